@@ -1,0 +1,1 @@
+"""Annotator-centric active learning for Label Studio."""

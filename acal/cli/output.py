@@ -1,0 +1,52 @@
+"""Results go to stdout; notes and progress go to stderr. Users' text is never read as markup."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ProjectOption = Annotated[
+    int | None,
+    typer.Option("--project", help="The Label Studio project, when several are attached."),
+]
+
+stdout = Console(markup=False, highlight=False, emoji=False)
+stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def say(text: str = "") -> None:
+    stdout.print(text, soft_wrap=True)
+
+
+def note(text: str) -> None:
+    stderr.print(text, soft_wrap=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for title in header:
+        table.add_column(title, overflow="fold")
+    for row in rows:
+        table.add_row(*("" if cell is None else str(cell) for cell in row))
+    # A pipe has no width, and a folded link or figure is of no use to the program reading it.
+    console = stdout if stdout.is_terminal else Console(markup=False, emoji=False, width=10_000)
+    console.print(table, highlight=False)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(_without_nan(value), indent=2, allow_nan=False, default=str))
+
+
+def _without_nan(value: object) -> object:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""Agreement between annotators, and how well a model represents them."""

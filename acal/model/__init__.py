@@ -1,0 +1,1 @@
+"""The soft-label model, sentence embeddings and saved versions."""

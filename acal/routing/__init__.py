@@ -1,0 +1,1 @@
+"""The loop that runs a campaign, and a manager's actions on it."""

@@ -1,0 +1,1 @@
+"""The ML backend's routes and the dashboard."""

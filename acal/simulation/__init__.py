@@ -1,0 +1,1 @@
+"""Replay of a labelled data set through the planner."""

@@ -1,0 +1,1 @@
+"""The state of every campaign, in SQLite or PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Each module regenerates its tables in docs/benchmarks.md."""

@@ -1,0 +1,32 @@
+"""Puts a benchmark's table between its markers in docs/benchmarks.md."""
+
+import os
+import platform
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from acal.files import write_text
+
+PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def hardware() -> str:
+    cpu_info = Path("/proc/cpuinfo")
+    named = cpu_info.exists() and re.search(r"model name\s*: (.*)", cpu_info.read_text())
+    return f"{os.cpu_count()} cores of {named[1] if named else platform.processor()}"
+
+
+def publish(name: str, markdown: str) -> None:
+    """Print the table, and replace the page's copy of it."""
+    print(markdown)
+    start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
+    page = PAGE.read_text(encoding="utf-8")
+    before, _, rest = page.partition(start)
+    after = rest.partition(end)[2] or "\n"
+    write_text(PAGE, f"{before}{start}\n{markdown}\n{end}{after}")
