@@ -1,0 +1,43 @@
+"""Which model to train."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from acal.errors import AcalError
+
+Kind = Literal["tinybert", "hybrid", "embeddings"]
+SoftLabels = Literal["shares", "softmax"]
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    kind: Kind = "hybrid"
+    encoder: str = "google/bert_uncased_L-2_H-128_A-2"
+    """The network to fine-tune: a Hugging Face name or a folder."""
+    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """The frozen sentence embedder: a Hugging Face name or a folder."""
+    annotator_aware: bool = True
+    """False gives the paper's plain soft-label model, which ignores who voted."""
+    soft_labels: SoftLabels = "shares"
+    """The softmax of vote counts is no mean of people's answers, so it has no annotator terms."""
+    seed: int = 0
+    max_epochs: int = 6
+    """The most passes that fine-tuning makes over the labelled items."""
+
+    def __post_init__(self) -> None:
+        for name, value, choices in (
+            ("model", self.kind, get_args(Kind)),
+            ("soft-label scale", self.soft_labels, get_args(SoftLabels)),
+        ):
+            if value not in choices:
+                raise AcalError(f"There is no {name} {value!r}. Use one of: {', '.join(choices)}.")
+        if self.max_epochs < 1:
+            raise AcalError(f"max_epochs is {self.max_epochs}. Make it 1 or more.")
+
+    @property
+    def uses_encoder(self) -> bool:
+        return self.kind != "embeddings"
+
+    @property
+    def uses_embedder(self) -> bool:
+        return self.kind != "tinybert"
