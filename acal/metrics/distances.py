@@ -1,0 +1,56 @@
+"""How much two labels differ: a matrix of labels x labels, with 0 for a label and itself."""
+
+import math
+
+import numpy as np
+
+from acal.annotations import Floats
+from acal.questions import Question
+
+
+def nominal(labels: int) -> Floats:
+    return 1 - np.eye(labels, dtype=np.float64)
+
+
+def linear(positions: Floats) -> Floats:
+    """The gap between two positions, as a share of the whole scale."""
+    gaps: Floats = np.abs(positions[:, None] - positions) / (np.ptp(positions) or 1)
+    return gaps
+
+
+def quadratic(positions: Floats) -> Floats:
+    return linear(positions) ** 2
+
+
+def positions(question: Question) -> Floats:
+    """Where the labels lie: at their numbers on an interval scale, otherwise a step apart."""
+    if question.scale == "interval":
+        try:
+            numbers = [float(label) for label in question.labels]
+        except ValueError:
+            numbers = [math.nan]
+        if all(map(math.isfinite, numbers)):
+            return np.array(numbers)
+    return np.arange(len(question.labels), dtype=np.float64)
+
+
+def ranks(totals: Floats) -> Floats:
+    """Each label's mid-rank among all answers, given how often each was chosen."""
+    middle: Floats = np.cumsum(totals, axis=-1) - totals / 2
+    return middle
+
+
+def krippendorff(question: Question, totals: Floats) -> Floats:
+    """The distance that alpha uses on this question's scale."""
+    if question.scale == "nominal":
+        return nominal(len(totals))
+    return quadratic(ranks(totals) if question.scale == "ordinal" else positions(question))
+
+
+def weightings(question: Question) -> dict[str, Floats]:
+    """The weightings that suit a question's kappa, by the suffix of their figure's name."""
+    unweighted = {"": nominal(len(question.labels))}
+    if question.scale == "nominal":
+        return unweighted
+    places = positions(question)
+    return unweighted | {"_linear": linear(places), "_quadratic": quadratic(places)}

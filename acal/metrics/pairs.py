@@ -1,0 +1,126 @@
+"""Cohen's kappa for every pair of annotators, on the items that both answered, and its mean."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from acal.annotations import Floats, Votes
+from acal.metrics import distances
+from acal.metrics.estimate import NO_OVERLAP, Estimate, coefficient, undefined
+from acal.metrics.overlap import Overlap, overlaps
+
+ENOUGH_SHARED = 20
+"""A pair with fewer shared items is marked."""
+MOST_PAIRS = 100_000
+"""The table keeps this many pairs, those who share the most. The means cover all pairs."""
+PAIR_ONE_LABEL = "Both gave one and the same label throughout, so kappa is undefined."
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    table: pd.DataFrame
+    count: int
+    kappas: dict[str, Estimate]
+    """The mean over pairs, weighted by shared items, for each weighting that suits the scale."""
+    thin_share: float
+    """The part of that mean's weight which lies on pairs with too few shared items."""
+
+
+def compare_pairs(votes: Votes) -> Pairs:
+    weightings = distances.weightings(votes.question)
+    means = {
+        f"cohen_kappa{suffix}": _MeanKappa(distance, len(votes.item_ids))
+        for suffix, distance in weightings.items()
+    }
+    kept = [np.empty((4 + len(means), 0))]
+    count, meetings, thin, fewest = 0, 0.0, 0.0, 0.0
+    for block in overlaps(votes):
+        shared = block.first_counts.sum(axis=0)
+        observed = [block.total(mean.distance) / shared for mean in means.values()]
+        kappas = [
+            mean.add(block, shared, apart)
+            for mean, apart in zip(means.values(), observed, strict=True)
+        ]
+        count += len(shared)
+        meetings += shared.sum()
+        thin += shared[shared < ENOUGH_SHARED].sum()
+        rows = np.flatnonzero(shared > fewest)
+        columns = (block.first, block.second, shared, 1 - observed[0], *kappas)
+        kept.append(np.stack([column[rows] for column in columns]))
+        if sum(part.shape[1] for part in kept) > 2 * MOST_PAIRS:
+            kept = [_most_shared(kept)]
+            fewest = kept[0][2, -1]
+    return Pairs(
+        _table(votes, _most_shared(kept), list(means)),
+        count,
+        {name: mean.estimate(votes) for name, mean in means.items()},
+        thin / meetings if meetings else 0.0,
+    )
+
+
+class _MeanKappa:
+    """Sums kappa over pairs, with each item's influence on it.
+
+    For two people the interval is that of Fleiss, Cohen and Everitt (1969).
+    """
+
+    def __init__(self, distance: Floats, items: int) -> None:
+        self.distance = distance
+        self.kappa = self.chance = self.weight = 0.0
+        self.influence, self.pairs = np.zeros(items), np.zeros(items)
+
+    def add(self, block: Overlap, shared: Floats, observed: Floats) -> Floats:
+        """Take in a block, and return its pairs' kappas."""
+        from_first = self.distance @ block.first_counts / shared
+        from_second = self.distance @ block.second_counts / shared
+        chance = np.einsum("kp,kp->p", block.first_counts, from_second) / shared
+        defined = chance > 0
+        per_chance = defined / np.where(defined, chance, 1)
+        ratio = observed * per_chance
+        kappa = defined - ratio
+        self.kappa += kappa @ shared
+        self.chance += chance @ shared
+        self.weight += shared @ defined
+        slope = ratio * per_chance
+        self.influence += block.by_item(
+            self.distance, -per_chance, slope * from_second + (kappa - ratio), slope * from_first
+        )
+        self.pairs += block.pairs_by_item(defined.astype(np.float64))
+        return np.where(defined, kappa, np.nan)
+
+    def estimate(self, votes: Votes) -> Estimate:
+        overlapping = int((np.bincount(votes.item) > 1).sum())
+        if not overlapping:
+            return undefined(NO_OVERLAP)
+        if not self.weight:
+            reason = "Each pair gave one and the same label throughout, so kappa is undefined."
+            return undefined(reason, overlapping)
+        mean, used = self.kappa / self.weight, self.pairs > 0
+        influence = (self.influence - mean * self.pairs)[used] / self.weight
+        return coefficient(mean, influence, int(used.sum()), self.chance / self.weight, normal=True)
+
+
+def _most_shared(parts: list[Floats]) -> Floats:
+    columns = np.concatenate(parts, axis=1)
+    return columns[:, np.argsort(-columns[2], kind="stable")[:MOST_PAIRS]]
+
+
+def _table(votes: Votes, columns: Floats, kappas: list[str]) -> pd.DataFrame:
+    first, second, shared = columns[:3].astype(np.int64)
+    names = pd.Index(votes.annotator_ids)
+    return pd.DataFrame(
+        {
+            "first": names.take(first),
+            "second": names.take(second),
+            "shared": shared,
+            "percent_agreement": columns[3],
+            **dict(zip(kappas, columns[4:], strict=True)),
+            "few_shared": shared < ENOUGH_SHARED,
+            "reason": pd.Categorical.from_codes(
+                np.isnan(columns[4]) - 1, pd.Index([PAIR_ONE_LABEL])
+            ),
+        }
+    )
