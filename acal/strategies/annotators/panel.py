@@ -1,0 +1,41 @@
+from functools import cached_property
+
+import numpy as np
+
+from acal.annotations import Floats
+from acal.strategies.base import AnnotatorStrategy, Choice
+
+# A person's own answers and the team's count equally once they have given this many.
+_SHRINKAGE = 10
+# Squared leanings sum to about 0.1, so this puts a group's fair share ahead of them.
+_GROUP_WEIGHT = 2.0
+
+
+class Panel(AnnotatorStrategy):
+    """The person whose leaning best cancels that of the people who already have the item.
+
+    A leaning is the difference between a person's expected label shares and the team's. With
+    `balance_groups`, each panel first mirrors the team's groups.
+    """
+
+    reason = "they balance the leanings of the others on it"
+
+    def scores(self, choice: Choice) -> Floats:
+        # Only the cross term of |panel + person|²: the rest would shun people with strong views.
+        return -((choice.seated @ self._traits) @ self._traits.T)
+
+    @cached_property
+    def _traits(self) -> Floats:
+        traits = self._expected_shares()
+        groups, active = self.snapshot.groups, self.snapshot.active
+        if self.policy.balance_groups and groups is not None:
+            membership = groups[:, None] == np.unique(groups)
+            traits = np.hstack([traits, _GROUP_WEIGHT * membership])
+        return np.asarray(traits - traits[active].mean(axis=0))
+
+    def _expected_shares(self) -> Floats:
+        counts = self.snapshot.votes.annotator_counts()
+        prior = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
+        leanings = self.snapshot.leanings
+        odds = counts + _SHRINKAGE * prior if leanings is None else prior * np.exp(leanings)
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -1,0 +1,61 @@
+"""How well each item's distribution over the whole team is known.
+
+An item's shares are Dirichlet, with the prediction as prior and its votes as evidence. The people
+who have not answered are a Dirichlet-multinomial draw, so the doubt ends when everyone has.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from acal.annotations import Floats
+from acal.strategies.ledger import Ledger
+from acal.strategies.snapshot import Snapshot
+
+# What the label prior is worth, in votes, until a model has measured it.
+_DEFAULT_CONCENTRATION = 3.0
+_Z_90 = 1.645
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    shares: Floats
+    """By item and label: what the next person is expected to say."""
+    weight: Floats
+    """By item: the votes that this is worth. Answers on their way count already."""
+    unheard: Floats
+    """By item: how many of the team have not been asked."""
+    team: int
+
+    def variance(self) -> Floats:
+        """Of the team's share, by item and label."""
+        spread = self.unheard * (self.weight + self.unheard) / (self.weight + 1) / self.team**2
+        return self.shares * (1 - self.shares) * spread[:, None]
+
+    def width(self) -> Floats:
+        """By item: the widest of the labels' 90% intervals, by the normal approximation."""
+        return np.asarray(np.minimum(2 * _Z_90 * np.sqrt(self.variance().max(axis=1)), 1))
+
+    def gain(self) -> Floats:
+        """By item: the expected fall in the summed variance from one more answer."""
+        step = (self.weight + self.unheard) / (self.weight + 1) / self.team
+        return np.asarray((1 - (self.shares**2).sum(axis=1)) * step**2 * (self.unheard > 0))
+
+
+def belief(snapshot: Snapshot) -> Belief:
+    ledger = Ledger(snapshot, snapshot.pairs)
+    counts = snapshot.votes.item_counts()
+    totals = counts.sum(axis=0) + 1
+    prior = np.broadcast_to(totals / totals.sum(), counts.shape)
+    if snapshot.predictions is not None:
+        prior = np.where(np.isnan(snapshot.predictions), prior, snapshot.predictions)
+    concentration = snapshot.concentration or _DEFAULT_CONCENTRATION
+    evidence = concentration * prior + counts
+    asked = np.maximum(ledger.by_item(ledger.held), counts.sum(axis=1))
+    team = max(1, int((snapshot.active | (ledger.by_annotator(ledger.answered) > 0)).sum()))
+    return Belief(
+        shares=evidence / evidence.sum(axis=1, keepdims=True),
+        weight=concentration + asked.astype(float),
+        unheard=np.maximum(team - asked, 0).astype(float),
+        team=team,
+    )

@@ -1,0 +1,122 @@
+"""What a campaign may spend, and what it owes to each task's minimum and the random sample."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from acal.annotations import Indices, Mask
+from acal.strategies.ledger import Ledger, first_of_each
+from acal.strategies.policy import Policy
+from acal.strategies.random_sample import in_random_sample
+from acal.strategies.snapshot import Snapshot
+
+_ANSWERS_A_TASK = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Costing:
+    """A campaign's cost, in answers."""
+
+    budget: int
+    spent: int
+    open: int
+    minimum: int
+    """The smallest budget that gives every task its minimum and completes the random sample."""
+    sample_tasks: int
+    sample_cost: int
+    """The random sample's part of `minimum`."""
+    exhausted: Indices
+    """Items with no answer that nobody is left to ask about: all skipped, or are not eligible."""
+
+
+@dataclass(frozen=True, eq=False)
+class Owed:
+    """By item: the assignments that the budget must still reserve."""
+
+    ordinary: Indices
+    random: Indices
+
+    @property
+    def total(self) -> int:
+        return int(self.ordinary.sum() + self.random.sum())
+
+
+def costing(snapshot: Snapshot, policy: Policy) -> Costing:
+    ledger = Ledger(snapshot, snapshot.pairs)
+    charged, debt = snapshot.pairs.charged, owed(ledger, policy)
+    bare = np.flatnonzero(snapshot.routable & (ledger.by_item(ledger.held) == 0))
+    stuck = (ledger.takers(bare, snapshot.active) == 0) & snapshot.active.any()
+    required = ledger.held & charged
+    required[optional_pairs(ledger, policy, ledger.held & charged)] = False
+    return Costing(
+        budget=budget(ledger, policy),
+        spent=int((ledger.answered & charged).sum()),
+        open=int((ledger.open & charged).sum()),
+        minimum=int(required.sum()) + debt.total,
+        sample_tasks=int(sampled(snapshot, policy).sum()),
+        sample_cost=int((required & snapshot.pairs.random).sum() + debt.random.sum()),
+        exhausted=bare[stuck],
+    )
+
+
+def budget(ledger: Ledger, policy: Policy) -> int:
+    """The policy's budget, or else the default for this pool and team."""
+    if policy.budget is not None:
+        return policy.budget
+    snapshot = ledger.snapshot
+    # People who have worked stay in the count, so that pausing one does not cut the budget.
+    worked = ledger.by_annotator(ledger.answered & ledger.pairs.charged) > 0
+    team = int((snapshot.active | worked).sum())
+    usual = min(_ANSWERS_A_TASK, math.ceil(team / 2), policy.max_annotations)
+    each = max(usual, min(policy.min_annotations, team))
+    sample = int(sampled(snapshot, policy).sum()) * min(policy.irr_annotators, team)
+    return each * int(snapshot.routable.sum()) + sample
+
+
+def budget_left(ledger: Ledger, policy: Policy) -> int:
+    """Negative when more is answered or open than the budget allows."""
+    return budget(ledger, policy) - int((ledger.held & ledger.pairs.charged).sum())
+
+
+def spare(ledger: Ledger, policy: Policy, debt: Owed) -> int:
+    """What the sample strategy may spend, once the debt is reserved."""
+    left = budget_left(ledger, policy)
+    drawn = int((ledger.held & ledger.pairs.random).sum())
+    whole = budget(ledger, policy)
+    # On a pool too large to finish, the random sample would otherwise take the whole budget.
+    reserve = int(debt.random.sum())
+    if policy.min_annotations == 0 and drawn + reserve > whole:
+        reserve = max(whole // 2 - drawn, 0)
+    return left - int(debt.ordinary.sum()) - reserve
+
+
+def owed(ledger: Ledger, policy: Policy) -> Owed:
+    snapshot = ledger.snapshot
+    in_sample = sampled(snapshot, policy)
+    panel = max(policy.irr_annotators, policy.min_annotations)
+    drawn = ledger.by_item(ledger.held & ledger.pairs.random)
+    short = np.where(
+        in_sample, panel - drawn, minimums(snapshot, policy) - ledger.by_item(ledger.held)
+    )
+    short = np.maximum(short, 0) * snapshot.routable
+    items = np.flatnonzero(short)
+    short[items] = np.minimum(short[items], ledger.takers(items, snapshot.active))
+    return Owed(ordinary=short * ~in_sample, random=short * in_sample)
+
+
+def minimums(snapshot: Snapshot, policy: Policy) -> Indices:
+    """By item. One sent to the front of the queue is owed an answer even with no minimum."""
+    least = np.full(len(snapshot.routable), policy.min_annotations)
+    return least if snapshot.prioritised is None else np.maximum(least, snapshot.prioritised)
+
+
+def sampled(snapshot: Snapshot, policy: Policy) -> Mask:
+    return in_random_sample(snapshot.votes.item_ids, policy) & snapshot.routable
+
+
+def optional_pairs(ledger: Ledger, policy: Policy, among: Mask) -> Indices:
+    """Those of some held pairs that their items' minimums could do without, latest first."""
+    surplus = ledger.by_item(ledger.held) - minimums(ledger.snapshot, policy)
+    latest_first = np.flatnonzero(among & ~ledger.pairs.random)[::-1]
+    return first_of_each(latest_first, ledger.pairs.item, surplus)

@@ -1,0 +1,181 @@
+"""Decides who labels what next. docs/strategies.md explains the steps.
+
+Precedence: budget, personal quota, eligibility, nobody idle, `max_load`, strategy.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from acal.annotations import Indices, Mask
+from acal.strategies import release
+from acal.strategies.budget import budget, budget_left
+from acal.strategies.delivery import STARTER_DEPTH, due, inbox_depths
+from acal.strategies.ledger import Ledger
+from acal.strategies.matching import level_shares
+from acal.strategies.plans import Plan, Release
+from acal.strategies.policy import Policy
+from acal.strategies.rounds import Round
+from acal.strategies.snapshot import PairState, Snapshot
+
+# Backlogs hold a small enough part of the budget that the model can steer the rest.
+_BACKLOGS_IN_A_BUDGET = 6
+
+_RELEASES = (
+    (release.impossible, PairState.WITHDRAWN, "The task or the person is no longer available."),
+    (release.over_quota, PairState.WITHDRAWN, "It is over the person's quota."),
+    (release.over_maximum, PairState.WITHDRAWN, "The task has enough answers without it."),
+    (release.crowding_out, PairState.WITHDRAWN, "Other tasks' minimums need the budget."),
+    (release.over_budget, PairState.WITHDRAWN, "It is over the budget."),
+    (release.overdue, PairState.EXPIRED, "It waited too long."),
+)
+
+
+def plan(
+    snapshot: Snapshot, policy: Policy, rng: np.random.Generator, *, size: int | None = None
+) -> Plan:
+    """What to take back and what to assign now; an empty plan while everyone has enough to do.
+
+    With `size`, plan one round of that many distinct items whatever the backlogs, as the paper
+    does for annotators who answer at once.
+    """
+    ledger = Ledger(snapshot, snapshot.pairs)
+    released: list[Release] = []
+    for find, state, reason in _RELEASES:
+        if ledger.open.any():
+            positions = find(ledger, policy)
+            released += [Release(position, state, reason) for position in positions.tolist()]
+            ledger = ledger.releasing(positions, state)
+    if not snapshot.active.any() or not snapshot.routable.any():
+        return Plan(released=tuple(released))
+
+    present = snapshot.active & ~release.away(Ledger(snapshot, snapshot.pairs), policy)
+    present = present if present.any() else snapshot.active
+    work = Round(ledger, policy, present, rng, one_each=size is not None)
+    if size is None:
+        depth = _backlog_depths(ledger, policy, present)
+        _keep_backlogs_full(work, depth)
+        _remember_the_absent(work, depth)
+        released += _share_out_the_last(work, depth)
+    else:
+        work.draw_sample(size // 2)
+        _route_within_load(work, size - len(work.drawn), np.full(len(present), size) * present)
+        missing = size - len(work.drawn) - len(work.routed)
+        work.route(missing, missing * present, need="the others have had their share")
+    return Plan(work.assignments(), tuple(released), _finished(work))
+
+
+def _backlog_depths(ledger: Ledger, policy: Policy, present: Mask) -> Indices:
+    """By annotator: a backlog below this is low. It is filled to 1.5 times, and at most twice."""
+    affordable = budget(ledger, policy) // (_BACKLOGS_IN_A_BUDGET * int(present.sum()))
+    return np.minimum(inbox_depths(ledger, policy), max(affordable, STARTER_DEPTH))
+
+
+def _keep_backlogs_full(work: Round, depth: Indices) -> None:
+    depth = depth * work.present
+    step = (depth + 1) // 2
+    if work.snapshot.prioritised is not None:
+        urgent = work.snapshot.prioritised & (work.owed.ordinary > 0)
+        _route_within_load(
+            work, int(work.owed.ordinary[urgent].sum()), _room(work, 2 * depth), urgent
+        )
+    if not work.has_work_for(_room(work, depth) > 0):
+        return
+    size = int(step.sum())
+    work.draw_sample((size + 1) // 2)
+    # Everyone takes part in the round, or speed alone would decide who gets what.
+    affordable = work.left - int(_room(work, depth).sum())
+    _route_within_load(work, min(size - len(work.drawn), affordable), _room(work, 2 * depth))
+    _top_up(work, np.where(_room(work, depth) > 0, depth + step, 0))
+    # If only the random sample is left, it cannot wait for other work to be mixed with.
+    while work.has_work_for(_room(work, np.minimum(depth, 1)) > 0):
+        before = work.left
+        work.draw_sample(size)
+        if work.left == before:
+            break
+
+
+def _route_within_load(work: Round, count: int, room: Indices, only: Mask | None = None) -> None:
+    if count <= 0:
+        return
+    if work.policy.max_load is not None:
+        load = work.ledger.by_annotator(work.ledger.held & work.ledger.pairs.charged)
+        fair = (load[work.present].sum() + count) / work.present.sum()
+        room = np.clip(math.ceil(work.policy.max_load * fair) - load, 0, room)
+    work.route(count, room, only=only)
+
+
+def _top_up(work: Round, level: Indices, only: Mask | None = None) -> None:
+    """Raise backlogs to a level, evenly if the budget is short."""
+    level = level.copy()
+    while work.left and (room := _room(work, level)).any():
+        supply = min(work.left, int(work.owed.ordinary.sum()) + work.spare)
+        shares = level_shares(work.ledger.backlog, room, supply, work.rng)
+        if not shares.any():
+            return
+        promised = work.ledger.backlog + shares
+        work.route(supply, shares, need="they were running out of work", only=only)
+        level[work.ledger.backlog < promised] = 0
+
+
+def _remember_the_absent(work: Round, depth: Indices) -> None:
+    """People who stayed away need something to come back to, as long as that delays nobody."""
+    level = np.minimum(depth, STARTER_DEPTH) * ~work.present
+    if not _room(work, level).any():
+        return
+    items = np.flatnonzero(work.owed.ordinary)
+    theirs_alone = np.zeros_like(work.snapshot.routable)
+    theirs_alone[items] = (
+        work.ledger.takers(items, work.present & (work.ledger.quota_left > 0)) == 0
+    )
+    if theirs_alone.any():
+        _top_up(work, level, theirs_alone & (work.owed.ordinary > 0))
+    others = depth * work.present
+    if work.left > others.sum() and not _room(work, np.minimum(others, 1)).all(where=others > 0):
+        _top_up(work, level * (work.ledger.backlog == 0))
+
+
+def _share_out_the_last(work: Round, depth: Indices) -> list[Release]:
+    """With no new work for them, people about to run out take over others' undelivered work."""
+    room = _room(work, (depth // 2 + 1) * (depth > 0) * work.present)
+    pairs = work.snapshot.pairs
+    known = len(pairs.item)
+    movable = work.ledger.in_state(PairState.PLANNED)[:known] & ~pairs.random & ~pairs.pinned
+    movable &= ~pairs.has_draft & (room == 0)[pairs.annotator]
+    if not room.any() or not movable.any():
+        return []
+    delivering = due(replace(work.snapshot, pairs=work.ledger.pairs), work.policy)
+    movable[delivering[delivering < known]] = False
+    rows = np.flatnonzero(movable)[::-1]
+    rows = rows[np.argsort(-work.ledger.backlog[pairs.annotator[rows]], kind="stable")]
+    rows = rows[np.sort(np.unique(pairs.item[rows], return_index=True)[1])]
+    need = "they had run out of work, and took this over from a longer backlog"
+    moved = rows[np.isin(pairs.item[rows], work.place(pairs.item[rows], len(rows), room, need))]
+    work.ledger = work.ledger.releasing(moved, PairState.WITHDRAWN)
+    reason = "It went to someone who had run out of work."
+    return [Release(row, PairState.WITHDRAWN, reason) for row in moved.tolist()]
+
+
+def _room(work: Round, level: Indices) -> Indices:
+    """By annotator: how much it takes to reach a level of backlog, as far as their quota allows."""
+    room = np.minimum(level - work.ledger.backlog, work.ledger.quota_left)
+    return np.maximum(room, 0).astype(np.int64)
+
+
+def _finished(work: Round) -> str | None:
+    ledger, active = work.ledger, work.snapshot.active
+    # Someone at their daily cap will be back tomorrow; the absent matter only for what is owed.
+    if ledger.open.any() or work.has_work_for(work.present):
+        return None
+    if work.owed.total and work.left and work.has_work_for(active, owed_only=True):
+        return None
+    bare = int((work.snapshot.routable & (ledger.by_item(ledger.answered) == 0)).sum())
+    rest = f" Tasks without an answer: {bare:,}." if bare else ""
+    if budget_left(ledger, work.policy) <= 0:
+        return f"The budget of {budget(ledger, work.policy):,} answers is spent.{rest}"
+    if (ledger.quota_left[active] <= 0).all():
+        return f"Everyone has reached their quota.{rest}"
+    if work.policy.stop_width is not None:
+        return f"Every task's estimate is tight enough, or it can get no more answers.{rest}"
+    return f"Every task has all the answers that the policy and the team can give it.{rest}"

@@ -1,0 +1,231 @@
+"""Builds one round's assignments, keeping to the budget, the quotas and eligibility."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from acal.annotations import Floats, Indices, Mask
+from acal.strategies.base import Choice
+from acal.strategies.belief import belief
+from acal.strategies.budget import budget_left, owed, spare
+from acal.strategies.ledger import Ledger
+from acal.strategies.matching import match
+from acal.strategies.plans import Assignment, DecidedBy
+from acal.strategies.policy import Policy
+from acal.strategies.random_sample import in_test_set
+from acal.strategies.ranking import Ranking
+from acal.strategies.snapshot import PairState
+
+# Matching is cubic, so a larger round is matched a block at a time, its best items first.
+_BLOCK = 160
+
+
+class Round:
+    def __init__(
+        self,
+        ledger: Ledger,
+        policy: Policy,
+        present: Mask,
+        rng: np.random.Generator,
+        *,
+        one_each: bool = False,
+    ) -> None:
+        self.ledger, self.policy, self.present, self.rng = ledger, policy, present, rng
+        self.snapshot, self.one_each = ledger.snapshot, one_each
+        self.ranking = Ranking(self.snapshot, policy, rng)
+        self.owed = owed(ledger, policy)
+        self.left = max(budget_left(ledger, policy), 0)
+        self.spare = max(spare(ledger, policy, self.owed), 0)
+        self.drawn: list[Assignment] = []
+        self.routed: list[Assignment] = []
+        self._given = np.zeros(len(self.snapshot.routable), dtype=np.int64)
+        was_open = Ledger(self.snapshot, self.snapshot.pairs).open
+        self._just_released = was_open & ~ledger.open
+
+    def assignments(self) -> tuple[Assignment, ...]:
+        """The routed ones in order, with the random sample's scattered among them."""
+        places = np.append(
+            np.arange(len(self.routed)), self.rng.random(len(self.drawn)) * len(self.routed) - 0.5
+        )
+        together = self.routed + self.drawn
+        return tuple(together[index] for index in np.argsort(places, kind="stable"))
+
+    def free(self, items: Indices) -> Mask:
+        """Who may be offered each item. One who let it expire comes after everyone present."""
+        ledger = self.ledger
+        free = ledger.free(items) & (ledger.quota_left > 0)
+        if self._just_released.any():
+            added = len(ledger.open) - len(self._just_released)
+            free &= ~ledger.grid(items, np.pad(self._just_released, (0, added)))
+        expired = ledger.in_state(PairState.EXPIRED)
+        if expired.any():
+            fresh = free & ~ledger.grid(items, expired)
+            free = np.where((fresh & self.present).any(axis=1, keepdims=True), fresh, free)
+        return free
+
+    def takeable(self, items: Indices, people: Mask, count: int) -> Iterator[Indices]:
+        """In order, and in runs, the items that one of the people may be offered."""
+        start = 0
+        while start < len(items):
+            part = next(self.ledger.parts(items[start : 2 * start + count]))
+            start += len(part)
+            yield part[(self.free(part) & people).any(axis=1)]
+
+    def has_work_for(self, people: Mask, *, owed_only: bool = False) -> bool:
+        if not self.left or not people.any():
+            return False
+        wanted = (self.owed.ordinary > 0) | (self.owed.random > 0)
+        if self.spare and not owed_only:
+            wanted |= self._optional()
+        return any(len(run) for run in self.takeable(np.flatnonzero(wanted), people, _BLOCK))
+
+    def draw_sample(self, count: int) -> None:
+        """Give about `count` answers of the random sample to people drawn at random.
+
+        Backlogs play no part: otherwise the sample would be one of the fastest people.
+        """
+        items = self.rng.permutation(np.flatnonzero(self.owed.random))
+        begun = self.ledger.by_item(self.ledger.closed)[items] > 0
+        items = items[np.lexsort((~begun, ~self._prioritised[items]))]
+        for run in self.takeable(items, self.snapshot.active, _BLOCK):
+            quota, pairs = self.ledger.quota_left.copy(), []
+            for item, free in zip(run.tolist(), self.free(run), strict=True):
+                if min(count, self.left) <= 0:
+                    break
+                people = self.rng.permutation(np.flatnonzero(free & (quota > 0)))
+                people = people[np.argsort(~self.present[people], kind="stable")]
+                people = people[: min(self.owed.random[item], self.left)]
+                quota[people] -= 1
+                self.owed.random[item] -= len(people)
+                self.left, count = self.left - len(people), count - len(people)
+                pairs += [(item, person) for person in people.tolist()]
+            reason = "The task is in the random sample, and the person was drawn at random."
+            self.drawn += [
+                Assignment(*pair, True, "random", "random-sample", reason) for pair in pairs
+            ]
+            item_column, people_column = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+            self.ledger = self.ledger.adding(
+                item_column, people_column, PairState.PLANNED, random=True
+            )
+            if min(count, self.left) <= 0:
+                return
+
+    def route(self, count: int, room: Indices, *, need: str = "", only: Mask | None = None) -> int:
+        """Assign up to `count` answers, each task's minimum first. Returns how many it assigned.
+
+        `room` bounds what each person gets. `need` says why, if it is not for the strategy's sake
+        that only they have any.
+        """
+        room, start = room.copy(), len(self.routed)
+        for required in (True, False):
+            while True:
+                most = min(count - (len(self.routed) - start), self.left)
+                most = most if required else min(most, self.spare)
+                if most <= 0 or not room.any():
+                    break
+                items = self.place(self._queue(required, only), most, room, need)
+                self.left -= len(items)
+                if required:
+                    self.owed.ordinary[items] -= 1
+                else:
+                    self.spare -= len(items)
+                if not len(items) or self.one_each:
+                    break
+        return len(self.routed) - start
+
+    def place(self, queue: Indices, count: int, room: Indices, need: str) -> Indices:
+        """Find a person for the first `count` items that anyone can take, and use up `room`."""
+        placed = [queue[:0]]
+        np.minimum(room, np.maximum(self.ledger.quota_left, 0), out=room, casting="unsafe")
+        for run in self.takeable(queue, room > 0, count):
+            while len(run) and (size := min(count, int(room.sum()), _BLOCK)):
+                placed.append(self._match(run[:size], room, need))
+                run, count = run[size:], count - len(placed[-1])
+            if not count or not room.any():
+                break
+        return np.concatenate(placed)
+
+    def _match(self, items: Indices, room: Indices, need: str) -> Indices:
+        free = self.free(items)
+        scores = self.ranking.annotator_scores(
+            Choice(items, free, self.ledger.grid(items, self.ledger.held))
+        )
+        chosen = match(scores, free, room, self.rng)
+        rows = np.flatnonzero(chosen >= 0)
+        items, people = items[rows], chosen[rows]
+        whys = self._whys(scores[rows], free[rows], people, room, need)
+        name = f"{self.ranking.sample_name}/{self.ranking.annotator_name}"
+        for item, person, (decided_by, why) in zip(
+            items.tolist(), people.tolist(), whys, strict=True
+        ):
+            reason = f"This task because {self._why_item(item)}; this person because {why}."
+            self.routed.append(Assignment(item, person, False, decided_by, name, reason))
+        room -= np.bincount(people, minlength=len(room))
+        self._given[items] += 1
+        self.ledger = self.ledger.adding(items, people, PairState.PLANNED)
+        return items
+
+    def _whys(
+        self, scores: Floats, free: Mask, people: Indices, room: Indices, need: str
+    ) -> Iterator[tuple[DecidedBy, str]]:
+        own = scores[np.arange(len(people)), people][:, None]
+        better = (free & (scores > own + 1e-7)).sum(axis=1)
+        worse = (free & (room > 0) & (scores < own - 1e-7)).sum(axis=1)
+        new = self._newcomers[people] & (own[:, 0] >= 3)
+        for ahead, behind, rivals, is_new in zip(better, worse, free.sum(axis=1), new, strict=True):
+            why = "they have no answers to judge by yet" if is_new else self.ranking.chooser.reason
+            if self.snapshot.round == 0:
+                yield "random", "the first round is random"
+            elif rivals == 1:
+                yield "availability", "nobody else could take it"
+            elif need and (ahead or not behind):
+                yield "availability", need
+            elif behind:
+                yield "strategy", f"{why} (choice {ahead + 1} of {rivals})"
+            elif ahead:
+                yield "availability", "the people that the strategy prefers have enough work"
+            else:
+                yield "random", "they were drawn at random among equals"
+
+    def _why_item(self, item: int) -> str:
+        if self._prioritised[item] and self.owed.ordinary[item]:
+            return "it was sent to the front of the queue"
+        if np.isnan(self.ranking.item_scores[item]):
+            return "it was drawn at random from those not scored yet"
+        return self.ranking.sampler.reason
+
+    def _queue(self, required: bool, only: Mask | None) -> Indices:
+        wanted = self.owed.ordinary > 0 if required else self._optional()
+        if only is not None:
+            wanted &= only
+        if self.one_each:
+            wanted &= self._given == 0
+        items = self.ranking.item_order[wanted[self.ranking.item_order]]
+        if not required:
+            return items[np.argsort(self._given[items], kind="stable")]
+        # Breadth first, so that a short budget leaves as few tasks bare as it can.
+        held = self.ledger.by_item(self.ledger.held)
+        return items[np.lexsort((held[items], ~self._prioritised[items]))]
+
+    def _optional(self) -> Mask:
+        """Items that have their minimum, and may have more."""
+        ledger, policy = self.ledger, self.policy
+        wanted = self.snapshot.routable & (ledger.by_item(ledger.held) < policy.max_annotations)
+        # Routing must not thin out the people whom the random sample may yet be drawn from.
+        drawing = (self.owed.random > 0) | (ledger.by_item(ledger.open & ledger.pairs.random) > 0)
+        wanted &= (self.owed.ordinary == 0) & ~drawing
+        wanted &= ~in_test_set(self.snapshot.votes.item_ids, policy)
+        if policy.stop_width is not None:
+            wanted &= belief(replace(self.snapshot, pairs=ledger.pairs)).width() > policy.stop_width
+        return np.asarray(wanted)
+
+    @cached_property
+    def _prioritised(self) -> Mask:
+        given = self.snapshot.prioritised
+        return np.zeros_like(self.snapshot.routable) if given is None else given
+
+    @cached_property
+    def _newcomers(self) -> Mask:
+        return np.asarray(~self.snapshot.votes.annotator_counts().any(axis=1))

@@ -1,0 +1,1 @@
+"""Sample strategies, one to a file. The file's name is the strategy's."""

@@ -1,0 +1,13 @@
+from acal.annotations import Floats
+from acal.strategies.base import SampleStrategy
+from acal.strategies.uncertainty import entropy
+
+
+class Entropy(SampleStrategy):
+    """The highest entropy of the prediction: S_U in van der Meer et al. (2024)."""
+
+    reason = "the model expects opinions on it to be spread"
+
+    def scores(self) -> Floats:
+        assert self.snapshot.predictions is not None
+        return entropy(self.snapshot.predictions)

@@ -1,0 +1,16 @@
+from acal.annotations import Floats
+from acal.strategies.base import SampleStrategy
+from acal.strategies.belief import belief
+
+
+class Information(SampleStrategy):
+    """The item where one more answer would most improve the estimate of the team's opinion.
+
+    Entropy stays high on a contested item however many people have answered it; this falls.
+    """
+
+    reason = "one more answer would say the most about what the team thinks of it"
+    needs_predictions = False
+
+    def scores(self) -> Floats:
+        return belief(self.snapshot).gain()

@@ -1,0 +1,22 @@
+"""How unsure a prediction is, over the last axis. A row with NaN gives NaN."""
+
+import numpy as np
+
+from acal.annotations import Floats
+
+
+def entropy(probabilities: Floats) -> Floats:
+    """Shannon entropy in nats. Higher is less sure."""
+    logs = np.log(np.where(probabilities > 0, probabilities, 1))
+    return np.asarray(0 - (probabilities * logs).sum(axis=-1))
+
+
+def margin(probabilities: Floats) -> Floats:
+    """The lead of the likeliest label over the second. Lower is less sure."""
+    ranked = np.sort(probabilities, axis=-1)
+    return np.asarray(ranked[..., -1] - (ranked[..., -2] if ranked.shape[-1] > 1 else 0))
+
+
+def least_confident(probabilities: Floats) -> Floats:
+    """The chance that the likeliest label is not the answer. Higher is less sure."""
+    return np.asarray(1 - probabilities.max(axis=-1))
