@@ -1,0 +1,53 @@
+"""The Jinja environment of every page: the report, the simulator's and the dashboard.
+
+Templates extend `page.html` and import the macros of `figures.html`, `agreement_figures.html`
+and `evaluation_figures.html`. Everything is escaped, and an unknown name is an error.
+"""
+
+from functools import cache
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from acal.metrics.breakdown import records
+from acal.metrics.evaluation import ENOUGH_ANSWERS, METRICS
+from acal.metrics.pairs import ENOUGH_SHARED
+from acal.report import charts, colours, numbers, selections, wording
+
+
+@cache
+def environment(*packages: str) -> Environment:
+    """An environment that finds the `templates` folders of `packages`, and then the shared one."""
+    loaders = [PackageLoader(package) for package in (*packages, "acal.report")]
+    jinja = Environment(
+        loader=ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.filters.update(
+        decimal=numbers.decimal,
+        percent=numbers.percent,
+        counted=numbers.count,
+        figure=numbers.figure,
+        interval=numbers.interval,
+        records=records,
+        shade=colours.shade,
+    )
+    jinja.globals.update(
+        TERMS=wording.TERMS,
+        PRIOR_SOURCES=wording.PRIOR_SOURCES,
+        METRICS=METRICS,
+        ENOUGH_ANSWERS=ENOUGH_ANSWERS,
+        ENOUGH_SHARED=ENOUGH_SHARED,
+        verdict=wording.verdict,
+        label_colours=colours.label_colours,
+        Series=charts.Series,
+        plot=charts.plot,
+        bins=charts.bins,
+        heat_rows=selections.heat_rows,
+        pair_grid=selections.pair_grid,
+        solid_pairs=selections.solid_pairs,
+        group_grids=selections.group_grids,
+    )
+    return jinja
