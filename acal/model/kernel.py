@@ -1,0 +1,186 @@
+"""The head on frozen embeddings: kernel ridge regression with a logistic link.
+
+Ridge regression gives every item's leave-one-out prediction in closed form, for any penalty. So
+the penalty and the link are cross-fitted on all labelled items, and none has to be set aside.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from acal.annotations import Floats, Mask, Vectors
+from acal.model.calibration import fit_link
+from acal.model.targets import Targets
+
+_SHARPNESS = 1.0
+_PENALTIES = 2.0 ** np.arange(-3, 10)
+_MOST_LANDMARKS = 2048
+_FEWEST_LANDMARKS = 384
+_MOST_CELLS = 200_000_000
+_ROWS_PER_PASS = 4096
+_LINK_SLACK = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class KernelHead:
+    landmarks: Vectors
+    coefficients: dict[str, Floats]
+    """By question: a row for each landmark, then the intercept."""
+
+    def logits(self, fields: Vectors) -> dict[str, Floats]:
+        """From embeddings by item, field and dimension."""
+        features = _features(fields)
+        logits = {
+            name: np.empty((len(fields), c.shape[1])) for name, c in self.coefficients.items()
+        }
+        for rows in _passes(len(features)):
+            similarity = _similarity(features[rows], self.landmarks).astype(float)
+            for name, coefficients in self.coefficients.items():
+                logits[name][rows] = similarity @ coefficients[:-1] + coefficients[-1]
+        return logits
+
+
+def fit_kernel_head(
+    fields: Vectors, targets: dict[str, Targets], taught: Mask, seed: int
+) -> tuple[KernelHead, dict[str, Floats], dict[str, Floats]]:
+    """Learn from the `taught` items, and calibrate on all.
+
+    Also returns, for every item, logits that its own votes had no part in: after calibration,
+    and before it, when they are fit to serve as evidence.
+    """
+    features = _features(fields)
+    chosen = np.flatnonzero(taught)
+    most = int(np.clip(_MOST_CELLS // max(len(chosen), 1), _FEWEST_LANDMARKS, _MOST_LANDMARKS))
+    exact = len(chosen) <= most
+    if not exact:
+        chosen = np.sort(np.random.default_rng(seed).choice(chosen, most, replace=False))
+    landmarks = features[chosen]
+
+    coefficients, held_out, raw = {}, {}, {}
+    ridge: _Ridge | None = None
+    for name, target in targets.items():
+        weights = target.weights * taught
+        anchor = np.log(target.prior)
+        if np.count_nonzero(weights) < 3 or len(anchor) < 2:
+            coefficients[name] = np.vstack([np.zeros((len(landmarks), len(anchor))), anchor])
+            held_out[name] = raw[name] = np.tile(anchor, (len(features), 1))
+            continue
+        if ridge is None or not np.array_equal(ridge.weights, weights):
+            ridge = _Ridge(features, weights, landmarks, chosen if exact else None)
+        to_components, to_logits = _components(target)
+        solution, scores = ridge.fit((target.shares - target.prior) @ to_components)
+        scores = np.column_stack([scores, np.ones(len(scores))])
+        default = np.vstack([to_logits, anchor])
+        slack = _LINK_SLACK * np.append(np.linalg.norm(to_logits, axis=1), 2)[:, None]
+        link = fit_link(scores, target.shares, target.weights, default, slack)
+        coefficients[name] = solution @ link[:-1]
+        coefficients[name][-1] += link[-1]
+        held_out[name], raw[name] = scores @ link, scores @ default
+    return KernelHead(landmarks, coefficients), held_out, raw
+
+
+class _Ridge:
+    """One eigendecomposition, which serves every penalty and every target with these weights."""
+
+    def __init__(
+        self,
+        features: Vectors,
+        weights: Floats,
+        landmarks: Vectors,
+        landmark_rows: np.ndarray | None,
+    ) -> None:
+        self.weights = weights
+        self._rows = np.flatnonzero(weights)
+        self._others = _similarity(features[weights == 0], landmarks)
+        share = (weights[self._rows] / weights.sum()).astype(np.float32)
+        self._root = np.sqrt(share * len(share))[:, None]
+        self._share = share[:, None]
+        design = _similarity(features[self._rows], landmarks)
+        self._centre = share @ design
+        design -= self._centre
+        if landmark_rows is not None:
+            own = np.searchsorted(landmark_rows, self._rows)
+            gram = design[:, own]
+            gram -= (gram @ share)[:, None]
+            values, self._basis = eigh(self._root * gram * self._root.T, driver="evd")
+            self._values = np.maximum(values, 0)
+            dual = self._root * self._basis
+            self._to_landmarks = np.zeros((len(landmarks), len(values)), dtype=np.float32)
+            self._to_landmarks[own] = dual - self._share * dual.sum(axis=0)
+            return
+        # Nyström's approximation: the landmarks' span stands for the whole kernel.
+        values, vectors = eigh(_similarity(landmarks, landmarks), driver="evd")
+        kept = values > 1e-3
+        whiten = vectors[:, kept] / np.sqrt(values[kept])
+        design = _transformed(design, whiten)
+        design *= self._root
+        values, vectors = eigh(design.T @ design, driver="evd")
+        self._values = np.maximum(values, 1e-3)
+        self._basis = _transformed(design, vectors / np.sqrt(self._values))
+        self._to_landmarks = whiten @ (vectors * np.sqrt(self._values))
+
+    def fit(self, targets: Floats) -> tuple[Floats, Floats]:
+        """Coefficients, and held-out predictions, each column with its own best penalty."""
+        mean = (self._share * targets[self._rows]).sum(axis=0)
+        known = (self._root * (targets[self._rows] - mean)).astype(np.float32)
+        projected = self._basis.T @ known
+        kept = (self._values[:, None] / (self._values[:, None] + _PENALTIES)).astype(np.float32)
+        leverage = self._share + np.vstack(
+            [self._basis[rows] ** 2 @ kept for rows in _passes(len(known))]
+        )
+        solution = np.empty((len(self._to_landmarks) + 1, targets.shape[1]))
+        scores = np.empty(targets.shape)
+        for column in range(targets.shape[1]):
+            fitted = self._basis @ (kept * projected[:, [column]])
+            missed = (known[:, [column]] - fitted) / np.maximum(1 - leverage, 1e-4)
+            best = int(np.argmin(np.einsum("np,np->p", missed, missed)))
+            slopes = self._to_landmarks @ (
+                projected[:, column] / (self._values + np.float32(_PENALTIES[best]))
+            )
+            solution[:, column] = np.append(slopes, -self._centre @ slopes)
+            # Measured from the mean of the other items, which itself leans away from this one.
+            own = known[:, column] / (1 - self._share[:, 0])
+            scores[self._rows, column] = (own - missed[:, best]) / self._root[:, 0]
+            scores[self.weights == 0, column] = self._others @ slopes + solution[-1, column]
+        return solution, scores
+
+
+def _components(target: Targets) -> tuple[Floats, Floats]:
+    """Directions in which items differ, from most to least, with equal noise in each.
+
+    Returns the maps from shares to components and from components to logits.
+    """
+    prior = (target.prior + 0.01) / (target.prior + 0.01).sum()
+    root = np.sqrt(prior)
+    response = (np.diag(prior) - np.outer(prior, prior)) / root
+    directions = np.linalg.eigh(response.T @ target.covariance @ response)[1][:, :0:-1]
+    return directions / root[:, None], directions.T / root
+
+
+def _features(fields: Vectors) -> Vectors:
+    items, count, size = fields.shape
+    features = fields.reshape(items, count * size)
+    return features / np.float32(np.sqrt(count)) if count > 1 else features
+
+
+def _similarity(first: Vectors, second: Vectors) -> Vectors:
+    """The Gaussian kernel."""
+    exponent = first @ second.T
+    exponent -= np.einsum("ij,ij->i", first, first)[:, None] / 2
+    exponent -= np.einsum("ij,ij->i", second, second) / 2
+    exponent *= _SHARPNESS
+    similarity: Vectors = np.exp(exponent, out=exponent)
+    return similarity
+
+
+def _transformed(matrix: Vectors, transform: Vectors) -> Vectors:
+    """`matrix @ transform`, written over `matrix` to spare memory."""
+    result = matrix[:, : transform.shape[1]]
+    for rows in _passes(len(matrix)):
+        result[rows] = matrix[rows] @ transform
+    return result
+
+
+def _passes(rows: int) -> list[slice]:
+    return [slice(begin, begin + _ROWS_PER_PASS) for begin in range(0, rows, _ROWS_PER_PASS)]

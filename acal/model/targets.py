@@ -1,0 +1,64 @@
+"""What the text models learn of one question: a distribution and a weight for each item."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from acal.annotations import Floats, Indices, Mask, Votes
+from acal.model.crowd import mix, representatives, softmax
+from acal.model.effects import Ballots, fit_effects
+from acal.model.spec import ModelSpec
+
+_VOTE_OVERLAP = 0.15
+"""Votes on one item repeat each other this much, so the tenth adds less than the first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Arrays by item have a row for each item of the votes; unlabelled ones weigh nothing."""
+
+    shares: Floats
+    """What the team would say, unbiased for who voted, so a share can dip below zero."""
+    weights: Floats
+    observed: Floats
+    """The votes' own soft labels, which validation JS is measured against."""
+    prior: Floats
+    leanings: Floats
+    covariance: Floats
+    """Of the items' logits."""
+
+
+def make_targets(votes: Votes, spec: ModelSpec, team: Indices, reserved: Mask) -> Targets:
+    """`team` holds positions of annotators, or -1 for a newcomer.
+
+    The `reserved` items get targets, but move neither the prior nor the leanings.
+    """
+    aware = spec.annotator_aware and spec.soft_labels == "shares"
+    taught = Ballots(votes.select(~reserved[votes.item]))
+    effects = fit_effects(taught, with_leanings=aware)
+    counts = votes.item_counts().astype(float)
+    sizes = counts.sum(axis=1)
+    if spec.soft_labels == "softmax":
+        observed = softmax(counts)
+    else:
+        observed = counts / np.maximum(sizes, 1)[:, None]
+    shares, weights = observed.copy(), np.minimum(sizes, 1)
+    if aware and len(taught.items):
+        weights = sizes / (1 + _VOTE_OVERLAP * (sizes - 1))
+        crowd = representatives(with_newcomer(effects.leanings)[team])
+        fitted = [effects.items]
+        if reserved[votes.item].any():
+            fitted.append(effects.of_other_items(Ballots(votes.select(reserved[votes.item]))))
+        for items in fitted:
+            # Each vote is moved by how far its author's expected answer is from the team's.
+            voters = items.ballots.expected(items.logits, effects.leanings) / items.ballots.sizes
+            shares[items.ballots.items] += mix(items.logits, crowd) - voters
+    totals = np.maximum((weights * ~reserved) @ shares, 0) + 0.5
+    return Targets(
+        shares, weights, observed, totals / totals.sum(), effects.leanings, effects.items.covariance
+    )
+
+
+def with_newcomer(leanings: Floats) -> Floats:
+    """The leanings with a last row of zeros, so that position -1 is the average person."""
+    return np.vstack([leanings, np.zeros(leanings.shape[1])])
