@@ -1,10 +1,108 @@
 """What is known about annotators."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
+from acal.annotations import Annotations
+from acal.errors import AcalError
+from acal.formats.cells import convert, listing, tidy
+from acal.formats.columns import ANNOTATOR, key, keys
+from acal.formats.containers.opening import Input, open_table
+from acal.formats.labels import label_key, number
+from acal.formats.layouts.identifiers import read_ids
+from acal.formats.merging import overlay
 
-def read_annotator_info(source: Any) -> pd.DataFrame:
-    """A table of attributes, indexed by annotator id or email."""
-    return pd.read_csv(source, dtype=str, index_col=0)
+_EMAIL = keys("email email_address mail annotator_email")
+_OTHER_IDS = _EMAIL | keys("id name")
+
+
+def read_annotator_info(source: Input) -> pd.DataFrame:
+    """A table of attributes as strings, with missing values for blanks.
+
+    It is indexed by email, in lower case, if everyone has one; otherwise by annotator id.
+    """
+    table = open_table(source, _OTHER_IDS)
+    if table.frame.empty:
+        raise AcalError(f"{table.name} lists no annotators. Give it a header and a row for each.")
+    emails = (n for n in table.columns if key(n) in _EMAIL and (table.tidy(n) != "").all())
+    usual = (
+        name
+        for tier in (*ANNOTATOR.tiers, _OTHER_IDS)
+        for name in table.columns
+        if key(name) in tier
+    )
+    column = next(emails, None) or next(usual, table.columns[0])
+    if "@" in column:
+        raise AcalError(f"{table.name} has no header. Add a first row such as: email,team")
+    ids = convert(read_ids(table, column), lambda name: name.lower() if "@" in name else name)
+    cells = {name: _values(table.frame[name]) for name in table.columns if name != column}
+    info = pd.DataFrame(cells, index=ids.index)
+    if (nameless := (ids == "") & info.notna().any(axis="columns")).any():
+        raise table.error(nameless.idxmax(), f"{column!r} is empty. Fill it in, or remove the row.")
+    kept = ~pd.concat([ids, info], axis="columns").duplicated() & (ids != "")
+    if (again := ids[kept].duplicated()).any():
+        row = again.idxmax()
+        raise table.error(row, f"{ids[row]} is listed again, with other values. Keep one row.")
+    return info[kept].set_axis(pd.Index(ids[kept], dtype=str, name="annotator_id"))
+
+
+def with_annotator_info(annotations: Annotations, source: Input) -> Annotations:
+    """Add attributes, matched on whichever id or email column fits the most annotators."""
+    info = read_annotator_info(source)
+    people = annotations.annotators.index
+    options = {"": info.index.tolist()} | {
+        name: info[name].fillna("").tolist()
+        for name in info.columns
+        if name in ANNOTATOR or key(name) in _OTHER_IDS
+    }
+    matches = [_rows(people.tolist(), ids) for ids in options.values()]
+    rows = min(matches, key=lambda found: found.count(-1))
+    unknown = rows.count(-1)
+    if unknown == len(people) > 0:
+        raise AcalError(
+            f"--annotator-info matches no annotator: its ids are like {listing(info.index[:3])}, "
+            f"theirs like {listing(people[:3])}. Add a column annotator_id that holds theirs."
+        )
+    known = info.drop(columns=list(options)[1:]).reset_index(drop=True).reindex(rows)
+    old = annotations.annotators.drop(columns=known.columns, errors="ignore")
+    notes = [f"--annotator-info lacks {unknown:,} of the {len(people):,} annotators."] * (
+        unknown > 0
+    )
+    return replace(
+        annotations,
+        annotators=old.join(known.set_axis(people)),
+        notes=(*annotations.notes, *notes),
+    )
+
+
+def attribute_table(answered: pd.Series, tables: Sequence[pd.DataFrame | None]) -> pd.DataFrame:
+    """Everyone who answered, with the attributes that the annotation files give."""
+    people = pd.DataFrame(index=pd.Index(answered.unique(), dtype=object))
+    merged = people
+    for table in tables:
+        merged = merged if table is None else overlay(merged, table)
+    cells = {name: _values(column) for name, column in merged.loc[people.index].items()}
+    index = pd.Index(people.index, dtype=str, name="annotator_id")
+    return pd.DataFrame(cells, index=people.index).set_axis(index)
+
+
+def _values(column: pd.Series) -> pd.Series:
+    """One spelling for each value, so that "female" and "Female" make one group."""
+    cells = convert(column, tidy)
+    usual: dict[str, str] = {}
+    for value, _ in Counter(cells.tolist()).most_common():
+        usual.setdefault(label_key(value), value)
+
+    def spelling(value: str) -> str:
+        return usual[label_key(value)] if number(value) is None else value.removesuffix(".0")
+
+    return convert(cells, spelling).astype(str).where(cells != "")
+
+
+def _rows(people: list[str], ids: list[str]) -> list[int]:
+    rows = {name.casefold(): row for row, name in enumerate(ids)}
+    exact = {name: row for row, name in enumerate(ids)}
+    return [exact.get(name, rows.get(name.casefold(), -1)) for name in people]

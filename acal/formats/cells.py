@@ -1,0 +1,104 @@
+"""Single values as text, whatever type a file gave them."""
+
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_INVISIBLE = re.compile("[\x00-\x08\u200b\u200e\u200f\u2060\ufeff]")
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "no", "n", "f", "0", "0.0", ""), False
+)
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's own types. Every kind of missing value becomes None."""
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, list | tuple):
+        return [plain(part) for part in value]
+    if isinstance(value, dict):
+        return {str(key): plain(part) for key, part in value.items()}
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def as_text(value: object) -> str:
+    """The value as a person would type it: 4.0 is "4", and a missing value is empty."""
+    if isinstance(value, str):
+        return value
+    value = plain(value)
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) < 2**53 else repr(value)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else str(value)
+
+
+def tidy(value: object) -> str:
+    """An id, label or column name without stray spaces and invisible characters."""
+    text = as_text(value)
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return text.strip()
+
+
+def truth(value: object) -> bool | None:
+    """A yes or a no in any usual spelling; None for anything else. Blank is no."""
+    return _TRUTHS.get(tidy(value).lower())
+
+
+def structure(value: object) -> object:
+    """The list or object that a cell holds as JSON; otherwise the cell itself."""
+    if not isinstance(value, str):
+        return plain(value)
+    if value.lstrip()[:1] in ("[", "{") and '"' in value:
+        try:
+            parsed = json.loads(value)
+            json.dumps(parsed, ensure_ascii=False, allow_nan=False).encode()
+        except (ValueError, RecursionError):
+            return value
+        return plain(parsed) if value.count("[") + value.count("{") < 100 else parsed
+    return value
+
+
+def convert(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
+    """`function` of each cell. Equal strings are converted once and share their memory."""
+    values = column.tolist()
+    if set(map(type, values)) <= {str}:
+        function = {value: function(value) for value in set(values)}.__getitem__
+    results = np.fromiter(map(function, values), dtype=object, count=len(values))
+    return pd.Series(results, index=column.index, dtype=object, name=column.name)
+
+
+def frame_of(records: Sequence[dict[str, Any]], columns: Iterable[str] = ()) -> pd.DataFrame:
+    """Records as a table, with no guess at types: 7 beside a blank does not become 7.0."""
+    names = dict.fromkeys(columns) | {name: None for record in records for name in record}
+    data = {
+        name: pd.Series(
+            np.fromiter((record.get(name) for record in records), object, len(records)),
+            dtype=object,
+        )
+        for name in names
+    }
+    return pd.DataFrame(data, index=pd.RangeIndex(len(records)))
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Some names for a message."""
+    shown = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest if shown else "none"

@@ -1,0 +1,165 @@
+"""From the labels that people typed to a question's scale."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
+
+from acal.errors import AcalError
+from acal.formats.cells import listing
+from acal.formats.layouts.extract import Declared
+from acal.formats.limits import MAX_LABELS
+from acal.questions import Question, Scale
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,20}|,[0-9]{1,2})?|\.[0-9]{1,20})")
+_SKIPS = frozenset({"skip", "skipped"})
+_ERRORS = frozenset({"#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#null!", "#num!"})
+_PERHAPS_BLANK = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "-", "--", ".", "?", "*"})
+_LONGEST_FILLED_SCALE = 11
+
+
+def number(label: str) -> float | None:
+    text = unicodedata.normalize("NFKC", label).replace("\u2212", "-")
+    return float(text.replace(",", ".")) + 0.0 if _NUMBER.fullmatch(text) else None
+
+
+def label_key(label: str) -> str:
+    """The same for all spellings of a label: 4 and 4.0, Yes and YES."""
+    value = number(label)
+    return " ".join(label.casefold().split()) if value is None else repr(value).removesuffix(".0")
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """The commonest spelling of each label, by its key. Whole numbers lose their ".0"."""
+    usual: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        is_as_typed = number(label) is None or re.fullmatch(r"[-+]?[0-9]+(\.0*[1-9][0-9]*)?", label)
+        usual.setdefault(label_key(label), label if is_as_typed else label_key(label))
+    return usual
+
+
+def check_label_count(name: str, count: int) -> None:
+    if count > MAX_LABELS:
+        raise AcalError(
+            f"{name!r} has {count:,} different labels; the limit is {MAX_LABELS:,}. "
+            "If that is the wrong column, name the right one with --label-column."
+        )
+
+
+def settle(
+    name: str,
+    counts: Counter[str],
+    declared: Declared,
+    place: Callable[[str], str],
+    notes: list[str],
+) -> tuple[Question, dict[str, str]]:
+    """The question, and the label that each spelling stands for ("" for no answer).
+
+    `place` says where a spelling first occurs.
+    """
+    check_label_count(name, max(len(counts), len(declared.labels)))
+    if declared.labels:
+        meaning = _match(name, counts, declared.labels, place)
+    else:
+        meaning = _infer(name, counts, place)
+    if blanks := [label for label in counts if not meaning[label]]:
+        total = sum(counts[label] for label in blanks)
+        notes.append(
+            f"{name!r}: {listing(blanks)} counts as no answer ({total:,} in all). "
+            "If it is a label, list it in --labels."
+        )
+    if merged := [s for s in counts if meaning[s] not in ("", s) and number(s) is None]:
+        pairs = ", ".join(f"{label!r} as {meaning[label]!r}" for label in merged[:5])
+        notes.append(f"{name!r}: read {pairs}{' and so on' * (len(merged) > 5)}.")
+    labels = declared.labels or in_order(set(meaning.values()) - {""})
+    scale = declared.scale or _guess_scale(name, labels, notes)
+    if scale != "nominal" and not declared.labels:
+        labels = _whole_scale(name, labels, declared.lowest, notes)
+    return Question(name, labels, scale), meaning
+
+
+def in_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """Numbers by size, then words by the alphabet."""
+
+    def rank(label: str) -> tuple[float, str, str]:
+        value = number(label)
+        return math.inf if value is None else value, label.casefold(), label
+
+    return tuple(sorted(labels, key=rank))
+
+
+def _match(
+    name: str, counts: Counter[str], labels: tuple[str, ...], place: Callable[[str], str]
+) -> dict[str, str]:
+    alike = Counter(map(label_key, labels))
+    by_key = {label_key(label): label for label in labels if alike[label_key(label)] == 1}
+    meaning = {}
+    for label in counts:
+        found = label if label in labels else by_key.get(label_key(label))
+        if found is None and label_key(label) not in _SKIPS | _ERRORS | _PERHAPS_BLANK:
+            raise AcalError(
+                f"{place(label)}: the label {label[:60]!r} is not on the scale of {name!r} "
+                f"({listing(labels, 12)}). Correct it, or give the whole scale with --labels."
+            )
+        meaning[label] = found or ""
+    return meaning
+
+
+def _infer(name: str, counts: Counter[str], place: Callable[[str], str]) -> dict[str, str]:
+    usual = {key: label for key, label in usual_spellings(counts).items() if key not in _SKIPS}
+    words = {key for key in usual if number(key) is None}
+    doubtful = words & _ERRORS
+    if len(usual) - len(words) >= 2 and words <= _PERHAPS_BLANK:
+        doubtful = words
+    if label := next((label for label in counts if label_key(label) in doubtful), None):
+        others = ",".join(in_order(usual[key] for key in usual.keys() - doubtful)[:30])
+        raise AcalError(
+            f"{place(label)}: {label!r} could be a label of {name!r} or a missing answer. Pass "
+            f"--labels={others} if it is missing, or add it to that list if it is a label."
+        )
+    return {label: usual.get(label_key(label), "") for label in counts}
+
+
+def _guess_scale(name: str, labels: tuple[str, ...], notes: list[str]) -> Scale:
+    words = [label for label in labels if number(label) is None]
+    if len(labels) - len(words) <= 2:
+        return "nominal"
+    if words:
+        notes.append(
+            f"{name!r} has {listing(words)} among its numbers, so its labels count as unordered. "
+            "For a scale, pass --labels and --scale."
+        )
+        return "nominal"
+    notes.append(
+        f"{name!r} has numbers for labels, so it is read as an ordinal scale. "
+        "If they only stand for categories, pass --scale nominal."
+    )
+    return "ordinal"
+
+
+def _whole_scale(
+    name: str, labels: tuple[str, ...], lowest: int | None, notes: list[str]
+) -> tuple[str, ...]:
+    """The scale with the levels that nobody used, because weights depend on them."""
+    values = [value for label in labels if (value := number(label)) is not None]
+    if len(values) < len(labels):
+        if len(labels) > 2:
+            raise AcalError(
+                f"The order of the labels of {name!r} is not known: {listing(labels, 12)}. "
+                "List them from lowest to highest with --labels."
+            )
+        return labels
+    if not values or not all(value.is_integer() for value in values):
+        return labels
+    used = dict(zip(map(int, values), labels, strict=True))
+    step = 1 if lowest else math.gcd(*(b - a for a, b in pairwise(used))) or 1
+    levels = range(min(lowest or min(used), min(used)), max(used) + 1, step)
+    if not len(used) < len(levels) <= (MAX_LABELS if lowest else _LONGEST_FILLED_SCALE):
+        return labels
+    notes.append(
+        f"The scale of {name!r} is taken to run from {levels[0]} to {levels[-1]}, unused levels "
+        "included. To declare another, pass --labels."
+    )
+    return tuple(used.get(level, str(level)) for level in levels)

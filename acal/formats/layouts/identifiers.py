@@ -1,0 +1,94 @@
+"""The ids of items and annotators in a table, and the columns that belong to them."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from acal.formats.cells import as_text, convert, tidy
+from acal.formats.containers.table import Table
+
+_WHOLE = re.compile(r"-?\d+\.0")
+_FRACTION = re.compile(r"-?\d+\.(?!0\Z)\d+")
+_ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
+
+
+def read_ids(table: Table, column: str) -> pd.Series:
+    """Ids stay strings. Only "7.0", as a column with blanks gets saved, goes back to "7"."""
+    ids = table.tidy(column)
+    dotted = [value for value in set(ids.tolist()) if "." in value or "," in value]
+    if rounded := list(filter(_ROUNDED.fullmatch, dotted)):
+        row = ids.isin(rounded).idxmax()
+        raise table.error(
+            row,
+            f"the id {ids[row]} in {column!r} was rounded by a spreadsheet, so different ids may "
+            "now look alike. Use the original file, or import that column as text.",
+        )
+    if any(map(_WHOLE.fullmatch, dotted)) and not any(map(_FRACTION.fullmatch, dotted)):
+        return convert(ids, lambda value: value[:-2] if _WHOLE.fullmatch(value) else value)
+    return ids
+
+
+def ids_from_texts(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
+    """An id for each text, the same in every file."""
+    parts = zip(*(convert(frame[name], tidy).tolist() for name in columns), strict=True)
+    joined = pd.Series(list(map("\n".join, parts)), index=frame.index, dtype=object)
+    return convert(joined, lambda text: digest(text) if text.strip() else "")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def require_ids(table: Table, ids: pd.Series, needed: pd.Series, whose: str) -> None:
+    if (lacking := needed & (ids == "")).any():
+        raise table.error(
+            lacking.idxmax(), f"there is a label but no {whose}. Fill it in, or remove the row."
+        )
+
+
+def owned_columns(frame: pd.DataFrame, owners: pd.Series, columns: Iterable[str]) -> pd.DataFrame:
+    """Those columns that have one value for each owner, blanks aside, indexed by owner."""
+    owner, ids = pd.factorize(owners.to_numpy())
+    named = (ids != "")[owner]
+    owned = {}
+    for name in columns:
+        value = _codes(frame[name])
+        rows = np.flatnonzero((value >= 0) & named)[::-1]
+        first = np.full(len(ids), -1)
+        first[owner[rows]] = rows
+        if (value[first[owner[rows]]] == value[rows]).all():
+            cells = frame[name].iloc[first].to_numpy(dtype=object)
+            owned[name] = pd.Series(np.where(first >= 0, cells, np.array(None)), dtype=object)
+    result = pd.DataFrame(owned, index=pd.RangeIndex(len(ids)))
+    return result.set_axis(pd.Index(ids, dtype=object))[ids != ""]
+
+
+def gist(value: object) -> str:
+    """A text without the differences that saving and retyping bring."""
+    return "".join(tidy(value).casefold().split())
+
+
+def require_one_text(table: Table, ids: pd.Series, column: str) -> None:
+    """Refuse an id that stands for two texts: their votes would be mixed."""
+    texts = convert(table.frame[column], gist)
+    first: dict[str, str] = {}
+    for row, item, text in zip(table.frame.index, ids.tolist(), texts.tolist(), strict=True):
+        if item and text and first.setdefault(item, text) != text:
+            raise table.error(
+                row,
+                f"item {item} has another {column!r} than in an earlier row. Give each text its "
+                "own id, or name the right columns with --item-column and --text-column.",
+            )
+
+
+def _codes(column: pd.Series) -> NDArray[np.intp]:
+    """Equal numbers for equal cells, and -1 for blanks."""
+    if pd.api.types.is_numeric_dtype(column):
+        return pd.factorize(column)[0]
+    codes, distinct = pd.factorize(convert(column, as_text).to_numpy())
+    blank = np.array([not text.strip() for text in distinct], dtype=bool)
+    return np.where(blank[codes], -1, codes)

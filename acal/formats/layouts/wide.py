@@ -1,0 +1,174 @@
+"""Tables with a row per item and a column per annotator."""
+
+import re
+from collections import Counter
+
+import pandas as pd
+
+from acal.errors import AcalError
+from acal.formats.cells import convert, listing, tidy
+from acal.formats.columns import (
+    ANNOTATOR,
+    ATTRIBUTE_PREFIX,
+    ITEM,
+    LABEL,
+    TEXT,
+    TEXT_PREFIX,
+    Choices,
+    key,
+    keys,
+    lookup,
+    named,
+)
+from acal.formats.containers.table import Table
+from acal.formats.labels import label_key
+from acal.formats.layouts import tabular
+from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared, Extract
+from acal.formats.layouts.identifiers import ids_from_texts, read_ids, require_ids
+from acal.formats.limits import MAX_LABELS
+from acal.formats.text_columns import find_text_columns
+
+_PERSON = re.compile(
+    r"(annotator|rater|coder|worker|labell?er|judge|observer|ann(?![a-z]))"
+    r"([\W_]+\w.*|\d+|[a-z](?<!s))"
+    r"|\S+@\S+\.\w+",
+    re.IGNORECASE,
+)
+_NO_PERSON = re.compile(
+    r"(^|[\W_])(gold|truth|majority|consensus|final|adjudicated|agreed?|agreement|predicted|"
+    r"prediction|notes?|comments?|count|total|mean|average|median|entropy|confidence|time|date|"
+    r"split|batch|fold|round|index|row|source|question|unnamed|n|num|number)($|[\W_])",
+    re.IGNORECASE,
+)
+_SLOT = re.compile(r"(annotator|rater|worker|coder)(?:id)?(\d+)(?:id)?")
+_SUMMARY_ROWS = keys("total totals sum average mean count")
+
+
+def read_wide(table: Table, choices: Choices) -> Extract:
+    if any(name.startswith("share_") for name in table.columns) and "entropy" in table.columns:
+        raise AcalError(
+            f"{table.name} holds soft labels, which do not say who chose what. "
+            "Use an export with individual labels, such as --format csv."
+        )
+    _drop_summary_row(table)
+    item = ITEM.find(table.name, table.columns, choices.item)
+    texts = tabular.stated_texts(table, choices, (item,))
+    slots = _slots(table)
+    if choices.annotators:
+        people = [named(table.name, table.columns, n, ANNOTATOR.flag) for n in choices.annotators]
+    else:
+        people = list(slots) or annotator_columns(table, [item, *texts])
+    if not people:
+        raise ANNOTATOR.missing(table.name, table.columns)
+    rest = [name for name in table.columns if name not in (item, *people, *slots.values())]
+    if item is None:
+        texts = texts or find_text_columns(table.name, table.frame[rest])
+        item = _first_column_of_ids(table, rest, texts)
+    ids = _item_ids(table, item, texts)
+    asked = tabular.question_column(table, ids, (item, *people, *texts))
+    names = tabular.question_names(table, asked, DEFAULT_QUESTION)
+    repeats = pd.DataFrame({"item": ids, "name": names})[ids != ""].duplicated()
+    if repeats.mean() > 0.3 and not choices.annotators and not all(map(is_person, people)):
+        # Items that keep repeating mean a long table whose annotators went unrecognised.
+        raise ANNOTATOR.missing(table.name, table.columns)
+    parts = []
+    for column in people:
+        given = convert(table.frame[column], tabular.label_cell)
+        filled = given != ""
+        require_ids(table, ids, filled, "item id")
+        person: pd.Series | str = column.removeprefix(ATTRIBUTE_PREFIX)
+        if column in slots:
+            person = read_ids(table, slots[column])
+            require_ids(table, person, filled, "annotator")
+            person = person[filled]
+        part = {"item_id": ids[filled], "annotator_id": person, "question": names[filled]}
+        parts.append(pd.DataFrame(part | {"label": given[filled]}))
+    answers = pd.concat(parts).sort_index(kind="stable").rename_axis("row").reset_index()
+    rest = [name for name in rest if name not in (item, asked) and key(name) != "finallabel"]
+    if not choices.annotators and (left := [n for n in rest if n not in texts and n != "split"]):
+        table.notes.append(
+            f"{table.name}: the annotators are {listing(people)}, and not {listing(left)}. "
+            "To choose otherwise, repeat --annotator-column for each."
+        )
+    return Extract(
+        table.name,
+        answers,
+        tabular.read_items(table, ids, rest, texts),
+        dict.fromkeys(names.unique().tolist(), Declared()),
+        final_labels=tabular.final_labels(table, ids, names),
+    )
+
+
+def annotator_columns(table: Table, taken: list[str | None]) -> list[str]:
+    """The columns that are named like annotators, or that share their labels with others."""
+    free = [name for name in table.columns if name not in taken]
+    if marked := [name for name in free if name.startswith(ATTRIBUTE_PREFIX)]:
+        return marked
+    votes: dict[str, Counter[str]] = {}
+    for name in free:
+        described = name in LABEL or name in TEXT or name in ITEM or name.startswith(TEXT_PREFIX)
+        if "@" in name or not (described or _NO_PERSON.search(name)):
+            counts = Counter(convert(table.frame[name], lambda v: label_key(tidy(v))).tolist())
+            del counts[""]
+            if 0 < len(counts) <= MAX_LABELS:
+                votes[name] = counts
+    users = Counter(label for counts in votes.values() for label in counts)
+    found = [
+        name
+        for name, counts in votes.items()
+        if is_person(name)
+        or (
+            2 * sum(n for label, n in counts.items() if users[label] > 1) >= counts.total()
+            and not _numbers_the_rows(table, name, counts)
+        )
+    ]
+    if twice := [name for name in found if name.endswith("'") and name.rstrip("'") in free]:
+        raise AcalError(
+            f"{table.name}: two columns are named {twice[0].rstrip(chr(39))!r}. Rename one."
+        )
+    return found if len(found) > 1 or all(map(is_person, found)) else []
+
+
+def is_person(column: str) -> bool:
+    """Whether a column is named like an annotator: rater_2, or an email."""
+    return bool(_PERSON.fullmatch(column))
+
+
+def _numbers_the_rows(table: Table, name: str, counts: Counter[str]) -> bool:
+    rows = range(1, len(table.frame) + 1)
+    return name == table.columns[0] and len(rows) > 3 and list(counts) == list(map(str, rows))
+
+
+def _slots(table: Table) -> dict[str, str]:
+    """Pairs such as label_1 and annotator_1: each label column, with the column of its authors."""
+    slots = {}
+    for name in table.columns:
+        if slot := _SLOT.fullmatch(key(name)):
+            spellings = (f"label{slot[2]}", f"rating{slot[2]}", f"{slot[1]}{slot[2]}label")
+            if column := next(filter(None, (lookup(table.columns, s) for s in spellings)), None):
+                slots[column] = name
+    return slots
+
+
+def _first_column_of_ids(table: Table, rest: list[str], texts: list[str]) -> str | None:
+    first = table.columns[0]
+    return first if first in rest and first not in texts and table.tidy(first).is_unique else None
+
+
+def _item_ids(table: Table, item: str | None, texts: list[str]) -> pd.Series:
+    if item:
+        return read_ids(table, item)
+    # Rows are separate items even when their texts are the same.
+    rows = table.frame.index
+    if not texts:
+        return pd.Series([str(n + 1) for n in range(len(rows))], index=rows, dtype=object)
+    ids = ids_from_texts(table.frame, texts)
+    repeat = ids.groupby(ids).cumcount()
+    return ids.where((repeat == 0) | (ids == ""), ids + "-" + (repeat + 1).astype(str))
+
+
+def _drop_summary_row(table: Table) -> None:
+    frame = table.frame
+    if len(frame) > 2 and frame.shape[1] and key(tidy(frame.iloc[-1, 0])) in _SUMMARY_ROWS:
+        table.notes.append(f"{table.name}: row {frame.index[-1]} is a summary, and is left out.")
+        table.frame = frame.iloc[:-1]

@@ -1,0 +1,73 @@
+"""Which of an item's columns annotators read."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from acal.formats.cells import as_text, structure
+from acal.formats.columns import ITEM, TEXT, TEXT_PREFIX, key, keys, lookup, named
+from acal.label_config import TextField
+
+_PAIRS = (
+    ("context", "response"),
+    ("prompt", "response"),
+    ("premise", "hypothesis"),
+    ("context", "statement"),
+    ("sentence1", "sentence2"),
+    ("question1", "question2"),
+    ("post", "reply"),
+    ("question", "answer"),
+)
+_NEVER_TEXT = keys("split url link notes note created_at updated_at date source")
+_SAMPLE = 200
+
+
+def named_text_columns(columns: Sequence[str]) -> list[str]:
+    """The texts, as far as column names tell."""
+    if marked := [name for name in columns if name.startswith(TEXT_PREFIX)]:
+        return marked
+    if plain := lookup(columns, "text"):
+        return [plain]
+    usual = ([name] for tier in TEXT.tiers for name in columns if key(name) in tier)
+    return _pair(columns) or next(usual, [])
+
+
+def find_text_columns(source: str, items: pd.DataFrame, given: Sequence[str] = ()) -> list[str]:
+    """The given columns; or those with a usual name; or the one that reads most like prose."""
+    columns = list(items.columns)
+    if given:
+        return list(dict.fromkeys(named(source, columns, name, TEXT.flag) for name in given))
+    sample = items.head(_SAMPLE)
+    found, pair = named_text_columns(columns), _pair(columns)
+    if pair and len(found) == 1 and found[0] not in pair:
+        # A model does better with the parts than with a `text` that only joins them.
+        rows = sample[[*found, *pair]].map(as_text).to_numpy().tolist()
+        if all(part.strip() in whole for whole, *parts in rows for part in parts):
+            return pair
+    if found:
+        return found
+    others = [name for name in columns if name not in ITEM and key(name) not in _NEVER_TEXT]
+    words = {name: mean_words(sample[name]) for name in others}
+    return [name for name in sorted(words, key=lambda name: -words[name])[:1] if words[name] >= 3]
+
+
+def mean_words(column: pd.Series) -> float:
+    """The mean length of the first filled cells. Chinese and Japanese count by character."""
+    cells = [text for text in map(as_text, column.head(_SAMPLE).tolist()) if text.strip()]
+    lengths = [len(re.findall(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+", c[:500])) for c in cells]
+    return sum(lengths) / len(lengths) if lengths else 0.0
+
+
+def readable(value: object) -> str:
+    """A text cell as annotators see it: a dialogue becomes a line for each turn."""
+    turns = structure(value)
+    if isinstance(turns, list) and all(isinstance(t, dict) and "text" in t for t in turns):
+        return TextField("turns", "paragraphs").read({"turns": turns})
+    return as_text(value)
+
+
+def _pair(columns: Sequence[str]) -> list[str]:
+    by_key = {key(name): name for name in columns}
+    complete = (pair for pair in _PAIRS if all(name in by_key for name in pair))
+    return [by_key[name] for name in next(complete, ())]
