@@ -91,18 +91,26 @@ def spare(ledger: Ledger, policy: Policy, debt: Owed) -> int:
     return left - int(debt.ordinary.sum()) - reserve
 
 
-def owed(ledger: Ledger, policy: Policy) -> Owed:
+def shortfall(ledger: Ledger, policy: Policy) -> Owed:
+    """What the items lack, whether or not anybody is left to give it."""
     snapshot = ledger.snapshot
     in_sample = sampled(snapshot, policy)
     panel = max(policy.irr_annotators, policy.min_annotations)
-    drawn = ledger.by_item(ledger.held & ledger.pairs.random)
-    short = np.where(
-        in_sample, panel - drawn, minimums(snapshot, policy) - ledger.by_item(ledger.held)
+    undrawn = panel - ledger.by_item(ledger.held & ledger.pairs.random)
+    missing = minimums(snapshot, policy) - ledger.by_item(ledger.held)
+    return Owed(
+        ordinary=np.maximum(missing, 0) * (snapshot.routable & ~in_sample),
+        random=np.maximum(undrawn, 0) * in_sample,
     )
-    short = np.maximum(short, 0) * snapshot.routable
-    items = np.flatnonzero(short)
-    short[items] = np.minimum(short[items], ledger.takers(items, snapshot.active))
-    return Owed(ordinary=short * ~in_sample, random=short * in_sample)
+
+
+def owed(ledger: Ledger, policy: Policy) -> Owed:
+    """The shortfall, as far as there are people left to ask."""
+    short = shortfall(ledger, policy)
+    takers = np.zeros_like(short.ordinary)
+    items = np.flatnonzero(short.ordinary + short.random)
+    takers[items] = ledger.takers(items, ledger.snapshot.active)
+    return Owed(np.minimum(short.ordinary, takers), np.minimum(short.random, takers))
 
 
 def minimums(snapshot: Snapshot, policy: Policy) -> Indices:

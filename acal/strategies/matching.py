@@ -4,7 +4,8 @@ import numpy as np
 
 from acal.annotations import Floats, Indices, Mask
 
-_TIE_BREAK = 1e-8
+_TIE_BREAK = 1e-9
+_FIRST_PICK = 1e-3
 
 
 def comparable(scores: Floats, available: Mask) -> Floats:
@@ -19,10 +20,13 @@ def comparable(scores: Floats, available: Mask) -> Floats:
 def match(scores: Floats, available: Mask, room: Indices, rng: np.random.Generator) -> Indices:
     """For each row a column, or -1. Places as many rows as possible, then maximises the sum.
 
-    `scores` are `comparable`; ties break at random.
+    `scores` are `comparable`. Where sums tie, earlier rows get the better columns: when people's
+    speeds fix their loads, that is all the say a strategy with fixed favourites has. Any ties left
+    break at random.
     """
     allowed = available & (room > 0)
-    worth = np.where(allowed, scores + _TIE_BREAK * rng.random(scores.shape), -np.inf)
+    weights = np.linspace(1 + _FIRST_PICK, 1, len(scores))[:, None]
+    worth = np.where(allowed, weights * scores + _TIE_BREAK * rng.random(scores.shape), -np.inf)
     best = np.where(allowed.any(axis=1), worth.argmax(axis=1), -1)
     if (np.bincount(best[best >= 0], minlength=len(room)) <= room).all():
         return best

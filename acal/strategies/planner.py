@@ -10,7 +10,7 @@ import numpy as np
 
 from acal.annotations import Indices, Mask
 from acal.strategies import release
-from acal.strategies.budget import budget, budget_left
+from acal.strategies.budget import budget, budget_left, shortfall
 from acal.strategies.delivery import STARTER_DEPTH, due, inbox_depths
 from acal.strategies.ledger import Ledger
 from acal.strategies.matching import level_shares
@@ -75,8 +75,8 @@ def _backlog_depths(ledger: Ledger, policy: Policy, present: Mask) -> Indices:
 def _keep_backlogs_full(work: Round, depth: Indices) -> None:
     depth = depth * work.present
     step = (depth + 1) // 2
-    if work.snapshot.prioritised is not None:
-        urgent = work.snapshot.prioritised & (work.owed.ordinary > 0)
+    if (urgent := work.prioritised & (shortfall(work.ledger, work.policy).ordinary > 0)).any():
+        urgent &= work.owed.ordinary > 0
         _route_within_load(
             work, int(work.owed.ordinary[urgent].sum()), _room(work, 2 * depth), urgent
         )
@@ -160,7 +160,7 @@ def _share_out_the_last(work: Round, depth: Indices) -> list[Release]:
 def _room(work: Round, level: Indices) -> Indices:
     """By annotator: how much it takes to reach a level of backlog, as far as their quota allows."""
     room = np.minimum(level - work.ledger.backlog, work.ledger.quota_left)
-    return np.maximum(room, 0).astype(np.int64)
+    return np.asarray(np.maximum(room, 0), dtype=np.int64)
 
 
 def _finished(work: Round) -> str | None:

@@ -41,4 +41,4 @@ def _tickets(item_ids: tuple[str, ...], seed: int) -> Floats:
     digests = b"".join(
         [blake2b(f"{seed}:{item_id}".encode(), digest_size=8).digest() for item_id in item_ids]
     )
-    return (np.frombuffer(digests, dtype=">u8") >> 16) / 2**48 * 100
+    return np.asarray((np.frombuffer(digests, dtype=">u8") >> 16) / 2**48 * 100)

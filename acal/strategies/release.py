@@ -3,7 +3,7 @@
 import numpy as np
 
 from acal.annotations import Indices, Mask
-from acal.strategies.budget import budget_left, optional_pairs, owed, spare
+from acal.strategies.budget import budget_left, optional_pairs, owed, shortfall, spare
 from acal.strategies.ledger import Ledger, first_of_each
 from acal.strategies.policy import Policy
 from acal.strategies.snapshot import PairState
@@ -45,8 +45,8 @@ def over_maximum(ledger: Ledger, policy: Policy) -> Indices:
 def crowding_out(ledger: Ledger, policy: Policy) -> Indices:
     """Optional work that holds budget which the minimum or the random sample now needs."""
     optional = optional_pairs(ledger, policy, ledger.open & ledger.pairs.charged & _loose(ledger))
-    if not len(optional):
-        return optional
+    if not len(optional) or spare(ledger, policy, shortfall(ledger, policy)) >= 0:
+        return optional[:0]
     optional = optional[np.argsort(ledger.pairs.state[optional], kind="stable")]
     return optional[: max(-spare(ledger, policy, owed(ledger, policy)), 0)]
 
@@ -74,7 +74,7 @@ def overdue(ledger: Ledger, policy: Policy) -> Indices:
     # An extra answer that only an absent person could give must not hold the campaign open.
     if (willing & (ledger.backlog == 0)).any():
         found = np.append(found, optional_pairs(ledger, policy, abandoned))
-    return np.unique(found)
+    return np.asarray(np.unique(found))
 
 
 def _takeable(ledger: Ledger, rows: Mask, among: Mask) -> Indices:
@@ -92,4 +92,5 @@ def _least_missed(ledger: Ledger) -> Indices:
     """Unpinned open pairs: the undelivered and latest first, the random sample and drafts last."""
     pairs = ledger.pairs
     rows = np.flatnonzero(ledger.open & ~pairs.pinned)
-    return rows[np.lexsort((-rows, pairs.state[rows], pairs.random[rows], pairs.has_draft[rows]))]
+    order = np.lexsort((-rows, pairs.state[rows], pairs.random[rows], pairs.has_draft[rows]))
+    return np.asarray(rows[order])

@@ -9,7 +9,7 @@ import numpy as np
 from acal.annotations import Floats, Indices, Mask
 from acal.strategies.base import Choice
 from acal.strategies.belief import belief
-from acal.strategies.budget import budget_left, owed, spare
+from acal.strategies.budget import Owed, budget_left, owed, spare
 from acal.strategies.ledger import Ledger
 from acal.strategies.matching import match
 from acal.strategies.plans import Assignment, DecidedBy
@@ -35,14 +35,21 @@ class Round:
         self.ledger, self.policy, self.present, self.rng = ledger, policy, present, rng
         self.snapshot, self.one_each = ledger.snapshot, one_each
         self.ranking = Ranking(self.snapshot, policy, rng)
-        self.owed = owed(ledger, policy)
         self.left = max(budget_left(ledger, policy), 0)
-        self.spare = max(spare(ledger, policy, self.owed), 0)
         self.drawn: list[Assignment] = []
         self.routed: list[Assignment] = []
         self._given = np.zeros(len(self.snapshot.routable), dtype=np.int64)
         was_open = Ledger(self.snapshot, self.snapshot.pairs).open
         self._just_released = was_open & ~ledger.open
+
+    @cached_property
+    def owed(self) -> Owed:
+        """Costly on a large pool, so left until there is work to plan; counted down from then."""
+        return owed(self.ledger, self.policy)
+
+    @cached_property
+    def spare(self) -> int:
+        return max(spare(self.ledger, self.policy, self.owed), 0)
 
     def assignments(self) -> tuple[Assignment, ...]:
         """The routed ones in order, with the random sample's scattered among them."""
@@ -88,7 +95,7 @@ class Round:
         """
         items = self.rng.permutation(np.flatnonzero(self.owed.random))
         begun = self.ledger.by_item(self.ledger.closed)[items] > 0
-        items = items[np.lexsort((~begun, ~self._prioritised[items]))]
+        items = items[np.lexsort((~begun, ~self.prioritised[items]))]
         for run in self.takeable(items, self.snapshot.active, _BLOCK):
             quota, pairs = self.ledger.quota_left.copy(), []
             for item, free in zip(run.tolist(), self.free(run), strict=True):
@@ -190,7 +197,7 @@ class Round:
                 yield "random", "they were drawn at random among equals"
 
     def _why_item(self, item: int) -> str:
-        if self._prioritised[item] and self.owed.ordinary[item]:
+        if self.prioritised[item] and self.owed.ordinary[item]:
             return "it was sent to the front of the queue"
         if np.isnan(self.ranking.item_scores[item]):
             return "it was drawn at random from those not scored yet"
@@ -207,7 +214,7 @@ class Round:
             return items[np.argsort(self._given[items], kind="stable")]
         # Breadth first, so that a short budget leaves as few tasks bare as it can.
         held = self.ledger.by_item(self.ledger.held)
-        return items[np.lexsort((held[items], ~self._prioritised[items]))]
+        return np.asarray(items[np.lexsort((held[items], ~self.prioritised[items]))])
 
     def _optional(self) -> Mask:
         """Items that have their minimum, and may have more."""
@@ -222,7 +229,7 @@ class Round:
         return np.asarray(wanted)
 
     @cached_property
-    def _prioritised(self) -> Mask:
+    def prioritised(self) -> Mask:
         given = self.snapshot.prioritised
         return np.zeros_like(self.snapshot.routable) if given is None else given
 

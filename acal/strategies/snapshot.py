@@ -26,7 +26,7 @@ class Pairs:
     random: Mask
     """Drawn for the random sample."""
     charged: Mask
-    """Counts against the budget when open or answered; false for answers older than the campaign."""
+    """Counts against the budget when open or answered; answers older than the campaign do not."""
     age_hours: Floats
     """Since it was planned, or, once delivered, since delivery."""
     has_draft: Mask
@@ -61,7 +61,7 @@ class Snapshot:
     """By item: unit vectors, or zeros where not yet embedded."""
     label_embeddings: Vectors | None = None
     predictions: Floats | None = None
-    """By item and label; NaN where not yet scored. None while the model is no better than the prior."""
+    """By item and label; NaN where not yet scored. None while the model cannot beat the prior."""
     leanings: Floats | None = None
     """By annotator and label: the model's logit offsets; zeros for the average person."""
     concentration: float | None = None

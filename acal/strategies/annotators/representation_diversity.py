@@ -32,7 +32,7 @@ class RepresentationDiversity(AnnotatorStrategy):
 
     @cached_property
     def _representations(self) -> Floats:
-        known = self._counts.any(axis=1)
+        known = np.asarray(self._counts.any(axis=1))
         if not known.any():
             return np.zeros((len(known), 0))
         shares = self._counts[known] / self._counts[known].sum(axis=1, keepdims=True)
