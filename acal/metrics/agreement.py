@@ -74,8 +74,8 @@ class Agreement:
             "percent_agreement": self.percent_agreement,
         }
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `acal agreement --json` prints."""
+    def summary(self) -> dict[str, Any]:
+        """The counts and coefficients as JSON, without the tables."""
         return {
             "question": self.question.name,
             "scale": self.question.scale,
@@ -87,6 +87,12 @@ class Agreement:
             "annotations": self.annotations,
             **{name: figure.to_dict() for name, figure in self.figures.items()},
             "notes": list(self.notes),
+            "all": self.all.summary() if self.all else None,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as JSON."""
+        return self.summary() | {
             "heat_map": self.heat_map.tolist(),
             "by_label": breakdown.records(self.by_label),
             "groups": [group.to_dict() for group in self.groups],

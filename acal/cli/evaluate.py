@@ -1,0 +1,148 @@
+"""`acal evaluate`."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.source import Source, with_source
+from acal.errors import AcalError
+
+if TYPE_CHECKING:
+    from acal.api import ModelKind
+    from acal.metrics.comparison import Evaluation
+    from acal.metrics.distributions import SoftLabelScale
+
+ROWS = 15
+
+
+class SoftLabelName(StrEnum):
+    SHARES = "shares"
+    SOFTMAX = "softmax"
+
+
+class ModelName(StrEnum):
+    HYBRID = "hybrid"
+    TINYBERT = "tinybert"
+    EMBEDDINGS = "embeddings"
+
+
+PredictionsOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table with item_id and a probability column per label."),
+]
+
+
+@with_source
+def evaluate(
+    source: Source,
+    predictions: PredictionsOption = None,
+    soft_labels: Annotated[
+        SoftLabelName,
+        typer.Option(help="Vote shares, or the softmax of vote counts as in the paper's tables."),
+    ] = SoftLabelName.SHARES,
+    model: Annotated[
+        ModelName | None, typer.Option(help="Which model to train on FILE; by default hybrid.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds that training and its split.")] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score a model on F1, JS and the annotator-centric metrics, beside the constant prior.
+
+    With --predictions it scores those. With FILE alone it trains acal's model on 80% of the items
+    and scores the rest. With neither it scores the attached project's model on its held-out tasks.
+
+    Example: acal evaluate export.json --predictions predictions.csv
+    """
+    from acal import api
+
+    scale = cast("SoftLabelScale", soft_labels.value)
+    trains = bool(source.files) and not predictions
+    if model and not trains:
+        raise AcalError("--model picks what to train, so it needs FILE and no --predictions.")
+    if source.files or predictions:
+        annotations = source.load()
+        if trains:
+            note("Note: No --predictions were given, so a model is trained on 80% of the items.")
+        kind = cast("ModelKind", (model or ModelName.HYBRID).value)
+        result = api.evaluate(annotations, predictions, soft_labels=scale, model=kind, seed=seed)
+    else:
+        result = evaluate_attached(source.project, source.question, scale)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        _print_scores(result)
+        _print_people(result)
+    for line in result.notes:
+        note(f"Note: {line}")
+
+
+def evaluate_attached(
+    project: int | None, question: str | None, scale: "SoftLabelScale" = "shares"
+) -> "Evaluation":
+    """The attached project's model, on the tasks that it never saw."""
+    from acal.cli.attached import attached_holdout
+    from acal.metrics.comparison import compare_with_prior
+
+    holdout = attached_holdout(project, question)
+    return compare_with_prior(
+        holdout.annotations.votes(question),
+        holdout.probabilities,
+        holdout.prior,
+        personal=holdout.personal,
+        method=f"Version {holdout.version} of the project's model, scored on its held-out tasks.",
+        scale=scale,
+    )
+
+
+def _print_scores(result: "Evaluation") -> None:
+    from acal.metrics.evaluation import METRICS
+    from acal.report.numbers import count, decimal
+    from acal.report.wording import PRIOR_SOURCES, TERMS
+
+    scores = result.scores
+    say(
+        f"{result.question.name}: {count(scores.annotations, 'answer')} to "
+        f"{count(scores.items, 'item')} by {count(scores.annotators, 'annotator')}"
+    )
+    say(result.method)
+    say(f"The prior always predicts the label mix of {PRIOR_SOURCES[result.prior_from]}.\n")
+    columns = {"Model": scores.to_dict(), "Prior": result.prior.to_dict()}
+    if scores.personalised:
+        columns["Personalised"] = asdict(scores.personalised)
+    print_table(
+        ["Metric", *columns, "Better is"],
+        (
+            [
+                TERMS[key].name,
+                *(decimal(column[key], 3) if key in column else "" for column in columns.values()),
+                "lower" if TERMS[key].lower_is_better else "higher",
+            ]
+            for key in METRICS
+        ),
+    )
+
+
+def _print_people(result: "Evaluation") -> None:
+    from acal.metrics.breakdown import records
+    from acal.report.numbers import count, decimal
+
+    people = result.scores.by_annotator
+    order = "the worst-off first" if people["ranked"].any() else "the busiest first"
+    rest = f"; --json has all {len(people):,}" if len(people) > ROWS else ""
+    say(f"\nAnnotators, {order}{rest}.")
+    print_table(
+        ["Annotator", "Answers", "JS", "F1", "Cross-entropy", ""],
+        (
+            [
+                row["annotator_id"],
+                count(row["answers"]),
+                *(decimal(row[key], 3) for key in ("js", "f1", "cross_entropy")),
+                "worst off" if row["worst_off"] else "" if row["ranked"] else "too few to rank",
+            ]
+            for row in records(people.head(ROWS))
+        ),
+    )

@@ -1,0 +1,59 @@
+"""Thresholds on agreement, such as `alpha=0.67`, for a pipeline to enforce."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from acal.errors import AcalError
+from acal.metrics.agreement import Agreement
+
+_SHORT_NAMES = {
+    "alpha": "krippendorff_alpha",
+    "fleiss": "fleiss_kappa",
+    "cohen": "cohen_kappa",
+    "ac1": "gwet_ac1",
+    "percent": "percent_agreement",
+    "pairwise": "pairwise_agreement",
+}
+_WEIGHTED = (
+    "cohen_kappa_linear",
+    "cohen_kappa_quadratic",
+    "gwet_ac2_linear",
+    "gwet_ac2_quadratic",
+)
+_FORM = re.compile(r"\s*(\w+)\s*>?=\s*(-?\d*\.?\d+)\s*")
+
+
+class Requirement(NamedTuple):
+    figure: str
+    least: float
+
+    @classmethod
+    def parse(cls, text: str) -> Requirement:
+        found = _FORM.fullmatch(text.lower())
+        if not found or not -1 <= float(found[2]) <= 1:
+            raise AcalError(
+                f"Cannot read --require {text!r}. Write a figure and its lowest acceptable value, "
+                "at most 1, as in alpha=0.67."
+            )
+        figure = _SHORT_NAMES.get(found[1], found[1])
+        if figure not in ("kappa", *_SHORT_NAMES.values(), *_WEIGHTED):
+            names = ", ".join(("kappa", *_SHORT_NAMES, *_WEIGHTED))
+            raise AcalError(f"There is no figure {found[1]!r} to require. Use one of: {names}.")
+        return cls(figure, float(found[2]))
+
+    def shortfall(self, agreement: Agreement) -> str | None:
+        """Why the requirement is not met, if it is not. An undefined figure meets none."""
+        figure = self.figure
+        if figure == "kappa":
+            figure = "cohen_kappa" if agreement.annotators == 2 else "fleiss_kappa"
+        name = f"{figure} of {agreement.question.name!r}"
+        if figure not in agreement.figures:
+            raise AcalError(f"{name} needs ordered labels. Give --scale ordinal and --labels.")
+        estimate = agreement.figures[figure]
+        if estimate.value is None:
+            return f"{name} is undefined. {estimate.reason}"
+        if estimate.value < self.least - 1e-12:
+            return f"{name} is {estimate.value:.6g}, below the required {self.least:g}."
+        return None
