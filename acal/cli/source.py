@@ -1,8 +1,10 @@
 """The options that say where annotations come from, shared by every command that reads them."""
 
+import csv
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from pathlib import Path
@@ -12,7 +14,7 @@ import typer
 from typer.models import OptionInfo
 
 from acal.cli.output import ProjectOption, note
-from acal.questions import Scale
+from acal.errors import AcalError
 
 if TYPE_CHECKING:
     from acal.annotations import Annotations
@@ -36,7 +38,7 @@ class Source:
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             help="Label Studio exports, tables or data sets. Without any, the attached project.",
         ),
     ] = None
@@ -51,34 +53,79 @@ class Source:
         list[str] | None, _option("--text-column", "A column that annotators read. Repeatable.")
     ] = None
     item_column: Annotated[str | None, _option("--item-column", "The column of item ids.")] = None
-    annotator_column: Annotated[
-        str | None, _option("--annotator-column", "The column of annotator ids.")
+    annotator_columns: Annotated[
+        list[str] | None,
+        _option("--annotator-column", "The column of annotator ids. For a wide table, repeat it."),
     ] = None
     label_column: Annotated[str | None, _option("--label-column", "The column of labels.")] = None
     annotator_info: Annotated[
         Path | None, _option("--annotator-info", "A table of annotators' attributes.", "FILE")
     ] = None
+    label_config: Annotated[
+        Path | None, _option("--label-config", "The labelling config of an export.", "XML")
+    ] = None
     project: ProjectOption = None
 
     def load(self) -> "Annotations":
         """The annotations. Notes on how they were read go to stderr."""
-        from acal.formats.reading import read
-
-        annotations = read(
-            self.files,
-            items=self.items,
-            question=self.question,
-            labels=self.labels.split(",") if self.labels else None,
-            scale=cast(Scale, self.scale.value) if self.scale else None,
-            text_columns=self.text_columns or (),
-            item_column=self.item_column,
-            annotator_column=self.annotator_column,
-            label_column=self.label_column,
-            annotator_info=self.annotator_info,
-        )
+        annotations = self._from_files(self.files) if self.files else self._from_project()
         for line in annotations.notes:
             note(f"Note: {line}")
         return annotations
+
+    def check_output(self, out: Path) -> None:
+        """Refuse to write over anything that is read."""
+        inputs = (*(self.files or ()), self.items, self.annotator_info, self.label_config)
+        for path in filter(None, inputs):
+            with suppress(OSError):
+                for part in (path, *path.glob("data/*.parquet")):
+                    if part.expanduser().samefile(out.expanduser()):
+                        raise AcalError(f"{out} is one of the inputs. Name another output.")
+
+    def _from_files(self, files: list[Path]) -> "Annotations":
+        from acal.formats.reading import read
+
+        if self.project is not None:
+            raise AcalError("Both FILE and --project say what to read. Give only one of them.")
+        return read(
+            files,
+            items=self.items,
+            text_columns=self.text_columns or (),
+            item_column=self.item_column,
+            annotator_column=self.annotator_columns,
+            label_column=self.label_column,
+            label_config=self.label_config,
+            **self._refinements(),
+        )
+
+    def _from_project(self) -> "Annotations":
+        file_options = {
+            "--items": self.items,
+            "--text-column": self.text_columns,
+            "--item-column": self.item_column,
+            "--annotator-column": self.annotator_columns,
+            "--label-column": self.label_column,
+            "--label-config": self.label_config,
+        }
+        if given := [flag for flag, value in file_options.items() if value]:
+            raise AcalError(f"{given[0]} describes a file. Give FILE as well, or leave it out.")
+        from acal.cli.attached import attached_annotations
+        from acal.formats.reading import refine
+
+        return refine(attached_annotations(self.project), **self._refinements())
+
+    def _refinements(self) -> dict[str, Any]:
+        labels = None
+        if self.labels is not None:
+            # A label with a comma in it can be "quoted".
+            rows = csv.reader(self.labels.splitlines(), skipinitialspace=True)
+            labels = [label for row in rows for label in row]
+        return {
+            "question": self.question,
+            "labels": labels,
+            "scale": self.scale and self.scale.value,
+            "annotator_info": self.annotator_info,
+        }
 
 
 def with_source(command: Callable[..., None]) -> Callable[..., None]:

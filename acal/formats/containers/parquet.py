@@ -1,16 +1,20 @@
 """Parquet files."""
 
 import json
+from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from acal.errors import AcalError
+from acal.formats.cells import as_text, convert
 from acal.formats.containers.encoding import File
 from acal.formats.containers.table import Table, from_frame
 from acal.formats.limits import check_shape, check_size
 
-METADATA_KEY = b"acal"
+_METADATA_KEY = b"acal"
 
 
 def read_parquet(file: File) -> Table:
@@ -23,7 +27,7 @@ def read_parquet(file: File) -> Table:
             check_size(file.name, sum(group.total_byte_size for group in groups))
             content = opened.read(use_threads=False)
         content.validate(full=True)
-        metadata = json.loads((content.schema.metadata or {}).get(METADATA_KEY, b"{}"))
+        metadata = json.loads((content.schema.metadata or {}).get(_METADATA_KEY, b"{}"))
         frame = content.to_pandas(integer_object_nulls=True, use_threads=False)
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise AcalError(
@@ -32,3 +36,19 @@ def read_parquet(file: File) -> Table:
     table = from_frame(file.name, frame)
     table.metadata = metadata if isinstance(metadata, dict) else {}
     return table
+
+
+def arrow_table(frame: pd.DataFrame, metadata: dict[str, Any]) -> pa.Table:
+    # Attributes from different sources may mix numbers and words in one column.
+    mixed = {
+        name: convert(column, lambda value: as_text(value) or None).astype("string")
+        for name, column in frame.items()
+        if column.dtype == object
+    }
+    table = pa.Table.from_pandas(frame.assign(**mixed), preserve_index=False)
+    return table.replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)})
+
+
+def write_parquet(table: pa.Table, path: Path) -> None:
+    with path.open("wb") as file:
+        pq.write_table(table, file)

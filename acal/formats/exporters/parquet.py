@@ -1,0 +1,14 @@
+"""The long table as Parquet, which also keeps each question's scale."""
+
+from pathlib import Path
+
+from acal.formats.release import Format, Release
+
+
+def write(release: Release, path: Path) -> None:
+    from acal.formats.containers.parquet import arrow_table, write_parquet
+
+    write_parquet(arrow_table(release.long_table(), release.metadata()), path)
+
+
+FORMAT = Format("A row per annotation, typed, with the questions' scales", ".parquet", write)

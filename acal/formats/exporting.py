@@ -1,0 +1,86 @@
+"""Write annotations in any of the export formats."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+from acal.annotations import Annotations
+from acal.errors import AcalError
+from acal.files import replacing
+from acal.formats import exporters
+from acal.formats.pseudonyms import pseudonymise
+from acal.formats.release import Format, Release
+
+FORMATS: dict[str, Format] = {
+    name: import_module(f"{exporters.__name__}.{name.replace('-', '_')}").FORMAT
+    for name in exporters.NAMES
+}
+
+_OTHER_KINDS = (".xlsx", ".xls", ".gz", ".zip")
+
+
+def export(
+    annotations: Annotations,
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    identify: bool = False,
+    attributes: bool = False,
+    final_labels: bool = False,
+    pseudonym_key: str | None = None,
+    estimates: Mapping[str, pd.DataFrame] | None = None,
+) -> None:
+    """Write non-aggregated annotations, whole or not at all.
+
+    Args:
+        annotations: What `read` returned.
+        path: The file or folder to write. A file is replaced; a folder with content never is.
+        format: A key of `FORMATS`. By default the path's suffix decides, or else it is "csv".
+        identify: Write annotators' own ids, which may be emails, instead of pseudonyms.
+        attributes: Add annotators' attributes.
+        final_labels: Add the labels that a manager settled on.
+        pseudonym_key: The secret that pseudonyms derive from. By default, this user's own.
+        estimates: For soft labels, columns to put beside each question's votes, by item id.
+    """
+    path = Path(path).expanduser()
+    name = choose_format(path, format)
+    if attributes and not FORMATS[name].holds_attributes:
+        raise AcalError(
+            f"The {name} format has no place for annotators' attributes. "
+            "Leave out --attributes, or use --format csv."
+        )
+    if not attributes:
+        annotations = replace(annotations, annotators=annotations.annotators[[]])
+    if not final_labels:
+        annotations = replace(annotations, final_labels=None)
+    if not identify:
+        annotations = pseudonymise(annotations, pseudonym_key)
+    with replacing(path if path.name else path.absolute()) as scratch:
+        _check_target(path, FORMATS[name])
+        FORMATS[name].write(Release(annotations, not identify, estimates or {}), scratch)
+
+
+def choose_format(path: Path, name: str | None) -> str:
+    """The named format, or the one that the path's suffix suggests."""
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_KINDS:
+        raise AcalError(f"acal does not write {suffix} files. Use .csv, .jsonl or .parquet.")
+    if name is None:
+        alike = [n for n, format in FORMATS.items() if suffix and format.suffix == suffix]
+        return alike[0] if len(alike) == 1 else suffix[1:] if suffix[1:] in alike else "csv"
+    if (spelt := name.lower().replace("_", "-")) not in FORMATS:
+        raise AcalError(f"There is no format {name!r}. Choose one of: {', '.join(FORMATS)}.")
+    return spelt
+
+
+def _check_target(path: Path, format: Format) -> None:
+    if not path.exists():
+        return
+    if format.suffix and not path.is_file():
+        raise AcalError(f"{path} is a folder or a device. Name a file, such as out{format.suffix}.")
+    if not format.suffix and (not path.is_dir() or any(path.iterdir())):
+        raise AcalError(f"{path} already exists. Name a new folder, or remove that one first.")
