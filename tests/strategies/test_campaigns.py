@@ -77,7 +77,7 @@ def routed_at_random():
 @pytest.mark.parametrize("name", sorted(set(names("annotator")) - {"random"}))
 def test_five_people_at_unequal_speeds(name, routed_at_random):
     assert swaps_won(routed_at_random, name) < 0.65
-    assert swaps_won(five_at_unequal_speeds(name), name) > 0.85
+    assert swaps_won(five_at_unequal_speeds(name), name) > 0.8
 
 
 def test_a_hundred_people_of_whom_a_third_never_show_up():

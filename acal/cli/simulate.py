@@ -1,0 +1,180 @@
+"""`acal simulate`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from acal.cli.evaluate import ModelName, SoftLabelName
+from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.source import Source, with_source
+from acal.errors import AcalError
+
+if TYPE_CHECKING:
+    from acal.model.spec import ModelSpec
+
+PAPER_SAMPLES = ["random", "entropy"]
+PAPER_ANNOTATORS = [
+    "random",
+    "label-minority",
+    "semantic-diversity",
+    "representation-diversity",
+    "all",
+]
+PAPER_ROUNDS, USUAL_ROUNDS = 50, 10
+
+
+@with_source
+def simulate(
+    source: Source,
+    samples: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="random, entropy, least-confident, margin, information or module:object. "
+            "Repeatable.",
+        ),
+    ] = None,
+    annotators: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="random, label-minority, semantic-diversity, representation-diversity, panel, "
+            "module:object, or all for the oracle. Repeatable.",
+        ),
+    ] = None,
+    passive: Annotated[
+        bool, typer.Option("--passive", help="Add a run that trains on every annotation.")
+    ] = False,
+    paper: Annotated[
+        bool,
+        typer.Option(
+            "--paper",
+            help="The paper's set-up: plain TinyBERT, the softmax scale, no load limit, 50 rounds "
+            "and its whole grid. Other options override it.",
+        ),
+    ] = False,
+    rounds: Annotated[
+        int | None, typer.Option(min=0, help="Rounds after the warm-up; by default 10.")
+    ] = None,
+    batch_size: Annotated[
+        int | None,
+        typer.Option(min=1, help="Annotations a round; by default 5%, at most one an item."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="How many splits to average over.")] = 3,
+    seed: Annotated[int, typer.Option(min=0, help="The first of the seeds.")] = 0,
+    model: Annotated[
+        ModelName | None, typer.Option(help="By default hybrid; embeddings is the quickest.")
+    ] = None,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Use a model that ignores who gave each label.")
+    ] = False,
+    soft_labels: Annotated[
+        SoftLabelName | None,
+        typer.Option(help="Vote shares (the default), or the softmax of vote counts."),
+    ] = None,
+    min_annotations: Annotated[
+        int, typer.Option(min=0, help="Answers that every item gets before any gets more.")
+    ] = 0,
+    max_annotations: Annotated[
+        int | None, typer.Option(min=1, help="The most answers an item gets; by default all.")
+    ] = None,
+    max_load: Annotated[
+        float | None,
+        typer.Option(min=0, help="The most work for one person, in fair shares: 2, or 0 for any."),
+    ] = None,
+    speeds: Annotated[
+        str | None,
+        typer.Option(metavar="1,2,8", help="Have annotators work through inboxes at these speeds."),
+    ] = None,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="FOLDER", help="For the results and saved runs."),
+    ] = Path("acal-simulation"),
+    as_json: JsonFlag = False,
+) -> None:
+    """Replay strategies on a labelled data set, to see which are worth paying for.
+
+    Each sample strategy runs with each annotator strategy, through the planner and the model that
+    run live. By default, random routing is compared with the default strategies. The output folder
+    gets results.json and report.html, and an interrupted grid goes on from the runs saved there.
+
+    Example: acal simulate annotations.csv --items items.csv --model embeddings --seeds 5
+    """
+    import json
+
+    from acal.cli.simulate_progress import watching
+    from acal.files import write_text
+    from acal.model.embeddings import Embedder
+    from acal.simulation import presentation
+    from acal.simulation.experiment import Protocol, combinations, replayable
+    from acal.simulation.grid import run_grid
+    from acal.simulation.summary import summarise
+    from acal.strategies.policy import Policy
+
+    if max_annotations and max_annotations < min_annotations:
+        raise AcalError("--max-annotations is below --min-annotations. Raise it, or leave it out.")
+    if max_load and not 1 <= max_load < math.inf:
+        raise AcalError(f"--max-load is {max_load:g}. Give 1 or more, or 0 for no limit.")
+    usual_load = None if paper else Policy.max_load
+    protocol = Protocol(
+        rounds=(PAPER_ROUNDS if paper else USUAL_ROUNDS) if rounds is None else rounds,
+        batch_size=batch_size,
+        model=_model_spec(model, soft_labels, plain=plain, paper=paper),
+        min_annotations=min_annotations,
+        max_annotations=max_annotations,
+        max_load=usual_load if max_load is None else max_load or None,
+        speeds=_speeds(speeds),
+    )
+    grid = combinations(
+        samples or (PAPER_SAMPLES if paper else ["random", Policy.sample_strategy]),
+        annotators or (PAPER_ANNOTATORS if paper else ["random", Policy.annotator_strategy]),
+        passive=passive or (paper and not samples and not annotators),
+    )
+    annotations = source.load()
+    data = replayable(annotations, source.question)
+    if left_out := len(annotations.items) - len(data.texts):
+        note(f"Note: Items left out for lack of a text or an answer: {left_out:,}.")
+    # Written first, so that a folder that cannot be written fails before any work is done.
+    write_text(output / "runs" / ".gitignore", "*\n")
+    embedder = Embedder(protocol.model.embedder, output / "runs")
+    with watching(len(grid) * seeds, protocol.rounds + 1) as observer:
+        all_seeds = range(seed, seed + seeds)
+        runs = run_grid(data, grid, protocol, all_seeds, embedder, output / "runs", observer)
+    summary = summarise(runs, data, protocol)
+    write_text(output / "results.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    title = annotations.title or "Routing strategies"
+    write_text(output / "report.html", presentation.render(summary, title))
+    if as_json:
+        print_json(summary)
+    else:
+        print_table(*presentation.quality_table(summary))
+        say("\n" + "\n".join(presentation.verdict(summary)))
+    note(f"Wrote {output / 'report.html'} and {output / 'results.json'}.")
+
+
+def _model_spec(
+    model: ModelName | None, soft_labels: SoftLabelName | None, *, plain: bool, paper: bool
+) -> "ModelSpec":
+    from acal.model.spec import Kind, ModelSpec, SoftLabels
+
+    kind = model.value if model else "tinybert" if paper else ModelSpec.kind
+    scale = soft_labels.value if soft_labels else "softmax" if paper else ModelSpec.soft_labels
+    return ModelSpec(
+        kind=cast(Kind, kind),
+        soft_labels=cast(SoftLabels, scale),
+        annotator_aware=not (plain or paper or scale == "softmax"),
+    )
+
+
+def _speeds(text: str | None) -> tuple[float, ...]:
+    if text is None:
+        return ()
+    try:
+        speeds = tuple(float(part) for part in text.replace(":", ",").split(","))
+    except ValueError:
+        speeds = ()
+    if not speeds or not all(0 < speed < math.inf for speed in speeds):
+        raise AcalError(f"--speeds is {text!r}. Give positive numbers, such as 1,1,2,4,8.")
+    return speeds

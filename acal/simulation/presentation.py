@@ -1,0 +1,115 @@
+"""A summary as a table, a verdict and an HTML page."""
+
+from typing import NamedTuple
+
+from acal.report.charts import Series
+from acal.report.environment import environment
+from acal.report.numbers import DASH, count, decimal, percent
+from acal.simulation.experiment import PASSIVE
+from acal.simulation.replay import Record
+
+METRICS = {
+    "f1": "F1",
+    "js": "JS",
+    "f1_annotator": "F1 per annotator",
+    "js_annotator": "JS per annotator",
+    "f1_worst": "F1, worst-off",
+    "js_worst": "JS, worst-off",
+}
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+def quality_table(summary: Record) -> Table:
+    """The paper's Table 1, with the spread over seeds, the load and the constant prior."""
+    rows = [
+        [
+            run["name"],
+            *_metric_cells(run["test"], run["test_spread"]),
+            count(run["annotations_used"]),
+            decimal(run["delta_percent"], 1),
+            percent(run["largest_share"]),
+        ]
+        for run in summary["runs"]
+    ]
+    first = summary["runs"][0]
+    rows.append(["constant prior", *_metric_cells(first["prior"], first["prior_spread"])])
+    rows[-1] += [DASH] * 3
+    return Table(["Run", *METRICS.values(), "Annotations", "Δ%", "Largest share"], rows)
+
+
+def difference(paired: Record, places: int = 4) -> str:
+    """`-0.0012 (-0.0030 to +0.0006)`."""
+    ends = " to ".join(f"{end:+.{places}f}" for end in paired["ci"] or ())
+    return f"{paired['value']:+.{places}f}" + (f" ({ends})" if ends else "")
+
+
+def verdict(summary: Record) -> list[str]:
+    """What a manager may conclude, in sentences."""
+    runs = [run for run in summary["runs"] if run["samples"] != PASSIVE.samples]
+    best, baseline = min(runs, key=lambda run: run["test"]["js"]), summary["baseline"]
+    compared = [run for run in runs if run["js_against_baseline"]]
+    sentences = []
+    if compared and len(summary["settings"]["seeds"]) < 2:
+        sentences.append("One seed cannot show that strategies differ. Run more with --seeds.")
+    elif compared:
+        better = [run["name"] for run in compared if run["js_against_baseline"]["ci"][1] < 0]
+        worse = [run["name"] for run in compared if run["js_against_baseline"]["ci"][0] > 0]
+        sentences.append(
+            f"Better than {baseline} on held-out JS: {', '.join(better)}."
+            if better
+            else f"No strategy is clearly better than {baseline} on held-out JS."
+        )
+        if worse:
+            sentences.append(f"Clearly worse: {', '.join(worse)}.")
+    sentences.append(
+        f"The lowest JS is {best['test']['js']:.4f}, from {best['name']} with "
+        f"{count(round(best['annotations_used']), 'annotation')}; always guessing the usual label "
+        f"mix gives {best['prior']['js']:.4f}."
+    )
+    return sentences
+
+
+def render(summary: Record, title: str) -> str:
+    """One self-contained page."""
+    active = [run for run in summary["runs"] if run["samples"] != PASSIVE.samples]
+    return (
+        environment("acal.simulation")
+        .get_template("simulation.html")
+        .render(
+            title=title,
+            summary=summary,
+            verdict=verdict(summary),
+            table=quality_table(summary),
+            difference=difference,
+            curves={key: _learning_curves(summary, active, key) for key in METRICS},
+            by_round=lambda key: [_series(run, [p[key] for p in run["curve"]]) for run in active],
+        )
+    )
+
+
+def _metric_cells(means: Record, spreads: Record) -> list[str]:
+    cells = []
+    for key in METRICS:
+        factor, places = (100, 1) if key.startswith("f1") else (1, 4 if key == "js" else 3)
+        both = (value for value in (means[key], spreads[key]) if value is not None)
+        cells.append(" ± ".join(decimal(factor * value, places) for value in both))
+    return cells
+
+
+def _series(run: Record, values: list[float | None]) -> Series:
+    return Series(run["name"], [round(point["annotations"]) for point in run["curve"]], values)
+
+
+def _learning_curves(summary: Record, active: list[Record], key: str) -> list[Series]:
+    factor = 100 if key.startswith("f1") else 1
+    lines = [_series(run, [factor * p["validation"][key] for p in run["curve"]]) for run in active]
+    ends = [min(line.x[0] for line in lines), max(line.x[-1] for line in lines)]
+    for run in summary["runs"]:
+        if run["samples"] == PASSIVE.samples:
+            lines.append(Series("passive", ends, [factor * run["curve"][0]["validation"][key]] * 2))
+    prior = factor * active[0]["validation_prior"][key]
+    return [*lines, Series("constant prior", ends, [prior] * 2, reference=True)]

@@ -1,0 +1,137 @@
+"""One run: a combination of strategies on one split, through the live planner and model.
+
+The model learns from collected labels alone, as it does live. The validation items only pick the
+best round, and the test items only score it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from acal.annotations import Votes
+from acal.model.embeddings import Embedder
+from acal.model.training import Model, train
+from acal.simulation import measures
+from acal.simulation.crowd import Crowd
+from acal.simulation.experiment import (
+    ORACLE,
+    PASSIVE,
+    Combination,
+    Part,
+    Protocol,
+    batch_size,
+    split,
+)
+from acal.strategies.policy import Policy
+from acal.strategies.registry import names, needs_embeddings
+from acal.strategies.snapshot import Snapshot
+
+Record = dict[str, Any]
+
+
+def replay(
+    data: Part,
+    combination: Combination,
+    protocol: Protocol,
+    seed: int,
+    embedder: Embedder,
+    on_round: Callable[[], None] = lambda: None,
+) -> Record:
+    """The run's learning curve, and its best round's scores on the test items."""
+    training, validation, test = split(data, seed)
+    scale = protocol.model.soft_labels
+    curve: list[Record] = []
+    best: tuple[Record, Model] | None = None
+    before = 0
+    for votes, model in rounds(training, combination, protocol, seed, embedder):
+        curve.append(
+            {
+                "round": len(curve),
+                "annotations": len(votes),
+                "validation": measures.scores(model, validation, scale, personal=False),
+                "largest_round_share": measures.largest_share(votes.annotator[before:]),
+                **measures.entropy_alignment(votes, training.votes),
+                **measures.team_estimate(model, votes, training),
+            }
+        )
+        if best is None or curve[-1]["validation"]["js"] < best[0]["validation"]["js"]:
+            best = curve[-1], model
+        before = len(votes)
+        on_round()
+    assert best is not None
+    return {
+        "seed": seed,
+        "batch_size": batch_size(protocol, training),
+        "best_round": best[0]["round"],
+        "annotations_used": best[0]["annotations"],
+        "annotations_collected": len(votes),
+        "annotations_available": len(training.votes),
+        "largest_share": measures.largest_share(votes.annotator),
+        "test": measures.scores(best[1], test, scale, personal=True),
+        "prior": measures.prior_scores(training, test, scale),
+        "validation_prior": measures.prior_scores(training, validation, scale),
+        "curve": curve,
+    }
+
+
+def rounds(
+    training: Part, combination: Combination, protocol: Protocol, seed: int, embedder: Embedder
+) -> Iterator[tuple[Votes, Model]]:
+    """After the warm-up and each round: the votes collected so far, and the model of them."""
+    spec = replace(protocol.model, seed=seed)
+    if combination == PASSIVE:
+        yield training.votes, train(training.texts, [training.votes], spec, embedder)
+        return
+    size = batch_size(protocol, training)
+    policy = _policy(training, combination, protocol, seed)
+    crowd = Crowd(training.votes, protocol.speeds, np.random.default_rng([seed, 1]))
+    collect = crowd.work_through_inboxes if protocol.speeds else crowd.answer_at_once
+    if combination.annotators == ORACLE:
+        collect = crowd.answer_in_full
+    snapshot, model = crowd.opening(), None
+    if needs_embeddings(policy):
+        snapshot = replace(
+            snapshot,
+            embeddings=embedder.embed_items(training.texts),
+            label_embeddings=embedder.embed(training.votes.question.labels),
+        )
+    for _ in range(protocol.rounds + 1):
+        known = len(snapshot.votes)
+        snapshot = collect(_informed(snapshot, model, training, policy), policy, size)
+        if len(snapshot.votes) == known:
+            return
+        model = train(training.texts, [snapshot.votes], spec, embedder, start=model)
+        yield snapshot.votes, model
+
+
+def _policy(training: Part, combination: Combination, protocol: Protocol, seed: int) -> Policy:
+    oracle = combination.annotators == ORACLE
+    everything = len(training.votes)
+    budget = batch_size(protocol, training) * (protocol.rounds + 1)
+    return Policy(
+        sample_strategy=combination.samples,
+        annotator_strategy="random" if oracle else combination.annotators,
+        min_annotations=protocol.min_annotations,
+        max_annotations=protocol.max_annotations or len(training.votes.annotator_ids),
+        budget=everything if oracle else min(budget, everything),
+        irr_percent=0,
+        max_load=protocol.max_load,
+        seed=seed,
+    )
+
+
+def _informed(snapshot: Snapshot, model: Model | None, training: Part, policy: Policy) -> Snapshot:
+    """The snapshot with what the model knows, as the live loop would fill it in."""
+    if model is None:
+        return snapshot
+    question = snapshot.votes.question.name
+    head = model.heads[question]
+    unread = policy.sample_strategy == "random" and policy.annotator_strategy in names("annotator")
+    return replace(
+        snapshot,
+        predictions=None if unread or not head.weight else model.predict(training.texts)[question],
+        leanings=head.leanings(snapshot.votes.annotator_ids) if head.offsets.any() else None,
+        concentration=None if unread else head.concentration,
+    )
