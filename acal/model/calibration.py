@@ -6,8 +6,8 @@ from scipy.optimize import minimize
 from acal.annotations import Floats
 from acal.model.crowd import softmax
 
-_NEEDED_Z = 2.3
-_FEWEST_ITEMS = 8
+_NEEDED_Z = 2.0
+FEWEST_ITEMS = 8
 _MOST_ITEMS = 20_000
 
 
@@ -16,9 +16,9 @@ def evidence_weight(
 ) -> float:
     """From 0 to 1: how sure it is that held-out logits rise and fall with the items' shares.
 
-    Zero unless a one-sided score test passes at about 1%; then James-Stein shrinkage.
+    Zero unless a one-sided score test passes at about 2%; then James-Stein shrinkage.
     """
-    if len(weights) < _FEWEST_ITEMS:
+    if len(weights) < FEWEST_ITEMS:
         return 0.0
     moved = logits - np.average(logits, axis=0, weights=weights)
     surprise = shares - np.average(shares, axis=0, weights=weights)

@@ -50,17 +50,18 @@ def unmix(shares: Floats, crowd: Floats) -> Floats:
     return logits
 
 
-def representatives(crowd: Floats, size: int = CROWD_SIZE) -> Floats:
-    """A small crowd with the same mean, spread evenly along the main axis of difference."""
+def representatives(crowd: Floats, weights: Floats) -> Floats:
+    """A small, unweighted crowd with the same mean, drawn evenly along the main difference."""
     if not crowd.any():
         return np.zeros((1, crowd.shape[1]))
-    if len(crowd) <= size:
+    if len(crowd) <= CROWD_SIZE and np.all(weights == weights[0]):
         return crowd
-    centred = crowd - crowd.mean(axis=0)
-    axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
-    places = ((np.arange(size) + 0.5) * len(crowd) / size).astype(int)
-    chosen = crowd[np.argsort(centred @ axis, kind="stable")[places]]
-    recentred: Floats = chosen - chosen.mean(axis=0) + crowd.mean(axis=0)
+    mean = np.average(crowd, axis=0, weights=weights)
+    axis = np.linalg.eigh((crowd - mean).T * weights @ (crowd - mean))[1][:, -1]
+    order = np.argsort(crowd @ axis, kind="stable")
+    places = (np.arange(CROWD_SIZE) + 0.5) / CROWD_SIZE * weights.sum()
+    chosen = crowd[order[np.searchsorted(np.cumsum(weights[order]), places)]]
+    recentred: Floats = chosen - chosen.mean(axis=0) + mean
     return recentred
 
 

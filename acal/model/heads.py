@@ -43,7 +43,8 @@ class Head:
     annotator_ids: tuple[str, ...]
     offsets: Floats
     """By annotator and label."""
-    team_ids: tuple[str, ...]
+    members: dict[str, float]
+    """The team, and how much each of them counts in its distribution."""
     covariance: Floats
     """Of an item's true logits around the prediction."""
     trained_ids: tuple[str, ...]
@@ -123,11 +124,11 @@ class Head:
             effects.settle(leanings)
             centres[ballots.items], uncertainty[ballots.items] = effects.mean, effects.uncertainty
 
-        members = set(self.team_ids)
-        in_team = np.array([name in members for name in votes.annotator_ids], dtype=bool)
+        crowd = representatives(self.leanings(list(self.members)), np.ones(len(self.members)))
+        in_team = np.array([name in self.members for name in votes.annotator_ids], dtype=bool)
         cast = votes.select(in_team[votes.annotator])
         counts, voters = cast.item_counts(), Ballots(cast)
-        size = max(len(members), 1)
+        size = max(len(self.members), 1)
         absent = size - counts.sum(axis=1, keepdims=True)
 
         # The moments, over the posterior, of the absent members' distribution.
@@ -136,7 +137,7 @@ class Head:
         mean, square = np.zeros((2, *centres.shape))
         for draw in draws:
             drawn = centres + roots @ draw
-            rest = size * mix(drawn, self._crowd)
+            rest = size * mix(drawn, crowd)
             rest[voters.items] -= voters.expected(drawn[voters.items], leanings)
             rest = np.maximum(rest, 1e-9)
             rest /= rest.sum(axis=1, keepdims=True)
@@ -155,7 +156,9 @@ class Head:
 
     @cached_property
     def _crowd(self) -> Floats:
-        return representatives(self.leanings(self.team_ids))
+        return representatives(
+            self.leanings(list(self.members)), np.fromiter(self.members.values(), float)
+        )
 
     @cached_property
     def _annotator_rows(self) -> dict[str, int]:

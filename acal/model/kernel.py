@@ -13,9 +13,11 @@ from acal.annotations import Floats, Mask, Vectors
 from acal.model.calibration import fit_link
 from acal.model.targets import Targets
 
-_SHARPNESS = 1.0
-_PENALTIES = 2.0 ** np.arange(-3, 10)
-_MOST_LANDMARKS = 2048
+_SHARPNESS = 2.0
+_PENALTIES = 2.0 ** np.arange(-3, 9)
+_USUAL_PENALTY = 5
+"""A position in `_PENALTIES`."""
+_MOST_LANDMARKS = 1280
 _FEWEST_LANDMARKS = 384
 _MOST_CELLS = 200_000_000
 _ROWS_PER_PASS = 4096
@@ -46,8 +48,8 @@ def fit_kernel_head(
 ) -> tuple[KernelHead, dict[str, Floats], dict[str, Floats]]:
     """Learn from the `taught` items, and calibrate on all.
 
-    Also returns, for every item, logits that its own votes had no part in: after calibration,
-    and before it, when they are fit to serve as evidence.
+    Also returns two sets of logits for every item, which its own votes had no part in. The
+    first is calibrated. Nothing was tuned for the second, so it can serve as evidence.
     """
     features = _features(fields)
     chosen = np.flatnonzero(taught)
@@ -68,15 +70,15 @@ def fit_kernel_head(
             continue
         if ridge is None or not np.array_equal(ridge.weights, weights):
             ridge = _Ridge(features, weights, landmarks, chosen if exact else None)
-        to_components, to_logits = _components(target)
-        solution, scores = ridge.fit((target.shares - target.prior) @ to_components)
+        to_components, to_logits, strengths = _components(target)
+        solution, scores, untuned = ridge.fit((target.shares - target.prior) @ to_components)
         scores = np.column_stack([scores, np.ones(len(scores))])
         default = np.vstack([to_logits, anchor])
         slack = _LINK_SLACK * np.append(np.linalg.norm(to_logits, axis=1), 2)[:, None]
         link = fit_link(scores, target.shares, target.weights, default, slack)
         coefficients[name] = solution @ link[:-1]
         coefficients[name][-1] += link[-1]
-        held_out[name], raw[name] = scores @ link, scores @ default
+        held_out[name], raw[name] = scores @ link, untuned * strengths @ to_logits
     return KernelHead(landmarks, coefficients), held_out, raw
 
 
@@ -120,8 +122,9 @@ class _Ridge:
         self._basis = _transformed(design, vectors / np.sqrt(self._values))
         self._to_landmarks = whiten @ (vectors * np.sqrt(self._values))
 
-    def fit(self, targets: Floats) -> tuple[Floats, Floats]:
-        """Coefficients, and held-out predictions, each column with its own best penalty."""
+    def fit(self, targets: Floats) -> tuple[Floats, Floats, Floats]:
+        """Coefficients and held-out predictions at each column's best penalty; then held-out
+        predictions at the usual one."""
         mean = (self._share * targets[self._rows]).sum(axis=0)
         known = (self._root * (targets[self._rows] - mean)).astype(np.float32)
         projected = self._basis.T @ known
@@ -130,32 +133,35 @@ class _Ridge:
             [self._basis[rows] ** 2 @ kept for rows in _passes(len(known))]
         )
         solution = np.empty((len(self._to_landmarks) + 1, targets.shape[1]))
-        scores = np.empty(targets.shape)
+        scores = np.empty((2, *targets.shape))
         for column in range(targets.shape[1]):
             fitted = self._basis @ (kept * projected[:, [column]])
             missed = (known[:, [column]] - fitted) / np.maximum(1 - leverage, 1e-4)
             best = int(np.argmin(np.einsum("np,np->p", missed, missed)))
-            slopes = self._to_landmarks @ (
-                projected[:, column] / (self._values + np.float32(_PENALTIES[best]))
-            )
-            solution[:, column] = np.append(slopes, -self._centre @ slopes)
+            both = [best, _USUAL_PENALTY]
+            penalised = self._values[:, None] + _PENALTIES[both].astype(np.float32)
+            slopes = self._to_landmarks @ (projected[:, [column]] / penalised)
+            intercepts = -self._centre @ slopes
+            solution[:, column] = np.append(slopes[:, 0], intercepts[0])
             # Measured from the mean of the other items, which itself leans away from this one.
-            own = known[:, column] / (1 - self._share[:, 0])
-            scores[self._rows, column] = (own - missed[:, best]) / self._root[:, 0]
-            scores[self.weights == 0, column] = self._others @ slopes + solution[-1, column]
-        return solution, scores
+            own = known[:, [column]] / (1 - self._share)
+            scores[:, self._rows, column] = ((own - missed[:, both]) / self._root).T
+            scores[:, self.weights == 0, column] = (self._others @ slopes + intercepts).T
+        return solution, scores[0], scores[1]
 
 
-def _components(target: Targets) -> tuple[Floats, Floats]:
+def _components(target: Targets) -> tuple[Floats, Floats, Floats]:
     """Directions in which items differ, from most to least, with equal noise in each.
 
-    Returns the maps from shares to components and from components to logits.
+    Returns the maps from shares to components and from components to logits, and how much items
+    differ along each.
     """
     prior = (target.prior + 0.01) / (target.prior + 0.01).sum()
     root = np.sqrt(prior)
     response = (np.diag(prior) - np.outer(prior, prior)) / root
-    directions = np.linalg.eigh(response.T @ target.covariance @ response)[1][:, :0:-1]
-    return directions / root[:, None], directions.T / root
+    variances, directions = np.linalg.eigh(response.T @ target.covariance @ response)
+    directions = directions[:, :0:-1]
+    return directions / root[:, None], directions.T / root, variances[:0:-1] / variances[-1]
 
 
 def _features(fields: Vectors) -> Vectors:

@@ -21,7 +21,7 @@ class ModelSpec:
     soft_labels: SoftLabels = "shares"
     """The softmax of vote counts is no mean of people's answers, so it has no annotator terms."""
     seed: int = 0
-    max_epochs: int = 6
+    max_epochs: int = 3
     """The most passes that fine-tuning makes over the labelled items."""
 
     def __post_init__(self) -> None:

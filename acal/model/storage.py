@@ -20,7 +20,7 @@ from acal.questions import Question
 HEAD_FILES = ("heads.json", "heads.safetensors")
 _HEAD_ARRAYS = ("prior", "offsets", "covariance", "held_out")
 _HEAD_NUMBERS = ("weight", "validation_js", "prior_js")
-_SHARED_IDS = ("annotator_ids", "team_ids", "trained_ids")
+_SHARED_IDS = ("annotator_ids", "trained_ids")
 
 
 def save(model: Model, folder: Path) -> None:
@@ -29,7 +29,7 @@ def save(model: Model, folder: Path) -> None:
         asdict(head.question) | {key: getattr(head, key) for key in _HEAD_NUMBERS} for head in heads
     ]
     ids = {key: getattr(heads[0], key) for key in _SHARED_IDS}
-    _write_json(folder / "heads.json", {"questions": questions, **ids})
+    _write_json(folder / "heads.json", {"questions": questions, "members": heads[0].members, **ids})
     _write_arrays(
         folder / "heads.safetensors",
         {f"{n}.{key}": getattr(head, key) for n, head in enumerate(heads) for key in _HEAD_ARRAYS},
@@ -54,7 +54,7 @@ def load_heads(folder: Path) -> dict[str, Head]:
         values = {key: entry[key] for key in _HEAD_NUMBERS}
         values |= {key: arrays[f"{n}.{key}"] for key in _HEAD_ARRAYS}
         question = Question(entry["name"], tuple(entry["labels"]), entry["scale"])
-        heads[question.name] = Head(question, **values, **ids)
+        heads[question.name] = Head(question, members=saved["members"], **values, **ids)
     return heads
 
 

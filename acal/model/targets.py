@@ -1,10 +1,11 @@
 """What the text models learn of one question: a distribution and a weight for each item."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from acal.annotations import Floats, Indices, Mask, Votes
+from acal.annotations import Floats, Mask, Votes
 from acal.model.crowd import mix, representatives, softmax
 from acal.model.effects import Ballots, fit_effects
 from acal.model.spec import ModelSpec
@@ -28,11 +29,10 @@ class Targets:
     """Of the items' logits."""
 
 
-def make_targets(votes: Votes, spec: ModelSpec, team: Indices, reserved: Mask) -> Targets:
-    """`team` holds positions of annotators, or -1 for a newcomer.
-
-    The `reserved` items get targets, but move neither the prior nor the leanings.
-    """
+def make_targets(
+    votes: Votes, spec: ModelSpec, team: Mapping[str, float], reserved: Mask
+) -> Targets:
+    """The `reserved` items get targets, but move neither the prior nor the leanings."""
     aware = spec.annotator_aware and spec.soft_labels == "shares"
     taught = Ballots(votes.select(~reserved[votes.item]))
     effects = fit_effects(taught, with_leanings=aware)
@@ -45,7 +45,9 @@ def make_targets(votes: Votes, spec: ModelSpec, team: Indices, reserved: Mask) -
     shares, weights = observed.copy(), np.minimum(sizes, 1)
     if aware and len(taught.items):
         weights = sizes / (1 + _VOTE_OVERLAP * (sizes - 1))
-        crowd = representatives(with_newcomer(effects.leanings)[team])
+        known = {name: position for position, name in enumerate(votes.annotator_ids)}
+        members = with_newcomer(effects.leanings)[[known.get(name, -1) for name in team]]
+        crowd = representatives(members, np.fromiter(team.values(), float))
         fitted = [effects.items]
         if reserved[votes.item].any():
             fitted.append(effects.of_other_items(Ballots(votes.select(reserved[votes.item]))))

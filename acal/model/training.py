@@ -2,14 +2,14 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from acal.annotations import Floats, Mask, Text, Votes
 from acal.metrics.distributions import js_divergence
-from acal.model.calibration import evidence_weight, fit_mixture
+from acal.model.calibration import FEWEST_ITEMS, evidence_weight, fit_mixture
 from acal.model.effects import Ballots, ItemEffects
 from acal.model.embeddings import Embedder
 from acal.model.heads import Head
@@ -33,14 +33,15 @@ def train(
     embedder: Embedder,
     *,
     validation: Mask | None = None,
-    team: Sequence[str] | None = None,
+    team: Sequence[str] | Mapping[str, float] | None = None,
     start: Model | None = None,
 ) -> Model:
     """Fit every question. `texts` and `validation` have an entry for each item of the votes.
 
     `validation` items serve only for early stopping and calibration. By default the embeddings'
     head is cross-fitted on all items, and only the network sets some aside. `team` names the
-    people whom predictions average over. The network goes on from that of `start`, if it fits.
+    people whom predictions average over, equally unless it maps them to weights. The network goes
+    on from that of `start`, unless that has another shape or has learned from a validation item.
     """
     if not votes or any(len(question.item_ids) != len(texts) for question in votes):
         raise ValueError("Training needs at least one question, and a text for each of its items.")
@@ -53,9 +54,7 @@ def train(
     reserved = np.zeros_like(readable) if validation is None else validation[labelled]
     checked = readable & (_hashed_part(item_ids) if validation is None else reserved)
 
-    team_ids = tuple(dict.fromkeys(team or votes[0].annotator_ids))
-    known = {name: position for position, name in enumerate(votes[0].annotator_ids)}
-    members = np.array([known.get(name, -1) for name in team_ids], dtype=np.int64)
+    members = _members(team, votes[0].annotator_ids)
     targets = {v.question.name: make_targets(v, spec, members, reserved) for v in votes}
     targets = {name: replace(t, weights=t.weights * readable) for name, t in targets.items()}
 
@@ -67,7 +66,7 @@ def train(
         )
         for name in targets:
             scores[name].kernel, scores[name].raw_kernel = held_out[name], raw[name]
-    if spec.uses_encoder and checked.any() and (readable & ~checked).any():
+    if spec.uses_encoder and checked.sum() >= FEWEST_ITEMS and (readable & ~checked).any():
         fine_tuned = _fine_tuned(texts, votes, targets, readable, checked, spec, start)
         outputs = fine_tuned.network.outputs([texts[row] for row in np.flatnonzero(checked)])
         for name, part in by_question(outputs, [v.question for v in votes]).items():
@@ -85,7 +84,7 @@ def train(
             None,
             question.annotator_ids,
             target.leanings,
-            team_ids,
+            members,
             target.covariance,
             item_ids,
             logits,
@@ -102,6 +101,14 @@ class _Scores:
     kernel: Floats | None = None
     raw_kernel: Floats | None = None
     network: Floats | None = None
+
+
+def _members(
+    team: Sequence[str] | Mapping[str, float] | None, everyone: Sequence[str]
+) -> dict[str, float]:
+    weights = team if isinstance(team, Mapping) else dict.fromkeys(team or (), 1.0)
+    members = {name: float(weight) for name, weight in weights.items() if weight > 0}
+    return members or dict.fromkeys(everyone, 1.0)
 
 
 def _hashed_part(item_ids: Sequence[str]) -> Mask:
