@@ -9,14 +9,13 @@ from acal.annotations import Annotations
 from acal.errors import AcalError
 from acal.formats import merging
 from acal.formats.cells import as_text, convert, frame_of, listing, tidy
-from acal.formats.columns import TEXT_PREFIX
 from acal.formats.containers.table import Table
 from acal.formats.labels import label_key
 from acal.formats.layouts.details import DETAILS
 from acal.formats.layouts.extract import ANSWER_COLUMNS, FINAL_COLUMNS, Declared, Extract
 from acal.formats.people import attribute_table
 from acal.formats.questioning import Request, settle_labels, split_multiple
-from acal.formats.text_columns import find_text_columns, readable
+from acal.formats.text_columns import find_text_columns, readable, unmark_texts
 from acal.questions import Question
 
 
@@ -52,7 +51,9 @@ def assemble(
         items,
         attribute_table(rows["annotator_id"], [extract.annotators for extract in extracts]),
         text_columns,
-        *(as_text(about.get(name)) for name in ("title", "instructions", "routing")),
+        title=as_text(about.get("title")),
+        instructions=as_text(about.get("instructions")),
+        routing=as_text(about.get("routing")),
         final_labels=_final_labels(finals, questions, items.index),
         notes=tuple(dict.fromkeys(notes)),
     )
@@ -124,10 +125,8 @@ def _items(
         order = merging.overlay(item_table.frame[[]], items)
         items = merging.overlay(order, item_table.frame)
     items = items[~items.index.isin(merging.discarded_items(extracts))]
-    marked = [name for name in items.columns if name.startswith(TEXT_PREFIX)]
-    bare = {name: name.removeprefix(TEXT_PREFIX) for name in marked}
-    items = items.drop(columns=list(bare.values()), errors="ignore").rename(columns=bare)
-    found = find_text_columns(source, items, texts or list(bare.values()))
+    items, marked = unmark_texts(items)
+    found = find_text_columns(source, items, texts or marked)
     columns = {
         name: convert(column, readable if name in found else as_text).astype(str)
         for name, column in items.items()

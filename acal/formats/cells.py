@@ -50,7 +50,7 @@ def as_text(value: object) -> str:
 
 def tidy(value: object) -> str:
     """An id, label or column name without stray spaces and invisible characters."""
-    text = as_text(value)
+    text = value if isinstance(value, str) else as_text(value)
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     return text.strip()
@@ -79,7 +79,9 @@ def convert(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
     """`function` of each cell. Equal strings are converted once and share their memory."""
     values = column.tolist()
     if set(map(type, values)) <= {str}:
-        function = {value: function(value) for value in set(values)}.__getitem__
+        if function is as_text:
+            return column.astype(object)
+        function = {value: function(value) for value in dict.fromkeys(values)}.__getitem__
     results = np.fromiter(map(function, values), dtype=object, count=len(values))
     return pd.Series(results, index=column.index, dtype=object, name=column.name)
 

@@ -96,6 +96,8 @@ ANNOTATOR = Role(
         keys("user username email"),
     ),
 )
+PERHAPS_AUTHORS = keys("user user_id username email")
+"""These may name the writer of a text rather than its annotator."""
 LABEL = Role(
     "the labels",
     "--label-column",

@@ -13,7 +13,10 @@ from acal.formats.layouts.extract import Declared
 from acal.formats.limits import MAX_LABELS
 from acal.questions import Question, Scale
 
-_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,20}|,[0-9]{1,2})?|\.[0-9]{1,20})")
+_NUMBER = re.compile(
+    r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,20}|,[0-9]{1,2})?|\.[0-9]{1,20}"
+    r"|[0-9](?:\.[0-9]{1,20})?[eE][-+]0[0-9])"
+)
 _SKIPS = frozenset({"skip", "skipped"})
 _ERRORS = frozenset({"#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#null!", "#num!"})
 _PERHAPS_BLANK = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "-", "--", ".", "?", "*"})
@@ -28,13 +31,18 @@ def number(label: str) -> float | None:
 def label_key(label: str) -> str:
     """The same for all spellings of a label: 4 and 4.0, Yes and YES."""
     value = number(label)
-    return " ".join(label.casefold().split()) if value is None else repr(value).removesuffix(".0")
+    if value is not None:
+        return repr(value).removesuffix(".0")
+    words = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return words[:-1] if words.endswith(".") and words[-2:-1].isalpha() else words
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """The commonest spelling of each label, by its key. Whole numbers lose their ".0"."""
     usual: dict[str, str] = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+    for label in sorted(
+        counts, key=lambda label: (-counts[label], len(label), label.isupper(), label)
+    ):
         is_as_typed = number(label) is None or re.fullmatch(r"[-+]?[0-9]+(\.0*[1-9][0-9]*)?", label)
         usual.setdefault(label_key(label), label if is_as_typed else label_key(label))
     return usual

@@ -1,5 +1,6 @@
 """Several files as one: each person's latest answer, and each item once."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -65,7 +66,7 @@ def keep_latest(answers: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         order["routed"] = repeated["random"].notna()
     if not order.columns.empty:
         repeated = repeated.loc[
-            order.sort_values(list(order), kind="stable", na_position="first").index
+            order.sort_values(list(order.columns), kind="stable", na_position="first").index
         ]
     older = repeated[repeated.duplicated(_PAIR, keep="last")]
     changed = len(repeated.drop_duplicates([*_PAIR, "label"])) - (len(repeated) - len(older))
@@ -111,7 +112,7 @@ def _join_spellings(answers: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     counts = Counter(answers["annotator_id"].tolist())
     spellings = defaultdict(list)
     for person, _ in counts.most_common():
-        spellings[person.casefold()].append(person)
+        spellings[unicodedata.normalize("NFKC", person).casefold()].append(person)
     usual = {other: names[0] for names in spellings.values() for other in names[1:]}
     if usual:
         joined = answers.assign(

@@ -11,7 +11,8 @@ from acal.errors import AcalError
 from acal.formats.cells import convert, listing, tidy
 from acal.formats.columns import ANNOTATOR, key, keys
 from acal.formats.containers.opening import Input, open_table
-from acal.formats.labels import label_key, number
+from acal.formats.containers.table import first_row
+from acal.formats.labels import label_key, usual_spellings
 from acal.formats.layouts.identifiers import read_ids
 from acal.formats.merging import overlay
 
@@ -41,10 +42,12 @@ def read_annotator_info(source: Input) -> pd.DataFrame:
     cells = {name: _values(table.frame[name]) for name in table.columns if name != column}
     info = pd.DataFrame(cells, index=ids.index)
     if (nameless := (ids == "") & info.notna().any(axis="columns")).any():
-        raise table.error(nameless.idxmax(), f"{column!r} is empty. Fill it in, or remove the row.")
+        raise table.error(
+            first_row(nameless), f"{column!r} is empty. Fill it in, or remove the row."
+        )
     kept = ~pd.concat([ids, info], axis="columns").duplicated() & (ids != "")
     if (again := ids[kept].duplicated()).any():
-        row = again.idxmax()
+        row = first_row(again)
         raise table.error(row, f"{ids[row]} is listed again, with other values. Keep one row.")
     return info[kept].set_axis(pd.Index(ids[kept], dtype=str, name="annotator_id"))
 
@@ -92,12 +95,11 @@ def attribute_table(answered: pd.Series, tables: Sequence[pd.DataFrame | None]) 
 def _values(column: pd.Series) -> pd.Series:
     """One spelling for each value, so that "female" and "Female" make one group."""
     cells = convert(column, tidy)
-    usual: dict[str, str] = {}
-    for value, _ in Counter(cells.tolist()).most_common():
-        usual.setdefault(label_key(value), value)
+    usual = usual_spellings(Counter(cells.tolist()))
 
     def spelling(value: str) -> str:
-        return usual[label_key(value)] if number(value) is None else value.removesuffix(".0")
+        # Codes such as 007 and 7 stay apart.
+        return value if value.isascii() and value.isdecimal() else usual[label_key(value)]
 
     return convert(cells, spelling).astype(str).where(cells != "")
 

@@ -10,7 +10,7 @@ from acal.errors import AcalError
 from acal.formats.cells import convert, listing, tidy
 from acal.formats.columns import ITEM, key, lookup
 from acal.formats.containers.opening import Input, open_table
-from acal.formats.containers.table import Table
+from acal.formats.containers.table import Table, first_row
 from acal.formats.labels import label_key
 from acal.formats.layouts.identifiers import read_ids
 from acal.questions import Question
@@ -41,7 +41,7 @@ def read_predictions(source: Input, question: Question) -> pd.DataFrame:
         )
     ids = read_ids(table, item)
     if (ids == "").any():
-        raise table.error((ids == "").idxmax(), "the item id is empty. Fill it in, or remove it.")
+        raise table.error(first_row(ids == ""), "the item id is empty. Fill it in, or remove it.")
     values = np.column_stack([_probabilities(table, name) for name in columns])
     sums = values.sum(axis=1)
     if (off := abs(sums - 1) > min(_ROUNDING_PER_LABEL * len(columns), _MOST_ROUNDING)).any():
@@ -51,9 +51,9 @@ def read_predictions(source: Input, question: Question) -> pd.DataFrame:
             f"that the labels are exactly {listing(question.labels, 12)} (see --labels).",
         )
     frame = pd.DataFrame(values / sums[:, None], index=ids.index, columns=list(question.labels))
-    kept = ~pd.concat([ids, frame], axis="columns", ignore_index=True).duplicated()
+    kept = ~pd.DataFrame(values, index=ids.index).assign(item=ids).duplicated()
     if (again := ids[kept].duplicated()).any():
-        row = again.idxmax()
+        row = first_row(again)
         raise table.error(row, f"item {ids[row]} has a second, different prediction. Keep one.")
     return frame[kept].set_axis(pd.Index(ids[kept], dtype=str, name="item_id"))
 
@@ -78,7 +78,7 @@ def _probabilities(table: Table, column: str) -> pd.Series:
     is_numeric = pd.api.types.is_numeric_dtype(cells)
     values = (cells if is_numeric else convert(cells, _probability)).astype(float)
     if (wrong := ~values.between(0, 1 + 1e-6)).any():
-        row = wrong.idxmax()
+        row = first_row(wrong)
         raise table.error(
             row,
             f"{tidy(cells[row])[:40]!r} under {column!r} is not a probability. "

@@ -10,6 +10,7 @@ import pandas as pd
 from acal.errors import AcalError
 from acal.formats.cells import convert, listing, tidy
 from acal.formats.columns import lookup
+from acal.formats.containers.table import first_row
 from acal.formats.labels import check_label_count, in_order, label_key, settle, usual_spellings
 from acal.formats.layouts.extract import TICK_SEPARATOR, Declared
 from acal.formats.limits import MAX_QUESTIONS, check_shape
@@ -104,7 +105,7 @@ def settle_labels(
         del counts[""]
 
         def first_place(label: str, given: pd.Series = given) -> str:
-            return place(rows.iloc[int((given == label).idxmax())])
+            return place(rows.iloc[first_row(given == label)])
 
         question, meaning = settle(name, counts, about, first_place, notes)
         if question.labels:

@@ -52,6 +52,14 @@ def find_text_columns(source: str, items: pd.DataFrame, given: Sequence[str] = (
     return [name for name in sorted(words, key=lambda name: -words[name])[:1] if words[name] >= 3]
 
 
+def unmark_texts(items: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The items with "text.title" back to "title", and the names that were so marked."""
+    bare = {n: n.removeprefix(TEXT_PREFIX) for n in items.columns if n.startswith(TEXT_PREFIX)}
+    names = list(bare.values())
+    displaced = [name for name in names if name in items and name not in bare]
+    return items.drop(columns=displaced).rename(columns=bare), names
+
+
 def mean_words(column: pd.Series) -> float:
     """The mean length of the first filled cells. Chinese and Japanese count by character."""
     cells = [text for text in map(as_text, column.head(_SAMPLE).tolist()) if text.strip()]
@@ -61,6 +69,8 @@ def mean_words(column: pd.Series) -> float:
 
 def readable(value: object) -> str:
     """A text cell as annotators see it: a dialogue becomes a line for each turn."""
+    if isinstance(value, str) and not value.startswith("[{"):
+        return value
     turns = structure(value)
     if isinstance(turns, list) and all(isinstance(t, dict) and "text" in t for t in turns):
         return TextField("turns", "paragraphs").read({"turns": turns})

@@ -69,11 +69,8 @@ def parse(file: File, expected: Collection[str] = ()) -> Table | Document:
         opening = stream.read(4096)
     if not opening:
         raise AcalError(f"{file.name} is empty. Check that it is the right file.")
-    if (
-        OPENING.match(opening)
-        or file.name.lower().endswith((".json", ".jsonl"))
-        and (opening.lstrip()[:1] in ("[", "{"))
-    ):
+    named_json = file.name.lower().endswith((".json", ".jsonl"))
+    if OPENING.match(opening) or (named_json and opening.lstrip().startswith(tuple("[{/`"))):
         return read_json(file)
     return read_delimited(file, expected)
 

@@ -41,7 +41,7 @@ def read_parquet(file: File) -> Table:
 def arrow_table(frame: pd.DataFrame, metadata: dict[str, Any]) -> pa.Table:
     # Attributes from different sources may mix numbers and words in one column.
     mixed = {
-        name: convert(column, lambda value: as_text(value) or None).astype("string")
+        str(name): convert(column, lambda value: as_text(value) or None).astype("string")
         for name, column in frame.items()
         if column.dtype == object
     }

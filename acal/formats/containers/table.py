@@ -19,7 +19,9 @@ from acal.formats.spreadsheet import unprotect
 HEAD_ROWS = 60
 """The header is looked for among this many rows."""
 
-_ROWS_AT_ONCE = 2_000
+# So few that the garbage collector, which would walk every column, never wakes.
+_ROWS_AT_ONCE = 128
+_SUMMARY = frozenset({"total", "totals", "sum", "average", "mean"})
 _RULE = re.compile(r"[-=_\s]*[-=_]{3}[-=_\s]*")
 
 
@@ -42,6 +44,11 @@ class Table:
 
     def error(self, row: object, problem: str) -> AcalError:
         return AcalError(f"{self.name}, row {row}: {problem}")
+
+
+def first_row(rows: pd.Series) -> int:
+    """The number of the first row that is true."""
+    return int(rows.index[rows.to_numpy(dtype=bool).argmax()])
 
 
 def from_frame(name: str, frame: pd.DataFrame) -> Table:
@@ -128,12 +135,22 @@ def from_grid(name: str, rows: Iterable[Sequence[str]], position: int) -> Table:
         if spelt.strip() or any(map(str.strip, column)):
             series = pd.Series(column, index=index, dtype=object)
             columns[title] = convert(series, unprotect) if protected else series
-    return Table(name, pd.DataFrame(columns, index=index))
+    frame = pd.DataFrame(columns, index=index)
+    if len(frame) > 2 and _is_summary(frame.iloc[-1].tolist()):
+        return Table(
+            name, frame.iloc[:-1], [f"{name}: row {numbers[-1]} is a total, so it is left out."]
+        )
+    return Table(name, frame)
+
+
+def _is_summary(row: Sequence[str]) -> bool:
+    words = [cell for cell in row if any(map(str.isalpha, cell))]
+    return len(row) > 1 and words == [row[0]] and key(row[0]) in _SUMMARY
 
 
 def _is_filler(row: Sequence[str], width: int) -> bool:
     joined = "".join(row)
-    is_comment = len(row) == 1 < width and joined.startswith("#")
+    is_comment = len(row) == 1 < width and joined.startswith(("#", "```"))
     is_rule = len(joined) < 10_000 and not joined.strip("-=_ \t") and _RULE.match(joined)
     return not joined.strip() or is_comment or bool(is_rule)
 

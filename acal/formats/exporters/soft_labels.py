@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from acal.formats.release import Format, Release
@@ -19,7 +20,7 @@ def write(release: Release, path: Path) -> None:
 def _of_question(release: Release, question: Question) -> pd.DataFrame:
     votes = release.annotations.votes(question.name)
     counts = votes.item_counts()
-    answered = counts.any(axis=1)
+    answered = np.flatnonzero(counts.sum(axis=1))
     counts, shares = counts[answered], soft_labels(counts[answered])
     ids = release.annotations.items.index[answered]
     about = pd.DataFrame({"item_id": ids, "question": question.name})

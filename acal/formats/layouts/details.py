@@ -1,6 +1,7 @@
 """The optional columns of an answer: when it was given, how long it took, how it was routed."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import pandas as pd
@@ -74,7 +75,7 @@ def _written_times(cells: pd.Series, filled: pd.Series) -> pd.Series:
 
 
 def _number(value: object) -> float:
-    text = tidy(value)
+    text = unicodedata.normalize("NFKC", tidy(value))
     try:
         number = float(text.replace(",", ".") or "nan")
     except ValueError:

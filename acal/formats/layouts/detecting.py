@@ -3,18 +3,16 @@
 from dataclasses import replace
 
 from acal.errors import AcalError
-from acal.formats.columns import ANNOTATOR, LABEL, Choices, key, keys
+from acal.formats.columns import ANNOTATOR, LABEL, PERHAPS_AUTHORS, Choices, key
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import Declared, Extract, check_version, mapping, objects
+from acal.formats.layouts.extract import Declared, Extract, check_version, objects
 from acal.formats.layouts.label_studio import is_label_studio, read_label_studio
 from acal.formats.layouts.label_studio_flat import is_flat_export, read_flat_export
 from acal.formats.layouts.lewidi import is_lewidi, read_lewidi
 from acal.formats.layouts.long import read_long
 from acal.formats.layouts.mftc import is_mftc, read_mftc
 from acal.formats.layouts.wide import annotator_columns, read_wide
-
-_PERHAPS_AUTHORS = keys("user user_id username email")
 
 
 def extract(content: Table | Document, choices: Choices) -> Extract:
@@ -48,7 +46,7 @@ def _from_table(table: Table, choices: Choices) -> Extract:
                 found.final_labels = found.final_labels.assign(question=next(iter(declared)))
             found.questions = {}
         found.questions = declared | {n: d for n, d in found.questions.items() if n not in declared}
-    return replace(found, notes=[*table.notes, *found.notes], metadata=mapping(table.metadata))
+    return replace(found, notes=[*table.notes, *found.notes], metadata=table.metadata)
 
 
 def _annotator_column(table: Table, choices: Choices) -> str | None:
@@ -57,7 +55,7 @@ def _annotator_column(table: Table, choices: Choices) -> str | None:
         return None
     free = [name for name in table.columns if name not in (choices.item, *choices.texts)]
     found = ANNOTATOR.find(table.name, free, next(iter(choices.annotators), None))
-    if found and key(found) in _PERHAPS_AUTHORS and not choices.annotators and not choices.label:
+    if found and key(found) in PERHAPS_AUTHORS and not choices.annotators and not choices.label:
         # Beside annotators' columns, a "user" is the person who wrote the text.
         has_labels = any(name in LABEL for name in table.columns)
         return found if has_labels or not annotator_columns(table, [found]) else None

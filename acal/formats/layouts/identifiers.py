@@ -9,10 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from acal.formats.cells import as_text, convert, tidy
-from acal.formats.containers.table import Table
+from acal.formats.columns import key
+from acal.formats.containers.table import Table, first_row
 
 _WHOLE = re.compile(r"-?\d+\.0")
 _FRACTION = re.compile(r"-?\d+\.(?!0\Z)\d+")
+_NOT_WORDS = re.compile(r"[\W_]+")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 
 
@@ -21,7 +23,7 @@ def read_ids(table: Table, column: str) -> pd.Series:
     ids = table.tidy(column)
     dotted = [value for value in set(ids.tolist()) if "." in value or "," in value]
     if rounded := list(filter(_ROUNDED.fullmatch, dotted)):
-        row = ids.isin(rounded).idxmax()
+        row = first_row(ids.isin(rounded))
         raise table.error(
             row,
             f"the id {ids[row]} in {column!r} was rounded by a spreadsheet, so different ids may "
@@ -39,6 +41,13 @@ def ids_from_texts(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
     return convert(joined, lambda text: digest(text) if text.strip() else "")
 
 
+def numbers_the_answers(table: Table, column: str, texts: Sequence[str]) -> bool:
+    """Whether a bare "id" is new in every row although the texts keep repeating."""
+    if key(column) != "id" or not texts or not table.tidy(column).is_unique:
+        return False
+    return ids_from_texts(table.frame, texts).nunique() <= 0.75 * len(table.frame)
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -46,7 +55,7 @@ def digest(text: str) -> str:
 def require_ids(table: Table, ids: pd.Series, needed: pd.Series, whose: str) -> None:
     if (lacking := needed & (ids == "")).any():
         raise table.error(
-            lacking.idxmax(), f"there is a label but no {whose}. Fill it in, or remove the row."
+            first_row(lacking), f"there is a label but no {whose}. Fill it in, or remove the row."
         )
 
 
@@ -64,12 +73,13 @@ def owned_columns(frame: pd.DataFrame, owners: pd.Series, columns: Iterable[str]
             cells = frame[name].iloc[first].to_numpy(dtype=object)
             owned[name] = pd.Series(np.where(first >= 0, cells, np.array(None)), dtype=object)
     result = pd.DataFrame(owned, index=pd.RangeIndex(len(ids)))
-    return result.set_axis(pd.Index(ids, dtype=object))[ids != ""]
+    return result.set_axis(pd.Index(ids, dtype=object)).drop(index="", errors="ignore")
 
 
 def gist(value: object) -> str:
     """A text without the differences that saving and retyping bring."""
-    return "".join(tidy(value).casefold().split())
+    text = tidy(value).casefold()
+    return _NOT_WORDS.sub("", text) or "".join(text.split())
 
 
 def require_one_text(table: Table, ids: pd.Series, column: str) -> None:
@@ -89,6 +99,6 @@ def _codes(column: pd.Series) -> NDArray[np.intp]:
     """Equal numbers for equal cells, and -1 for blanks."""
     if pd.api.types.is_numeric_dtype(column):
         return pd.factorize(column)[0]
-    codes, distinct = pd.factorize(convert(column, as_text).to_numpy())
-    blank = np.array([not text.strip() for text in distinct], dtype=bool)
-    return np.where(blank[codes], -1, codes)
+    texts = convert(column, as_text).tolist()
+    codes = {text: n if text.strip() else -1 for n, text in enumerate(dict.fromkeys(texts))}
+    return np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))

@@ -9,6 +9,7 @@ from acal.formats.layouts.details import typed_details
 from acal.formats.layouts.extract import Extract, mapping, ticks
 from acal.formats.layouts.identifiers import owned_columns, read_ids, require_ids
 from acal.formats.layouts.label_studio import CHOICES, RATING, author
+from acal.formats.layouts.tabular import read_items, stated_texts
 from acal.formats.text_columns import find_text_columns, mean_words
 
 _OWN = keys("id annotator annotation_id created_at updated_at lead_time agreement")
@@ -30,7 +31,10 @@ def read_flat_export(table: Table, choices: Choices) -> Extract:
     require_ids(table, ids, answered, "task id")
     require_ids(table, people, answered, "annotator")
     rest = [name for name in table.columns if key(name) not in _OWN and name != item]
-    controls, undecided = _controls(table, ids, answered, rest, choices)
+    texts = stated_texts(table, choices, [n for n in table.columns if n not in rest])
+    # A free-text control may be called "review" or "comment" too.
+    texts = [n for n in texts if choices.texts or key(n) == "text"]
+    controls, undecided = _controls(table, ids, answered, rest, texts, choices)
     details = {
         n: table.frame[column[key(n)]]
         for n in ("created_at", "updated_at", "lead_time")
@@ -46,14 +50,19 @@ def read_flat_export(table: Table, choices: Choices) -> Extract:
     return Extract(
         table.name,
         pd.concat(parts, ignore_index=True),
-        owned_columns(table.frame, ids, [name for name in rest if name not in controls]),
+        read_items(table, ids, [name for name in rest if name not in controls], texts),
         {name: RATING if "rating" in _kinds(table.frame[name]) else CHOICES for name in controls},
         unread_questions=undecided,
     )
 
 
 def _controls(
-    table: Table, ids: pd.Series, answered: pd.Series, rest: list[str], choices: Choices
+    table: Table,
+    ids: pd.Series,
+    answered: pd.Series,
+    rest: list[str],
+    texts: list[str],
+    choices: Choices,
 ) -> tuple[list[str], list[str]]:
     """The columns that hold answers, and those that might."""
     if choices.label:
@@ -61,17 +70,17 @@ def _controls(
     if configured := [found for name in choices.controls if (found := lookup(rest, name))]:
         return configured, []
     asked = lookup(rest, choices.question or "")
-    texts = find_text_columns(table.name, owned_columns(table.frame, ids, rest))
+    texts = texts or find_text_columns(table.name, owned_columns(table.frame, ids, rest))
     sure, undecided = [], []
     for name in rest:
         cells, kinds = table.tidy(name), _kinds(table.frame[name])
         if name == asked or kinds & {"rating", "choices"}:
             sure.append(name)
-        elif name in (*texts, *choices.texts) or "other" in kinds or (cells[~answered] != "").any():
+        elif name in texts or "other" in kinds or (cells[~answered] != "").any():
             continue
         elif _is_free_text(cells):
             table.notes.append(f"{table.name}: {name!r} holds free text, so it is not a question.")
-        elif name in LABEL or (cells[answered].groupby(ids[answered]).nunique() > 1).any():
+        elif name in LABEL or _varies(cells[answered], ids[answered]):
             sure.append(name)
         elif (cells != "").any():
             undecided.append(name)
@@ -81,6 +90,10 @@ def _controls(
         raise LABEL.missing(table.name, undecided or table.columns)
     table.notes.append(f"{table.name}: the labels are taken from {listing(undecided)}.")
     return undecided, []
+
+
+def _varies(cells: pd.Series, ids: pd.Series) -> bool:
+    return cells[cells != ""].nunique() > 1 and bool((cells.groupby(ids).nunique() > 1).any())
 
 
 def _is_free_text(cells: pd.Series) -> bool:

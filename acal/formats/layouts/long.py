@@ -12,7 +12,13 @@ from acal.formats.containers.table import Table
 from acal.formats.layouts import tabular
 from acal.formats.layouts.details import detail_columns, typed_details
 from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared, Extract
-from acal.formats.layouts.identifiers import ids_from_texts, owned_columns, read_ids, require_ids
+from acal.formats.layouts.identifiers import (
+    ids_from_texts,
+    numbers_the_answers,
+    owned_columns,
+    read_ids,
+    require_ids,
+)
 from acal.formats.text_columns import find_text_columns
 
 _HATE_SPEECH = ("respect", "dehumanize", "genocide")
@@ -51,7 +57,8 @@ def read_long(table: Table, annotator: str, choices: Choices) -> Extract:
     raw = table.frame[list(details.values())].set_axis(list(details), axis="columns")
     common = typed_details(table.name, raw, table.notes)
     common = common.assign(item_id=item_ids, annotator_id=people, row=table.frame.index)
-    parts, questions = [], {}
+    parts = []
+    questions: dict[str, Declared] = {}
     for column in labels:
         given = convert(table.frame[column], tabular.label_cell)
         for name in skips:
@@ -68,7 +75,7 @@ def read_long(table: Table, annotator: str, choices: Choices) -> Extract:
         items,
         questions,
         attributes.rename(columns=lambda name: name.removeprefix(ATTRIBUTE_PREFIX)),
-        tabular.final_labels(table, item_ids, parts[0]["question"].reindex(item_ids.index)),
+        tabular.final_labels(table, item_ids, names),
         unread_questions=[name for name in varying if name not in labels],
     )
 
@@ -109,13 +116,12 @@ def _item_ids(
     ids = read_ids(table, item)
     if key(item) == "id" and not choices.item and len(ids) > 1 and ids.is_unique:
         # A bare "id" that never repeats may number the rows and not the items.
-        by_text = ids_from_texts(table.frame, texts) if texts else ids
-        if by_text.nunique() <= 0.75 * len(ids):
+        if numbers_the_answers(table, item, texts):
             table.notes.append(
                 f"{table.name}: {item!r} numbers the rows, so items are told apart by their "
                 f"text. Pass --item-column {item} if each row is an item of its own."
             )
-            return by_text
+            return ids_from_texts(table.frame, texts)
         if others := [
             n for n in table.columns if key(n).endswith("id") and n not in (item, *taken)
         ]:

@@ -16,12 +16,11 @@ from acal.formats.columns import (
     TEXT_PREFIX,
     Choices,
     key,
-    keys,
     lookup,
     named,
 )
 from acal.formats.containers.table import Table
-from acal.formats.labels import label_key
+from acal.formats.labels import label_key, number
 from acal.formats.layouts import tabular
 from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared, Extract
 from acal.formats.layouts.identifiers import ids_from_texts, read_ids, require_ids
@@ -37,11 +36,10 @@ _PERSON = re.compile(
 _NO_PERSON = re.compile(
     r"(^|[\W_])(gold|truth|majority|consensus|final|adjudicated|agreed?|agreement|predicted|"
     r"prediction|notes?|comments?|count|total|mean|average|median|entropy|confidence|time|date|"
-    r"split|batch|fold|round|index|row|source|question|unnamed|n|num|number)($|[\W_])",
+    r"split|batch|fold|round|index|row|source|question|unnamed|n(?=_)|num|number)($|[\W_])",
     re.IGNORECASE,
 )
 _SLOT = re.compile(r"(annotator|rater|worker|coder)(?:id)?(\d+)(?:id)?")
-_SUMMARY_ROWS = keys("total totals sum average mean count")
 
 
 def read_wide(table: Table, choices: Choices) -> Extract:
@@ -50,7 +48,6 @@ def read_wide(table: Table, choices: Choices) -> Extract:
             f"{table.name} holds soft labels, which do not say who chose what. "
             "Use an export with individual labels, such as --format csv."
         )
-    _drop_summary_row(table)
     item = ITEM.find(table.name, table.columns, choices.item)
     texts = tabular.stated_texts(table, choices, (item,))
     slots = _slots(table)
@@ -85,9 +82,11 @@ def read_wide(table: Table, choices: Choices) -> Extract:
         parts.append(pd.DataFrame(part | {"label": given[filled]}))
     answers = pd.concat(parts).sort_index(kind="stable").rename_axis("row").reset_index()
     rest = [name for name in rest if name not in (item, asked) and key(name) != "finallabel"]
-    if not choices.annotators and (left := [n for n in rest if n not in texts and n != "split"]):
+    left = [name for name in rest if name not in texts and name != "split"]
+    if not choices.annotators and not slots and (left or not all(map(is_person, people))):
+        but = f", and not {listing(left)}" if left else ""
         table.notes.append(
-            f"{table.name}: the annotators are {listing(people)}, and not {listing(left)}. "
+            f"{table.name}: the annotators are {listing(people)}{but}. "
             "To choose otherwise, repeat --annotator-column for each."
         )
     return Extract(
@@ -112,16 +111,10 @@ def annotator_columns(table: Table, taken: list[str | None]) -> list[str]:
             del counts[""]
             if 0 < len(counts) <= MAX_LABELS:
                 votes[name] = counts
-    users = Counter(label for counts in votes.values() for label in counts)
-    found = [
-        name
-        for name, counts in votes.items()
-        if is_person(name)
-        or (
-            2 * sum(n for label, n in counts.items() if users[label] > 1) >= counts.total()
-            and not _numbers_the_rows(table, name, counts)
-        )
-    ]
+    found = list(filter(is_person, votes))
+    if len(found) < 2:
+        votes = {n: c for n, c in votes.items() if not _numbers_the_rows(table, n, c)}
+        found = _sharing_labels(votes)
     if twice := [name for name in found if name.endswith("'") and name.rstrip("'") in free]:
         raise AcalError(
             f"{table.name}: two columns are named {twice[0].rstrip(chr(39))!r}. Rename one."
@@ -132,6 +125,29 @@ def annotator_columns(table: Table, taken: list[str | None]) -> list[str]:
 def is_person(column: str) -> bool:
     """Whether a column is named like an annotator: rater_2, or an email."""
     return bool(_PERSON.fullmatch(column))
+
+
+def _sharing_labels(votes: dict[str, Counter[str]]) -> list[str]:
+    users = Counter(label for counts in votes.values() for label in counts)
+    sure = {
+        name
+        for name, counts in votes.items()
+        if is_person(name)
+        or 2 * sum(n for label, n in counts.items() if users[label] > 1) >= counts.total()
+    }
+    # On a scale, a harsh rater may use levels that nobody else does.
+    levels = [v for name in sure for label in votes[name] if (v := number(label)) is not None]
+    low, high = min(levels, default=0.0), max(levels, default=0.0)
+    reach = (high - low) / 2
+
+    def is_on_scale(label: str) -> bool:
+        return (
+            reach > 0
+            and (value := number(label)) is not None
+            and low - reach <= value <= high + reach
+        )
+
+    return [name for name, counts in votes.items() if name in sure or all(map(is_on_scale, counts))]
 
 
 def _numbers_the_rows(table: Table, name: str, counts: Counter[str]) -> bool:
@@ -165,10 +181,3 @@ def _item_ids(table: Table, item: str | None, texts: list[str]) -> pd.Series:
     ids = ids_from_texts(table.frame, texts)
     repeat = ids.groupby(ids).cumcount()
     return ids.where((repeat == 0) | (ids == ""), ids + "-" + (repeat + 1).astype(str))
-
-
-def _drop_summary_row(table: Table) -> None:
-    frame = table.frame
-    if len(frame) > 2 and frame.shape[1] and key(tidy(frame.iloc[-1, 0])) in _SUMMARY_ROWS:
-        table.notes.append(f"{table.name}: row {frame.index[-1]} is a summary, and is left out.")
-        table.frame = frame.iloc[:-1]

@@ -1,0 +1,81 @@
+"""A row for each task, from a file of any layout, with or without annotations."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
+
+from acal.errors import AcalError
+from acal.formats.columns import ANNOTATOR, ITEM, LABEL, PERHAPS_AUTHORS, Choices, key, keys, lookup
+from acal.formats.containers.json_text import Document
+from acal.formats.containers.table import Table, from_frame, from_records
+from acal.formats.layouts.detecting import extract
+from acal.formats.layouts.identifiers import ids_from_texts, numbers_the_answers, read_ids
+from acal.formats.layouts.label_studio import is_label_studio, kept_tasks
+from acal.formats.layouts.label_studio_flat import is_flat_export
+from acal.formats.layouts.lewidi import is_lewidi
+from acal.formats.layouts.mftc import is_mftc
+from acal.formats.layouts.tabular import read_items, stated_texts
+from acal.formats.layouts.wide import is_person
+from acal.formats.text_columns import mean_words
+
+_SURELY_IDS = keys("item_id id")
+
+
+def task_table(content: Table | Document, choices: Choices) -> Table:
+    """The tasks' data, with the file's own ids, if it has any, in `item_id`."""
+    if isinstance(content, Document):
+        if is_lewidi(content) or is_mftc(content):
+            return _items_of(content, choices)
+        content = _tasks_of(content) if is_label_studio(content) else content.table()
+    if is_flat_export(content):
+        with suppress(AcalError):
+            return _items_of(content, choices)
+    return replace(content, frame=_one_row_a_task(content, choices))
+
+
+def _one_row_a_task(table: Table, choices: Choices) -> pd.DataFrame:
+    authors = [n for n in table.columns if n in ANNOTATOR and key(n) not in PERHAPS_AUTHORS]
+    people = list(filter(is_person, table.columns))
+    answers = [*authors, *(n for n in table.columns if n in LABEL)] if authors else []
+    answers += people if authors or len(people) > 1 else []
+    item = lookup(table.columns, choices.item or "") or _id_column(table, choices, bool(authors))
+    texts = stated_texts(table, choices, (item,))
+    rest = [n for n in table.columns if n in texts or n not in (item, "item_id", *answers)]
+    if authors and texts and (item is None or numbers_the_answers(table, item, texts)):
+        items = read_items(table, ids_from_texts(table.frame, texts), rest, texts)
+        return items.reset_index(drop=True)
+    if item is None:
+        return table.frame[rest]
+    ids = read_ids(table, item)
+    if ids[ids != ""].is_unique:
+        return table.frame[rest].assign(item_id=ids)[["item_id", *rest]]
+    items = read_items(table, ids, rest, texts)
+    nameless = table.frame.loc[ids == "", items.columns].assign(item_id="")
+    return pd.concat([items.rename_axis("item_id").reset_index(), nameless], ignore_index=True)
+
+
+def _id_column(table: Table, choices: Choices, has_answers: bool) -> str | None:
+    """Among tasks, a `doc_id` that repeats or a `subject` in words is data like any other."""
+    for name in (n for tier in ITEM.tiers for n in table.columns if key(n) in tier):
+        cells = table.tidy(name)
+        is_id_like = key(name).endswith("id") or mean_words(cells) <= 1
+        may_repeat = has_answers or key(name) in _SURELY_IDS
+        if name not in choices.texts and is_id_like and (may_repeat or cells.is_unique):
+            return name
+    return None
+
+
+def _items_of(content: Table | Document, choices: Choices) -> Table:
+    items = extract(content, choices).items.drop(columns="item_id", errors="ignore")
+    return from_frame(content.name, items.rename_axis("item_id"))
+
+
+def _tasks_of(document: Document) -> Table:
+    """An id in a task's data is its owner's, and comes before Label Studio's own."""
+    records = []
+    for task in kept_tasks(document):
+        data = task["data"] if isinstance(task.get("data"), dict) else task
+        has_id = any(name in ITEM and key(name).endswith("id") for name in data)
+        records.append(data if has_id or "id" not in task else {"item_id": task["id"]} | data)
+    return from_records(document.name, records)
