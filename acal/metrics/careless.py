@@ -25,14 +25,14 @@ FIXED_OCCASIONS = 12
 VARIED_SHARE = 0.85
 """Answers that keep to one label more than this correlate weakly with anything, so prove little."""
 RELATED_Z = 2.0
-UNRELATED_ODDS = 6.0
+UNRELATED_ODDS = 3.0
 """How much likelier the answers must be from someone blind than from someone attentive."""
 EVEN_MIX_ODDS = 10.0
 """The most that an even spread over the labels, which is how people click blindly, adds to that."""
 ATTENTIVE_SPREAD = 0.4
 """How much attentive people differ in relatedness, as a share of the team's typical one."""
-ALIBI_RISK = 0.05
-"""How often a blind clicker is let off by a chance link to a colleague, or to the text."""
+ALIBI_RISK = 0.03
+"""How often a blind clicker is let off by a chance link, for each kind of link that is tried."""
 QUICKEST_SECONDS, LONGEST_GLANCE_SECONDS, SKIMMED_WORDS_A_SECOND = 1.0, 10.0, 20.0
 
 
@@ -152,6 +152,8 @@ def _unrelated(mix: Indices, related: Relatedness, embeddings: Vectors | None) -
         told += f", where a typical colleague reaches {typical:.2f}"
         if odds <= 0 or odds + _log_odds_of_even_mix(mix[person]) < math.log(UNRELATED_ODDS):
             return Finding("unrelated", "too little evidence", f"{told}: too few to tell.")
+        if related.follows_a_pattern(person, ALIBI_RISK):
+            return Finding("unrelated", "clear", f"{told}, but they differ in a steady pattern.")
         if related.follows_a_colleague(person, ALIBI_RISK):
             return Finding("unrelated", "clear", f"{told}, but they track one colleague's.")
         if embeddings is not None and related.follows_the_text(person, embeddings, ALIBI_RISK):

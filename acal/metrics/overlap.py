@@ -21,7 +21,7 @@ PRODUCTS_PER_MEETING = 150
 
 
 class Overlap(Protocol):
-    """Pairs of annotators, `first` < `second`, who share at least one item."""
+    """Pairs of annotators. Those with any counts have `first` < `second`; the rest are padding."""
 
     first: Indices
     second: Indices
@@ -118,56 +118,57 @@ def multiplied(votes: Votes) -> Iterator[Overlap]:
     chose = np.zeros((labels, people, len(votes.item_ids)), dtype=np.float32)
     chose[votes.label, votes.annotator, votes.item] = 1
     rated = chose.sum(axis=0)
-    step = max(BLOCK_CELLS // (people * labels), 32)
+    step = max(BLOCK_CELLS // (people * labels), 16)
     for start in range(0, people - 1, step):
-        block = _Products(chose[:, start:], rated[start:], start, step)
-        if len(block.first):
-            yield block
+        yield _Products(chose[:, start:], rated[start:], start, min(step, people - start))
 
 
 class _Products:
-    """The first `rows` people of a grid against everyone after them.
+    """The first `rows` people of a grid (labels x people x items) against all of it.
 
     Single precision is exact for the counts, and ample for the intervals.
     """
 
     def __init__(self, chose: Vectors, rated: Vectors, start: int, rows: int) -> None:
-        self._chose, self._rated, self._rows = chose, rated, min(rows, len(rated))
-        first_counts = chose[:, :rows] @ rated.T
-        self._cells = np.flatnonzero(np.triu(first_counts.any(axis=0), 1))
-        self.first, self.second = (at + start for at in np.divmod(self._cells, len(rated)))
-        self.first_counts = self._pick(first_counts)
-        self.second_counts = self._pick(rated[:rows] @ chose.transpose(0, 2, 1))
+        self._chose, self._rated, self._rows = chose, rated, rows
+        self.first = np.repeat(np.arange(start, start + rows), len(rated))
+        self.second = np.tile(np.arange(start, start + len(rated)), rows)
+        self.first_counts = self._by_pair(self._each_row(chose[:, :rows], rated.T))
+        self.second_counts = self._by_pair(rated[:rows] @ chose.transpose(0, 2, 1))
 
     def total(self, distance: Floats) -> Floats:
-        # Sums of whole numbers are exact in single precision; graded distances need double.
-        exact = np.array_equal(distance, distance.round())
-        apart = np.tensordot(
-            distance.astype(np.float32) if exact else distance, self._chose[:, : self._rows], 1
-        )
-        return self._pick(sum(a @ b.T for a, b in zip(apart, self._chose, strict=True)))[0]
+        own = self._chose[:, : self._rows]
+        # Sums of whole numbers are exact in single precision, but those of fractions are not.
+        unit = distance[distance > 0].min(initial=1)
+        steps = (distance / unit).round(9)
+        whole = np.array_equal(steps, steps.round()) and steps.max() * own.shape[2] < 2**24
+        apart = np.tensordot(steps.astype(np.float32) if whole else distance / unit, own, 1)
+        total: Floats = self._by_pair((apart @ self._chose.transpose(0, 2, 1)).sum(axis=0))[0]
+        return total * float(unit)
 
     def by_item(
         self, distance: Floats, weight: Floats, of_first: Floats, of_second: Floats
     ) -> Floats:
         chose, rows = self._chose, self._rows
         apart = np.tensordot(distance.astype(np.float32), chose[:, :rows], 1)
-        terms = ((self._place(weight) @ chose) * apart).sum(axis=0)
-        terms += ((self._place(of_first) @ self._rated) * chose[:, :rows]).sum(axis=0)
-        terms += (self._place(of_second) @ chose).sum(axis=0) * self._rated[:rows]
+        terms = ((self._grids(weight) @ chose) * apart).sum(axis=0)
+        terms += (self._each_row(self._grids(of_first), self._rated) * chose[:, :rows]).sum(axis=0)
+        terms += (self._grids(of_second) @ chose).sum(axis=0) * self._rated[:rows]
         return np.asarray(terms.sum(axis=0, dtype=np.float64))
 
     def pairs_by_item(self, weight: Floats) -> Floats:
-        terms = (self._place(weight)[0] @ self._rated) * self._rated[: self._rows]
+        terms = (self._grids(weight)[0] @ self._rated) * self._rated[: self._rows]
         return np.asarray(terms.sum(axis=0, dtype=np.float64))
 
-    def _pick(self, grids: Vectors) -> Floats:
-        flat = grids.reshape(-1, self._rows * len(self._rated))
-        return flat.take(self._cells, axis=1).astype(np.float64)
+    def _each_row(self, grids: Vectors, matrix: Vectors) -> Vectors:
+        """`grids @ matrix` as one product, which is far quicker than one for each label."""
+        return (grids.reshape(-1, len(matrix)) @ matrix).reshape(len(grids), self._rows, -1)
 
-    def _place(self, values: Floats) -> Vectors:
-        values = np.atleast_2d(values)
-        grids = np.zeros((len(values), self._rows * len(self._rated)), dtype=np.float32)
-        for grid, row in zip(grids, values, strict=True):
-            grid[self._cells] = row
-        return grids.reshape(len(values), self._rows, -1)
+    def _by_pair(self, grids: Vectors) -> Floats:
+        """Flat, with zeros for a person and themselves, and for pairs in the wrong order."""
+        values = grids.reshape(-1, self._rows, len(self._rated)).astype(np.float64)
+        values[..., : self._rows] = np.triu(values[..., : self._rows], 1)
+        return values.reshape(len(values), -1)
+
+    def _grids(self, values: Floats) -> Vectors:
+        return values.astype(np.float32).reshape(-1, self._rows, len(self._rated))

@@ -39,12 +39,12 @@ def compare_pairs(votes: Votes) -> Pairs:
     count, meetings, thin, fewest = 0, 0.0, 0.0, 0.0
     for block in overlaps(votes):
         shared = block.first_counts.sum(axis=0)
-        observed = [block.total(mean.distance) / shared for mean in means.values()]
+        observed = [block.total(mean.distance) / np.maximum(shared, 1) for mean in means.values()]
         kappas = [
             mean.add(block, shared, apart)
             for mean, apart in zip(means.values(), observed, strict=True)
         ]
-        count += len(shared)
+        count += int(np.count_nonzero(shared))
         meetings += shared.sum()
         thin += shared[shared < ENOUGH_SHARED].sum()
         rows = np.flatnonzero(shared > fewest)
@@ -74,9 +74,10 @@ class _MeanKappa:
 
     def add(self, block: Overlap, shared: Floats, observed: Floats) -> Floats:
         """Take in a block, and return its pairs' kappas."""
-        from_first = self.distance @ block.first_counts / shared
-        from_second = self.distance @ block.second_counts / shared
-        chance = np.einsum("kp,kp->p", block.first_counts, from_second) / shared
+        from_first = self.distance @ block.first_counts
+        from_second = self.distance @ block.second_counts
+        per_item = 1 / np.maximum(shared, 1)
+        chance = np.einsum("kp,kp->p", block.first_counts, from_second) * per_item**2
         defined = chance > 0
         per_chance = defined / np.where(defined, chance, 1)
         ratio = observed * per_chance
@@ -84,10 +85,11 @@ class _MeanKappa:
         self.kappa += kappa @ shared
         self.chance += chance @ shared
         self.weight += shared @ defined
-        slope = ratio * per_chance
-        self.influence += block.by_item(
-            self.distance, -per_chance, slope * from_second + (kappa - ratio), slope * from_first
-        )
+        slope = ratio * per_chance * per_item
+        from_first *= slope
+        from_second *= slope
+        from_second += kappa - ratio
+        self.influence += block.by_item(self.distance, -per_chance, from_second, from_first)
         self.pairs += block.pairs_by_item(defined.astype(np.float64))
         return np.where(defined, kappa, np.nan)
 

@@ -44,8 +44,15 @@ class Relatedness:
             votes.annotator[known], minlength=len(votes.annotator_ids)
         )
         """For each person, the answers that there is something to compare with."""
-        self.z = self._z(votes.annotator[known], votes.label[known], self._blend(hints)[known])
+        self._hint = self._blend(hints)
+        self.z = self._z(votes.annotator[known], votes.label[known], self._hint[known])
         """For each person, standard errors between their answers and blind ones of the same mix."""
+
+    def follows_a_pattern(self, person: int, risk: float) -> bool:
+        """Whether the others' answers predict theirs in any way, which `z` can miss: someone who
+        swaps two of three labels moves with the team as much as against it."""
+        rows = np.flatnonzero(self._votes.annotator == person)
+        return self._predicts(_directions(self._hint[rows]), rows, risk)
 
     def follows_a_colleague(self, person: int, risk: float) -> bool:
         """Whether they move with or against any one colleague, as members of a minority do."""
@@ -69,12 +76,15 @@ class Relatedness:
         if len(rows) < 2 * _TEXT_DIRECTIONS:
             return False
         texts = _directions(embeddings[votes.item[rows]].astype(np.float64))
-        texts = texts[:, : min(_TEXT_DIRECTIONS, len(rows) // 5)]
-        answers = _directions(self._departure[rows])
-        degrees = texts.shape[1] * answers.shape[1]
+        return self._predicts(texts[:, : min(_TEXT_DIRECTIONS, len(rows) // 5)], rows, risk)
+
+    def _predicts(self, directions: Floats, rows: Indices, risk: float) -> bool:
+        """Pillai's test of any linear link between these directions and the labels of `rows`."""
+        answers = _directions(np.eye(len(self._places))[self._votes.label[rows]])
+        degrees = directions.shape[1] * answers.shape[1]
         if not degrees:
             return False
-        chi_squared = (len(rows) - 1) * ((texts.T @ answers) ** 2).sum()
+        chi_squared = (len(rows) - 1) * ((directions.T @ answers) ** 2).sum()
         # Wilson and Hilferty: the cube root of a chi-squared is close to normal.
         spread = 2 / (9 * degrees)
         z = ((chi_squared / degrees) ** (1 / 3) - 1 + spread) / spread**0.5

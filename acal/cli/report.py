@@ -1,0 +1,77 @@
+"""`acal report`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from acal.cli.agreement import SampleOption
+from acal.cli.evaluate import PredictionsOption, evaluate_attached
+from acal.cli.output import note, say
+from acal.cli.source import Source, with_source
+from acal.errors import AcalError
+from acal.files import write_text
+
+if TYPE_CHECKING:
+    from acal.annotations import Annotations
+    from acal.metrics.comparison import Evaluation
+
+
+@with_source
+def report(
+    source: Source,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT.html", help="The page to write.")
+    ],
+    predictions: PredictionsOption = None,
+    sample: SampleOption = None,
+    title: Annotated[str, typer.Option(help="The heading. By default the project's title.")] = "",
+    identify: Annotated[
+        bool, typer.Option("--identify", help="Name annotators, in place of pseudonyms.")
+    ] = False,
+) -> None:
+    """Write one offline HTML page on agreement, and on the model if there is one.
+
+    Example: acal report export.json -o report.html
+    """
+    from acal.formats.pseudonyms import default_key, pseudonymise, pseudonyms
+    from acal.report.document import render_report
+
+    inputs = (*(source.files or ()), source.items, source.annotator_info, predictions)
+    if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
+        raise AcalError(f"{output} is an input, and would be lost. Give -o another name.")
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise AcalError(f"The report is a web page, so end its name in .html, not {output.name!r}.")
+    annotations = source.load()
+    evaluations = _evaluations(source, annotations, predictions)
+    if not identify:
+        key = default_key()
+        annotations = pseudonymise(annotations, key)
+        for at, evaluation in enumerate(evaluations):
+            people = evaluation.scores.by_annotator
+            names = list(pseudonyms(people["annotator_id"], key).values())
+            scores = replace(evaluation.scores, by_annotator=people.assign(annotator_id=names))
+            evaluations[at] = replace(evaluation, scores=scores)
+    chosen = sample.literal() if sample else None
+    write_text(
+        output,
+        render_report(annotations, evaluations, title=title, sample=chosen, identify=identify),
+    )
+    say(f"Wrote {output}.")
+
+
+def _evaluations(
+    source: Source, annotations: "Annotations", predictions: Path | None
+) -> list["Evaluation"]:
+    from acal.api import evaluate
+
+    if predictions:
+        return [evaluate(annotations, predictions)]
+    evaluations = []
+    for question in () if source.files else annotations.questions:
+        try:
+            evaluations.append(evaluate_attached(source.project, question.name))
+        except AcalError as error:
+            note(f"Note: The report leaves out the model's scores on {question.name!r}. {error}")
+    return evaluations

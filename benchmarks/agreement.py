@@ -1,0 +1,172 @@
+"""The speed and memory of the agreement figures, and how often their intervals hold the truth.
+
+python -m benchmarks.agreement DATA_DIR
+"""
+
+import argparse
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import krippendorff
+import numpy as np
+import pandas as pd
+
+from acal.annotations import Annotations
+from acal.metrics.agreement import measure_agreement
+from acal.metrics.coefficients import krippendorff_alpha
+from acal.questions import Question, Scale
+from benchmarks.datasets import load
+from benchmarks.tables import hardware, publish, table
+
+LABELS = ("1", "2", "3", "4", "5")
+SIZES = (
+    # Items, annotators, answers to an item.
+    (30, 3, 3),
+    (20_000, 100, 3),
+    (20_000, 8_000, 5),
+    (60_000, 8_000, 5),
+    (200_000, 8_000, 5),
+    (10_000, 8_000, 100),
+    (125, 8_000, 8_000),
+)
+STUDIES = 400
+
+
+def simulated(items: int, people: int, overlap: int, seed: int = 0) -> Annotations:
+    """Answers on a five-point scale: the item's own level, with noise."""
+    rng = np.random.default_rng(seed)
+    who = np.concatenate([rng.choice(people, overlap, replace=False) for _ in range(items)])
+    item = np.repeat(np.arange(items), overlap)
+    level = rng.normal(2.4, 1, items)[item] + rng.normal(0, 0.6, len(item))
+    item_ids = pd.Index([f"item-{number}" for number in range(items)])
+    names = pd.Index([f"annotator-{number}" for number in range(people)])
+    rows = {
+        "item_id": item_ids.take(item),
+        "annotator_id": names.take(who),
+        "question": "label",
+        "label": pd.Index(LABELS).take(level.round().clip(0, 4).astype(int)),
+    }
+    question = Question("label", LABELS, "ordinal")
+    return Annotations(
+        pd.DataFrame(rows), (question,), pd.DataFrame(index=item_ids), pd.DataFrame(index=names)
+    )
+
+
+def best_time(work: Callable[[], object], repeat: int = 7) -> float:
+    return min(timeit.repeat(work, number=1, repeat=repeat))
+
+
+def alpha_row(csc: Annotations, scale: Scale) -> list[str]:
+    votes = csc.votes()
+    question = Question("label", votes.question.labels, scale)
+    grid = np.full((len(votes.annotator_ids), len(votes.item_ids)), np.nan)
+    grid[votes.annotator, votes.item] = votes.label
+    counts = votes.item_counts()
+
+    def ours() -> float | None:
+        return krippendorff_alpha(votes.item_counts().astype(float), question).value
+
+    def theirs() -> float:
+        return float(krippendorff.alpha(grid, level_of_measurement=scale))
+
+    own, from_grid = best_time(ours), best_time(theirs)
+    from_counts = best_time(
+        lambda: krippendorff.alpha(value_counts=counts, level_of_measurement=scale)
+    )
+    return [
+        scale,
+        f"{ours():.6f} / {theirs():.6f}",
+        f"{1000 * own:.2f} ms",
+        f"{1000 * from_grid:.1f} ms ({from_grid / own:.0f}x)",
+        f"{1000 * from_counts:.1f} ms ({from_counts / own:.1f}x)",
+    ]
+
+
+def time_figures(size: tuple[int, int, int], path: Path) -> float:
+    """Time the figures alone, and leave the table at `path`."""
+    annotations = simulated(*size)
+    annotations.table.drop(columns="question").to_csv(path, index=False)
+    repeat = 3 if len(annotations.table) < 1_000_000 else 1
+    return best_time(lambda: measure_agreement(annotations), repeat)
+
+
+def size_row(size: tuple[int, int, int]) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "annotations.csv"
+        # A child's peak memory starts from its parent's, so this process has to stay small.
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            figures = pool.apply(time_figures, (size, path))
+        command = [sys.executable, "-m", "acal", "agreement", str(path), "--json"]
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+    if status:
+        raise RuntimeError(f"{' '.join(command)} failed.")
+    items, people, overlap = size
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    counts = (f"{number:,}" for number in (items * overlap, people, overlap))
+    processor = usage.ru_utime + usage.ru_stime
+    return [*counts, f"{figures:.2f} s", f"{seconds:.1f} s", f"{processor:.1f} s", f"{peak:.0f} MB"]
+
+
+def coverage_table() -> str:
+    designs = ((50, 2, 2), (100, 5, 3), (300, 20, 3))
+    columns = []
+    for items, people, overlap in designs:
+        truth = measure_agreement(simulated(100_000, people, overlap, seed=STUDIES)).figures
+        held: Counter[str] = Counter()
+        for seed in range(STUDIES):
+            figures = measure_agreement(simulated(items, people, overlap, seed)).figures
+            for name, estimate in figures.items():
+                value = truth[name].value
+                if estimate.ci and value is not None:
+                    held[name] += estimate.ci[0] <= value <= estimate.ci[1]
+        columns.append([f"{held[name] / STUDIES:.0%}" for name in truth])
+    header = [
+        f"{items} items, {overlap} of {people} people each" for items, people, overlap in designs
+    ]
+    return table(["Figure", *header], zip((f"`{name}`" for name in truth), *columns, strict=True))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data_dir", type=Path)
+    data_dir = parser.parse_args().data_dir
+    sizes = table(
+        ["Annotations", "Annotators", "An item", "Figures", "Command", "Its CPU", "Its memory"],
+        map(size_row, SIZES),
+    )
+    publish(
+        "agreement-size",
+        f"{sizes}\n\nSimulated answers on a five-point scale. Figures is `measure_agreement` alone; "
+        f"the command is `acal agreement FILE.csv --json`, from start to exit. {hardware()}.",
+    )
+    csc = load(data_dir, "csc")
+    scales: tuple[Scale, ...] = ("nominal", "ordinal", "interval")
+    alphas = table(
+        ["Scale", "Alpha: acal / package", "acal", "Package, from ratings", "Package, from counts"],
+        (alpha_row(csc, scale) for scale in scales),
+    )
+    publish(
+        "agreement-alpha",
+        f"{alphas}\n\ncsc, against the krippendorff package, best of 7. acal starts from the ratings "
+        f"and also computes the interval. {hardware()}.",
+    )
+    publish(
+        "agreement-intervals",
+        f"{coverage_table()}\n\nThe share of {STUDIES} simulated studies whose 95% interval holds "
+        "the value that 100,000 items give.",
+    )
+
+
+if __name__ == "__main__":
+    main()
