@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -79,11 +80,12 @@ def convert(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
     """`function` of each cell. Equal strings are converted once and share their memory."""
     values = column.tolist()
     if set(map(type, values)) <= {str}:
-        if function is as_text:
+        results = {value: function(value) for value in set(values)}
+        if all(map(operator.is_, results, results.values())):
             return column.astype(object)
-        function = {value: function(value) for value in dict.fromkeys(values)}.__getitem__
-    results = np.fromiter(map(function, values), dtype=object, count=len(values))
-    return pd.Series(results, index=column.index, dtype=object, name=column.name)
+        function = results.__getitem__
+    cells = np.fromiter(map(function, values), dtype=object, count=len(values))
+    return pd.Series(cells, index=column.index, dtype=object, name=column.name)
 
 
 def frame_of(records: Sequence[dict[str, Any]], columns: Iterable[str] = ()) -> pd.DataFrame:

@@ -76,19 +76,20 @@ def _open(source: Input, choices: Choices) -> Table | Document:
     with file.text() as stream:
         lines = [line.strip() for line in stream if line.strip()]
     has_table_suffix = os.fspath(source).lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
-    if lines and (lines[0].strip('"') in TEXT or key(lines[0]) in choices.names()):
+    title = lines[0].strip('"') if lines else ""
+    if (title in TEXT or key(title) in choices.names()) and not set(title) & set(",;|\t"):
         # A table of one column, in which commas may well be left unquoted.
         with suppress(AcalError):
             if isinstance(table := parse(file, choices.names()), Table) and len(table.columns) == 1:
                 return table
-        return from_records(file.name, [{lines[0].strip('"'): line} for line in lines[1:]])
+        return from_records(file.name, [{title: line} for line in lines[1:]])
     if has_table_suffix:
         return parse(file, choices.names())
     with suppress(AcalError):
         table = parse(file, choices.names())
         if isinstance(table, Table) and len(table.columns) > 1:
             is_named = (key(n) in choices.names() or n in TEXT or n in ITEM for n in table.columns)
-            if any(is_named) and table.frame.index[0] <= 5:
+            if any(is_named) and table.frame.index.min() <= 5:
                 return table
     column = next(iter(choices.texts), "text")
     return from_records(file.name, [{column: line} for line in lines])

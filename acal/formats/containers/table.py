@@ -1,6 +1,6 @@
 """Rows and named columns, and how to find them in a grid that a person laid out."""
 
-import re
+from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,6 @@ HEAD_ROWS = 60
 # So few that the garbage collector, which would walk every column, never wakes.
 _ROWS_AT_ONCE = 128
 _SUMMARY = frozenset({"total", "totals", "sum", "average", "mean"})
-_RULE = re.compile(r"[-=_\s]*[-=_]{3}[-=_\s]*")
 
 
 @dataclass
@@ -106,25 +105,27 @@ def header_position(head: Sequence[Sequence[str]], expected: Collection[str]) ->
 
 def from_grid(name: str, rows: Iterable[Sequence[str]], position: int) -> Table:
     """The rows under the header at `position`, less empty rows, rules and repeated headers."""
-    numbered = enumerate(rows, 1)
-    header = next(islice(numbered, position, None), (0, []))[1]
+    rows = iter(rows)
+    header = next(islice(rows, position, None), [])
     width = len(header)
     check_shape(name, 1, width)
     cells: list[list[str]] = [[] for _ in header]
     shared: dict[str, str] = {}
-    numbers: list[int] = []
-    while chunk := list(islice(numbered, _ROWS_AT_ONCE)):
-        kept = []
-        for number, row in chunk:
-            if len(row) != width or not row or not row[0][:1].isalnum():
-                if _is_filler(row, width):
-                    continue
-                row = _fitted(name, number, row, width)
-            if row != header:
-                kept.append(row)
-                numbers.append(number)
+    numbers = array("q")
+    last = position + 1
+    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+        places: Sequence[int] = range(last + 1, last + 1 + len(chunk))
+        last += len(chunk)
+        if not _is_regular(chunk, header):
+            kept = [
+                (number, _fitted(name, number, row, width))
+                for number, row in zip(places, chunk, strict=True)
+                if row != header and not _is_filler(row, width)
+            ]
+            places, chunk = [number for number, _ in kept], [row for _, row in kept]
+        numbers.extend(places)
         check_shape(name, len(numbers), width)
-        for column, values in zip(cells, zip(*kept, strict=True), strict=False):
+        for column, values in zip(cells, zip(*chunk, strict=True), strict=False):
             column.extend(map(shared.setdefault, values, values))
     index = pd.Index(np.array(numbers, dtype=np.int64))
     protected = any(value[:1] == "'" for value in shared)
@@ -148,11 +149,18 @@ def _is_summary(row: Sequence[str]) -> bool:
     return len(row) > 1 and words == [row[0]] and key(row[0]) in _SUMMARY
 
 
+def _is_regular(rows: list[Sequence[str]], header: Sequence[str]) -> bool:
+    """A quick test that none of the rows needs a closer look."""
+    if not header or set(map(len, rows)) != {len(header)} or header in rows:
+        return False
+    return all(row[0][:1].isalnum() for row in rows)
+
+
 def _is_filler(row: Sequence[str], width: int) -> bool:
     joined = "".join(row)
     is_comment = len(row) == 1 < width and joined.startswith(("#", "```"))
-    is_rule = len(joined) < 10_000 and not joined.strip("-=_ \t") and _RULE.match(joined)
-    return not joined.strip() or is_comment or bool(is_rule)
+    is_rule = not joined.strip("-=_ \t") and any(mark * 3 in joined for mark in "-=_")
+    return not joined.strip() or is_comment or is_rule
 
 
 def _fitted(name: str, number: int, row: Sequence[str], width: int) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from acal.errors import AcalError
-from acal.formats.columns import ANNOTATOR, LABEL, PERHAPS_AUTHORS, Choices, key
+from acal.formats.columns import ANNOTATOR, ATTRIBUTE_PREFIX, LABEL, PERHAPS_AUTHORS, Choices, key
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table
 from acal.formats.layouts.extract import Declared, Extract, check_version, objects
@@ -54,9 +54,11 @@ def _annotator_column(table: Table, choices: Choices) -> str | None:
     if len(choices.annotators) > 1:
         return None
     free = [name for name in table.columns if name not in (choices.item, *choices.texts)]
+    has_labels = any(name in LABEL for name in table.columns)
+    if not choices.annotators and ("annotator_id" in free or not has_labels):
+        free = [name for name in free if not name.startswith(ATTRIBUTE_PREFIX)]
     found = ANNOTATOR.find(table.name, free, next(iter(choices.annotators), None))
     if found and key(found) in PERHAPS_AUTHORS and not choices.annotators and not choices.label:
         # Beside annotators' columns, a "user" is the person who wrote the text.
-        has_labels = any(name in LABEL for name in table.columns)
         return found if has_labels or not annotator_columns(table, [found]) else None
     return found

@@ -115,10 +115,8 @@ def annotator_columns(table: Table, taken: list[str | None]) -> list[str]:
     if len(found) < 2:
         votes = {n: c for n, c in votes.items() if not _numbers_the_rows(table, n, c)}
         found = _sharing_labels(votes)
-    if twice := [name for name in found if name.endswith("'") and name.rstrip("'") in free]:
-        raise AcalError(
-            f"{table.name}: two columns are named {twice[0].rstrip(chr(39))!r}. Rename one."
-        )
+    if twice := [name[:-1] for name in votes if name.endswith("'") and name[:-1] in found]:
+        raise AcalError(f"{table.name}: two columns are named {twice[0]!r}. Rename one.")
     return found if len(found) > 1 or all(map(is_person, found)) else []
 
 

@@ -1,0 +1,22 @@
+import json
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _own_pseudonym_key(monkeypatch):
+    monkeypatch.setenv("ACAL_PSEUDONYM_KEY", "a key for tests")
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text, bytes or a JSON value to a file, and return its path."""
+
+    def write(content, name="data.csv"):
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content)
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

@@ -1,0 +1,68 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from acal.formats.pseudonyms import pseudonyms
+from acal.formats.reading import read
+from tests.formats.samples import LONG, LONG_VOTES, STUDIO_JSON, labels_table, votes
+
+
+def test_export_reports_on_stdout_and_notes_on_stderr(acal, save, tmp_path):
+    out = tmp_path / "new" / "out.parquet"
+    outcome = acal("export", save(LONG), save(LONG, "again.csv"), "-o", out, "--identify")
+    assert outcome.status == 0
+    assert "(parquet): 5 annotations of 3 items by 2 annotators" in outcome.out
+    assert "Note: Repeated answers count once" in outcome.err
+    assert votes(read(out)) == LONG_VOTES
+
+
+def test_a_declared_label_may_hold_a_comma(acal, save, tmp_path):
+    path, out = save(labels_table('"yes, very"')), tmp_path / "out.parquet"
+    acal("export", path, "-o", out, "--labels", 'no, "yes, very"', "--scale", "ordinal")
+    assert read(out).question().labels == ("no", "yes, very")
+
+
+def test_an_input_is_never_overwritten(acal, save, tmp_path):
+    path, items = save(LONG), save(LONG, "items.csv")
+    (link := tmp_path / "link.csv").symlink_to(path)
+    for out in (path, items, link):
+        outcome = acal("export", path, "--items", items, "-o", out)
+        assert (outcome.status, "is one of the inputs" in outcome.err) == (2, True)
+    assert path.read_text("utf-8") == items.read_text("utf-8") == LONG
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("data.csv -o out --format xml", "no format 'xml'. Choose one of: crowd-kit, csv"),
+        ("data.csv -o out.xlsx", "does not write .xlsx"),
+        ("data.csv -o .", "is a folder"),
+        ("data.csv -o out --project 3", "Give only one"),
+        ("-o out --items data.csv", "--items describes a file"),
+    ],
+)
+def test_mistakes_are_explained(acal, save, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(save(LONG).parent)
+    outcome = acal("export", *arguments.split())
+    assert (outcome.status, message in outcome.err) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
+
+
+def test_without_a_file_the_attached_project_is_exported(acal, save, tmp_path, monkeypatch):
+    monkeypatch.setattr("acal.cli.attached.attached_annotations", lambda _: read(save(STUDIO_JSON)))
+    monkeypatch.setattr("acal.cli.attached.attached_pseudonym_key", lambda project: f"k{project}")
+    acal("export", "--project", 5, "--question", "stars", "-o", out := tmp_path / "out.csv")
+    assert votes(read(out))[-1] == ("12", pseudonyms(["3"], "k5")["3"], "5")
+
+
+@pytest.mark.slow
+def test_the_script_exports_without_heavy_imports(save, tmp_path):
+    script = Path(__file__).parents[2] / "scripts" / "export_annotations.py"
+    command = [sys.executable, "-X", "importtime", script, save(LONG), "-o", tmp_path / "out.csv"]
+    finished = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
+    assert "pandas" in imported
+    assert not imported & {"torch", "scipy", "sklearn", "label_studio_sdk", "openpyxl"}
+    assert len(read(tmp_path / "out.csv").table) == 5

@@ -1,0 +1,115 @@
+import json
+
+import pandas as pd
+import pytest
+
+from acal.errors import AcalError
+from acal.formats.reading import read
+from acal.questions import Question
+from tests.formats.samples import (
+    STUDIO_CSV,
+    STUDIO_JSON,
+    STUDIO_MIN,
+    annotation,
+    answers,
+    choice,
+    noted,
+    task,
+    votes,
+)
+
+FLAT = "id,annotator,annotation_id,text"
+
+
+@pytest.mark.parametrize(
+    "content", [STUDIO_JSON, STUDIO_MIN, STUDIO_CSV], ids=["json", "min", "csv"]
+)
+def test_all_exports_agree(save, content):
+    annotations = read(save(content))
+    assert set(annotations.questions) == {
+        Question("tone", ("polite", "rude")),
+        Question("stars", tuple("12345"), "ordinal"),
+        Question("topics.cost", ("no", "yes")),
+        Question("topics.time", ("no", "yes")),
+    }
+    assert votes(annotations, "stars") == [("11", "3", "2"), ("11", "4", "4"), ("12", "3", "5")]
+    assert votes(annotations, "topics.cost") == [
+        ("11", "3", "yes"),
+        ("11", "4", "no"),
+        ("12", "3", "no"),
+    ]
+    assert annotations.texts()[2] == ("Nobody saw this one",)
+
+
+def test_overlapping_exports_count_each_answer_once_and_edits_win(save):
+    edited = [task(11, "The bus was late again", annotation(1, 3, choice("polite"), day=2))]
+    annotations = read([save(edited, "new"), save(STUDIO_JSON, "old"), save(STUDIO_CSV)])
+    assert [label for *_, label in votes(annotations, "tone")] == ["polite"] * 3
+
+
+def test_skips_are_missing_and_authors_may_be_objects(save):
+    author = {"id": 3, "email": "annotator-1@example.com"}
+    skipped = annotation(2, 4, choice("rude"), was_cancelled=True)
+    annotations = read(save([task(1, "Hi", annotation(1, author, choice("polite")), skipped)]))
+    assert votes(annotations) == [("1", "annotator-1@example.com", "polite")]
+
+
+def test_marks_left_by_a_campaign(save):
+    mark = {"random": True, "round": 3, "strategy": "entropy", "answered_at": "2025-02-01T08:00Z"}
+    remark = {"from_name": "why", "type": "textarea", "value": {"text": ["Curt"]}}
+    export = [
+        task(
+            1,
+            "Hi",
+            annotation(1, 3, choice("rude", **mark), remark),
+            annotation(2, 4, choice("polite"), ground_truth=True),
+            annotation(3, 9, choice("rude", final=True)),
+        ),
+        task(2, "Bye", annotation(4, 3, choice("rude")), meta={"acal": {"discarded": True}}),
+    ]
+    flat = f"{FLAT},tone,updated_at\n" + "".join(
+        f"{row},rude,2025-03-01T10:00:00Z\n" for row in ("1,3,1,Hi", "1,9,3,Hi", "2,3,4,Bye")
+    )
+    annotations = read([save(export, "full"), save(flat)])
+    assert votes(annotations) == [("1", "3", "rude"), ("1", "4", "polite")]
+    routed, other = (row for _, row in annotations.table.iterrows())
+    assert (routed["random"], routed["round"], routed["strategy"]) == (True, 3, "entropy")
+    assert routed["created_at"] == pd.Timestamp("2025-02-01T08:00Z")
+    assert json.loads(routed["other"]) == [remark]
+    assert not other["random"]
+    assert annotations.final_labels.to_numpy().tolist() == [["1", "tone", "rude"]]
+    assert list(annotations.items.index) == ["1"]
+    assert noted(annotations, "Discarded tasks are left out: '2'")
+
+
+def test_the_config_declares_what_an_export_cannot(save):
+    config = save(
+        '<View><HyperText name="text" value="$text"/><Choices name="tone" toName="text" '
+        'choice="multiple"><Choice value="rude"/><Choice value="odd"/></Choices></View>',
+        "config.xml",
+    )
+    export = save([task(1, "<b>Hi</b>", annotation(1, 3, choice("rude")))])
+    annotations = read(export, label_config=config)
+    assert answers(annotations) == [("1", "3", "tone.odd", "no"), ("1", "3", "tone.rude", "yes")]
+    assert annotations.texts() == [("Hi",)]
+
+
+def test_a_dialogue_is_read_turn_by_turn(save):
+    turns = [{"author": "A", "text": "Hi"}, {"author": "B", "text": "Go"}]
+    assert read(save([task(1, turns, annotation(1, 3, choice("rude")))])).texts() == [
+        ("A: Hi\nB: Go",)
+    ]
+
+
+def test_flat_columns_that_could_be_data_or_answers(save):
+    path = save(f"{FLAT},site,tone\n1,3,1,Hi,web,rude\n2,3,2,Bye,app,polite\n")
+    with pytest.raises(AcalError, match=r"--label-column.*'site', 'tone'"):
+        read(path)
+    assert read(path, label_column="tone").question().name == "tone"
+    unlabelled_row_tells = save(path.read_text() + "3,,,Oh,web,\n")
+    assert [question.name for question in read(unlabelled_row_tells).questions] == ["tone"]
+
+
+def test_an_annotation_without_an_author_is_refused(save):
+    with pytest.raises(AcalError, match="task 1: an annotation has no completed_by"):
+        read(save([task(1, "Hi", annotation(1, None, choice("rude")))]))

@@ -1,0 +1,62 @@
+import pytest
+
+from acal.errors import AcalError
+from acal.formats.reading import read, refine
+from acal.questions import Question
+from tests.formats.samples import STUDIO_JSON, labels_table, noted
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "labels", "scale"),
+    [
+        (["4.0", "4", '"4,0"', "4.000e+00", "3", "10"], {"scale": "nominal"}, "3 4 10", "nominal"),
+        (["-3", "\u22122", "1"], {}, "-3 -2 -1 0 1", "ordinal"),
+        (["0", "25", "100"], {}, "0 25 50 75 100", "ordinal"),
+        (["0.5", "1", "2"], {"scale": "interval"}, "0.5 1 2", "interval"),
+        (["0", "1"], {}, "0 1", "nominal"),
+        (["yes", "YES", "yes", "No"], {}, "No yes", "nominal"),
+        (["1", "2", "3", "unsure"], {}, "1 2 3 unsure", "nominal"),
+        (
+            ["High", "low"],
+            {"labels": ["low", "mid", "high"], "scale": "ordinal"},
+            "low mid high",
+            "ordinal",
+        ),
+        (["2.0", "NA", "3"], {"labels": [1, 2, 3]}, "1 2 3", "ordinal"),
+        (["a", "A", "skip"], {"labels": ["a", "A", "skip"]}, "a A skip", "nominal"),
+    ],
+)
+def test_the_scale(save, given, options, labels, scale):
+    annotations = read(save(labels_table(*given)), **options)
+    assert annotations.question() == Question("label", tuple(labels.split()), scale)
+    assert len(annotations.votes()) == len(given) - given.count("NA")
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "message"),
+    [
+        (["1", "2", "NA"], {}, "row 4: 'NA' could be a label.*--labels=1,2"),
+        (["x", "#REF!"], {}, "row 3: '#REF!' could be"),
+        (["x", "z"], {"labels": ["x", "y"]}, "row 3: the label 'z' is not on the scale.*--labels"),
+        (["low", "mid", "high"], {"scale": "ordinal"}, "order of the labels.*--labels"),
+        (["x"], {"labels": ["x", "x"]}, "two or more different labels"),
+        (["x"], {"labels": "xy"}, "two or more different labels"),
+        (["x"], {"scale": "ratio"}, "no scale 'ratio'"),
+    ],
+)
+def test_doubtful_labels_are_refused(save, given, options, message):
+    with pytest.raises(AcalError, match=message):
+        read(save(labels_table(*given)), **options)
+
+
+def test_merged_spellings_are_noted(save):
+    assert noted(read(save(labels_table("yes", "Yes", "yes"))), "read 'Yes' as 'yes'")
+
+
+def test_options_apply_to_annotations_from_elsewhere(save):
+    annotations = read(save(STUDIO_JSON))
+    refined = refine(annotations, question="stars", labels=range(1, 8), scale="interval")
+    assert refined.questions == (Question("stars", tuple("1234567"), "interval"),)
+    assert refined.table["label"].tolist() == ["2", "4", "5"]
+    with pytest.raises(AcalError, match="Item 11: the label 'rude'"):
+        refine(annotations, labels=["polite", "curt"])
