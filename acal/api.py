@@ -140,8 +140,8 @@ def _train_and_score(
     distinct = sorted({texts[item] for item in labelled})
     if len(distinct) < FEWEST_ITEMS_TO_SPLIT:
         raise AcalError(
-            f"Training and testing takes at least {FEWEST_ITEMS_TO_SPLIT} different labelled texts, "
-            f"and there are {len(distinct)}. Label more, or give --predictions."
+            f"Training and testing takes at least {FEWEST_ITEMS_TO_SPLIT} different labelled "
+            f"texts, and there are {len(distinct)}. Label more, or give --predictions."
         )
     order = np.random.default_rng(seed).permutation(len(distinct))
     unseen = {distinct[at] for at in order[: round(HELD_OUT_SHARE * len(distinct))]}

@@ -147,8 +147,8 @@ def main() -> None:
     )
     publish(
         "agreement-size",
-        f"{sizes}\n\nSimulated answers on a five-point scale. Figures is `measure_agreement` alone; "
-        f"the command is `acal agreement FILE.csv --json`, from start to exit. {hardware()}.",
+        f"{sizes}\n\nSimulated answers on a five-point scale. Figures is `measure_agreement` "
+        f"alone; the command is `acal agreement FILE.csv --json`, from start to exit. {hardware()}.",
     )
     csc = load(data_dir, "csc")
     scales: tuple[Scale, ...] = ("nominal", "ordinal", "interval")
@@ -158,8 +158,8 @@ def main() -> None:
     )
     publish(
         "agreement-alpha",
-        f"{alphas}\n\ncsc, against the krippendorff package, best of 7. acal starts from the ratings "
-        f"and also computes the interval. {hardware()}.",
+        f"{alphas}\n\ncsc, against the krippendorff package, best of 7. acal starts from the "
+        f"ratings and also computes the interval. {hardware()}.",
     )
     publish(
         "agreement-intervals",

@@ -1,7 +1,7 @@
 """`acal agreement`."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,9 +17,6 @@ ROWS = 10
 class SampleName(StrEnum):
     RANDOM = "random"
     ALL = "all"
-
-    def literal(self) -> Literal["random", "all"]:
-        return "random" if self is SampleName.RANDOM else "all"
 
 
 SampleOption = Annotated[
@@ -55,7 +52,7 @@ def agreement(
 
     requirements = [Requirement.parse(text) for text in require or ()]
     annotations = source.load()
-    chosen = sample.literal() if sample else None
+    chosen = sample.value if sample else None
     result, *others = (
         measure_agreement(annotations, question.name, sample=chosen, pair=pair)
         for question in annotations.questions

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,7 +12,7 @@ from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.api import ModelKind
+    from acal.campaign.holdout import Holdout
     from acal.metrics.comparison import Evaluation
     from acal.metrics.distributions import SoftLabelScale
 
@@ -58,19 +58,29 @@ def evaluate(
     Example: acal evaluate export.json --predictions predictions.csv
     """
     from acal import api
+    from acal.cli.attached import attached_holdout
 
-    scale = cast("SoftLabelScale", soft_labels.value)
+    scale = soft_labels.value
     trains = bool(source.files) and not predictions
     if model and not trains:
         raise AcalError("--model picks what to train, so it needs FILE and no --predictions.")
+    if not (source.files or predictions) and source != Source(
+        files=source.files, question=source.question, project=source.project
+    ):
+        raise AcalError(
+            "The project's model is scored on the project's own labels and texts. Leave out the "
+            "options that describe a file, or give FILE."
+        )
     if source.files or predictions:
         annotations = source.load()
         if trains:
             note("Note: No --predictions were given, so a model is trained on 80% of the items.")
-        kind = cast("ModelKind", (model or ModelName.HYBRID).value)
+        kind = (model or ModelName.HYBRID).value
         result = api.evaluate(annotations, predictions, soft_labels=scale, model=kind, seed=seed)
     else:
-        result = evaluate_attached(source.project, source.question, scale)
+        result = score_holdout(
+            attached_holdout(source.project, source.question), source.question, scale
+        )
     if as_json:
         print_json(result.to_dict())
     else:
@@ -80,14 +90,12 @@ def evaluate(
         note(f"Note: {line}")
 
 
-def evaluate_attached(
-    project: int | None, question: str | None, scale: "SoftLabelScale" = "shares"
+def score_holdout(
+    holdout: "Holdout", question: str | None, scale: "SoftLabelScale" = "shares"
 ) -> "Evaluation":
     """The attached project's model, on the tasks that it never saw."""
-    from acal.cli.attached import attached_holdout
     from acal.metrics.comparison import compare_with_prior
 
-    holdout = attached_holdout(project, question)
     return compare_with_prior(
         holdout.annotations.votes(question),
         holdout.probabilities,

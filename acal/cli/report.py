@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acal.cli.agreement import SampleOption
-from acal.cli.evaluate import PredictionsOption, evaluate_attached
+from acal.cli.evaluate import PredictionsOption, score_holdout
 from acal.cli.output import note, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
@@ -35,7 +35,6 @@ def report(
 
     Example: acal report export.json -o report.html
     """
-    from acal.formats.pseudonyms import default_key, pseudonymise, pseudonyms
     from acal.report.document import render_report
 
     inputs = (*(source.files or ()), source.items, source.annotator_info, predictions)
@@ -46,19 +45,31 @@ def report(
     annotations = source.load()
     evaluations = _evaluations(source, annotations, predictions)
     if not identify:
-        key = default_key()
-        annotations = pseudonymise(annotations, key)
-        for at, evaluation in enumerate(evaluations):
-            people = evaluation.scores.by_annotator
-            names = list(pseudonyms(people["annotator_id"], key).values())
-            scores = replace(evaluation.scores, by_annotator=people.assign(annotator_id=names))
-            evaluations[at] = replace(evaluation, scores=scores)
-    chosen = sample.literal() if sample else None
+        annotations, evaluations = _pseudonymised(source, annotations, evaluations)
+    chosen = sample.value if sample else None
     write_text(
         output,
         render_report(annotations, evaluations, title=title, sample=chosen, identify=identify),
     )
     say(f"Wrote {output}.")
+
+
+def _pseudonymised(
+    source: Source, annotations: "Annotations", evaluations: list["Evaluation"]
+) -> tuple["Annotations", list["Evaluation"]]:
+    from acal.cli.attached import attached_pseudonym_key
+    from acal.formats.pseudonyms import default_key, pseudonymise, pseudonyms
+
+    key = default_key() if source.files else attached_pseudonym_key(source.project)
+    renamed = []
+    for evaluation in evaluations:
+        people = evaluation.scores.by_annotator
+        names = list(pseudonyms(people["annotator_id"], key).values())
+        scores = replace(evaluation.scores, by_annotator=people.assign(annotator_id=names))
+        renamed.append(replace(evaluation, scores=scores))
+    hidden = pseudonymise(annotations, key)
+    # Left in the roster's order, people could be told by their place in a table.
+    return replace(hidden, annotators=hidden.annotators.sort_index()), renamed
 
 
 def _evaluations(
@@ -68,10 +79,16 @@ def _evaluations(
 
     if predictions:
         return [evaluate(annotations, predictions)]
-    evaluations = []
-    for question in () if source.files else annotations.questions:
+    if source.files:
+        return []
+
+    from acal.campaign.holdout import holdout
+    from acal.cli.attached import attached_campaign
+
+    campaign, evaluations = attached_campaign(source.project), []
+    for question in annotations.questions:
         try:
-            evaluations.append(evaluate_attached(source.project, question.name))
+            evaluations.append(score_holdout(holdout(campaign, question.name), question.name))
         except AcalError as error:
             note(f"Note: The report leaves out the model's scores on {question.name!r}. {error}")
     return evaluations

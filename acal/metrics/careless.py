@@ -171,9 +171,8 @@ def _log_odds_of_blindness(z: float, answers: int, typical: float) -> float:
     """Blind answers give a z near 0; attentive ones near the team's, or its opposite."""
     expected = typical * math.sqrt(answers)
     variance = 1 + (ATTENTIVE_SPREAD * expected) ** 2
-    along, against = (-((z - side * expected) ** 2) / (2 * variance) for side in (1, -1))
-    attentive = np.logaddexp(along + math.log(0.8), against + math.log(0.2))
-    return float(-z * z / 2 - attentive + math.log(variance) / 2)
+    attentive = -((abs(z) - expected) ** 2) / (2 * variance)
+    return -z * z / 2 - attentive + math.log(variance) / 2
 
 
 def _log_odds_of_even_mix(counts: Indices) -> float:

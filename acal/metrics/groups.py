@@ -79,7 +79,8 @@ def compare_groups(
 
 def _groups(values: pd.Series[Any]) -> pd.Categorical:
     """Everyone's group. Numbers with many values, such as ages, are cut at their quartiles."""
-    text = values.astype("string").str.strip().replace(["", "nan", "NaN"], pd.NA)
+    text = values.astype("string").str.strip()
+    text = text.mask(text.str.lower().isin(["", "nan"]))
     numbers = pd.to_numeric(text, errors="coerce").astype(float).replace([np.inf, -np.inf], np.nan)
     if numbers.nunique() <= MOST_GROUPS or numbers.count() < 0.8 * text.count():
         return pd.Categorical(text)

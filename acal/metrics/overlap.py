@@ -75,6 +75,9 @@ def listed(votes: Votes) -> Iterator[Overlap]:
 
 
 class _Meetings:
+    first_counts: Floats
+    second_counts: Floats
+
     def __init__(self, votes: Votes, one: Indices, other: Indices) -> None:
         people, labels = len(votes.annotator_ids), len(votes.question.labels)
         keys, self._pair = _distinct(votes.annotator[one] * people + votes.annotator[other])

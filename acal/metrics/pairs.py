@@ -35,7 +35,7 @@ def compare_pairs(votes: Votes) -> Pairs:
         f"cohen_kappa{suffix}": _MeanKappa(distance, len(votes.item_ids))
         for suffix, distance in weightings.items()
     }
-    kept = [np.empty((4 + len(means), 0))]
+    kept: list[Floats] = [np.empty((4 + len(means), 0))]
     count, meetings, thin, fewest = 0, 0.0, 0.0, 0.0
     for block in overlaps(votes):
         shared = block.first_counts.sum(axis=0)

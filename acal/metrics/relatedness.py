@@ -127,4 +127,5 @@ def _means(group: Indices, values: Floats) -> Floats:
 def _directions(rows: Floats) -> Floats:
     """Orthonormal principal components, the strongest first."""
     components, strengths, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
-    return components[:, strengths > 1e-6]
+    present: Floats = components[:, strengths > 1e-6]
+    return present

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from acal.annotations import Floats
 from acal.report.colours import CATEGORIES
 
 _DASHES = ("", "8 4", "2 4", "10 4 2 4")
@@ -97,7 +98,7 @@ def bins(values: ArrayLike, low: float, high: float, number: int = 10) -> list[B
     return [Bin(*ends, int(size)) for ends, size in zip(pairwise(edges), sizes, strict=True)]
 
 
-def _finite_rows(line: Series) -> np.ndarray:
+def _finite_rows(line: Series) -> Floats:
     """x, y, low and high for each point."""
     band = (line.y, line.y) if line.low is None or line.high is None else (line.low, line.high)
     rows = np.array([line.x, line.y, *band], dtype=np.float64).T
@@ -105,7 +106,7 @@ def _finite_rows(line: Series) -> np.ndarray:
     return np.where(np.isfinite(rows), rows, rows[:, 1:2])
 
 
-def _path(left: np.ndarray, top: np.ndarray) -> str:
+def _path(left: Floats, top: Floats) -> str:
     return " ".join(f"{x:g},{y:g}" for x, y in zip(left, top, strict=True))
 
 

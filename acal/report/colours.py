@@ -35,7 +35,7 @@ def shade(value: float | None) -> str:
     if value is None or not math.isfinite(value):
         return ""
     background = _blend(_ABOVE_ZERO if value >= 0 else _BELOW_ZERO, abs(value))
-    return f"background:{background};color:{'#fff' if value > 0.66 else '#000'}"
+    return f"background:{background};color:{'#fff' if value > 0.663 else '#000'}"
 
 
 def _blend(stops: tuple[str, ...], position: float) -> str:

@@ -44,3 +44,16 @@ def rater_strings(draw, alphabet="1235.", most_people=5):
     items = draw(strategies.integers(1, 12))
     answers = strategies.text(alphabet, min_size=items, max_size=items)
     return draw(strategies.lists(answers, min_size=2, max_size=most_people))
+
+
+def write_table(annotations, path):
+    """Save as the plain table, with texts."""
+    table = annotations.table.join(annotations.items, on="item_id")
+    table.to_csv(path, index=False)
+    return path
+
+
+def even_predictions(annotations):
+    labels = annotations.question().labels
+    table = pd.DataFrame(1 / len(labels), index=annotations.items.index, columns=labels)
+    return table.rename_axis("item_id").reset_index()
