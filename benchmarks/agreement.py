@@ -148,7 +148,7 @@ def main() -> None:
     publish(
         "agreement-size",
         f"{sizes}\n\nSimulated answers on a five-point scale. Figures is `measure_agreement` "
-        f"alone; the command is `acal agreement FILE.csv --json`, from start to exit. {hardware()}.",
+        f"alone; the command is `acal agreement FILE.csv --json`, start to exit. {hardware()}.",
     )
     csc = load(data_dir, "csc")
     scales: tuple[Scale, ...] = ("nominal", "ordinal", "interval")

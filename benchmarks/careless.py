@@ -20,7 +20,7 @@ from acal.model.spec import ModelSpec
 from benchmarks.datasets import load
 from benchmarks.tables import hardware, publish, table
 
-FIRST_SEED = 10_000
+FIRST_SEED = 20_000
 """The thresholds were set on seeds below 1,000."""
 CAMPAIGNS = 1800
 ANSWERS_A_TASK = 3

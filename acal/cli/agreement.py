@@ -9,7 +9,7 @@ from acal.cli.output import JsonFlag, note, print_json, print_table, say
 from acal.cli.source import Source, with_source
 
 if TYPE_CHECKING:
-    from acal.metrics.agreement import Agreement
+    from acal.metrics.agreement import Agreement, Sample
 
 ROWS = 10
 
@@ -52,7 +52,7 @@ def agreement(
 
     requirements = [Requirement.parse(text) for text in require or ()]
     annotations = source.load()
-    chosen = sample.value if sample else None
+    chosen: Sample | None = sample.value if sample else None
     result, *others = (
         measure_agreement(annotations, question.name, sample=chosen, pair=pair)
         for question in annotations.questions

@@ -60,7 +60,7 @@ def evaluate(
     from acal import api
     from acal.cli.attached import attached_holdout
 
-    scale = soft_labels.value
+    scale: SoftLabelScale = soft_labels.value
     trains = bool(source.files) and not predictions
     if model and not trains:
         raise AcalError("--model picks what to train, so it needs FILE and no --predictions.")
@@ -75,7 +75,7 @@ def evaluate(
         annotations = source.load()
         if trains:
             note("Note: No --predictions were given, so a model is trained on 80% of the items.")
-        kind = (model or ModelName.HYBRID).value
+        kind: api.ModelKind = (model or ModelName.HYBRID).value
         result = api.evaluate(annotations, predictions, soft_labels=scale, model=kind, seed=seed)
     else:
         result = score_holdout(

@@ -15,6 +15,7 @@ from acal.files import write_text
 
 if TYPE_CHECKING:
     from acal.annotations import Annotations
+    from acal.metrics.agreement import Sample
     from acal.metrics.comparison import Evaluation
 
 
@@ -46,7 +47,7 @@ def report(
     evaluations = _evaluations(source, annotations, predictions)
     if not identify:
         annotations, evaluations = _pseudonymised(source, annotations, evaluations)
-    chosen = sample.value if sample else None
+    chosen: Sample | None = sample.value if sample else None
     write_text(
         output,
         render_report(annotations, evaluations, title=title, sample=chosen, identify=identify),

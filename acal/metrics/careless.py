@@ -25,7 +25,7 @@ FIXED_OCCASIONS = 12
 VARIED_SHARE = 0.85
 """Answers that keep to one label more than this correlate weakly with anything, so prove little."""
 RELATED_Z = 2.0
-UNRELATED_ODDS = 3.0
+UNRELATED_ODDS = 2.0
 """How much likelier the answers must be from someone blind than from someone attentive."""
 EVEN_MIX_ODDS = 10.0
 """The most that an even spread over the labels, which is how people click blindly, adds to that."""

@@ -77,7 +77,7 @@ def compare_groups(
     return tuple(found), tuple(notes)
 
 
-def _groups(values: pd.Series[Any]) -> pd.Categorical:
+def _groups(values: pd.Series[Any]) -> pd.Categorical[Any]:
     """Everyone's group. Numbers with many values, such as ages, are cut at their quartiles."""
     text = values.astype("string").str.strip()
     text = text.mask(text.str.lower().isin(["", "nan"]))

@@ -3,7 +3,9 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -100,6 +102,23 @@ def test_evaluate_scores_a_predictions_file_beside_the_prior(acal, table, predic
 def test_a_model_cannot_be_chosen_for_given_predictions(acal, table, predictions):
     outcome = acal("evaluate", table, "--predictions", predictions, "--model", "tinybert")
     assert (outcome.status, "--model picks what to train" in outcome.err) == (2, True)
+
+
+def test_without_a_file_the_projects_model_is_scored_beside_its_training_prior(acal, monkeypatch):
+    votes = ANNOTATIONS.votes()
+    holdout = SimpleNamespace(
+        annotations=ANNOTATIONS,
+        probabilities=votes.item_counts() / 3,
+        prior=np.full(3, 1 / 3),
+        personal=np.eye(3)[votes.label],
+        version="7",
+    )
+    monkeypatch.setattr("acal.cli.attached.attached_holdout", lambda project, question: holdout)
+    result = json.loads(acal("evaluate", "--json").out)
+    assert (result["js"], result["personalised"]["f1_worst"]) == (0, 1)
+    assert result["prior"]["cross_entropy"] == pytest.approx(np.log(3))
+    assert "Version 7" in acal("evaluate").out
+    assert acal("evaluate", "--labels", "c,b,a").status == 2
 
 
 @pytest.mark.slow
