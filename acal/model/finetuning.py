@@ -31,8 +31,6 @@ def fine_tune(
     seed: int,
 ) -> None:
     taught, checked = np.flatnonzero(~validation), np.flatnonzero(validation)
-    if not len(taught) or not len(checked) or epochs <= 0:
-        return
     steps = int(np.clip(epochs * len(taught) / _ITEMS_PER_STEP, _FEWEST_STEPS, _MOST_STEPS))
     interval = max(math.ceil(steps / _CHECKS), min(steps, 2 * _FEWEST_STEPS))
     sequences, positions = network.tokenize(texts)

@@ -1,6 +1,7 @@
 """Finds pretrained models: in a folder, in the local Hugging Face cache, or by download."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
 _WEIGHTS = ["*.safetensors", "*pytorch_model*.bin"]
 _TOKENIZERS = ["tokenizer.json", "vocab.*", "*.model"]
+_LOADING = threading.RLock()
 
 
 def fetch(spec: ModelSpec) -> None:
@@ -26,12 +28,13 @@ def locate(name: str) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     import huggingface_hub
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     with suppress(ValueError):
         config = huggingface_hub.try_to_load_from_cache(name, "config.json")
         if isinstance(config, str) and _is_whole(Path(config).parent):
             return Path(config).parent
-    huggingface_hub.utils.disable_progress_bars()
+    disable_progress_bars()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         for weights in _WEIGHTS:
@@ -53,14 +56,17 @@ def locate(name: str) -> Path:
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """Keep the libraries quiet while a model loads, and turn their errors into advice."""
-    from transformers.utils import logging as transformers_logging
+    """Keep the libraries quiet while a model loads, and turn their errors into advice.
 
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
+    One thread at a time, since transformers changes global state while it imports and loads.
+    """
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _LOADING, warnings.catch_warnings(action="ignore"):
+            from transformers.utils import logging as transformers_logging
+
+            transformers_logging.set_verbosity_error()
+            transformers_logging.disable_progress_bar()
+            logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
             yield
     except AcalError:
         raise

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from acal.annotations import Floats, Mask, Vectors
+from acal.annotations import Floats, Indices, Mask, Vectors
 from acal.model.calibration import fit_link
 from acal.model.targets import Targets
 
@@ -71,7 +71,8 @@ def fit_kernel_head(
         if ridge is None or not np.array_equal(ridge.weights, weights):
             ridge = _Ridge(features, weights, landmarks, chosen if exact else None)
         to_components, to_logits, strengths = _components(target)
-        solution, scores, untuned = ridge.fit((target.shares - target.prior) @ to_components)
+        solution, scores, untuned = ridge.fit(target.graded @ to_components)
+        to_logits *= _spread(target.shares, weights) / _spread(target.graded, weights)
         scores = np.column_stack([scores, np.ones(len(scores))])
         default = np.vstack([to_logits, anchor])
         slack = _LINK_SLACK * np.append(np.linalg.norm(to_logits, axis=1), 2)[:, None]
@@ -90,7 +91,7 @@ class _Ridge:
         features: Vectors,
         weights: Floats,
         landmarks: Vectors,
-        landmark_rows: np.ndarray | None,
+        landmark_rows: Indices | None,
     ) -> None:
         self.weights = weights
         self._rows = np.flatnonzero(weights)
@@ -162,6 +163,11 @@ def _components(target: Targets) -> tuple[Floats, Floats, Floats]:
     variances, directions = np.linalg.eigh(response.T @ target.covariance @ response)
     directions = directions[:, :0:-1]
     return directions / root[:, None], directions.T / root, variances[:0:-1] / variances[-1]
+
+
+def _spread(shares: Floats, weights: Floats) -> float:
+    centred = shares - np.average(shares, axis=0, weights=weights)
+    return float(np.sqrt((weights @ centred**2).sum())) + 1e-9
 
 
 def _features(fields: Vectors) -> Vectors:

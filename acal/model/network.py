@@ -40,9 +40,9 @@ class Network(nn.Module):
     @classmethod
     def pretrained(cls, name: str, fields: int, outputs: int) -> Network:
         folder = locate(name)
-        from transformers import AutoModel, AutoTokenizer
-
         with loading(name):
+            from transformers import AutoModel, AutoTokenizer
+
             encoder = AutoModel.from_pretrained(folder, dtype=torch.float32)
             tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
             if tokenizer.get_vocab_size() <= len(tokenizer.get_added_tokens_decoder()):
@@ -60,9 +60,9 @@ class Network(nn.Module):
 
     @classmethod
     def load(cls, folder: Path) -> Network:
-        from transformers import AutoConfig, AutoModel
-
         with loading(str(folder)):
+            from transformers import AutoConfig, AutoModel
+
             settings = json.loads((folder / "encoder.json").read_text(encoding="utf-8"))
             encoder = AutoModel.from_config(AutoConfig.for_model(**settings))
             weights = load_file(folder / "network.safetensors")

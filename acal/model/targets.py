@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from acal.annotations import Floats, Mask, Votes
-from acal.model.crowd import mix, representatives, softmax
+from acal.metrics.distributions import soft_labels
+from acal.model.crowd import mix, representatives
 from acal.model.effects import Ballots, fit_effects
 from acal.model.spec import ModelSpec
 
@@ -20,6 +21,8 @@ class Targets:
 
     shares: Floats
     """What the team would say, unbiased for who voted, so a share can dip below zero."""
+    graded: Floats
+    """`shares`, or the plain vote shares where a softmax has flattened their differences."""
     weights: Floats
     observed: Floats
     """The votes' own soft labels, which validation JS is measured against."""
@@ -38,11 +41,8 @@ def make_targets(
     effects = fit_effects(taught, with_leanings=aware)
     counts = votes.item_counts().astype(float)
     sizes = counts.sum(axis=1)
-    if spec.soft_labels == "softmax":
-        observed = softmax(counts)
-    else:
-        observed = counts / np.maximum(sizes, 1)[:, None]
-    shares, weights = observed.copy(), np.minimum(sizes, 1)
+    observed = soft_labels(counts, spec.soft_labels)
+    graded, weights = soft_labels(counts), np.minimum(sizes, 1)
     if aware and len(taught.items):
         weights = sizes / (1 + _VOTE_OVERLAP * (sizes - 1))
         known = {name: position for position, name in enumerate(votes.annotator_ids)}
@@ -54,10 +54,17 @@ def make_targets(
         for items in fitted:
             # Each vote is moved by how far its author's expected answer is from the team's.
             voters = items.ballots.expected(items.logits, effects.leanings) / items.ballots.sizes
-            shares[items.ballots.items] += mix(items.logits, crowd) - voters
+            graded[items.ballots.items] += mix(items.logits, crowd) - voters
+    shares = graded if spec.soft_labels == "shares" else observed
     totals = np.maximum((weights * ~reserved) @ shares, 0) + 0.5
     return Targets(
-        shares, weights, observed, totals / totals.sum(), effects.leanings, effects.items.covariance
+        shares,
+        graded,
+        weights,
+        observed,
+        totals / totals.sum(),
+        effects.leanings,
+        effects.items.covariance,
     )
 
 

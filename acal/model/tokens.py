@@ -29,8 +29,12 @@ class Tokens:
             string = " ".join(string.split())
         if len(string) > 2 * reach:
             string = f"{string[:reach]} {string[-reach:]}"
-        # The tokenizer refuses the lone surrogates that JSON can carry.
-        return string if string.isascii() else string.encode(errors="replace").decode()
+        return encodable(string)
+
+
+def encodable(string: str) -> str:
+    """Tokenizers refuse the lone surrogates that JSON can carry."""
+    return string if string.isascii() else string.encode(errors="replace").decode()
 
 
 def by_length(sequences: Sequence[Sequence[int]], tokens_per_batch: int) -> list[list[int]]:

@@ -24,6 +24,8 @@ _VALIDATION_SHARE = 0.15
 _MOST_VALIDATION_ITEMS = 2000
 _MOST_SPREAD_ITEMS = 20_000
 _MIXTURE_SLACK = 0.25
+_ENOUGH_NEW_VOTES = 0.2
+"""A warm start waits for this share, as a few long runs teach more than many short ones."""
 
 
 def train(
@@ -143,9 +145,12 @@ def _fine_tuned(
         and (start.questions, start.fields) == (questions, len(texts[0]))
         and earlier.item_ids.isdisjoint(item_ids[row] for row in np.flatnonzero(checked))
     ):
+        new = abs(count - earlier.votes) / count
+        if new < _ENOUGH_NEW_VOTES:
+            return earlier
         network = copy.deepcopy(earlier.network)
         taught |= earlier.item_ids
-        epochs *= min(1, abs(count - earlier.votes) / count)
+        epochs *= float(np.clip(new, 1 / 3, 1))
     else:
         outputs = sum(len(question.labels) for question in questions)
         network = Network.pretrained(spec.encoder, len(texts[0]), outputs)

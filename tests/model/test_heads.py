@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from acal.errors import AcalError
+from acal.metrics.distributions import js_divergence
+from acal.model import heads
+from acal.model.crowd import mix, representatives, softmax, unmix
+from acal.model.spec import ModelSpec
+from acal.model.training import train
+from acal.questions import Question
+from tests.model.campaigns import WordEmbedder, simulate
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    campaign = simulate(300, 40)
+    votes = campaign.sample(6)
+    words = WordEmbedder(tmp_path_factory.mktemp("cache"))
+    model = train(campaign.texts, [votes], ModelSpec("embeddings"), words)
+    return campaign, votes, model.heads["tone"], model.logits(campaign.texts)["tone"]
+
+
+@given(st.integers(0, 999), st.integers(2, 7), st.integers(1, 9))
+def test_mix_is_the_mean_of_softmaxes_and_unmix_undoes_it(seed, labels, people):
+    rng = np.random.default_rng(seed)
+    logits, crowd = rng.normal(0, 2, (4, labels)), rng.normal(0, 1.5, (people, labels))
+    shares = np.mean([softmax(logits + person) for person in crowd], axis=0)
+    np.testing.assert_allclose(mix(logits, crowd), shares)
+    np.testing.assert_allclose(mix(unmix(shares, crowd), crowd), shares, atol=2e-3)
+
+
+def test_representatives_stand_for_a_large_crowd():
+    rng = np.random.default_rng(0)
+    crowd, logits = rng.normal(size=(8000, 4)), rng.normal(size=(20, 4))
+    few = representatives(crowd, np.ones(8000))
+    np.testing.assert_allclose(mix(logits, few), mix(logits, crowd), atol=0.02)
+
+
+def test_leanings_recover_harshness_and_a_newcomer_is_average(fitted):
+    campaign, votes, head, _ = fitted
+    leanings = head.leanings([*votes.annotator_ids, "newcomer"])
+    assert np.corrcoef(leanings[:-1, 0] - leanings[:-1, 2], campaign.harshness)[0, 1] > 0.9
+    assert not leanings[-1].any()
+
+
+def test_the_team_is_the_mean_of_its_members(fitted):
+    _, votes, head, logits = fitted
+    own = np.array([head.personal(logits[:9], [name] * 9) for name in votes.annotator_ids])
+    np.testing.assert_allclose(own.mean(axis=0), head.team(logits[:9]), atol=0.01)
+    assert (own[-1, :, 0] > own[0, :, 0]).all()
+
+
+def test_the_estimate_beats_smoothed_votes_and_its_interval_covers(fitted):
+    campaign, votes, head, logits = fitted
+    estimate, truth = head.estimate(logits, votes), campaign.shares
+    smoothed = min(
+        js_divergence((votes.item_counts() + worth * head.prior) / (6 + worth), truth).mean()
+        for worth in (1, 2, 4, 8)
+    )
+    assert js_divergence(estimate.mean, truth).mean() < 0.75 * smoothed
+    assert 0.86 < np.mean((estimate.low <= truth) & (truth <= estimate.high)) < 0.97
+    assert ((estimate.low <= estimate.mean) & (estimate.mean <= estimate.high)).all()
+
+
+def test_the_interval_closes_on_the_votes_as_everyone_answers(fitted):
+    campaign, _, head, logits = fitted
+    estimates = [head.estimate(logits, campaign.sample(size)) for size in (0, 5, 39, 40)]
+    widths = [(estimate.high - estimate.low).mean() for estimate in estimates]
+    assert widths[0] > widths[1] > widths[2] > widths[3] == 0
+    np.testing.assert_allclose(estimates[3].mean, campaign.shares)
+
+
+def test_a_harsh_persons_complaint_counts_for_less(fitted):
+    _, votes, head, _ = fitted
+    complaints = replace(
+        votes,
+        item_ids=("a", "b"),
+        item=np.array([0, 1]),
+        annotator=np.array([0, 39]),
+        label=np.array([0, 0]),
+    )
+    by_mild, by_harsh = head.estimate(np.full((2, 3), np.nan), complaints).mean[:, 0]
+    assert by_mild > by_harsh + 0.02 > head.prior[0]
+
+
+def test_a_trained_items_votes_do_not_count_twice(fitted):
+    _, votes, head, logits = fitted
+    np.testing.assert_array_equal(
+        head.estimate(logits, votes).mean, head.estimate(-logits, votes).mean
+    )
+
+
+def test_passes_do_not_change_the_estimate(fitted, monkeypatch):
+    _, votes, head, logits = fitted
+    whole = head.estimate(logits, votes)
+    monkeypatch.setattr(heads, "_ITEMS_PER_PASS", 110)
+    np.testing.assert_allclose(head.estimate(logits, votes).mean, whole.mean, atol=0.005)
+
+
+def test_concentration_matches_how_far_items_stray(fitted):
+    campaign, _, head, _ = fitted
+    predicted = head.team(head.held_out)
+    spread = (predicted * (1 - predicted)).sum()
+    stray = ((campaign.shares - predicted) ** 2).sum() - spread / 40
+    assert head.concentration == pytest.approx(spread / stray - 1, rel=0.5)
+
+
+def test_changed_labels_are_refused(fitted):
+    _, votes, head, logits = fitted
+    with pytest.raises(AcalError, match="Train it again"):
+        head.estimate(logits, replace(votes, question=Question("tone", ("a", "b", "c"))))

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from acal.model import kernel
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_held_out_predictions_equal_refitting_without_the_item(exact):
+    rng = np.random.default_rng(0)
+    features = (rng.normal(size=(25, 6)) / 3).astype(np.float32)
+    targets = features[:, :1] + rng.normal(size=(25, 1)) / 5
+    weights = np.append(rng.uniform(0.5, 3, 22), [0, 0, 0])
+    ridge = kernel._Ridge(features, weights, features, np.arange(25) if exact else None)
+    _, _, held_out = ridge.fit(targets)
+
+    similarity = kernel._similarity(features, features).astype(float)
+    noise = kernel._PENALTIES[kernel._USUAL_PENALTY] * weights[:22].mean()
+    for item in range(25):
+        rest = np.setdiff1d(np.arange(22), item)
+        # A very large constant in the kernel is an intercept with no penalty.
+        gram = similarity[np.ix_(rest, rest)] + 1e6 + np.diag(noise / weights[rest])
+        literal = (similarity[item, rest] + 1e6) @ np.linalg.solve(gram, targets[rest, 0])
+        mean = np.average(targets[rest, 0], weights=weights[rest])
+        assert held_out[item, 0] == pytest.approx(literal - mean, abs=1e-4)

@@ -1,0 +1,108 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from acal.errors import AcalError
+from acal.model import storage
+from acal.model.spec import ModelSpec
+from acal.model.training import train
+from acal.model.versions import Versions
+from tests.model.campaigns import WordEmbedder, simulate
+
+CAMPAIGN = simulate(60, 5)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    words = WordEmbedder(tmp_path_factory.mktemp("cache"))
+    return train(CAMPAIGN.texts, [CAMPAIGN.sample(3)], ModelSpec("embeddings"), words)
+
+
+@pytest.fixture
+def versions(tmp_path):
+    return Versions(tmp_path / "models")
+
+
+def test_a_version_loads_as_it_was(model, versions, words):
+    assert (versions.latest(), versions.names()) == (None, [])
+    assert versions.publish(model, {"answers": 180}) == versions.latest() == "v0001"
+    loaded, texts, votes = versions.load("v0001", words), CAMPAIGN.texts, CAMPAIGN.sample(3)
+    assert versions.facts("v0001") == {"answers": 180}
+    assert (loaded.spec, loaded.questions) == (model.spec, model.questions)
+    assert loaded.annotator_ids == votes.annotator_ids
+    np.testing.assert_array_equal(loaded.predict(texts)["tone"], model.predict(texts)["tone"])
+    estimate = versions.heads("v0001")["tone"].estimate(model.logits(texts)["tone"], votes)
+    np.testing.assert_allclose(estimate.mean, model.estimate(texts, votes).mean)
+
+
+def test_old_versions_keep_only_their_facts(model, versions, words):
+    with ThreadPoolExecutor(2) as pool:
+        names = list(pool.map(lambda n: versions.publish(model, {"n": n}), range(4)))
+    assert sorted(names) == versions.names() == ["v0001", "v0002", "v0003", "v0004"]
+    assert [versions.facts(name)["n"] for name in names] == [0, 1, 2, 3]
+    assert versions.load("v0002", words).questions == model.questions
+    with pytest.raises(AcalError, match="Use v0004"):
+        versions.load("v0001", words)
+
+
+def test_a_failed_publication_leaves_the_last_version(model, versions, monkeypatch):
+    versions.publish(model, {})
+    (versions.folder / ".killed.partial").mkdir()
+
+    def fill_the_disk(model, folder):
+        (folder / "heads.json").write_text("{")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(storage, "save", fill_the_disk)
+    with pytest.raises(AcalError, match="No space"):
+        versions.publish(model, {})
+    assert [path.name for path in versions.folder.iterdir() if path.is_dir()] == ["v0001"]
+
+
+def test_damage_to_any_file_is_reported(model, versions, words):
+    for path in list((versions.folder / versions.publish(model, {})).iterdir()):
+        whole = path.read_bytes()
+        path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+        with pytest.raises(AcalError, match=f"damaged.*{path.name}"):
+            versions.load("v0001", words)
+        path.unlink()
+        with pytest.raises(AcalError, match="damaged"):
+            versions.load("v0001", words)
+        path.write_bytes(whole)
+
+
+def test_a_newer_format_is_refused(model, versions):
+    manifest = versions.folder / versions.publish(model, {}) / "version.json"
+    manifest.write_text(json.dumps({"format": 99}))
+    with pytest.raises(AcalError, match="Upgrade acal"):
+        versions.heads("v0001")
+
+
+@pytest.mark.parametrize("name", ["v0002", "../models/v0001"])
+def test_an_unknown_name_is_refused(model, versions, name):
+    versions.publish(model, {})
+    with pytest.raises(AcalError, match="latest is v0001"):
+        versions.facts(name)
+
+
+def test_another_embedder_is_refused(model, versions, tmp_path):
+    with pytest.raises(AcalError, match="'words', not 'other'"):
+        versions.load(versions.publish(model, {}), WordEmbedder(tmp_path, "other"))
+
+
+@pytest.mark.slow
+def test_heads_and_cached_vectors_need_no_torch(model, versions):
+    versions.publish(model, {})
+    program = """
+import sys, numpy as np
+from acal.model.embeddings import Embedder
+from acal.model.versions import Versions
+Embedder("words", sys.argv[1]).cached_items([("a",)])
+Versions(sys.argv[1]).heads("v0001")["tone"].personal(np.zeros((1, 3)), ["annotator-0"])
+sys.exit("torch" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", program, versions.folder]).returncode == 0
