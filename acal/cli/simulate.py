@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -157,13 +157,13 @@ def simulate(
 def _model_spec(
     model: ModelName | None, soft_labels: SoftLabelName | None, *, plain: bool, paper: bool
 ) -> "ModelSpec":
-    from acal.model.spec import Kind, ModelSpec, SoftLabels
+    from acal.model.spec import ModelSpec
 
     kind = model.value if model else "tinybert" if paper else ModelSpec.kind
     scale = soft_labels.value if soft_labels else "softmax" if paper else ModelSpec.soft_labels
     return ModelSpec(
-        kind=cast(Kind, kind),
-        soft_labels=cast(SoftLabels, scale),
+        kind=kind,
+        soft_labels=scale,
         annotator_aware=not (plain or paper or scale == "softmax"),
     )
 

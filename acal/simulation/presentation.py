@@ -7,6 +7,7 @@ from acal.report.environment import environment
 from acal.report.numbers import DASH, count, decimal, percent
 from acal.simulation.experiment import PASSIVE
 from acal.simulation.replay import Record
+from acal.simulation.summary import FEWEST_SEEDS
 
 METRICS = {
     "f1": "F1",
@@ -53,8 +54,10 @@ def verdict(summary: Record) -> list[str]:
     best, baseline = min(runs, key=lambda run: run["test"]["js"]), summary["baseline"]
     compared = [run for run in runs if run["js_against_baseline"]]
     sentences = []
-    if compared and len(summary["settings"]["seeds"]) < 2:
-        sentences.append("One seed cannot show that strategies differ. Run more with --seeds.")
+    if compared and len(summary["settings"]["seeds"]) < FEWEST_SEEDS:
+        sentences.append(
+            f"It takes at least --seeds {FEWEST_SEEDS} to show that strategies differ."
+        )
     elif compared:
         better = [run["name"] for run in compared if run["js_against_baseline"]["ci"][1] < 0]
         worse = [run["name"] for run in compared if run["js_against_baseline"]["ci"][0] > 0]
@@ -70,6 +73,12 @@ def verdict(summary: Record) -> list[str]:
         f"{count(round(best['annotations_used']), 'annotation')}; always guessing the usual label "
         f"mix gives {best['prior']['js']:.4f}."
     )
+    every_item = summary["settings"]["batch_size"] >= 0.8 * summary["data"]["items"]
+    if every_item and len({run["samples"] for run in runs}) > 1:
+        sentences.append(
+            "Every round took every item, which leaves a sample strategy nothing to choose. "
+            "Compare them with a --batch-size of at most a tenth of the items."
+        )
     return sentences
 
 

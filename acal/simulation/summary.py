@@ -13,6 +13,7 @@ from acal.simulation.measures import ENTROPY_BANDS
 from acal.simulation.replay import Record
 
 FORMAT = 1
+FEWEST_SEEDS = 3
 
 
 def summarise(runs: Runs, data: Part, protocol: Protocol) -> Record:
@@ -43,10 +44,10 @@ def summarise(runs: Runs, data: Part, protocol: Protocol) -> Record:
 
 
 def paired(values: Sequence[float], baseline: Sequence[float]) -> Record:
-    """The mean difference on the same splits, and its 95% t interval if there are two or more."""
+    """The mean difference on the same splits, and its 95% t interval if there are enough."""
     differences = [value - other for value, other in zip(values, baseline, strict=True)]
     mean, count = fmean(differences), len(differences)
-    if count < 2:
+    if count < FEWEST_SEEDS:
         return {"value": mean, "ci": None}
     half = float(stdtrit(count - 1, 0.975)) * stdev(differences) / count**0.5
     return {"value": mean, "ci": [mean - half, mean + half]}

@@ -11,6 +11,7 @@ import numpy as np
 from acal.annotations import Floats
 from acal.strategies.ledger import Ledger
 from acal.strategies.snapshot import Snapshot
+from acal.strategies.uncertainty import entropy
 
 # What the label prior is worth, in votes, until a model has measured it.
 _DEFAULT_CONCENTRATION = 3.0
@@ -37,9 +38,12 @@ class Belief:
         return np.asarray(np.minimum(2 * _Z_90 * np.sqrt(self.variance().max(axis=1)), 1))
 
     def gain(self) -> Floats:
-        """By item: the expected fall in the summed variance from one more answer."""
-        step = (self.weight + self.unheard) / (self.weight + 1) / self.team
-        return np.asarray((1 - (self.shares**2).sum(axis=1)) * step**2 * (self.unheard > 0))
+        """By item: the mutual information between one more answer and the item's shares."""
+        from scipy.special import digamma
+
+        evidence = self.shares * self.weight[:, None]
+        lasting = digamma(self.weight + 1) - (self.shares * digamma(evidence + 1)).sum(axis=1)
+        return np.asarray((entropy(self.shares) - lasting) * (self.unheard > 0))
 
 
 def belief(snapshot: Snapshot) -> Belief:

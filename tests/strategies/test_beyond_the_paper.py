@@ -76,11 +76,9 @@ def test_the_variance_and_the_gain_match_sampling():
     evidence = 6 * snapshot.predictions[1] + [1, 0, 0]
     teams = (np.array([1, 0, 0]) + rng.multinomial(19, rng.dirichlet(evidence, 50_000))) / 20
     assert known.variance()[1] == pytest.approx(teams.var(axis=0), rel=0.03)
-    after = [
-        belief(having(snapshot, [(1, 1)], PairState.ANSWERED, [label])).variance()[1].sum()
-        for label in range(3)
-    ]
-    assert known.gain()[1] == pytest.approx(known.variance()[1].sum() - known.shares[1] @ after)
+    drawn = rng.dirichlet(evidence, 50_000)
+    expected = entropy(drawn.mean(axis=0)) - entropy(drawn).mean()
+    assert known.gain()[1] == pytest.approx(expected, rel=0.03)
 
 
 def test_uncertainty_scores():

@@ -18,11 +18,12 @@ class Panel(AnnotatorStrategy):
     `balance_groups`, each panel first mirrors the team's groups.
     """
 
-    reason = "they balance the leanings of the others on it"
+    reason = "they bring its panel closest to the team as a whole"
 
     def scores(self, choice: Choice) -> Floats:
-        # Only the cross term of |panel + person|²: the rest would shun people with strong views.
-        return -((choice.seated @ self._traits) @ self._traits.T)
+        # The part of -|panel + person|² that depends on the person.
+        traits = self._traits
+        return np.asarray(-2 * (choice.seated @ traits) @ traits.T - (traits**2).sum(axis=1))
 
     @cached_property
     def _traits(self) -> Floats:

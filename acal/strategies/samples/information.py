@@ -6,7 +6,8 @@ from acal.strategies.belief import belief
 class Information(SampleStrategy):
     """The item where one more answer would most improve the estimate of the team's opinion.
 
-    Entropy stays high on a contested item however many people have answered it; this falls.
+    It scores the answer's entropy less the part that would remain if the item's distribution were
+    known. Entropy stays high on a contested item however many have answered it; this falls.
     """
 
     reason = "one more answer would say the most about what the team thinks of it"
