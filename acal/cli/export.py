@@ -42,7 +42,7 @@ def export(
 
     name = exporting.choose_format(out, format)
     source.check_output(out)
-    annotations = source.load()
+    annotations = source.load(complete=name != "soft-labels")
     key, estimates = None, None
     if not source.files:
         from acal.cli.attached import attached_estimates, attached_pseudonym_key
@@ -61,7 +61,7 @@ def export(
     )
     if attributes and annotations.annotators.columns.empty:
         note("Note: No attributes are known. Give them with --annotator-info.")
-    if final_labels and annotations.final_labels is None:
+    if final_labels and (annotations.final_labels is None or annotations.final_labels.empty):
         note("Note: There are no final labels.")
     table = annotations.table
     say(

@@ -66,9 +66,12 @@ class Source:
     ] = None
     project: ProjectOption = None
 
-    def load(self) -> "Annotations":
-        """The annotations. Notes on how they were read go to stderr."""
-        annotations = self._from_files(self.files) if self.files else self._from_project()
+    def load(self, *, complete: bool = False) -> "Annotations":
+        """The annotations. Notes on how they were read go to stderr.
+
+        `complete` keeps what a project's figures leave out, such as labels off the scale.
+        """
+        annotations = self._from_files(self.files) if self.files else self._from_project(complete)
         for line in annotations.notes:
             note(f"Note: {line}")
         return annotations
@@ -98,7 +101,7 @@ class Source:
             **self._refinements(),
         )
 
-    def _from_project(self) -> "Annotations":
+    def _from_project(self, complete: bool) -> "Annotations":
         file_options = {
             "--items": self.items,
             "--text-column": self.text_columns,
@@ -112,7 +115,7 @@ class Source:
         from acal.cli.attached import attached_annotations
         from acal.formats.reading import refine
 
-        return refine(attached_annotations(self.project), **self._refinements())
+        return refine(attached_annotations(self.project, complete=complete), **self._refinements())
 
     def _refinements(self) -> dict[str, Any]:
         labels = None

@@ -8,7 +8,6 @@ from dataclasses import replace
 from acal.annotations import Annotations
 from acal.formats.columns import ATTRIBUTE_PREFIX
 from acal.formats.release import Release
-from acal.label_config import plain_text
 from acal.metrics.agreement import Agreement, measure_agreement
 from acal.metrics.estimate import Estimate
 
@@ -17,6 +16,7 @@ _COLUMNS = {
     "annotator_id": "Who gave the label.",
     "label": "Their label.",
     "question": "The question that it answers.",
+    "source_id": "The id that the item had before it was imported.",
     "created_at": "When it was given, in UTC.",
     "lead_time": "How long it took, in seconds.",
     "round": "The round of routing in which it was asked for.",
@@ -61,7 +61,7 @@ def data_card(
         "## Agreement",
         *_agreement(annotations),
         "## Instructions to annotators",
-        _escape(plain_text(annotations.instructions)) or "Not recorded.",
+        _escape(annotations.instructions) or "Not recorded.",
         "## Annotators",
         f"They gave from {counts.min():,} to {counts.max():,} annotations each (median "
         f"{counts.median():,.0f})." + " Their ids are pseudonyms." * release.pseudonymous,

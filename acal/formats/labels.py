@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from acal.errors import AcalError
 from acal.formats.cells import listing
-from acal.formats.layouts.extract import Declared
+from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared
 from acal.formats.limits import MAX_LABELS
 from acal.questions import Question, Scale
 
@@ -123,9 +123,10 @@ def _infer(name: str, counts: Counter[str], place: Callable[[str], str]) -> dict
         doubtful = words
     if label := next((label for label in counts if label_key(label) in doubtful), None):
         others = ",".join(in_order(usual[key] for key in usual.keys() - doubtful)[:30])
+        which = "" if name == DEFAULT_QUESTION else f"--question {name!r} "
         raise AcalError(
             f"{place(label)}: {label!r} could be a label of {name!r} or a missing answer. Pass "
-            f"--labels={others} if it is missing, or add it to that list if it is a label."
+            f"{which}--labels={others} if it is missing, or add it to that list if it is a label."
         )
     return {label: usual.get(label_key(label), "") for label in counts}
 

@@ -47,10 +47,22 @@ class Release:
             if name in rows:
                 table[name] = rows[name]
         if annotations.final_labels is not None:
-            table["final_label"] = self.final_labels(rows)
+            table["final_label"] = self._final_labels(rows)
         return table.join(annotations.annotators.add_prefix(ATTRIBUTE_PREFIX), on="annotator_id")
 
-    def final_labels(self, rows: pd.DataFrame) -> pd.Series:
+    def described(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows of `item_id` and `question`, with what is known of each beside it."""
+        table = self.annotations.table
+        about = rows.drop(columns=[] if self.has_several_questions else ["question"])
+        about = about.join(self.texts(), on="item_id")
+        if "source_id" in table:
+            own_ids = table.drop_duplicates("item_id").set_index("item_id")["source_id"]
+            about = about.join(own_ids, on="item_id")
+        if self.annotations.final_labels is not None:
+            about["final_label"] = self._final_labels(rows)
+        return about
+
+    def _final_labels(self, rows: pd.DataFrame) -> pd.Series:
         """The final label for the `item_id` and `question` of each row."""
         finals, pair = self.annotations.final_labels, ["item_id", "question"]
         assert finals is not None

@@ -51,7 +51,9 @@ def test_mistakes_are_explained(acal, save, tmp_path, monkeypatch, arguments, me
 
 
 def test_without_a_file_the_attached_project_is_exported(acal, save, tmp_path, monkeypatch):
-    monkeypatch.setattr("acal.cli.attached.attached_annotations", lambda _: read(save(STUDIO_JSON)))
+    monkeypatch.setattr(
+        "acal.cli.attached.attached_annotations", lambda _, complete: read(save(STUDIO_JSON))
+    )
     monkeypatch.setattr("acal.cli.attached.attached_pseudonym_key", lambda project: f"k{project}")
     acal("export", "--project", 5, "--question", "stars", "-o", out := tmp_path / "out.csv")
     assert votes(read(out))[-1] == ("12", pseudonyms(["3"], "k5")["3"], "5")

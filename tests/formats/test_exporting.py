@@ -27,6 +27,7 @@ def campaign():
             "annotator_id": [FIRST, SECOND, FIRST, SECOND, FIRST],
             "question": ["abuse"] * 4 + ["tone"],
             "label": ["-3", "1", "1", "1", "@odd"],
+            "source_id": ["007", "007", "", "", "007"],
             "created_at": pd.Timestamp("2025-03-01T10:00:00.25Z").as_unit("us"),
             "lead_time": [1.5, 2, None, 3, 1.5],
             "round": pd.array([1, 1, None, 2, 1], dtype="Int64"),
@@ -45,7 +46,7 @@ def campaign():
         pd.DataFrame(people, index=[FIRST, SECOND]),
         ("title", "body"),
         title='Abuse: a "study"',
-        instructions="<p>Rate it | be *fair*. Ask manager@example.com.</p>",
+        instructions="Rate it | be *fair*. Ask manager@example.com.",
         routing=f"At random, except for {SECOND}.",
         final_labels=pd.DataFrame({"item_id": ["1"], "question": ["abuse"], "label": ["-3"]}),
     )
@@ -136,6 +137,7 @@ def test_soft_labels(campaign, tmp_path):
     export(campaign, out := tmp_path / "out.csv", "soft-labels", estimates=estimates)
     split, agreed, _ = rows(out)
     assert [split[f"count_{label}"] for label in ("-3", "-1", "1")] == ["1", "0", "1"]
+    assert split["source_id"] == "007"
     assert (split["share_1"], split["estimate_1"], split["annotations"]) == ("0.5", "0.4", "2")
     assert (float(split["entropy"]), agreed["entropy"]) == (pytest.approx(math.log(2)), "0")
     with pytest.raises(AcalError, match="holds soft labels"):
@@ -199,4 +201,5 @@ def test_the_data_card(campaign, tmp_path):
 def test_a_project_without_answers_exports_an_empty_file(campaign, tmp_path, name):
     one = refine(campaign, question="abuse")
     export(replace(one, table=one.table.iloc[:0]), out := tmp_path / "out", name)
-    assert b"annotator-" not in out.read_bytes()
+    lines = pd.read_parquet(out) if name == "parquet" else out.read_text().splitlines()[1:]
+    assert len(lines) == 0

@@ -94,6 +94,13 @@ def test_the_config_declares_what_an_export_cannot(save):
     assert annotations.texts() == [("Hi",)]
 
 
+def test_an_id_in_the_tasks_data_is_kept(save):
+    full = [task(1, "Hi", annotation(1, 3, choice("rude"))) | {"data": {"item_id": "007"}}]
+    for content in (full, f"{FLAT},tone,item_id\n1,3,1,Hi,rude,007\n"):
+        assert read(save(content)).table["source_id"].tolist() == ["007"]
+        assert votes(read(save(content), item_column="item_id")) == [("007", "3", "rude")]
+
+
 def test_a_dialogue_is_read_turn_by_turn(save):
     turns = [{"author": "A", "text": "Hi"}, {"author": "B", "text": "Go"}]
     assert read(save([task(1, turns, annotation(1, 3, choice("rude")))])).texts() == [

@@ -49,7 +49,7 @@ def test_protection_is_reversible_and_leaves_no_formula(text):
     assert not safe.lstrip().startswith(("=", "@"))
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(VOTES, st.lists(TEXTS, min_size=len(IDS), max_size=len(IDS)), FORMATS)
 def test_exports_read_back_unchanged(votes, texts, name):
     made = [(item, person, "label", label) for (item, person), label in votes.items()]

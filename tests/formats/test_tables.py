@@ -153,6 +153,14 @@ def test_a_harsh_rater_in_a_wide_table_is_kept(save):
     assert noted(annotations, "and not 'year'")
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["a,b\n1,1\n2,2\n3,2\n", "patient,a,b\n1,1,1\n2,2,2\n3,3,2\n", "a,b\nx,y\nx,x\nx,z\n"],
+)
+def test_the_annotators_of_small_wide_tables(save, content):
+    assert read(save(content)).votes().annotator_ids == ("a", "b")
+
+
 def test_the_annotators_of_a_wide_table_can_be_named(save):
     annotations = read(save("id,a,b,c\n1,x,y,z\n"), annotator_column=["a", "c"])
     assert votes(annotations) == [("1", "a", "x"), ("1", "c", "z")]

@@ -47,7 +47,7 @@ class Table:
 
 def first_row(rows: pd.Series) -> int:
     """The number of the first row that is true."""
-    return int(rows.index[rows.to_numpy(dtype=bool).argmax()])
+    return int(rows.index[int(rows.to_numpy(dtype=bool).argmax())])
 
 
 def from_frame(name: str, frame: pd.DataFrame) -> Table:

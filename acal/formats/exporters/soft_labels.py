@@ -13,8 +13,7 @@ from acal.questions import Question
 
 def write(release: Release, path: Path) -> None:
     parts = [_of_question(release, question) for question in release.annotations.questions]
-    table = pd.concat(parts, ignore_index=True)
-    write_csv(table if release.has_several_questions else table.drop(columns="question"), path)
+    write_csv(pd.concat(parts, ignore_index=True), path)
 
 
 def _of_question(release: Release, question: Question) -> pd.DataFrame:
@@ -23,10 +22,7 @@ def _of_question(release: Release, question: Question) -> pd.DataFrame:
     answered = np.flatnonzero(counts.sum(axis=1))
     counts, shares = counts[answered], soft_labels(counts[answered])
     ids = release.annotations.items.index[answered]
-    about = pd.DataFrame({"item_id": ids, "question": question.name})
-    about = about.join(release.texts(), on="item_id")
-    if release.annotations.final_labels is not None:
-        about["final_label"] = release.final_labels(about)
+    about = release.described(pd.DataFrame({"item_id": ids, "question": question.name}))
     parts = [
         about.assign(annotations=counts.sum(axis=1), entropy=entropy(shares)),
         pd.DataFrame(counts, columns=list(question.labels)).add_prefix("count_"),

@@ -22,10 +22,7 @@ def write(release: Release, path: Path) -> None:
     cells = np.full((len(rows), len(people)), "", dtype=object)
     cells[answers.groupby(pair, sort=False).ngroup().to_numpy(), column] = answers["label"].tolist()
     votes = pd.DataFrame(cells, columns=people, dtype=object)
-    about = rows[pair if release.has_several_questions else pair[:1]]
-    about = about.join(release.texts(), on="item_id")
-    if release.annotations.final_labels is not None:
-        about["final_label"] = release.final_labels(rows)
+    about = release.described(rows)
     table = pd.concat([about, votes], axis="columns")
     if not release.pseudonymous and not _reads_back(table, list(people)):
         table = pd.concat([about, votes.add_prefix(ATTRIBUTE_PREFIX)], axis="columns")

@@ -10,6 +10,7 @@ from acal.formats.cells import as_text, convert, tidy, truth
 from acal.formats.columns import key
 
 DETAILS = (
+    "source_id",
     "created_at",
     "lead_time",
     "round",
@@ -113,6 +114,7 @@ def _strings(column: pd.Series) -> pd.Series:
 
 
 _PARSERS: dict[str, Callable[[pd.Series], pd.Series]] = {
+    "source_id": _strings,
     "created_at": _times,
     "updated_at": _times,
     "lead_time": _numbers,

@@ -59,6 +59,8 @@ def read_label_studio(document: Document, choices: Choices) -> Extract:
             chosen = chosen_values(result)
             _declare(controls, result, chosen)
             row = _row(annotation, result, chosen) | {"item_id": item}
+            if "item_id" in data[item] and not choices.item:
+                row["source_id"] = data[item]["item_id"]
             is_final = any(_mark(part).get("final") for part in result)
             if not is_final and not row["annotator_id"]:
                 raise AcalError(

@@ -40,6 +40,8 @@ def read_flat_export(table: Table, choices: Choices) -> Extract:
         for n in ("created_at", "updated_at", "lead_time")
         if key(n) in column
     }
+    if "item_id" in rest and not choices.item:
+        details["source_id"] = table.frame["item_id"]
     common = typed_details(table.name, pd.DataFrame(details, index=ids.index), table.notes).assign(
         item_id=ids, annotator_id=people, annotation_id=annotations, row=ids.index
     )
@@ -76,7 +78,7 @@ def _controls(
         cells, kinds = table.tidy(name), _kinds(table.frame[name])
         if name == asked or kinds & {"rating", "choices"}:
             sure.append(name)
-        elif name in texts or "other" in kinds or (cells[~answered] != "").any():
+        elif name in (*texts, "item_id") or "other" in kinds or (cells[~answered] != "").any():
             continue
         elif _is_free_text(cells):
             table.notes.append(f"{table.name}: {name!r} holds free text, so it is not a question.")

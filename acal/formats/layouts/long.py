@@ -85,7 +85,8 @@ def _named_label_columns(
 ) -> list[str]:
     free = [name for name in table.columns if name not in taken and name not in choices.texts]
     if not choices.label:
-        if choices.question and (column := lookup(free, choices.question)):
+        answers = [name for name in free if key(name) not in ("text", "question")]
+        if choices.question and (column := lookup(answers, choices.question)):
             return [column]
         if _is_hate_speech(table):
             return [column for name in _HATE_SPEECH if (column := lookup(free, name))]

@@ -56,7 +56,7 @@ def read_wide(table: Table, choices: Choices) -> Extract:
     else:
         people = list(slots) or annotator_columns(table, [item, *texts])
     if not people:
-        raise ANNOTATOR.missing(table.name, table.columns)
+        raise _no_annotators(table)
     rest = [name for name in table.columns if name not in (item, *people, *slots.values())]
     if item is None:
         texts = texts or find_text_columns(table.name, table.frame[rest])
@@ -67,7 +67,7 @@ def read_wide(table: Table, choices: Choices) -> Extract:
     repeats = pd.DataFrame({"item": ids, "name": names})[ids != ""].duplicated()
     if repeats.mean() > 0.3 and not choices.annotators and not all(map(is_person, people)):
         # Items that keep repeating mean a long table whose annotators went unrecognised.
-        raise ANNOTATOR.missing(table.name, table.columns)
+        raise _no_annotators(table)
     parts = []
     for column in people:
         given = convert(table.frame[column], tabular.label_cell)
@@ -82,7 +82,7 @@ def read_wide(table: Table, choices: Choices) -> Extract:
         parts.append(pd.DataFrame(part | {"label": given[filled]}))
     answers = pd.concat(parts).sort_index(kind="stable").rename_axis("row").reset_index()
     rest = [name for name in rest if name not in (item, asked) and key(name) != "finallabel"]
-    left = [name for name in rest if name not in texts and name != "split"]
+    left = [name for name in rest if name not in (*texts, "split", "source_id")]
     if not choices.annotators and not slots and (left or not all(map(is_person, people))):
         but = f", and not {listing(left)}" if left else ""
         table.notes.append(
@@ -96,6 +96,11 @@ def read_wide(table: Table, choices: Choices) -> Extract:
         dict.fromkeys(names.unique().tolist(), Declared()),
         final_labels=tabular.final_labels(table, ids, names),
     )
+
+
+def _no_annotators(table: Table) -> AcalError:
+    hint = "If each annotator has a column, repeat the flag for each."
+    return AcalError(f"{ANNOTATOR.missing(table.name, table.columns)} {hint}")
 
 
 def annotator_columns(table: Table, taken: list[str | None]) -> list[str]:
@@ -113,7 +118,8 @@ def annotator_columns(table: Table, taken: list[str | None]) -> list[str]:
                 votes[name] = counts
     found = list(filter(is_person, votes))
     if len(found) < 2:
-        votes = {n: c for n, c in votes.items() if not _numbers_the_rows(table, n, c)}
+        if len(votes) > 2 and _numbers_the_rows(table, first := next(iter(votes))):
+            del votes[first]
         found = _sharing_labels(votes)
     if twice := [name[:-1] for name in votes if name.endswith("'") and name[:-1] in found]:
         raise AcalError(f"{table.name}: two columns are named {twice[0]!r}. Rename one.")
@@ -133,6 +139,8 @@ def _sharing_labels(votes: dict[str, Counter[str]]) -> list[str]:
         if is_person(name)
         or 2 * sum(n for label, n in counts.items() if users[label] > 1) >= counts.total()
     }
+    if len(sure) < 2:
+        sure |= {name for name, counts in votes.items() if any(users[x] > 1 for x in counts)}
     # On a scale, a harsh rater may use levels that nobody else does.
     levels = [v for name in sure for label in votes[name] if (v := number(label)) is not None]
     low, high = min(levels, default=0.0), max(levels, default=0.0)
@@ -148,9 +156,10 @@ def _sharing_labels(votes: dict[str, Counter[str]]) -> list[str]:
     return [name for name, counts in votes.items() if name in sure or all(map(is_on_scale, counts))]
 
 
-def _numbers_the_rows(table: Table, name: str, counts: Counter[str]) -> bool:
-    rows = range(1, len(table.frame) + 1)
-    return name == table.columns[0] and len(rows) > 3 and list(counts) == list(map(str, rows))
+def _numbers_the_rows(table: Table, name: str) -> bool:
+    cells = table.tidy(name).tolist()
+    counting = ([str(start + n) for n in range(len(cells))] for start in (0, 1))
+    return name == table.columns[0] and len(cells) > 2 and cells in counting
 
 
 def _slots(table: Table) -> dict[str, str]:
