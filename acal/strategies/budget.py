@@ -50,7 +50,7 @@ def costing(snapshot: Snapshot, policy: Policy) -> Costing:
     required = ledger.held & charged
     required[optional_pairs(ledger, policy, ledger.held & charged)] = False
     return Costing(
-        budget=budget(ledger, policy),
+        budget=int((ledger.held & charged).sum()) + allowance(ledger, policy, debt),
         spent=int((ledger.answered & charged).sum()),
         open=int((ledger.open & charged).sum()),
         minimum=int(required.sum()) + debt.total,
@@ -77,6 +77,12 @@ def budget(ledger: Ledger, policy: Policy) -> int:
 def budget_left(ledger: Ledger, policy: Policy) -> int:
     """Negative when more is answered or open than the budget allows."""
     return budget(ledger, policy) - int((ledger.held & ledger.pairs.charged).sum())
+
+
+def allowance(ledger: Ledger, policy: Policy, debt: Owed) -> int:
+    """What may still be assigned. A default budget always stretches to cover the debt."""
+    left = budget_left(ledger, policy)
+    return max(left, debt.total) if policy.budget is None else left
 
 
 def spare(ledger: Ledger, policy: Policy, debt: Owed) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from acal.annotations import Indices, Mask
 from acal.strategies import release
-from acal.strategies.budget import budget, budget_left, shortfall
+from acal.strategies.budget import budget, budget_left, costing, shortfall
 from acal.strategies.delivery import STARTER_DEPTH, due, inbox_depths
 from acal.strategies.ledger import Ledger
 from acal.strategies.matching import level_shares
@@ -109,7 +109,7 @@ def _route_within_load(work: Round, count: int, room: Indices, only: Mask | None
 def _top_up(work: Round, level: Indices, only: Mask | None = None) -> None:
     """Raise backlogs to a level, evenly if the budget is short."""
     level = level.copy()
-    while work.left and (room := _room(work, level)).any():
+    while (room := _room(work, level)).any() and work.left:
         supply = min(work.left, int(work.owed.ordinary.sum()) + work.spare)
         shares = level_shares(work.ledger.backlog, room, supply, work.rng)
         if not shares.any():
@@ -165,15 +165,16 @@ def _room(work: Round, level: Indices) -> Indices:
 
 def _finished(work: Round) -> str | None:
     ledger, active = work.ledger, work.snapshot.active
-    # Someone at their daily cap will be back tomorrow; the absent matter only for what is owed.
     if ledger.open.any() or work.has_work_for(work.present):
         return None
-    if work.owed.total and work.left and work.has_work_for(active, owed_only=True):
+    # The absent are waited for only where they alone can give what a task is owed.
+    if work.has_work_for(active, owed_only=True):
         return None
     bare = int((work.snapshot.routable & (ledger.by_item(ledger.answered) == 0)).sum())
     rest = f" Tasks without an answer: {bare:,}." if bare else ""
     if budget_left(ledger, work.policy) <= 0:
-        return f"The budget of {budget(ledger, work.policy):,} answers is spent.{rest}"
+        whole = costing(replace(work.snapshot, pairs=ledger.pairs), work.policy).budget
+        return f"The budget of {whole:,} answers is spent.{rest}"
     if (ledger.quota_left[active] <= 0).all():
         return f"Everyone has reached their quota.{rest}"
     if work.policy.stop_width is not None:

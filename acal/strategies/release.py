@@ -53,6 +53,8 @@ def crowding_out(ledger: Ledger, policy: Policy) -> Indices:
 
 def over_budget(ledger: Ledger, policy: Policy) -> Indices:
     candidates = _least_missed(ledger)
+    if policy.budget is None:
+        return candidates[:0]
     return candidates[ledger.pairs.charged[candidates]][: max(-budget_left(ledger, policy), 0)]
 
 

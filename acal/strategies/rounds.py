@@ -9,7 +9,7 @@ import numpy as np
 from acal.annotations import Floats, Indices, Mask
 from acal.strategies.base import Choice
 from acal.strategies.belief import belief
-from acal.strategies.budget import Owed, budget_left, owed, spare
+from acal.strategies.budget import Owed, allowance, owed, spare
 from acal.strategies.ledger import Ledger
 from acal.strategies.matching import match
 from acal.strategies.plans import Assignment, DecidedBy
@@ -35,7 +35,6 @@ class Round:
         self.ledger, self.policy, self.present, self.rng = ledger, policy, present, rng
         self.snapshot, self.one_each = ledger.snapshot, one_each
         self.ranking = Ranking(self.snapshot, policy, rng)
-        self.left = max(budget_left(ledger, policy), 0)
         self.drawn: list[Assignment] = []
         self.routed: list[Assignment] = []
         self._given = np.zeros(len(self.snapshot.routable), dtype=np.int64)
@@ -46,6 +45,10 @@ class Round:
     def owed(self) -> Owed:
         """Costly on a large pool, so left until there is work to plan; counted down from then."""
         return owed(self.ledger, self.policy)
+
+    @cached_property
+    def left(self) -> int:
+        return max(allowance(self.ledger, self.policy, self.owed), 0)
 
     @cached_property
     def spare(self) -> int:
@@ -81,7 +84,7 @@ class Round:
             yield part[(self.free(part) & people).any(axis=1)]
 
     def has_work_for(self, people: Mask, *, owed_only: bool = False) -> bool:
-        if not self.left or not people.any():
+        if not people.any() or not self.left:
             return False
         wanted = (self.owed.ordinary > 0) | (self.owed.random > 0)
         if self.spare and not owed_only:

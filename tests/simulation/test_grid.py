@@ -35,6 +35,7 @@ def test_an_interrupted_grid_resumes_to_the_same_results(tmp_path):
     assert resumed.runs == 1
 
 
+@pytest.mark.slow
 def test_stale_or_damaged_runs_are_not_reused(tmp_path):
     run(tmp_path)
     next(tmp_path.glob("*.json")).write_text("{")
@@ -44,6 +45,7 @@ def test_stale_or_damaged_runs_are_not_reused(tmp_path):
     assert (damaged.runs, longer.runs, edited.runs) == (1, 3, 3)
 
 
+@pytest.mark.slow
 def test_the_summary_and_its_page(tmp_path):
     runs = run(tmp_path, seeds=(0, 1, 2))
     summary = summarise(runs, DATA, PROTOCOL)

@@ -74,6 +74,7 @@ def routed_at_random():
     return five_at_unequal_speeds("random")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(set(names("annotator")) - {"random"}))
 def test_five_people_at_unequal_speeds(name, routed_at_random):
     assert swaps_won(routed_at_random, name) < 0.65
@@ -115,6 +116,7 @@ policies = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(policies, st.integers(1, 30), st.integers(1, 6), st.integers(0, 999))
 def test_any_campaign_ends_within_its_limits(policy, items, people, seed):

@@ -207,6 +207,13 @@ def test_imported_tasks_take_the_budget_back_from_extra_answers():
     assert [assignment.item for assignment in decided.assignments] == [1]
 
 
+def test_a_default_budget_covers_the_minimum_even_after_the_team_has_shrunk():
+    snapshot = having(fresh(4, 5), [(0, 0), (0, 1), (1, 0), (1, 1)], ANSWERED)
+    snapshot = replace(having(snapshot, [(2, 0)], DELIVERED), active=np.arange(5) < 2)
+    decided = decide(snapshot)
+    assert (released(decided), [a.item for a in decided.assignments]) == ({}, [3])
+
+
 def test_finishing_gives_the_reason():
     snapshot = having(fresh(2, 1), [(0, 0)], ANSWERED)
     assert decide(snapshot, budget=1).finished.endswith("is spent. Tasks without an answer: 1.")
