@@ -39,7 +39,7 @@ class Batch:
     def pad(self, packed: Tensor) -> Tensor:
         if self._cells is not None:
             packed = packed.index_select(0, self._sources)
-        return packed.unflatten(0, tuple(self.mask.shape))
+        return packed.reshape(*self.mask.shape, *packed.shape[1:])
 
     def pack(self, padded: Tensor) -> Tensor:
         flat = padded.flatten(0, 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acal.annotations import Floats
+from acal.annotations import Floats, Indices
 
 CROWD_SIZE = 128
 _CELLS_PER_PASS = 500_000
@@ -39,8 +39,8 @@ def mix(logits: Floats, crowd: Floats) -> Floats:
 def unmix(shares: Floats, crowd: Floats) -> Floats:
     """The logits that `mix` turns into these shares."""
     wanted = np.log(np.maximum(shares, 1e-12))
-    logits = wanted - crowd.mean(axis=0)
-    open_rows = np.arange(len(logits))
+    logits: Floats = wanted - crowd.mean(axis=0)
+    open_rows: Indices = np.arange(len(logits))
     for _ in range(100):
         error = wanted[open_rows] - np.log(mix(logits[open_rows], crowd))
         logits[open_rows] += 1.5 * error

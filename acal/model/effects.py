@@ -165,7 +165,8 @@ def _shape(question: Question) -> Floats:
     if question.scale == "nominal" or width < 3:
         return np.eye(width)
     slope = np.linspace(-1, 1, width)
-    return 0.4 * np.eye(width) + 2 * np.outer(slope, slope)
+    shape: Floats = 0.4 * np.eye(width) + 2 * np.outer(slope, slope)
+    return shape
 
 
 def _moments(own: Floats, normalisers: csr_array, others: Floats) -> tuple[Floats, Floats]:

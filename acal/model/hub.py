@@ -37,13 +37,14 @@ def locate(name: str) -> Path:
     disable_progress_bars()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        for weights in _WEIGHTS:
+        # Weights come last, so an interrupted download never looks whole.
+        for patterns in (_SMALL_FILES, *_WEIGHTS):
             folder = Path(
                 huggingface_hub.snapshot_download(
-                    name, allow_patterns=[*_SMALL_FILES, weights], ignore_patterns=_OTHER_RUNTIMES
+                    name, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES
                 )
             )
-            if any(folder.rglob(weights)):
+            if patterns in _WEIGHTS and _is_whole(folder):
                 break
     except Exception as error:
         raise AcalError(

@@ -33,7 +33,7 @@ class KernelHead:
     def logits(self, fields: Vectors) -> dict[str, Floats]:
         """From embeddings by item, field and dimension."""
         features = _features(fields)
-        logits = {
+        logits: dict[str, Floats] = {
             name: np.empty((len(fields), c.shape[1])) for name, c in self.coefficients.items()
         }
         for rows in _passes(len(features)):

@@ -68,5 +68,5 @@ class SentenceEncoder:
 
 def has_native_bfloat16() -> bool:
     """Without these instructions bfloat16 is emulated, and slower than float32."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -89,7 +89,7 @@ class Model:
         return self.heads[question].concentration
 
     def _changes(self, texts: Sequence[Text]) -> list[tuple[str, Floats]]:
-        of_kernel, of_network = np.array(list(self.mixtures.values())).any(axis=0)
+        of_kernel, of_network = map(any, zip(*self.mixtures.values(), strict=True))
         if (of_kernel or of_network) and any(len(text) != self.fields for text in texts):
             raise AcalError(
                 f"The model reads {self.fields} text field(s), and was given another number. "
