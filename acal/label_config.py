@@ -28,8 +28,10 @@ class Control:
     to_name: str
     kind: Literal["single", "multiple", "rating"]
     labels: tuple[str, ...]
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """Each choice as annotators see it."""
     descriptions: Mapping[str, str] = field(default_factory=dict)
-    """Each label as annotators see it, with its hint."""
+    """Each choice's title with its hint."""
     conditional: bool = False
     """Shown only after certain other answers, so no tick need not mean "no"."""
 
@@ -114,9 +116,18 @@ class LabelConfig:
         """What an annotator reads of a task."""
         return tuple(text_field.read(data) for text_field in self.text_fields)
 
-    def answers(self, result: Result) -> dict[str, str]:
-        """The label given to each question. Labels off the scale are passed on, not dropped."""
-        given = chosen_values(result)
+    def shown_data(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields that the config displays. Label Studio refuses a null or missing one."""
+        shown = {name: data.get(name) for name in sorted(self.shown_fields)}
+        dialogues = {f.path for f in self.text_fields if f.tag == "paragraphs"}
+        return {
+            name: value if value is not None else [] if name in dialogues else ""
+            for name, value in shown.items()
+            if name in data or "." not in name
+        }
+
+    def answers(self, given: Mapping[str, Sequence[str]]) -> dict[str, str]:
+        """The label for each question, from `chosen_values`. Labels off the scale are passed on."""
         answers: dict[str, str] = {}
         for control in self.controls:
             values = given.get(control.name, [])
@@ -233,11 +244,13 @@ def _controls(element: Element, conditional: bool) -> Iterator[Control]:
             raise AcalError(f"The Rating {name!r} has maxRating={top!r}. Use a number from 2 up.")
         yield Control(name, to_name, "rating", tuple(str(n + 1) for n in range(int(top))))
         return
+    titles: dict[str, str] = {}
     descriptions: dict[str, str] = {}
     for choice in (_attributes(child) for child in element.iter() if child.tag.lower() == "choice"):
         shown, hint = choice.get("value", ""), choice.get("hint")
-        descriptions[choice.get("alias") or shown] = f"{shown}: {hint}" if hint else shown
+        label = choice.get("alias") or shown
+        titles[label], descriptions[label] = shown, f"{shown}: {hint}" if hint else shown
     multiple = attributes.get("choice") == "multiple"
-    if len(descriptions) >= (1 if multiple else 2):
+    if len(titles) >= (1 if multiple else 2):
         kind: Literal["single", "multiple"] = "multiple" if multiple else "single"
-        yield Control(name, to_name, kind, tuple(descriptions), descriptions, conditional)
+        yield Control(name, to_name, kind, tuple(titles), titles, descriptions, conditional)

@@ -3,23 +3,62 @@
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
-from acal.cli.output import note
+from acal.cli import annotators, init, running, status
+from acal.cli.agreement import agreement
+from acal.cli.demo import demo
+from acal.cli.evaluate import evaluate
+from acal.cli.export import export
+from acal.cli.output import note, say
 from acal.errors import AcalError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
+_SET_UP, _RUN, _MANAGE, _RESULTS = "Set up", "Run", "Manage", "Results"
+
+app.command(rich_help_panel=_SET_UP)(demo)
+app.command(rich_help_panel=_SET_UP)(init.init)
+app.command("import", rich_help_panel=_SET_UP)(init.import_texts)
+app.command(rich_help_panel=_RUN)(running.up)
+app.command(rich_help_panel=_RUN)(running.worker)
+app.command(rich_help_panel=_RUN)(running.route)
+app.command(rich_help_panel=_RUN)(running.train)
+app.command(rich_help_panel=_MANAGE)(status.status)
+app.add_typer(annotators.app, name="annotators", rich_help_panel=_MANAGE)
+app.command(rich_help_panel=_RESULTS)(export)
+app.command(rich_help_panel=_RESULTS)(agreement)
+app.command(rich_help_panel=_RESULTS)(evaluate)
+
+for _name in ("report", "simulate", "doctor", "detach"):
+    if find_spec(f"acal.cli.{_name}"):
+        _command = getattr(import_module(f"acal.cli.{_name}"), _name)
+        app.command(_name, rich_help_panel=_RESULTS)(_command)
+if find_spec("acal.cli.managing"):
+    import_module("acal.cli.managing").register(app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"acal {version('acal')}")
+        raise typer.Exit
+
 
 @app.callback()
-def _root() -> None:
-    """Annotator-centric active learning for Label Studio."""
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Annotator-centric active learning for Label Studio.
 
-
-for _name in ("export", "agreement", "evaluate", "report", "simulate"):
-    if find_spec(f"acal.cli.{_name}"):
-        app.command(_name)(getattr(import_module(f"acal.cli.{_name}"), _name))
+    Example: acal demo --replay
+    """
 
 
 def main(arguments: list[str] | None = None) -> None:

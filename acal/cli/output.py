@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -43,6 +44,8 @@ def print_json(value: object) -> None:
 
 
 def _without_nan(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -1,1 +1,1 @@
-"""The loop that runs a campaign, and a manager's actions on it."""
+"""The loop that runs a campaign. Every step can be repeated, or killed at any point."""

@@ -1,0 +1,81 @@
+"""The model's predictions for the tasks that it never saw, and its estimates for the rest."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from acal.annotations import Annotations, Floats
+from acal.campaign.campaign import Campaign
+from acal.campaign.collected import load_collected
+from acal.campaign.results import project_annotations
+from acal.campaign.scores import load_scored
+from acal.errors import AcalError
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    annotations: Annotations
+    probabilities: Floats
+    """By item of `annotations`."""
+    prior: Floats
+    personal: Floats
+    """By vote: the annotator's own predicted distribution."""
+    version: str
+
+
+def holdout(campaign: Campaign, name: str | None = None) -> Holdout:
+    everything = project_annotations(campaign)
+    question = everything.question(name)
+    with campaign.ledger() as ledger:
+        collected = load_collected(campaign, ledger)
+    scored = load_scored(campaign, collected.pool, question)
+    if scored is None:
+        raise AcalError(
+            "There is no model to evaluate yet. One is trained while `acal up` runs, once there "
+            "are 20 answers; `acal train` trains one now."
+        )
+    item_ids = pd.Index(collected.pool.item_ids)
+    # A new seed or irr_percent can move tasks that this version learned from into the test set.
+    unseen = collected.test_set & ~item_ids.isin(scored.head.trained_ids)
+    unseen &= item_ids.isin(everything.items.index) & ~np.isnan(scored.logits[:, 0])
+    annotations = replace(
+        everything,
+        table=everything.table[everything.table["item_id"].isin(item_ids[unseen])],
+        items=everything.items.loc[item_ids[unseen]],
+    )
+    votes, logits = annotations.votes(question.name), scored.logits[unseen]
+    if not len(votes):
+        raise AcalError(
+            f"None of the {unseen.sum()} held-out tasks has an answer yet. They are half of the "
+            "random sample: wait for their answers, or raise irr_percent."
+        )
+    names = dict(zip((m.email for m in collected.members), collected.annotator_ids, strict=True))
+    voters = [names.get(votes.annotator_ids[annotator], "") for annotator in votes.annotator]
+    personal = scored.head.personal(logits[votes.item], voters)
+    return Holdout(
+        annotations, scored.head.team(logits), scored.head.prior, personal, scored.version
+    )
+
+
+def estimates(campaign: Campaign) -> dict[str, pd.DataFrame]:
+    """By question: what the full team would say of each labelled task, with 90% intervals."""
+    with campaign.ledger() as ledger:
+        collected = load_collected(campaign, ledger)
+    tables = {}
+    for question in collected.questions:
+        scored = load_scored(campaign, collected.pool, question)
+        votes = collected.votes(question, collected.rated)
+        if scored is None or not len(votes):
+            continue
+        items, position = np.unique(votes.item, return_inverse=True)
+        votes = replace(votes, item_ids=tuple(votes.item_ids[i] for i in items), item=position)
+        estimate = scored.head.estimate(scored.logits[items], votes)
+        bounds = {"": estimate.mean, "low_": estimate.low, "high_": estimate.high}
+        columns = {
+            f"estimate_{prefix}{label}": values[:, column]
+            for prefix, values in bounds.items()
+            for column, label in enumerate(question.labels)
+        }
+        tables[question.name] = pd.DataFrame(columns, index=pd.Index(votes.item_ids))
+    return tables

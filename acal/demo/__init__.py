@@ -1,0 +1,1 @@
+"""A whole campaign on this machine: Label Studio, acal, and annotators who answer by themselves."""

@@ -1,0 +1,1 @@
+"""Reading what changed in Label Studio into the store."""

@@ -1,0 +1,40 @@
+"""An RQ worker."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from redis import RedisError
+from rq import SimpleWorker
+from rq.serializers import JSONSerializer
+
+from acal.routing.runners import connect, explaining_redis, open_queue
+
+_log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 2
+
+
+class _Worker(SimpleWorker):
+    """Does not fork for each job, so models and caches stay loaded."""
+
+    max_connection_wait_time = 5
+
+
+def work(url: str, jobs: Sequence[str]) -> None:
+    """Run these queues' jobs until told to stop, outlasting any restart of Redis."""
+    with explaining_redis():
+        connect(url).ping()
+    _log.info("Waiting for %s jobs.", " and ".join(jobs))
+    while True:
+        redis, worker = connect(url, timeout=None), None
+        try:
+            queues = [open_queue(job, redis) for job in jobs]
+            worker = _Worker(queues, connection=redis, serializer=JSONSerializer)
+            worker.work(logging_level="WARNING")
+        except RedisError as error:
+            _log.warning("Lost Redis (%s); trying again.", error)
+        # RQ also returns, without saying so, when Redis fails in the middle of a job.
+        if worker is not None and worker._shutdown_requested_date:
+            return
+        time.sleep(_RETRY_SECONDS)

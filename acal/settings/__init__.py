@@ -1,0 +1,1 @@
+"""Settings: `acal.toml`, overridden by `.env`, overridden by the environment."""

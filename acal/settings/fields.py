@@ -1,0 +1,215 @@
+"""Every setting, with its default and its meaning."""
+
+import ipaddress
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from acal.errors import AcalError
+from acal.model.spec import Kind, ModelSpec
+from acal.strategies.policy import Policy
+from acal.strategies.registry import annotator_strategy, sample_strategy
+
+
+def _unset(value: object) -> object:
+    # TOML has no null.
+    return (
+        None if isinstance(value, str) and value.strip().lower() in ("", "auto", "off") else value
+    )
+
+
+def _web_address(value: str | None) -> str | None:
+    if value is None:
+        return None
+    parts = urlsplit(value.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it should be an address like http://localhost:8080")
+    if parts.username or parts.query:
+        raise ValueError("it should hold no login and no query")
+    return value.strip().rstrip("/")
+
+
+def _names(value: object) -> object:
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",") if name.strip()]
+    return value
+
+
+Unset = BeforeValidator(_unset)
+Address = Annotated[str | None, Unset, AfterValidator(_web_address)]
+Name = Annotated[str | None, BeforeValidator(lambda value: value or None)]
+
+
+class _Section(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="ACAL_", env_ignore_empty=True, extra="ignore", frozen=True, allow_inf_nan=False
+    )
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # acal.toml arrives as keyword arguments, and gives way to the rest.
+        return env_settings, dotenv_settings, init_settings
+
+
+class Deployment(_Section):
+    """Where things are."""
+
+    label_studio_url: Address = Field(
+        None,
+        validation_alias=AliasChoices("label_studio_url"),
+        description="Where acal reaches Label Studio.",
+    )
+    public_url: Address = Field(
+        None, description="Where people reach Label Studio, for links, if that differs."
+    )
+    host: str = Field("127.0.0.1", description="Where `acal up` listens.")
+    port: int = Field(9090, ge=1, le=65535, description="The port of `acal up`.")
+    backend_url: Address = Field(
+        None, description="Where Label Studio reaches `acal up`, if not at the host and port."
+    )
+    poll_seconds: float = Field(5, gt=0, description="The longest wait between passes of the loop.")
+
+    label_studio_api_key: SecretStr | None = Field(None, validation_alias="label_studio_api_key")
+    password: SecretStr | None = None
+    database_url: SecretStr | None = None
+    redis_url: SecretStr | None = Field(None, validation_alias="redis_url")
+
+    @property
+    def on_loopback(self) -> bool:
+        return is_loopback(self.host)
+
+    @property
+    def own_url(self) -> str:
+        """Where this machine reaches `acal up`."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+
+SECRETS = {
+    "label_studio_api_key": "LABEL_STUDIO_API_KEY",
+    "password": "ACAL_PASSWORD",
+    "database_url": "ACAL_DATABASE_URL",
+    "redis_url": "REDIS_URL",
+}
+
+
+class CampaignSettings(_Section):
+    """How one project is run. Read again for every pass of the loop."""
+
+    question: Name = Field(None, description="The question that drives routing; else the first.")
+    ordinal: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)] = Field(
+        (), description="The single choices whose options are an ordered scale."
+    )
+    sample_strategy: str = Field(Policy.sample_strategy, description="Which tasks come next.")
+    annotator_strategy: str = Field(Policy.annotator_strategy, description="Who labels each.")
+    budget: Annotated[int | None, Unset] = Field(
+        Policy.budget,
+        ge=0,
+        description='New answers to pay for. "auto" is 3 a task, or half the team if that is '
+        "fewer, plus the random sample.",
+    )
+    min_annotations: int = Field(
+        Policy.min_annotations, ge=0, description="Answers that every task gets."
+    )
+    max_annotations: int = Field(
+        Policy.max_annotations, ge=1, description="The most answers that a task gets."
+    )
+    stop_width: Annotated[float | None, Unset] = Field(
+        Policy.stop_width,
+        gt=0,
+        le=1,
+        description="A task gets no more answers once the intervals of its label shares are "
+        "this narrow.",
+    )
+    irr_percent: float = Field(
+        Policy.irr_percent, ge=0, le=100, description="The share of tasks in the random sample."
+    )
+    irr_annotators: int = Field(
+        Policy.irr_annotators, ge=2, description="Answers for each task of the random sample."
+    )
+    inbox_depth: int = Field(
+        Policy.inbox_depth, ge=1, le=1000, description="Open tasks kept in each inbox."
+    )
+    expiry_hours: float = Field(
+        Policy.expiry_hours, gt=0, description="Work left this long may go to someone else."
+    )
+    max_load: Annotated[float | None, Unset] = Field(
+        Policy.max_load, ge=1, description='The most for one person, in fair shares, or "off".'
+    )
+    daily_cap: Annotated[int | None, Unset] = Field(
+        None, ge=1, description="The most tasks that one person sees in 24 hours."
+    )
+    eligibility_field: Name = Field(
+        None,
+        description="A data field, such as language. A task with a value there goes only to "
+        "people who have that value in their attribute of the same name.",
+    )
+    balance_by: Name = Field(
+        None, description="An attribute of people whose groups the panel strategy balances."
+    )
+    pilot_tasks: int = Field(
+        0, ge=0, description="Tasks that everyone labels first, before routing pauses; try 30."
+    )
+    adjudicate_disagreements: bool = Field(
+        False, description="Queue the random sample's disagreements for a decision too."
+    )
+    suggest_labels: bool = Field(
+        True, description="Show the five nearest labels when a question has more than five."
+    )
+    share_predictions: bool = Field(
+        True, description="Store predictions in the main project, so that its score column sorts."
+    )
+    seed: int = Field(Policy.seed, ge=0, description="Fixes the random sample and the test set.")
+    model: Kind = Field(ModelSpec.kind, description="tinybert, hybrid or embeddings.")
+    encoder: str = Field(ModelSpec.encoder, description="The network to fine-tune: name or folder.")
+    embedder: str = Field(ModelSpec.embedder, description="The sentence embedder: name or folder.")
+
+    @field_validator("sample_strategy", "annotator_strategy")
+    @classmethod
+    def _trim(cls, name: str) -> str:
+        return name.strip()
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.min_annotations > self.max_annotations:
+            raise AcalError(
+                f"min_annotations ({self.min_annotations}) is above max_annotations "
+                f"({self.max_annotations}). Lower the one or raise the other."
+            )
+        sample_strategy(self.sample_strategy)
+        annotator_strategy(self.annotator_strategy)
+        return self
+
+    @property
+    def policy(self) -> Policy:
+        shared = Policy.__dataclass_fields__.keys() & type(self).model_fields.keys()
+        values = {name: getattr(self, name) for name in shared}
+        return Policy(**values, balance_groups=self.balance_by is not None)
+
+    @property
+    def model_spec(self) -> ModelSpec:
+        return ModelSpec(self.model, self.encoder, self.embedder, seed=self.seed)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,142 @@
+"""Reading and changing `acal.toml`."""
+
+import os
+import textwrap
+from collections.abc import Collection, Hashable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomlkit
+from dotenv import dotenv_values
+from filelock import FileLock
+from pydantic import ValidationError
+from tomlkit.exceptions import TOMLKitError
+
+from acal.errors import AcalError
+from acal.files import write_text
+from acal.settings.fields import SECRETS, CampaignSettings, Deployment
+
+Section = TypeVar("Section", Deployment, CampaignSettings)
+
+_HEADING = """\
+# acal's settings. Each is shown at its default: remove the # to change one.
+# Under [projects.ID], a campaign setting applies to that project alone. The environment
+# overrides this file (budget by ACAL_BUDGET). Tokens and passwords belong there, or in .env.
+"""
+
+
+class SettingsFile:
+    def __init__(self, home: Path) -> None:
+        self.path = home / "acal.toml"
+        self._env_file = home / ".env"
+
+    def deployment(self) -> Deployment:
+        return self._build(Deployment, self._values(self._document()))
+
+    def campaign(self, project: int, changes: Mapping[str, object] = {}) -> CampaignSettings:
+        """A project's settings, or what they would be after some changes."""
+        self._check_names(changes, CampaignSettings.model_fields, "")
+        for name in changes:
+            if variable := self.overriding_variable(name):
+                raise AcalError(f"{variable} is set, and overrides {name}. Change or unset that.")
+        values = self._values(self._document())
+        own = values.get("projects", {}).get(str(project), {})
+        return self._build(CampaignSettings, {**values, **own, **changes})
+
+    def change(self, project: int, changes: Mapping[str, object]) -> None:
+        """Save changes for one project, keeping the file's comments. Bad ones save nothing."""
+        with FileLock(self.path.with_name(".acal.toml.lock"), timeout=30):
+            changed = self.campaign(project, changes)
+            document = self._document()
+            projects = document.setdefault("projects", tomlkit.table(is_super_table=True))
+            section = projects.setdefault(str(project), tomlkit.table())
+            for name in changes:
+                section[name] = _as_toml(name, getattr(changed, name))
+            write_text(self.path, tomlkit.dumps(document))
+
+    def create(self, label_studio_url: str) -> None:
+        """Write a commented file, unless there is one."""
+        if self.path.exists():
+            return
+        lines = [_HEADING]
+        for name, field in (Deployment.model_fields | CampaignSettings.model_fields).items():
+            if name in SECRETS:
+                continue
+            given = name == "label_studio_url"
+            value = label_studio_url if given else _as_toml(name, field.default)
+            lines += [f"# {line}" for line in textwrap.wrap(field.description or "", 96)]
+            lines.append(("" if given else "# ") + tomlkit.dumps({name: value}))
+        write_text(self.path, "\n".join(lines))
+
+    def stamp(self) -> Hashable:
+        """Changes whenever the settings may have."""
+        files = (path.read_bytes() for path in (self.path, self._env_file) if path.is_file())
+        return (*files, *(item for item in os.environ.items() if item[0].startswith("ACAL_")))
+
+    def overriding_variable(self, name: str) -> str | None:
+        """The environment variable that overrides this setting, if one is set."""
+        variable = _variable(name)
+        found = os.environ.get(variable) or dotenv_values(self._env_file).get(variable)
+        return variable if found else None
+
+    def _document(self) -> tomlkit.TOMLDocument:
+        try:
+            return tomlkit.parse(self.path.read_text(encoding="utf-8-sig"))
+        except FileNotFoundError:
+            return tomlkit.document()
+        except (OSError, UnicodeError, TOMLKitError) as error:
+            raise AcalError(
+                f"Cannot read {self.path}: {error}. It should be UTF-8 TOML, with text in quotes."
+            ) from None
+
+    def _values(self, document: tomlkit.TOMLDocument) -> dict[str, Any]:
+        values = document.unwrap()
+        projects = values.get("projects", {})
+        if not isinstance(projects, dict) or not all(
+            key.isdecimal() and isinstance(section, dict) for key, section in projects.items()
+        ):
+            raise AcalError(f"In {self.path}, name a project's section by its id: [projects.12].")
+        known = {*Deployment.model_fields, *CampaignSettings.model_fields, "projects"}
+        self._check_names(values, known, f" in {self.path}")
+        for key, section in projects.items():
+            where = f" under [projects.{key}] in {self.path}"
+            self._check_names(section, CampaignSettings.model_fields, where)
+        return values
+
+    @staticmethod
+    def _check_names(given: Collection[str], known: Collection[str], where: str) -> None:
+        for name in given:
+            if name in SECRETS:
+                raise AcalError(
+                    f"{name}{where} is a secret. Set {SECRETS[name]} in the environment or in .env."
+                )
+            if name not in known:
+                close = get_close_matches(name, known, n=1)
+                fix = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
+                raise AcalError(f"There is no setting {name!r}{where}. {fix}")
+
+    def _build(self, section: type[Section], values: Mapping[str, Any]) -> Section:
+        own = {name: value for name, value in values.items() if name in section.model_fields}
+        try:
+            return section(**own | {"_env_file": self._env_file})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0]).lower()
+            cause = problem["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
+            shown = "" if name.endswith("_url") else f" = {problem['input']!r}"
+            variable = self.overriding_variable(name)
+            raise AcalError(
+                f"The setting {variable or name}{shown} is not valid: {cause}."
+            ) from None
+
+
+def _variable(name: str) -> str:
+    return "LABEL_STUDIO_URL" if name == "label_studio_url" else f"ACAL_{name.upper()}"
+
+
+def _as_toml(name: str, value: object) -> object:
+    if value is None:
+        numbers = {"budget": "auto", "stop_width": "off", "max_load": "off", "daily_cap": "off"}
+        return numbers.get(name, "")
+    return list(value) if isinstance(value, tuple) else value

@@ -1,0 +1,138 @@
+"""ML backends, webhooks and stored predictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from acal.errors import AcalError
+from acal.studio.connection import Connection, RefusedError
+
+NAME = "acal"
+"""The backend's title, and the model version under which the pool's predictions are stored.
+
+Label Studio sorts and samples by one version only, so the name stays while the model moves on.
+"""
+
+_ANNOTATION_EVENTS = ["ANNOTATION_CREATED", "ANNOTATION_UPDATED", "ANNOTATIONS_DELETED"]
+
+
+@dataclass(frozen=True)
+class StudioBackend:
+    id: int
+    title: str
+    url: str
+    state: str
+    """`CO` when Label Studio's own health and setup calls have just succeeded."""
+
+
+class Backends:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._sdk = connection.sdk
+
+    def list(self, project: int) -> Sequence[StudioBackend]:
+        with self._connection.calling("list the ML backends"):
+            rows = self._sdk.ml.list(project=project)
+        return [StudioBackend(r.id, r.title or "", r.url.rstrip("/"), r.state) for r in rows]
+
+    def connect(self, project: int, url: str, password: str | None) -> None:
+        """Make `url` the project's ML backend. Label Studio calls it before it agrees."""
+        existing = self.list(project)
+        ours = [backend for backend in existing if backend.title == NAME or backend.url == url]
+        if existing and not ours:
+            raise RefusedError(
+                f"Project {project} already has the ML backend {existing[0].title!r}. "
+                "Remove it under Settings, Model to get acal's predictions in its place.",
+                409,
+            )
+        fields: dict[str, object] = {"project": project, "url": url, "title": NAME}
+        fields |= {"auto_update": False, "model_version": NAME, "auth_method": "NONE"}
+        if password:
+            fields |= {"auth_method": "BASIC_AUTH", "basic_auth_user": NAME}
+            fields |= {"basic_auth_pass": password}
+        try:
+            with self._connection.calling(f"connect to the backend at {url}"):
+                if ours:
+                    self._sdk.ml.update(ours[0].id, **fields)
+                else:
+                    self._sdk.ml.create(**fields)
+        except RefusedError as error:
+            raise RefusedError(_connection_advice(error, url), error.status) from None
+        self.watch(project, url, replacing=[backend.url for backend in ours])
+
+    def disconnect(self, project: int) -> None:
+        for backend in self.list(project):
+            if backend.title == NAME:
+                with self._connection.calling("remove the ML backend"):
+                    for hook in self._webhooks(project, [backend.url]):
+                        self._sdk.webhooks.delete(hook.id)
+                    self._sdk.ml.delete(backend.id)
+
+    def watch(self, project: int, url: str, replacing: Sequence[str] = ()) -> None:
+        """Have Label Studio tell the backend at `url` when the project's annotations change."""
+        # The annotator waits for a webhook, so it has no payload: its address names the project.
+        fields = {
+            "url": f"{url}/webhook?project={project}",
+            "send_payload": False,
+            "send_for_all_actions": False,
+            "actions": _ANNOTATION_EVENTS,
+            "is_active": True,
+        }
+        with self._connection.calling("add a webhook"):
+            hooks = self._webhooks(project, [url, *replacing])
+            for extra in hooks[1:]:
+                self._sdk.webhooks.delete(extra.id)
+            if hooks:
+                self._sdk.webhooks.update(hooks[0].id, **fields)
+            else:
+                self._sdk.webhooks.create(project=project, **fields)
+
+    def add_predictions(self, project: int, predictions: Sequence[Mapping[str, Any]]) -> None:
+        """Store `{task, result, score}` records."""
+        records = [{**prediction, "model_version": NAME} for prediction in predictions]
+        with self._connection.calling("import the predictions"):
+            created = self._sdk.projects.import_predictions(project, request=records).created
+        if records and not created:
+            raise AcalError(
+                "Label Studio took none of the predictions, as it does when their labels are not "
+                "in the labelling config. The next model version will use the present labels."
+            )
+
+    def has_prediction(self, task: int) -> bool:
+        with self._connection.calling(f"list the predictions of task {task}"):
+            return any(row.model_version == NAME for row in self._sdk.predictions.list(task=task))
+
+    def replace_prediction(self, prediction: Mapping[str, Any]) -> None:
+        """Store a `{task, result, score}` record in place of the task's earlier one, if any."""
+        with self._connection.calling(f"update the prediction of task {prediction['task']}"):
+            stored = self._sdk.predictions.list(task=prediction["task"])
+            ours = [row.id for row in stored if row.model_version == NAME]
+            for extra in ours[1:]:
+                self._sdk.predictions.delete(extra)
+            if ours:
+                self._sdk.predictions.update(ours[0], **prediction)
+            else:
+                self._sdk.predictions.create(**prediction, model_version=NAME)
+
+    def _webhooks(self, project: int, urls: Sequence[str]) -> Sequence[Any]:
+        return [
+            hook
+            for hook in self._sdk.webhooks.list(project=str(project))
+            if hook.project == project
+            and (
+                hook.url.endswith(f"/webhook?project={project}")
+                or hook.url in [f"{url}/webhook" for url in urls]
+            )
+        ]
+
+
+def _connection_advice(error: RefusedError, url: str) -> str:
+    if error.status == 403:
+        return (
+            f"Label Studio blocks local addresses such as {url}. Start it with "
+            "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false."
+        )
+    return (
+        f"Label Studio cannot use the backend at {url}. Set ACAL_BACKEND_URL to an address at "
+        "which it reaches `acal up`; inside a container, localhost is that container itself."
+    )

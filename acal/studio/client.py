@@ -1,0 +1,23 @@
+"""One Label Studio server."""
+
+from datetime import datetime
+
+from acal.studio.backends import Backends
+from acal.studio.connection import Connection
+from acal.studio.projects import Projects
+from acal.studio.tasks import Tasks
+from acal.studio.users import Users
+
+
+class Studio:
+    def __init__(self, url: str, api_key: str) -> None:
+        self._connection = Connection(url, api_key)
+        self.projects = Projects(self._connection)
+        self.tasks = Tasks(self._connection)
+        self.users = Users(self._connection)
+        self.backends = Backends(self._connection)
+
+    @property
+    def server_time(self) -> datetime:
+        """Label Studio's clock at its last answer, to the second."""
+        return self._connection.server_time

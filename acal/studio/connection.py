@@ -1,0 +1,110 @@
+"""The SDK's client, with its failures put into words."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from acal.errors import AcalError
+
+_TIMEOUT = httpx.Timeout(120, connect=10)
+_NEW_TOKEN = (
+    "Create a personal access token under Account & Settings in Label Studio, and put it in "
+    "LABEL_STUDIO_API_KEY. A legacy token works only where the organization has switched them on."
+)
+
+
+class UnavailableError(AcalError):
+    """Label Studio cannot be used just now. A write may or may not have happened."""
+
+
+class RefusedError(AcalError):
+    """Label Studio understood one request and did not carry it out."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Connection:
+    def __init__(self, url: str, api_key: str) -> None:
+        from label_studio_sdk import LabelStudio
+
+        self.url = url.rstrip("/")
+        self.server_time = datetime.now(UTC)
+        """Label Studio's clock at its last answer, which ours may differ from."""
+        self._api_key = api_key
+        http = httpx.Client(
+            timeout=_TIMEOUT,
+            # Reused connections stall for 40 ms a request on Label Studio's own server.
+            limits=httpx.Limits(max_keepalive_connections=0),
+            event_hooks={"response": [self._inspect]},
+        )
+        with self.calling("accept the token"):
+            # The SDK would repeat an import that failed after it was committed.
+            self.sdk: Any = LabelStudio(
+                base_url=f"{self.url}/", api_key=api_key, httpx_client=http, max_retries=0
+            )
+
+    @contextmanager
+    def calling(self, action: str) -> Iterator[None]:
+        """Turn the SDK's errors into ours. `action` completes "Label Studio did not ..."."""
+        from label_studio_sdk.core.api_error import ApiError
+
+        try:
+            yield
+        except ApiError as error:
+            raise self._explain(action, error.status_code or 0, error.body) from None
+        except httpx.TimeoutException:
+            raise UnavailableError(
+                f"Label Studio at {self.url} did not {action} in time. Check its load and its log."
+            ) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise UnavailableError(
+                f"Cannot reach Label Studio at {self.url} ({self._hide(error)}). "
+                "Check that it is running, and that LABEL_STUDIO_URL is its address."
+            ) from None
+
+    def _inspect(self, response: httpx.Response) -> None:
+        if date := response.headers.get("date"):
+            self.server_time = parsedate_to_datetime(date).astimezone(UTC)
+        status = response.status_code
+        is_json = "json" in response.headers.get("content-type", "")
+        # A proxy's 404 page must never be taken for a deleted project.
+        if not is_json and status not in (204, 413, 429) and status < 500:
+            moved = f" to {response.headers['location']}" if response.has_redirect_location else ""
+            raise UnavailableError(
+                f"{self.url} does not answer like Label Studio's API (HTTP {status}{moved}). "
+                "Set LABEL_STUDIO_URL to the server's own address, such as http://localhost:8080."
+            )
+        if response.request.url.path.endswith("/token/refresh/") and status != 200:
+            # The SDK takes any answer here for JSON.
+            raise self._explain("renew the token", 401 if status in (400, 403) else status, "")
+
+    def _explain(self, action: str, status: int, body: object) -> AcalError:
+        detail = self._hide(_detail(body))
+        if status == 401:
+            cause = f" ({detail})" if detail else ""
+            return UnavailableError(
+                f"Label Studio rejected the token as wrong, expired or revoked{cause}. {_NEW_TOKEN}"
+            )
+        if 400 <= status < 500 and status not in (408, 429):
+            return RefusedError(f"Label Studio did not {action}: {detail or status}", status)
+        return UnavailableError(
+            f"Label Studio at {self.url} did not {action} (HTTP {status}). Check its log."
+        )
+
+    def _hide(self, value: object) -> str:
+        return str(value).replace(self._api_key, "***")[:400]
+
+
+def _detail(body: object) -> str:
+    if not isinstance(body, dict):
+        return ""
+    if problems := body.get("validation_errors"):
+        return json.dumps(problems, ensure_ascii=False)
+    return str(body.get("detail", "")).partition(". Please obtain")[0].rstrip(".")

@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from acal.demo.local_studio import local_studio
+from acal.demo.processes import free_port
+from tests.live.lab import Lab
+from tests.servers import RedisServer, StudioServer, chromium
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "studio" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session")
+def studio(tmp_path_factory):
+    pytest.importorskip("label_studio", reason="Label Studio is not installed")
+    with local_studio(tmp_path_factory.mktemp("label-studio"), free_port()) as process:
+        yield StudioServer(process.url)
+
+
+@pytest.fixture
+def lab(studio, tmp_path, monkeypatch, acal):
+    """An empty folder to run acal in, against the real Label Studio."""
+    for name in list(os.environ):
+        if name.startswith(("ACAL_", "LABEL_STUDIO_")) or name == "REDIS_URL":
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LABEL_STUDIO_URL", studio.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)
+    with Lab(studio, tmp_path, acal) as made:
+        yield made
+
+
+@pytest.fixture
+def redis(tmp_path):
+    server = RedisServer(tmp_path)
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched

@@ -1,0 +1,187 @@
+"""A campaign on the real Label Studio, driven as its manager and annotators would drive it."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from functools import cached_property
+
+from acal.campaign.workspace import Workspace
+from acal.demo.processes import free_port, running
+from acal.demo.sample import sample_script
+from acal.label_config import chosen_values
+from acal.routing.cycle import run_pass
+from acal.store.tables import Answer, Inbox, Member, Task
+from tests.servers import PASSWORD
+
+CONFIG = """<View><Text name="text" value="$text"/>
+<Choices name="tone" toName="text"><Choice value="Friendly"/><Choice value="Neutral"/>
+<Choice value="Pointed"/></Choices></View>"""
+TEAM = ("one", "two", "three")
+SAMPLE = sample_script()
+TEXTS = [task["text"] for task in SAMPLE.tasks.values()]
+_USUAL = {
+    SAMPLE.tasks[item]["text"]: answer["tone"]
+    for item, answer in SAMPLE.answers["simulated-charitable"].items()
+}
+
+
+def email(name):
+    return f"{name}@example.com"
+
+
+def tone(label):
+    return [
+        {"from_name": "tone", "to_name": "text", "type": "choices", "value": {"choices": [label]}}
+    ]
+
+
+class Lab(ExitStack):
+    def __init__(self, studio, home, acal):
+        super().__init__()
+        self.studio, self.home, self.acal = studio, home, acal
+        self.manager = studio.manager
+        self.project = None
+        self.submitted = {}
+        """What each (text, user id) should hold in the end: a result, or None for a skip."""
+
+    def create(self, tasks=12, config=CONFIG, title="Tones"):
+        """A project in Label Studio. `tasks` is a number of sample texts, or their data."""
+        body = {"title": title, "label_config": config}
+        self.project = self.manager.call("POST", "/api/projects/", body)["id"]
+        self.add_tasks([{"text": t} for t in TEXTS[:tasks]] if isinstance(tasks, int) else tasks)
+        return self.project
+
+    def add_tasks(self, tasks):
+        if tasks:
+            self.manager.call("POST", f"/api/projects/{self.project}/import", tasks)
+
+    def start(self, tasks=12, team=TEAM, config=CONFIG, **settings):
+        """Create, attach and staff a project, and run the first pass."""
+        self.create(tasks, config)
+        self.run("init", "--project", self.project)
+        self.configure(**settings)
+        self.hire(*team)
+        self.route()
+
+    def configure(self, **settings):
+        self.workspace.settings_file.change(self.project, settings)
+
+    def hire(self, *names):
+        emails = [self.studio.account(name).email for name in names]
+        return self.run("annotators", "add", *emails, "--project", self.project)
+
+    def run(self, *arguments):
+        outcome = self.acal(*arguments)
+        assert outcome.status == 0, outcome.err
+        return outcome.out
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json", "--project", self.project))
+
+    def status(self):
+        return self.json("status")
+
+    @cached_property
+    def workspace(self):
+        return Workspace(self.home)
+
+    @property
+    def campaign(self):
+        return self.workspace.campaign(self.project)
+
+    def route(self, thorough=True):
+        """One pass, without training."""
+        with self.campaign.exclusively():
+            run_pass(self.campaign, thorough=thorough)
+
+    def up(self, **environment):
+        """Run `acal up` until the test ends."""
+        port = free_port()
+        command = [sys.executable, "-m", "acal", "up", "--port", str(port)]
+        environment = {**os.environ, "ACAL_POLL_SECONDS": "1", **environment}
+        return self.enter_context(running("acal", command, self.home, environment, port))
+
+    def spawn(self, *arguments, **environment):
+        """Run an acal command in the background, until the test ends."""
+        process = subprocess.Popen(
+            [sys.executable, "-m", "acal", *map(str, arguments)], env=os.environ | environment
+        )
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process
+
+    def inbox(self, name):
+        with self.campaign.ledger() as ledger:
+            return ledger.first(Inbox, member_id=ledger.first(Member, email=email(name)).id).id
+
+    def tasks(self, project=None):
+        path = f"/api/tasks/?project={project or self.project}&fields=all&page_size=1000"
+        return self.manager.call("GET", path)["tasks"]
+
+    def waiting(self, name):
+        """The inbox's tasks that are in its owner's stream."""
+        owner = self.studio.account(name).id
+        return [
+            task
+            for task in self.tasks(self.inbox(name))
+            if all(annotation["completed_by"] != owner for annotation in task["annotations"])
+        ]
+
+    def submit(self, name, task, label=None, *, skip=False, result=None):
+        """Answer a task, as listed by Label Studio, from this person's own session."""
+        account, text = self.studio.account(name), task["data"]["text"]
+        result = [] if skip else result or tone(label or _USUAL.get(text, "Neutral"))
+        annotation = account.submit(task["id"], result, 4.5, skip=skip)
+        self.submitted[text, account.id] = None if skip else result
+        return annotation
+
+    def work(self, name, most=None, label=None):
+        tasks = self.waiting(name)[:most]
+        for task in tasks:
+            self.submit(name, task, label)
+        return len(tasks)
+
+    def finish(self, team=TEAM):
+        while sum(self.work(name) for name in team):
+            self.route()
+
+    def log_in(self, page, url, name):
+        page.goto(url)
+        page.fill("input[name=email]", email(name))
+        page.fill("input[name=password]", PASSWORD)
+        page.click("button[type=submit]")
+
+    def check(self):
+        """Every submitted answer is in the store and the main project once, under its author."""
+        wanted = {key: _reading(result, result is None) for key, result in self.submitted.items()}
+        in_main = [
+            ((task["data"]["text"], a["completed_by"]), _reading(a["result"], a["was_cancelled"]))
+            for task in self.tasks()
+            for a in task["annotations"]
+            if not a["ground_truth"]
+        ]
+        assert sorted(in_main) == sorted(wanted.items())
+        with self.campaign.ledger() as ledger:
+            stored = [
+                ((task.data["text"], author.user_id), _reading(answer.result, answer.skipped))
+                for answer in ledger.find(Answer, current=True)
+                if not (task := ledger.get(Task, answer.task_id)).deleted
+                for author in [ledger.get(Member, answer.member_id)]
+            ]
+            owners = {i.id: ledger.get(Member, i.member_id).user_id for i in ledger.find(Inbox)}
+        assert sorted(stored) == sorted(wanted.items())
+        still_open = Counter(
+            (task["data"]["text"], owner)
+            for inbox, owner in owners.items()
+            for task in self.tasks(inbox)
+            if all(annotation["completed_by"] != owner for annotation in task["annotations"])
+        )
+        assert set(still_open.values()) <= {1}, "A pair is open twice"
+        assert not still_open.keys() & wanted.keys(), "An answered pair is open"
+
+
+def _reading(result, skipped):
+    return "skipped" if skipped else json.dumps(chosen_values(result), sort_keys=True)
