@@ -1,11 +1,12 @@
 """`acal agreement`."""
 
+import json
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.output import JsonFlag, note, print_table, say
 from acal.cli.source import Source, with_source
 
 if TYPE_CHECKING:
@@ -59,7 +60,9 @@ def agreement(
     )
     shortfalls = [text for rule in requirements if (text := rule.shortfall(result))]
     if as_json:
-        print_json(result.to_dict() | {"other_questions": [other.summary() for other in others]})
+        _print_compact_json(
+            result.to_dict() | {"other_questions": [other.summary() for other in others]}
+        )
     else:
         _print_figures(result)
         _print_details(result)
@@ -72,6 +75,18 @@ def agreement(
         note(f"Requirement not met: {line}")
     if shortfalls:
         raise typer.Exit(1)
+
+
+def _print_compact_json(figures: dict[str, object]) -> None:
+    """A line for each key: indenting the large tables would double time and memory."""
+    for at, (key, value) in enumerate(figures.items()):
+        print(
+            ",\n" if at else "{\n",
+            json.dumps(key) + ":",
+            json.dumps(value, allow_nan=False),
+            end="",
+        )
+    print("\n}")
 
 
 def _print_figures(result: "Agreement") -> None:
