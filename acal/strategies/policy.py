@@ -7,8 +7,8 @@ from dataclasses import dataclass
 class Policy:
     """What the planner may spend, and how it chooses. docs/settings.md explains each field."""
 
-    sample_strategy: str = "entropy"
-    annotator_strategy: str = "semantic-diversity"
+    sample_strategy: str = "information"
+    annotator_strategy: str = "panel"
     min_annotations: int = 1
     max_annotations: int = 5
     budget: int | None = None
