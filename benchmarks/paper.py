@@ -21,7 +21,7 @@ RANDOM = Combination("random", "random")
 
 def grid(bench: Bench) -> None:
     data = bench.data("dices-350", PAPERS_TEXT)
-    protocol = Protocol(rounds=14, model=PAPERS_MODEL, max_load=None)
+    protocol = Protocol(rounds=9, model=PAPERS_MODEL, max_load=None)
     everything = combinations(PAPER_SAMPLES, PAPER_ANNOTATORS, passive=True)
     runs = run_grid(data, everything, protocol, range(3), bench.embedder, bench.cache / "runs")
     summary = summarise(runs, data, protocol)

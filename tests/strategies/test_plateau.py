@@ -11,7 +11,9 @@ def versions(leads, answers=ANSWERS):
 
 def test_a_flat_curve_is_reported_with_its_figures():
     message = plateau(versions([0.1, 0.3, 0.302, 0.299, 0.301]))
-    assert "from 400 answers to 800, its lead over the prior went from 30% to 30%" in message
+    assert (
+        "from 400 answers to 800, its lead over the prior's JS went from 0.060 to 0.060" in message
+    )
 
 
 @pytest.mark.parametrize(
@@ -19,6 +21,7 @@ def test_a_flat_curve_is_reported_with_its_figures():
     [
         versions([0.1, 0.2, 0.23, 0.27, 0.3]),
         versions([0.1, 0.3, 0.15, 0.4, 0.28]),
+        versions([0.1, 0.4, 0.37, 0.33, 0.3]),
         versions([0] * 5),
         versions([0.3] * 5, (20, 40, 50, 65, 80)),
         versions([0.3] * 5, (700, 720, 750, 780, 800)),
@@ -27,7 +30,18 @@ def test_a_flat_curve_is_reported_with_its_figures():
         [Checkpoint(n, 0.0, 0.0) for n in ANSWERS],
         [],
     ],
-    ids=["rising", "noisy", "unstarted", "early", "short", "few", "unscored", "one label", "none"],
+    ids=[
+        "rising",
+        "noisy",
+        "falling",
+        "unstarted",
+        "early",
+        "short",
+        "few",
+        "unscored",
+        "one label",
+        "none",
+    ],
 )
 def test_nothing_is_said_without_evidence(history):
     assert plateau(history) is None
