@@ -38,13 +38,13 @@ def locate(name: str) -> Path:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         # Weights come last, so an interrupted download never looks whole.
-        for patterns in (_SMALL_FILES, *_WEIGHTS):
+        for patterns in (_SMALL_FILES, *([weights] for weights in _WEIGHTS)):
             folder = Path(
                 huggingface_hub.snapshot_download(
                     name, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES
                 )
             )
-            if patterns in _WEIGHTS and _is_whole(folder):
+            if patterns is not _SMALL_FILES and _is_whole(folder):
                 break
     except Exception as error:
         raise AcalError(
