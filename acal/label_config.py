@@ -134,7 +134,7 @@ class LabelConfig:
             if control.kind != "multiple":
                 if values:
                     answers[control.name] = values[0]
-            elif values or not control.conditional:
+            elif control.name in given or not control.conditional:
                 for option in control.labels:
                     name = option_question(control.name, option).name
                     answers[name] = YES if option in values else NO

@@ -16,6 +16,12 @@ class Outcome:
     err: str
 
 
+@pytest.fixture(autouse=True)
+def _own_pseudonym_key(monkeypatch):
+    """Otherwise an export would create a key in the home folder."""
+    monkeypatch.setenv("ACAL_PSEUDONYM_KEY", "a key for tests")
+
+
 @pytest.fixture
 def acal(capsys):
     """Run the command line in this process."""

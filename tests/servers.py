@@ -1,10 +1,13 @@
 """The real servers that tests run against, each on a free port."""
 
+import os
 import shutil
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 import pytest
 
@@ -30,15 +33,16 @@ def program(*names):
 class StudioServer:
     """A running Label Studio, its owner, and accounts that sign up when first named."""
 
-    def __init__(self, url):
+    def __init__(self, url, owner_exists=False):
         self.url = url
-        self.manager = Account(url, "manager@example.com", PASSWORD)
+        self.manager = Account(url, "manager@example.com", PASSWORD, exists=owner_exists)
         self.token = self.manager.personal_access_token()
+        self._invite = self.manager.call("GET", "/api/invite")["token"]
         self._accounts = {}
 
     def account(self, name):
         if name not in self._accounts:
-            self._accounts[name] = Account(self.url, f"{name}@example.com", PASSWORD)
+            self._accounts[name] = Account(self.url, f"{name}@example.com", PASSWORD, self._invite)
         return self._accounts[name]
 
     @cached_property
@@ -50,11 +54,11 @@ class StudioServer:
 
 class RedisServer:
     def __init__(self, folder):
-        self._port, self._folder = free_port(), folder
-        self.url = f"redis://127.0.0.1:{self._port}/0"
+        self.port, self._folder = free_port(), folder
+        self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
-        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self._port)]
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port)]
         self._process = subprocess.Popen(
             [*command, "--save", ""], cwd=self._folder, stdout=subprocess.DEVNULL
         )
@@ -71,6 +75,47 @@ class RedisServer:
             return Redis.from_url(self.url).ping()
         except RedisError:
             return False
+
+
+class PostgresServer:
+    """It refuses to run as root, so there it runs as the user that its package made."""
+
+    def __init__(self, password):
+        self.port, self.folder = free_port(), Path(tempfile.mkdtemp(prefix="acal-postgres-"))
+        debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")))
+        self._programs = Path(program("initdb", *debian)).resolve().parent
+        self._user = "postgres" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        (self.folder / "password").write_text(password)
+        self._password = password
+        login = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256"]
+        self._run("initdb", "--pgdata=data", "--encoding=UTF8", "--no-sync", *login)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
+        self._run("pg_ctl", "start", "--pgdata=data", "--log=log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--pgdata=data", "--mode=fast")
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def execute(self, script):
+        self._run("psql", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", script=script)
+
+    def _run(self, name, *arguments, script=""):
+        subprocess.run(
+            [self._programs / name, *arguments],
+            input=script.encode(),
+            stdout=subprocess.DEVNULL,
+            cwd=self.folder,
+            env=os.environ | {"PGPASSWORD": self._password},
+            user=self._user,
+            check=True,
+        )
 
 
 @contextmanager

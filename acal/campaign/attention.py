@@ -9,7 +9,7 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.collected import Collected
 from acal.campaign.results import describe_unknown
 from acal.store.ledger import Ledger
-from acal.store.tables import Answer, Copy, Inbox, Member, Status, Task, now
+from acal.store.tables import Answer, Copy, Inbox, Member, Project, Status, Task, now
 from acal.strategies.budget import Costing
 from acal.strategies.snapshot import PairState, Snapshot
 
@@ -22,7 +22,7 @@ def needs_attention(
     campaign: Campaign, ledger: Ledger, collected: Collected, snapshot: Snapshot, cost: Costing
 ) -> list[str]:
     return [
-        *_loop(campaign, ledger),
+        *_loop(campaign, ledger.project),
         *data_problems(collected),
         *_tasks(campaign, collected, cost),
         *_people(ledger, collected, snapshot),
@@ -43,13 +43,18 @@ def listing(values: Sequence[object]) -> str:
     return ", ".join(map(str, values[:_LISTED])) + more
 
 
-def _loop(campaign: Campaign, ledger: Ledger) -> Iterator[str]:
-    project = ledger.project
+def loop_problem(campaign: Campaign, project: Project) -> str | None:
     patience = _STALLED_AFTER + timedelta(seconds=campaign.workspace.deployment.poll_seconds)
     if project.error:
-        yield f"The last pass of the loop failed. {project.error}"
-    elif not project.passed_at or now() - project.passed_at > patience:
-        yield "The loop is not running. Start `acal up`, and with REDIS_URL set, `acal worker` too."
+        return f"The last pass of the loop failed. {project.error}"
+    if not project.passed_at or now() - project.passed_at > patience:
+        return "The loop is not running. Start `acal up`, and with REDIS_URL, `acal worker` too."
+    return None
+
+
+def _loop(campaign: Campaign, project: Project) -> Iterator[str]:
+    if problem := loop_problem(campaign, project):
+        yield problem
     if project.training_error:
         yield f"The model's work failed. {project.training_error}"
     if project.backend_problem:

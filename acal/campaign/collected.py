@@ -22,7 +22,7 @@ _ANSWER_COLUMNS = (
     "saw_suggestions"
 )
 _ASSIGNMENT_COLUMNS = (
-    "id task_id member_id state since round position strategy random charged pinned"
+    "id task_id member_id state since round position strategy decided_by random charged pinned"
 )
 
 

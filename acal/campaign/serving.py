@@ -87,8 +87,11 @@ def latest_model(campaign: Campaign) -> tuple[str, Model] | None:
                 _log.warning("%s", error)
         return None
 
+    latest = campaign.versions.latest()
+    # Erasing a person deletes the weights, which moves the folder's time.
+    stamp = latest, latest and (campaign.versions.folder / latest).stat().st_mtime_ns
     with _loading:
-        return campaign.remember("model", campaign.versions.latest(), load)
+        return campaign.remember("model", stamp, load)
 
 
 def _embedder(campaign: Campaign, version: str) -> Embedder:

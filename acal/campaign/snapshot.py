@@ -36,15 +36,18 @@ def bare_snapshot(ledger: Ledger, collected: Collected, settings: CampaignSettin
     idle_hours = np.full(len(members), np.inf)
     np.minimum.at(idle_hours, annotator[seen], age_hours[seen])
     seen_today = np.bincount(annotator[seen & (age_hours < 24)], minlength=len(members))
+    pinned = rows["pinned"].to_numpy(bool)
+    # What the manager took from someone is closed to them, as if they had skipped it.
+    taken = (state == PairState.WITHDRAWN) & (rows["decided_by"] == "manager").to_numpy(bool)
     pairs = Pairs(
         item=rows["item"].to_numpy(np.int64),
         annotator=annotator,
-        state=state,
+        state=np.where(taken & ~pinned, PairState.SKIPPED, state),
         random=rows["random"].to_numpy(bool),
         charged=rows["charged"].to_numpy(bool),
         age_hours=age_hours,
         has_draft=_drafts(ledger, rows),
-        pinned=rows["pinned"].to_numpy(bool),
+        pinned=pinned,
     )
     return Snapshot(
         votes=collected.votes(collected.questions[0], collected.rated & ~collected.held_out),

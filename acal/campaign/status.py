@@ -1,5 +1,6 @@
 """Where a campaign stands. The field names are the keys of `acal status --json`."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -10,9 +11,12 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.collected import Collected, load_collected
 from acal.campaign.scores import load_scored
 from acal.campaign.snapshot import bare_snapshot
+from acal.errors import AcalError
 from acal.store.ledger import Ledger
 from acal.store.tables import Answer, Inbox, Member, Project, Status, Verdict, now
 from acal.strategies.budget import Costing, costing
+from acal.strategies.plateau import Checkpoint, plateau
+from acal.strategies.registry import sample_strategy
 from acal.strategies.snapshot import PairState
 
 _PACE_WINDOW = timedelta(days=7)
@@ -85,6 +89,8 @@ def campaign_status(campaign: Campaign) -> CampaignStatus:
         collected = load_collected(campaign, ledger)
         snapshot = bare_snapshot(ledger, collected, settings)
         cost, pool = costing(snapshot, settings.policy), collected.pool
+        undecided = pool.tasks["verdict"].isna().to_numpy(bool)
+        cost = replace(cost, exhausted=cost.exhausted[undecided[cost.exhausted]])
         state, reason = _state(project, collected, settings.pilot_tasks)
         pace = _pace(collected, project)
         left = max(cost.budget - cost.spent, 0)
@@ -183,13 +189,29 @@ def _people(campaign: Campaign, ledger: Ledger, collected: Collected) -> list[Pe
 def _model(campaign: Campaign, collected: Collected) -> ModelState:
     scored = load_scored(campaign, collected.pool, collected.questions[0])
     if scored is None:
-        note = "No model has scored the tasks yet, so they are sampled at random."
+        note = f"No model has scored the tasks yet, so they are sampled {_blindly(campaign)}."
         return ModelState(campaign.versions.latest(), None, False, note)
     trained_on = campaign.versions.facts(scored.version)["answers"]
     guides = bool(scored.head.weight > 0)
-    note = (
-        "It beats the label prior on validation tasks."
-        if guides
-        else "It does not yet beat the label prior, so tasks are sampled at random."
-    )
+    note = f"It does not yet beat the label prior, so tasks are sampled {_blindly(campaign)}."
+    if guides:
+        name = collected.questions[0].name
+        stalled = campaign.remember("plateau", scored.version, lambda: _plateau(campaign, name))
+        note = stalled or "It beats the label prior on validation tasks."
     return ModelState(scored.version, trained_on, guides, note)
+
+
+def _blindly(campaign: Campaign) -> str:
+    name = campaign.settings.sample_strategy
+    at_random = name == "random" or sample_strategy(name).needs_predictions
+    return "at random" if at_random else "by their answers alone, and otherwise at random"
+
+
+def _plateau(campaign: Campaign, question: str) -> str | None:
+    checkpoints = []
+    for version in campaign.versions.names():
+        with suppress(AcalError, KeyError):
+            facts = campaign.versions.facts(version)
+            own = facts["questions"][question]
+            checkpoints.append(Checkpoint(facts["answers"], own["validation_js"], own["prior_js"]))
+    return plateau(checkpoints)

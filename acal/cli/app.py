@@ -7,12 +7,14 @@ from typing import Annotated
 
 import typer
 
-from acal.cli import annotators, init, running, status
+from acal.cli import annotators, init, running, status, upkeep
 from acal.cli.agreement import agreement
 from acal.cli.demo import demo
 from acal.cli.evaluate import evaluate
 from acal.cli.export import export
 from acal.cli.output import note, say
+from acal.cli.report import report
+from acal.cli.simulate import simulate
 from acal.errors import AcalError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -22,6 +24,8 @@ _SET_UP, _RUN, _MANAGE, _RESULTS = "Set up", "Run", "Manage", "Results"
 app.command(rich_help_panel=_SET_UP)(demo)
 app.command(rich_help_panel=_SET_UP)(init.init)
 app.command("import", rich_help_panel=_SET_UP)(init.import_texts)
+app.command(rich_help_panel=_SET_UP)(upkeep.doctor)
+app.command(rich_help_panel=_SET_UP)(upkeep.detach)
 app.command(rich_help_panel=_RUN)(running.up)
 app.command(rich_help_panel=_RUN)(running.worker)
 app.command(rich_help_panel=_RUN)(running.route)
@@ -31,11 +35,9 @@ app.add_typer(annotators.app, name="annotators", rich_help_panel=_MANAGE)
 app.command(rich_help_panel=_RESULTS)(export)
 app.command(rich_help_panel=_RESULTS)(agreement)
 app.command(rich_help_panel=_RESULTS)(evaluate)
+app.command(rich_help_panel=_RESULTS)(report)
+app.command(rich_help_panel=_RESULTS)(simulate)
 
-for _name in ("report", "simulate", "doctor", "detach"):
-    if find_spec(f"acal.cli.{_name}"):
-        _command = getattr(import_module(f"acal.cli.{_name}"), _name)
-        app.command(_name, rich_help_panel=_RESULTS)(_command)
 if find_spec("acal.cli.managing"):
     import_module("acal.cli.managing").register(app)
 

@@ -48,6 +48,8 @@ def up(
             workspace.settings_file.campaign(campaign.id)
         app = create_app(workspace)
         say(f"acal is up at {workspace.deployment.own_url}. Stop it with Ctrl-C.")
+        if workspace.deployment.password is None:
+            say(f"The dashboard's password is in {workspace.folder / 'dashboard-password'}.")
         if not campaigns:
             note(f"No project is attached yet. Run `acal init` in {workspace.home}.")
         serve(app, listener)

@@ -9,17 +9,19 @@ from acal.label_config import Result
 
 
 class Account:
-    def __init__(self, url: str, email: str, password: str, invite_token: str = "") -> None:
-        """Sign up. The API cannot make an account that is able to log in."""
+    def __init__(
+        self, url: str, email: str, password: str, invite_token: str = "", *, exists: bool = False
+    ) -> None:
+        """Sign up, or log in if it `exists`. The API cannot make an account that can log in."""
         self.email, self.password = email, password
         limits = httpx.Limits(max_keepalive_connections=0)
         self.http = httpx.Client(base_url=url, timeout=120, limits=limits, trust_env=False)
-        path = f"/user/signup/?token={invite_token}" if invite_token else "/user/signup/"
+        path = "/user/login/" if exists else f"/user/signup/?token={invite_token}"
         self.http.get(path)
         form = {"email": email, "password": password, "how_find_us": "Other", "elaborate": "-"}
         form["csrfmiddlewaretoken"] = self.http.cookies.get("csrftoken") or ""
         if not self.http.post(path, data=form).is_redirect:
-            raise AcalError(f"Label Studio did not let {email} sign up. Check its log.")
+            raise AcalError(f"Label Studio did not let {email} in. Check its log.")
         self.id: int = self.call("GET", "/api/current-user/whoami")["id"]
 
     def call(self, method: str, path: str, body: object = None) -> Any:

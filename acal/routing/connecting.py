@@ -25,8 +25,8 @@ def accepts_password(deployment: Deployment, given: str | None) -> bool:
     return any(hmac.compare_digest((given or "").encode(), own.encode()) for own in accepted)
 
 
-def connect_backend(campaign: Campaign) -> None:
-    """A refusal is noted for the status, and routing goes on by polling."""
+def connect_backend(campaign: Campaign) -> str | None:
+    """Returns why Label Studio refused, if it did. Routing then goes on by polling."""
     deployment = campaign.workspace.deployment
     url, problem = deployment.backend_url or deployment.own_url, None
     try:
@@ -38,3 +38,4 @@ def connect_backend(campaign: Campaign) -> None:
         if problem and problem != project.backend_problem:
             _log.warning("%s Routing works without it, by polling.", problem)
         project.backend_url, project.backend_problem = None if problem else url, problem
+    return problem

@@ -1,5 +1,6 @@
 """Asks the planner what should happen next, and stores that as intent."""
 
+import logging
 import time
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,8 @@ from acal.strategies.delivery import due
 from acal.strategies.planner import plan
 from acal.strategies.plans import Plan
 from acal.strategies.snapshot import PairState, Snapshot
+
+_log = logging.getLogger(__name__)
 
 # With nothing changed, only the clock can alter a plan: by expiry, or by a daily cap.
 _REPLAN_SECONDS = 30
@@ -96,6 +99,11 @@ def _plan_round(campaign: Campaign, ledger: Ledger, settings: CampaignSettings) 
     if decided.assignments:
         ledger.project.round += 1
         store_offers(ledger, _offers(collected, decided))
+    if decided.assignments or decided.released:
+        counts = ledger.project.round, len(decided.assignments), len(decided.released)
+        _log.info("Project %s: round %s; %s assigned, %s taken back.", campaign.id, *counts)
+    if decided.finished and not ledger.project.finished:
+        _log.info("Project %s is finished. %s", campaign.id, decided.finished)
     ledger.project.finished = decided.finished
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
+from importlib.util import find_spec
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +11,7 @@ from fastapi.responses import JSONResponse
 
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
-from acal.server import backend
+from acal.server import backend, monitoring
 from acal.server.limits import BodyLimit
 from acal.server.services import Services
 
@@ -30,6 +32,9 @@ def create_app(workspace: Workspace) -> FastAPI:
     app.state.services = services
     app.add_middleware(BodyLimit)
     app.include_router(backend.router)
+    app.include_router(monitoring.router)
+    if find_spec("acal.server.dashboard") and find_spec("acal.server.dashboard.app"):
+        import_module("acal.server.dashboard.app").mount(app, services)
 
     @app.exception_handler(AcalError)
     async def unavailable(_: Request, error: AcalError) -> JSONResponse:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBasic, HTTPBasicCredentials
+from prometheus_client import Histogram
 from pydantic import BaseModel
 
 from acal.campaign import serving
@@ -16,6 +17,8 @@ from acal.routing.connecting import accepts_password
 from acal.server.services import Services
 
 router = APIRouter()
+
+_PREDICT_SECONDS = Histogram("acal_predict_seconds", "How long /predict takes.")
 
 
 class ProjectRequest(BaseModel):
@@ -79,7 +82,8 @@ async def predict(request: PredictRequest, services: Running) -> dict[str, Any]:
     version = serving.model_version(campaign)
     if campaign is None or version == serving.UNTRAINED:
         return {"results": [], "model_version": version}
-    results = await services.predictor.predict(campaign.id, [dict(task) for task in request.tasks])
+    with _PREDICT_SECONDS.time():
+        results = await services.predictor.predict(campaign.id, list(map(dict, request.tasks)))
     return {
         "results": results,
         "model_version": results[0]["model_version"] if results else version,

@@ -1,7 +1,9 @@
 """Opening the port, and serving on it until stopped."""
 
 import errno
+import signal
 import socket
+from contextlib import suppress
 
 import uvicorn
 from fastapi import FastAPI
@@ -35,4 +37,7 @@ def open_port(deployment: Deployment) -> socket.socket:
 
 def serve(app: FastAPI, listener: socket.socket) -> None:
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
-    uvicorn.Server(config).run(sockets=[listener])
+    # uvicorn raises the signal again once it has shut down, and a stop is no failure.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run(sockets=[listener])

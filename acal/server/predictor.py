@@ -1,14 +1,15 @@
 """Runs the prediction service in a child, so that loading torch never delays a health check."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Any
 
 from acal.campaign import serving
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
-from acal.routing.child import Child
+from acal.routing.child import Child, Value
 from acal.routing.jobs import own_workspace
 
 
@@ -21,10 +22,13 @@ class Predictor:
     async def predict(
         self, project: int, tasks: Sequence[Mapping[str, Any]]
     ) -> list[dict[str, Any]]:
-        try:
+        with _explaining_death():
             return await asyncio.wrap_future(self._child.submit(_predict, project, tasks))
-        except BrokenProcessPool:
-            raise AcalError("The model's process died, and is restarting. Try again.") from None
+
+    def call(self, function: Callable[..., Value], *arguments: object) -> Value:
+        """Run something else that needs a model, and wait for it."""
+        with _explaining_death():
+            return self._child.submit(function, *arguments).result()
 
     def warm(self) -> None:
         """Load each project's newest version before anyone has to wait for it."""
@@ -36,6 +40,14 @@ class Predictor:
 
     def stop(self) -> None:
         self._child.stop()
+
+
+@contextmanager
+def _explaining_death() -> Iterator[None]:
+    try:
+        yield
+    except BrokenProcessPool:
+        raise AcalError("The model's process died, and is restarting. Try again.") from None
 
 
 def _predict(project: int, tasks: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

@@ -56,8 +56,6 @@ class Services:
         for campaign in self.workspace.campaigns():
             if time.monotonic() < self._next_connection.get(campaign, -math.inf):
                 continue
-            connect_backend(campaign)
-            with campaign.ledger() as ledger:
-                wait = _RECONNECT_SECONDS if ledger.project.backend_problem else math.inf
+            wait = _RECONNECT_SECONDS if connect_backend(campaign) else math.inf
             self._next_connection[campaign] = time.monotonic() + wait
             self.scheduler.wake()

@@ -25,7 +25,7 @@ def studio(tmp_path_factory):
 def lab(studio, tmp_path, monkeypatch, acal):
     """An empty folder to run acal in, against the real Label Studio."""
     for name in list(os.environ):
-        if name.startswith(("ACAL_", "LABEL_STUDIO_")) or name == "REDIS_URL":
+        if name.startswith(("ACAL_", "LABEL_STUDIO_", "REDIS_URL")) and "PSEUDONYM" not in name:
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LABEL_STUDIO_URL", studio.url)

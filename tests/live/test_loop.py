@@ -9,14 +9,14 @@ from tests.live.lab import CONFIG, TEAM, TEXTS, email, tone
 
 
 def test_three_annotators_label_every_task_over_several_rounds(lab):
-    lab.start(tasks=24, inbox_depth=4)
+    lab.start(tasks=14, inbox_depth=4, irr_percent=20)
     lab.finish()
 
     lab.check()
     status = lab.status()
     assert status["state"] == "finished"
     assert status["round"] >= 3
-    assert status["tasks"]["labelled"] == 24
+    assert status["tasks"]["labelled"] == 14
     assert status["budget"]["spent"] == status["budget"]["total"] == len(lab.submitted)
 
     lab.run("export", "-o", "out.csv", "--identify")
@@ -37,7 +37,8 @@ def test_three_annotators_label_every_task_over_several_rounds(lab):
     for file in ("public.csv", "studio.json"):
         from_file = json.loads(lab.run("agreement", file, "--json"))
         assert from_file["sample"] == "random"
-        assert from_file["fleiss_kappa"] == pytest.approx(live["fleiss_kappa"])
+        assert from_file["fleiss_kappa"]["value"] == pytest.approx(live["fleiss_kappa"]["value"])
+        assert from_file["fleiss_kappa"]["n"] == live["fleiss_kappa"]["n"]
 
 
 def test_a_task_goes_to_a_second_person_after_the_first_has_answered(lab):

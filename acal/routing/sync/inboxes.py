@@ -1,5 +1,6 @@
 """Reads the inboxes: which copies they hold, and what people did with them."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 
@@ -13,6 +14,8 @@ from acal.strategies.snapshot import PairState
 from acal.studio.connection import RefusedError
 from acal.studio.projects import Counts
 from acal.studio.tasks import StudioTask
+
+_log = logging.getLogger(__name__)
 
 # No counter shows an edit, so each pass also reads the inboxes that have waited longest.
 _SWEPT_A_PASS = 2
@@ -35,10 +38,11 @@ def sync_inboxes(
         if inbox.id not in counts:
             # Its answers stay, and the member gets a new inbox with their open work.
             if campaign.studio.projects.get(inbox.id) is None:
+                _log.warning("Project %s: the inbox %s was deleted.", campaign.id, inbox.id)
                 ledger.remove(Inbox, id=inbox.id)
                 ledger.commit()
         elif thorough or inbox.unread or inbox.id in wanted or _differs(inbox, counts, totals):
-            _read(campaign, ledger, inbox, whole=inbox.cursor is None)
+            read_inbox(campaign, ledger, inbox, whole=inbox.cursor is None)
             read.append(inbox)
     totals = ledger.inbox_totals()
     if unexplained := [inbox for inbox in read if _differs(inbox, counts, totals)]:
@@ -46,7 +50,7 @@ def sync_inboxes(
         counts = campaign.studio.projects.counts([inbox.id for inbox in unexplained])
         for inbox in unexplained:
             if inbox.id in counts and _differs(inbox, counts, totals):
-                _read(campaign, ledger, inbox, whole=True)
+                read_inbox(campaign, ledger, inbox, whole=True)
 
 
 def read_copies(campaign: Campaign, ledger: Ledger, copies: Sequence[Copy]) -> None:
@@ -62,7 +66,7 @@ def _differs(
     return counts[inbox.id] != Counts(*totals.get(inbox.id, (0, 0)))
 
 
-def _read(campaign: Campaign, ledger: Ledger, inbox: Inbox, whole: bool) -> None:
+def read_inbox(campaign: Campaign, ledger: Ledger, inbox: Inbox, whole: bool) -> None:
     started = campaign.studio.server_time
     since = None if whole or inbox.cursor is None else inbox.cursor - OVERLAP
     seen: set[int] = set()

@@ -11,6 +11,7 @@ from acal.routing.assignments import withdraw_open
 from acal.routing.sync.recorder import Recorder
 from acal.store.ledger import Ledger
 from acal.store.tables import Answer, ConfigVersion, Copy, Task, Verdict
+from acal.studio.projects import StudioProject
 from acal.studio.tasks import StudioTask
 
 OVERLAP = timedelta(seconds=10)
@@ -19,15 +20,20 @@ OVERLAP = timedelta(seconds=10)
 _SWEPT_TASKS = 200
 
 
-def sync_config(campaign: Campaign, ledger: Ledger) -> str | None:
-    """Note a new config or new instructions. Returns why a new config cannot be used, if so."""
-    project, found = ledger.project, campaign.studio.projects.get(campaign.id)
+def main_project(campaign: Campaign) -> StudioProject:
+    found = campaign.studio.projects.get(campaign.id)
     if found is None or found.uid != campaign.uid:
         raise AcalError(
-            f"Project {campaign.id} ({project.title}) is not in the Label Studio at "
+            f"The attached project {campaign.id} is not in the Label Studio at "
             f"{campaign.workspace.studio_url}. Check LABEL_STUDIO_URL. If the project was "
             "deleted, `acal export` still has its answers."
         )
+    return found
+
+
+def sync_config(campaign: Campaign, ledger: Ledger) -> str | None:
+    """Note a new config or new instructions. Returns why a new config cannot be used, if so."""
+    project, found = ledger.project, main_project(campaign)
     project.title, project.show_instructions = found.title, found.show_instructions
     last = campaign.config_version(ledger)
     if (found.label_config, found.instructions) != (last.label_config, last.instructions):

@@ -1,0 +1,2 @@
+CREATE DATABASE label_studio;
+CREATE DATABASE acal;
