@@ -23,6 +23,17 @@ CAMPAIGN, UNSEEN = simulate(300, 12), simulate(60, 12, seed=1)
 AWKWARD = ["Fine.", "", "日本語 🙂", "word " * 5000 + "end", "Is this, on the whole, a bit rude?"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """On a busy machine, threads that wait for each other make these small models crawl."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 @pytest.fixture(scope="module")
 def embedder(tmp_path_factory):
     return Embedder(TINY.embedder, tmp_path_factory.mktemp("cache"))

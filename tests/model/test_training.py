@@ -76,7 +76,7 @@ def test_validation_votes_teach_neither_the_prior_nor_the_leanings(words):
     )
     np.testing.assert_array_equal(first.prior, second.prior)
     np.testing.assert_array_equal(first.offsets, second.offsets)
-    assert second.validation_js > 2 * first.validation_js
+    assert second.validation_js >= second.prior_js > first.validation_js
 
 
 def test_fields_stay_distinct(words):
