@@ -24,7 +24,9 @@ class Users:
                 page = self._sdk.organizations.members.with_raw_response.list(
                     organization, page=page_number, page_size=500
                 )
-            emails |= {member.user.id: member.user.email.lower() for member in page.items}
+            # A removed member stays in the list, with "Deleted" for an email.
+            users = (member.user for member in page.items if "@" in member.user.email)
+            emails |= {user.id: user.email.lower() for user in users}
             if not page.response.next:
                 return emails
             page_number += 1

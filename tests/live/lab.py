@@ -84,6 +84,10 @@ class Lab(ExitStack):
     def status(self):
         return self.json("status")
 
+    def is_finished(self):
+        status = self.status()
+        return status["state"] == "finished" and not status["unmirrored"]
+
     @cached_property
     def workspace(self):
         return Workspace(self.home)

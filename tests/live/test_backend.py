@@ -139,6 +139,6 @@ def test_the_loop_runs_on_an_rq_worker(lab, redis):
     assert not lab.waiting("one"), "With Redis, `acal up` runs no job itself"
 
     lab.spawn("worker", "--queue", "routing", REDIS_URL=redis.url)
-    wait_for(lambda: lab.work("one") is None or len(lab.submitted) == 4, "all four tasks")
-    wait_for(lambda: (s := lab.status())["state"] == "finished" and not s["unmirrored"], "the end")
+    wait_for(lambda: not lab.work("one") and lab.is_finished(), "the campaign's end")
+    assert len(lab.submitted) == 4
     lab.check()

@@ -133,7 +133,7 @@ def test_the_stack_runs_two_projects_through_restarts(tmp_path, redis, monkeypat
         command = [*stack.command("backend"), "--port", str(port)]
         cleanup.enter_context(running("second", command, tmp_path, environment, port))
         for lab in labs:
-            wait_for(lambda lab=lab: not lab.work("one") and _is_done(lab), "the campaign's end")
+            wait_for(lambda lab=lab: not lab.work("one") and lab.is_finished(), "the campaign's end")
             lab.check()
             assert lab.status()["budget"]["spent"] == len(lab.submitted)
         wait_for(lambda: all(lab.campaign.versions.latest() for lab in labs), "both models", 300)
@@ -153,8 +153,3 @@ def test_the_stack_runs_two_projects_through_restarts(tmp_path, redis, monkeypat
         first.run("detach", "--project", first.project)
         assert not first.manager.call("GET", hooks)
         assert not first.manager.call("GET", f"/api/ml/?project={first.project}")
-
-
-def _is_done(lab):
-    status = lab.status()
-    return status["state"] == "finished" and not status["unmirrored"]

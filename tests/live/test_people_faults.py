@@ -5,8 +5,10 @@ import shutil
 from datetime import timedelta
 
 from acal.campaign.workspace import Workspace
+from acal.demo.accounts import Account
 from acal.store.tables import Answer, Assignment
 from tests.live.lab import CONFIG, TEXTS, email, tone
+from tests.servers import PASSWORD
 
 PAIR = ("one", "two")
 
@@ -163,6 +165,12 @@ def test_a_removed_account_keeps_its_answers_and_its_work_moves_on(lab):
         (email("deleted"), "removed", 1),
     ]
     assert [len(task["annotations"]) for task in lab.tasks()] == [1] * 9
+
+    Account(lab.studio.url, email("deleted"), PASSWORD)
+    lab.run("annotators", "add", email("deleted"))
+    lab.route()
+    emails = [person["email"] for person in lab.status()["annotators"]]
+    assert emails[2:] == [f"{email('deleted')} (account {deleted})", email("deleted")]
 
 
 def test_a_task_that_everyone_skips_is_exhausted(lab):

@@ -15,7 +15,11 @@ def sync_roster(campaign: Campaign, ledger: Ledger) -> None:
             member.user_id, member.status = user_ids[member.email], Status.ACTIVE
         elif member.user_id in emails:
             member.email = emails[member.user_id]
-        elif member.status in (Status.ACTIVE, Status.PAUSED):
-            member.status = Status.REMOVED
-            withdraw_open(ledger, member_id=member.id)
+        elif member.user_id is not None:
+            if member.email in user_ids:
+                # A new account has taken the address, and an email must name one annotator.
+                member.email += f" (account {member.user_id})"
+            if member.status in (Status.ACTIVE, Status.PAUSED):
+                member.status = Status.REMOVED
+                withdraw_open(ledger, member_id=member.id)
     ledger.commit()

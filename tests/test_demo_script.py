@@ -1,0 +1,34 @@
+import pandas as pd
+
+from acal.demo.sample import sample_script
+from acal.demo.script import script_of
+from acal.formats.reading import read
+
+
+def test_the_samples_panel_disagrees_by_leaning():
+    sample = sample_script()
+    labels = pd.DataFrame(
+        {n: {i: a["tone"] for i, a in own.items()} for n, own in sample.answers.items()}
+    )
+    assert len({task["text"] for task in sample.tasks.values()}) == 200
+    assert 0.4 < (labels.nunique(axis=1) > 1).mean() < 0.9
+    pointed = (labels == "Pointed").mean()
+    assert pointed["simulated-wary"] > 2 * pointed["simulated-charitable"]
+
+
+def test_a_replay_keeps_each_persons_own_labels_and_any_text_stays_text():
+    table = pd.DataFrame(
+        {
+            "item_id": ["007", "007", "7", "8"],
+            "annotator_id": ["A b", "a-b", "A b", "A b"],
+            "label": ['<"yes">', "no & never", "no & never", "no & never"],
+            "text": ["$one", "$one", "two", "three"],
+        }
+    )
+    script = script_of(read(table), "table", most_tasks=2)
+    assert script.tasks == {"007": {"text": "$one"}, "7": {"text": "two"}}
+    assert set(script.config.questions()[0].labels) == {'<"yes">', "no & never"}
+    assert script.answers == {
+        "a-b": {"007": {"label": '<"yes">'}, "7": {"label": "no & never"}},
+        "a-b-1": {"007": {"label": "no & never"}},
+    }
