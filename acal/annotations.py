@@ -51,6 +51,10 @@ class Votes:
         """Votes by annotator and label."""
         return self._counts(self.annotator, len(self.annotator_ids))
 
+    def workloads(self) -> dict[str, float]:
+        """How many votes each annotator cast, by id."""
+        return dict(zip(self.annotator_ids, self.annotator_counts().sum(axis=1), strict=True))
+
     def _counts(self, owner: Indices, owners: int) -> Indices:
         width = len(self.question.labels)
         return np.bincount(owner * width + self.label, minlength=owners * width).reshape(-1, width)

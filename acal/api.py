@@ -155,7 +155,9 @@ def _train_and_score(
 
     spec, name = ModelSpec(kind, soft_labels=scale, seed=seed), votes.question.name
     with tempfile.TemporaryDirectory() as cache:
-        model = train(texts, [training], spec, Embedder(spec.embedder, cache))
+        # It is scored on the file's own votes, in which busy people count for more.
+        embedder = Embedder(spec.embedder, cache)
+        model = train(texts, [training], spec, embedder, team=training.workloads())
         logits = np.zeros((len(texts), len(votes.question.labels)))
         logits[tested] = model.logits([texts[item] for item in tested])[name]
     head = model.heads[name]

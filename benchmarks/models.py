@@ -97,9 +97,8 @@ def held_out_predictions(part: Split, hybrid: Model) -> dict[str, Floats]:
     }
     workload = part.known.annotator_counts().sum(axis=1)
     if np.sort(workload)[::-1][: len(workload) // 10].sum() > workload.sum() / 2:
-        team = dict(zip(part.votes.annotator_ids, workload.tolist(), strict=True))
         predictions["`hybrid`, people weighted by workload"] = part.predict(
-            part.fit(part.spec, team)
+            part.fit(part.spec, part.known.workloads())
         )
     return predictions
 

@@ -56,12 +56,13 @@ class Versions:
                 for file in checksums:
                     # safetensors writes for the owner alone, and a worker may be another user.
                     (scratch / file).chmod((scratch / _MANIFEST).stat().st_mode)
-            for old in self.names()[:-KEPT_VERSIONS]:
-                for path in (self.folder / old).iterdir():
-                    if path.name != _MANIFEST:
-                        with suppress(OSError):
-                            path.unlink()
+            self._prune(self.names()[:-KEPT_VERSIONS])
         return name
+
+    def forget(self) -> None:
+        """Delete every version's weights. Their names and facts stay, so no name is used twice."""
+        with self._publishing():
+            self._prune(self.names())
 
     def facts(self, name: str) -> dict[str, Any]:
         return dict(self._manifest(name)["facts"])
@@ -74,6 +75,12 @@ class Versions:
     def load(self, name: str, embedder: Embedder) -> Model:
         with self._verified(name, None) as folder:
             return storage.load(folder, embedder)
+
+    def _prune(self, names: list[str]) -> None:
+        for path in (path for name in names for path in (self.folder / name).iterdir()):
+            if path.name != _MANIFEST:
+                with suppress(OSError):
+                    path.unlink()
 
     @contextmanager
     def _publishing(self) -> Iterator[None]:
