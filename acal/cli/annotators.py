@@ -1,12 +1,14 @@
 """`acal annotators`: the roster."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from acal.cli.attached import attached_campaign
-from acal.cli.output import JsonFlag, ProjectOption, print_json, print_table, say
+from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
+from acal.errors import AcalError
 
 app = typer.Typer(no_args_is_help=True, help="Manage the team.\n\nExample: acal annotators list")
 
@@ -90,3 +92,108 @@ def remove(emails: Emails, project: ProjectOption = None) -> None:
 
     remove_people(attached_campaign(project), emails)
     say("Removed. Their answers stay, and their open work moves on at the loop's next pass.")
+
+
+@app.command("set")
+def change(
+    emails: Emails,
+    quota: Annotated[
+        str | None, typer.Option(metavar="N|off", help="The most answers wanted of each.")
+    ] = None,
+    daily_cap: Annotated[
+        str | None, typer.Option(metavar="N|off", help="The most tasks each sees in 24 hours.")
+    ] = None,
+    left_out: Annotated[
+        bool | None,
+        typer.Option(
+            "--leave-out/--count",
+            help="Keep their answers out of training, figures and exports, or count them again.",
+            show_default=False,
+        ),
+    ] = None,
+    project: ProjectOption = None,
+) -> None:
+    """Set people's limits, and whether their answers count.
+
+    Example: acal annotators set annotator-1@example.com --quota 500 --daily-cap 80
+    """
+    from acal.management.people import leave_out, set_limits
+
+    given = {"quota": quota, "daily_cap": daily_cap}
+    limits = {name: value for name, value in given.items() if value is not None}
+    if not limits and left_out is None:
+        raise AcalError("Nothing to set. Give --quota, --daily-cap, --leave-out or --count.")
+    campaign = attached_campaign(project)
+    if limits:
+        say(set_limits(campaign, emails, limits))
+    if left_out is not None:
+        say(leave_out(campaign, emails, left_out))
+
+
+@app.command()
+def info(
+    file: Annotated[Path, typer.Argument(help="A table: email, and a column for each attribute.")],
+    project: ProjectOption = None,
+) -> None:
+    """Attach groups, demographics or languages to people.
+
+    Example: acal annotators info team.csv
+    """
+    from acal.management.people import attach_attributes
+
+    say(attach_attributes(attached_campaign(project), file))
+
+
+@app.command()
+def check(
+    question: Annotated[str | None, typer.Option(help="By default, the one that routes.")] = None,
+    json: JsonFlag = False,
+    project: ProjectOption = None,
+) -> None:
+    """Look for fixed answers, answers unrelated to the text, and implausible speed.
+
+    Example: acal annotators check --json
+    """
+    from acal.campaign.tasks import current, named_question
+    from acal.campaign.team import screenings
+
+    campaign = attached_campaign(project)
+    collected = current(campaign)
+    found = screenings(campaign, collected, named_question(collected, question)).values()
+    if json:
+        print_json([screening.to_dict() for screening in found])
+    elif found:
+        rows = (
+            (s.annotator_id, s.answers, s.verdict, " ".join(flag.evidence for flag in s.flags))
+            for s in found
+        )
+        print_table(("Annotator", "Answers", "Verdict", "Evidence"), rows)
+    else:
+        say("There are no answers to check yet.")
+
+
+@app.command()
+def erase(
+    email: Annotated[str, typer.Argument(metavar="EMAIL")],
+    yes: Annotated[bool, typer.Option("--yes", help="Confirm: this cannot be undone.")] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Erase a person on their request: their answers, their inbox, and what models learned.
+
+    Example: acal annotators erase annotator-1@example.com --yes
+    """
+    from acal.management.people import erase_person
+    from acal.routing.cycle import sync
+
+    if not yes:
+        raise AcalError(
+            f"This deletes every answer of {email} for good. Repeat it with --yes, or keep their "
+            "answers with `acal annotators remove`."
+        )
+    campaign = attached_campaign(project)
+    say(erase_person(campaign, email))
+    try:
+        with campaign.exclusively():
+            sync(campaign)
+    except AcalError as error:
+        note(f"Warning: It is not complete yet, and the loop will finish it. {error}")

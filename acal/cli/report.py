@@ -1,6 +1,5 @@
 """`acal report`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,7 +35,9 @@ def report(
 
     Example: acal report export.json -o report.html
     """
-    from acal.report.document import render_report
+    from acal.cli.attached import attached_pseudonym_key
+    from acal.formats.pseudonyms import default_key
+    from acal.report.document import pseudonymised, render_report
 
     inputs = (*(source.files or ()), source.items, source.annotator_info, predictions)
     if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
@@ -46,31 +47,14 @@ def report(
     annotations = source.load()
     evaluations = _evaluations(source, annotations, predictions)
     if not identify:
-        annotations, evaluations = _pseudonymised(source, annotations, evaluations)
+        key = default_key() if source.files else attached_pseudonym_key(source.project)
+        annotations, evaluations = pseudonymised(annotations, evaluations, key)
     chosen: Sample | None = sample.value if sample else None
     write_text(
         output,
         render_report(annotations, evaluations, title=title, sample=chosen, identify=identify),
     )
     say(f"Wrote {output}.")
-
-
-def _pseudonymised(
-    source: Source, annotations: "Annotations", evaluations: list["Evaluation"]
-) -> tuple["Annotations", list["Evaluation"]]:
-    from acal.cli.attached import attached_pseudonym_key
-    from acal.formats.pseudonyms import default_key, pseudonymise, pseudonyms
-
-    key = default_key() if source.files else attached_pseudonym_key(source.project)
-    renamed = []
-    for evaluation in evaluations:
-        people = evaluation.scores.by_annotator
-        names = list(pseudonyms(people["annotator_id"], key).values())
-        scores = replace(evaluation.scores, by_annotator=people.assign(annotator_id=names))
-        renamed.append(replace(evaluation, scores=scores))
-    hidden = pseudonymise(annotations, key)
-    # Left in the roster's order, people could be told by their place in a table.
-    return replace(hidden, annotators=hidden.annotators.sort_index()), renamed
 
 
 def _evaluations(

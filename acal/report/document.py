@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -10,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from acal.annotations import Annotations, Indices
-from acal.metrics import distances
+from acal.formats.pseudonyms import pseudonymise, pseudonyms
 from acal.metrics.agreement import Agreement, Sample, measure_agreement
 from acal.metrics.breakdown import pair_heat_map, records
 from acal.metrics.comparison import Evaluation
 from acal.report.charts import Bin, bins
 from acal.report.environment import environment
-from acal.report.selections import solid_pairs
+from acal.report.selections import contested_first, solid_pairs
 
 CONTESTED_TEXTS = 8
 LONGEST_TEXT = 420
@@ -74,6 +75,21 @@ def render_report(
     )
 
 
+def pseudonymised(
+    annotations: Annotations, evaluations: Sequence[Evaluation], key: str
+) -> tuple[Annotations, list[Evaluation]]:
+    """What `render_report` takes, with nobody named."""
+    renamed = []
+    for evaluation in evaluations:
+        people = evaluation.scores.by_annotator
+        names = list(pseudonyms(people["annotator_id"], key).values())
+        scores = replace(evaluation.scores, by_annotator=people.assign(annotator_id=names))
+        renamed.append(replace(evaluation, scores=scores))
+    hidden = pseudonymise(annotations, key)
+    # Left in the roster's order, people could be told by their place in a table.
+    return replace(hidden, annotators=hidden.annotators.sort_index()), renamed
+
+
 def _chapter(
     annotations: Annotations, question: str, sample: Sample | None, evaluation: Evaluation | None
 ) -> Chapter:
@@ -93,25 +109,19 @@ def _chapter(
 def _contested(
     annotations: Annotations, agreement: Agreement, split: pd.DataFrame
 ) -> list[ContestedItem]:
-    if agreement.question.scale != "nominal" and len(split):
-        # Entropy cannot tell 1 against 2 from 1 against 5.
-        counts = np.array(split["counts"].tolist())
-        distance = distances.linear(distances.positions(agreement.question))
-        apart = ((counts @ distance) * counts).sum(axis=1) / counts.sum(axis=1) ** 2
-        split = split.iloc[np.argsort(-apart.round(12), kind="stable")]
+    if len(split):
+        split = split.iloc[contested_first(np.array(split["counts"].tolist()), agreement.question)]
     items = []
     for row in records(split.head(CONTESTED_TEXTS)):
         texts = (
             (name, annotations.items.at[row["item_id"], name]) for name in annotations.text_columns
         )
-        fields = [
-            (name, _shortened(text)) for name, text in texts if isinstance(text, str) and text
-        ]
+        fields = [(name, shortened(text)) for name, text in texts if isinstance(text, str) and text]
         items.append(ContestedItem(row["item_id"], fields, row["entropy"], row["counts"]))
     return items
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     """Both ends of a long text: in a dialogue, what is judged comes last."""
     half = LONGEST_TEXT // 2
     return text if len(text) <= LONGEST_TEXT else f"{text[:half]} [\u2026] {text[-half:]}"

@@ -41,6 +41,7 @@ def environment(*packages: str) -> Environment:
         ENOUGH_ANSWERS=ENOUGH_ANSWERS,
         ENOUGH_SHARED=ENOUGH_SHARED,
         verdict=wording.verdict,
+        model_verdict=wording.model_verdict,
         label_colours=colours.label_colours,
         Series=charts.Series,
         plot=charts.plot,

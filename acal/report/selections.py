@@ -9,9 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from acal.annotations import Indices
+from acal.metrics import distances
 from acal.metrics.agreement import Agreement
 from acal.metrics.breakdown import records
+from acal.metrics.distributions import entropy, soft_labels
 from acal.metrics.groups import GroupAgreement
+from acal.questions import Question
 
 MOST_HEAT_MAP_LABELS = 12
 MOST_GRID_PEOPLE = 12
@@ -35,6 +39,19 @@ def heat_rows(matrix: ArrayLike, labels: Sequence[str]) -> list[HeatRow]:
         )
         for row in kept
     ]
+
+
+def contested_first(counts: Indices, question: Question) -> Indices:
+    """The rows of `counts` (items x labels) on which people differ, the most contested first."""
+    rows = np.flatnonzero((counts > 0).sum(axis=1) > 1)
+    counts = counts[rows]
+    answers = counts.sum(axis=1)
+    keys = [-answers, -entropy(soft_labels(counts)).round(12)]
+    if question.scale != "nominal":
+        # Entropy cannot tell 1 against 2 from 1 against 5.
+        distance = distances.linear(distances.positions(question))
+        keys.append(-(((counts @ distance) * counts).sum(axis=1) / answers**2).round(12))
+    return np.asarray(rows[np.lexsort(keys)])
 
 
 def pair_grid(agreement: Agreement) -> tuple[list[str], dict[tuple[str, str], dict[str, Any]]]:

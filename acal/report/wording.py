@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from acal.metrics.comparison import Evaluation
 from acal.metrics.estimate import Estimate
 from acal.metrics.evaluation import ENOUGH_ANSWERS
+from acal.report.numbers import percent
 
 
 class Term(NamedTuple):
@@ -127,6 +129,16 @@ def verdict(alpha: Estimate) -> Verdict:
     if low != high:
         detail += f" With more items it could prove anywhere from {low} to {high}."
     return Verdict(f"Agreement is {word}", detail)
+
+
+def model_verdict(evaluation: Evaluation) -> str:
+    """How a model stands against the prior, by JS."""
+    scores, prior = evaluation.scores, evaluation.prior
+    if scores.items < ENOUGH_ANSWERS:
+        return "Too few items to judge the model"
+    gain = 1 - scores.js / prior.js if prior.js > 1e-6 else 0
+    closer = percent(gain) if gain >= 0.02 else "no"
+    return f"The model comes {closer} closer to the team's opinions than the prior"
 
 
 def _band(value: float) -> tuple[str, str]:

@@ -1,0 +1,110 @@
+"""`acal pause`, `acal resume`, `acal set` and `acal pay`."""
+
+from pathlib import Path
+from textwrap import shorten
+from typing import Annotated
+
+import typer
+
+from acal.cli import tasks
+from acal.cli.attached import attached_campaign, synced_campaign
+from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
+from acal.errors import AcalError
+
+_PANEL = "Manage"
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(tasks.app, name="tasks", rich_help_panel=_PANEL)
+    for name, command in (("pause", pause), ("resume", resume), ("set", change), ("pay", pay)):
+        app.command(name, rich_help_panel=_PANEL)(command)
+
+
+def pause(project: ProjectOption = None) -> None:
+    """Stop routing new work. Answers are still collected.
+
+    Example: acal pause
+    """
+    from acal.management.steering import pause_routing
+
+    say(pause_routing(attached_campaign(project)))
+
+
+def resume(project: ProjectOption = None) -> None:
+    """Route again after a pause. During a pilot, end the pilot.
+
+    Example: acal resume
+    """
+    from acal.management.steering import resume_routing
+
+    say(resume_routing(attached_campaign(project)))
+
+
+def change(
+    settings: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the next round under them; save nothing.")
+    ] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Change the campaign's settings, with no restart. With none named, list them.
+
+    Example: acal set budget=2000 annotator_strategy=panel --dry-run
+    """
+    from acal.management.steering import change_settings, setting_text, try_settings
+
+    campaign = attached_campaign(project)
+    if not settings:
+        values = campaign.settings.model_dump().items()
+        print_table(("Setting", "Value"), ((n, setting_text(n, value)) for n, value in values))
+        return
+    if bare := [setting for setting in settings if "=" not in setting]:
+        raise AcalError(f"{bare[0]!r} has no value. Write NAME=VALUE, such as budget=2000.")
+    pairs = (setting.partition("=") for setting in settings)
+    changes = {name.strip().replace("-", "_"): value for name, _, value in pairs}
+    if not dry_run:
+        say(change_settings(campaign, changes))
+        return
+    trial = try_settings(campaign, changes)
+    rows = [(r.task, r.annotator, shorten(r.text, 40), r.reason) for r in trial.next_round]
+    if rows:
+        print_table(("Task", "Annotator", "Text", "Why"), rows)
+    say(
+        f"The next round would make {len(rows):,} assignments, and the campaign would cost up to "
+        f"{trial.cost.budget:,} answers. Nothing was saved."
+    )
+    for warning in trial.warnings:
+        note(f"Warning: {warning}")
+
+
+def pay(
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="DAY", help="The first day, in local time.")
+    ] = None,
+    last: Annotated[str | None, typer.Option("--to", metavar="DAY", help="The last day.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "--output", "-o", help="A CSV file to write.")
+    ] = None,
+    json: JsonFlag = False,
+    project: ProjectOption = None,
+) -> None:
+    """Show each person's answers and hours.
+
+    Example: acal pay --from 2026-03-01 --to 2026-03-14 -o pay.csv
+    """
+    from acal.campaign.pay import pay_table, read_day
+    from acal.files import replacing
+    from acal.formats.spreadsheet import write_csv
+    from acal.metrics.breakdown import records
+
+    days = read_day(first), read_day(last)
+    table = pay_table(synced_campaign(project), *days)
+    if out:
+        with replacing(out) as scratch:
+            write_csv(table, scratch)
+        note(f"Wrote {out}.")
+    if json:
+        print_json(records(table))
+    elif not out:
+        header = ("Annotator", "Answers", "Skips", "Hours", "Capped hours")
+        print_table(header, table.round(2).itertuples(index=False))

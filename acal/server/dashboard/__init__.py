@@ -1,0 +1,1 @@
+"""The manager's dashboard: server-rendered pages under /dashboard, behind a login."""

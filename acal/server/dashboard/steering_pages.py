@@ -1,0 +1,72 @@
+"""Pausing, settings with their preview, and downloads."""
+
+from collections import Counter
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from acal.campaign.tasks import current
+from acal.formats.exporting import FORMATS
+from acal.management import downloads, steering
+from acal.server.dashboard.settings_form import TITLES, form_fields, read_changes
+from acal.server.dashboard.visit import Manager
+
+router = APIRouter()
+
+
+@router.post("/pause")
+def pause(visit: Manager) -> Response:
+    return visit.done(steering.pause_routing(visit.campaign))
+
+
+@router.post("/resume")
+def resume(visit: Manager) -> Response:
+    return visit.done(steering.resume_routing(visit.campaign))
+
+
+@router.get("/settings")
+def settings(visit: Manager) -> Response:
+    return visit.page("settings.html", groups=form_fields(visit.campaign), trial=None, changes={})
+
+
+@router.post("/settings")
+def preview(visit: Manager) -> Response:
+    changes = read_changes(visit.campaign, visit.form)
+    trial = steering.try_settings(visit.campaign, changes)
+    return visit.page(
+        "settings.html",
+        groups=form_fields(visit.campaign),
+        trial=trial,
+        changes=changes,
+        differences=[
+            (TITLES[name], *(steering.setting_text(name, value) or "none" for value in values))
+            for name, values in trial.changed.items()
+        ],
+        shares=Counter(row.annotator for row in trial.next_round).most_common(),
+    )
+
+
+@router.post("/settings/apply")
+def apply(visit: Manager) -> Response:
+    changes = read_changes(visit.campaign, visit.form)
+    if not changes:
+        return visit.done("Those settings are in force already.")
+    return visit.done(steering.change_settings(visit.campaign, changes))
+
+
+@router.get("/export")
+def export_form(visit: Manager) -> Response:
+    return visit.page("export.html", formats=FORMATS, answers=current(visit.campaign).rated.sum())
+
+
+@router.post("/export")
+def export(visit: Manager) -> Response:
+    flags = {name: bool(visit.field(name)) for name in ("identify", "attributes", "final_labels")}
+    name = visit.field("format")
+    return visit.download(partial(downloads.write_export, visit.campaign, format=name, **flags))
+
+
+@router.post("/report")
+def report(visit: Manager) -> Response:
+    identify = bool(visit.field("identify"))
+    return visit.download(partial(downloads.write_report, visit.campaign, identify=identify))
