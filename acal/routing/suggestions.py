@@ -1,5 +1,7 @@
 """For a long list of labels, a line in the inbox that names the five nearest the text."""
 
+import math
+import time
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, tostring
 
@@ -7,12 +9,15 @@ import numpy as np
 from defusedxml import ElementTree
 
 from acal.annotations import Text
+from acal.errors import AcalError
 from acal.label_config import Control, LabelConfig
 from acal.model.embeddings import Embedder
 from acal.routing.marks import SUGGESTIONS_FIELD
 from acal.settings.fields import CampaignSettings
 
 _SUGGESTED = 5
+_RETRY_SECONDS = 300
+_retry_at: dict[Embedder, float] = {}
 
 
 def suggested_controls(config: LabelConfig, settings: CampaignSettings) -> dict[str, Control]:
@@ -42,16 +47,21 @@ def config_with_suggestions(config: LabelConfig, settings: CampaignSettings) -> 
 def suggestions(
     config: LabelConfig, settings: CampaignSettings, embedder: Embedder, texts: Sequence[Text]
 ) -> list[dict[str, str]]:
-    """The data fields for each text. They are empty until it is embedded: routing never waits."""
-    fields: list[dict[str, str]] = [{} for _ in texts]
-    for field, control in suggested_controls(config, settings).items():
-        descriptions = [control.descriptions[label] for label in control.labels]
-        label_vectors, labels_ready = embedder.cached(descriptions)
-        vectors, ready = embedder.cached_items(texts)
-        for row, vector, usable in zip(fields, vectors, ready & labels_ready.all(), strict=True):
-            row[field] = ""
-            if usable:
-                nearest = np.argsort(-(label_vectors @ vector), kind="stable")[:_SUGGESTED]
+    """The data fields for each text. They are empty while the embedder cannot be loaded."""
+    controls = suggested_controls(config, settings)
+    fields = [dict.fromkeys(controls, "") for _ in texts]
+    if not controls or time.monotonic() < _retry_at.get(embedder, -math.inf):
+        return fields
+    try:
+        # Only a campaign's first copies wait here: the learning job embeds planned tasks ahead.
+        vectors = embedder.embed_items(texts)
+        for field, control in controls.items():
+            labels = embedder.embed([control.descriptions[label] for label in control.labels])
+            for row, vector in zip(fields, vectors, strict=True):
+                nearest = np.argsort(-(labels @ vector), kind="stable")[:_SUGGESTED]
                 names = (control.titles[control.labels[position]] for position in nearest)
                 row[field] = f"Closest labels: {' · '.join(names)}"
+    except AcalError:
+        # Routing goes on without them. The learning job meets the same trouble, and reports it.
+        _retry_at[embedder] = time.monotonic() + _RETRY_SECONDS
     return fields

@@ -30,7 +30,8 @@ from acal.store.tables import now
 router = APIRouter()
 
 _ACTIVITY_COLUMNS = 14
-_CHARTED = ("js", "f1", "js_worst", "f1_annotator")
+_PAIRS_A_PAGE = 8
+_CHARTED = ("js", "f1", "js_annotator", "f1_annotator")
 
 
 @router.get("/")
@@ -40,7 +41,10 @@ def overview(visit: Manager) -> Response:
     collected = reviewed.collected
     question = collected.questions[0]
     at_random = collected.rated & reviewed.responses
-    sample = collected.votes(question, at_random if at_random.any() else collected.rated)
+    sample, everything = (
+        krippendorff_alpha(collected.votes(question, rows).item_counts().astype(float), question)
+        for rows in (at_random, collected.rated)
+    )
     screened = screenings(campaign, collected, question)
     flagged = [
         member
@@ -52,8 +56,8 @@ def overview(visit: Manager) -> Response:
         status=status,
         question=question,
         balance=collected.votes(question, collected.rated).annotator_counts().sum(axis=0).tolist(),
-        alpha=krippendorff_alpha(sample.item_counts().astype(np.float64), question),
-        alpha_at_random=at_random.any(),
+        alpha=sample if sample.n >= ENOUGH_ANSWERS else everything,
+        alpha_at_random=sample.n >= ENOUGH_ANSWERS,
         activity=_activity(collected),
         queued=len(reviewed.queue),
         flagged=flagged,
@@ -89,7 +93,7 @@ def agreement(visit: Manager) -> Response:
         people=people,
         pair=pair,
         heat_map=heat_map,
-        pairs=visit.part_of(pairs),
+        pairs=visit.part_of(pairs, _PAIRS_A_PAGE),
     )
 
 

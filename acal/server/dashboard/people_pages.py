@@ -59,7 +59,7 @@ def annotator(visit: Manager, member: str) -> Response:
     question, rows = named_question(collected, visit.asked("question")), collected.assignments
     own = rows[(rows["member_id"] == profile.member.id) & rows["state"].isin(OPEN)]
     part = visit.part_of(
-        own.sort_values(["state", "since"], ascending=[False, True])["item"].to_numpy(np.int64)
+        own.sort_values(["state", "since"], ascending=[False, True])["item"].to_numpy(np.int64), 8
     )
     return visit.page(
         "annotator.html",

@@ -20,7 +20,6 @@ from acal.server.services import Services
 
 Rows = TypeVar("Rows", bound=Sequence[Any] | Any)
 
-_ROWS_A_PAGE = 25
 _OWN_PATH = re.compile(rf"{ROOT}/[\w/.%=&?+~@*-]*", re.ASCII)
 
 
@@ -60,11 +59,11 @@ class Visit:
     def fields(self, name: str) -> list[str]:
         return [value for value in self.form.getlist(name) if isinstance(value, str)]
 
-    def part_of(self, rows: Rows) -> Part[Rows]:
-        pages, asked = max(math.ceil(len(rows) / _ROWS_A_PAGE), 1), self.asked("page")
+    def part_of(self, rows: Rows, size: int = 25) -> Part[Rows]:
+        pages, asked = max(math.ceil(len(rows) / size), 1), self.asked("page")
         number = min(max(int(asked[:9]), 1), pages) if asked.isdecimal() else 1
-        start = (number - 1) * _ROWS_A_PAGE
-        return Part(rows[start : start + _ROWS_A_PAGE], number, pages, len(rows))
+        start = (number - 1) * size
+        return Part(rows[start : start + size], number, pages, len(rows))
 
     def address(self, **changes: object) -> str:
         """This page's address, with some of its query changed."""

@@ -1,0 +1,95 @@
+"""How long the dashboard's pages take with 20,000 tasks and 100 annotators."""
+
+import os
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from fastapi.testclient import TestClient
+
+from acal.campaign.campaign import Campaign
+from acal.campaign.tasks import current
+from acal.campaign.workspace import Workspace
+from acal.routing.planning import plan_work
+from acal.server.app import create_app
+from acal.store.tables import Answer, Task
+from benchmarks.stored_campaign import answer_tasks, stored_campaign, train_model
+from benchmarks.tables import hardware, publish, table
+
+TASKS, PEOPLE, REPEATS = 20_000, 100, 3
+_STAGES = (0, 300, 1000, 3000, 18_000)
+PAGES = {
+    "Overview": "",
+    "Annotators": "annotators",
+    "One annotator": "annotators/1",
+    "Answers and hours": "pay",
+    "Agreement": "agreement",
+    "IRR log": "agreement/log",
+    "Model": "model",
+    "Most contested": "tasks",
+    "Most uncertain": "tasks?view=uncertain",
+    "Keyword search": "tasks?q=thanks",
+    "One task": "tasks/5",
+    "Balance, by belief": "balance?label=Pointed",
+    "Adjudication": "adjudication",
+    "Settings": "settings",
+    "Export": "export",
+}
+
+
+def large_campaign(home: Path) -> Campaign:
+    campaign = stored_campaign(home, TASKS, PEOPLE, {"adjudicate_disagreements": True})
+    for start, stop in pairwise(_STAGES):
+        answer_tasks(campaign, range(start, stop))
+        train_model(campaign)
+    with campaign.ledger() as ledger:
+        plan_work(campaign, ledger, thorough=True)
+    return campaign
+
+
+def measure(campaign: Campaign) -> list[list[str]]:
+    os.environ["ACAL_PASSWORD"] = "benchmark"
+    # A workspace of its own, as the server has: it shares no cache with the code that writes.
+    client = TestClient(create_app(Workspace(campaign.workspace.home)))
+    client.post("/dashboard/login", data={"password": "benchmark"})
+
+    def change_an_answer() -> None:
+        with campaign.ledger() as ledger:
+            ledger.get(Answer, 1).lead_time = 5 + time.time() % 1
+
+    def change_a_task() -> None:
+        with campaign.ledger() as ledger:
+            ledger.get(Task, 1).prioritised ^= True
+
+    def seconds(path: str, change: Callable[[], None]) -> float:
+        change()
+        started = time.process_time()
+        client.get(f"/dashboard/{campaign.id}/{path}").raise_for_status()
+        return time.process_time() - started
+
+    rows = []
+    for name, path in PAGES.items():
+        seconds(path, lambda: None)
+        changes = (lambda: None, change_an_answer, change_a_task)
+        times = (median(seconds(path, change) for _ in range(REPEATS)) for change in changes)
+        rows.append([name, *(f"{taken:.2f}" for taken in times)])
+    return rows
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        campaign = large_campaign(Path(folder))
+        answers, rows = len(current(campaign).answers), measure(campaign)
+    method = (
+        f"Seconds of the server's CPU time for a page, the median of {REPEATS}, with {TASKS:,} "
+        f"tasks, {PEOPLE} annotators and {answers:,} simulated answers in SQLite, on {hardware()}."
+    )
+    header = ("Page", "Nothing changed", "After an answer changed", "After a task changed")
+    publish("dashboard", f"{method}\n\n{table(header, rows)}")
+
+
+if __name__ == "__main__":
+    main()
