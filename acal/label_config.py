@@ -58,8 +58,10 @@ class TextField:
         if value is None:
             return ""
         if self.tag == "paragraphs" and isinstance(value, list):
-            return "\n".join(self._turn(turn) for turn in value)
+            value = "\n".join(self._turn(turn) for turn in value)
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        # JSON can carry half an emoji, which no tokenizer or file will take.
+        text = text.encode(errors="replace").decode()
         return plain_text(text) if self.tag == "hypertext" else text
 
     def _turn(self, turn: object) -> str:

@@ -43,6 +43,7 @@ def test_text_is_what_an_annotator_reads():
     }
     assert RICH.text(data) == ("Not bad at all", "A: Hi\nHello")
     assert RICH.text({}) == ("", "")
+    assert RICH.text({"html": "Cut \ud83d", "turns": ["\ud83d"]}) == ("Cut ?", "?")
 
 
 def test_shown_data_fills_what_is_missing_and_drops_what_is_not_shown():

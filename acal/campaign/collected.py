@@ -12,7 +12,7 @@ from acal.campaign.campaign import Campaign, ordered_questions, parse_config
 from acal.campaign.pool import Pool, load_pool
 from acal.questions import Question
 from acal.settings.fields import CampaignSettings
-from acal.store.ledger import Ledger
+from acal.store.ledger import Above, Ledger
 from acal.store.tables import Answer, Assignment, ConfigVersion, Member, Status
 from acal.strategies.policy import Policy
 from acal.strategies.random_sample import in_test_set
@@ -121,7 +121,7 @@ def load_collected(
 ) -> Collected:
     """What is committed, under the campaign's settings or under others that are being tried."""
     used = settings or campaign.settings
-    stamp = ledger.project.revision, used
+    stamp = ledger.revisions()[0], used
     return campaign.remember("collected", stamp, lambda: _load(campaign, ledger, used))
 
 
@@ -131,13 +131,15 @@ def _load(campaign: Campaign, ledger: Ledger, settings: CampaignSettings) -> Col
     roster = pd.Index([member.id for member in members], dtype=np.int64)
 
     def placed(frame: pd.DataFrame) -> pd.DataFrame:
+        frame = frame.copy(deep=False)
         frame["item"] = pool.positions(frame["task_id"])
         frame["annotator"] = roster.get_indexer(pd.Index(frame["member_id"]))
         # A reader takes no lock, so a row can be newer than the pool or roster just loaded.
         return frame[(frame["item"] >= 0) & (frame["annotator"] >= 0)].reset_index(drop=True)
 
-    answers = placed(ledger.frame(Answer, _ANSWER_COLUMNS, deleted=False))
-    assignments = placed(ledger.frame(Assignment, _ASSIGNMENT_COLUMNS))
+    answers = _up_to_date(campaign, ledger, Answer, f"{_ANSWER_COLUMNS} deleted")
+    answers = placed(answers[~answers["deleted"]].drop(columns="deleted"))
+    assignments = placed(_up_to_date(campaign, ledger, Assignment, _ASSIGNMENT_COLUMNS))
     # An answer is read under the config of its time: an option added since was not declined.
     configs = {row.number: parse_config(row.label_config) for row in ledger.find(ConfigVersion)}
     choice_codes, choices = pd.factorize(answers.pop("choices"))
@@ -147,3 +149,20 @@ def _load(campaign: Campaign, ledger: Ledger, settings: CampaignSettings) -> Col
     readings = [configs[kind % span].answers(json.loads(choices[kind // span])) for kind in kinds]
     questions = ordered_questions(campaign.config(ledger), settings)
     return Collected(pool, members, questions, settings.policy, answers, assignments, readings)
+
+
+def _up_to_date(
+    campaign: Campaign, ledger: Ledger, table: type[Answer | Assignment], columns: str
+) -> pd.DataFrame:
+    """The whole table, of which only the rows that changed are read after the first time."""
+    revision, pool_revision = ledger.revisions()
+    kept = campaign.remember(table.__name__, pool_revision, list[tuple[int, pd.DataFrame]])
+    if kept:
+        seen, frame = kept[0]
+        changed = ledger.frame(table, columns, revision=Above(seen))
+        frame = pd.concat([frame[~frame["id"].isin(changed["id"])], changed])
+        frame = frame.sort_values("id", kind="stable", ignore_index=True)
+    else:
+        frame = ledger.frame(table, columns)
+    kept[:] = [(revision, frame)]
+    return frame

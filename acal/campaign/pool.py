@@ -49,10 +49,7 @@ class Pool:
     @cached_property
     def digests(self) -> NDArray[np.uint64]:
         """A hash of each text, by which stored scores are found."""
-        hashes = (
-            blake2b("\0".join(text).encode(errors="replace"), digest_size=8).digest()
-            for text in self.texts
-        )
+        hashes = (blake2b("\0".join(text).encode(), digest_size=8).digest() for text in self.texts)
         return np.frombuffer(b"".join(hashes), dtype="<u8")
 
     def flag(self, column: str) -> Mask:
@@ -75,4 +72,4 @@ def load_pool(campaign: Campaign, ledger: Ledger) -> Pool:
         tasks = ledger.frame(Task, columns)
         return Pool(tasks, list(map(campaign.config(ledger).text, tasks["data"])))
 
-    return campaign.remember("pool", ledger.project.pool_revision, load)
+    return campaign.remember("pool", ledger.revisions()[1], load)

@@ -1,13 +1,11 @@
 """The `acal` command."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from acal.cli import annotators, init, running, status, upkeep
+from acal.cli import annotators, init, managing, running, status, upkeep
 from acal.cli.agreement import agreement
 from acal.cli.demo import demo
 from acal.cli.evaluate import evaluate
@@ -31,15 +29,13 @@ app.command(rich_help_panel=_RUN)(running.worker)
 app.command(rich_help_panel=_RUN)(running.route)
 app.command(rich_help_panel=_RUN)(running.train)
 app.command(rich_help_panel=_MANAGE)(status.status)
+managing.register(app)
 app.add_typer(annotators.app, name="annotators", rich_help_panel=_MANAGE)
 app.command(rich_help_panel=_RESULTS)(export)
 app.command(rich_help_panel=_RESULTS)(agreement)
 app.command(rich_help_panel=_RESULTS)(evaluate)
 app.command(rich_help_panel=_RESULTS)(report)
 app.command(rich_help_panel=_RESULTS)(simulate)
-
-if find_spec("acal.cli.managing"):
-    import_module("acal.cli.managing").register(app)
 
 
 def _show_version(wanted: bool) -> None:

@@ -35,6 +35,7 @@ def up(
     """
     from acal.campaign.workspace import Workspace
     from acal.server.app import create_app
+    from acal.server.dashboard.login import describe_login
     from acal.server.listening import open_port, serve
 
     os.environ |= {f"ACAL_{k}": str(v) for k, v in (("HOST", host), ("PORT", port)) if v}
@@ -48,8 +49,7 @@ def up(
             workspace.settings_file.campaign(campaign.id)
         app = create_app(workspace)
         say(f"acal is up at {workspace.deployment.own_url}. Stop it with Ctrl-C.")
-        if workspace.deployment.password is None:
-            say(f"The dashboard's password is in {workspace.folder / 'dashboard-password'}.")
+        say(describe_login(workspace))
         if not campaigns:
             note(f"No project is attached yet. Run `acal init` in {workspace.home}.")
         serve(app, listener)

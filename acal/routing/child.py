@@ -45,8 +45,14 @@ class Child:
                 self._pool = None
 
 
+def leave_cores_free() -> None:
+    """Torch's threads spin when they must share a core, and Label Studio is often next door."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // 2, 1)))
+
+
 def _prepare(home: str, niceness: int) -> None:
     os.environ["ACAL_HOME"] = home
+    leave_cores_free()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(niceness)

@@ -9,12 +9,13 @@ from acal.errors import AcalError
 from acal.routing.delivery import deliver
 from acal.routing.erasure import finish_erasures
 from acal.routing.inboxes import maintain_inboxes, refresh_copies_on_change
-from acal.routing.mirror import mirror_answers, mirror_verdicts, retry_refused
+from acal.routing.mirror import mirror_answers, mirror_verdicts
 from acal.routing.planning import plan_work
 from acal.routing.sync.inboxes import sync_inboxes
 from acal.routing.sync.main_project import sweep_tasks, sync_config, sync_tasks
 from acal.routing.sync.roster import sync_roster
-from acal.store.tables import Inbox, Member, Status, now
+from acal.store.ledger import Ledger
+from acal.store.tables import Answer, Inbox, Member, Status, now
 
 _SWEEP_EVERY = timedelta(seconds=60)
 
@@ -51,7 +52,7 @@ def sync(campaign: Campaign, nudged: Collection[int] = (), *, thorough: bool = T
         sync_inboxes(campaign, ledger, counts, nudged, thorough)
         if sweep:
             sweep_tasks(campaign, ledger)
-            retry_refused(ledger)
+            _retry_refused(ledger)
             project.swept_at = now()
         finish_erasures(campaign, ledger)
     return problem
@@ -72,6 +73,13 @@ def mirror(campaign: Campaign, seconds: float | None = None) -> None:
     with campaign.ledger() as ledger:
         mirror_answers(campaign, ledger, seconds)
         mirror_verdicts(campaign, ledger)
+
+
+def _retry_refused(ledger: Ledger) -> None:
+    for answer in ledger.find(Answer, mirror_pending=True, mirror_problem=Ledger.SET):
+        answer.mirror_problem = None
+    for inbox in ledger.find(Inbox, problem=Ledger.SET):
+        inbox.settings_digest = ""
 
 
 @contextmanager

@@ -23,12 +23,6 @@ def mirror_answers(campaign: Campaign, ledger: Ledger, seconds: float | None) ->
                 return
 
 
-def retry_refused(ledger: Ledger) -> None:
-    for answer in ledger.find(Answer, mirror_pending=True, mirror_problem=Ledger.SET):
-        answer.mirror_problem = None
-    ledger.commit()
-
-
 def mirror_verdicts(campaign: Campaign, ledger: Ledger) -> None:
     tasks = campaign.studio.tasks
     for task in ledger.find(Task, verdict_pending=True, deleted=False):

@@ -40,7 +40,13 @@ class PreviewRow:
 
 def plan_work(campaign: Campaign, ledger: Ledger, thorough: bool) -> None:
     project, settings = ledger.project, campaign.settings
-    stamp = (project.revision, project.paused, project.pilot_done, settings, scores_stamp(campaign))
+    stamp = (
+        ledger.revisions(),
+        project.paused,
+        project.pilot_done,
+        settings,
+        scores_stamp(campaign),
+    )
     last = campaign.remember("planned", stamp, list[float])
     if last and not thorough and time.monotonic() - last[0] < _REPLAN_SECONDS:
         return

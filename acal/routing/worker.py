@@ -8,6 +8,7 @@ from redis import RedisError
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 
+from acal.routing.child import leave_cores_free
 from acal.routing.runners import connect, explaining_redis, open_queue
 
 _log = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ class _Worker(SimpleWorker):
 
 def work(url: str, jobs: Sequence[str]) -> None:
     """Run these queues' jobs until told to stop, outlasting any restart of Redis."""
+    leave_cores_free()
     with explaining_redis():
         connect(url).ping()
     _log.info("Waiting for %s jobs.", " and ".join(jobs))

@@ -2,8 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
-from importlib.util import find_spec
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -12,8 +11,16 @@ from fastapi.responses import JSONResponse
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.server import backend, monitoring
+from acal.server.dashboard.app import mount
 from acal.server.limits import BodyLimit
 from acal.server.services import Services
+
+_REFUSALS = {
+    400: "The body cannot be read.",
+    401: "The password is missing or wrong.",
+    413: "The body is too large.",
+    503: "A part of acal does not work just now.",
+}
 
 
 def create_app(workspace: Workspace) -> FastAPI:
@@ -27,14 +34,18 @@ def create_app(workspace: Workspace) -> FastAPI:
         finally:
             services.stop()
 
+    refusals: dict[int | str, dict[str, Any]] = {
+        status: {"description": meaning} for status, meaning in _REFUSALS.items()
+    }
     # The interactive docs would load scripts from a CDN.
-    app = FastAPI(title="acal", lifespan=lifespan, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="acal", lifespan=lifespan, docs_url=None, redoc_url=None, responses=refusals
+    )
     app.state.services = services
     app.add_middleware(BodyLimit)
     app.include_router(backend.router)
     app.include_router(monitoring.router)
-    if find_spec("acal.server.dashboard") and find_spec("acal.server.dashboard.app"):
-        import_module("acal.server.dashboard.app").mount(app, services)
+    mount(app, services)
 
     @app.exception_handler(AcalError)
     async def unavailable(_: Request, error: AcalError) -> JSONResponse:

@@ -58,7 +58,7 @@ def metrics(services: Running) -> Response:
     return Response(content, media_type=CONTENT_TYPE_LATEST)
 
 
-@router.get("/ready", responses={503: {"description": "A part does not work."}})
+@router.get("/ready")
 def ready(services: Running) -> JSONResponse:
     """Open to anyone, so it says which part fails but not why; `acal doctor` does."""
     parts = {"database": True, "jobs": services.scheduler.problem is None, "loop": True}

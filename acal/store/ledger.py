@@ -1,11 +1,14 @@
 """One project's rows, within one unit of work."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
-from sqlalchemy import ColumnElement, delete, event, func, select, update
+from sqlalchemy import ColumnElement, delete, event, func, select, type_coerce, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy.sql.elements import KeyedColumnElement
+from sqlalchemy.types import NullType
 
 from acal.errors import AcalError
 from acal.store.tables import (
@@ -23,7 +26,16 @@ from acal.store.tables import (
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 _VALUES_A_QUERY = 5000
-_SETS = (list, tuple, set, frozenset, range)
+_ROWS_AT_ONCE = 50_000
+_SETS = (list, tuple, set, frozenset)
+_POOL = (Task, ConfigVersion)
+_REVISED = (*_POOL, Member, Assignment, Answer)
+
+
+class Above(NamedTuple):
+    """In a query, any greater value."""
+
+    value: int
 
 
 class Ledger:
@@ -38,8 +50,8 @@ class Ledger:
     def __init__(self, session: Session, project: int) -> None:
         self._session = session
         self._project_id = project
-        self._changed: set[type[Row]] = set()
-        event.listen(session, "before_flush", self._note_changes)
+        self._revision: int | None = None
+        event.listen(session, "before_flush", self._stamp_changes)
 
     @property
     def project(self) -> Project:
@@ -50,6 +62,12 @@ class Ledger:
                 f"Run `acal init --project {self._project_id}`."
             )
         return project
+
+    def revisions(self) -> tuple[int, int]:
+        """The project's `revision` and `pool_revision`, as they are this moment."""
+        query = select(Project.revision, Project.pool_revision).where(Project.id == self.project.id)
+        revision, pool_revision = self._session.execute(query).one()
+        return revision, pool_revision
 
     def get(self, table: type[AnyRow], key: object) -> AnyRow:
         """The row that another row refers to."""
@@ -75,17 +93,20 @@ class Ledger:
     def frame(self, table: type[Row], columns: str, **where: object) -> pd.DataFrame:
         """Some columns, named with spaces between, of many rows: far quicker than `find`."""
         names = columns.split()
-        query = select(*(table.__table__.c[name] for name in names))
+        stored = [table.__table__.c[name] for name in names]
+        # Times are converted a column at once, and not one by one.
+        raw = [type_coerce(c, NullType()) if _kind(c) == "DATETIME" else c for c in stored]
+        query = select(*raw)
+        if not any(isinstance(value, Above) for value in where.values()):
+            query = query.order_by(*table.__table__.primary_key)
         self._session.flush()
         connection = self._session.connection()
         frames = [
-            pd.DataFrame.from_records(rows, columns=names)
-            for part in self._filtered(query.order_by(*table.__table__.primary_key), table, where)
-            for rows in connection.execute(part).partitions(100_000)
+            _frame(stored, rows)
+            for part in self._filtered(query, table, where)
+            for rows in connection.execute(part).partitions(_ROWS_AT_ONCE)
         ]
-        if not frames:
-            return pd.DataFrame({name: pd.Series(dtype=_dtype(table, name)) for name in names})
-        return pd.concat(frames, ignore_index=True)
+        return pd.concat(frames, ignore_index=True) if frames else _frame(stored, [])
 
     def add(self, row: AnyRow) -> AnyRow:
         """Add a row to this project. It has its id and defaults after the next `flush`."""
@@ -96,9 +117,11 @@ class Ledger:
 
     def remove(self, table: type[Row], **where: object) -> None:
         """Delete rows, and the rows that belong to them."""
+        if issubclass(table, _REVISED):
+            # Readers load everything again after a change to the pool, and so see what has gone.
+            self._advance(pool_changed=True)
         for part in self._filtered(delete(table), table, where):
             self._session.execute(part)
-        self._changed.add(table)
 
     def inbox_totals(self) -> dict[int, tuple[int, int]]:
         """The copies and annotations known in each inbox that has any."""
@@ -116,24 +139,30 @@ class Ledger:
         self._session.flush()
 
     def commit(self) -> None:
-        self._session.flush()
-        if self._changed & {Task, Member, Assignment, Answer, ConfigVersion}:
-            pool_changed = bool(self._changed & {Task, ConfigVersion})
-            self._session.execute(
-                update(Project)
-                .where(Project.id == self._project_id)
-                .values(
-                    revision=Project.revision + 1,
-                    pool_revision=Project.pool_revision + int(pool_changed),
-                )
-                .execution_options(synchronize_session="fetch")
-            )
-        self._changed.clear()
         self._session.commit()
+        self._revision = None
 
-    def _note_changes(self, session: Session, *_: object) -> None:
+    def _stamp_changes(self, session: Session, *_: object) -> None:
         modified = (row for row in session.dirty if session.is_modified(row))
-        self._changed.update(type(row) for row in (*session.new, *modified))
+        rows = [row for row in (*session.new, *modified) if isinstance(row, _REVISED)]
+        if rows:
+            revision = self._advance(any(isinstance(row, _POOL) for row in rows))
+            for row in rows:
+                if isinstance(row, Answer | Assignment):
+                    row.revision = revision
+
+    def _advance(self, pool_changed: bool) -> int:
+        """This transaction's revision. Taking it locks the project's row, so they commit in order."""
+        if self._revision is None or pool_changed:
+            step = int(self._revision is None)
+            values = {
+                "revision": Project.revision + step,
+                "pool_revision": Project.pool_revision + int(pool_changed),
+            }
+            query = update(Project).where(Project.id == self._project_id).values(values)
+            moved = self._session.connection().execute(query.returning(Project.revision)).scalar()
+            self._revision = moved or 0
+        return self._revision
 
     def _filtered(self, query: Any, table: type[Row], where: dict[str, object]) -> Iterator[Any]:
         """The query with its conditions, in parts if a list of values is very long."""
@@ -143,6 +172,8 @@ class Ledger:
             column = getattr(table, name)
             if value is self.SET:
                 query = query.where(column.is_not(None))
+            elif isinstance(value, Above):
+                query = query.where(column > value.value)
             elif not isinstance(value, _SETS):
                 query = query.where(column == value)
             elif len(value) > _VALUES_A_QUERY and long is None:
@@ -165,7 +196,24 @@ class Ledger:
         return table.__table__.c["id" if table is Project else "project_id"] + 0 == self._project_id
 
 
-def _dtype(table: type[Row], name: str) -> str:
-    column_type = table.__table__.c[name].type
-    kinds = {"INTEGER": "int64", "BOOLEAN": "bool", "DATETIME": "datetime64[us, UTC]"}
-    return {**kinds, "FLOAT": "float64", "DOUBLE": "float64"}.get(str(column_type), "object")
+def _kind(column: ColumnElement[Any]) -> str:
+    return str(column.type)
+
+
+def _frame(columns: Sequence[KeyedColumnElement[Any]], rows: Sequence[Any]) -> pd.DataFrame:
+    cells = list(zip(*rows, strict=True)) or [()] * len(columns)
+    return pd.DataFrame({c.key: _series(c, own) for c, own in zip(columns, cells, strict=True)})
+
+
+def _series(column: KeyedColumnElement[Any], values: Sequence[Any]) -> Any:
+    """A whole number that may be null becomes a float."""
+    kind = _kind(column)
+    if kind == "DATETIME":
+        return pd.Series(np.array(values, dtype="datetime64[us]")).dt.tz_localize("UTC")
+    if kind == "INTEGER" and not getattr(column, "nullable", False):
+        return np.array(values, dtype=np.int64)
+    if kind in ("INTEGER", "FLOAT", "DOUBLE", "BOOLEAN"):
+        return np.array(values, dtype=bool if kind == "BOOLEAN" else float)
+    if kind == "TEXT":
+        return pd.Series(values, dtype="str")
+    return pd.Series(np.fromiter(values, dtype=object, count=len(values)))

@@ -242,6 +242,8 @@ class Assignment(Row):
     random: Mapped[bool] = mapped_column(default=False)
     charged: Mapped[bool] = mapped_column(default=True)
     pinned: Mapped[bool] = mapped_column(default=False)
+    revision: Mapped[int] = mapped_column(default=0, index=True)
+    """The project's revision at this row's last change, so that readers load only what is new."""
 
 
 class Answer(Row):
@@ -285,3 +287,4 @@ class Answer(Row):
     mirror_id: Mapped[int | None]
     mirror_pending: Mapped[bool] = mapped_column(default=False)
     mirror_problem: Mapped[str | None]
+    revision: Mapped[int] = mapped_column(default=0, index=True)

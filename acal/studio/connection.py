@@ -1,7 +1,7 @@
 """The SDK's client, with its failures put into words."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -30,6 +30,25 @@ class RefusedError(AcalError):
         self.status = status
 
 
+class _RenewOnce(httpx.Auth):
+    """The SDK uses a short-lived token to its last instant, so one can expire on the way."""
+
+    requires_response_body = True
+
+    def __init__(self, url: str, api_key: str) -> None:
+        self._url, self._api_key = f"{url}/api/token/refresh/", api_key
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        response = yield request
+        if response.status_code == 401 and "Bearer" in request.headers.get("authorization", ""):
+            body = {"refresh": self._api_key}
+            renewed = yield httpx.Request(
+                "POST", self._url, json=body, extensions=request.extensions
+            )
+            request.headers["authorization"] = f"Bearer {renewed.json()['access']}"
+            yield request
+
+
 class Connection:
     def __init__(self, url: str, api_key: str) -> None:
         from label_studio_sdk import LabelStudio
@@ -39,6 +58,7 @@ class Connection:
         """Label Studio's clock at its last answer, which ours may differ from."""
         self._api_key = api_key
         http = httpx.Client(
+            auth=_RenewOnce(self.url, api_key),
             timeout=_TIMEOUT,
             # Reused connections stall for 40 ms a request on Label Studio's own server.
             limits=httpx.Limits(max_keepalive_connections=0),

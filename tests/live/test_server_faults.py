@@ -173,6 +173,18 @@ def test_a_revoked_token_is_reported_and_its_successor_needs_no_restart(lab, mon
     assert_finishes(lab)
 
 
+def test_an_access_token_that_expires_on_the_way_is_renewed_unnoticed(lab, proxy):
+    lab.start(tasks=2, team=["one"])
+    lab.work("one")
+    expiries = [(401, "application/json", b"{}")]
+    proxy.interfere = lambda method, path, forward: (
+        expiries.pop() if expiries and "/annotations/" in path else forward()
+    )
+    lab.route()
+    assert not expiries
+    lab.check()
+
+
 def test_three_people_submitting_while_passes_read(lab):
     lab.start(tasks=15, irr_percent=0, budget=15)
     with ThreadPoolExecutor() as threads:

@@ -107,6 +107,7 @@ def upgrade() -> None:
         sa.Column("random", sa.Boolean(), nullable=False),
         sa.Column("charged", sa.Boolean(), nullable=False),
         sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["member_id"], ["members.id"], name="fk_assignments_member_id", ondelete="CASCADE"
         ),
@@ -122,6 +123,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_assignments_member_id_state", "assignments", ["member_id", "state"], unique=False
     )
+    op.create_index("ix_assignments_revision", "assignments", ["revision"], unique=False)
     op.create_index("ix_assignments_state", "assignments", ["state"], unique=False)
     op.create_table(
         "inboxes",
@@ -203,6 +205,7 @@ def upgrade() -> None:
         sa.Column("mirror_id", sa.Integer(), nullable=True),
         sa.Column("mirror_pending", sa.Boolean(), nullable=False),
         sa.Column("mirror_problem", sa.Text(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["copy_id"], ["copies.id"], name="fk_answers_copy_id", ondelete="SET NULL"
         ),
@@ -222,3 +225,4 @@ def upgrade() -> None:
     op.create_index("ix_answers_edited_by_other", "answers", ["edited_by_other"], unique=False)
     op.create_index("ix_answers_member_id", "answers", ["member_id"], unique=False)
     op.create_index("ix_answers_mirror_pending", "answers", ["mirror_pending"], unique=False)
+    op.create_index("ix_answers_revision", "answers", ["revision"], unique=False)
