@@ -16,6 +16,7 @@ from acal.routing.marks import SUGGESTIONS_FIELD
 from acal.settings.fields import CampaignSettings
 
 _SUGGESTED = 5
+_STYLE = "font-size: 0.9em; font-weight: normal; opacity: 0.75; margin: 1em 0 0.5em"
 _RETRY_SECONDS = 300
 _retry_at: dict[Embedder, float] = {}
 
@@ -40,7 +41,7 @@ def config_with_suggestions(config: LabelConfig, settings: CampaignSettings) -> 
     for parent in list(root.iter()):
         for position, child in reversed(list(enumerate(parent))):
             if child.tag.lower() == "choices" and (field := fields.get(child.get("name", ""))):
-                parent.insert(position, Element("Header", value=f"${field}", size="5"))
+                parent.insert(position, Element("Header", value=f"${field}", style=_STYLE))
     return tostring(root, encoding="unicode")
 
 

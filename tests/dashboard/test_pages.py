@@ -140,3 +140,21 @@ def test_every_export_downloads_under_pseudonyms(underway):
     report = dashboard.post("report").text
     assert ("Model version v0001" in report, "example.com" in report) == (True, False)
     assert dashboard.page("agreement/log.csv").startswith("task,text,outcome,annotator,")
+
+
+def test_a_config_with_several_questions_is_shown_and_decided_question_by_question(underway, run):
+    more = (
+        '<Rating name="force" toName="text" maxRating="3"/><Choices name="about" toName="text" '
+        'choice="multiple"><Choice value="work"/><Choice value="home"/></Choices>'
+    )
+    with underway.ledger() as ledger:
+        version = ledger.get(ConfigVersion, (1, 1))
+        version.label_config = version.label_config.replace("</Choices>", f"</Choices>{more}")
+    dashboard = Dashboard(underway)
+    for path in ("annotators", "annotators/1", "agreement", "model", "tasks", "balance"):
+        assert '<option value="force" selected>' in dashboard.page(f"{path}?question=force")
+    labels = {"label:force": "2", "label:about.home": "yes"}
+    dashboard.post("tasks/decide", task=1, verdict="final", **labels)
+    shown = json.loads(run("tasks", "show", 1, "--json"))
+    assert shown["final_labels"] == {"force": "2", "about.home": "yes"}
+    assert 'name="label:about.home" value="yes" checked' in dashboard.page("tasks/1")

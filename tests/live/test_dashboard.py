@@ -3,7 +3,6 @@
 import csv
 from urllib.parse import parse_qs, urlsplit
 
-import pytest
 from playwright.sync_api import expect
 
 from acal.demo.accounts import Account
@@ -68,21 +67,16 @@ class Manager:
         return text in self.page.inner_text("main")
 
 
-@pytest.fixture
-def at_the_dashboard(lab, browser):
-    return lambda: Manager(lab, browser)
-
-
 def texts(tasks):
     return {task["data"]["text"] for task in tasks}
 
 
-def test_a_manager_runs_a_pilot_and_steers_the_team(lab, at_the_dashboard, tmp_path):
+def test_a_manager_runs_a_pilot_and_steers_the_team(lab, browser, tmp_path):
     languages = [
         {"text": text, "language": "de" if n < 4 else "en"} for n, text in enumerate(TEXTS)
     ]
     lab.start(languages[:8], ["one"], pilot_tasks=2, irr_percent=0, budget=20, **QUICK)
-    manager, one = at_the_dashboard(), lab.studio.account("one")
+    manager, one = Manager(lab, browser), lab.studio.account("one")
     page = manager.page
     assert one.http.get(manager.base).headers["location"].startswith("/dashboard/login")
 
@@ -169,18 +163,16 @@ def test_a_manager_runs_a_pilot_and_steers_the_team(lab, at_the_dashboard, tmp_p
     assert not manager.complaints
 
 
-def test_a_manager_adjudicates_fixes_skew_and_routes_by_hand(lab, at_the_dashboard):
+def test_a_manager_adjudicates_fixes_skew_and_routes_by_hand(lab, browser):
     lab.start(4, ["one", "two"], irr_percent=100, irr_annotators=2, **QUICK)
-    for name, labels in (
-        ("one", ["Neutral"] * 4),
-        ("two", ["Neutral", None, "Pointed", "Pointed"]),
-    ):
-        for task in lab.waiting(name):
-            label = labels[TEXTS.index(task["data"]["text"])]
+    answers = {"one": ["Neutral"] * 4, "two": ["Neutral", None, "Pointed", "Pointed"]}
+    while work := [(name, task) for name in answers for task in lab.waiting(name)]:
+        for name, task in work:
+            label = answers[name][TEXTS.index(task["data"]["text"])]
             lab.submit(name, task, label, skip=label is None)
-    lab.route()
+        lab.route()
     ids = [task["id"] for task in lab.tasks()]
-    manager = at_the_dashboard()
+    manager = Manager(lab, browser)
     page = manager.page
 
     def main_task(text):
@@ -231,7 +223,7 @@ def test_a_manager_adjudicates_fixes_skew_and_routes_by_hand(lab, at_the_dashboa
     page.get_by_label("Words or a phrase").fill("broken office equipment")
     manager.press("Search by meaning")
     expect(page.locator(".texts > li").first).to_contain_text(rare)
-    page.get_by_label("Words or a phrase").fill("PRINTER")
+    page.get_by_label("Words or a phrase").fill("JAMMED printer")
     manager.press("Search by keyword")
     manager.press("Send the ticked to the front of the queue", "Sent 1 task")
 

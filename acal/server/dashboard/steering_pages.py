@@ -1,7 +1,6 @@
 """Pausing, settings with their preview, and downloads."""
 
 from collections import Counter
-from functools import partial
 
 from fastapi import APIRouter, Response
 
@@ -62,11 +61,13 @@ def export_form(visit: Manager) -> Response:
 @router.post("/export")
 def export(visit: Manager) -> Response:
     flags = {name: bool(visit.field(name)) for name in ("identify", "attributes", "final_labels")}
-    name = visit.field("format")
-    return visit.download(partial(downloads.write_export, visit.campaign, format=name, **flags))
+    campaign, name = visit.campaign, visit.field("format")
+    return visit.download(lambda folder: downloads.write_export(campaign, folder, name, **flags))
 
 
 @router.post("/report")
 def report(visit: Manager) -> Response:
     identify = bool(visit.field("identify"))
-    return visit.download(partial(downloads.write_report, visit.campaign, identify=identify))
+    return visit.download(
+        lambda folder: downloads.write_report(visit.campaign, folder, identify=identify)
+    )

@@ -2,23 +2,23 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
+import pandas as pd
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.datastructures import FormData
 
+from acal.annotations import Indices
 from acal.campaign.campaign import Campaign
 from acal.server.dashboard.login import Session, same
 from acal.server.dashboard.rendering import ROOT, render
 from acal.server.services import Services
-
-Rows = TypeVar("Rows", bound=Sequence[Any] | Any)
 
 _OWN_PATH = re.compile(rf"{ROOT}/[\w/.%=&?+~@*-]*", re.ASCII)
 
@@ -28,10 +28,10 @@ class NotLoggedInError(Exception):
 
 
 @dataclass(frozen=True)
-class Part(Generic[Rows]):
+class Part:
     """One page of a long list."""
 
-    rows: Rows
+    rows: Any
     number: int
     pages: int
     total: int
@@ -59,7 +59,7 @@ class Visit:
     def fields(self, name: str) -> list[str]:
         return [value for value in self.form.getlist(name) if isinstance(value, str)]
 
-    def part_of(self, rows: Rows, size: int = 25) -> Part[Rows]:
+    def part_of(self, rows: Indices | pd.DataFrame, size: int = 25) -> Part:
         pages, asked = max(math.ceil(len(rows) / size), 1), self.asked("page")
         number = min(max(int(asked[:9]), 1), pages) if asked.isdecimal() else 1
         start = (number - 1) * size
