@@ -155,14 +155,14 @@ def _up_to_date(
     campaign: Campaign, ledger: Ledger, table: type[Answer | Assignment], columns: str
 ) -> pd.DataFrame:
     """The whole table, of which only the rows that changed are read after the first time."""
-    revision, pool_revision = ledger.revisions()
-    kept = campaign.remember(table.__name__, pool_revision, list[tuple[int, pd.DataFrame]])
-    if kept:
-        seen, frame = kept[0]
+    revision, frame = ledger.revisions()[0], None
+    kept = campaign.remember(table.__name__, None, list[tuple[int, pd.DataFrame]])
+    for seen, earlier in kept:
         changed = ledger.frame(table, columns, revision=Above(seen))
-        frame = pd.concat([frame[~frame["id"].isin(changed["id"])], changed])
+        frame = pd.concat([earlier[~earlier["id"].isin(changed["id"])], changed])
         frame = frame.sort_values("id", kind="stable", ignore_index=True)
-    else:
+    # Only a count shows that rows have been removed.
+    if frame is None or len(frame) > ledger.count(table):
         frame = ledger.frame(table, columns)
     kept[:] = [(revision, frame)]
     return frame

@@ -89,7 +89,7 @@ def pool_embeddings(campaign: Campaign, pool: Pool) -> tuple[Vectors, Mask]:
     embedder = campaign.embedder
     return campaign.remember(
         "embeddings",
-        (pool, embedder),
+        (pool.digests.tobytes(), embedder),
         lambda: embedder.cached_items(pool.texts),
         still_good=lambda kept: bool(kept[1][pool.routable].all()),
     )

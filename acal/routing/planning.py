@@ -60,8 +60,13 @@ def plan_work(campaign: Campaign, ledger: Ledger, thorough: bool) -> None:
     last[:] = [time.monotonic()]
 
 
-def preview(campaign: Campaign, settings: CampaignSettings) -> list[PreviewRow]:
-    """The next round under these settings, as if what is not yet delivered were planned afresh."""
+def preview(
+    campaign: Campaign, settings: CampaignSettings, *, ahead: bool = False
+) -> list[PreviewRow]:
+    """The next round under these settings, as if what is not yet delivered were planned afresh.
+
+    If none is due, `ahead` gives the one that will be once the inboxes have been worked off.
+    """
     with campaign.ledger() as ledger:
         collected = load_collected(campaign, ledger, settings)
         if pilot_running(ledger.project, settings):
@@ -71,8 +76,11 @@ def preview(campaign: Campaign, settings: CampaignSettings) -> list[PreviewRow]:
             pairs = snapshot.pairs
             loose = (pairs.state == PairState.PLANNED) & ~pairs.pinned
             state = np.where(loose, PairState.WITHDRAWN, pairs.state)
-            snapshot = replace(snapshot, pairs=replace(pairs, state=state))
-            offers = _offers(collected, _plan(snapshot, settings))
+            worked_off = np.where(state == PairState.DELIVERED, PairState.ANSWERED, state)
+            for imagined in (state, worked_off) if ahead else (state,):
+                trial = replace(snapshot, pairs=replace(pairs, state=imagined))
+                if offers := _offers(collected, _plan(trial, settings)):
+                    break
     pool, emails = collected.pool, {member.id: member.email for member in collected.members}
     items = pool.positions([offer.task_id for offer in offers])
     return [

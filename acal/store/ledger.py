@@ -118,8 +118,7 @@ class Ledger:
     def remove(self, table: type[Row], **where: object) -> None:
         """Delete rows, and the rows that belong to them."""
         if issubclass(table, _REVISED):
-            # Readers load everything again after a change to the pool, and so see what has gone.
-            self._advance(pool_changed=True)
+            self._advance(pool_changed=issubclass(table, _POOL))
         for part in self._filtered(delete(table), table, where):
             self._session.execute(part)
 

@@ -13,7 +13,7 @@ from acal.demo.processes import free_port, running
 from acal.demo.sample import sample_script
 from acal.label_config import chosen_values
 from acal.routing.cycle import run_pass
-from acal.store.tables import Answer, Inbox, Member, Task
+from acal.store.tables import Answer, Inbox, Member, Status, Task
 from tests.servers import PASSWORD
 
 CONFIG = """<View><Text name="text" value="$text"/>
@@ -173,7 +173,7 @@ class Lab(ExitStack):
                 ((task.data["text"], author.user_id), _reading(answer.result, answer.skipped))
                 for answer in ledger.find(Answer, current=True)
                 if not (task := ledger.get(Task, answer.task_id)).deleted
-                for author in [ledger.get(Member, answer.member_id)]
+                if (author := ledger.get(Member, answer.member_id)).status != Status.IMPORTER
             ]
             owners = {i.id: ledger.get(Member, i.member_id).user_id for i in ledger.find(Inbox)}
         assert sorted(stored) == sorted(wanted.items())
