@@ -65,7 +65,7 @@ def try_settings(campaign: Campaign, changes: Mapping[str, object]) -> Trial:
         )
     if cost.spent and changed.keys() & {"irr_percent", "seed"}:
         warnings.append("This changes which tasks are in the random sample and the test set.")
-    return Trial(settings, changed, cost, preview(campaign, settings), warnings)
+    return Trial(settings, changed, cost, preview(campaign, settings, ahead=True), warnings)
 
 
 def change_settings(campaign: Campaign, changes: Mapping[str, object]) -> str:

@@ -14,6 +14,8 @@ from benchmarks.stored_campaign import answer_tasks, stored_campaign, train_mode
 from tests.dashboard.client import PAGES, Dashboard
 from tests.management.stored import email, everything, give, plan
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "\"'><script>alert(1)</script><img src=x onerror=alert(1)>{{7*7}}`"
 
 
