@@ -1,5 +1,6 @@
 """One pass of the loop: sync, plan, deliver, mirror."""
 
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -8,7 +9,7 @@ from acal.campaign.campaign import Campaign
 from acal.errors import AcalError
 from acal.routing.delivery import deliver
 from acal.routing.erasure import finish_erasures
-from acal.routing.inboxes import maintain_inboxes, refresh_copies_on_change
+from acal.routing.inboxes import maintain_inboxes, refresh_copies_on_change, watch_inboxes
 from acal.routing.mirror import mirror_answers, mirror_verdicts
 from acal.routing.planning import plan_work
 from acal.routing.sync.inboxes import sync_inboxes
@@ -18,6 +19,7 @@ from acal.store.ledger import Ledger
 from acal.store.tables import Answer, Inbox, Member, Status, now
 
 _SWEEP_EVERY = timedelta(seconds=60)
+_LEAST_MIRROR_SECONDS = 2
 
 
 def run_pass(campaign: Campaign, nudged: Collection[int] = (), *, thorough: bool = True) -> None:
@@ -26,13 +28,16 @@ def run_pass(campaign: Campaign, nudged: Collection[int] = (), *, thorough: bool
     A thorough pass reads every inbox and mirrors all there is. Otherwise it goes by counters and
     by the projects that webhooks `nudged`, and leaves a long backlog of mirrors to later passes.
     """
+    started = time.monotonic()
     with _recording_outcome(campaign):
         problem = sync(campaign, nudged, thorough=thorough)
         try:
             route(campaign, thorough=thorough)
         finally:
             # Collected answers go on to the main project even if a bad setting stops routing.
-            mirror(campaign, None if thorough else campaign.workspace.deployment.poll_seconds)
+            # They get as long as the rest took, so a slow server does not leave them behind.
+            share = max(time.monotonic() - started, _LEAST_MIRROR_SECONDS)
+            mirror(campaign, None if thorough else share)
         if problem:
             raise AcalError(problem)
 
@@ -67,6 +72,7 @@ def route(campaign: Campaign, *, thorough: bool = True) -> None:
         plan_work(campaign, ledger, thorough)
     with campaign.ledger() as ledger:
         deliver(campaign, ledger)
+        watch_inboxes(campaign, ledger)
 
 
 def mirror(campaign: Campaign, seconds: float | None = None) -> None:

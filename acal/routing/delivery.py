@@ -74,13 +74,15 @@ def _reconcile(
             if error.status != 400:
                 raise
             copy.open = False  # The account is gone, and its stream with it.
+    # New copies are known by now. Markers are learned by reading.
+    inbox.unread = bool(surplus or reopened)
 
 
 def _import(campaign: Campaign, ledger: Ledger, inbox: Inbox, rows: Sequence[Assignment]) -> None:
     if not rows:
         return
     try:
-        campaign.studio.tasks.create(inbox.id, _records(campaign, ledger, rows))
+        created = campaign.studio.tasks.create(inbox.id, _records(campaign, ledger, rows))
     except RefusedError as error:
         if error.status not in (400, 413):
             raise
@@ -91,7 +93,12 @@ def _import(campaign: Campaign, ledger: Ledger, inbox: Inbox, rows: Sequence[Ass
         else:
             ledger.get(Task, rows[0].task_id).problem = str(error)
             withdraw_open(ledger, task_id=rows[0].task_id)
-            ledger.commit()
+    else:
+        # An id may be that of a copy which someone has just deleted.
+        ledger.remove(Copy, inbox_id=inbox.id, studio_id=created)
+        for studio_id, row in zip(created, rows, strict=True):
+            ledger.add(Copy(inbox_id=inbox.id, studio_id=studio_id, task_id=row.task_id))
+    ledger.commit()
 
 
 def _records(

@@ -1,13 +1,16 @@
 """Gives each person on the roster an inbox that matches the main project."""
 
+from contextlib import suppress
+
 from acal.campaign.campaign import Campaign
 from acal.routing import marks
 from acal.routing.suggestions import config_with_suggestions
 from acal.store.ledger import Ledger
-from acal.store.tables import Copy, Inbox, Member, Status
+from acal.store.tables import Copy, Inbox, Member, Status, now
 from acal.studio.connection import RefusedError
 
 _TITLE_LENGTH = 50
+_WEBHOOKS_A_PASS = 15
 _STREAM_SETTINGS = {
     "sampling": "Sequential sampling",
     # With 1, a manager who opens the stream locks a task and hides it from its owner.
@@ -23,31 +26,38 @@ def maintain_inboxes(campaign: Campaign, ledger: Ledger) -> None:
         # An earlier attempt may have made an inbox and died before storing it.
         adopt_inboxes(campaign, ledger)
     inboxes = {inbox.member_id: inbox for inbox in ledger.find(Inbox)}
-    backend_url = ledger.project.backend_url
     shared = _shared_settings(campaign, ledger)
     for member in ledger.find(Member):
         inbox = inboxes.get(member.id)
         if member.status == Status.ERASING or (inbox is None and member.status != Status.ACTIVE):
             continue
         fields = shared | _personal_settings(ledger, member)
-        digest = marks.digest(fields, backend_url)
-        created = inbox is None
+        digest = marks.digest(fields)
         if inbox is None:
             inbox = Inbox(id=campaign.studio.projects.create(**fields), member_id=member.id)
-            inbox.unread = False
+            inbox.unread, inbox.read_at = False, now()
             ledger.add(inbox)
-            ledger.commit()
-        if inbox.settings_digest == digest:
+        elif inbox.settings_digest == digest:
             continue
-        try:
-            if not created:
+        else:
+            try:
                 campaign.studio.projects.update(inbox.id, **fields)
-            if backend_url:
-                campaign.studio.backends.watch(inbox.id, backend_url)
-            inbox.problem = None
-        except RefusedError as error:
-            inbox.problem = str(error)
+                inbox.problem = None
+            except RefusedError as error:
+                inbox.problem = str(error)
         inbox.settings_digest = digest
+        ledger.commit()
+
+
+def watch_inboxes(campaign: Campaign, ledger: Ledger) -> None:
+    """Add a few webhooks. They only make the loop quicker, so they must not hold it up."""
+    backend_url = ledger.project.backend_url
+    if backend_url is None:
+        return
+    for inbox in [i for i in ledger.find(Inbox) if i.watched_by != backend_url][:_WEBHOOKS_A_PASS]:
+        with suppress(RefusedError):
+            campaign.studio.backends.watch(inbox.id, backend_url)
+        inbox.watched_by = backend_url
         ledger.commit()
 
 

@@ -151,7 +151,7 @@ class Ledger:
                     row.revision = revision
 
     def _advance(self, pool_changed: bool) -> int:
-        """This transaction's revision. Taking it locks the project's row, so they commit in order."""
+        """This transaction's revision. It locks the project's row, so they commit in order."""
         if self._revision is None or pool_changed:
             step = int(self._revision is None)
             values = {

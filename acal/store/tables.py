@@ -189,6 +189,8 @@ class Inbox(Row):
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     member_id: Mapped[int] = mapped_column(_owner("members.id"), unique=True)
     settings_digest: Mapped[str] = mapped_column(default="")
+    watched_by: Mapped[str | None]
+    """The backend that its webhook calls."""
     cursor: Mapped[datetime | None]
     read_at: Mapped[datetime | None]
     unread: Mapped[bool] = mapped_column(default=True)

@@ -15,12 +15,12 @@ from acal.campaign.collected import Collected
 from acal.campaign.predictions import as_prediction
 from acal.campaign.scores import load_scored
 from acal.store.ledger import Ledger
-from acal.store.tables import SharedPrediction
+from acal.store.tables import Answer, SharedPrediction
 from acal.studio.backends import NAME
 from acal.studio.connection import RefusedError
 
 _IMPORTED_AT_ONCE = 500
-_REPLACED_AT_ONCE = 50
+_REPLACED_A_MINUTE = 50
 _NOTICEABLE = 0.05
 
 
@@ -28,11 +28,12 @@ def share_predictions(
     campaign: Campaign, ledger: Ledger, collected: Collected, deadline: float
 ) -> bool:
     """Returns whether every scored task has a prediction in Label Studio."""
-    pool, question, backends = collected.pool, collected.questions[0], campaign.studio.backends
+    pool, question = collected.pool, collected.questions[0]
     scored = load_scored(campaign, pool, question)
     # The prior alone would give every task the same score.
     if not campaign.settings.share_predictions or scored is None or scored.head.weight == 0:
         return True
+    backends = campaign.studio.backends
     config, probabilities = campaign.config(ledger), scored.probabilities
     ready = pool.routable & ~np.isnan(probabilities[:, 0])
     labels, scores = np.array(question.labels)[probabilities.argmax(1)], probabilities.max(1)
@@ -61,12 +62,17 @@ def share_predictions(
         if not len(shared) and not start:
             campaign.studio.projects.use_predictions(campaign.id, NAME)
 
+    # Replacing is slow for Label Studio, and answers come first.
+    minute = campaign.remember("replaced", time.monotonic() // 60, list[bool])
+    if minute or ledger.count(Answer, mirror_pending=True) > _REPLACED_A_MINUTE:
+        return True
+    minute.append(True)
     drift = np.abs(scores[items] - shared["score"].to_numpy(float))
     drift = np.nan_to_num(drift, nan=2) + _NOTICEABLE * (
         labels[items] != shared["label"].to_numpy()
     )
     drift[~ready[items] | (items < 0)] = 0
-    for position in np.argsort(-drift)[: min(_REPLACED_AT_ONCE, int((drift > _NOTICEABLE).sum()))]:
+    for position in np.argsort(-drift)[: min(_REPLACED_A_MINUTE, int((drift > _NOTICEABLE).sum()))]:
         item = items[position]
         with suppress(RefusedError):  # The task has just been deleted.
             backends.replace_prediction(record(item))

@@ -130,6 +130,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("member_id", sa.Integer(), nullable=False),
         sa.Column("settings_digest", sa.Text(), nullable=False),
+        sa.Column("watched_by", sa.Text(), nullable=True),
         sa.Column("cursor", sa.DateTime(), nullable=True),
         sa.Column("read_at", sa.DateTime(), nullable=True),
         sa.Column("unread", sa.Boolean(), nullable=False),
