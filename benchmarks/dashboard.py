@@ -54,7 +54,7 @@ def measure(campaign: Campaign) -> list[list[str]]:
     os.environ["ACAL_PASSWORD"] = "benchmark"
     # A workspace of its own, as the server has: it shares no cache with the code that writes.
     client = TestClient(create_app(Workspace(campaign.workspace.home)))
-    client.post("/dashboard/login", data={"password": "benchmark"})
+    client.post("/dashboard/login", data={"password": "benchmark"}, follow_redirects=False)
 
     def change_an_answer() -> None:
         with campaign.ledger() as ledger:
@@ -70,7 +70,7 @@ def measure(campaign: Campaign) -> list[list[str]]:
         client.get(f"/dashboard/{campaign.id}/{path}").raise_for_status()
         return time.process_time() - started
 
-    rows = []
+    rows = [["Overview, first after a start", f"{seconds('', lambda: None):.2f}", "", ""]]
     for name, path in PAGES.items():
         seconds(path, lambda: None)
         changes = (lambda: None, change_an_answer, change_a_task)

@@ -40,7 +40,8 @@ def stored_campaign(
 ) -> Campaign:
     """Tasks and a team, with no answer yet. Task n has the id n, counting from 1."""
     workspace = Workspace(home)
-    workspace.settings_file.create("http://127.0.0.1:8080")
+    if not workspace.settings_file.path.exists():
+        workspace.settings_file.path.write_text('label_studio_url = "http://127.0.0.1:8080"\n')
     workspace.settings_file.change(project, {"model": "embeddings", **settings})
     with workspace.database.ledger(project) as ledger:
         began = now() - timedelta(days=_DAYS + 1)

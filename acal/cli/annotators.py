@@ -34,9 +34,12 @@ def add(
     campaign = attached_campaign(project)
     add_people(campaign, emails, invite=invite)
     status = campaign_status(campaign)
-    links = {person.email: person.link for person in status.annotators}
+    people = {person.email: person for person in status.annotators}
     for email in tidy_emails(emails):
-        say(f"{email}  {links[email] or f'signs up at {invite_link(campaign)}'}")
+        if people[email].status == "invited":
+            say(f"{email}  signs up at {invite_link(campaign)}")
+        else:
+            say(f"{email}  {people[email].link or 'gets an inbox at the next pass of the loop'}")
     describe_cost(campaign, status)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 
 from acal.campaign.campaign import Campaign
@@ -37,7 +38,9 @@ def add_people(campaign: Campaign, emails: Sequence[str], *, invite: bool = Fals
             member.email, member.user_id = email, user_id
             member.status = Status.ACTIVE if user_id else Status.INVITED
         ledger.commit()
-        maintain_inboxes(campaign, ledger)
+        # They are on the team now. The loop tries their inboxes again, and reports any trouble.
+        with suppress(AcalError):
+            maintain_inboxes(campaign, ledger)
 
 
 def invite_link(campaign: Campaign) -> str:

@@ -2,10 +2,13 @@
 
 import os
 import shutil
+from functools import cache
 
 import pytest
+import typer
 
 from acal.campaign.workspace import Workspace
+from acal.cli.app import app
 from acal.routing.planning import plan_work
 from acal.store.tables import Answer, Assignment, Member, Task
 from acal.strategies.snapshot import PairState
@@ -54,13 +57,20 @@ def underway(tmp_path_factory, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(acal):
-    def succeed(*arguments):
-        outcome = acal(*arguments)
-        assert outcome.status == 0, outcome.err
-        return outcome.out
+def run(capsys):
+    """A command's output. A refusal is raised as the AcalError that it is."""
 
-    return succeed
+    def output(*arguments):
+        capsys.readouterr()
+        _command().main([str(argument) for argument in arguments], standalone_mode=False)
+        return capsys.readouterr().out
+
+    return output
+
+
+@cache
+def _command():
+    return typer.main.get_command(app)
 
 
 def plan(campaign):

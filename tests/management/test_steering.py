@@ -3,6 +3,7 @@ import json
 import pytest
 
 from acal.campaign.status import campaign_status
+from acal.errors import AcalError
 from acal.management.steering import try_settings
 from acal.store.tables import Assignment
 from acal.strategies.snapshot import PairState
@@ -65,10 +66,10 @@ def test_the_preview_looks_past_full_inboxes_and_undelivered_work_is_planned_afr
         (["pay", "--from", "2026-02-01", "--to", "2026-01-01"], "Swap"),
     ],
 )
-def test_a_refused_change_names_its_cause_and_changes_nothing(fresh, acal, arguments, told):
+def test_a_refused_change_names_its_cause_and_changes_nothing(fresh, run, arguments, told):
     before = everything(fresh)
-    outcome = acal(*arguments)
-    assert (outcome.status, told in outcome.err) == (2, True), outcome.err
+    with pytest.raises(AcalError, match=told):
+        run(*arguments)
     assert everything(fresh) == before
 
 
@@ -103,7 +104,8 @@ def test_resuming_ends_a_pilot_that_an_absent_person_holds_up(fresh, run):
 
 
 def test_a_withdrawn_task_moves_on_and_returns_only_by_hand(fresh, run):
-    run("set", "min_annotations=4", "inbox_depth=100")
+    run("set", "min_annotations=4")
+    run("tasks", "discard", *range(8, 41))
     run("tasks", "assign", 7, email(1))
     run("tasks", "withdraw", 7)
     while plan(fresh) or pairs(fresh):
@@ -120,7 +122,7 @@ def test_a_withdrawn_task_moves_on_and_returns_only_by_hand(fresh, run):
     ]
 
 
-def test_assigning_by_hand_respects_answers_skips_quota_and_budget(fresh, run, acal):
+def test_assigning_by_hand_respects_answers_skips_quota_and_budget(fresh, run):
     give(fresh, 1, {1: "Neutral", 2: None})
     run("annotators", "set", email(3), "--quota", 1)
     run("annotators", "pause", email(4))
@@ -128,9 +130,11 @@ def test_assigning_by_hand_respects_answers_skips_quota_and_budget(fresh, run, a
     run("tasks", "discard", 9)
     refusals = {(1, 1): "answered", (1, 2): "skipped", (1, 3): "quota", (1, 4): "paused"}
     for (task, member), told in (refusals | {(9, 1): "Restore"}).items():
-        assert told in acal("tasks", "assign", task, email(member)).err
+        with pytest.raises(AcalError, match=told):
+            run("tasks", "assign", task, email(member))
     run("set", "budget=3")
-    assert "budget of 3" in acal("tasks", "assign", 3, email(1), email(2)).err
+    with pytest.raises(AcalError, match="budget of 3"):
+        run("tasks", "assign", 3, email(1), email(2))
     assert pairs(fresh) == {(2, 3)}
 
 

@@ -1,12 +1,14 @@
 """Pausing, settings with their preview, and downloads."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import chain, zip_longest
 
 from fastapi import APIRouter, Response
 
 from acal.campaign.tasks import current
 from acal.formats.exporting import FORMATS
 from acal.management import downloads, steering
+from acal.routing.planning import PreviewRow
 from acal.server.dashboard.settings_form import TITLES, form_fields, read_changes
 from acal.server.dashboard.visit import Manager
 
@@ -41,6 +43,7 @@ def preview(visit: Manager) -> Response:
             (TITLES[name], *(steering.setting_text(name, value) or "none" for value in values))
             for name, values in trial.changed.items()
         ],
+        next_round=_in_turns(trial.next_round),
         shares=Counter(row.annotator for row in trial.next_round).most_common(),
     )
 
@@ -71,3 +74,11 @@ def report(visit: Manager) -> Response:
     return visit.download(
         lambda folder: downloads.write_report(visit.campaign, folder, identify=identify)
     )
+
+
+def _in_turns(rows: list[PreviewRow]) -> list[PreviewRow]:
+    """Each person's first task, then each one's second, so that a few rows show the whole team."""
+    by_person = defaultdict(list)
+    for row in rows:
+        by_person[row.annotator].append(row)
+    return list(filter(None, chain.from_iterable(zip_longest(*by_person.values()))))
