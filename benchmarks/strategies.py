@@ -17,6 +17,8 @@ from benchmarks.tables import hardware, publish, table
 
 SEEDS = range(6)
 POOL, HELD_OUT = 400, 500
+# With all 123 raters, the first inboxes alone would hold the whole budget.
+TEAM_WITH_INBOXES = 15
 RANDOM = Combination("random", "random")
 PAPERS = Combination("entropy", "semantic-diversity")
 INFORMED = Combination("information", "panel")
@@ -35,6 +37,15 @@ CANDIDATES = (
 Results = dict[Combination, dict[str, list[float]]]
 
 
+def small_team(data: Part, seed: int) -> Part:
+    votes, rng = data.votes, np.random.default_rng(seed)
+    team = np.sort(rng.permutation(len(votes.annotator_ids))[:TEAM_WITH_INBOXES])
+    votes = votes.select(np.isin(votes.annotator, team))
+    ids = tuple(votes.annotator_ids[person] for person in team)
+    positions = np.searchsorted(team, votes.annotator)
+    return Part(data.texts, replace(votes, annotator_ids=ids, annotator=positions))
+
+
 def campaign(
     bench: Bench,
     name: str,
@@ -44,6 +55,7 @@ def campaign(
     seed: int,
 ) -> dict[str, float]:
     """One campaign under the default policy, scored once its budget is spent."""
+    data = small_team(data, seed) if speeds else data
     order = np.random.default_rng(seed).permutation(len(data.texts))
     size = min(POOL, int(0.8 * len(order)))
     pool, others = data.subset(np.sort(order[:size])), order[size : size + 2 * HELD_OUT]
@@ -113,11 +125,10 @@ def compare(
         "JS of raw votes, dices-350",
         "Largest share, dices-350",
     ]
-    pace = (
-        f"work through inboxes at speeds {':'.join(map(str, speeds))}"
-        if speeds
-        else "answer at once"
-    )
+    pace = "answer at once"
+    if speeds:
+        pace = f"(at most {TEAM_WITH_INBOXES}, drawn for each seed) work through inboxes at speeds "
+        pace += ":".join(map(str, speeds))
     publish(
         title,
         table(["Test JS", *names], [*levels, ["constant prior", *prior]])
@@ -128,8 +139,7 @@ def compare(
         f"of the pool, with the load limit on. Annotators {pace}. The `embeddings` model is "
         f"scored at the end, on up to {HELD_OUT} other items for validation and as many for the "
         "test. Changes are paired, with 95% intervals, and bold where those exclude zero. "
-        f"{DICES_NOTE} On dices-990 the "
-        f"annotator strategy is therefore always random. {hardware()}.",
+        f"Where ids are slots, annotators are random. {DICES_NOTE} {hardware()}.",
     )
 
 
@@ -139,9 +149,7 @@ def equal_speeds(bench: Bench) -> None:
 
 def unequal_speeds(bench: Bench) -> None:
     grid = PAPERS, Combination("information", PAPERS.annotators), INFORMED, RANDOM
-    compare(
-        bench, "unequal-speeds", ["dices-350", "convabuse", "politeness"], grid, (1, 1, 2, 4, 8)
-    )
+    compare(bench, "unequal-speeds", ["dices-350", "convabuse"], grid, (1, 1, 2, 4, 8))
 
 
 def labels_needed(bench: Bench) -> None:

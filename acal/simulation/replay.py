@@ -81,8 +81,10 @@ def rounds(
 ) -> Iterator[tuple[Votes, Model]]:
     """After the warm-up and each round: the votes collected so far, and the model of them."""
     spec = replace(protocol.model, seed=seed)
+    # The model is scored on the data's own votes, in which busy people count for more.
+    team = training.votes.workloads()
     if combination == PASSIVE:
-        yield training.votes, train(training.texts, [training.votes], spec, embedder)
+        yield training.votes, train(training.texts, [training.votes], spec, embedder, team=team)
         return
     size = batch_size(protocol, training)
     policy = _policy(training, combination, protocol, seed)
@@ -102,7 +104,7 @@ def rounds(
         snapshot = collect(_informed(snapshot, model, training, policy), policy, size)
         if len(snapshot.votes) == known:
             return
-        model = train(training.texts, [snapshot.votes], spec, embedder, start=model)
+        model = train(training.texts, [snapshot.votes], spec, embedder, team=team, start=model)
         yield snapshot.votes, model
 
 
