@@ -84,7 +84,9 @@ def _create_campaign(workspace: Workspace, script: Script) -> Campaign:
         for item in script.tasks
     }
     partial = any(len(names) <= len(script.answers) for names in raters.values())
-    changes = {"ordinal": script.ordinal} | ({"eligibility_field": _RATERS} if partial else {})
+    # A pool this small needs a larger random sample to have a test set worth showing.
+    changes = {"ordinal": script.ordinal, "irr_percent": 20}
+    changes |= {"eligibility_field": _RATERS} if partial else {}
     workspace.settings_file.change(project, changes)
     rows = [
         {SOURCE_ID: item, **texts} | ({_RATERS: raters[item]} if partial else {})
