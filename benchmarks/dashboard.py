@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from fastapi.testclient import TestClient
 
 from acal.campaign.campaign import Campaign
-from acal.campaign.tasks import current
+from acal.campaign.collected import current
 from acal.campaign.workspace import Workspace
 from acal.routing.planning import plan_work
 from acal.server.app import create_app

@@ -10,11 +10,11 @@ import numpy as np
 from acal.annotations import Indices, Mask, Vectors, Votes
 from acal.questions import Question
 from acal.simulation.bookkeeping import answered, applied, no_pairs
-from acal.strategies.ledger import Ledger
 from acal.strategies.planner import plan
 from acal.strategies.policy import Policy
 from acal.strategies.registry import names
 from acal.strategies.snapshot import PairState, Snapshot
+from acal.strategies.tally import Tally
 from benchmarks.tables import hardware, publish, table
 
 DIMENSIONS = 384
@@ -48,7 +48,7 @@ def campaign(items: int, people: int, answers: int, eligible_share: float) -> Sn
         leanings=rng.normal(size=(people, 3)),
     )
     item, person = np.divmod(rng.choice(items * people, answers, replace=False), people)
-    pairs = Ledger(snapshot, snapshot.pairs).adding(item, person, PairState.PLANNED).pairs
+    pairs = Tally(snapshot, snapshot.pairs).adding(item, person, PairState.PLANNED).pairs
     labels = rng.choice(3, size=answers, p=[0.6, 0.3, 0.1])
     return answered(replace(snapshot, pairs=pairs), np.arange(answers), labels)
 

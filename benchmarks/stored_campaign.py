@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from acal.campaign.campaign import Campaign
-from acal.campaign.tasks import current
+from acal.campaign.collected import current
 from acal.campaign.workspace import Workspace
 from acal.demo.sample import sample_script
 from acal.routing.learning.scoring import score_pool

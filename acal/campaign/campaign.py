@@ -52,6 +52,11 @@ class Campaign:
         name, folder = self.settings.embedder, self.workspace.folder / "embeddings"
         return self.remember("embedder", name, lambda: Embedder(name, folder))
 
+    @property
+    def pseudonym_key(self) -> str:
+        with self.ledger() as ledger:
+            return ledger.project.pseudonym_key
+
     def ledger(self) -> AbstractContextManager[Ledger]:
         return self.workspace.database.ledger(self.id)
 

@@ -116,6 +116,12 @@ class Collected:
         return found
 
 
+def current(campaign: Campaign) -> Collected:
+    """`load_collected`, for a caller that needs nothing else of the store."""
+    with campaign.ledger() as ledger:
+        return load_collected(campaign, ledger)
+
+
 def load_collected(
     campaign: Campaign, ledger: Ledger, settings: CampaignSettings | None = None
 ) -> Collected:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from acal.annotations import Annotations, Floats
 from acal.campaign.campaign import Campaign
-from acal.campaign.collected import load_collected
+from acal.campaign.collected import current
 from acal.campaign.results import project_annotations
 from acal.campaign.scores import load_scored
 from acal.errors import AcalError
@@ -27,8 +27,7 @@ class Holdout:
 def holdout(campaign: Campaign, name: str | None = None) -> Holdout:
     everything = project_annotations(campaign)
     question = everything.question(name)
-    with campaign.ledger() as ledger:
-        collected = load_collected(campaign, ledger)
+    collected = current(campaign)
     scored = load_scored(campaign, collected.pool, question)
     if scored is None:
         raise AcalError(
@@ -60,8 +59,7 @@ def holdout(campaign: Campaign, name: str | None = None) -> Holdout:
 
 def estimates(campaign: Campaign) -> dict[str, pd.DataFrame]:
     """By question: what the full team would say of each labelled task, with 90% intervals."""
-    with campaign.ledger() as ledger:
-        collected = load_collected(campaign, ledger)
+    collected = current(campaign)
     tables = {}
     for question in collected.questions:
         scored = load_scored(campaign, collected.pool, question)

@@ -5,8 +5,9 @@ from typing import Any
 
 from acal.annotations import Floats
 from acal.label_config import LabelConfig, Result
+from acal.metrics.distributions import entropy
 from acal.questions import YES, Question
-from acal.strategies.uncertainty import entropy, least_confident, margin
+from acal.strategies.uncertainty import least_confident, margin
 
 
 def as_prediction(

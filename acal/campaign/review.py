@@ -13,8 +13,8 @@ from acal.campaign.snapshot import bare_snapshot
 from acal.settings.fields import CampaignSettings
 from acal.store.tables import Status
 from acal.strategies.budget import costing, owed, sampled
-from acal.strategies.ledger import Ledger as PairCounts
 from acal.strategies.snapshot import Snapshot
+from acal.strategies.tally import Tally
 
 
 class Outcome(StrEnum):
@@ -89,7 +89,7 @@ def _review(collected: Collected, snapshot: Snapshot, settings: CampaignSettings
     skipped = collected.answers["skipped"].to_numpy(bool)
     answers = np.bincount(item[responses & ~skipped], minlength=len(pool))
     skips = np.bincount(item[responses & skipped], minlength=len(pool))
-    pairs = PairCounts(snapshot, snapshot.pairs)
+    pairs = Tally(snapshot, snapshot.pairs)
     # A small team, or one that is eligible only in part, may have no more people to ask.
     coming = owed(pairs, policy).random + pairs.by_item(pairs.open & snapshot.pairs.random)
     complete = (answers + skips >= policy.irr_annotators) | ((coming == 0) & snapshot.active.any())

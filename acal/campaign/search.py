@@ -8,16 +8,15 @@ import numpy as np
 
 from acal.annotations import Indices, Mask
 from acal.campaign.campaign import Campaign
-from acal.campaign.collected import Collected
-from acal.campaign.snapshot import pool_embeddings
-from acal.campaign.tasks import current, predictions
+from acal.campaign.collected import Collected, current
+from acal.campaign.embedding import embed_missing, pool_embeddings
+from acal.campaign.tasks import predictions
 from acal.errors import AcalError
+from acal.metrics.distributions import entropy
 from acal.questions import Question
 from acal.report.selections import contested_first
-from acal.strategies.uncertainty import entropy
 
 NO_PREDICTIONS = "No model beats the label prior yet, so it has no belief about any one text."
-_TEXTS_A_PART = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +82,7 @@ def by_meaning(campaign: Campaign, collected: Collected, phrase: str, among: Mas
 def embed_for_search(campaign: Campaign, phrase: str, seconds: float = math.inf) -> None:
     """Embed the phrase, and for about this long whatever routing has had no need to embed."""
     campaign.embedder.embed([phrase])
-    pool, deadline = current(campaign).pool, time.monotonic() + seconds
-    missing = np.flatnonzero(pool.routable & ~pool_embeddings(campaign, pool)[1])
-    for start in range(0, len(missing), _TEXTS_A_PART):
-        campaign.embedder.embed_items([pool.texts[i] for i in missing[start:][:_TEXTS_A_PART]])
-        if time.monotonic() > deadline:
-            return
+    embed_missing(campaign, current(campaign), time.monotonic() + seconds)
 
 
 def known_label(question: Question, label: str) -> str:

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Floats, Indices, Mask, Vectors
+from acal.annotations import Floats, Indices, Mask
 from acal.campaign.campaign import Campaign
 from acal.campaign.collected import Collected
+from acal.campaign.embedding import pool_embeddings
 from acal.campaign.pool import Pool
 from acal.campaign.scores import load_scored
 from acal.settings.fields import CampaignSettings
@@ -19,7 +20,7 @@ from acal.strategies.registry import needs_embeddings
 from acal.strategies.snapshot import Pairs, PairState, Snapshot
 
 
-def ledger_rows(collected: Collected) -> pd.DataFrame:
+def pair_rows(collected: Collected) -> pd.DataFrame:
     """The assignments that are the snapshot's pairs, in the order in which they were planned."""
     rows = collected.assignments
     rows = rows[~collected.with_status(Status.IMPORTER)[rows["annotator"].to_numpy()]]
@@ -29,7 +30,7 @@ def ledger_rows(collected: Collected) -> pd.DataFrame:
 
 def bare_snapshot(ledger: Ledger, collected: Collected, settings: CampaignSettings) -> Snapshot:
     """Enough to cost the campaign and to deliver, without what only strategies read."""
-    rows, members, pool = ledger_rows(collected), collected.members, collected.pool
+    rows, members, pool = pair_rows(collected), collected.members, collected.pool
     annotator, state = rows["annotator"].to_numpy(np.int64), rows["state"].to_numpy(np.int64)
     age_hours = np.asarray((now() - rows["since"]).dt.total_seconds() / 3600, dtype=np.float64)
     seen = np.isin(state, (PairState.ANSWERED, PairState.SKIPPED))
@@ -82,17 +83,6 @@ def informed(
         if vectors.shape[1] and labels_ready.all():
             snapshot = replace(snapshot, embeddings=vectors, label_embeddings=labels)
     return snapshot
-
-
-def pool_embeddings(campaign: Campaign, pool: Pool) -> tuple[Vectors, Mask]:
-    """What is embedded so far, and of which items."""
-    embedder = campaign.embedder
-    return campaign.remember(
-        "embeddings",
-        (pool.digests.tobytes(), embedder),
-        lambda: embedder.cached_items(pool.texts),
-        still_good=lambda kept: bool(kept[1][pool.routable].all()),
-    )
 
 
 def attribute(member: Member, name: str) -> str:

@@ -76,11 +76,6 @@ class TaskDetail:
     assignments: list[Routed]
 
 
-def current(campaign: Campaign) -> Collected:
-    with campaign.ledger() as ledger:
-        return load_collected(campaign, ledger)
-
-
 def named_question(collected: Collected, name: str | None) -> Question:
     """The named question, or the one that drives routing."""
     for question in collected.questions:

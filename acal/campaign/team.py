@@ -10,8 +10,8 @@ import pandas as pd
 from acal.annotations import Floats, Mask, Votes
 from acal.campaign.campaign import Campaign
 from acal.campaign.collected import Collected
+from acal.campaign.embedding import pool_embeddings
 from acal.campaign.scores import Scored, load_scored
-from acal.campaign.snapshot import pool_embeddings
 from acal.metrics import breakdown
 from acal.metrics.careless import Screening, screen_annotators
 from acal.metrics.evaluation import evaluate_votes

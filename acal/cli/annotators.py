@@ -157,7 +157,8 @@ def check(
 
     Example: acal annotators check --json
     """
-    from acal.campaign.tasks import current, named_question
+    from acal.campaign.collected import current
+    from acal.campaign.tasks import named_question
     from acal.campaign.team import screenings
 
     campaign = attached_campaign(project)

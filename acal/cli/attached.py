@@ -53,5 +53,4 @@ def attached_estimates(project: int | None) -> dict[str, pd.DataFrame]:
 
 
 def attached_pseudonym_key(project: int | None) -> str:
-    with attached_campaign(project).ledger() as ledger:
-        return ledger.project.pseudonym_key
+    return attached_campaign(project).pseudonym_key

@@ -118,7 +118,7 @@ def _import(campaign: "Campaign", rows: "list[Data]", notes: list[str]) -> None:
 
 def _describe(campaign: "Campaign") -> None:
     from acal.campaign.attention import data_problems
-    from acal.campaign.collected import load_collected
+    from acal.campaign.collected import current
     from acal.campaign.status import campaign_status
     from acal.cli.status import describe_cost
     from acal.store.tables import Status
@@ -137,8 +137,7 @@ def _describe(campaign: "Campaign") -> None:
         )
         say("If an account only imported other people's labels, run this again with --importer.\n")
     describe_cost(campaign, status)
-    with campaign.ledger() as ledger:
-        for line in data_problems(load_collected(campaign, ledger)):
-            note(f"Warning: {line}")
+    for line in data_problems(current(campaign)):
+        note(f"Warning: {line}")
     say(f"\nSettings are in {campaign.workspace.settings_file.path}.")
     say("Next: `acal annotators add EMAIL...`, then `acal up`.")

@@ -68,7 +68,8 @@ def search(
     Example: acal tasks search --meaning a veiled threat --prioritise
     """
     from acal.campaign import search as find
-    from acal.campaign.tasks import current, named_question, task_lines
+    from acal.campaign.collected import current
+    from acal.campaign.tasks import named_question, task_lines
     from acal.management import assigning
 
     phrase = " ".join(words or ()).strip()

@@ -1,7 +1,6 @@
 """CSV that a spreadsheet opens as text, and that reads back unchanged."""
 
 import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -25,11 +24,6 @@ def protect(text: str) -> str:
 def unprotect(text: str) -> str:
     """The inverse of `protect`."""
     return text[1:] if text[:1] == "'" and _FORMULA.match(text, 1) else text
-
-
-def safe_rows(rows: Iterable[Sequence[object]]) -> list[list[object]]:
-    """The rows with every string protected, ready for `csv.writer`."""
-    return [[protect(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from acal.campaign.campaign import Campaign
+from acal.campaign.collected import current
 from acal.campaign.history import model_history
 from acal.campaign.holdout import estimates
 from acal.campaign.results import project_annotations
-from acal.campaign.tasks import current
 from acal.files import write_text
 from acal.formats.exporting import FORMATS, choose_format, export
 from acal.report.document import pseudonymised, render_report
@@ -32,7 +32,7 @@ def write_export(
         identify=identify,
         attributes=attributes,
         final_labels=final_labels,
-        pseudonym_key=_pseudonym_key(campaign),
+        pseudonym_key=campaign.pseudonym_key,
         estimates=estimates(campaign) if name == "soft-labels" else None,
     )
     return Path(shutil.make_archive(str(path), "zip", folder, path.name)) if path.is_dir() else path
@@ -43,12 +43,7 @@ def write_report(campaign: Campaign, folder: Path, *, identify: bool) -> Path:
     histories = (model_history(campaign, collected, question) for question in collected.questions)
     evaluations = [last for found in histories if found and (last := found[-1].evaluation)]
     if not identify:
-        annotations, evaluations = pseudonymised(annotations, evaluations, _pseudonym_key(campaign))
+        annotations, evaluations = pseudonymised(annotations, evaluations, campaign.pseudonym_key)
     path = folder / f"project-{campaign.id}-report.html"
     write_text(path, render_report(annotations, evaluations, identify=identify))
     return path
-
-
-def _pseudonym_key(campaign: Campaign) -> str:
-    with campaign.ledger() as ledger:
-        return ledger.project.pseudonym_key

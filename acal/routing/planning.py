@@ -10,7 +10,7 @@ from acal.annotations import Indices
 from acal.campaign.campaign import Campaign
 from acal.campaign.collected import Collected, load_collected
 from acal.campaign.scores import scores_stamp
-from acal.campaign.snapshot import bare_snapshot, informed, ledger_rows
+from acal.campaign.snapshot import bare_snapshot, informed, pair_rows
 from acal.routing.assignments import Offer, move, store_offers
 from acal.routing.pilot import pilot_offers, pilot_running, step_pilot
 from acal.routing.sync.inboxes import read_copies
@@ -157,7 +157,7 @@ def _offers(collected: Collected, decided: Plan) -> list[Offer]:
 
 def _assignments(ledger: Ledger, collected: Collected, pairs: Indices) -> list[Assignment]:
     """The rows of these pairs of a snapshot, in the same order."""
-    ids = ledger_rows(collected)["id"].iloc[pairs].tolist() if len(pairs) else []
+    ids = pair_rows(collected)["id"].iloc[pairs].tolist() if len(pairs) else []
     rows = {row.id: row for row in ledger.find(Assignment, id=ids)}
     return [rows[row_id] for row_id in ids]
 

@@ -1,13 +1,13 @@
-"""A campaign's ledger in memory, kept as the live loop keeps it in its database."""
+"""A campaign's tally in memory, kept as the live loop keeps it in its database."""
 
 from dataclasses import fields, replace
 
 import numpy as np
 
 from acal.annotations import Indices
-from acal.strategies.ledger import Ledger
 from acal.strategies.plans import Plan
 from acal.strategies.snapshot import Pairs, PairState, Snapshot
+from acal.strategies.tally import Tally
 
 
 def no_pairs() -> Pairs:
@@ -17,14 +17,14 @@ def no_pairs() -> Pairs:
 
 def applied(snapshot: Snapshot, plan: Plan) -> Snapshot:
     """The snapshot once the plan is stored."""
-    ledger = Ledger(snapshot, snapshot.pairs)
+    tally = Tally(snapshot, snapshot.pairs)
     for state in (PairState.EXPIRED, PairState.WITHDRAWN):
         rows = [release.pair for release in plan.released if release.state == state]
-        ledger = ledger.releasing(np.array(rows, dtype=np.int64), state)
+        tally = tally.releasing(np.array(rows, dtype=np.int64), state)
     if not plan.assignments:
-        return replace(snapshot, pairs=ledger.pairs)
+        return replace(snapshot, pairs=tally.pairs)
     items, people, random = np.array([(a.item, a.annotator, a.random) for a in plan.assignments]).T
-    pairs = ledger.adding(items, people, PairState.PLANNED).pairs
+    pairs = tally.adding(items, people, PairState.PLANNED).pairs
     pairs.random[-len(items) :] = random
     # A pair that is offered again replaces its old entry.
     keys = pairs.item * len(snapshot.active) + pairs.annotator

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 from acal.annotations import Indices, Mask, Votes
 from acal.simulation.bookkeeping import answered, applied, no_pairs
 from acal.strategies.delivery import due
-from acal.strategies.ledger import Ledger, first_of_each
 from acal.strategies.planner import plan
 from acal.strategies.policy import Policy
 from acal.strategies.snapshot import PairState, Snapshot
+from acal.strategies.tally import Tally, first_of_each
 
 
 class Crowd:
@@ -46,9 +46,9 @@ class Crowd:
     def reveal(self, snapshot: Snapshot, items: Indices) -> Snapshot:
         """Collect every annotation of some unlabelled items."""
         votes = self._votes.select(np.isin(self._votes.item, items))
-        ledger = Ledger(snapshot, snapshot.pairs)
-        ledger = ledger.adding(votes.item, votes.annotator, PairState.PLANNED)
-        return self._answer(replace(snapshot, pairs=ledger.pairs), np.flatnonzero(ledger.open))
+        tally = Tally(snapshot, snapshot.pairs)
+        tally = tally.adding(votes.item, votes.annotator, PairState.PLANNED)
+        return self._answer(replace(snapshot, pairs=tally.pairs), np.flatnonzero(tally.open))
 
     def work_through_inboxes(self, snapshot: Snapshot, policy: Policy, count: int) -> Snapshot:
         """The live loop, until people at their own speeds have given `count` more answers."""

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from acal.annotations import Floats
-from acal.strategies.ledger import Ledger
+from acal.metrics.distributions import entropy
 from acal.strategies.snapshot import Snapshot
-from acal.strategies.uncertainty import entropy
+from acal.strategies.tally import Tally
 
 # What the label prior is worth, in votes, until a model has measured it.
 _DEFAULT_CONCENTRATION = 3.0
@@ -47,7 +47,7 @@ class Belief:
 
 
 def belief(snapshot: Snapshot) -> Belief:
-    ledger = Ledger(snapshot, snapshot.pairs)
+    tally = Tally(snapshot, snapshot.pairs)
     counts = snapshot.votes.item_counts()
     totals = counts.sum(axis=0) + 1
     prior = np.broadcast_to(totals / totals.sum(), counts.shape)
@@ -55,8 +55,8 @@ def belief(snapshot: Snapshot) -> Belief:
         prior = np.where(np.isnan(snapshot.predictions), prior, snapshot.predictions)
     concentration = snapshot.concentration or _DEFAULT_CONCENTRATION
     evidence = concentration * prior + counts
-    asked = np.maximum(ledger.by_item(ledger.held), counts.sum(axis=1))
-    team = max(1, int((snapshot.active | (ledger.by_annotator(ledger.answered) > 0)).sum()))
+    asked = np.maximum(tally.by_item(tally.held), counts.sum(axis=1))
+    team = max(1, int((snapshot.active | (tally.by_annotator(tally.answered) > 0)).sum()))
     return Belief(
         shares=evidence / evidence.sum(axis=1, keepdims=True),
         weight=concentration + asked.astype(float),

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from acal.annotations import Indices, Mask
-from acal.strategies.ledger import Ledger, first_of_each
 from acal.strategies.policy import Policy
 from acal.strategies.random_sample import in_random_sample
 from acal.strategies.snapshot import Snapshot
+from acal.strategies.tally import Tally, first_of_each
 
 _ANSWERS_A_TASK = 3
 
@@ -43,16 +43,16 @@ class Owed:
 
 
 def costing(snapshot: Snapshot, policy: Policy) -> Costing:
-    ledger = Ledger(snapshot, snapshot.pairs)
-    charged, debt = snapshot.pairs.charged, owed(ledger, policy)
-    bare = np.flatnonzero(snapshot.routable & (ledger.by_item(ledger.held) == 0))
-    stuck = (ledger.takers(bare, snapshot.active) == 0) & snapshot.active.any()
-    required = ledger.held & charged
-    required[optional_pairs(ledger, policy, ledger.held & charged)] = False
+    tally = Tally(snapshot, snapshot.pairs)
+    charged, debt = snapshot.pairs.charged, owed(tally, policy)
+    bare = np.flatnonzero(snapshot.routable & (tally.by_item(tally.held) == 0))
+    stuck = (tally.takers(bare, snapshot.active) == 0) & snapshot.active.any()
+    required = tally.held & charged
+    required[optional_pairs(tally, policy, tally.held & charged)] = False
     return Costing(
-        budget=int((ledger.held & charged).sum()) + allowance(ledger, policy, debt),
-        spent=int((ledger.answered & charged).sum()),
-        open=int((ledger.open & charged).sum()),
+        budget=int((tally.held & charged).sum()) + allowance(tally, policy, debt),
+        spent=int((tally.answered & charged).sum()),
+        open=int((tally.open & charged).sum()),
         minimum=int(required.sum()) + debt.total,
         sample_tasks=int(sampled(snapshot, policy).sum()),
         sample_cost=int((required & snapshot.pairs.random).sum() + debt.random.sum()),
@@ -60,13 +60,13 @@ def costing(snapshot: Snapshot, policy: Policy) -> Costing:
     )
 
 
-def budget(ledger: Ledger, policy: Policy) -> int:
+def budget(tally: Tally, policy: Policy) -> int:
     """The policy's budget, or else the default for this pool and team."""
     if policy.budget is not None:
         return policy.budget
-    snapshot = ledger.snapshot
+    snapshot = tally.snapshot
     # People who have worked stay in the count, so that pausing one does not cut the budget.
-    worked = ledger.by_annotator(ledger.answered & ledger.pairs.charged) > 0
+    worked = tally.by_annotator(tally.answered & tally.pairs.charged) > 0
     team = int((snapshot.active | worked).sum())
     usual = min(_ANSWERS_A_TASK, math.ceil(team / 2), policy.max_annotations)
     each = max(usual, min(policy.min_annotations, team))
@@ -74,22 +74,22 @@ def budget(ledger: Ledger, policy: Policy) -> int:
     return each * int(snapshot.routable.sum()) + sample
 
 
-def budget_left(ledger: Ledger, policy: Policy) -> int:
+def budget_left(tally: Tally, policy: Policy) -> int:
     """Negative when more is answered or open than the budget allows."""
-    return budget(ledger, policy) - int((ledger.held & ledger.pairs.charged).sum())
+    return budget(tally, policy) - int((tally.held & tally.pairs.charged).sum())
 
 
-def allowance(ledger: Ledger, policy: Policy, debt: Owed) -> int:
+def allowance(tally: Tally, policy: Policy, debt: Owed) -> int:
     """What may still be assigned. A default budget always stretches to cover the debt."""
-    left = budget_left(ledger, policy)
+    left = budget_left(tally, policy)
     return max(left, debt.total) if policy.budget is None else left
 
 
-def spare(ledger: Ledger, policy: Policy, debt: Owed) -> int:
+def spare(tally: Tally, policy: Policy, debt: Owed) -> int:
     """What the sample strategy may spend, once the debt is reserved."""
-    left = budget_left(ledger, policy)
-    drawn = int((ledger.held & ledger.pairs.random).sum())
-    whole = budget(ledger, policy)
+    left = budget_left(tally, policy)
+    drawn = int((tally.held & tally.pairs.random).sum())
+    whole = budget(tally, policy)
     # On a pool too large to finish, the random sample would otherwise take the whole budget.
     reserve = int(debt.random.sum())
     if policy.min_annotations == 0 and drawn + reserve > whole:
@@ -97,25 +97,25 @@ def spare(ledger: Ledger, policy: Policy, debt: Owed) -> int:
     return left - int(debt.ordinary.sum()) - reserve
 
 
-def shortfall(ledger: Ledger, policy: Policy) -> Owed:
+def shortfall(tally: Tally, policy: Policy) -> Owed:
     """What the items lack, whether or not anybody is left to give it."""
-    snapshot = ledger.snapshot
+    snapshot = tally.snapshot
     in_sample = sampled(snapshot, policy)
     panel = max(policy.irr_annotators, policy.min_annotations)
-    undrawn = panel - ledger.by_item(ledger.held & ledger.pairs.random)
-    missing = minimums(snapshot, policy) - ledger.by_item(ledger.held)
+    undrawn = panel - tally.by_item(tally.held & tally.pairs.random)
+    missing = minimums(snapshot, policy) - tally.by_item(tally.held)
     return Owed(
         ordinary=np.maximum(missing, 0) * (snapshot.routable & ~in_sample),
         random=np.maximum(undrawn, 0) * in_sample,
     )
 
 
-def owed(ledger: Ledger, policy: Policy) -> Owed:
+def owed(tally: Tally, policy: Policy) -> Owed:
     """The shortfall, as far as there are people left to ask."""
-    short = shortfall(ledger, policy)
+    short = shortfall(tally, policy)
     takers = np.zeros_like(short.ordinary)
     items = np.flatnonzero(short.ordinary + short.random)
-    takers[items] = ledger.takers(items, ledger.snapshot.active)
+    takers[items] = tally.takers(items, tally.snapshot.active)
     return Owed(np.minimum(short.ordinary, takers), np.minimum(short.random, takers))
 
 
@@ -129,8 +129,8 @@ def sampled(snapshot: Snapshot, policy: Policy) -> Mask:
     return in_random_sample(snapshot.votes.item_ids, policy) & snapshot.routable
 
 
-def optional_pairs(ledger: Ledger, policy: Policy, among: Mask) -> Indices:
+def optional_pairs(tally: Tally, policy: Policy, among: Mask) -> Indices:
     """Those of some held pairs that their items' minimums could do without, latest first."""
-    surplus = ledger.by_item(ledger.held) - minimums(ledger.snapshot, policy)
-    latest_first = np.flatnonzero(among & ~ledger.pairs.random)[::-1]
-    return first_of_each(latest_first, ledger.pairs.item, surplus)
+    surplus = tally.by_item(tally.held) - minimums(tally.snapshot, policy)
+    latest_first = np.flatnonzero(among & ~tally.pairs.random)[::-1]
+    return first_of_each(latest_first, tally.pairs.item, surplus)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from acal.annotations import Floats, Indices
-from acal.strategies.ledger import Ledger, first_of_each
 from acal.strategies.policy import Policy
 from acal.strategies.snapshot import PairState, Snapshot
+from acal.strategies.tally import Tally, first_of_each
 
 STARTER_DEPTH = 5
 """An inbox's depth until its owner's first answer, so that a no-show holds up little."""
@@ -17,10 +17,10 @@ def due(snapshot: Snapshot, policy: Policy) -> Indices:
     An inbox is filled when it is down to half. Pinned and prioritised work goes first, and does
     not wait for that.
     """
-    ledger, pairs = Ledger(snapshot, snapshot.pairs), snapshot.pairs
-    depth = inbox_depths(ledger, policy)
-    inbox = ledger.by_annotator(ledger.in_state(PairState.DELIVERED))
-    planned = np.flatnonzero(ledger.in_state(PairState.PLANNED) & snapshot.routable[pairs.item])
+    tally, pairs = Tally(snapshot, snapshot.pairs), snapshot.pairs
+    depth = inbox_depths(tally, policy)
+    inbox = tally.by_annotator(tally.in_state(PairState.DELIVERED))
+    planned = np.flatnonzero(tally.in_state(PairState.PLANNED) & snapshot.routable[pairs.item])
     urgency = 2 * pairs.pinned.astype(np.int64)
     if snapshot.prioritised is not None:
         urgency += snapshot.prioritised[pairs.item]
@@ -34,11 +34,11 @@ def due(snapshot: Snapshot, policy: Policy) -> Indices:
     return np.concatenate([urgent, usual])
 
 
-def inbox_depths(ledger: Ledger, policy: Policy) -> Indices:
+def inbox_depths(tally: Tally, policy: Policy) -> Indices:
     """By annotator: how many tasks their inbox should hold now."""
-    started = ledger.by_annotator(ledger.answered & ledger.pairs.charged) > 0
+    started = tally.by_annotator(tally.answered & tally.pairs.charged) > 0
     depth = np.where(started, policy.inbox_depth, min(STARTER_DEPTH, policy.inbox_depth))
-    depth = np.minimum(depth, _room_today(ledger.snapshot)) * ledger.snapshot.active
+    depth = np.minimum(depth, _room_today(tally.snapshot)) * tally.snapshot.active
     return np.asarray(depth, dtype=np.int64)
 
 

@@ -12,12 +12,12 @@ from acal.annotations import Indices, Mask
 from acal.strategies import release
 from acal.strategies.budget import budget, budget_left, costing, shortfall
 from acal.strategies.delivery import STARTER_DEPTH, due, inbox_depths
-from acal.strategies.ledger import Ledger
 from acal.strategies.matching import level_shares
 from acal.strategies.plans import Plan, Release
 from acal.strategies.policy import Policy
 from acal.strategies.rounds import Round
 from acal.strategies.snapshot import PairState, Snapshot
+from acal.strategies.tally import Tally
 
 # Backlogs hold a small enough part of the budget that the model can steer the rest.
 _BACKLOGS_IN_A_BUDGET = 6
@@ -40,21 +40,21 @@ def plan(
     With `size`, plan one round of that many distinct items whatever the backlogs, as the paper
     does for annotators who answer at once.
     """
-    ledger = Ledger(snapshot, snapshot.pairs)
+    tally = Tally(snapshot, snapshot.pairs)
     released: list[Release] = []
     for find, state, reason in _RELEASES:
-        if ledger.open.any():
-            positions = find(ledger, policy)
+        if tally.open.any():
+            positions = find(tally, policy)
             released += [Release(position, state, reason) for position in positions.tolist()]
-            ledger = ledger.releasing(positions, state)
+            tally = tally.releasing(positions, state)
     if not snapshot.active.any() or not snapshot.routable.any():
         return Plan(released=tuple(released))
 
-    present = snapshot.active & ~release.away(Ledger(snapshot, snapshot.pairs), policy)
+    present = snapshot.active & ~release.away(Tally(snapshot, snapshot.pairs), policy)
     present = present if present.any() else snapshot.active
-    work = Round(ledger, policy, present, rng, one_each=size is not None)
+    work = Round(tally, policy, present, rng, one_each=size is not None)
     if size is None:
-        depth = _backlog_depths(ledger, policy, present)
+        depth = _backlog_depths(tally, policy, present)
         _keep_backlogs_full(work, depth)
         _remember_the_absent(work, depth)
         released += _share_out_the_last(work, depth)
@@ -66,16 +66,16 @@ def plan(
     return Plan(work.assignments(), tuple(released), _finished(work))
 
 
-def _backlog_depths(ledger: Ledger, policy: Policy, present: Mask) -> Indices:
+def _backlog_depths(tally: Tally, policy: Policy, present: Mask) -> Indices:
     """By annotator: a backlog below this is low. It is filled to 1.5 times, and at most twice."""
-    affordable = budget(ledger, policy) // (_BACKLOGS_IN_A_BUDGET * int(present.sum()))
-    return np.minimum(inbox_depths(ledger, policy), max(affordable, STARTER_DEPTH))
+    affordable = budget(tally, policy) // (_BACKLOGS_IN_A_BUDGET * int(present.sum()))
+    return np.minimum(inbox_depths(tally, policy), max(affordable, STARTER_DEPTH))
 
 
 def _keep_backlogs_full(work: Round, depth: Indices) -> None:
     depth = depth * work.present
     step = (depth + 1) // 2
-    if (urgent := work.prioritised & (shortfall(work.ledger, work.policy).ordinary > 0)).any():
+    if (urgent := work.prioritised & (shortfall(work.tally, work.policy).ordinary > 0)).any():
         urgent &= work.owed.ordinary > 0
         _route_within_load(
             work, int(work.owed.ordinary[urgent].sum()), _room(work, 2 * depth), urgent
@@ -100,7 +100,7 @@ def _route_within_load(work: Round, count: int, room: Indices, only: Mask | None
     if count <= 0:
         return
     if work.policy.max_load is not None:
-        load = work.ledger.by_annotator(work.ledger.held & work.ledger.pairs.charged)
+        load = work.tally.by_annotator(work.tally.held & work.tally.pairs.charged)
         fair = (load[work.present].sum() + count) / work.present.sum()
         room = np.clip(math.ceil(work.policy.max_load * fair) - load, 0, room)
     work.route(count, room, only=only)
@@ -111,12 +111,12 @@ def _top_up(work: Round, level: Indices, only: Mask | None = None) -> None:
     level = level.copy()
     while (room := _room(work, level)).any() and work.left:
         supply = min(work.left, int(work.owed.ordinary.sum()) + work.spare)
-        shares = level_shares(work.ledger.backlog, room, supply, work.rng)
+        shares = level_shares(work.tally.backlog, room, supply, work.rng)
         if not shares.any():
             return
-        promised = work.ledger.backlog + shares
+        promised = work.tally.backlog + shares
         work.route(supply, shares, need="they were running out of work", only=only)
-        level[work.ledger.backlog < promised] = 0
+        level[work.tally.backlog < promised] = 0
 
 
 def _remember_the_absent(work: Round, depth: Indices) -> None:
@@ -126,14 +126,12 @@ def _remember_the_absent(work: Round, depth: Indices) -> None:
         return
     items = np.flatnonzero(work.owed.ordinary)
     theirs_alone = np.zeros_like(work.snapshot.routable)
-    theirs_alone[items] = (
-        work.ledger.takers(items, work.present & (work.ledger.quota_left > 0)) == 0
-    )
+    theirs_alone[items] = work.tally.takers(items, work.present & (work.tally.quota_left > 0)) == 0
     if theirs_alone.any():
         _top_up(work, level, theirs_alone & (work.owed.ordinary > 0))
     others = depth * work.present
     if work.left > others.sum() and not _room(work, np.minimum(others, 1)).all(where=others > 0):
-        _top_up(work, level * (work.ledger.backlog == 0))
+        _top_up(work, level * (work.tally.backlog == 0))
 
 
 def _share_out_the_last(work: Round, depth: Indices) -> list[Release]:
@@ -141,41 +139,41 @@ def _share_out_the_last(work: Round, depth: Indices) -> list[Release]:
     room = _room(work, (depth // 2 + 1) * (depth > 0) * work.present)
     pairs = work.snapshot.pairs
     known = len(pairs.item)
-    movable = work.ledger.in_state(PairState.PLANNED)[:known] & ~pairs.random & ~pairs.pinned
+    movable = work.tally.in_state(PairState.PLANNED)[:known] & ~pairs.random & ~pairs.pinned
     movable &= ~pairs.has_draft & (room == 0)[pairs.annotator]
     if not room.any() or not movable.any():
         return []
-    delivering = due(replace(work.snapshot, pairs=work.ledger.pairs), work.policy)
+    delivering = due(replace(work.snapshot, pairs=work.tally.pairs), work.policy)
     movable[delivering[delivering < known]] = False
     rows = np.flatnonzero(movable)[::-1]
-    rows = rows[np.argsort(-work.ledger.backlog[pairs.annotator[rows]], kind="stable")]
+    rows = rows[np.argsort(-work.tally.backlog[pairs.annotator[rows]], kind="stable")]
     rows = rows[np.sort(np.unique(pairs.item[rows], return_index=True)[1])]
     need = "they had run out of work, and took this over from a longer backlog"
     moved = rows[np.isin(pairs.item[rows], work.place(pairs.item[rows], len(rows), room, need))]
-    work.ledger = work.ledger.releasing(moved, PairState.WITHDRAWN)
+    work.tally = work.tally.releasing(moved, PairState.WITHDRAWN)
     reason = "It went to someone who had run out of work."
     return [Release(row, PairState.WITHDRAWN, reason) for row in moved.tolist()]
 
 
 def _room(work: Round, level: Indices) -> Indices:
     """By annotator: how much it takes to reach a level of backlog, as far as their quota allows."""
-    room = np.minimum(level - work.ledger.backlog, work.ledger.quota_left)
+    room = np.minimum(level - work.tally.backlog, work.tally.quota_left)
     return np.asarray(np.maximum(room, 0), dtype=np.int64)
 
 
 def _finished(work: Round) -> str | None:
-    ledger, active = work.ledger, work.snapshot.active
-    if ledger.open.any() or work.has_work_for(work.present):
+    tally, active = work.tally, work.snapshot.active
+    if tally.open.any() or work.has_work_for(work.present):
         return None
     # The absent are waited for only where they alone can give what a task is owed.
     if work.has_work_for(active, owed_only=True):
         return None
-    bare = int((work.snapshot.routable & (ledger.by_item(ledger.answered) == 0)).sum())
+    bare = int((work.snapshot.routable & (tally.by_item(tally.answered) == 0)).sum())
     rest = f" Tasks without an answer: {bare:,}." if bare else ""
-    if budget_left(ledger, work.policy) <= 0:
-        whole = costing(replace(work.snapshot, pairs=ledger.pairs), work.policy).budget
+    if budget_left(tally, work.policy) <= 0:
+        whole = costing(replace(work.snapshot, pairs=tally.pairs), work.policy).budget
         return f"The budget of {whole:,} answers is spent.{rest}"
-    if (ledger.quota_left[active] <= 0).all():
+    if (tally.quota_left[active] <= 0).all():
         return f"Everyone has reached their quota.{rest}"
     if work.policy.stop_width is not None:
         return f"Every task's estimate is tight enough, or it can get no more answers.{rest}"

@@ -10,13 +10,13 @@ from acal.annotations import Floats, Indices, Mask
 from acal.strategies.base import Choice
 from acal.strategies.belief import belief
 from acal.strategies.budget import Owed, allowance, owed, spare
-from acal.strategies.ledger import Ledger
 from acal.strategies.matching import match
 from acal.strategies.plans import Assignment, DecidedBy
 from acal.strategies.policy import Policy
 from acal.strategies.random_sample import in_test_set
 from acal.strategies.ranking import Ranking
 from acal.strategies.snapshot import PairState
+from acal.strategies.tally import Tally
 
 # Matching is cubic, so a larger round is matched a block at a time, its best items first.
 _BLOCK = 160
@@ -25,34 +25,34 @@ _BLOCK = 160
 class Round:
     def __init__(
         self,
-        ledger: Ledger,
+        tally: Tally,
         policy: Policy,
         present: Mask,
         rng: np.random.Generator,
         *,
         one_each: bool = False,
     ) -> None:
-        self.ledger, self.policy, self.present, self.rng = ledger, policy, present, rng
-        self.snapshot, self.one_each = ledger.snapshot, one_each
+        self.tally, self.policy, self.present, self.rng = tally, policy, present, rng
+        self.snapshot, self.one_each = tally.snapshot, one_each
         self.ranking = Ranking(self.snapshot, policy, rng)
         self.drawn: list[Assignment] = []
         self.routed: list[Assignment] = []
         self._given = np.zeros(len(self.snapshot.routable), dtype=np.int64)
-        was_open = Ledger(self.snapshot, self.snapshot.pairs).open
-        self._just_released = was_open & ~ledger.open
+        was_open = Tally(self.snapshot, self.snapshot.pairs).open
+        self._just_released = was_open & ~tally.open
 
     @cached_property
     def owed(self) -> Owed:
         """Costly on a large pool, so left until there is work to plan; counted down from then."""
-        return owed(self.ledger, self.policy)
+        return owed(self.tally, self.policy)
 
     @cached_property
     def left(self) -> int:
-        return max(allowance(self.ledger, self.policy, self.owed), 0)
+        return max(allowance(self.tally, self.policy, self.owed), 0)
 
     @cached_property
     def spare(self) -> int:
-        return max(spare(self.ledger, self.policy, self.owed), 0)
+        return max(spare(self.tally, self.policy, self.owed), 0)
 
     def assignments(self) -> tuple[Assignment, ...]:
         """The routed ones in order, with the random sample's scattered among them."""
@@ -64,14 +64,14 @@ class Round:
 
     def free(self, items: Indices) -> Mask:
         """Who may be offered each item. One who let it expire comes after everyone present."""
-        ledger = self.ledger
-        free = ledger.free(items) & (ledger.quota_left > 0)
+        tally = self.tally
+        free = tally.free(items) & (tally.quota_left > 0)
         if self._just_released.any():
-            added = len(ledger.open) - len(self._just_released)
-            free &= ~ledger.grid(items, np.pad(self._just_released, (0, added)))
-        expired = ledger.in_state(PairState.EXPIRED)
+            added = len(tally.open) - len(self._just_released)
+            free &= ~tally.grid(items, np.pad(self._just_released, (0, added)))
+        expired = tally.in_state(PairState.EXPIRED)
         if expired.any():
-            fresh = free & ~ledger.grid(items, expired)
+            fresh = free & ~tally.grid(items, expired)
             free = np.where((fresh & self.present).any(axis=1, keepdims=True), fresh, free)
         return free
 
@@ -79,7 +79,7 @@ class Round:
         """In order, and in runs, the items that one of the people may be offered."""
         start = 0
         while start < len(items):
-            part = next(self.ledger.parts(items[start : 2 * start + count]))
+            part = next(self.tally.parts(items[start : 2 * start + count]))
             start += len(part)
             yield part[(self.free(part) & people).any(axis=1)]
 
@@ -97,10 +97,10 @@ class Round:
         Backlogs play no part: otherwise the sample would be one of the fastest people.
         """
         items = self.rng.permutation(np.flatnonzero(self.owed.random))
-        begun = self.ledger.by_item(self.ledger.closed)[items] > 0
+        begun = self.tally.by_item(self.tally.closed)[items] > 0
         items = items[np.lexsort((~begun, ~self.prioritised[items]))]
         for run in self.takeable(items, self.snapshot.active, _BLOCK):
-            quota, pairs = self.ledger.quota_left.copy(), []
+            quota, pairs = self.tally.quota_left.copy(), []
             for item, free in zip(run.tolist(), self.free(run), strict=True):
                 if min(count, self.left) <= 0:
                     break
@@ -116,7 +116,7 @@ class Round:
                 Assignment(*pair, True, "random", "random-sample", reason) for pair in pairs
             ]
             item_column, people_column = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
-            self.ledger = self.ledger.adding(
+            self.tally = self.tally.adding(
                 item_column, people_column, PairState.PLANNED, random=True
             )
             if min(count, self.left) <= 0:
@@ -148,7 +148,7 @@ class Round:
     def place(self, queue: Indices, count: int, room: Indices, need: str) -> Indices:
         """Find a person for the first `count` items that anyone can take, and use up `room`."""
         placed = [queue[:0]]
-        np.minimum(room, np.maximum(self.ledger.quota_left, 0), out=room, casting="unsafe")
+        np.minimum(room, np.maximum(self.tally.quota_left, 0), out=room, casting="unsafe")
         for run in self.takeable(queue, room > 0, count):
             while len(run) and (size := min(count, int(room.sum()), _BLOCK)):
                 placed.append(self._match(run[:size], room, need))
@@ -160,7 +160,7 @@ class Round:
     def _match(self, items: Indices, room: Indices, need: str) -> Indices:
         free = self.free(items)
         scores = self.ranking.annotator_scores(
-            Choice(items, free, self.ledger.grid(items, self.ledger.held))
+            Choice(items, free, self.tally.grid(items, self.tally.held))
         )
         chosen = match(scores, free, room, self.rng)
         rows = np.flatnonzero(chosen >= 0)
@@ -174,7 +174,7 @@ class Round:
             self.routed.append(Assignment(item, person, False, decided_by, name, reason))
         room -= np.bincount(people, minlength=len(room))
         self._given[items] += 1
-        self.ledger = self.ledger.adding(items, people, PairState.PLANNED)
+        self.tally = self.tally.adding(items, people, PairState.PLANNED)
         return items
 
     def _whys(
@@ -216,19 +216,19 @@ class Round:
         if not required:
             return items[np.argsort(self._given[items], kind="stable")]
         # Breadth first, so that a short budget leaves as few tasks bare as it can.
-        held = self.ledger.by_item(self.ledger.held)
+        held = self.tally.by_item(self.tally.held)
         return np.asarray(items[np.lexsort((held[items], ~self.prioritised[items]))])
 
     def _optional(self) -> Mask:
         """Items that have their minimum, and may have more."""
-        ledger, policy = self.ledger, self.policy
-        wanted = self.snapshot.routable & (ledger.by_item(ledger.held) < policy.max_annotations)
+        tally, policy = self.tally, self.policy
+        wanted = self.snapshot.routable & (tally.by_item(tally.held) < policy.max_annotations)
         # Routing must not thin out the people whom the random sample may yet be drawn from.
-        drawing = (self.owed.random > 0) | (ledger.by_item(ledger.open & ledger.pairs.random) > 0)
+        drawing = (self.owed.random > 0) | (tally.by_item(tally.open & tally.pairs.random) > 0)
         wanted &= (self.owed.ordinary == 0) & ~drawing
         wanted &= ~in_test_set(self.snapshot.votes.item_ids, policy)
         if policy.stop_width is not None:
-            wanted &= belief(replace(self.snapshot, pairs=ledger.pairs)).width() > policy.stop_width
+            wanted &= belief(replace(self.snapshot, pairs=tally.pairs)).width() > policy.stop_width
         return np.asarray(wanted)
 
     @cached_property

@@ -18,7 +18,7 @@ class PairState(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """The ledger: parallel arrays, with one entry for each (item, annotator) pair with a past."""
+    """Parallel arrays, with one entry for each (item, annotator) pair with a past."""
 
     item: Indices
     annotator: Indices

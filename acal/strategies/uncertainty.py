@@ -5,12 +5,6 @@ import numpy as np
 from acal.annotations import Floats
 
 
-def entropy(probabilities: Floats) -> Floats:
-    """Shannon entropy in nats. Higher is less sure."""
-    logs = np.log(np.where(probabilities > 0, probabilities, 1))
-    return np.asarray(0 - (probabilities * logs).sum(axis=-1))
-
-
 def margin(probabilities: Floats) -> Floats:
     """The lead of the likeliest label over the second. Lower is less sure."""
     ranked = np.sort(probabilities, axis=-1)

@@ -89,6 +89,16 @@ class Connection:
                 "Check that it is running, and that LABEL_STUDIO_URL is its address."
             ) from None
 
+    @contextmanager
+    def deleting(self, what: str) -> Iterator[None]:
+        """Like `calling`; what is gone already counts as deleted."""
+        try:
+            with self.calling(f"delete {what}"):
+                yield
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+
     def _inspect(self, response: httpx.Response) -> None:
         if date := response.headers.get("date"):
             self.server_time = parsedate_to_datetime(date).astimezone(UTC)

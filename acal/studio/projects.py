@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from acal.studio.connection import Connection, RefusedError
+from acal.studio.connection import Connection
 
 _PAGE = 100
 _FIELDS = "id,title,description,created_at,label_config,expert_instruction,show_instruction"
@@ -76,13 +76,8 @@ class Projects:
             self.update(project, model_version=version)
 
     def delete(self, project: int) -> None:
-        """Delete it, unless it is gone already."""
-        try:
-            with self._connection.calling(f"delete project {project}"):
-                self._sdk.projects.delete(project)
-        except RefusedError as error:
-            if error.status != 404:
-                raise
+        with self._connection.deleting(f"project {project}"):
+            self._sdk.projects.delete(project)
 
     def _list(self, **filters: str) -> Iterator[StudioProject]:
         page_number = 1

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from acal.label_config import Result
-from acal.studio.connection import Connection, RefusedError
+from acal.studio.connection import Connection
 
 _PAGE = 1000
 _IDS_A_REQUEST = 100
@@ -97,13 +97,8 @@ class Tasks:
             self._sdk.annotations.update(annotation, **fields)
 
     def delete_annotation(self, annotation: int) -> None:
-        """Delete it, unless it is gone already."""
-        try:
-            with self._connection.calling(f"delete annotation {annotation}"):
-                self._sdk.annotations.delete(annotation)
-        except RefusedError as error:
-            if error.status != 404:
-                raise
+        with self._connection.deleting(f"annotation {annotation}"):
+            self._sdk.annotations.delete(annotation)
 
     def _pages(
         self, project: int, filters: list[dict[str, object]], fields: str, include: str

@@ -11,10 +11,6 @@ class Users:
         self._connection = connection
         self._sdk = connection.sdk
 
-    @property
-    def own_id(self) -> int:
-        return int(self._me.id)
-
     def emails(self) -> dict[int, str]:
         """The email of each present member, by user id."""
         emails: dict[int, str] = {}

@@ -1,7 +1,7 @@
 import pandas as pd
 
+from acal.campaign.collected import current
 from acal.campaign.results import project_annotations
-from acal.campaign.tasks import current
 from acal.campaign.workspace import Workspace
 from acal.store.tables import Answer, Assignment, ConfigVersion, Member, now
 from acal.strategies.snapshot import PairState

@@ -6,8 +6,8 @@ from html.parser import HTMLParser
 
 import pytest
 
+from acal.campaign.collected import current
 from acal.campaign.history import model_history
-from acal.campaign.tasks import current
 from acal.formats.exporting import FORMATS
 from acal.store.tables import ConfigVersion, Member, Task
 from benchmarks.stored_campaign import answer_tasks, stored_campaign, train_model

@@ -11,7 +11,7 @@ from acal.errors import AcalError
 from acal.formats.exporting import FORMATS, export
 from acal.formats.pseudonyms import default_key, pseudonymise, pseudonyms
 from acal.formats.reading import read, refine
-from acal.formats.spreadsheet import safe_rows
+from acal.formats.spreadsheet import protect
 from acal.questions import Question
 from tests.formats.samples import LONG, answers
 
@@ -127,9 +127,8 @@ def test_formulas_stay_text_and_numbers_stay_numbers(campaign, tmp_path):
     export(campaign, out := tmp_path / "out.csv")
     first, *_, last = rows(out)
     assert (first["text.title"], first["label"], last["label"]) == ("'=1+1", "-3", "'@odd")
-    assert safe_rows([["-1+2", " +A1", "\tx", -2, "-2.5", "a=b"]]) == [
-        ["'-1+2", "' +A1", "'\tx", -2, "-2.5", "a=b"]
-    ]
+    cells = ["-1+2", " +A1", "\tx", "-2.5", "a=b"]
+    assert list(map(protect, cells)) == ["'-1+2", "' +A1", "'\tx", "-2.5", "a=b"]
 
 
 def test_soft_labels(campaign, tmp_path):

@@ -133,7 +133,9 @@ def test_the_stack_runs_two_projects_through_restarts(tmp_path, redis, monkeypat
         command = [*stack.command("backend"), "--port", str(port)]
         cleanup.enter_context(running("second", command, tmp_path, environment, port))
         for lab in labs:
-            wait_for(lambda lab=lab: not lab.work("one") and lab.is_finished(), "the campaign's end")
+            wait_for(
+                lambda lab=lab: not lab.work("one") and lab.is_finished(), "the campaign's end"
+            )
             lab.check()
             assert lab.status()["budget"]["spent"] == len(lab.submitted)
         wait_for(lambda: all(lab.campaign.versions.latest() for lab in labs), "both models", 300)

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
+from acal.campaign.collected import current
 from acal.campaign.results import project_annotations
 from acal.campaign.review import irr_table, review
-from acal.campaign.tasks import current
 from acal.routing.learning.training import lesson
 from tests.management.stored import give, pairs, plan
 

@@ -1,10 +1,10 @@
 import json
 from datetime import timedelta
 
+from acal.campaign.collected import current
 from acal.campaign.results import project_annotations
 from acal.campaign.scores import pool_scores_path
 from acal.campaign.serving import latest_model
-from acal.campaign.tasks import current
 from acal.campaign.team import profiles
 from acal.management.people import erase_person
 from acal.routing.erasure import finish_erasures

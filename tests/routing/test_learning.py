@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from acal.campaign.collected import current
 from acal.campaign.holdout import holdout
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.tasks import current
 from acal.routing.learning.job import learn
 from acal.routing.learning.training import is_due, lesson
 from acal.store.tables import Answer, Member, Status, Task

@@ -9,9 +9,9 @@ from acal.questions import Question
 from acal.simulation.bookkeeping import answered, applied, no_pairs
 from acal.strategies.budget import budget_left
 from acal.strategies.delivery import due
-from acal.strategies.ledger import Ledger, first_of_each
 from acal.strategies.planner import plan
 from acal.strategies.snapshot import PairState, Snapshot
+from acal.strategies.tally import Tally, first_of_each
 
 QUESTION = Question("stance", ("for", "against", "unsure"))
 
@@ -42,7 +42,7 @@ def having(snapshot, pairs, state, labels=None, **columns):
     """The snapshot with more (item, annotator) pairs, and a round behind it."""
     items, people = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
     start = len(snapshot.pairs.item)
-    grown = Ledger(snapshot, snapshot.pairs).adding(items, people, state).pairs
+    grown = Tally(snapshot, snapshot.pairs).adding(items, people, state).pairs
     for name, value in columns.items():
         getattr(grown, name)[start:] = value
     snapshot = replace(snapshot, pairs=grown, round=max(snapshot.round, 1))
@@ -102,7 +102,7 @@ def run_campaign(snapshot, policy, speeds, seed=0, skip_rate=0.0, most_hours=200
         owner, wanted = snapshot.pairs.annotator, np.asarray(speeds(hour))
         done = first_of_each(np.flatnonzero(state == PairState.DELIVERED), owner, wanted)
         did = np.bincount(owner[done], minlength=people)
-        if budget_left(Ledger(snapshot, snapshot.pairs), policy) > 0:
+        if budget_left(Tally(snapshot, snapshot.pairs), policy) > 0:
             campaign.wasted += int(((wanted > 0) & (did == 0)).sum())
         skipped = rng.random(len(done)) < skip_rate
         state[done[skipped]], done = PairState.SKIPPED, done[~skipped]

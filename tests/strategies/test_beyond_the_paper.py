@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from acal.metrics.distributions import entropy
 from acal.strategies.belief import belief
 from acal.strategies.planner import plan
 from acal.strategies.policy import Policy
 from acal.strategies.snapshot import PairState
-from acal.strategies.uncertainty import entropy, least_confident, margin
+from acal.strategies.uncertainty import least_confident, margin
 from tests.strategies.campaigns import fresh, having
 
 LEANINGS = np.array([[2.0, 0, 0], [1.5, 0, 0], [0, 0, 0], [-2, 0, 0]])

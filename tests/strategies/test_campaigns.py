@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from acal.strategies.base import Choice
 from acal.strategies.budget import costing
-from acal.strategies.ledger import Ledger
 from acal.strategies.policy import Policy
 from acal.strategies.random_sample import in_random_sample, in_test_set
 from acal.strategies.registry import annotator_strategy, names
 from acal.strategies.snapshot import PairState
+from acal.strategies.tally import Tally
 from tests.strategies.campaigns import fresh, run_campaign
 
 
@@ -23,7 +23,7 @@ def assert_complete(campaign, policy):
     assert campaign.finished == f"The budget of {cost.budget:,} answers is spent."
     assert (cost.spent, cost.open) == (cost.budget, 0)
     assert 1 <= campaign.answers.min() <= campaign.answers.max() <= policy.max_annotations
-    drawn = Ledger(snapshot, pairs).by_item(pairs.random & (pairs.state == PairState.ANSWERED))
+    drawn = Tally(snapshot, pairs).by_item(pairs.random & (pairs.state == PairState.ANSWERED))
     panel = min(policy.irr_annotators, len(snapshot.active))
     assert (drawn == panel * in_random_sample(snapshot.votes.item_ids, policy)).all()
     assert (campaign.answers[in_test_set(snapshot.votes.item_ids, policy)] == panel).all()
@@ -52,8 +52,8 @@ def swaps_won(campaign, name):
         kept = [a for a in decided.assignments if not a.random and (a.item, a.annotator) in done]
         items, people = np.array([(a.item, a.annotator) for a in kept], dtype=int).reshape(-1, 2).T
         once = np.sort(np.unique(items, return_index=True)[1])
-        items, people, ledger = items[once], people[once], Ledger(snapshot, snapshot.pairs)
-        choice = Choice(items, ledger.free(items), ledger.grid(items, ledger.held))
+        items, people, tally = items[once], people[once], Tally(snapshot, snapshot.pairs)
+        choice = Choice(items, tally.free(items), tally.grid(items, tally.held))
         scores = annotator_strategy(name)(snapshot, Policy()).scores(choice)
         scores = np.broadcast_to(scores, choice.available.shape)[:, people]
         free, lead = choice.available[:, people], scores.diagonal()[:, None] - scores
@@ -134,6 +134,6 @@ def test_any_campaign_ends_within_its_limits(policy, items, people, seed):
     assert (campaign.loads <= quota).all()
     assert campaign.answers.max() <= policy.max_annotations
     if policy.budget is None and np.isinf(quota).all():
-        ledger = Ledger(campaign.snapshot, campaign.snapshot.pairs)
+        tally = Tally(campaign.snapshot, campaign.snapshot.pairs)
         short = np.flatnonzero(campaign.answers < policy.min_annotations)
-        assert not ledger.free(short).any()
+        assert not tally.free(short).any()

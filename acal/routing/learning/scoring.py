@@ -6,9 +6,9 @@ import numpy as np
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.collected import Collected
+from acal.campaign.embedding import embed_missing
 from acal.campaign.scores import ScoreTable, pool_scores_path
 from acal.campaign.serving import latest_model
-from acal.campaign.snapshot import pool_embeddings
 from acal.label_config import LabelConfig
 from acal.routing.suggestions import suggested_controls
 from acal.strategies.registry import needs_embeddings
@@ -20,20 +20,13 @@ def embed_pool(
     campaign: Campaign, config: LabelConfig, collected: Collected, deadline: float
 ) -> bool:
     """Returns whether all that routing needs is embedded."""
-    settings, pool = campaign.settings, collected.pool
+    settings = campaign.settings
     suggested = suggested_controls(config, settings).values()
     if not (suggested or needs_embeddings(settings.policy) or settings.model_spec.uses_embedder):
         return True
     descriptions = [text for control in suggested for text in control.descriptions.values()]
     campaign.embedder.embed([*collected.questions[0].labels, *descriptions])
-    missing = np.flatnonzero(pool.routable & ~pool_embeddings(campaign, pool)[1])
-    # Assigned tasks first: they are people's histories, and they get suggestions.
-    missing = missing[np.argsort(~np.isin(missing, collected.assignments["item"]), kind="stable")]
-    for start in range(0, len(missing), _TEXTS_A_PART):
-        if time.monotonic() > deadline:
-            return False
-        campaign.embedder.embed_items([pool.texts[i] for i in missing[start:][:_TEXTS_A_PART]])
-    return True
+    return embed_missing(campaign, collected, deadline)
 
 
 def score_pool(campaign: Campaign, collected: Collected, deadline: float) -> bool:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from fastapi import APIRouter, Response
 
-from acal.campaign.collected import Collected
+from acal.campaign.collected import Collected, current
 from acal.campaign.history import Version, model_history
 from acal.campaign.results import project_annotations
 from acal.campaign.review import irr_table, review
 from acal.campaign.scores import load_scored
 from acal.campaign.serving import request_training
 from acal.campaign.status import campaign_status
-from acal.campaign.tasks import current, named_question, task_lines
+from acal.campaign.tasks import named_question, task_lines
 from acal.campaign.team import screenings
 from acal.errors import AcalError
 from acal.formats.spreadsheet import write_csv

@@ -10,9 +10,10 @@ from fastapi import APIRouter, HTTPException, Response
 from starlette.datastructures import UploadFile
 
 from acal.campaign.campaign import Campaign
+from acal.campaign.collected import current
 from acal.campaign.pay import LONGEST_MINUTES, pay_table, read_day
 from acal.campaign.status import Person, campaign_status
-from acal.campaign.tasks import current, named_question, task_lines
+from acal.campaign.tasks import named_question, task_lines
 from acal.campaign.team import Profile, profiles
 from acal.errors import AcalError
 from acal.formats.spreadsheet import write_csv

@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.tasks import current
+from acal.campaign.collected import current
 from acal.formats.exporting import FORMATS
 from acal.management import downloads, steering
 from acal.routing.planning import PreviewRow

@@ -4,10 +4,10 @@ import numpy as np
 from fastapi import APIRouter, Response
 
 from acal.campaign import search
-from acal.campaign.collected import Collected
+from acal.campaign.collected import Collected, current
 from acal.campaign.review import review
 from acal.campaign.search import Hits
-from acal.campaign.tasks import current, named_question, task_detail, task_lines
+from acal.campaign.tasks import named_question, task_detail, task_lines
 from acal.errors import AcalError
 from acal.management import adjudicating, assigning
 from acal.questions import Question

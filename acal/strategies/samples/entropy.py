@@ -1,6 +1,6 @@
 from acal.annotations import Floats
+from acal.metrics.distributions import entropy
 from acal.strategies.base import SampleStrategy
-from acal.strategies.uncertainty import entropy
 
 
 class Entropy(SampleStrategy):

@@ -16,7 +16,7 @@ _CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
+class Tally:
     """A snapshot, and its pairs as they would stand after the plan so far."""
 
     snapshot: Snapshot
@@ -91,16 +91,16 @@ class Ledger:
         step = max(_CELLS // max(len(self.snapshot.active), 1), 1)
         return (items[start : start + step] for start in range(0, len(items), step))
 
-    def releasing(self, positions: Indices, state: PairState) -> Ledger:
+    def releasing(self, positions: Indices, state: PairState) -> Tally:
         if not len(positions):
             return self
         states = self.pairs.state.copy()
         states[positions] = state
-        return Ledger(self.snapshot, replace(self.pairs, state=states))
+        return Tally(self.snapshot, replace(self.pairs, state=states))
 
     def adding(
         self, items: Indices, annotators: Indices, state: PairState, *, random: bool = False
-    ) -> Ledger:
+    ) -> Tally:
         no = np.zeros(len(items), dtype=bool)
         states, ages = np.full(len(items), int(state)), np.zeros(len(items))
         new = Pairs(items, annotators, states, no | random, ~no, ages, no, no)
@@ -108,7 +108,7 @@ class Ledger:
             column.name: np.append(getattr(self.pairs, column.name), getattr(new, column.name))
             for column in fields(Pairs)
         }
-        return Ledger(self.snapshot, Pairs(**columns))
+        return Tally(self.snapshot, Pairs(**columns))
 
 
 def first_of_each(positions: Indices, owners: Indices, allowed: Indices | Floats) -> Indices:

@@ -1,0 +1,125 @@
+"""A large campaign on a real Label Studio, for the scale and soak benchmarks."""
+
+import os
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from acal.campaign.campaign import Campaign
+from acal.campaign.workspace import Workspace
+from acal.demo.accounts import Account
+from acal.demo.local_studio import local_studio
+from acal.demo.processes import Process, free_port, running
+from acal.demo.sample import sample_script
+from acal.management.attaching import attach, create_project
+from acal.management.roster import add_people
+from acal.store.tables import Copy, Inbox, Member, Task
+
+TEAM = 100
+ANSWERS_A_SECOND = 2
+
+_SAMPLE = sample_script()
+_MESSAGES = [task["text"] for task in _SAMPLE.tasks.values()]
+_READERS = list(_SAMPLE.answers.values())
+
+
+def made_up_text(number: int) -> str:
+    size = len(_MESSAGES)
+    return f"{_MESSAGES[number % size]} {_MESSAGES[number // size % size]} (Ticket {number})"
+
+
+@dataclass
+class LiveCampaign:
+    workspace: Workspace
+    manager: Account
+    project: int
+    emails: list[str]
+    cleanup: ExitStack
+    answers: int = 0
+    found_dry: int = 0
+    _taken: set[int] = field(default_factory=set)
+    _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    @property
+    def campaign(self) -> Campaign:
+        return self.workspace.campaign()
+
+    def attach(self) -> None:
+        add_people(attach(self.workspace, self.project).campaign, self.emails)
+
+    def up(self) -> Process:
+        port = free_port()
+        command = [sys.executable, "-m", "acal", "up", "--port", str(port)]
+        server = running("acal", command, self.workspace.home, os.environ, port)
+        return self.cleanup.enter_context(server)
+
+    def stocked_inboxes(self) -> int:
+        with self.campaign.ledger() as ledger:
+            return int(ledger.frame(Copy, "inbox_id", open=True)["inbox_id"].nunique())
+
+    def answer(self, person: int | None = None) -> None:
+        """One simulated answer. By default the n-th person is 1/n as quick as the first."""
+        speeds = 1 / np.arange(1, TEAM + 1)
+        person = int(self._rng.choice(TEAM, p=speeds / speeds.sum())) if person is None else person
+        with self.campaign.ledger() as ledger:
+            (member,) = ledger.find(Member, email=self.emails[person])
+            (inbox,) = ledger.find(Inbox, member_id=member.id)
+            copies = ledger.find(Copy, inbox_id=inbox.id, open=True)
+            copy = next((copy for copy in copies if copy.id not in self._taken), None)
+            if copy is None:
+                self.found_dry += 1
+                return
+            message = ledger.get(Task, copy.task_id).data["number"] % len(_MESSAGES)
+        self._taken.add(copy.id)
+        result = _SAMPLE.config.result(_READERS[person % len(_READERS)][str(message)])
+        body = {"result": result, "completed_by": member.user_id, "lead_time": 5}
+        self.manager.call("POST", f"/api/tasks/{copy.studio_id}/annotations/", body)
+        self.answers += 1
+
+    @contextmanager
+    def team_at_work(self) -> Iterator[None]:
+        stop, start = threading.Event(), time.monotonic()
+
+        def work() -> None:
+            turn = 0
+            while not stop.wait(start + turn / ANSWERS_A_SECOND - time.monotonic()):
+                self.answer()
+                turn += 1
+
+        thread = threading.Thread(target=work)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+
+@contextmanager
+def live_campaign(tasks: int) -> Iterator[LiveCampaign]:
+    """A project with its tasks and 100 accounts, not yet attached."""
+    with ExitStack() as cleanup:
+        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="acal-")))
+        studio = cleanup.enter_context(local_studio(home / "label-studio", free_port()))
+        manager = Account(studio.url, "manager@example.com", os.urandom(8).hex())
+        for name in [name for name in os.environ if name.startswith(("ACAL_", "REDIS_"))]:
+            del os.environ[name]
+        os.environ["LABEL_STUDIO_URL"] = studio.url
+        os.environ["LABEL_STUDIO_API_KEY"] = manager.personal_access_token()
+        workspace = Workspace(home)
+        project = create_project(workspace, "Scale", _SAMPLE.config.xml)
+        for start in range(0, tasks, 2000):
+            numbers = range(start, min(start + 2000, tasks))
+            rows = [{"data": {"text": made_up_text(n), "number": n}} for n in numbers]
+            workspace.studio.tasks.create(project, rows)
+        emails = [f"simulated-{number}@example.com" for number in range(TEAM)]
+        for email in emails:
+            manager.call("POST", "/api/users/", {"email": email, "username": email})
+        yield LiveCampaign(workspace, manager, project, emails, cleanup)

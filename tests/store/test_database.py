@@ -1,0 +1,96 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from acal.campaign.results import project_annotations
+from acal.campaign.workspace import Workspace
+from acal.errors import AcalError
+from acal.store.database import BusyError, Database
+from acal.store.tables import Member, Project, Row, Task, now
+
+
+def add_project(database, number):
+    with database.ledger(number) as ledger:
+        ledger.add(
+            Project(id=number, uid=f"{number}.1", title="", pseudonym_key="", started_at=now())
+        )
+
+
+def test_the_migrations_build_exactly_the_tables(tmp_path):
+    Database(tmp_path).close()
+    with create_engine(f"sqlite:///{tmp_path / 'state.sqlite3'}").connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Row.metadata) == []
+
+
+def test_a_database_written_by_the_first_version_opens_whole(tmp_path):
+    """schema-0001.sql is a dump of a small real campaign. Never regenerate it."""
+    (tmp_path / ".acal").mkdir()
+    with closing(sqlite3.connect(tmp_path / ".acal" / "state.sqlite3")) as old:
+        old.executescript(Path(__file__).with_name("schema-0001.sql").read_text())
+    table = project_annotations(Workspace(tmp_path).campaign()).table
+    assert sorted(zip(table["annotator_id"], table["label"], strict=True)) == [
+        ("one@example.com", "Friendly"),
+        ("one@example.com", "Pointed"),
+        ("two@example.com", "Neutral"),
+    ]
+
+
+def test_a_newer_database_is_refused_untouched(tmp_path):
+    Database(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / "state.sqlite3")) as newer, newer:
+        newer.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(AcalError, match=r"newer acal.*Upgrade acal"):
+        Database(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("mysql://me:hunter2@127.0.0.1/acal", "is not understood"),
+        ("hunter2", "is not understood"),
+        ("postgresql://me:hunter2@/acal?host={folder}", "Cannot use the database"),
+    ],
+)
+def test_a_bad_address_is_explained_without_its_password(tmp_path, url, message):
+    with pytest.raises(AcalError, match=message) as refusal:
+        Database(tmp_path, url.format(folder=tmp_path))
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_damaged_file_is_explained(tmp_path):
+    (tmp_path / "state.sqlite3").write_text("Not a database. " * 100)
+    with pytest.raises(AcalError, match="file is not a database"):
+        Database(tmp_path)
+
+
+def test_a_ledger_sees_its_own_project_and_commits_all_or_nothing(tmp_path):
+    database = Database(tmp_path)
+    for number in (1, 2):
+        add_project(database, number)
+    with database.ledger(1) as ledger:
+        ledger.add(Member(email="one@example.com", status="active"))
+
+    def add_and_fail():
+        with database.ledger(2) as ledger:
+            ledger.add(Task(key="k", studio_id=1, data={}))
+            assert ledger.find(Member) == []
+            raise AcalError("refused")
+
+    with pytest.raises(AcalError, match="refused"):
+        add_and_fail()
+    with database.ledger(2) as ledger:
+        assert ledger.count(Task, studio_id=set(range(12_000))) == 0
+    assert [(p.revision, p.pool_revision) for p in database.projects()] == [(1, 0), (0, 0)]
+
+
+def test_a_lock_has_one_holder(tmp_path):
+    first, second = Database(tmp_path), Database(tmp_path)
+    with first.lock("project-1"), pytest.raises(BusyError), second.lock("project-1"):
+        pass
+    with second.lock("project-1"), first.lock("project-2"):
+        pass
