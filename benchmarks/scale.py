@@ -143,10 +143,11 @@ def main() -> None:
             print(columns[-1], flush=True)
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     method = (
-        f"Label Studio on SQLite, `acal up` with default settings and webhooks, and {TEAM} simulated "
-        f"annotators, all on {hardware()}. Attaching includes creating the inboxes. The last four "
-        f"rows come from {_LOAD_SECONDS} s in which the n-th person answered 1/n as often as the "
-        "first, training was requested without pause, and each `/predict` had a new text."
+        f"Label Studio on SQLite, `acal up` with default settings and webhooks, and {TEAM} "
+        f"simulated annotators, all on {hardware()}. Attaching includes creating the inboxes. "
+        f"The last four rows come from {_LOAD_SECONDS} s in which the n-th person answered 1/n as "
+        "often as the first, training was requested without pause, and each `/predict` had a "
+        "new text."
     )
     header = ["", *(f"{size:,} tasks" for size in _SIZES)]
     publish("scale", f"{table(header, rows)}\n\n{method}")

@@ -1,6 +1,7 @@
 import os
 import sys
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -18,9 +19,12 @@ class Outcome:
 
 
 @pytest.fixture(autouse=True)
-def _own_pseudonym_key(monkeypatch):
-    """Otherwise an export would create a key in the home folder."""
-    monkeypatch.setenv("ACAL_PSEUDONYM_KEY", "a key for tests")
+def _own_environment():
+    """No test sees the developer's deployment, or leaves a variable or a key file behind."""
+    foreign = ("ACAL_", "LABEL_STUDIO_", "REDIS_URL")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+    with patch.dict(os.environ, kept | {"ACAL_PSEUDONYM_KEY": "a key for tests"}, clear=True):
+        yield
 
 
 @pytest.fixture

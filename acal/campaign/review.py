@@ -105,7 +105,7 @@ def _review(collected: Collected, snapshot: Snapshot, settings: CampaignSettings
         return Outcome.SPLIT if split[task] else Outcome.UNANIMOUS
 
     latest = collected.answers[responses].groupby("item")["created_at"].max()
-    log = latest.sort_values(ascending=False).index.to_numpy(np.int64)
+    log: Indices = latest.sort_values(ascending=False).index.to_numpy(np.int64)
     log = log[sampled(snapshot, policy)[log]]
     exhausted = dict.fromkeys(costing(snapshot, policy).exhausted.tolist(), Outcome.EXHAUSTED)
     outcomes = exhausted | {task: outcome(task) for task in log.tolist()}

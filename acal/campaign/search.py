@@ -28,7 +28,7 @@ class Hits:
 def unlabelled(collected: Collected) -> Mask:
     answered = np.zeros(len(collected.pool), dtype=bool)
     answered[collected.column("item")[collected.rated]] = True
-    return collected.pool.routable & ~answered
+    return np.asarray(collected.pool.routable & ~answered)
 
 
 def most_contested(collected: Collected, question: Question) -> Hits:

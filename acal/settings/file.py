@@ -118,8 +118,9 @@ class SettingsFile:
 
     def _build(self, section: type[Section], values: Mapping[str, Any]) -> Section:
         own = {name: value for name, value in values.items() if name in section.model_fields}
+        own["_env_file"] = self._env_file
         try:
-            return section(**own | {"_env_file": self._env_file})
+            return section(**own)
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0]).lower()

@@ -3,11 +3,6 @@ import json
 import pytest
 
 
-@pytest.fixture(autouse=True)
-def _own_pseudonym_key(monkeypatch):
-    monkeypatch.setenv("ACAL_PSEUDONYM_KEY", "a key for tests")
-
-
 @pytest.fixture
 def save(tmp_path):
     """Write text, bytes or a JSON value to a file, and return its path."""

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from acal.demo.local_studio import local_studio
@@ -24,9 +22,6 @@ def studio(tmp_path_factory):
 @pytest.fixture
 def lab(studio, tmp_path, monkeypatch, acal):
     """An empty folder to run acal in, against the real Label Studio."""
-    for name in list(os.environ):
-        if name.startswith(("ACAL_", "LABEL_STUDIO_", "REDIS_URL")) and "PSEUDONYM" not in name:
-            monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LABEL_STUDIO_URL", studio.url)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)

@@ -12,11 +12,6 @@ from tests.metrics.examples import even_predictions, from_raters, simulated_rate
 MARKUP = '<img src=x onerror="document.title=1">'
 
 
-@pytest.fixture(autouse=True)
-def pseudonym_key(monkeypatch):
-    monkeypatch.setenv("ACAL_PSEUDONYM_KEY", "a key for tests")
-
-
 def renamed(annotations, pattern):
     names = {name: pattern.format(name) for name in annotations.annotators.index}
     table = annotations.table.assign(annotator_id=annotations.table["annotator_id"].map(names))
