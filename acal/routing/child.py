@@ -30,6 +30,8 @@ class Child:
                     return self._pool.submit(function, *arguments)
                 except BrokenProcessPool:
                     self._pool.shutdown(wait=False)
+            # A killed child's libraries leave a semaphore, which Python removes, but noisily.
+            os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(1, context, _prepare, self._arguments)
             return self._pool.submit(function, *arguments)

@@ -21,11 +21,11 @@ router = APIRouter()
 _PREDICT_SECONDS = Histogram("acal_predict_seconds", "How long /predict takes.")
 
 
-class ProjectRequest(BaseModel):
+class ProjectRequest(BaseModel, strict=True):
     project: str | int | dict[str, Any] | None = None
 
 
-class TaskRecord(BaseModel):
+class TaskRecord(BaseModel, strict=True):
     id: int | str | None = None
     data: dict[str, Any] | None = None
 
@@ -90,7 +90,7 @@ async def predict(request: PredictRequest, services: Running) -> dict[str, Any]:
     }
 
 
-@router.post("/webhook")
+@router.post("/webhook", openapi_extra={"security": [{}]})
 async def webhook(
     event: Event,
     services: Running,
