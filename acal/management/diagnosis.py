@@ -100,9 +100,9 @@ def _studio(workspace: Workspace) -> str:
     except AcalError as error:
         if "Cannot reach" in str(error) and _is_local(url) and _in_container():
             raise AcalError(
-                f"Cannot reach {url}: acal runs in a container, where localhost is that container "
-                "itself. Set LABEL_STUDIO_URL to the service's name, as in "
-                "http://label-studio:8080, or to http://host.docker.internal:8080 for the host."
+                f"{error} acal runs in a container, where localhost is that container itself. For "
+                "another container, use its name, as in http://label-studio:8080; for the host, "
+                "http://host.docker.internal:8080."
             ) from None
         raise
     return f"{url} accepts the token. Accounts: {len(users)}."
