@@ -60,9 +60,11 @@ class LiveCampaign:
         server = running("acal", command, self.workspace.home, os.environ, port)
         return self.cleanup.enter_context(server)
 
-    def stocked_inboxes(self) -> int:
+    def is_settled(self) -> bool:
+        """Whether every inbox has its tasks and its webhook."""
         with self.campaign.ledger() as ledger:
-            return int(ledger.frame(Copy, "inbox_id", open=True)["inbox_id"].nunique())
+            stocked = int(ledger.frame(Copy, "inbox_id", open=True)["inbox_id"].nunique())
+            return stocked == TEAM and not ledger.first(Inbox, watched_by=None)
 
     def answer(self, person: int | None = None) -> None:
         """One simulated answer. By default the n-th person is 1/n as quick as the first."""

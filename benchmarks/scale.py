@@ -43,7 +43,7 @@ def starting(live: LiveCampaign) -> tuple[str, Figures]:
 
     first = seconds_until(stocked, started)
     every = seconds_until(lambda: stocked() == TEAM, started)
-    seconds_until(lambda: live.stocked_inboxes() == TEAM, started)
+    seconds_until(live.is_settled, started)
     return url, {
         "From attaching to tasks in the first inbox; in all": f"{first:.0f} s; {every:.0f} s"
     }
@@ -61,7 +61,6 @@ def passes(live: LiveCampaign) -> Figures:
         return f"{send.call_count} requests, {time.monotonic() - started:.1f} s"
 
     with live.campaign.exclusively():
-        run_pass(live.campaign, thorough=False)
         time.sleep(21)  # Long enough that inboxes are due for the sweep.
         for _ in range(2):
             run_pass(live.campaign, thorough=False)

@@ -27,7 +27,7 @@ def main() -> None:
     with live_campaign(_TASKS) as live:
         live.attach()
         pid = live.up().popen.pid
-        seconds_until(lambda: live.stocked_inboxes() == TEAM, time.monotonic())
+        seconds_until(live.is_settled, time.monotonic())
         with live.team_at_work():
             for minute in range(_REPORTED_EVERY, _MINUTES + 1, _REPORTED_EVERY):
                 time.sleep(60 * _REPORTED_EVERY)

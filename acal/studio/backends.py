@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from acal.errors import AcalError
 from acal.studio.connection import Connection, RefusedError
 
 NAME = "acal"
@@ -93,14 +92,11 @@ class Backends:
         with self._connection.calling("import the predictions"):
             created = self._sdk.projects.import_predictions(project, request=records).created
         if records and not created:
-            raise AcalError(
+            raise RefusedError(
                 "Label Studio took none of the predictions, as it does when their labels are not "
-                "in the labelling config. The next model version will use the present labels."
+                "in the labelling config. The next model version will use the present labels.",
+                400,
             )
-
-    def has_prediction(self, task: int) -> bool:
-        with self._connection.calling(f"list the predictions of task {task}"):
-            return any(row.model_version == NAME for row in self._sdk.predictions.list(task=task))
 
     def replace_prediction(self, prediction: Mapping[str, Any]) -> None:
         """Store a `{task, result, score}` record in place of the task's earlier one, if any."""

@@ -2,12 +2,19 @@ import math
 import os
 import signal
 import sys
+from collections import Counter
+from datetime import timedelta
 from pathlib import Path
 
 import httpx
 import pytest
 
+from acal.campaign.collected import current
 from acal.demo.processes import free_port, running
+from acal.routing.learning import sharing
+from acal.routing.learning.job import learn
+from acal.studio.backends import Backends
+from acal.studio.connection import UnavailableError
 from tests.live.lab import SAMPLE, TEXTS, tone
 from tests.servers import wait_for
 
@@ -105,6 +112,37 @@ def test_acal_up_trains_serves_and_survives_a_restart(lab):
     assert ask(server.url, lab, "Noted.") == {"results": [], "model_version": "untrained"}
     lab.project = first_project
     assert ask(server.url, lab, last["data"]["text"], " ") == before
+
+
+def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, monkeypatch):
+    attach_labelled(lab, model="embeddings")
+    lab.route()
+    monkeypatch.setattr(sharing, "_RECOUNTED_WHILE_BUSY", 60)
+    monkeypatch.setattr(sharing, "_LULL", timedelta(days=1))
+    learn(lab.campaign)
+
+    def share():
+        with lab.campaign.ledger() as ledger:
+            sharing.share_predictions(lab.campaign, ledger, current(lab.campaign))
+
+    def counts():
+        return Counter(task["total_predictions"] for task in lab.tasks())
+
+    assert counts() == {1: 60, 0: 100}
+    first = [task["predictions_score"] for task in lab.tasks() if task["total_predictions"]]
+
+    def import_unseen(backends, project, records):
+        add_predictions(backends, project, records)
+        raise UnavailableError("The connection was lost.")
+
+    add_predictions = Backends.add_predictions
+    monkeypatch.setattr(Backends, "add_predictions", import_unseen)
+    monkeypatch.setattr(sharing, "_LULL", timedelta(0))
+    with pytest.raises(UnavailableError):
+        share()
+    share()
+    assert counts() == {1: 160}
+    assert sorted(first) == sorted(task["predictions_score"] for task in lab.tasks())[:60]
 
 
 def test_the_stock_server_trains_and_serves_the_same_predictions(lab):

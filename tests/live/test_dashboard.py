@@ -205,7 +205,7 @@ def test_a_manager_adjudicates_fixes_skew_and_routes_by_hand(lab, browser):
 
     lab.manager.call("DELETE", f"/api/tasks/{ids[1]}/")
     manager.open("Tasks", "Discarded")
-    wait_for(lambda: manager.sees("deleted in Label Studio"), "the deletion")
+    wait_for(lambda: manager.sees(TEXTS[1]), "the deletion")
     for box in page.get_by_role("checkbox").all():
         box.check()
     manager.press("Restore the chosen", "Restored 2 tasks")

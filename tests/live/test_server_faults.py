@@ -111,7 +111,7 @@ def test_label_studio_failing_before_or_after_a_write_loses_and_doubles_nothing(
         proxy.interfere = interfere
 
     fail(lambda method, path: (method, path) == ("POST", "/api/projects/"), failures[0], True)
-    assert lab.acal("annotators", "add", *(lab.studio.account(n).email for n in PAIR)).status == 2
+    assert lab.hire(*PAIR).count("gets an inbox at the next pass") == len(PAIR)
     for number, failure in enumerate(failures):
         for route in ("/import", "/annotations/", "/api/tasks/?"):
             fail(lambda _, path, route=route: route in path, failure, after_commit=number != 1)

@@ -69,5 +69,5 @@ def _turn(
     # While embedding is behind, that is what scoring waits for, and training need not.
     last.scored = scored or not embedded
     with campaign.ledger() as ledger:
-        shared = share_predictions(campaign, ledger, collected, time.monotonic() + seconds / 2)
-    last.complete = embedded and scored and shared
+        share_predictions(campaign, ledger, collected)
+    last.complete = embedded and scored
