@@ -35,6 +35,8 @@ def fill(home: Path) -> None:
             moved = {
                 '"task_id"': "t.id",
                 '"member_id"': f"1 + (a.member_id + t.id * 7) % {_PEOPLE}",
+                '"lead_time"': "2 + (t.id * 5 + a.member_id) % 9973 / 1000.0",
+                '"created_at"': "datetime(a.created_at, -(t.id * 5 + a.member_id) || ' seconds')",
             }
             values = ", ".join(moved.get(column, f"a.{column}") for column in columns)
             database.execute(

@@ -18,8 +18,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def hardware() -> str:
     cpu_info = Path("/proc/cpuinfo")
-    named = cpu_info.exists() and re.search(r"model name\s*: (.*)", cpu_info.read_text())
-    return f"{os.cpu_count()} cores of {named[1] if named else platform.processor()}"
+    details = cpu_info.read_text() if cpu_info.exists() else ""
+    named = re.search(r"model name\s*: (.*)", details)
+    bf16 = " with bf16" if "bf16" in details else ""
+    return f"{os.cpu_count()} cores of {named[1] if named else platform.processor()}{bf16}"
 
 
 def publish(name: str, markdown: str) -> None:

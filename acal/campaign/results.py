@@ -96,10 +96,10 @@ def _details(collected: Collected) -> pd.DataFrame:
 def _add_other_controls(
     campaign: Campaign, ledger: Ledger, collected: Collected, details: pd.DataFrame
 ) -> None:
-    config, stored = campaign.config(ledger), ledger.frame(Answer, "id result", current=True)
+    config = campaign.config(ledger)
     others = {
         answer: json.dumps(parts, ensure_ascii=False)
-        for answer, result in zip(stored["id"], stored["result"], strict=True)
+        for answer, result in ledger.stream(Answer, "id result", current=True)
         if (parts := config.other_parts(result))
     }
     if others:

@@ -33,8 +33,16 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
         file.write(separator.join(map(_cell, frame.columns)) + "\n")
         for start in range(0, len(frame), _ROWS_AT_ONCE):
             part = frame.iloc[start : start + _ROWS_AT_ONCE]
-            columns = [convert(column, _cell).tolist() for _, column in part.items()]
+            columns = [_cells(column) for _, column in part.items()]
             file.writelines(separator.join(row) + "\n" for row in zip(*columns, strict=True))
+
+
+def _cells(column: pd.Series) -> list[str]:
+    if column.dtype == object:
+        return convert(column, _cell).tolist()
+    # Values of one type that are equal look alike, so each is written out once.
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return list(map([_cell(value) for value in values.tolist()].__getitem__, codes.tolist()))
 
 
 def _cell(value: object) -> str:

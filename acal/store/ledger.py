@@ -1,6 +1,7 @@
 """One project's rows, within one unit of work."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -26,7 +27,9 @@ from acal.store.tables import (
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 _VALUES_A_QUERY = 5000
-_ROWS_AT_ONCE = 50_000
+# Few enough to be freed before the garbage collector looks at them, which costs more than reading.
+_ROWS_A_BATCH = 100
+_ROWS_A_FRAME = 50_000
 _SETS = (list, tuple, set, frozenset)
 _POOL = (Task, ConfigVersion)
 _REVISED = (*_POOL, Member, Assignment, Answer)
@@ -92,21 +95,26 @@ class Ledger:
 
     def frame(self, table: type[Row], columns: str, **where: object) -> pd.DataFrame:
         """Some columns, named with spaces between, of many rows: far quicker than `find`."""
-        names = columns.split()
-        stored = [table.__table__.c[name] for name in names]
+        stored = [table.__table__.c[name] for name in columns.split()]
         # Times are converted a column at once, and not one by one.
         raw = [type_coerce(c, NullType()) if _kind(c) == "DATETIME" else c for c in stored]
         query = select(*raw)
         if not any(isinstance(value, Above) for value in where.values()):
             query = query.order_by(*table.__table__.primary_key)
-        self._session.flush()
-        connection = self._session.connection()
-        frames = [
-            _frame(stored, rows)
-            for part in self._filtered(query, table, where)
-            for rows in connection.execute(part).partitions(_ROWS_AT_ONCE)
-        ]
-        return pd.concat(frames, ignore_index=True) if frames else _frame(stored, [])
+        frames: list[pd.DataFrame] = []
+        cells: list[list[Any]] = [[] for _ in stored]
+        for rows in self._batches(query, table, where):
+            for column, values in zip(cells, zip(*rows, strict=True), strict=True):
+                column += values
+            if len(cells[0]) >= _ROWS_A_FRAME:
+                frames.append(_frame(stored, cells))
+                cells = [[] for _ in stored]
+        return pd.concat([*frames, _frame(stored, cells)], ignore_index=True)
+
+    def stream(self, table: type[Row], columns: str, **where: object) -> Iterator[Sequence[Any]]:
+        """Like `frame`, a row at a time and in any order, for what is too large to keep."""
+        query = select(*(table.__table__.c[name] for name in columns.split()))
+        return chain.from_iterable(self._batches(query, table, where))
 
     def add(self, row: AnyRow) -> AnyRow:
         """Add a row to this project. It has its id and defaults after the next `flush`."""
@@ -163,6 +171,13 @@ class Ledger:
             self._revision = moved or 0
         return self._revision
 
+    def _batches(
+        self, query: Any, table: type[Row], where: dict[str, object]
+    ) -> Iterator[Sequence[Any]]:
+        self._session.flush()
+        for part in self._filtered(query, table, where):
+            yield from self._session.connection().execute(part).partitions(_ROWS_A_BATCH)
+
     def _filtered(self, query: Any, table: type[Row], where: dict[str, object]) -> Iterator[Any]:
         """The query with its conditions, in parts if a list of values is very long."""
         query = query.where(self._scope(table))
@@ -199,8 +214,7 @@ def _kind(column: ColumnElement[Any]) -> str:
     return str(column.type)
 
 
-def _frame(columns: Sequence[KeyedColumnElement[Any]], rows: Sequence[Any]) -> pd.DataFrame:
-    cells = list(zip(*rows, strict=True)) or [()] * len(columns)
+def _frame(columns: Sequence[KeyedColumnElement[Any]], cells: Sequence[Any]) -> pd.DataFrame:
     return pd.DataFrame({c.key: _series(c, own) for c, own in zip(columns, cells, strict=True)})
 
 
