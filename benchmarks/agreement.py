@@ -119,7 +119,7 @@ def size_row(size: tuple[int, int, int]) -> list[str]:
 
 
 def coverage_table() -> str:
-    designs = ((50, 2, 2), (100, 5, 3), (300, 20, 3))
+    designs = ((50, 2, 2), (100, 5, 3), (300, 20, 3), (1000, 80, 3))
     columns = []
     for items, people, overlap in designs:
         truth = measure_agreement(simulated(100_000, people, overlap, seed=STUDIES)).figures

@@ -58,13 +58,13 @@ def planning(snapshot: Snapshot, policy: Policy, size: int | None) -> Callable[[
 
 
 def seconds(work: Callable[[], int], expected: int) -> str:
-    """The median CPU time of three runs, after one that pays for imports."""
+    """The median time of three runs, after one that pays for imports."""
     times = []
     for _ in range(4):
-        start = time.process_time()
+        start = time.perf_counter()
         if (assigned := work()) != expected:
             raise RuntimeError(f"The round has {assigned} assignments, not {expected}.")
-        times.append(time.process_time() - start)
+        times.append(time.perf_counter() - start)
     return f"{np.median(times[1:]):.3f} s"
 
 
@@ -106,7 +106,7 @@ def main() -> None:
         + f"\n\nAt the larger size, filling all 1,000 backlogs from empty "
         f"({len(first.assignments):,} assignments) takes {filling}, and finding that no round is "
         f"due takes {resting}."
-        "\n\n`python -m benchmarks.planning`. CPU time for one round with the load limit on, on "
+        "\n\n`python -m benchmarks.planning`. The time for one round with the load limit on, on "
         "made-up campaigns with eligibility rules and 25 or 1.5 answers an item. Memory is the "
         f"larger campaign's snapshot plus the round's peak allocation. {hardware()}.",
     )

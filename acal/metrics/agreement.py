@@ -186,7 +186,7 @@ def _cautions(votes: Votes, pairs: Pairs) -> list[str]:
         cautions.append(
             f"Only {overlapping} of the items had two or more answers: too few to conclude much."
         )
-    elif pairs.thin_share > 0.5:
+    elif pairs.is_thin:
         cautions.append(
             f"Cohen's kappa rests mostly on pairs who share fewer than {ENOUGH_SHARED} items, "
             "which pulls it towards 0. Read alpha instead."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,8 @@ class Pairs:
     count: int
     kappas: dict[str, Estimate]
     """The mean over pairs, weighted by shared items, for each weighting that suits the scale."""
-    thin_share: float
-    """The part of that mean's weight which lies on pairs with too few shared items."""
+    is_thin: bool
+    """Whether most of that mean's weight lies on pairs with too few shared items."""
 
 
 def compare_pairs(votes: Votes) -> Pairs:
@@ -53,11 +53,12 @@ def compare_pairs(votes: Votes) -> Pairs:
         if sum(part.shape[1] for part in kept) > 2 * MOST_PAIRS:
             kept = [_most_shared(kept)]
             fewest = kept[0][2, -1]
+    is_thin = bool(thin > meetings / 2)
     return Pairs(
         _table(votes, _most_shared(kept), list(means)),
         count,
-        {name: mean.estimate(votes) for name, mean in means.items()},
-        thin / meetings if meetings else 0.0,
+        {name: mean.estimate(votes, is_thin and count > 1) for name, mean in means.items()},
+        is_thin,
     )
 
 
@@ -70,6 +71,7 @@ class _MeanKappa:
     def __init__(self, distance: Floats, items: int) -> None:
         self.distance = distance
         self.kappa = self.chance = self.weight = 0.0
+        self.pooled_observed = self.pooled_chance = self.lone_weight = 0.0
         self.influence, self.pairs = np.zeros(items), np.zeros(items)
 
     def add(self, block: Overlap, shared: Floats, observed: Floats) -> Floats:
@@ -85,6 +87,10 @@ class _MeanKappa:
         self.kappa += kappa @ shared
         self.chance += chance @ shared
         self.weight += shared @ defined
+        # Chance without each item's match with itself, which is what biases a small pair's kappa.
+        self.pooled_chance += chance @ shared - observed.sum()
+        self.pooled_observed += observed @ shared - observed.sum()
+        self.lone_weight += np.count_nonzero(defined & (shared == 1))
         slope = ratio * per_chance * per_item
         from_first *= slope
         from_second *= slope
@@ -93,7 +99,7 @@ class _MeanKappa:
         self.pairs += block.pairs_by_item(defined.astype(np.float64))
         return np.where(defined, kappa, np.nan)
 
-    def estimate(self, votes: Votes) -> Estimate:
+    def estimate(self, votes: Votes, biased: bool) -> Estimate:
         overlapping = int((np.bincount(votes.item) > 1).sum())
         if not overlapping:
             return undefined(NO_OVERLAP)
@@ -102,7 +108,18 @@ class _MeanKappa:
             return undefined(reason, overlapping)
         mean, used = self.kappa / self.weight, self.pairs > 0
         influence = (self.influence - mean * self.pairs)[used] / self.weight
-        return coefficient(mean, influence, int(used.sum()), self.chance / self.weight, normal=True)
+        items, chance = int(used.sum()), self.chance / self.weight
+        plain = coefficient(mean, influence, items, chance, normal=True)
+        if not (biased and plain.ci):
+            return plain
+        if self.pooled_chance < 1e-9:
+            return replace(plain, ci=None)
+        # The mean of small kappas lies too near 0, so the interval takes in a pooled kappa's too.
+        # Pairs with a single item tell that one nothing.
+        pooled = 1 - self.pooled_observed / self.pooled_chance
+        influence *= self.weight / (self.weight - self.lone_weight)
+        ends = (*plain.ci, *(coefficient(max(pooled, -1), influence, items, chance).ci or ()))
+        return replace(plain, ci=(min(ends), max(ends)))
 
 
 def _most_shared(parts: list[Floats]) -> Floats:

@@ -25,6 +25,15 @@ def test_every_figure_has_a_value_within_its_interval_or_a_reason(raters, scale)
         assert not estimate.ci or estimate.ci[0] <= estimate.value <= estimate.ci[1] <= 1
 
 
+def test_cohens_interval_holds_the_true_kappa_when_pairs_share_a_few_items():
+    # Two people match beyond chance only when both give the item's own label.
+    truth = 0.8**2
+    raters = simulated_raters(0, people=30, items=400, skill=0.8, missing=0.9)
+    kappa = measure_agreement(from_raters(raters)).cohen_kappa
+    assert kappa.value < truth - 0.05
+    assert kappa.ci[0] < kappa.value < truth < kappa.ci[1] < 0.75
+
+
 def test_one_label_throughout_leaves_kappa_undefined_but_not_ac1():
     result = measure_agreement(from_raters(["1111", "1111"], "12"))
     for estimate in (result.cohen_kappa, result.fleiss_kappa, result.krippendorff_alpha):
