@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, TypedDict, Unpack
 
 import numpy as np
@@ -150,10 +151,11 @@ def _train_and_score(
     tested = np.unique(test.item)
 
     from acal.model.embeddings import Embedder
-    from acal.model.spec import ModelSpec
     from acal.model.training import train
+    from acal.settings.file import SettingsFile
 
-    spec, name = ModelSpec(kind, soft_labels=scale, seed=seed), votes.question.name
+    spec = replace(SettingsFile().pretrained(), kind=kind, soft_labels=scale, seed=seed)
+    name = votes.question.name
     with tempfile.TemporaryDirectory() as cache:
         # It is scored on the file's own votes, in which busy people count for more.
         embedder = Embedder(spec.embedder, cache)

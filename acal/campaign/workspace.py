@@ -1,6 +1,5 @@
 """One deployment: its settings, database, Label Studio and attached projects."""
 
-import os
 import threading
 from contextlib import suppress
 from functools import cached_property
@@ -18,9 +17,9 @@ class Workspace:
     """`home` holds acal.toml, .env and the folder .acal. It is ACAL_HOME, or the working folder."""
 
     def __init__(self, home: Path | None = None) -> None:
-        self.home = (home or Path(os.environ.get("ACAL_HOME") or ".")).absolute()
+        self.settings_file = SettingsFile(home)
+        self.home = self.settings_file.home
         self.folder = self.home / ".acal"
-        self.settings_file = SettingsFile(self.home)
         self._deployment = self.settings_file.stamp(), self.settings_file.deployment()
         self._studio: tuple[tuple[str, str], Studio] | None = None
         self._campaigns: dict[str, Campaign] = {}

@@ -51,12 +51,13 @@ def change(
 
     Example: acal set budget=2000 annotator_strategy=panel --dry-run
     """
-    from acal.management.steering import change_settings, setting_text, try_settings
+    from acal.management.steering import change_settings, try_settings
+    from acal.settings.file import as_typed
 
     campaign = attached_campaign(project)
     if not settings:
         values = campaign.settings.model_dump().items()
-        print_table(("Setting", "Value"), ((n, setting_text(n, value)) for n, value in values))
+        print_table(("Setting", "Value"), ((n, as_typed(n, value)) for n, value in values))
         return
     if bare := [setting for setting in settings if "=" not in setting]:
         raise AcalError(f"{bare[0]!r} has no value. Write NAME=VALUE, such as budget=2000.")

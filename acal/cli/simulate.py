@@ -1,6 +1,7 @@
 """`acal simulate`."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -158,10 +159,12 @@ def _model_spec(
     model: ModelName | None, soft_labels: SoftLabelName | None, *, plain: bool, paper: bool
 ) -> "ModelSpec":
     from acal.model.spec import ModelSpec
+    from acal.settings.file import SettingsFile
 
     kind = model.value if model else "tinybert" if paper else ModelSpec.kind
     scale = soft_labels.value if soft_labels else "softmax" if paper else ModelSpec.soft_labels
-    return ModelSpec(
+    return replace(
+        SettingsFile().pretrained(),
         kind=kind,
         soft_labels=scale,
         annotator_aware=not (plain or paper or scale == "softmax"),

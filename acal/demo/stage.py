@@ -55,7 +55,7 @@ def staged(
     _make_folder(folder)
     password = f"demo-{secrets.token_hex(4)}"
     with step("Fetching the two models (about 110 MB, once)"):
-        fetch(Workspace(folder).settings_file.campaign(0).model_spec)
+        fetch(Workspace(folder).settings_file.pretrained())
     with ExitStack() as servers:
         with step("Starting Label Studio" + (" (a minute or two, the first time)" * first)):
             studio = servers.enter_context(local_studio(folder / "label-studio", studio_port))

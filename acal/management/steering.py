@@ -80,18 +80,6 @@ def change_settings(campaign: Campaign, changes: Mapping[str, object]) -> str:
     return "Saved. The next round uses the new settings."
 
 
-def setting_text(name: str, value: object) -> str:
-    """A value as one would type it."""
-    if value is None:
-        numbers = {"budget": "auto", "stop_width": "off", "max_load": "off", "daily_cap": "off"}
-        return numbers.get(name, "")
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, tuple):
-        return ",".join(value)
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
 def _checked(campaign: Campaign, changes: Mapping[str, object]) -> CampaignSettings:
     settings = campaign.workspace.settings_file.campaign(campaign.id, changes)
     with campaign.ledger() as ledger:

@@ -15,6 +15,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from acal.errors import AcalError
 from acal.files import write_text
+from acal.model.spec import ModelSpec
 from acal.settings.fields import SECRETS, CampaignSettings, Deployment
 
 Section = TypeVar("Section", Deployment, CampaignSettings)
@@ -27,9 +28,10 @@ _HEADING = """\
 
 
 class SettingsFile:
-    def __init__(self, home: Path) -> None:
-        self.path = home / "acal.toml"
-        self._env_file = home / ".env"
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = (home or Path(os.environ.get("ACAL_HOME") or ".")).absolute()
+        self.path = self.home / "acal.toml"
+        self._env_file = self.home / ".env"
 
     def deployment(self) -> Deployment:
         return self._build(Deployment, self._values(self._document()))
@@ -43,6 +45,11 @@ class SettingsFile:
         values = self._values(self._document())
         own = values.get("projects", {}).get(str(project), {})
         return self._build(CampaignSettings, {**values, **own, **changes})
+
+    def pretrained(self) -> ModelSpec:
+        """The default model on the encoder and embedder that are set, for work with no project."""
+        settings = self._build(CampaignSettings, self._values(self._document()))
+        return ModelSpec(encoder=settings.encoder, embedder=settings.embedder)
 
     def change(self, project: int, changes: Mapping[str, object]) -> None:
         """Save changes for one project, keeping the file's comments. Bad ones save nothing."""
@@ -134,6 +141,16 @@ class SettingsFile:
 
 def _variable(name: str) -> str:
     return "LABEL_STUDIO_URL" if name == "label_studio_url" else f"ACAL_{name.upper()}"
+
+
+def as_typed(name: str, value: object) -> str:
+    """A setting's value as one would type it."""
+    value = _as_toml(name, value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        return ",".join(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _as_toml(name: str, value: object) -> object:

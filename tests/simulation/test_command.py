@@ -30,6 +30,17 @@ def test_a_bad_option_names_the_fix(acal, table, options, message):
     assert message in outcome.err
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["simulate", "evaluate"])
+@pytest.mark.parametrize(("model", "part"), [("tinybert", "encoder"), ("embeddings", "embedder")])
+def test_work_on_a_file_uses_the_model_folders_that_are_set(
+    acal, table, tmp_path, monkeypatch, command, model, part
+):
+    (tmp_path / "own-model").mkdir()
+    monkeypatch.setenv(f"ACAL_{part.upper()}", "own-model")
+    assert "Cannot load the model 'own-model'" in acal(command, table, "--model", model).err
+
+
 def test_data_that_cannot_be_replayed(acal, table):
     long_table().drop(columns="text").to_csv(table, index=False)
     assert "--text-column" in acal("simulate", table).err

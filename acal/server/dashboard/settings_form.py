@@ -6,9 +6,9 @@ from typing import get_args
 
 from acal.campaign.campaign import Campaign
 from acal.errors import AcalError
-from acal.management.steering import setting_text
 from acal.model.spec import Kind
 from acal.settings.fields import CampaignSettings
+from acal.settings.file import as_typed
 from acal.strategies.registry import names
 
 _GROUPS = {
@@ -78,7 +78,7 @@ def form_fields(campaign: Campaign) -> dict[str, list[Field]]:
 
     def field(name: str) -> Field:
         value = getattr(settings, name)
-        text = setting_text(name, value)
+        text = as_typed(name, value)
         choices = {"true": "Yes", "false": "No"} if isinstance(value, bool) else {}
         if name in options:
             choices = {option: option or "the first" for option in (*options[name], text)}

@@ -11,6 +11,7 @@ from acal.management import downloads, steering
 from acal.routing.planning import PreviewRow
 from acal.server.dashboard.settings_form import TITLES, form_fields, read_changes
 from acal.server.dashboard.visit import Manager
+from acal.settings.file import as_typed
 
 router = APIRouter()
 
@@ -40,7 +41,7 @@ def preview(visit: Manager) -> Response:
         trial=trial,
         changes=changes,
         differences=[
-            (TITLES[name], *(steering.setting_text(name, value) or "none" for value in values))
+            (TITLES[name], *(as_typed(name, value) or "none" for value in values))
             for name, values in trial.changed.items()
         ],
         next_round=_in_turns(trial.next_round),
