@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -104,12 +105,22 @@ class LiveCampaign:
             thread.join()
 
 
+def _studio_database(postgres: str | None) -> dict[str, str]:
+    if postgres is None:
+        return {}
+    url = urlsplit(postgres)
+    parts = {"USER": url.username, "PASSWORD": url.password, "HOST": url.hostname, "PORT": url.port}
+    given = {f"POSTGRE_{name}": str(value) for name, value in parts.items() if value}
+    return given | {"POSTGRE_NAME": url.path[1:], "DJANGO_DB": "default"}
+
+
 @contextmanager
-def live_campaign(tasks: int) -> Iterator[LiveCampaign]:
+def live_campaign(tasks: int, postgres: str | None = None) -> Iterator[LiveCampaign]:
     """A project with its tasks and 100 accounts, not yet attached."""
     with ExitStack() as cleanup:
         home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="acal-")))
-        studio = cleanup.enter_context(local_studio(home / "label-studio", free_port()))
+        server = local_studio(home / "label-studio", free_port(), _studio_database(postgres))
+        studio = cleanup.enter_context(server)
         manager = Account(studio.url, "manager@example.com", os.urandom(8).hex())
         for name in [name for name in os.environ if name.startswith(("ACAL_", "REDIS_"))]:
             del os.environ[name]

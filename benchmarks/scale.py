@@ -1,5 +1,6 @@
 """The loop on a real Label Studio, at 2,000 and 20,000 tasks: `python -m benchmarks.scale`."""
 
+import argparse
 import threading
 import time
 from collections.abc import Callable
@@ -118,8 +119,8 @@ def under_load(live: LiveCampaign, url: str) -> Figures:
     stop.set()
     prober.join()
     return {
-        "From an answer to the status: median; longest": (
-            f"{np.median(delays):.1f} s; {max(delays):.1f} s"
+        "From an answer to the status: median; longest": "; ".join(
+            f"{delay:.1f} s" for delay in np.percentile(delays, (50, 100))
         ),
         "Times that someone found their inbox dry": f"{live.found_dry}, at {rate:.1f} answers/s",
     } | {
@@ -134,22 +135,28 @@ def _stored(live: LiveCampaign) -> int:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--postgres", metavar="URL", help="an empty database, to run Label Studio on that as well"
+    )
+    runs: dict[str, tuple[int, str | None]] = {f"{n:,} tasks, SQLite": (n, None) for n in _SIZES}
+    if postgres := parser.parse_args().postgres:
+        runs[f"{_SIZES[-1]:,} tasks, PostgreSQL"] = _SIZES[-1], postgres
     columns = []
-    for size in _SIZES:
-        with live_campaign(size) as live:
+    for size, database in runs.values():
+        with live_campaign(size, database) as live:
             url, figures = starting(live)
             columns.append(figures | passes(live) | under_load(live, url))
             print(columns[-1], flush=True)
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     method = (
-        f"Label Studio on SQLite, `acal up` with default settings and webhooks, and {TEAM} "
+        f"Label Studio and its database, `acal up` with default settings and webhooks, and {TEAM} "
         f"simulated annotators, all on {hardware()}. Attaching includes creating the inboxes. "
         f"The last four rows come from {_LOAD_SECONDS} s in which the n-th person answered 1/n as "
         "often as the first, training was requested without pause, and each `/predict` had a "
         "new text."
     )
-    header = ["", *(f"{size:,} tasks" for size in _SIZES)]
-    publish("scale", f"{table(header, rows)}\n\n{method}")
+    publish("scale", f"{table(['', *runs], rows)}\n\n{method}")
 
 
 if __name__ == "__main__":

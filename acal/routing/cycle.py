@@ -1,4 +1,4 @@
-"""One pass of the loop: sync, plan, deliver, mirror."""
+"""One pass of the loop: sync, plan, deliver, mirror, share predictions."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -12,6 +12,7 @@ from acal.routing.erasure import finish_erasures
 from acal.routing.inboxes import maintain_inboxes, refresh_copies_on_change, watch_inboxes
 from acal.routing.mirror import mirror_answers, mirror_verdicts
 from acal.routing.planning import plan_work
+from acal.routing.sharing import share_predictions
 from acal.routing.sync.inboxes import sync_inboxes
 from acal.routing.sync.main_project import sweep_tasks, sync_config, sync_tasks
 from acal.routing.sync.roster import sync_roster
@@ -40,6 +41,10 @@ def run_pass(campaign: Campaign, nudged: Collection[int] = (), *, thorough: bool
             mirror(campaign, None if thorough else share)
         if problem:
             raise AcalError(problem)
+        # Within the pass, so that it never writes at the same time as a delivery: on SQLite,
+        # Label Studio would then put the delivery off for 3 s, 9 s or longer.
+        with campaign.ledger() as ledger:
+            share_predictions(campaign, ledger, thorough)
 
 
 def sync(campaign: Campaign, nudged: Collection[int] = (), *, thorough: bool = True) -> str | None:

@@ -86,17 +86,15 @@ class Backends:
             else:
                 self._sdk.webhooks.create(project=project, **fields)
 
-    def add_predictions(self, project: int, predictions: Sequence[Mapping[str, Any]]) -> None:
-        """Store `{task, result, score}` records."""
+    def add_predictions(self, project: int, predictions: Sequence[Mapping[str, Any]]) -> bool:
+        """Store `{task, result, score}` records. False if a task or a label has just gone."""
         records = [{**prediction, "model_version": NAME} for prediction in predictions]
-        with self._connection.calling("import the predictions"):
-            created = self._sdk.projects.import_predictions(project, request=records).created
-        if records and not created:
-            raise RefusedError(
-                "Label Studio took none of the predictions, as it does when their labels are not "
-                "in the labelling config. The next model version will use the present labels.",
-                400,
-            )
+        try:
+            with self._connection.calling("import the predictions"):
+                created = self._sdk.projects.import_predictions(project, request=records).created
+        except RefusedError:
+            return False
+        return bool(created == len(records))
 
     def replace_prediction(self, prediction: Mapping[str, Any]) -> None:
         """Store a `{task, result, score}` record in place of the task's earlier one, if any."""

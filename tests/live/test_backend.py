@@ -9,9 +9,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from acal.campaign.collected import current
 from acal.demo.processes import free_port, running
-from acal.routing.learning import sharing
+from acal.routing import sharing
 from acal.routing.learning.job import learn
 from acal.studio.backends import Backends
 from acal.studio.connection import UnavailableError
@@ -120,10 +119,7 @@ def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, mo
     monkeypatch.setattr(sharing, "_RECOUNTED_WHILE_BUSY", 60)
     monkeypatch.setattr(sharing, "_LULL", timedelta(days=1))
     learn(lab.campaign)
-
-    def share():
-        with lab.campaign.ledger() as ledger:
-            sharing.share_predictions(lab.campaign, ledger, current(lab.campaign))
+    lab.route()
 
     def counts():
         return Counter(task["total_predictions"] for task in lab.tasks())
@@ -139,8 +135,8 @@ def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, mo
     monkeypatch.setattr(Backends, "add_predictions", import_unseen)
     monkeypatch.setattr(sharing, "_LULL", timedelta(0))
     with pytest.raises(UnavailableError):
-        share()
-    share()
+        lab.route()
+    lab.route()
     assert counts() == {1: 160}
     assert sorted(first) == sorted(task["predictions_score"] for task in lab.tasks())[:60]
 

@@ -12,7 +12,7 @@ from benchmarks.stored_campaign import add_answer, answer_tasks, stored_campaign
 
 @pytest.fixture
 def campaign(tmp_path):
-    return stored_campaign(tmp_path, 60, 4, {"irr_percent": 20, "share_predictions": False})
+    return stored_campaign(tmp_path, 60, 4, {"irr_percent": 20})
 
 
 def taught(campaign):

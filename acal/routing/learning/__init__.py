@@ -1,1 +1,1 @@
-"""The slow work beside the loop: training, embedding, scoring and sharing predictions."""
+"""The slow work beside the loop: training, embedding and scoring."""

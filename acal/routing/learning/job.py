@@ -11,7 +11,6 @@ from acal.campaign.collected import load_collected
 from acal.errors import AcalError
 from acal.routing.cycle import describe
 from acal.routing.learning.scoring import embed_pool, score_pool
-from acal.routing.learning.sharing import share_predictions
 from acal.routing.learning.training import is_due, lesson, train_version
 from acal.store.tables import Answer
 
@@ -29,7 +28,7 @@ class _LastTurn:
 
 
 def learn(campaign: Campaign, seconds: float = math.inf) -> None:
-    """Train if that is due, then embed, score and share for about this long."""
+    """Train if that is due, then embed and score for about this long."""
     with campaign.ledger() as ledger:
         project = ledger.project
         requested, finished = project.training_requested_at, project.finished is not None
@@ -68,6 +67,4 @@ def _turn(
     scored = score_pool(campaign, collected, time.monotonic() + seconds / 2)
     # While embedding is behind, that is what scoring waits for, and training need not.
     last.scored = scored or not embedded
-    with campaign.ledger() as ledger:
-        share_predictions(campaign, ledger, collected)
     last.complete = embedded and scored
