@@ -62,9 +62,11 @@ class Network(nn.Module):
     def load(cls, folder: Path) -> Network:
         with loading(str(folder)):
             from transformers import AutoConfig, AutoModel
+            from transformers.initialization import no_init_weights
 
             settings = json.loads((folder / "encoder.json").read_text(encoding="utf-8"))
-            encoder = AutoModel.from_config(AutoConfig.for_model(**settings))
+            with no_init_weights():  # Predictions wait while a new version loads.
+                encoder = AutoModel.from_config(AutoConfig.for_model(**settings))
             weights = load_file(folder / "network.safetensors")
             fields, _, outputs = weights["head"].shape
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
