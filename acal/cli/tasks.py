@@ -230,4 +230,4 @@ def restore(tasks: TaskIds, project: ProjectOption = None) -> None:
 
 
 def _tally(answers: dict[str, int]) -> str:
-    return ", ".join(f"{label} {number}" for label, number in answers.items() if number)
+    return ", ".join(f"{label} ({number})" for label, number in answers.items() if number)
