@@ -88,13 +88,14 @@ class LiveCampaign:
 
     @contextmanager
     def team_at_work(self) -> Iterator[None]:
-        stop, start = threading.Event(), time.monotonic()
+        stop = threading.Event()
 
         def work() -> None:
-            turn = 0
-            while not stop.wait(start + turn / ANSWERS_A_SECOND - time.monotonic()):
+            # At random times: a steady beat would keep step with Label Studio's retries.
+            due = time.monotonic()
+            while not stop.wait(due - time.monotonic()):
                 self.answer()
-                turn += 1
+                due += self._rng.exponential(1 / ANSWERS_A_SECOND)
 
         thread = threading.Thread(target=work)
         thread.start()

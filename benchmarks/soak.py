@@ -34,9 +34,10 @@ def main() -> None:
                 status, sizes = campaign_status(live.campaign), megabytes(pid)
                 version = live.campaign.versions.latest()
                 each = ", ".join(map(str, sizes))
-                rows.append([minute, status.annotations, version, f"{sum(sizes):,} MB", each])
-                print(rows[-1], status.unmirrored, live.found_dry, flush=True)
-    header = ["Minute", "Answers", "Model", "Resident memory", "By process (MB)"]
+                work = [minute, status.annotations, live.found_dry, version]
+                rows.append([*work, f"{sum(sizes):,} MB", each])
+                print(rows[-1], flush=True)
+    header = ["Minute", "Answers", "Dry inboxes", "Model", "Resident memory", "By process (MB)"]
     method = (
         f"{_TASKS:,} tasks and {TEAM} simulated annotators on a real Label Studio; {hardware()}."
     )
