@@ -18,13 +18,16 @@ x-acal: &acal
     ACAL_BACKEND_URL: http://backend:9090
     ACAL_HOST: 0.0.0.0
     ACAL_PORT: "9090"
+    ACAL_GATEWAY_HOST: 0.0.0.0
+    ACAL_GATEWAY_PORT: ${GATEWAY_PORT:-9091}
+    ACAL_GATEWAY_URL: ${ACAL_GATEWAY_URL:-http://localhost:9091}
+    # A reverse proxy on the host arrives from Docker's own network, and names the real client.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.16.0.0/12,192.168.0.0/16}
     ACAL_PASSWORD: ${ACAL_PASSWORD:?Set it in .env}
     ACAL_HOME: /data
     ACAL_DATABASE_URL: postgresql://postgres@postgres:5432/acal
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}
     REDIS_URL: redis://redis:6379/0
-  volumes:
-    - acal:/data
   depends_on:
     label-studio: { condition: service_healthy }
     postgres: { condition: service_healthy }
@@ -35,6 +38,7 @@ x-checks: &checks
   timeout: 10s
   retries: 5
 
+# A worker has no volume: it finds settings, models, scores and embeddings in PostgreSQL.
 x-worker: &worker
   <<: *acal
   healthcheck:
@@ -68,8 +72,13 @@ services:
     image: heartexlabs/label-studio:1.23.2
     restart: unless-stopped
     # A legacy token is the only kind that can be chosen before the first start.
+    # Label Studio stores the email in lower case, and then looks it up as it was typed.
     command:
-      [label-studio, start, --no-browser, --internal-host, 0.0.0.0, --port, "8080", --enable-legacy-api-token]
+      - sh
+      - -c
+      - >-
+        LABEL_STUDIO_USERNAME=$$(echo "$$LABEL_STUDIO_USERNAME" | tr A-Z a-z) exec
+        label-studio start --no-browser --internal-host 0.0.0.0 --port 8080 --enable-legacy-api-token
     environment:
       LABEL_STUDIO_HOST: ${ACAL_PUBLIC_URL:-http://localhost:8080}
       CSRF_TRUSTED_ORIGINS: ${ACAL_PUBLIC_URL:-http://localhost:8080}
@@ -106,8 +115,12 @@ services:
   backend:
     <<: *acal
     command: [acal, up]
+    volumes:
+      - acal:/data
     ports:
       - ${PUBLISH_ON:-127.0.0.1}:9090:9090
+      # The only port that annotators need.
+      - ${GATEWAY_PUBLISH_ON:-127.0.0.1}:9091:9091
     healthcheck:
       <<: *checks
       start_period: 1m

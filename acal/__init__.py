@@ -5,10 +5,20 @@ from typing import TYPE_CHECKING
 
 from acal.errors import AcalError
 
-__all__ = ["AcalError", "__version__", "agreement", "evaluate", "read"]
+__all__ = [
+    "AcalError",
+    "__version__",
+    "agreement",
+    "camps",
+    "evaluate",
+    "judge",
+    "load_model",
+    "plan",
+    "read",
+]
 
 if TYPE_CHECKING:
-    from acal.api import agreement, evaluate, read
+    from acal.api import agreement, camps, evaluate, judge, load_model, plan, read
 
     __version__: str
 else:

@@ -1,11 +1,13 @@
-"""Writes that either happen whole or not at all."""
+"""Writes that either happen whole or not at all, and leave nothing behind."""
 
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from acal.errors import AcalError
 
@@ -35,6 +37,35 @@ def replacing(path: Path) -> Iterator[Path]:
             shutil.rmtree(scratch, ignore_errors=True)
         elif scratch.exists():
             scratch.unlink()
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """An empty folder for the length of the block. If the process is killed, the next clears it."""
+    clear_abandoned(parent)
+    folder = parent / uuid.uuid4().hex
+    with _holding(folder):
+        folder.mkdir(mode=0o700)
+        yield folder
+
+
+def clear_abandoned(parent: Path) -> None:
+    """They may hold the answers, or a model, of someone who has since been erased."""
+    for folder in parent.glob("*/"):
+        with suppress(Timeout, OSError), _holding(folder):
+            pass
+
+
+@contextmanager
+def _holding(folder: Path) -> Iterator[None]:
+    """Keeps others from clearing the folder, and clears it at the end."""
+    lock = folder.with_suffix(".lock")
+    with FileLock(lock, timeout=0):
+        try:
+            yield
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            lock.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

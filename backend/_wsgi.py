@@ -8,59 +8,79 @@ from typing import Any
 from flask import Flask, Response, jsonify, request
 from label_studio_ml.api import init_app
 from label_studio_ml.model import LabelStudioMLManager
+from starlette.exceptions import HTTPException
 from werkzeug.serving import make_server
 
-from acal.campaign import serving
-from acal.campaign.campaign import Campaign
 from acal.errors import AcalError
+from acal.jobs.jobs import own_workspace
+from acal.learning import serving
 from acal.logs import start_logging
-from acal.routing.connecting import accepts_password
-from acal.routing.jobs import own_workspace
-from acal.server.limits import MOST_MEGABYTES
+from acal.server.limits import MOST_MEGABYTES, MOST_OPEN_MEGABYTES, require_modest_json, too_large
 from acal.server.listening import open_port
+from acal.server.throttle import BackendPassword, password_wanted
+from acal.workspace.project import AttachedProject
 
 if __package__:
     from backend.model import AcalBackend
 else:
     from model import AcalBackend  # type: ignore[import-not-found,no-redef]
 
+_password = BackendPassword()
+
 
 def create_app() -> Flask:
     """The stock server, with a password and with one model for each project."""
     app: Flask = init_app(AcalBackend, model_dir=str(own_workspace().folder / "ml-jobs"))
-    app.config["MAX_CONTENT_LENGTH"] = MOST_MEGABYTES * 2**20
-    app.before_request(_guard)
+    app.register_error_handler(HTTPException, _refuse)
+    # First, as the stock server reads every body to log it.
+    app.before_request_funcs.setdefault(None, []).insert(0, _guard)
     app.after_request(_name_the_version)
     LabelStudioMLManager.fetch()
-    for campaign in own_workspace().campaigns():
-        serving.warm_up(campaign)
+    for project in own_workspace().projects():
+        project.models.served()
     return app
 
 
 def _guard() -> tuple[Response, int] | None:
-    body = _body()
     if request.path in ("/", "/health"):
         return jsonify(status="UP"), 200
+    given = request.authorization.password if request.authorization else None
+    trusted = _password.accepts(own_workspace().deployment, request.remote_addr or "", given)
+    if not trusted and request.path != "/webhook":
+        raise password_wanted()
+    _check_body(MOST_MEGABYTES if trusted else MOST_OPEN_MEGABYTES)
+    body = _body()
     if request.path == "/webhook" and body.get("action") not in AcalBackend.TRAIN_EVENTS:
         return jsonify(status="ok"), 200  # The stock server would fork for each.
-    given = request.authorization.password if request.authorization else None
-    if not accepts_password(own_workspace().deployment, given):
-        return jsonify(detail="Give ACAL_PASSWORD by basic authentication."), 401
+    if not trusted:
+        raise password_wanted()
     if request.path not in ("/setup", "/predict", "/webhook"):
         return jsonify(detail="There is no such route."), 404
-    campaign = _campaign()
-    if campaign is None:
+    project = _project()
+    if project is None:
         return jsonify(results=[]), 200
     # The stock server does not pass the project on to the model.
-    body["project"] = {"id": campaign.id} if request.path == "/webhook" else campaign.uid
+    body["project"] = {"id": project.id} if request.path == "/webhook" else project.uid
     for task in body.get("tasks") or ():
-        task["project"] = campaign.uid
+        task["project"] = project.uid
     return None
+
+
+def _check_body(megabytes: int) -> None:
+    if request.content_length is None and "Transfer-Encoding" in request.headers:
+        raise HTTPException(411, "Give the body's Content-Length.")
+    if (request.content_length or 0) > megabytes * 2**20:
+        raise too_large(megabytes)
+    require_modest_json(request.get_data())
+
+
+def _refuse(error: HTTPException) -> tuple[Response, int, dict[str, str]]:
+    return jsonify(detail=error.detail), error.status_code, dict(error.headers or {})
 
 
 def _name_the_version(response: Response) -> Response:
     if request.path in ("/setup", "/predict") and response.status_code == 200:
-        version = serving.model_version(_campaign())
+        version = serving.model_version(_project())
         response.set_data(json.dumps({**response.get_json(), "model_version": version}))
     return response
 
@@ -70,8 +90,8 @@ def _body() -> dict[str, Any]:
     return body if isinstance(body, dict) else {}
 
 
-def _campaign() -> Campaign | None:
-    return serving.named_campaign(own_workspace(), _body().get("project"))
+def _project() -> AttachedProject | None:
+    return serving.named_project(own_workspace(), _body().get("project"))
 
 
 def main() -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from label_studio_ml.model import LabelStudioMLBase
 
-from acal.campaign import serving
-from acal.routing.jobs import own_workspace
+from acal.jobs.jobs import own_workspace
+from acal.learning import serving
 
 
 class AcalBackend(LabelStudioMLBase):  # type: ignore[misc]
@@ -19,8 +19,11 @@ class AcalBackend(LabelStudioMLBase):  # type: ignore[misc]
     TRAIN_EVENTS = serving.TRAINING_ACTIONS
 
     def predict(self, tasks: list[dict[str, Any]], **_: object) -> list[dict[str, Any]]:
-        campaign = tasks and serving.named_campaign(own_workspace(), tasks[0].get("project"))
-        return serving.predict(campaign, tasks) if campaign else []
+        project = tasks and serving.named_project(own_workspace(), tasks[0].get("project"))
+        if not project:
+            return []
+        project.models.serve_latest()  # The setup call has named it, and nothing loads it ahead.
+        return serving.predict(project, tasks)
 
     def fit(self, tasks: object, workdir: object = None, **event: Any) -> dict[str, int]:
         # This runs in a fork of the server, where torch and open connections are not safe to use.

@@ -1,1 +1,1 @@
-"""Each module regenerates its tables in docs/benchmarks.md."""
+"""Each module regenerates its tables in docs/benchmarks."""

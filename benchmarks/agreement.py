@@ -1,15 +1,11 @@
 """The speed and memory of the agreement figures, and how often their intervals hold the truth.
 
-python -m benchmarks.agreement DATA_DIR
+python -m benchmarks.agreement [DATA_DIR]
 """
 
 import argparse
 import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
-import time
 import timeit
 from collections import Counter
 from collections.abc import Callable
@@ -19,10 +15,11 @@ import krippendorff
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Annotations
+from acal.data.annotations import Annotations
+from acal.data.questions import Question, Scale
 from acal.metrics.agreement import measure_agreement
 from acal.metrics.coefficients import krippendorff_alpha
-from acal.questions import Question, Scale
+from benchmarks.commands import run_acal
 from benchmarks.datasets import load
 from benchmarks.tables import hardware, publish, table
 
@@ -32,7 +29,6 @@ SIZES = (
     (30, 3, 3),
     (20_000, 100, 3),
     (20_000, 8_000, 5),
-    (60_000, 8_000, 5),
     (200_000, 8_000, 5),
     (10_000, 8_000, 100),
     (125, 8_000, 8_000),
@@ -104,18 +100,14 @@ def size_row(size: tuple[int, int, int]) -> list[str]:
         # A child's peak memory starts from its parent's, so this process has to stay small.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             figures = pool.apply(time_figures, (size, path))
-        command = [sys.executable, "-m", "acal", "agreement", str(path), "--json"]
-        start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-    if status:
-        raise RuntimeError(f"{' '.join(command)} failed.")
+        run = run_acal("agreement", str(path), "--json")
+        report = run_acal("report", str(path), "-o", str(path.with_suffix(".html")))
+    if run.status or report.status:
+        raise RuntimeError(f"A command failed on {size}.")
     items, people, overlap = size
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     counts = (f"{number:,}" for number in (items * overlap, people, overlap))
-    processor = usage.ru_utime + usage.ru_stime
-    return [*counts, f"{figures:.2f} s", f"{seconds:.1f} s", f"{processor:.1f} s", f"{peak:.0f} MB"]
+    commands = (f"{one.seconds:.1f} s, {one.peak:.0f} MB" for one in (run, report))
+    return [*counts, f"{figures:.2f} s", *commands]
 
 
 def coverage_table() -> str:
@@ -139,17 +131,20 @@ def coverage_table() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path)
+    parser.add_argument("data_dir", type=Path, nargs="?", help="Without it, only sizes are timed.")
     data_dir = parser.parse_args().data_dir
     sizes = table(
-        ["Annotations", "Annotators", "An item", "Figures", "Command", "Its CPU", "Its memory"],
+        ["Annotations", "Annotators", "An item", "Figures", "`agreement`", "`report`"],
         map(size_row, SIZES),
     )
     publish(
         "agreement-size",
         f"{sizes}\n\nSimulated answers on a five-point scale. Figures is `measure_agreement` "
-        f"alone; the command is `acal agreement FILE.csv --json`, start to exit. {hardware()}.",
+        "alone. The commands are `acal agreement FILE.csv --json` and `acal report FILE.csv`, "
+        f"from start to exit. {hardware()}.",
     )
+    if data_dir is None:
+        return
     csc = load(data_dir, "csc")
     scales: tuple[Scale, ...] = ("nominal", "ordinal", "interval")
     alphas = table(

@@ -10,12 +10,10 @@ from tempfile import TemporaryDirectory
 
 from fastapi.testclient import TestClient
 
-from acal.campaign.campaign import Campaign
-from acal.campaign.collected import current
-from acal.campaign.workspace import Workspace
-from acal.routing.planning import plan_work
+from acal.loop.cycle import Pacing, plan
 from acal.server.app import create_app
-from acal.store.tables import Answer, Task
+from acal.workspace.project import AttachedProject
+from acal.workspace.workspace import Workspace
 from benchmarks.stored_campaign import answer_tasks, stored_campaign, train_model
 from benchmarks.tables import hardware, publish, table
 
@@ -40,34 +38,33 @@ PAGES = {
 }
 
 
-def large_campaign(home: Path) -> Campaign:
-    campaign = stored_campaign(home, TASKS, PEOPLE, {"adjudicate_disagreements": True})
+def large_campaign(home: Path) -> AttachedProject:
+    attached = stored_campaign(home, TASKS, PEOPLE, {"adjudicate_disagreements": True})
     for start, stop in pairwise(_STAGES):
-        answer_tasks(campaign, range(start, stop))
-        train_model(campaign)
-    with campaign.ledger() as ledger:
-        plan_work(campaign, ledger, thorough=True)
-    return campaign
+        answer_tasks(attached, range(start, stop))
+        train_model(attached)
+    plan(attached, Pacing())
+    return attached
 
 
-def measure(campaign: Campaign) -> list[list[str]]:
+def measure(attached: AttachedProject) -> list[list[str]]:
     os.environ["ACAL_PASSWORD"] = "benchmark"
     # A workspace of its own, as the server has: it shares no cache with the code that writes.
-    client = TestClient(create_app(Workspace(campaign.workspace.home)))
+    client = TestClient(create_app(Workspace(attached.installation.home)))
     client.post("/dashboard/login", data={"password": "benchmark"}, follow_redirects=False)
 
     def change_an_answer() -> None:
-        with campaign.ledger() as ledger:
-            ledger.get(Answer, 1).lead_time = 5 + time.time() % 1
+        with attached.store() as store:
+            store.answers.of_tasks([1])[0].lead_time = 5 + time.time() % 1
 
     def change_a_task() -> None:
-        with campaign.ledger() as ledger:
-            ledger.get(Task, 1).prioritised ^= True
+        with attached.store() as store:
+            store.tasks.get(1).prioritised ^= True
 
     def seconds(path: str, change: Callable[[], None]) -> float:
         change()
         started = time.process_time()
-        client.get(f"/dashboard/{campaign.id}/{path}").raise_for_status()
+        client.get(f"/dashboard/{attached.id}/{path}").raise_for_status()
         return time.process_time() - started
 
     rows = [["Overview, first after a start", f"{seconds('', lambda: None):.2f}", "", ""]]
@@ -81,14 +78,14 @@ def measure(campaign: Campaign) -> list[list[str]]:
 
 def main() -> None:
     with TemporaryDirectory() as folder:
-        campaign = large_campaign(Path(folder))
-        answers, rows = len(current(campaign).answers), measure(campaign)
+        attached = large_campaign(Path(folder))
+        answers, rows = len(attached.campaign().answers), measure(attached)
     method = (
         f"Seconds of the server's CPU time for a page, the median of {REPEATS}, with {TASKS:,} "
         f"tasks, {PEOPLE} annotators and {answers:,} simulated answers in SQLite, on {hardware()}."
     )
     header = ("Page", "Nothing changed", "After an answer changed", "After a task changed")
-    publish("dashboard", f"{method}\n\n{table(header, rows)}")
+    publish("dashboard", f"{table(header, rows)}\n\n{method}")
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Annotations, Mask
+from acal.data.annotations import Annotations, Mask
+from acal.data.questions import Question, Scale
 from acal.errors import AcalError
-from acal.questions import Question, Scale
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,15 +13,14 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from acal.campaign.campaign import Campaign
-from acal.campaign.workspace import Workspace
 from acal.demo.accounts import Account
 from acal.demo.local_studio import local_studio
 from acal.demo.processes import Process, free_port, running
 from acal.demo.sample import sample_script
-from acal.management.attaching import attach, create_project
-from acal.management.roster import add_people
-from acal.store.tables import Copy, Inbox, Member, Task
+from acal.manage.attaching import attach, create_project
+from acal.manage.roster import add_annotators
+from acal.workspace.project import AttachedProject
+from acal.workspace.workspace import Workspace
 
 TEAM = 100
 ANSWERS_A_SECOND = 2
@@ -49,11 +48,11 @@ class LiveCampaign:
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     @property
-    def campaign(self) -> Campaign:
-        return self.workspace.campaign()
+    def attached(self) -> AttachedProject:
+        return self.workspace.project()
 
     def attach(self) -> None:
-        add_people(attach(self.workspace, self.project).campaign, self.emails)
+        add_annotators(attach(self.workspace, self.project).project, self.emails)
 
     def up(self) -> Process:
         port = free_port()
@@ -63,26 +62,28 @@ class LiveCampaign:
 
     def is_settled(self) -> bool:
         """Whether every inbox has its tasks and its webhook."""
-        with self.campaign.ledger() as ledger:
-            stocked = int(ledger.frame(Copy, "inbox_id", open=True)["inbox_id"].nunique())
-            return stocked == TEAM and not ledger.first(Inbox, watched_by=None)
+        with self.attached.store() as store:
+            stocked = len({copy.inbox_id for copy in store.copies.open()})
+            return stocked == TEAM and all(inbox.watched_by for inbox in store.inboxes.all())
 
     def answer(self, person: int | None = None) -> None:
         """One simulated answer. By default the n-th person is 1/n as quick as the first."""
         speeds = 1 / np.arange(1, TEAM + 1)
         person = int(self._rng.choice(TEAM, p=speeds / speeds.sum())) if person is None else person
-        with self.campaign.ledger() as ledger:
-            (member,) = ledger.find(Member, email=self.emails[person])
-            (inbox,) = ledger.find(Inbox, member_id=member.id)
-            copies = ledger.find(Copy, inbox_id=inbox.id, open=True)
+        with self.attached.store() as store:
+            annotator = store.annotators.with_email(self.emails[person])
+            assert annotator is not None
+            inbox = store.inboxes.of(annotator.id)
+            assert inbox is not None
+            copies = [copy for copy in store.copies.open() if copy.inbox_id == inbox.id]
             copy = next((copy for copy in copies if copy.id not in self._taken), None)
             if copy is None:
                 self.found_dry += 1
                 return
-            message = ledger.get(Task, copy.task_id).data["number"] % len(_MESSAGES)
+            message = store.tasks.get(copy.task_id or 0).data["number"] % len(_MESSAGES)
         self._taken.add(copy.id)
         result = _SAMPLE.config.result(_READERS[person % len(_READERS)][str(message)])
-        body = {"result": result, "completed_by": member.user_id, "lead_time": 5}
+        body = {"result": result, "completed_by": annotator.user_id, "lead_time": 5}
         self.manager.call("POST", f"/api/tasks/{copy.studio_id}/annotations/", body)
         self.answers += 1
 
@@ -116,8 +117,14 @@ def _studio_database(postgres: str | None) -> dict[str, str]:
 
 
 @contextmanager
-def live_campaign(tasks: int, postgres: str | None = None) -> Iterator[LiveCampaign]:
-    """A project with its tasks and 100 accounts, not yet attached."""
+def live_campaign(
+    tasks: int,
+    postgres: str | None = None,
+    config: str = _SAMPLE.config.xml,
+    data: Callable[[int], dict[str, str]] = lambda number: {"text": made_up_text(number)},
+    team: int = TEAM,
+) -> Iterator[LiveCampaign]:
+    """A project with its tasks and its team's accounts, not yet attached."""
     with ExitStack() as cleanup:
         home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="acal-")))
         server = local_studio(home / "label-studio", free_port(), _studio_database(postgres))
@@ -128,12 +135,12 @@ def live_campaign(tasks: int, postgres: str | None = None) -> Iterator[LiveCampa
         os.environ["LABEL_STUDIO_URL"] = studio.url
         os.environ["LABEL_STUDIO_API_KEY"] = manager.personal_access_token()
         workspace = Workspace(home)
-        project = create_project(workspace, "Scale", _SAMPLE.config.xml)
+        project = create_project(workspace, "Scale", config)
         for start in range(0, tasks, 2000):
             numbers = range(start, min(start + 2000, tasks))
-            rows = [{"data": {"text": made_up_text(n), "number": n}} for n in numbers]
+            rows = [{"data": {**data(n), "number": n}} for n in numbers]
             workspace.studio.tasks.create(project, rows)
-        emails = [f"simulated-{number}@example.com" for number in range(TEAM)]
+        emails = [f"simulated-{number}@example.com" for number in range(team)]
         for email in emails:
             manager.call("POST", "/api/users/", {"email": email, "username": email})
         yield LiveCampaign(workspace, manager, project, emails, cleanup)

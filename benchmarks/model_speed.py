@@ -1,64 +1,183 @@
-"""Training, prediction and embedding, against the libraries' stock ways in the same run.
+"""Prediction and training against the libraries' best ordinary settings, in the same run.
 
 Usage: python -m benchmarks.model_speed DATA_DIR
 
-Everything runs on one thread and is timed in processor seconds. The stock trainer needs the
-`accelerate` package.
+Everything runs on one thread and is timed in processor seconds. The peers need the packages
+accelerate, onnx and onnxruntime.
 """
 
-import argparse
 import io
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import huggingface_hub
 import numpy as np
+import onnxruntime
 import torch
 import transformers
 from sentence_transformers import SentenceTransformer
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from acal.annotations import Annotations, Floats, Text
+from acal.data.annotations import Annotations, Floats, Vectors
 from acal.metrics.distributions import js_divergence, soft_labels
-from acal.model import sentences
 from acal.model.embeddings import Embedder
+from acal.model.encoders.network import TOKENS_PER_FIELD, Network
 from acal.model.hub import loading, locate
-from acal.model.network import TOKENS_PER_FIELD
 from acal.model.spec import ModelSpec
 from acal.model.training import Model, train
 from benchmarks.datasets import load, split
+from benchmarks.replays import Bench, run_tables
 from benchmarks.tables import hardware, publish, table
 
 SPEC = ModelSpec("tinybert", annotator_aware=False)
-EPOCHS = (1, 2, 3)
+ONNX_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+TEXTS = {"convabuse": 1500, "politeness": 500}
+BATCHES = (8, 32)
+PRECISIONS = {"float32": torch.float32, "bf16": torch.bfloat16}
 TIMING = f"One thread, processor time, on {hardware()}."
 Result = TypeVar("Result")
+Run = Callable[[list[str], int], Any]
+"""From texts and a batch size to an array with a row for each text."""
 
 
-def timed(work: Callable[..., Result], *arguments: Any, **options: Any) -> tuple[float, Result]:
+def timed(work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
     begun = time.process_time()
-    result = work(*arguments, **options)
+    result = work(*arguments)
     return time.process_time() - begun, result
 
 
-def stock_classifier(labels: int) -> tuple[Any, Any]:
-    folder = locate(SPEC.encoder)
-    with loading(SPEC.encoder):
-        classifier = transformers.AutoModelForSequenceClassification
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        return classifier.from_pretrained(folder, num_labels=labels), tokenizer
+def at_its_best(run: Run, strings: list[str]) -> tuple[float, Any]:
+    """Texts a second, at the batch size that is quickest on a sample; and the output."""
+    run(strings[:8], 8)
+    size = min(BATCHES, key=lambda size: timed(run, strings[::16], size)[0])
+    seconds, output = timed(run, strings, size)
+    return len(strings) / seconds, output
 
 
-def stock_training(texts: Sequence[Text], shares: Floats, epochs: int, scratch: Path) -> float:
-    """The validation JS of a `Trainer` with dynamic padding, at our batch size and rate."""
-    training, validation, _ = split(len(texts), 0)
+def in_sorted_batches(name: str, limit: int, forward: Callable[[dict[str, Any]], Any]) -> Run:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(locate(name))
+
+    def run(strings: list[str], size: int) -> Any:
+        ids = tokenizer(strings, truncation=True, max_length=limit)["input_ids"]
+        order, parts = np.argsort(list(map(len, ids))), []
+        for rows in np.split(order, range(size, len(order), size)):
+            batch = tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="np")
+            parts.append(forward({**batch, "token_type_ids": 0 * batch["input_ids"]}))
+        return np.vstack(parts)[np.argsort(order)]
+
+    return run
+
+
+def by_torch(model: Any) -> Callable[[dict[str, Any]], Any]:
+    @torch.inference_mode()
+    def forward(batch: dict[str, Any]) -> Any:
+        return model(**{k: torch.from_numpy(v) for k, v in batch.items()})[0].float().numpy()
+
+    return forward
+
+
+def by_onnx(path: str) -> Callable[[dict[str, Any]], Any]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    return lambda batch: session.run(None, batch)[0]
+
+
+def pooled(forward: Callable[[dict[str, Any]], Any]) -> Run:
+    def mean(batch: dict[str, Any]) -> Vectors:
+        sums = np.einsum("bt,btw->bw", batch["attention_mask"].astype("f4"), forward(batch))
+        return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
+
+    return in_sorted_batches(SPEC.embedder, 256, mean)
+
+
+def embedders() -> dict[str, Run]:
+    folder, embedder = locate(SPEC.embedder), Embedder(SPEC.embedder, None)
+    runs: dict[str, Run] = {}
+    for name, precision in PRECISIONS.items():
+        model = SentenceTransformer(str(folder)).to(precision)
+        runs[f"sentence-transformers, {name}"] = lambda strings, size, model=model: model.encode(  # type: ignore[misc]
+            strings, batch_size=size
+        )
+        bare = transformers.AutoModel.from_pretrained(folder, dtype=precision)
+        runs[f"transformers, {name}"] = pooled(by_torch(bare))
+    for name, file in (("float32", "model.onnx"), ("int8", "model_quantized.onnx")):
+        path = huggingface_hub.hf_hub_download(ONNX_EMBEDDER, f"onnx/{file}")
+        runs[f"ONNX Runtime, {name}"] = pooled(by_onnx(path))
+    return runs | {"**acal**": lambda strings, _: embedder.embed(strings)}
+
+
+def classifiers(scratch: Path) -> dict[str, Run]:
+    runs: dict[str, Run] = {}
+    for name, precision in PRECISIONS.items():
+        forward = by_torch(stock_classifier(5).to(precision))
+        runs[f"transformers, {name}"] = in_sorted_batches(SPEC.encoder, TOKENS_PER_FIELD, forward)
+    names, path = ["input_ids", "attention_mask", "token_type_ids"], str(scratch / "tiny.onnx")
+    example = torch.tensor([[1, 1, 1], [1, 1, 0]])
+    torch.onnx.export(
+        stock_classifier(5, attn_implementation="eager"),
+        (example, example, 0 * example),
+        path,
+        input_names=names,
+        dynamic_axes={name: {0: "texts", 1: "tokens"} for name in names},
+        dynamo=False,
+    )
+    runs["ONNX Runtime, float32"] = in_sorted_batches(SPEC.encoder, TOKENS_PER_FIELD, by_onnx(path))
+    network = Network.pretrained(SPEC.encoder, fields=1, outputs=5)
+    return runs | {"**acal**": lambda strings, _: network.outputs([(s,) for s in strings])}
+
+
+def stock_classifier(labels: int, **options: Any) -> Any:
+    classifier = transformers.AutoModelForSequenceClassification
+    return classifier.from_pretrained(locate(SPEC.encoder), num_labels=labels, **options)
+
+
+def prediction(bench: Bench) -> None:
+    strings = [s for name, count in TEXTS.items() for s in some_strings(bench, name, count)]
+    frozen = fit(load(bench.data_dir, "convabuse"), replace(SPEC, kind="embeddings"), bench)
+
+    def shares(vectors: Vectors) -> Floats:
+        assert frozen.content.kernel
+        return frozen.heads["label"].team(frozen.content.kernel.logits(vectors[:, None])["label"])
+
+    with tempfile.TemporaryDirectory() as scratch, loading(SPEC.embedder):
+        parts = {
+            "Embedding (MiniLM)": embedders(),
+            "Network (TinyBERT)": classifiers(Path(scratch)),
+        }
+    rows = []
+    for part, runs in parts.items():
+        results = {name: at_its_best(run, strings) for name, run in runs.items()}
+        exact = next(iter(results.values()))[1]
+        for name, (rate, output) in results.items():
+            is_vectors = output.shape[1] > 5
+            gap = f"{np.abs(shares(output) - shares(exact)).max():.3f}" if is_vectors else ""
+            rows.append([part, name, f"{rate:,.0f}", gap])
+    sample = " and ".join(f"{count:,} of {name}" for name, count in TEXTS.items())
+    publish(
+        "model-prediction",
+        table(["Part", "Run by", "Texts a second", "Largest change in a share"], rows)
+        + f"\n\nDistinct texts, {sample}, tokenizing included. Every peer sorts them by length "
+        f"and takes the quicker of batches of {BATCHES[0]} and {BATCHES[1]}. The change is that of "
+        f"a model of convabuse, against float32. {TIMING}",
+    )
+
+
+def stock_training(data: Annotations, epochs: int, bf16: bool, scratch: str) -> float:
+    """The validation JS of a `Trainer` that groups texts by length, at our batch size and rate."""
+    shares = soft_labels(data.votes().item_counts())
+    training, validation, _ = split(len(shares), 0)
     transformers.set_seed(0)
-    model, tokenizer = stock_classifier(shares.shape[1])
-    ids = tokenizer([text for (text,) in texts], truncation=True, max_length=TOKENS_PER_FIELD)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(locate(SPEC.encoder))
+    ids = tokenizer(
+        [text for (text,) in data.texts()], truncation=True, max_length=TOKENS_PER_FIELD
+    )
     rows = [
         {"input_ids": tokens, "labels": target}
         for tokens, target in zip(ids["input_ids"], shares.tolist(), strict=True)
@@ -69,12 +188,14 @@ def stock_training(texts: Sequence[Text], shares: Floats, epochs: int, scratch: 
         learning_rate=3e-4,
         per_device_train_batch_size=32,
         per_device_eval_batch_size=32,
+        train_sampling_strategy="group_by_length",
+        bf16=bf16,
         save_strategy="no",
         disable_tqdm=True,
         use_cpu=True,
     )
     trainer = transformers.Trainer(
-        model,
+        stock_classifier(shares.shape[1]),
         arguments,
         data_collator=transformers.DataCollatorWithPadding(tokenizer),
         train_dataset=[rows[item] for item in np.flatnonzero(training)],
@@ -84,165 +205,42 @@ def stock_training(texts: Sequence[Text], shares: Floats, epochs: int, scratch: 
     )
     with redirect_stdout(io.StringIO()):
         trainer.train()
-        logits = trainer.predict([rows[item] for item in np.flatnonzero(validation)]).predictions
-    predicted = torch.tensor(logits).softmax(dim=1).numpy()
-    return float(js_divergence(predicted, shares[validation]).mean())
+    forward = in_sorted_batches(SPEC.encoder, TOKENS_PER_FIELD, by_torch(trainer.model.eval()))
+    logits = forward([data.texts()[item][0] for item in np.flatnonzero(validation)], 64)
+    return float(js_divergence(torch.tensor(logits).softmax(1).numpy(), shares[validation]).mean())
 
 
-def fit(data: Annotations, spec: ModelSpec, embedder: Embedder) -> Model:
+def training(bench: Bench) -> None:
+    data, rows = load(bench.data_dir, "convabuse"), []
+    fit(data, replace(SPEC, max_epochs=1), bench)  # So that no timing includes an import.
+    with tempfile.TemporaryDirectory() as scratch, loading(SPEC.encoder):
+        transformers.Trainer  # noqa: B018
+        for name in PRECISIONS:
+            seconds, js = timed(stock_training, data, SPEC.max_epochs, name == "bf16", scratch)
+            rows.append([f"`transformers.Trainer`, {name}", f"{seconds:.1f} s", f"{js:.4f}"])
+    seconds, model = timed(fit, data, SPEC, bench)
+    rows.append(["**acal**", f"{seconds:.1f} s", f"{model.heads['label'].validation_js:.4f}"])
+    publish(
+        "model-training",
+        table(["Trained by", "Time", "Validation JS"], rows)
+        + f"\n\nTinyBERT on convabuse, {SPEC.max_epochs} epochs, one split. The `Trainer` groups "
+        f"texts by length and pads each batch. acal's time includes its model of people. {TIMING}",
+    )
+
+
+def fit(data: Annotations, spec: ModelSpec, bench: Bench) -> Model:
     votes = data.votes()
     _, validation, test = split(len(votes.item_ids), 0)
     known = votes.select(~test[votes.item])
-    return train(data.texts(), [known], spec, embedder, validation=validation)
+    return train(data.texts(), [known], spec, bench.embedder, validation=validation)
 
 
-def training_row(data: Annotations, embedder: Embedder, scratch: Path) -> list[str]:
-    """Each side's quickest schedule that reaches the best JS that both can reach."""
-    shares = soft_labels(data.votes().item_counts())
-    stock = [timed(stock_training, data.texts(), shares, epochs, scratch) for epochs in EPOCHS]
-    fits = [timed(fit, data, replace(SPEC, max_epochs=epochs), embedder) for epochs in EPOCHS]
-    ours = [(seconds, model.heads["label"].validation_js or np.inf) for seconds, model in fits]
-    goal = max(min(js for _, js in runs) for runs in (stock, ours))
-    (slow, slow_js), (quick, js) = (min(r for r in runs if r[1] <= goal) for runs in (stock, ours))
-    return [
-        f"Training to the same validation JS, {data.title}",
-        f"{slow:.1f} s",
-        f"{quick:.1f} s",
-        f"{slow / quick:.1f}",
-        f"JS {slow_js:.4f} and {js:.4f}; {EPOCHS[-1]} epochs take "
-        f"{stock[-1][0]:.1f} s and {ours[-1][0]:.1f} s",
-    ]
-
-
-def prediction_row(model: Model, strings: list[str], title: str) -> list[str]:
-    """`pipeline` runs our encoder under the library's own head, which costs as much as ours."""
-    assert model.fine_tuned
-    network, head = model.fine_tuned.network, model.heads["label"]
-    classifier, tokenizer = stock_classifier(len(head.prior))
-    classifier.bert.load_state_dict(network.encoder.state_dict())
-    pipeline = transformers.pipeline("text-classification", classifier, tokenizer=tokenizer)
-    options = {"batch_size": 32, "top_k": None, "truncation": True, "max_length": TOKENS_PER_FIELD}
-    slow, _ = timed(pipeline, strings, **options)
-    quick, predicted = timed(model.predict, [(string,) for string in strings])
-
-    outputs = []
-    with torch.inference_mode():
-        for ids in network.tokens(strings[:200]):
-            states = classifier.bert(torch.tensor([ids]), output_hidden_states=True).hidden_states
-            features = torch.cat([states[-1][0, 0], states[-2][0].mean(dim=0)])
-            outputs.append((features @ network.head[0].cpu() + network.bias.cpu()).numpy())
-    expected = head.team(np.log(head.prior) + model.mixtures["label"][1] * np.array(outputs))
-    gap = np.abs(expected - predicted["label"][:200]).max()
-    note = f"probabilities within {gap:.0e} of the library's forward pass"
-    return rate_row(f"`tinybert` prediction, {title}", len(strings), slow, quick, note)
-
-
-def rate_row(work: str, count: int, slow: float, quick: float, note: str) -> list[str]:
-    return [work, f"{count / slow:,.0f}/s", f"{count / quick:,.0f}/s", f"{slow / quick:.1f}", note]
-
-
-class Int8Linear(torch.nn.Module):
-    """A scale for each token and output. Weights keep 7 bits, or AVX2's sums overflow."""
-
-    def __init__(self, linear: torch.nn.Linear) -> None:
-        super().__init__()
-        self.scales, self.bias = linear.weight.detach().abs().amax(dim=1) / 63, linear.bias.detach()
-        rounded = (linear.weight.detach() / self.scales[:, None]).round().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
-        self.zeros = torch.zeros(len(rounded), dtype=torch.int64)
-
-    def forward(self, states: torch.Tensor) -> torch.Tensor:
-        scale = torch.maximum(states.amax(1, keepdim=True), -states.amin(1, keepdim=True)) / 127
-        rounded = torch.addcmul(torch.tensor(128.5), states, 1 / scale).to(torch.uint8)
-        weights, output = (self.packed, self.scales, self.zeros, None), (1.0, 0, torch.float32)
-        sums = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, *weights, *output, "none", [], ""
-        )
-        return torch.addcmul(self.bias, sums, scale, out=sums)
-
-
-def embedding_rows(strings: list[str], title: str, frozen: Model, scratch: Path) -> list[list[str]]:
-    with loading(SPEC.embedder):
-        stock = SentenceTransformer(str(locate(SPEC.embedder)))
-    embedder, rounded = Embedder(SPEC.embedder, scratch), sentences.SentenceEncoder(SPEC.embedder)
-    for module in list(rounded.library.float().modules()):
-        for name, child in list(module.named_children()):
-            if isinstance(child, torch.nn.Linear):
-                setattr(module, name, Int8Linear(child))
-    for encode in (stock.encode, embedder.embed, rounded.encode):
-        encode(["Load the model first."])
-    slow, expected = timed(stock.encode, strings)
-
-    def row(work: str, encode: Callable[[list[str]], Any]) -> list[str]:
-        assert frozen.kernel
-        quick, vectors = timed(encode, strings)
-        ours, theirs = (
-            frozen.heads["label"].team(frozen.kernel.logits(v[:, None])["label"])
-            for v in (vectors, expected)
-        )
-        cosine, gap = np.sum(vectors * expected, axis=1).min(), np.abs(ours - theirs).max()
-        note = f"lowest cosine {cosine:.4f}; probabilities within {gap:.3f}"
-        return rate_row(f"{work}, {title}", len(strings), slow, quick, note)
-
-    precision = "bf16" if sentences.has_native_bfloat16() else "float32"
-    return [
-        row(f"Embedding in {precision}", embedder.embed),
-        row("Embedding again, from the cache", embedder.embed),
-        row("Embedding in int8 (not used)", rounded.encode),
-    ]
-
-
-def serving_row(model: Model, strings: list[str], scratch: Path) -> list[str]:
-    model = replace(model, embedder=Embedder(SPEC.embedder, scratch))
-    model.predict([("Load the model first.",)])
-    alone = np.median([timed(model.predict, [(string,)])[0] for string in strings[:20]])
-    seconds, _ = timed(model.predict, [(string,) for string in strings[20:]])
-    return [f"`{model.spec.kind}`", f"{1000 * alone:.1f} ms", f"{len(strings[20:]) / seconds:,.0f}"]
-
-
-def some_strings(data: Annotations, count: int) -> list[str]:
-    strings = list(dict.fromkeys(string for text in data.texts() for string in text))
+def some_strings(bench: Bench, name: str, count: int) -> Sequence[str]:
+    strings = list(dict.fromkeys(s for text in load(bench.data_dir, name).texts() for s in text))
     return [strings[at] for at in np.random.default_rng(0).permutation(len(strings))[:count]]
 
 
-def run(data_dir: Path, scratch: Path) -> None:
-    abuse, politeness = load(data_dir, "convabuse"), load(data_dir, "politeness")
-    dices = replace(load(data_dir, "dices-990"), text_columns=("response",))
-    embedder = Embedder(SPEC.embedder, scratch / "cache")
-    # Trained first, so that no timing includes an import.
-    hybrid = fit(abuse, replace(SPEC, kind="hybrid"), embedder)
-    frozen = fit(abuse, replace(SPEC, kind="embeddings"), embedder)
-    tiny = fit(abuse, replace(SPEC, max_epochs=1), embedder)
-    stock_training(dices.texts()[:20], np.full((20, 3), 1 / 3), 1, scratch)
-
-    rows = [training_row(data, embedder, scratch) for data in (abuse, dices)]
-    for data, count in ((abuse, 500), (politeness, 300)):
-        rows.append(prediction_row(tiny, some_strings(data, 2000), data.title))
-        rows += embedding_rows(some_strings(data, count), data.title, frozen, scratch / data.title)
-    rows.sort(key=lambda row: "T`E".index(row[0][0]))
-    publish(
-        "model-speed",
-        table(["Work", "Stock", "acal", "Times as fast", "Check"], rows)
-        + "\n\nStock is `transformers.Trainer` with dynamic padding, `transformers.pipeline` at "
-        f"batch 32, and `SentenceTransformer.encode`. Rates count distinct texts. {TIMING}",
-    )
-    strings = some_strings(politeness, 220)
-    served = [serving_row(m, strings, scratch / m.spec.kind) for m in (tiny, hybrid, frozen)]
-    publish(
-        "model-serving",
-        table(["Model", "One text", "Texts a second, 200 at once"], served)
-        + f"\n\nPredictions for politeness texts that are in no cache, without HTTP. {TIMING}",
-    )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path)
-    data_dir = parser.parse_args().data_dir
-    torch.set_num_threads(1)
-    with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
-        run(data_dir, Path(scratch))
-
-
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        run_tables(__doc__, {"model-prediction": prediction, "model-training": training})

@@ -1,33 +1,29 @@
-"""How well the models predict unseen texts, single people, and the full team's verdict.
+"""How well the models predict unseen texts.
 
-Usage: python -m benchmarks.models DATA_DIR [--cache DIR]
+Usage: python -m benchmarks.models DATA_DIR
 """
 
-import argparse
-import tempfile
-from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from acal.annotations import Annotations, Floats, Mask, Vectors, Votes
+from acal.data.annotations import Annotations, Floats, Mask, Vectors
 from acal.metrics.distributions import js_divergence, soft_labels
 from acal.metrics.evaluation import evaluate_votes
 from acal.model.embeddings import Embedder
 from acal.model.spec import ModelSpec
 from acal.model.training import Model, train
 from benchmarks.datasets import DATA_SETS, load, split
-from benchmarks.tables import hardware, publish, table
+from benchmarks.replays import Bench, mean_and_spread, run_tables
+from benchmarks.tables import publish, table
 
-SEEDS = range(5)
+PAPERS_SPLITS = 5
 INVERSE_PENALTIES = (0.25, 0.5, 1, 2, 4, 8, 16)
-SMOOTHING = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
 BASELINE = "MiniLM + logistic regression"
-METHOD = f"Means over {len(SEEDS)} item-level 80/10/10 splits, on {hardware()}."
-INFERRED = "The copy of dices-350 has no rater ids: a position in each item's list stands for one."
+METHOD = "The figures are means over {} splits of the items, 80/10/10."
+COMMAND = "`python -m benchmarks.models DATA_DIR --only {}`."
 
 
 class Split:
@@ -39,18 +35,9 @@ class Split:
         self.hidden = self.votes.select(self.test[self.votes.item])
         self.shares = soft_labels(self.votes.item_counts())
 
-    def fit(
-        self, spec: ModelSpec, team: dict[str, float] | None = None, start: Model | None = None
-    ) -> Model:
-        return train(
-            self.texts,
-            [self.known],
-            spec,
-            self.embedder,
-            validation=self.validation,
-            team=team,
-            start=start,
-        )
+    def fit(self, spec: ModelSpec, team: dict[str, float] | None = None) -> Model:
+        arguments = self.texts, [self.known], spec, self.embedder
+        return train(*arguments, validation=self.validation, team=team)
 
     def predict(self, model: Model) -> Floats:
         """A row for every item, of which only the test items' are filled in."""
@@ -85,135 +72,65 @@ def logistic_regression(
     return best
 
 
-def held_out_predictions(part: Split, hybrid: Model) -> dict[str, Floats]:
+def held_out_predictions(part: Split) -> dict[str, Floats]:
+    """`acal train` weights annotators by workload, and a live campaign counts them equally."""
     features = part.embedder.embed_fields(part.texts).reshape(len(part.texts), -1)
-    predictions = {
+    workloads = part.known.workloads()
+    return {
         "constant prior": np.tile(part.shares[part.training].mean(axis=0), (len(features), 1)),
         BASELINE: logistic_regression(features, part.shares, part.training, part.validation),
-        "`embeddings`": part.predict(part.fit(replace(part.spec, kind="embeddings"))),
-        # Both kinds fine-tune the same network, so it is trained once.
-        "`tinybert`": part.predict(part.fit(replace(part.spec, kind="tinybert"), start=hybrid)),
-        "`hybrid`": part.predict(hybrid),
-    }
-    workload = part.known.annotator_counts().sum(axis=1)
-    if np.sort(workload)[::-1][: len(workload) // 10].sum() > workload.sum() / 2:
-        predictions["`hybrid`, people weighted by workload"] = part.predict(
-            part.fit(part.spec, part.known.workloads())
-        )
-    return predictions
-
-
-def personal_scores(part: Split, hybrid: Model) -> dict[str, tuple[float, float]]:
-    votes = part.hidden
-    team, plain = part.predict(hybrid), part.fit(replace(part.spec, annotator_aware=False))
-    own = hybrid.personal(
-        [part.texts[item] for item in votes.item],
-        [votes.annotator_ids[person] for person in votes.annotator],
-    )["label"]
-    rows = {
-        "uniform": evaluate_votes(votes, np.full(own.shape[1], 1 / own.shape[1])),
-        "constant prior": evaluate_votes(votes, plain.heads["label"].prior),
-        "`hybrid`, plain and calibrated": evaluate_votes(votes, part.predict(plain)),
-        "`hybrid`, each person's own": evaluate_votes(votes, team, personal=own).personalised,
-    }
-    return {
-        name: (row.cross_entropy_annotator, row.cross_entropy_worst)
-        for name, row in rows.items()
-        if row
+        "`hybrid`, people weighted by workload": part.predict(part.fit(part.spec, workloads)),
+        "`hybrid`, everyone counted equally": part.predict(part.fit(part.spec)),
     }
 
 
-def estimate_scores(part: Split, per_item: int) -> list[float]:
-    votes = some_votes(part.known, per_item, part.spec.seed)
-    model = train(part.texts, [votes], part.spec, part.embedder)
-    estimate, rows = model.estimate(part.texts, votes), ~part.test
-    counts, truth = votes.item_counts()[rows], part.shares[rows]
-    prior = counts.sum(axis=0) / counts.sum()
-    return [
-        js_divergence(soft_labels(counts), truth).mean(),
-        min(js_divergence(soft_labels(counts + n * prior), truth).mean() for n in SMOOTHING),
-        js_divergence(estimate.mean[rows], truth).mean(),
-        ((estimate.low[rows] <= truth) & (truth <= estimate.high[rows])).mean(),
-        (estimate.high - estimate.low)[rows].mean(),
-    ]
+def all_splits(bench: Bench, name: str, count: int) -> list[Split]:
+    data = load(bench.data_dir, name)
+    return [Split(data, seed, bench.embedder) for seed in range(count)]
 
 
-def some_votes(votes: Votes, per_item: int, seed: int) -> Votes:
-    order = np.lexsort((np.random.default_rng(seed).random(len(votes)), votes.item))
-    items = votes.item[order]
-    return votes.select(order[np.arange(len(order)) - np.searchsorted(items, items) < per_item])
-
-
-def publish_held_out(scores: dict[tuple[str, str], list[tuple[float, ...]]]) -> None:
-    rows = []
-    for (name, model), splits in scores.items():
-        js, f1, entropy = np.array(splits).T
-        change = js - np.array(scores[name, BASELINE])[:, 0]
+def quality(bench: Bench) -> None:
+    [part], rows = all_splits(bench, "politeness", 1), []
+    predictions = held_out_predictions(part)
+    js = {m: js_divergence(p[part.test], part.shares[part.test]) for m, p in predictions.items()}
+    for model, predicted in predictions.items():
+        change, scores = js[model] - js[BASELINE], evaluate_votes(part.hidden, predicted)
         error = change.std(ddof=1) / np.sqrt(len(change))
         paired = "" if model == BASELINE else f"{change.mean():+.4f} ± {error:.4f}"
-        figures = [f"{js.mean():.4f}", paired, f"{100 * f1.mean():.1f}", f"{entropy.mean():.3f}"]
-        rows.append([name, model, *figures])
-    header = ["Data", "Model", "JS", "JS minus the regression's", "Macro F1", "Cross-entropy"]
+        rows.append([model, f"{scores.js:.4f}", paired, f"{scores.cross_entropy:.3f}"])
     publish(
         "model-quality",
-        f"{table(header, rows)}\n\nTest items, against vote shares; ± is the standard error of the "
-        f"paired difference. {METHOD} {INFERRED} dices-990 has no rater ids either, and is "
-        "modelled without annotator terms.",
+        table(["politeness", "JS", "JS minus the regression's", "Cross-entropy"], rows)
+        + f"\n\n{COMMAND.format('model-quality')} The {part.test.sum()} test items of one 80/10/10 "
+        "split are scored against their vote shares, and ± is the standard error over those items.",
     )
 
 
-def publish_personal(splits: list[dict[str, tuple[float, float]]]) -> None:
-    rows = [
-        [name, *(f"{value:.3f}" for value in np.mean([row[name] for row in splits], axis=0))]
-        for name in splits[0]
+def with_half_the_votes(part: Split) -> tuple[float, float]:
+    """F1 and JS on the splits of `acal simulate`, which trains on the training items alone."""
+    training = part.votes.select(part.training[part.votes.item])
+    drawn = np.random.default_rng(part.spec.seed).permutation(len(training))
+    half = training.select(drawn[: len(training) // 2])
+    model = train(part.texts, [half], replace(part.spec, soft_labels="softmax"), part.embedder)
+    result = evaluate_votes(part.hidden, part.predict(model), scale="softmax")
+    return 100 * result.f1, result.js
+
+
+def papers_scale(bench: Bench) -> None:
+    scores = [
+        bench.saved(f"softmax-{part.spec.seed}", with_half_the_votes, part)
+        for part in all_splits(bench, "dices-990", PAPERS_SPLITS)
     ]
-    header = ["Prediction", "Cross-entropy, mean over people", "Cross-entropy, worst-off tenth"]
+    f1, js = zip(*scores, strict=True)
+    rows = [["*Target*", "at least 70", "at most 0.080"], ["The paper's best", "63.1", "0.098"]]
+    rows.append(["`hybrid`", mean_and_spread(f1, 1), mean_and_spread(js)])
     publish(
-        "model-personal", f"{table(header, rows)}\n\ndices-350, test items. {METHOD} {INFERRED}"
+        "model-softmax",
+        f"{table(['dices-990', 'Macro F1', 'JS'], rows)}\n\n{COMMAND.format('model-softmax')} "
+        f"{METHOD.format(PAPERS_SPLITS)} The model learns from a random half of the training "
+        "annotations, and ± is the standard deviation.",
     )
-
-
-def publish_estimates(scores: dict[int, list[list[float]]]) -> None:
-    rows = []
-    for per_item, splits in scores.items():
-        raw, smoothed, ours, covered, width = np.mean(splits, axis=0)
-        figures = [f"{value:.4f}" for value in (raw, smoothed, ours)]
-        rows.append(
-            [per_item, *figures, f"{ours / smoothed - 1:+.0%}", f"{covered:.1%}", f"{width:.2f}"]
-        )
-    header = ["Labels an item", "Raw votes", "Best smoothed votes", "`hybrid` estimate"]
-    header += ["Against smoothed", "90% intervals cover", "Mean width"]
-    publish(
-        "model-estimate",
-        f"{table(header, rows)}\n\ndices-350, labelled items: JS to the shares of all 123 raters. "
-        f"The smoothing strength is picked with hindsight. {METHOD} {INFERRED}",
-    )
-
-
-def run(data_dir: Path, embedder: Embedder) -> None:
-    held_out: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
-    for name in DATA_SETS:
-        data = load(data_dir, name)
-        parts = [Split(data, seed, embedder) for seed in SEEDS]
-        hybrids = [part.fit(part.spec) for part in parts]
-        for part, hybrid in zip(parts, hybrids, strict=True):
-            for model, predicted in held_out_predictions(part, hybrid).items():
-                scores = evaluate_votes(part.hidden, predicted)
-                held_out[name, model].append((scores.js, scores.f1, scores.cross_entropy))
-        if name == "dices-350":
-            publish_personal(list(map(personal_scores, parts, hybrids)))
-            publish_estimates({n: [estimate_scores(part, n) for part in parts] for n in (3, 10)})
-    publish_held_out(held_out)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path)
-    parser.add_argument("--cache", type=Path, help="a folder that keeps embeddings between runs")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        run(arguments.data_dir, Embedder(ModelSpec().embedder, arguments.cache or scratch))
 
 
 if __name__ == "__main__":
-    main()
+    run_tables(__doc__, {"model-quality": quality, "model-softmax": papers_scale})

@@ -1,18 +1,18 @@
-"""How long one round takes to plan: `python -m benchmarks.planning`."""
+"""How long a round takes to plan, and the model to fit: `python -m benchmarks.planning`."""
 
+import resource
+import sys
 import time
-import tracemalloc
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from acal.annotations import Indices, Mask, Vectors, Votes
-from acal.questions import Question
-from acal.simulation.bookkeeping import answered, applied, no_pairs
-from acal.strategies.planner import plan
+from acal.data.annotations import Indices, Mask, Vectors, Votes
+from acal.data.questions import Question
+from acal.model.perspective import Perspectives, Posterior, fit_perspectives
+from acal.planning.planner import plan
+from acal.simulation.bookkeeping import answered, no_pairs
 from acal.strategies.policy import Policy
-from acal.strategies.registry import names
 from acal.strategies.snapshot import PairState, Snapshot
 from acal.strategies.tally import Tally
 from benchmarks.tables import hardware, publish, table
@@ -49,68 +49,60 @@ def campaign(items: int, people: int, answers: int, eligible_share: float) -> Sn
     )
     item, person = np.divmod(rng.choice(items * people, answers, replace=False), people)
     pairs = Tally(snapshot, snapshot.pairs).adding(item, person, PairState.PLANNED).pairs
-    labels = rng.choice(3, size=answers, p=[0.6, 0.3, 0.1])
+    logits = rng.normal(size=(items, 3))[item] + rng.normal(0, 0.7, (people, 3))[person]
+    labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     return answered(replace(snapshot, pairs=pairs), np.arange(answers), labels)
 
 
-def planning(snapshot: Snapshot, policy: Policy, size: int | None) -> Callable[[], int]:
-    return lambda: len(plan(snapshot, policy, np.random.default_rng(0), size=size).assignments)
+def one_round(snapshot: Snapshot, model: Perspectives, policy: Policy, size: int | None) -> str:
+    """The time from the votes to the plan, with nothing kept from an earlier round."""
+    start = time.perf_counter()
+    posterior = Posterior(replace(model), snapshot.votes, eligible=snapshot.eligible)
+    snapshot = replace(snapshot, posterior=posterior)
+    picks = plan(snapshot, policy, np.random.default_rng(0), size=size).picks
+    if size not in (None, len(picks)):
+        raise RuntimeError(f"The round has {len(picks)} assignments, not {size}.")
+    return f"{time.perf_counter() - start:.2f} s"
 
 
-def seconds(work: Callable[[], int], expected: int) -> str:
-    """The median time of three runs, after one that pays for imports."""
-    times = []
-    for _ in range(4):
-        start = time.perf_counter()
-        if (assigned := work()) != expected:
-            raise RuntimeError(f"The round has {assigned} assignments, not {expected}.")
-        times.append(time.perf_counter() - start)
-    return f"{np.median(times[1:]):.3f} s"
-
-
-def peak_bytes(work: Callable[[], int]) -> int:
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
-def main() -> None:
+def rounds() -> None:
     small = campaign(792, 172, 792 * 25, eligible_share=73 / 172)
-    tracemalloc.start()
     large = campaign(100_000, 1000, 150_000, eligible_share=0.8)
-    held = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    rows = []
-    for name in names("annotator"):
-        live = Policy(annotator_strategy=name)
+    of_small, of_large = fit_perspectives(small.votes), fit_perspectives(large.votes)
+    rows = [["*Target*", "1 s", "10 s", "10 s"]]
+    for live in (Policy(), Policy("information", "panel")):
         paper = replace(live, irr_percent=0, max_annotations=172, budget=10**6)
-        big_round = planning(large, live, 2000)
-        memory = f"{(held + peak_bytes(big_round)) / 1e6:,.0f} MB"
-        rows.append(
-            [name, seconds(planning(small, paper, 792), 792), seconds(big_round, 2000), memory]
-        )
-    first = plan(large, Policy(), np.random.default_rng(0))
-    filling = seconds(planning(large, Policy(), None), len(first.assignments))
-    resting = seconds(planning(applied(large, first), Policy(), None), 0)
-    header = [
-        "Annotator strategy",
-        "792 items, 172 people",
-        "2,000 of 100,000, 1,000 people",
-        "Memory",
-    ]
+        one_round(small, of_small, paper, 10)  # Pays for the imports.
+        times = [one_round(large, of_large, live, size) for size in (2000, None)]
+        name = f"{live.sample_strategy} + {live.annotator_strategy}"
+        rows.append([name, one_round(small, of_small, paper, 792), *times])
+    header = ["792 answers; 792 tasks, 172 people", "2,000; 100,000 tasks, 1,000 people"]
     publish(
         "planning",
-        table(header, [["*Target*", "0.1 s", "2 s", "1,000 MB"], *rows])
-        + f"\n\nAt the larger size, filling all 1,000 backlogs from empty "
-        f"({len(first.assignments):,} assignments) takes {filling}, and finding that no round is "
-        f"due takes {resting}."
-        "\n\n`python -m benchmarks.planning`. The time for one round with the load limit on, on "
-        "made-up campaigns with eligibility rules and 25 or 1.5 answers an item. Memory is the "
-        f"larger campaign's snapshot plus the round's peak allocation. {hardware()}.",
+        table(["Strategies", *header, "Filling all 1,000 backlogs from empty"], rows)
+        + "\n\n`python -m benchmarks.planning rounds`. Simulated campaigns with eligibility rules "
+        "and 25 or 1.5 answers a task, with the load limit on. Each time includes reading the "
+        f"votes with the last fitted model. {hardware()}.",
+    )
+
+
+def fit() -> None:
+    snapshot = replace(campaign(100_000, 1000, 1_000_000, eligible_share=1), embeddings=None)
+    assert snapshot.predictions is not None
+    start = time.perf_counter()
+    fit_perspectives(snapshot.votes, sources={"content": snapshot.predictions})
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    rows = [["*Target*", "120 s", "2 GB"], ["Measured", f"{seconds:.0f} s", f"{peak:.1f} GB"]]
+    publish(
+        "perspective-fit",
+        table(["A million answers", "Time", "Memory"], rows)
+        + "\n\n`python -m benchmarks.planning fit`. Simulated answers of 1,000 people to 100,000 "
+        "tasks, with three labels and one source. Memory is the whole process's peak, on Linux. "
+        f"{hardware()}.",
     )
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ("fit", "rounds"):
+        {"fit": fit, "rounds": rounds}[part]()

@@ -1,23 +1,19 @@
-"""What the benchmarks of routing share."""
+"""What the benchmarks on public data share."""
 
 import argparse
+import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from acal.files import write_text
 from acal.model.embeddings import Embedder
 from acal.model.spec import ModelSpec
-from acal.simulation.experiment import Part, replayable
 from acal.simulation.summary import paired
-from benchmarks.datasets import load
-
-DICES_NOTE = (
-    "The DICES copies come by way of JUDGE-BENCH, which dropped rater ids: on dices-350 an "
-    "annotator is inferred from position, and on dices-990 it is only a slot."
-)
 
 
 @dataclass(frozen=True)
@@ -26,10 +22,13 @@ class Bench:
     cache: Path
     embedder: Embedder
 
-    def data(self, name: str, text_columns: tuple[str, ...] = ()) -> Part:
-        annotations = load(self.data_dir, name)
-        columns = text_columns or annotations.text_columns
-        return replayable(replace(annotations, text_columns=columns))
+    def saved(self, name: str, measure: Callable[..., Any], *arguments: Any) -> Any:
+        """Measured once, so that a benchmark can go on where it stopped. Changes to the code do
+        not count: empty the cache's `results` folder after one."""
+        path = self.cache / "results" / f"{name}.json"
+        if not path.exists():
+            write_text(path, json.dumps(measure(*arguments)))
+        return json.loads(path.read_text())
 
 
 def run_tables(description: str | None, tables: Mapping[str, Callable[[Bench], None]]) -> None:
@@ -54,5 +53,9 @@ def relative_change(values: Sequence[float], baseline: Sequence[float]) -> str:
     percents = [100 * value / other for value, other in zip(values, baseline, strict=True)]
     change = paired(percents, [100] * len(percents))
     low, high = change["ci"]
-    text = f"{change['value']:+.1f}% ({low:+.1f} to {high:+.1f})"
+    return bold_if_clear(f"{change['value']:+.1f}% ({low:+.1f} to {high:+.1f})", low, high)
+
+
+def bold_if_clear(text: str, low: float, high: float) -> str:
+    """A change is clear if its interval excludes zero."""
     return f"**{text}**" if low > 0 or high < 0 else text

@@ -7,15 +7,16 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from acal.campaign.results import project_annotations
-from acal.campaign.status import campaign_status
-from acal.campaign.workspace import Workspace
 from acal.formats.exporting import export
-from acal.routing.planning import plan_work
-from acal.store.tables import Assignment
-from acal.strategies.snapshot import PairState
+from acal.loop import cycle
+from acal.loop.cycle import Pacing
+from acal.store.assignments import State
+from acal.views.results import complete_annotations
+from acal.views.status import campaign_status
+from acal.workspace.workspace import Workspace
 from benchmarks.stored_campaign import add_answer, stored_campaign
 from benchmarks.tables import hardware, publish, table
 
@@ -25,10 +26,10 @@ _TASKS, _PEOPLE, _EACH = 200_000, 100, 5
 def fill(home: Path) -> None:
     """The first task's answers are made as usual, and copied to every other task in SQL."""
     settings = {"budget": 2 * _TASKS * _EACH, "max_annotations": 2 * _EACH}
-    campaign = stored_campaign(home, _TASKS, _PEOPLE, settings)
-    with campaign.ledger() as ledger:
-        for member, label in enumerate(("Friendly", "Neutral", "Pointed", "Neutral", "Neutral")):
-            add_answer(ledger, 1, member + 1, label, days_ago=1)
+    attached = stored_campaign(home, _TASKS, _PEOPLE, settings)
+    with attached.store() as store:
+        for annotator, label in enumerate(("Friendly", "Neutral", "Pointed", "Neutral", "Neutral")):
+            add_answer(store, 1, annotator + 1, label, days_ago=1)
     with closing(sqlite3.connect(home / ".acal" / "state.sqlite3")) as database, database:
         for name in ("answers", "assignments"):
             columns = [f'"{row[1]}"' for row in database.execute(f"PRAGMA table_info({name})")][1:]
@@ -49,39 +50,41 @@ def main() -> None:
     rows = []
 
     def measure(name: str, work: Callable[[], object]) -> None:
-        started = time.monotonic()
+        started = time.process_time()
         work()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-        rows.append([name, f"{time.monotonic() - started:.2f} s", f"{peak:,} MB"])
+        rows.append([name, f"{time.process_time() - started:.2f} s", f"{peak:,} MB"])
 
     with tempfile.TemporaryDirectory(prefix="acal-") as folder:
         # In a process of its own, whose memory does not count.
         filling = multiprocessing.get_context("spawn").Process(target=fill, args=(Path(folder),))
         filling.start()
         filling.join()
-        campaign = Workspace(Path(folder)).campaign()
+        attached = Workspace(Path(folder)).project()
 
-        def plan() -> None:
-            with campaign.ledger() as ledger:
-                plan_work(campaign, ledger, thorough=False)
+        plan = partial(cycle.plan, attached, Pacing())
 
-        measure("The status, from a cold start", lambda: campaign_status(campaign))
+        measure("The status, before the loop has ever run", lambda: campaign_status(attached))
         measure("Planning a round that fills every backlog", plan)
         plan()
         measure("Planning when nothing has changed", plan)
-        with campaign.ledger() as ledger:
-            for assignment in ledger.find(Assignment, 100, state=PairState.DELIVERED):
-                assignment.state = PairState.SKIPPED
+        with attached.store() as store:
+            for assignment in store.assignments.in_state(State.DELIVERED)[:100]:
+                assignment.state = State.SKIPPED
         measure("Planning after 100 changes", plan)
+        del plan
+        attached = Workspace(Path(folder)).project()
+        measure("The status, in a new process", lambda: campaign_status(attached))
         out = Path(folder) / "annotations.csv"
         measure(
             "Exporting everything as CSV",
-            lambda: export(project_annotations(campaign, complete=True), out, pseudonym_key="key"),
+            lambda: export(complete_annotations(attached), out, pseudonym_key="key"),
         )
     method = (
         f"{_TASKS:,} tasks, {_TASKS * _EACH:,} simulated answers and {_PEOPLE} people in SQLite"
     )
-    publish("store", f"{table(['Work', 'Time', 'Peak memory'], rows)}\n\n{method}; {hardware()}.")
+    header = ["Work", "Processor time", "Peak memory"]
+    publish("store", f"{table(header, rows)}\n\n{method}; {hardware()}.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Puts a benchmark's table between its markers in docs/benchmarks.md."""
+"""Puts a benchmark's table between its markers, on whichever page of docs/benchmarks has them."""
 
 import os
 import platform
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from acal.files import write_text
 
-PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+PAGES = Path(__file__).parent.parent / "docs" / "benchmarks"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -28,7 +28,9 @@ def publish(name: str, markdown: str) -> None:
     """Print the table, and replace the page's copy of it."""
     print(markdown)
     start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-    page = PAGE.read_text(encoding="utf-8")
-    before, _, rest = page.partition(start)
-    after = rest.partition(end)[2] or "\n"
-    write_text(PAGE, f"{before}{start}\n{markdown}\n{end}{after}")
+    for page in PAGES.glob("*.md"):
+        before, found, rest = page.read_text(encoding="utf-8").partition(start)
+        if found:
+            write_text(page, f"{before}{start}\n{markdown}\n{end}{rest.partition(end)[2]}")
+            return
+    raise SystemExit(f"No page of {PAGES} has {start} and {end}. Add them where the table belongs.")

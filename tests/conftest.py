@@ -1,5 +1,6 @@
 import os
 import sys
+import warnings
 from dataclasses import dataclass
 from unittest.mock import patch
 
@@ -25,6 +26,27 @@ def _own_environment():
     kept = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     with patch.dict(os.environ, kept | {"ACAL_PSEUDONYM_KEY": "a key for tests"}, clear=True):
         yield
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    """TinyBERT's name, or MiniLM's, a larger BERT, where a mirror of the hub lacks TinyBERT."""
+    from acal.errors import AcalError
+    from acal.model.hub import locate
+    from acal.model.spec import ModelSpec
+
+    try:
+        locate(ModelSpec.encoder)
+    except AcalError as error:
+        warnings.warn(f"The tests fine-tune {ModelSpec.embedder} instead. {error}", stacklevel=1)
+        return ModelSpec.embedder
+    return ModelSpec.encoder
+
+
+@pytest.fixture
+def with_encoder(encoder, _own_environment):
+    """For tests whose commands fine-tune a network."""
+    os.environ["ACAL_ENCODER"] = encoder
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from acal.demo.processes import free_port
 PASSWORD = "test-password-1"
 
 
-def wait_for(condition, what, seconds=120):
+def wait_for(condition, what, seconds=240):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}"

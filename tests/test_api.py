@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -16,10 +17,9 @@ def test_importing_the_package_loads_nothing_heavy():
 
 
 def test_the_public_names_are_there_and_documented():
-    assert set(dir(acal)) == {"read", "agreement", "evaluate", "AcalError", "__version__"}
-    assert all(
-        "Example:" in function.__doc__ for function in (acal.read, acal.agreement, acal.evaluate)
-    )
+    functions = {"read", "agreement", "evaluate", "camps", "judge", "plan", "load_model"}
+    assert set(dir(acal)) == {*functions, "AcalError", "__version__"}
+    assert all("Example:" in getattr(acal, name).__doc__ for name in functions)
     assert acal.__version__[0].isdigit()
     assert not hasattr(acal, "nothing")
 
@@ -71,3 +71,28 @@ def test_without_predictions_a_model_is_trained_and_scored_on_unseen_texts():
     assert result.scores.js < result.prior.js / 2
     assert result.prior_from == "training"
     assert result.scores.personalised.f1_worst > 0.9
+
+
+def test_hard_labels_are_scored_as_certainty():
+    annotations = from_raters(["aab" * 10, "abb" * 10, "abb" * 10], "ab")
+    labels = pd.DataFrame({"item_id": annotations.items.index, "label": list("aab" * 10)})
+    result = acal.evaluate(annotations, labels, judges=labels.assign(label="b")[:15])
+    assert result.scores.accuracy == pytest.approx(2 / 3)
+    assert any("hard labels" in note for note in result.notes)
+    (judge,) = result.to_dict()["judges"]
+    assert (judge["name"], judge["items"], judge["accuracy"]) == ("model", 15, pytest.approx(2 / 3))
+
+
+def test_outside_models_are_weighed_without_texts():
+    *raters, good = simulated_raters(0, 5, 300, "abc", skill=0.8)
+    annotations = replace(from_raters(raters, "abc"), text_columns=())
+    labels = {"good": good, "random": simulated_raters(1, 1, 300, "abc")[0]}
+    judges = pd.concat(
+        pd.DataFrame({"item_id": annotations.items.index, "annotator_id": name, "label": list(own)})
+        for name, own in labels.items()
+    )
+    result = acal.evaluate(annotations, judges=judges)
+    assert "trained on 240 items and scored on 60 others" in result.method
+    assert result.scores.js < 0.6 * result.prior.js
+    assert result.judges["good"].js < result.prior.js < result.judges["random"].js
+    assert result.scores.cross_entropy < result.judges["good"].cross_entropy

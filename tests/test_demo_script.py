@@ -1,5 +1,9 @@
 import pandas as pd
+import pytest
 
+from acal.data.results import chosen_values
+from acal.demo.image_sample import image_script
+from acal.demo.preference_sample import preference_script
 from acal.demo.sample import sample_script
 from acal.demo.script import script_of
 from acal.formats.reading import read
@@ -32,3 +36,14 @@ def test_a_replay_keeps_each_persons_own_labels_and_any_text_stays_text():
         "a-b": {"007": {"label": '<"yes">'}, "7": {"label": "no & never"}},
         "a-b-1": {"007": {"label": "no & never"}},
     }
+
+
+@pytest.mark.parametrize("make", [preference_script, image_script])
+def test_a_samples_tasks_differ_and_its_answers_fit_its_config(make):
+    script = make()
+    script.config.check()
+    assert len(set(map(script.config.appearance, script.tasks.values()))) == 120
+    for own in script.answers.values():
+        assert own.keys() == script.tasks.keys()
+        for answer in own.values():
+            assert script.config.answers(chosen_values(script.config.result(answer))) == answer

@@ -36,7 +36,7 @@ def test_version(acal):
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def installed(tmp_path_factory, encoder):
     """Runs the wheel's acal, which comes before the checkout's on the path."""
     pytest.importorskip("label_studio", reason="Label Studio is not installed")
     folder = tmp_path_factory.mktemp("installed")
@@ -46,6 +46,7 @@ def installed(tmp_path_factory):
     assert "acal/py.typed" in zipfile.ZipFile(wheel).namelist()
     subprocess.run([*pip, "install", "--no-deps", "--target", folder / "site", wheel], check=True)
     environment = os.environ | {"PYTHONPATH": str(folder / "site"), "PYTHONUNBUFFERED": "1"}
+    environment["ACAL_ENCODER"] = encoder
     where = [sys.executable, "-c", "import acal; print(acal.__file__)"]
     assert str(folder) in subprocess.check_output(where, env=environment, cwd=folder, text=True)
 
@@ -71,8 +72,9 @@ def test_the_demo_replays_its_sample_to_an_export_and_stops_on_ctrl_c(installed,
             while "Exported to" not in shown and (line := demo.stdout.readline()):
                 shown += line
             assert "labels are simulated" in shown
+            assert re.search(r"Join link +http:\S+/join/", shown)
             servers = set(re.findall(r"http://127\.0\.0\.1:\d+", shown))
-            assert [httpx.get(f"{url}/health").status_code < 400 for url in servers] == [True] * 2
+            assert [httpx.get(f"{url}/health").status_code < 400 for url in servers] == [True] * 3
         finally:
             demo.send_signal(signal.SIGINT)
     assert demo.returncode == 0

@@ -1,1 +1,1 @@
-"""An attached project as it stands: its tasks, answers, model scores and status."""
+"""A project's settings, questions, pool and answers, as plain typed values."""

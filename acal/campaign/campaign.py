@@ -1,108 +1,171 @@
-"""The handle on one attached project."""
+"""A campaign as it stands, as tables in memory: what planning, training and figures read."""
 
-from __future__ import annotations
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager
-from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
+from acal.campaign.judges import PoolJudges
+from acal.campaign.pool import Pool
+from acal.campaign.progress import Progress
+from acal.data.annotations import Floats, Indices, Mask, Text, Votes
+from acal.data.label_config import LabelConfig
+from acal.data.questions import Question
+from acal.data.results import Result
 from acal.errors import AcalError
-from acal.label_config import LabelConfig
-from acal.model.embeddings import Embedder
-from acal.model.versions import Versions
-from acal.questions import Question
+from acal.planning.random_sample import in_test_set
 from acal.settings.fields import CampaignSettings
-from acal.store.ledger import Ledger
-from acal.store.tables import ConfigVersion, Inbox
-from acal.studio.client import Studio
+from acal.store.annotators import Annotator, Status
+from acal.store.history import EarlierAnswers
+from acal.strategies.policy import Policy
 
-if TYPE_CHECKING:
-    from acal.campaign.workspace import Workspace
-
-Value = TypeVar("Value")
-
-_LOCK_WAIT_SECONDS = 120
-
-parse_config = lru_cache(maxsize=64)(LabelConfig.parse)
+_WITHOUT_A_QUESTION: dict[str, Any] = {
+    "sample_strategy": "information",
+    "annotator_strategy": "random",
+    "stop_width": None,
+}
+"""With no labels to go by, this spreads the budget evenly over the tasks."""
 
 
+@dataclass(frozen=True, eq=False)
 class Campaign:
-    def __init__(self, workspace: Workspace, project: int, uid: str) -> None:
-        self.workspace = workspace
-        self.id = project
-        self.uid = uid
-        # Named by uid: another server's project can have the same id, but not the same model.
-        self.folder: Path = workspace.folder / "projects" / uid
-        self.versions = Versions(self.folder / "models")
-        self._remembered: dict[str, tuple[Hashable, Any]] = {}
+    """In `answers` and `assignments`, `item` and `annotator` are positions in the two lists."""
+
+    progress: Progress
+    settings: CampaignSettings
+    config: LabelConfig
+    instructions: str
+    questions: tuple[Question, ...]
+    """The one that drives routing comes first."""
+    pool: Pool
+    annotators: list[Annotator]
+    answers: pd.DataFrame
+    """Answers and skips that are not deleted; `current` marks the one of a pair that counts."""
+    assignments: pd.DataFrame
+    readings: list[dict[str, str]]
+    """The label for each question, of the answers whose `reading` is this position."""
+    results: Mapping[int, Result]
+    """By answer id; empty unless the config's figures need more than `readings`."""
+    judges: PoolJudges = field(default_factory=PoolJudges)
+    """Outside models' labels."""
+    history: Sequence[EarlierAnswers] = ()
+    history_texts: Mapping[str, Text] = field(default_factory=dict)
+
+    @cached_property
+    def policy(self) -> Policy:
+        policy = replace(
+            self.settings.policy,
+            first_release=self.progress.first_release,
+            expected_annotators=self.progress.expected_annotators,
+        )
+        return policy if self.questions else replace(policy, **_WITHOUT_A_QUESTION)
+
+    def question(self, name: str | None = None) -> Question:
+        """The named question, or the one that drives routing."""
+        for question in self.questions:
+            if not name or name == question.name:
+                return question
+        if not self.questions:
+            raise AcalError(
+                "This project asks no question, such as a choice, a rating or a number."
+            )
+        names = ", ".join(question.name for question in self.questions)
+        raise AcalError(f"There is no question {name!r}. Choose one of: {names}.")
+
+    @cached_property
+    def annotator_ids(self) -> tuple[str, ...]:
+        """Names for the model, which must hold no emails."""
+        return tuple(f"user-{annotator.user_id or -annotator.id}" for annotator in self.annotators)
+
+    @cached_property
+    def test_set(self) -> Mask:
+        """By item: held out, and used for nothing but the model's metrics."""
+        return in_test_set(self.pool.sample_ids, self.policy)
+
+    @cached_property
+    def rated(self) -> Mask:
+        """By answer: a judgement, by a person who counts, of a task in use."""
+        counts = [a.status != Status.IMPORTER and not a.left_out for a in self.annotators]
+        return self.given & self._by("annotator", counts)
+
+    @cached_property
+    def given(self) -> Mask:
+        """By answer: the judgement that counts for its pair, of a task in use."""
+        return self._usable & np.asarray(self.answers["current"], dtype=np.bool_)
+
+    @cached_property
+    def imported(self) -> Mask:
+        """By answer: one of an importer's, which may be several for a task."""
+        wanted = [a.status == Status.IMPORTER and not a.left_out for a in self.annotators]
+        return self._usable & self._by("annotator", wanted)
 
     @property
-    def studio(self) -> Studio:
-        return self.workspace.studio
+    def _usable(self) -> Mask:
+        skipped = np.asarray(self.answers["skipped"], dtype=np.bool_)
+        return ~skipped & self._by("item", self.pool.in_use)
+
+    def _by(self, column: str, flags: Mask | list[bool]) -> Mask:
+        """By answer: the flag of its item or its annotator."""
+        return np.asarray(flags, dtype=np.bool_)[self.column(column)]
+
+    @cached_property
+    def left_out(self) -> Mask:
+        """By annotator."""
+        return np.array([annotator.left_out for annotator in self.annotators], dtype=bool)
 
     @property
-    def settings(self) -> CampaignSettings:
-        file = self.workspace.settings_file
-        return self.remember("settings", file.stamp(), lambda: file.campaign(self.id))
+    def working(self) -> Mask:
+        """By annotator: may be given work. Answers that would be left out are not asked for."""
+        return self.with_status(Status.ACTIVE) & ~self.left_out
 
-    @property
-    def embedder(self) -> Embedder:
-        name, folder = self.settings.embedder, self.workspace.folder / "embeddings"
-        return self.remember("embedder", name, lambda: Embedder(name, folder))
+    def with_status(self, *statuses: Status) -> Mask:
+        """By annotator."""
+        return np.array([annotator.status in statuses for annotator in self.annotators], dtype=bool)
 
-    @property
-    def pseudonym_key(self) -> str:
-        with self.ledger() as ledger:
-            return ledger.project.pseudonym_key
+    def column(self, name: str) -> Indices:
+        return self.answers[name].to_numpy(np.int64)
 
-    def ledger(self) -> AbstractContextManager[Ledger]:
-        return self.workspace.database.ledger(self.id)
+    def labels(self, question: Question) -> Indices:
+        """By answer: the label's position; -1 where there is none, or it is off the scale."""
+        given = (reading.get(question.name) for reading in self.readings)
+        codes = [-1 if label is None else question.position(label) for label in given]
+        return np.array(codes, dtype=np.int64)[self.column("reading")]
 
-    def exclusively(self, wait: float = _LOCK_WAIT_SECONDS) -> AbstractContextManager[None]:
-        """Held by a pass of the loop, and by whatever else changes assignments or answers."""
-        return self.workspace.database.lock(f"project-{self.id}", wait)
+    def given_labels(self, question: Question) -> NDArray[np.object_]:
+        """By answer: the label as it was given, such as an exact number; None if there is none."""
+        given = [reading.get(question.name) for reading in self.readings]
+        return np.array(given, dtype=object)[self.column("reading")]
 
-    def training_alone(self, wait: float = _LOCK_WAIT_SECONDS) -> AbstractContextManager[None]:
-        return self.workspace.database.lock(f"training-{self.id}", wait)
+    def votes(self, question: Question, rows: Mask) -> Votes:
+        """The chosen answers' labels for one question, over the whole pool and roster."""
+        labels = self.labels(question)
+        rows = rows & (labels >= 0)
+        item, annotator = self.column("item")[rows], self.column("annotator")[rows]
+        numbers = _numbers(self.given_labels(question)[rows]) if question.bins else None
+        ids = self.pool.item_ids, self.annotator_ids
+        return Votes(question, *ids, item, annotator, labels[rows], numbers)
 
-    def config(self, ledger: Ledger) -> LabelConfig:
-        return parse_config(self.config_version(ledger).label_config)
+    @cached_property
+    def held_out(self) -> Mask:
+        """By answer: of a test task, or of another task that shows the same."""
+        shown = self.pool.shown_digests
+        return self._by("item", np.isin(shown, shown[self.test_set]))
 
-    def config_version(self, ledger: Ledger) -> ConfigVersion:
-        return ledger.get(ConfigVersion, (self.id, ledger.project.config_version))
-
-    def questions(self, ledger: Ledger) -> tuple[Question, ...]:
-        """Every question, with the one that drives routing first."""
-        return ordered_questions(self.config(ledger), self.settings)
-
-    def inbox_link(self, inbox: Inbox) -> str:
-        return f"{self.workspace.public_url}/projects/{inbox.id}/data?labeling=1"
-
-    def remember(
-        self,
-        name: str,
-        stamp: Hashable,
-        compute: Callable[[], Value],
-        still_good: Callable[[Value], bool] = lambda _: True,
-    ) -> Value:
-        """`compute()`, or its last result under this name if the stamp is still the same."""
-        kept = self._remembered.get(name)
-        if kept is None or kept[0] != stamp or not still_good(kept[1]):
-            kept = self._remembered[name] = (stamp, compute())
-        value: Value = kept[1]
-        return value
+    def unknown_labels(self) -> list[tuple[str, str, str]]:
+        """The (task id, question, value) of each answer that is off its question's scale."""
+        scales = {question.name: question for question in self.questions if not question.open}
+        found = []
+        for number, reading in enumerate(self.readings):
+            for name, value in reading.items():
+                if name in scales and scales[name].position(value) < 0:
+                    items = self.column("item")[self.given & (self.column("reading") == number)]
+                    found += [(self.pool.item_ids[item], name, value) for item in items]
+        return found
 
 
-def ordered_questions(config: LabelConfig, settings: CampaignSettings) -> tuple[Question, ...]:
-    questions = config.questions(settings.ordinal)
-    names = [question.name for question in questions]
-    for setting, given in (("question", [settings.question]), ("ordinal", settings.ordinal)):
-        for name in given:
-            if name is not None and name not in names:
-                raise AcalError(
-                    f"The setting {setting} names {name!r}, which is not a question of the "
-                    f"labelling config. Use one of: {', '.join(names)}."
-                )
-    return tuple(sorted(questions, key=lambda question: question.name != settings.question))
+def _numbers(labels: NDArray[np.object_]) -> Floats:
+    return pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(np.float64)

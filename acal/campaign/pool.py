@@ -1,25 +1,38 @@
 """A campaign's tasks as arrays. A task's position here is its item number everywhere else."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.annotations import Indices, Mask, Text
-from acal.campaign.campaign import Campaign
-from acal.store.ledger import Ledger
-from acal.store.tables import Task, Verdict
+from acal.data.annotations import Indices, Mask, Text
+from acal.data.label_config import LabelConfig
+from acal.errors import AcalError
+from acal.store.tasks import Decision
+
+SOURCE_ID = "item_id"
+"""The data field in which a task keeps the id that it had in its file."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
     tasks: pd.DataFrame
     """The table's columns, with deleted tasks too, since their answers were paid for."""
+    config: LabelConfig
     texts: list[Text]
+    contents: list[Text]
+    """What the model reads: each task's texts, then the addresses of its images."""
+
+    @classmethod
+    def of(cls, tasks: pd.DataFrame, config: LabelConfig) -> Self:
+        texts = list(map(config.text, tasks["data"]))
+        contents = list(map(config.content, tasks["data"])) if config.image_fields else texts
+        return cls(tasks, config, texts, contents)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -34,13 +47,22 @@ class Pool:
         )
 
     @cached_property
+    def sample_ids(self) -> tuple[str, ...]:
+        """What the random sample is drawn by: each task's first id, which a restore changes."""
+        first_ids = (key.partition(".")[0] for key in self.tasks["key"].tolist())
+        named = zip(self.item_ids, first_ids, self.flag("deleted"), strict=True)
+        return tuple(item_id if deleted else first for item_id, first, deleted in named)
+
+    @cached_property
     def blank(self) -> Mask:
-        return np.array([not "".join(text).strip() for text in self.texts], dtype=bool)
+        if not self._contents_are_all:
+            return np.array(list(map(self.config.shows_nothing, self.tasks["data"])), dtype=bool)
+        return np.array([not "".join(item).strip() for item in self.contents], dtype=bool)
 
     @cached_property
     def in_use(self) -> Mask:
         """Neither deleted nor discarded."""
-        return ~self.flag("deleted") & (self.tasks["verdict"] != Verdict.DISCARDED).to_numpy(bool)
+        return ~self.flag("deleted") & (self.tasks["decision"] != Decision.DISCARDED).to_numpy(bool)
 
     @cached_property
     def routable(self) -> Mask:
@@ -48,9 +70,21 @@ class Pool:
 
     @cached_property
     def digests(self) -> NDArray[np.uint64]:
-        """A hash of each text, by which stored scores are found."""
-        hashes = (blake2b("\0".join(text).encode(), digest_size=8).digest() for text in self.texts)
-        return np.frombuffer(b"".join(hashes), dtype="<u8")
+        """A hash of each task's content, by which stored scores are found."""
+        return _digests("\0".join(content) for content in self.contents)
+
+    @cached_property
+    def shown_digests(self) -> NDArray[np.uint64]:
+        """Equal for tasks that are the same to an annotator."""
+        if self._contents_are_all:
+            return self.digests
+        return _digests(map(self.config.appearance, self.tasks["data"]))
+
+    @property
+    def _contents_are_all(self) -> bool:
+        """False where a task shows what no model reads, such as audio."""
+        config = self.config
+        return bool(config.content({})) and config.media_fields == config.image_fields
 
     def flag(self, column: str) -> Mask:
         return self.tasks[column].to_numpy(bool)
@@ -65,11 +99,20 @@ class Pool:
         """Each task's item number, or -1 for one that is newer than this view of the pool."""
         return np.asarray(pd.Index(self.tasks["id"]).get_indexer(pd.Index(task_ids)), np.int64)
 
+    def find(self, name: str) -> int:
+        """A task by its id in the main project. A deleted one keeps its id until that is reused."""
+        name = name.strip().removeprefix("#")
+        if name in self.item_ids:
+            return self.item_ids.index(name)
+        if name.isascii() and name.isdecimal() and len(name) < 18:
+            former = np.flatnonzero(self.tasks["studio_id"].to_numpy() == int(name))
+            if len(former):
+                return int(former[-1])
+        raise AcalError(
+            f"There is no task {name!r}. Give its ID in the main project, not in an inbox."
+        )
 
-def load_pool(campaign: Campaign, ledger: Ledger) -> Pool:
-    def load() -> Pool:
-        columns = "id key studio_id data deleted problem prioritised pilot verdict final_labels"
-        tasks = ledger.frame(Task, columns)
-        return Pool(tasks, list(map(campaign.config(ledger).text, tasks["data"])))
 
-    return campaign.remember("pool", ledger.revisions()[1], load)
+def _digests(strings: Iterable[str]) -> NDArray[np.uint64]:
+    hashes = (blake2b(string.encode(), digest_size=8).digest() for string in strings)
+    return np.frombuffer(b"".join(hashes), dtype="<u8")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from acal.cli.attached import attached_campaign
+from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.errors import AcalError
 
@@ -27,31 +27,33 @@ def add(
 
     Example: acal annotators add annotator-1@example.com annotator-2@example.com
     """
-    from acal.campaign.status import campaign_status
     from acal.cli.status import describe_cost
-    from acal.management.roster import add_people, invite_link, tidy_emails
+    from acal.manage.roster import add_annotators, invite_link, tidy_emails
+    from acal.views.status import campaign_status
 
-    campaign = attached_campaign(project)
-    add_people(campaign, emails, invite=invite)
-    status = campaign_status(campaign)
+    attached = attached_project(project)
+    add_annotators(attached, emails, invite=invite)
+    status = campaign_status(attached)
     people = {person.email: person for person in status.annotators}
     for email in tidy_emails(emails):
         if people[email].status == "invited":
-            say(f"{email}  signs up at {invite_link(campaign)}")
+            say(f"{email}  signs up at {invite_link(attached)}")
+        elif people[email].status == "paused":
+            say(f"{email}  is paused, and stays so until `acal annotators resume`")
         else:
             say(f"{email}  {people[email].link or 'gets an inbox at the next pass of the loop'}")
-    describe_cost(campaign, status)
+    describe_cost(attached)
 
 
 @app.command("list")
-def list_people(json: JsonFlag = False, project: ProjectOption = None) -> None:
+def list_annotators(json: JsonFlag = False, project: ProjectOption = None) -> None:
     """Show everyone, with their link.
 
     Example: acal annotators list --json
     """
-    from acal.campaign.status import campaign_status
+    from acal.views.status import campaign_status
 
-    people = campaign_status(attached_campaign(project)).annotators
+    people = campaign_status(attached_project(project)).annotators
     if json:
         print_json([asdict(person) for person in people])
     elif people:
@@ -62,14 +64,34 @@ def list_people(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
 
 @app.command()
+def link(
+    emails: Annotated[
+        list[str] | None, typer.Argument(metavar="[EMAIL...]", help="By default, the whole team.")
+    ] = None,
+    new: Annotated[
+        bool, typer.Option("--new", help="Revoke their links and sessions, and make new links.")
+    ] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Print personal links to the gateway, each valid for link_days from now.
+
+    Example: acal annotators link annotator-1@example.com --new
+    """
+    from acal.manage.links import issue_links
+
+    for email, address in issue_links(attached_project(project), emails or (), new=new).items():
+        say(f"{email}  {address}")
+
+
+@app.command()
 def pause(emails: Emails, project: ProjectOption = None) -> None:
     """Stop giving people work. What is open moves on to others.
 
     Example: acal annotators pause annotator-1@example.com
     """
-    from acal.management.roster import pause_people
+    from acal.manage.roster import pause_annotators
 
-    pause_people(attached_campaign(project), emails)
+    pause_annotators(attached_project(project), emails)
     say("Paused. Their open work moves on at the loop's next pass.")
 
 
@@ -79,9 +101,9 @@ def resume(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators resume annotator-1@example.com
     """
-    from acal.management.roster import resume_people
+    from acal.manage.roster import resume_annotators
 
-    resume_people(attached_campaign(project), emails)
+    resume_annotators(attached_project(project), emails)
     say("Resumed. They get work at the loop's next pass.")
 
 
@@ -91,9 +113,9 @@ def remove(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators remove annotator-1@example.com
     """
-    from acal.management.roster import remove_people
+    from acal.manage.roster import remove_annotators
 
-    remove_people(attached_campaign(project), emails)
+    remove_annotators(attached_project(project), emails)
     say("Removed. Their answers stay, and their open work moves on at the loop's next pass.")
 
 
@@ -120,17 +142,17 @@ def change(
 
     Example: acal annotators set annotator-1@example.com --quota 500 --daily-cap 80
     """
-    from acal.management.people import leave_out, set_limits
+    from acal.manage.annotators import leave_out, set_limits
 
     given = {"quota": quota, "daily_cap": daily_cap}
     limits = {name: value for name, value in given.items() if value is not None}
     if not limits and left_out is None:
         raise AcalError("Nothing to set. Give --quota, --daily-cap, --leave-out or --count.")
-    campaign = attached_campaign(project)
+    attached = attached_project(project)
     if limits:
-        say(set_limits(campaign, emails, limits))
+        say(set_limits(attached, emails, limits))
     if left_out is not None:
-        say(leave_out(campaign, emails, left_out))
+        say(leave_out(attached, emails, left_out))
 
 
 @app.command()
@@ -142,9 +164,9 @@ def info(
 
     Example: acal annotators info team.csv
     """
-    from acal.management.people import attach_attributes
+    from acal.manage.annotators import attach_attributes
 
-    say(attach_attributes(attached_campaign(project), file))
+    say(attach_attributes(attached_project(project), file))
 
 
 @app.command()
@@ -157,13 +179,11 @@ def check(
 
     Example: acal annotators check --json
     """
-    from acal.campaign.collected import current
-    from acal.campaign.tasks import named_question
-    from acal.campaign.team import screenings
+    from acal.views.team import screenings
 
-    campaign = attached_campaign(project)
-    collected = current(campaign)
-    found = screenings(campaign, collected, named_question(collected, question)).values()
+    attached = attached_project(project)
+    campaign = attached.campaign()
+    found = screenings(campaign, attached.models, campaign.question(question)).values()
     if json:
         print_json([screening.to_dict() for screening in found])
     elif found:
@@ -186,18 +206,18 @@ def erase(
 
     Example: acal annotators erase annotator-1@example.com --yes
     """
-    from acal.management.people import erase_person
-    from acal.routing.cycle import sync
+    from acal.loop.cycle import sync
+    from acal.manage.annotators import erase_annotator
 
     if not yes:
         raise AcalError(
             f"This deletes every answer of {email} for good. Repeat it with --yes, or keep their "
             "answers with `acal annotators remove`."
         )
-    campaign = attached_campaign(project)
-    say(erase_person(campaign, email))
+    attached = attached_project(project)
+    say(erase_annotator(attached, email))
     try:
-        with campaign.exclusively():
-            sync(campaign)
+        with attached.locked():
+            sync(attached)
     except AcalError as error:
         note(f"Warning: It is not complete yet, and the loop will finish it. {error}")

@@ -5,12 +5,17 @@ from typing import Annotated
 
 import typer
 
-from acal.cli import annotators, init, managing, running, status, upkeep
+from acal.cli import annotators, init, joining, managing, models, running, status, upkeep
 from acal.cli.agreement import agreement
+from acal.cli.camps import camps
 from acal.cli.demo import demo
 from acal.cli.evaluate import evaluate
 from acal.cli.export import export
+from acal.cli.history import history
+from acal.cli.judge import judge
 from acal.cli.output import note, say
+from acal.cli.pilot import pilot
+from acal.cli.plan import plan
 from acal.cli.report import report
 from acal.cli.simulate import simulate
 from acal.errors import AcalError
@@ -22,18 +27,30 @@ _SET_UP, _RUN, _MANAGE, _RESULTS = "Set up", "Run", "Manage", "Results"
 app.command(rich_help_panel=_SET_UP)(demo)
 app.command(rich_help_panel=_SET_UP)(init.init)
 app.command("import", rich_help_panel=_SET_UP)(init.import_texts)
+app.command(rich_help_panel=_SET_UP)(plan)
+app.command(rich_help_panel=_SET_UP)(history)
 app.command(rich_help_panel=_SET_UP)(upkeep.doctor)
+app.command(rich_help_panel=_SET_UP)(upkeep.backup)
+app.command(rich_help_panel=_SET_UP)(upkeep.restore)
+app.command(rich_help_panel=_SET_UP)(upkeep.rekey)
 app.command(rich_help_panel=_SET_UP)(upkeep.detach)
 app.command(rich_help_panel=_RUN)(running.up)
 app.command(rich_help_panel=_RUN)(running.worker)
 app.command(rich_help_panel=_RUN)(running.route)
-app.command(rich_help_panel=_RUN)(running.train)
+app.command(rich_help_panel=_RUN)(models.train)
 app.command(rich_help_panel=_MANAGE)(status.status)
 managing.register(app)
+app.command(rich_help_panel=_MANAGE)(pilot)
 app.add_typer(annotators.app, name="annotators", rich_help_panel=_MANAGE)
+app.add_typer(joining.app, name="join", rich_help_panel=_MANAGE)
+app.command(rich_help_panel=_MANAGE)(joining.checks)
 app.command(rich_help_panel=_RESULTS)(export)
+app.command(rich_help_panel=_RESULTS)(models.export_model)
+app.command(rich_help_panel=_RESULTS)(models.predict)
 app.command(rich_help_panel=_RESULTS)(agreement)
+app.command(rich_help_panel=_RESULTS)(camps)
 app.command(rich_help_panel=_RESULTS)(evaluate)
+app.command(rich_help_panel=_RESULTS)(judge)
 app.command(rich_help_panel=_RESULTS)(report)
 app.command(rich_help_panel=_RESULTS)(simulate)
 
@@ -53,9 +70,11 @@ def _root(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Annotator-centric active learning for Label Studio.
+    """Choose who labels what in Label Studio, and see how the team splits.
 
-    Example: acal demo --replay
+    To begin, start the dashboard and open the address that it prints.
+
+    Example: acal up
     """
 
 

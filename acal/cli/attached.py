@@ -10,47 +10,50 @@ from acal.errors import AcalError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from acal.annotations import Annotations
-    from acal.campaign.campaign import Campaign
-    from acal.campaign.holdout import Holdout
+    from acal.data.annotations import Annotations
+    from acal.views.holdout import Holdout
+    from acal.workspace.project import AttachedProject
 
 
-def attached_campaign(project: int | None) -> Campaign:
-    from acal.campaign.workspace import Workspace
+def attached_project(project: int | None) -> AttachedProject:
+    from acal.workspace.workspace import Workspace
 
-    return Workspace().campaign(project)
+    return Workspace().project(project)
 
 
-def synced_campaign(project: int | None) -> Campaign:
-    """The campaign, with every answer given so far if Label Studio can be reached."""
-    from acal.routing.cycle import sync
+def synced_project(project: int | None) -> AttachedProject:
+    """The project, with every answer given so far if Label Studio can be reached."""
+    from acal.loop.cycle import sync
 
-    campaign = attached_campaign(project)
+    attached = attached_project(project)
     try:
-        with campaign.exclusively(wait=30):
-            sync(campaign)
+        with attached.locked(wait=30):
+            sync(attached)
     except AcalError as error:
         note(f"Note: These are the answers stored so far; newer ones may be missing. {error}")
-    return campaign
+    return attached
 
 
 def attached_annotations(project: int | None, *, complete: bool = False) -> Annotations:
-    from acal.campaign.results import project_annotations
+    from acal.views.results import campaign_annotations, complete_annotations
 
-    return project_annotations(synced_campaign(project), complete=complete)
+    attached = synced_project(project)
+    return complete_annotations(attached) if complete else campaign_annotations(attached.campaign())
 
 
 def attached_holdout(project: int | None, question: str | None = None) -> Holdout:
-    from acal.campaign.holdout import holdout
+    from acal.views.holdout import holdout
 
-    return holdout(synced_campaign(project), question)
+    attached = synced_project(project)
+    return holdout(attached.campaign(), attached.models, question)
 
 
 def attached_estimates(project: int | None) -> dict[str, pd.DataFrame]:
-    from acal.campaign.holdout import estimates
+    from acal.views.holdout import estimates
 
-    return estimates(attached_campaign(project))
+    attached = attached_project(project)
+    return estimates(attached.campaign(), attached.models)
 
 
 def attached_pseudonym_key(project: int | None) -> str:
-    return attached_campaign(project).pseudonym_key
+    return attached_project(project).pseudonym_key

@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,7 +21,17 @@ if TYPE_CHECKING:
 _PANEL = "Replaying a data set"
 
 
+class SampleName(StrEnum):
+    TONE = "tone"
+    PREFERENCE = "preference"
+    IMAGES = "images"
+
+
 def demo(
+    sample: Annotated[
+        SampleName | None,
+        typer.Option(help="The tone of messages, the better of two answers, or ratings of images."),
+    ] = None,
     replay: Annotated[
         bool | None,
         typer.Option(help="Have the annotators answer by themselves, leaving one seat for you."),
@@ -60,18 +71,23 @@ def demo(
 
     Example: acal demo --replay
     """
+    from acal.demo.image_sample import image_script
+    from acal.demo.preference_sample import preference_script
     from acal.demo.sample import sample_script
     from acal.demo.script import script_of
     from acal.demo.show import run_show
     from acal.demo.stage import staged
 
+    if data and sample:
+        raise AcalError("Give either --sample, or --data to replay a data set.")
     if data is not None:
         source = Source([data], items, question, labels, scale, text_columns)
         script = script_of(source.load(), data.name, limit)
     elif any((items, text_columns, question, labels, scale)):
         raise AcalError("These options describe a data set to replay. Name it with --data FILE.")
     else:
-        script = sample_script()
+        samples = {SampleName.PREFERENCE: preference_script, SampleName.IMAGES: image_script}
+        script = samples.get(sample or SampleName.TONE, sample_script)()
     folder = (folder or Path(".demo", time.strftime("%Y-%m-%d-%H%M%S"))).absolute()
     for stop in {"SIGINT", "SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
         signal.signal(signal.Signals[stop], signal.default_int_handler)
@@ -93,18 +109,24 @@ def _step(text: str) -> Iterator[None]:
 
 
 def _welcome(stage: "Stage", notice: str) -> None:
-    from acal.campaign.status import campaign_status
     from acal.demo.stage import MANAGER, VISITOR
+    from acal.views.joining import join_status
+    from acal.views.status import campaign_status
 
-    campaign = stage.campaign
-    links = {person.email: person.link for person in campaign_status(campaign).annotators}
+    attached = stage.project
+    links = {person.email: person.link for person in campaign_status(attached).annotators}
+    joining = join_status(attached)
+    join_line = (
+        f"  Join link     {joining.link}   (try it in a private window)\n" if joining else ""
+    )
     say(
         f"\n{notice}\n\n"
         f"  Dashboard     {stage.acal.url}\n"
-        f"  Your inbox    {links[VISITOR]}   (log in as {VISITOR})\n"
-        f"  Main project  {stage.studio.url}/projects/{campaign.id}/data   (log in as {MANAGER})\n"
-        f"  Password      {stage.password}   (for all three)\n\n"
+        f"  Your inbox    {links[VISITOR]}   (your personal link, as {VISITOR})\n"
+        f"{join_line}"
+        f"  Main project  {stage.studio.url}/projects/{attached.id}/data   (log in as {MANAGER})\n"
+        f"  Password      {stage.password}   (for the dashboard and the main project)\n\n"
         f"For other commands, such as `acal status`: "
-        f"export ACAL_HOME={shlex.quote(str(campaign.workspace.home))}\n"
+        f"export ACAL_HOME={shlex.quote(str(attached.installation.home))}\n"
         "Ctrl-C stops everything.\n"
     )

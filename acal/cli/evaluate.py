@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from acal.cli.judge import JudgesOption
 from acal.cli.output import JsonFlag, note, print_json, print_table, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.campaign.holdout import Holdout
+    from acal.data.judges import Judges
     from acal.metrics.comparison import Evaluation
     from acal.metrics.distributions import SoftLabelScale
+    from acal.views.holdout import Holdout
 
 ROWS = 15
 
@@ -32,7 +34,9 @@ class ModelName(StrEnum):
 
 PredictionsOption = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="A table with item_id and a probability column per label."),
+    typer.Option(
+        metavar="FILE", help="A table with item_id, and a label or a probability column per label."
+    ),
 ]
 
 
@@ -40,6 +44,7 @@ PredictionsOption = Annotated[
 def evaluate(
     source: Source,
     predictions: PredictionsOption = None,
+    judges: JudgesOption = None,
     soft_labels: Annotated[
         SoftLabelName,
         typer.Option(help="Vote shares, or the softmax of vote counts as in the paper's tables."),
@@ -54,6 +59,7 @@ def evaluate(
 
     With --predictions it scores those. With FILE alone it trains acal's model on 80% of the items
     and scores the rest. With neither it scores the attached project's model on its held-out tasks.
+    Each model of --judges is scored beside it, and one that is trained here learns from them.
 
     Example: acal evaluate export.json --predictions predictions.csv
     """
@@ -76,22 +82,44 @@ def evaluate(
         if trains:
             note("Note: No --predictions were given, so a model is trained on 80% of the items.")
         kind: api.ModelKind = (model or ModelName.HYBRID).value
-        result = api.evaluate(annotations, predictions, soft_labels=scale, model=kind, seed=seed)
-    else:
-        result = score_holdout(
-            attached_holdout(source.project, source.question), source.question, scale
+        result = api.evaluate(
+            annotations,
+            predictions,
+            judges=judges or None,
+            soft_labels=scale,
+            model=kind,
+            seed=seed,
         )
+    else:
+        holdout = attached_holdout(source.project, source.question)
+        outside = _project_judges(source, judges)
+        result = score_holdout(holdout, source.question, scale, outside)
     if as_json:
         print_json(result.to_dict())
     else:
         _print_scores(result)
+        _print_judges(result)
         _print_people(result)
     for line in result.notes:
         note(f"Note: {line}")
 
 
+def _project_judges(source: Source, files: list[Path] | None) -> "Judges | None":
+    from acal.cli.attached import attached_project
+    from acal.formats.judges import judges_for
+    from acal.views.results import campaign_annotations
+
+    campaign = attached_project(source.project).campaign()
+    if files:
+        return judges_for(campaign_annotations(campaign), files, source.question)
+    return campaign.judges.on(campaign.question(source.question))
+
+
 def score_holdout(
-    holdout: "Holdout", question: str | None, scale: "SoftLabelScale" = "shares"
+    holdout: "Holdout",
+    question: str | None,
+    scale: "SoftLabelScale" = "shares",
+    judges: "Judges | None" = None,
 ) -> "Evaluation":
     """The attached project's model, on the tasks that it never saw."""
     from acal.metrics.comparison import compare_with_prior
@@ -103,6 +131,7 @@ def score_holdout(
         personal=holdout.personal,
         method=f"Version {holdout.version} of the project's model, scored on its held-out tasks.",
         scale=scale,
+        judges=judges,
     )
 
 
@@ -130,6 +159,23 @@ def _print_scores(result: "Evaluation") -> None:
                 "lower" if TERMS[key].lower_is_better else "higher",
             ]
             for key in METRICS
+        ),
+    )
+
+
+def _print_judges(result: "Evaluation") -> None:
+    from acal.report.numbers import count, decimal
+    from acal.report.wording import TERMS
+
+    if not result.judges:
+        return
+    keys = ("f1", "js", "f1_annotator", "js_annotator", "f1_worst", "js_worst")
+    say("\nEach outside model by itself, on those of the same items that it labelled.")
+    print_table(
+        ["Model", "Items", *(TERMS[key].name for key in keys)],
+        (
+            [name, count(scores.items), *(decimal(getattr(scores, key), 3) for key in keys)]
+            for name, scores in result.judges.items()
         ),
     )
 

@@ -1,13 +1,19 @@
 """`acal export`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from acal.cli.agreement import SystemsOption, with_systems
 from acal.cli.output import note, say
 from acal.cli.source import Source, with_source
+from acal.errors import AcalError
 from acal.formats.exporters import NAMES
+
+if TYPE_CHECKING:
+    from acal.data.annotations import Annotations
+    from acal.data.judges import Judges
 
 
 @with_source
@@ -33,6 +39,25 @@ def export(
     final_labels: Annotated[
         bool, typer.Option("--final-labels", help="Add the labels that a manager settled on.")
     ] = False,
+    free_text: Annotated[
+        bool,
+        typer.Option("--free-text/--no-free-text", help="Keep or leave out what annotators typed."),
+    ] = True,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="camp|ATTRIBUTE", help="For soft labels: split the votes by group."),
+    ] = None,
+    judges: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Outside models' labels. They inform estimates, and are never votes. Repeatable.",
+        ),
+    ] = None,
+    language: Annotated[
+        str, typer.Option(metavar="CODE", help="For lewidi: the language of the texts, as in en.")
+    ] = "",
+    systems: SystemsOption = None,
 ) -> None:
     """Write every individual annotation, ready to analyse or publish.
 
@@ -42,14 +67,16 @@ def export(
 
     name = exporting.choose_format(out, format)
     source.check_output(out)
-    annotations = source.load(complete=name != "soft-labels")
+    if out.exists() and any(path.exists() and path.samefile(out) for path in judges or ()):
+        raise AcalError(f"{out} is one of the inputs. Name another output.")
+    annotations = with_systems(source.load(complete=name != "soft-labels"), systems)
     key, estimates = None, None
     if not source.files:
         from acal.cli.attached import attached_estimates, attached_pseudonym_key
 
         key = attached_pseudonym_key(source.project)
         estimates = attached_estimates(source.project) if name == "soft-labels" else None
-    exporting.export(
+    notes = exporting.export(
         annotations,
         out,
         name,
@@ -58,13 +85,34 @@ def export(
         final_labels=final_labels,
         pseudonym_key=key,
         estimates=estimates,
+        free_text=free_text,
+        by=by,
+        judges=_read_judges(annotations, judges) if judges else None,
+        language=language,
     )
+    for line in notes:
+        note(f"Note: {line}")
     if attributes and annotations.annotators.columns.empty:
         note("Note: No attributes are known. Give them with --annotator-info.")
     if final_labels and (annotations.final_labels is None or annotations.final_labels.empty):
         note("Note: There are no final labels.")
-    table = annotations.table
+    answers, spans = annotations.answers(), annotations.spans
+    labels = len(annotations.table) if annotations.questions else len(answers)
+    marked = "" if spans is None else f", with {len(spans):,} spans"
     say(
-        f"Wrote {out} ({name}): {len(table):,} annotations of {table['item_id'].nunique():,} items "
-        f"by {table['annotator_id'].nunique():,} annotators."
+        f"Wrote {out} ({name}): {labels:,} annotations of {answers['item_id'].nunique():,} items "
+        f"by {answers['annotator_id'].nunique():,} annotators{marked}."
     )
+
+
+def _read_judges(annotations: "Annotations", paths: list[Path]) -> dict[str, "Judges"]:
+    from acal.formats.judges import read_judges
+    from acal.formats.publishing.data_columns import source_ids
+
+    annotations.question()
+    own = source_ids(annotations)
+    by_own_id = {} if own is None else dict(zip(own.dropna(), own.dropna().index, strict=True))
+    found = read_judges(paths, annotations.questions, annotations.items.index.tolist(), by_own_id)
+    for line in dict.fromkeys(line for judged in found.values() for line in judged.notes):
+        note(f"Note: {line}")
+    return found

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.attached import attached_campaign
+from acal.cli.attached import attached_project, synced_project
+from acal.cli.judge import JudgesOption
 from acal.cli.output import ProjectOption, note, print_table, say
+from acal.cli.text_files import text_of
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.campaign.campaign import Campaign
-    from acal.management.importing import Data
+    from acal.manage.importing import Data
+    from acal.workspace.project import AttachedProject
 
 TextColumns = Annotated[
     list[str] | None,
@@ -24,9 +26,13 @@ def init(
     title: Annotated[str | None, typer.Option(help="Create a project of this title.")] = None,
     config: Annotated[
         Path | None,
-        typer.Option(metavar="XML", help="The new project's labelling config; else the sample's."),
+        typer.Option(
+            metavar="XML", help="The new project's labelling config. By default, the demo's."
+        ),
     ] = None,
-    tasks: Annotated[Path | None, typer.Option(metavar="FILE", help="Texts to import.")] = None,
+    tasks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A file of tasks to import.")
+    ] = None,
     text_columns: TextColumns = None,
     importers: Annotated[
         list[str] | None,
@@ -43,12 +49,12 @@ def init(
 
     Example: acal init --project 12
     """
-    from acal.campaign.campaign import ordered_questions, parse_config
-    from acal.campaign.workspace import Workspace
+    from acal.campaign.config import ordered_questions, parse_config
     from acal.demo.sample import sample_config
-    from acal.management.attaching import attach, create_project
-    from acal.management.importing import read_tasks
-    from acal.management.roster import mark_importers
+    from acal.manage.attaching import attach, create_project
+    from acal.manage.importing import read_tasks
+    from acal.manage.roster import mark_importers
+    from acal.workspace.workspace import Workspace
 
     if (project is None) == (title is None):
         raise AcalError("Give either --project ID to attach a project, or --title T to create one.")
@@ -58,76 +64,82 @@ def init(
     if project is None:
         assert title is not None
         # Everything is checked first, so that a mistake leaves no half-made project behind.
-        xml = _read_config(config) if config else sample_config()
+        xml = text_of(config) if config else sample_config()
         ordered_questions(parse_config(xml), workspace.settings_file.campaign(0))
         read = read_tasks(tasks, parse_config(xml), text_columns or ()) if tasks else None
         project = create_project(workspace, title, xml)
-    attached = attach(workspace, project)
-    campaign = attached.campaign
+    attached, inboxes_found = attach(workspace, project)
     if tasks:
-        _import(campaign, *(read or _read(campaign, tasks, text_columns)))
+        _import(attached, *(read or _read(attached, tasks, text_columns)))
     if importers:
-        mark_importers(campaign, importers)
-    if attached.inboxes_found:
-        say(f"Found {attached.inboxes_found} inboxes, and rebuilt the campaign from Label Studio.")
-    _describe(campaign)
+        mark_importers(attached, importers)
+    if inboxes_found:
+        say(f"Found {inboxes_found} inboxes, and rebuilt the campaign from Label Studio.")
+    _describe(attached)
 
 
 def import_texts(
-    file: Annotated[Path, typer.Argument(help="A table, JSON, or plain text with a task a line.")],
+    file: Annotated[
+        Path | None, typer.Argument(help="A table, JSON, or plain text with a task a line.")
+    ] = None,
     text_columns: TextColumns = None,
+    judges: JudgesOption = None,
     project: ProjectOption = None,
 ) -> None:
-    """Add texts to the attached project. A row that is already there is not added again.
+    """Add tasks to the attached project. A row that is already there is not added again.
+
+    --judges adds other models' labels, for these texts or for tasks that are already there.
 
     Example: acal import comments.csv --text-column body
     """
-    campaign = attached_campaign(project)
-    _import(campaign, *_read(campaign, file, text_columns))
+    from acal.manage.judges import import_judges
 
-
-def _read_config(path: Path) -> str:
-    try:
-        content = path.read_bytes()
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", "it is not UTF-8")
-        raise AcalError(f"Cannot read {path}: {cause}. Give --config an XML file.") from None
+    if not (file or judges):
+        raise AcalError("There is nothing to import. Give FILE, or --judges with models' labels.")
+    attached = attached_project(project) if file else synced_project(project)
+    if file:
+        _import(attached, *_read(attached, file, text_columns))
+        _check_language(attached)
+    for line in import_judges(attached, judges) if judges else ():
+        say(line)
 
 
 def _read(
-    campaign: "Campaign", path: Path, text_columns: list[str] | None
+    attached: "AttachedProject", path: Path, text_columns: list[str] | None
 ) -> "tuple[list[Data], list[str]]":
-    from acal.management.importing import read_tasks
+    from acal.manage.importing import read_tasks
 
-    with campaign.ledger() as ledger:
-        return read_tasks(path, campaign.config(ledger), text_columns or ())
+    return read_tasks(path, attached.campaign().config, text_columns or ())
 
 
-def _import(campaign: "Campaign", rows: "list[Data]", notes: list[str]) -> None:
-    from acal.management.importing import import_tasks
+def _import(attached: "AttachedProject", rows: "list[Data]", notes: list[str]) -> None:
+    from acal.manage.importing import import_tasks
 
     for line in notes:
         note(f"Note: {line}")
-    imported = import_tasks(campaign, rows)
+    imported = import_tasks(attached, rows)
     again = f"; {imported.already_there:,} were there already" if imported.already_there else ""
     say(f"Imported {imported.added:,} tasks{again}.")
 
 
-def _describe(campaign: "Campaign") -> None:
-    from acal.campaign.attention import data_problems
-    from acal.campaign.collected import current
-    from acal.campaign.status import campaign_status
-    from acal.cli.status import describe_cost
-    from acal.store.tables import Status
+def _check_language(attached: "AttachedProject") -> None:
+    from acal.model.language import language_problem
 
-    status = campaign_status(campaign)
-    with campaign.ledger() as ledger:
-        questions = [question.name for question in campaign.questions(ledger)]
+    if problem := language_problem(attached.campaign().pool.texts, attached.settings.embedder):
+        note(f"Warning: {problem}")
+
+
+def _describe(attached: "AttachedProject") -> None:
+    from acal.cli.status import describe_cost
+    from acal.store.annotators import Status
+    from acal.views.attention import data_problems
+    from acal.views.status import campaign_status
+
+    status = campaign_status(attached)
+    questions = [question.name for question in attached.campaign().questions]
     say(f'Project {status.project}, "{status.title}", is attached: {status.tasks.total:,} tasks.')
-    say(f"The question {questions[0]!r} drives routing." if len(questions) > 1 else "")
+    if len(questions) > 1:
+        say(f"The question {questions[0]!r} drives routing.")
     if authors := [person for person in status.annotators if person.answered or person.skipped]:
         say("Its answers so far:")
         roles: dict[str, str] = {Status.IMPORTER: "an importer"}
@@ -136,8 +148,13 @@ def _describe(campaign: "Campaign") -> None:
             ((p.email, p.answered, p.skipped, roles.get(p.status, "a person")) for p in authors),
         )
         say("If an account only imported other people's labels, run this again with --importer.\n")
-    describe_cost(campaign, status)
-    for line in data_problems(current(campaign)):
+    describe_cost(attached, status)
+    for line in attached.campaign().config.limits:
+        note(f"Note: {line}")
+    _check_language(attached)
+    with attached.store() as store:
+        notices = store.recovery.notices()
+    for line in (*notices, *data_problems(attached.campaign())):
         note(f"Warning: {line}")
-    say(f"\nSettings are in {campaign.workspace.settings_file.path}.")
+    say(f"\nSettings are in {attached.installation.settings_file.path}.")
     say("Next: `acal annotators add EMAIL...`, then `acal up`.")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from acal.cli import tasks
-from acal.cli.attached import attached_campaign, synced_campaign
+from acal.cli.attached import attached_project, synced_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.errors import AcalError
 
@@ -25,19 +25,19 @@ def pause(project: ProjectOption = None) -> None:
 
     Example: acal pause
     """
-    from acal.management.steering import pause_routing
+    from acal.manage.steering import pause_routing
 
-    say(pause_routing(attached_campaign(project)))
+    say(pause_routing(attached_project(project)))
 
 
 def resume(project: ProjectOption = None) -> None:
-    """Route again after a pause. During a pilot, end the pilot.
+    """Route again after a pause. With no pause to lift, end a running pilot.
 
     Example: acal resume
     """
-    from acal.management.steering import resume_routing
+    from acal.manage.steering import resume_routing
 
-    say(resume_routing(attached_campaign(project)))
+    say(resume_routing(attached_project(project)))
 
 
 def change(
@@ -51,12 +51,12 @@ def change(
 
     Example: acal set budget=2000 annotator_strategy=panel --dry-run
     """
-    from acal.management.steering import change_settings, try_settings
+    from acal.manage.steering import change_settings, try_settings
     from acal.settings.file import as_typed
 
-    campaign = attached_campaign(project)
+    attached = attached_project(project)
     if not settings:
-        values = campaign.settings.model_dump().items()
+        values = attached.settings.model_dump().items()
         print_table(("Setting", "Value"), ((n, as_typed(n, value)) for n, value in values))
         return
     if bare := [setting for setting in settings if "=" not in setting]:
@@ -64,15 +64,21 @@ def change(
     pairs = (setting.partition("=") for setting in settings)
     changes = {name.strip().replace("-", "_"): value for name, _, value in pairs}
     if not dry_run:
-        say(change_settings(campaign, changes))
+        say(change_settings(attached, changes))
         return
-    trial = try_settings(campaign, changes)
+    trial = try_settings(attached, changes)
     rows = [(r.task, r.annotator, shorten(r.text, 40), r.reason) for r in trial.next_round]
     if rows:
         print_table(("Task", "Annotator", "Text", "Why"), rows)
+    if trial.taken_back:
+        taken = ((row.annotator, row.tasks, row.reason) for row in trial.taken_back)
+        print_table(("Taken back from", "Tasks", "Why"), taken)
+    if trial.starts_pilot:
+        say(f"A pilot of {trial.settings.pilot_tasks:,} tasks would start.")
+    pilots = f", with {trial.pilot_answers:,} for pilots" if trial.pilot_answers else ""
     say(
         f"The next round would make {len(rows):,} assignments, and the campaign would cost up to "
-        f"{trial.cost.budget:,} answers. Nothing was saved."
+        f"{trial.total_answers:,} answers{pilots}. Nothing was saved."
     )
     for warning in trial.warnings:
         note(f"Warning: {warning}")
@@ -93,13 +99,16 @@ def pay(
 
     Example: acal pay --from 2026-03-01 --to 2026-03-14 -o pay.csv
     """
-    from acal.campaign.pay import pay_table, read_day
     from acal.files import replacing
     from acal.formats.spreadsheet import write_csv
     from acal.metrics.breakdown import records
+    from acal.views.pay import pay_table, read_day
+    from acal.views.payroll import with_earnings
 
     days = read_day(first), read_day(last)
-    table = pay_table(synced_campaign(project), *days)
+    attached = synced_project(project)
+    with attached.store() as store:
+        table = with_earnings(pay_table(store, *days), attached.settings)
     if out:
         with replacing(out) as scratch:
             write_csv(table, scratch)
@@ -107,5 +116,5 @@ def pay(
     if json:
         print_json(records(table))
     elif not out:
-        header = ("Annotator", "Answers", "Skips", "Hours", "Capped hours")
+        header = [name.replace("_", " ").capitalize() for name in table.columns]
         print_table(header, table.round(2).itertuples(index=False))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.agreement import SampleOption
+from acal.cli.agreement import SampleOption, SystemsOption, with_systems
 from acal.cli.evaluate import PredictionsOption, score_holdout
 from acal.cli.output import note, say
 from acal.cli.source import Source, with_source
@@ -13,7 +13,8 @@ from acal.errors import AcalError
 from acal.files import write_text
 
 if TYPE_CHECKING:
-    from acal.annotations import Annotations
+    from acal.analysis.precision import Precision
+    from acal.data.annotations import Annotations
     from acal.metrics.agreement import Sample
     from acal.metrics.comparison import Evaluation
 
@@ -30,6 +31,7 @@ def report(
     identify: Annotated[
         bool, typer.Option("--identify", help="Name annotators, in place of pseudonyms.")
     ] = False,
+    systems: SystemsOption = None,
 ) -> None:
     """Write one offline HTML page on agreement, and on the model if there is one.
 
@@ -44,17 +46,29 @@ def report(
         raise AcalError(f"{output} is an input, and would be lost. Give -o another name.")
     if output.suffix.lower() not in (".html", ".htm"):
         raise AcalError(f"The report is a web page, so end its name in .html, not {output.name!r}.")
-    annotations = source.load()
+    annotations = with_systems(source.load(), systems)
     evaluations = _evaluations(source, annotations, predictions)
     if not identify:
         key = default_key() if source.files else attached_pseudonym_key(source.project)
         annotations, evaluations = pseudonymised(annotations, evaluations, key)
     chosen: Sample | None = sample.value if sample else None
-    write_text(
-        output,
-        render_report(annotations, evaluations, title=title, sample=chosen, identify=identify),
+    precision = None if source.files else _precision(source, annotations)
+    page = render_report(
+        annotations, evaluations, title=title, sample=chosen, identify=identify, precision=precision
     )
+    write_text(output, page)
     say(f"Wrote {output}.")
+
+
+def _precision(source: Source, annotations: "Annotations") -> "Precision | None":
+    from acal.cli.attached import attached_project
+    from acal.views.prospects import campaign_precision
+
+    project = attached_project(source.project)
+    campaign = project.campaign()
+    if not annotations.questions or annotations.question() not in campaign.questions:
+        return None
+    return campaign_precision(campaign, project.models, annotations.question().name)
 
 
 def _evaluations(
@@ -67,13 +81,14 @@ def _evaluations(
     if source.files:
         return []
 
-    from acal.campaign.holdout import holdout
-    from acal.cli.attached import attached_campaign
+    from acal.cli.attached import attached_project
+    from acal.views.holdout import holdout
 
-    campaign, evaluations = attached_campaign(source.project), []
+    project, evaluations = attached_project(source.project), []
     for question in annotations.questions:
         try:
-            evaluations.append(score_holdout(holdout(campaign, question.name), question.name))
+            held_out = holdout(project.campaign(), project.models, question.name)
+            evaluations.append(score_holdout(held_out, question.name))
         except AcalError as error:
             note(f"Note: The report leaves out the model's scores on {question.name!r}. {error}")
     return evaluations

@@ -8,10 +8,11 @@ from typing import Annotated
 
 import typer
 
-from acal.cli.attached import attached_campaign
+from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.errors import AcalError
 from acal.logs import start_logging
+from acal.memory import share_one_heap
 
 _LEARNING_SECONDS = 30
 
@@ -33,26 +34,31 @@ def up(
 
     Example: acal up --port 9090
     """
-    from acal.campaign.workspace import Workspace
     from acal.server.app import create_app
     from acal.server.dashboard.login import describe_login
+    from acal.server.gateway.serving import serving_gateway
     from acal.server.listening import open_port, serve
+    from acal.workspace.workspace import Workspace
 
     os.environ |= {f"ACAL_{k}": str(v) for k, v in (("HOST", host), ("PORT", port)) if v}
     start_logging()
+    share_one_heap()
     workspace = Workspace()
     with open_port(workspace.deployment) as listener:
-        campaigns = workspace.campaigns()
-        for campaign in campaigns:
+        projects = workspace.projects()
+        for attached in projects:
             # Refused now, where the user is looking.
             workspace.require_studio_settings()
-            workspace.settings_file.campaign(campaign.id)
+            workspace.settings_file.campaign(attached.id)
         app = create_app(workspace)
         say(f"acal is up at {workspace.deployment.own_url}. Stop it with Ctrl-C.")
         say(describe_login(workspace))
-        if not campaigns:
-            note(f"No project is attached yet. Run `acal init` in {workspace.home}.")
-        serve(app, listener)
+        if not projects:
+            note("No project is attached yet. Open that address to set one up.")
+        with serving_gateway(workspace, app.state.services.scheduler.wake) as gateway:
+            if gateway:
+                say(f"Annotators reach the gateway at {gateway}.")
+            serve(app, listener)
 
 
 def worker(
@@ -61,12 +67,15 @@ def worker(
         typer.Option("--queue", help="Take only this queue's jobs. By default, both."),
     ] = None,
 ) -> None:
-    """Run the loop's jobs from Redis. It needs the settings and the folder of `acal up`.
+    """Run the loop's jobs from Redis. With PostgreSQL, it can be on any machine.
+
+    It needs ACAL_DATABASE_URL, REDIS_URL, LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY. With SQLite,
+    run it in the folder of `acal up`.
 
     Example: acal worker --queue training
     """
-    from acal.routing.jobs import own_workspace
-    from acal.routing.worker import work
+    from acal.jobs.jobs import own_workspace
+    from acal.jobs.worker import work
 
     start_logging()
     workspace = own_workspace()
@@ -75,6 +84,12 @@ def worker(
             "REDIS_URL is not set. Set it for both `acal up` and the workers; without it, "
             "`acal up` runs the jobs itself and needs no worker."
         )
+    workspace.settings_file.prefers_copy = True
+    try:
+        workspace.require_studio_settings()
+    except AcalError as error:
+        # It may yet be given in the dashboard, which a worker in the same folder sees.
+        note(f"Warning: {error} A worker on another machine needs its own copy of it.")
     work(workspace.deployment.redis_url.get_secret_value(), list(queues or QueueName))
 
 
@@ -89,17 +104,17 @@ def route(
 
     Example: acal route --dry-run
     """
-    from acal.campaign.status import campaign_status
-    from acal.routing.cycle import run_pass, sync
-    from acal.routing.learning.job import learn
-    from acal.routing.planning import preview
+    from acal.learning.turn import learn
+    from acal.loop.cycle import run_pass, sync
+    from acal.loop.preview import preview
     from acal.store.database import BusyError
+    from acal.views.status import campaign_status
 
-    campaign = attached_campaign(project)
-    with campaign.exclusively():
-        sync(campaign)
+    attached = attached_project(project)
+    with attached.locked():
+        sync(attached)
     if dry_run:
-        rows = preview(campaign, campaign.settings)
+        rows = preview(attached.campaign(), attached.models, ()).next_round
         if json:
             print_json({"assignments": [asdict(row) for row in rows]})
         elif rows:
@@ -109,15 +124,15 @@ def route(
             say("A pass would assign nothing now. `acal status` shows where the campaign stands.")
         return
     try:
-        with campaign.training_alone(wait=0):
-            learn(campaign, _LEARNING_SECONDS)
+        with attached.training_locked(wait=0):
+            learn(attached, _LEARNING_SECONDS)
     except BusyError:
         pass  # `acal up` is at it.
     except AcalError as error:
         note(f"Warning: Routing goes on without the model. {error}")
-    with campaign.exclusively():
-        run_pass(campaign)
-    found = campaign_status(campaign)
+    with attached.locked():
+        run_pass(attached)
+    found = campaign_status(attached)
     if json:
         print_json(asdict(found))
         return
@@ -135,12 +150,12 @@ def train(project: ProjectOption = None) -> None:
 
     Example: acal train
     """
-    from acal.campaign.serving import request_training
-    from acal.cli.attached import synced_campaign
-    from acal.routing.learning.job import learn
+    from acal.cli.attached import synced_project
+    from acal.learning.serving import request_training
+    from acal.learning.turn import learn
 
-    campaign = synced_campaign(project)
-    with campaign.training_alone(wait=3600):
-        request_training(campaign)
-        learn(campaign)
-    say(f"Published model version {campaign.versions.latest()}.")
+    attached = synced_project(project)
+    with attached.training_locked(wait=3600):
+        request_training(attached)
+        learn(attached)
+    say(f"Published model version {attached.models.versions.latest()}.")

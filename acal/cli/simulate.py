@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acal.cli.evaluate import ModelName, SoftLabelName
+from acal.cli.judge import JudgesOption
 from acal.cli.output import JsonFlag, note, print_json, print_table, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
@@ -33,16 +34,17 @@ def simulate(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="random, entropy, least-confident, margin, information or module:object. "
-            "Repeatable.",
+            help="precision, information, entropy, least-confident, margin, random or "
+            "module:object. Repeatable.",
         ),
     ] = None,
     annotators: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="random, label-minority, semantic-diversity, representation-diversity, panel, "
-            "module:object, or all for the oracle. Repeatable.",
+            help="perspective, panel, label-minority, semantic-diversity, "
+            "representation-diversity, random, module:object, or all to take every annotation "
+            "of each item. Repeatable.",
         ),
     ] = None,
     passive: Annotated[
@@ -89,6 +91,13 @@ def simulate(
         str | None,
         typer.Option(metavar="1,2,8", help="Have annotators work through inboxes at these speeds."),
     ] = None,
+    history: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="The same annotators' earlier answers, on other items. Repeatable."
+        ),
+    ] = None,
+    judges: JudgesOption = None,
     output: Annotated[
         Path,
         typer.Option("--output", "-o", metavar="FOLDER", help="For the results and saved runs."),
@@ -105,11 +114,12 @@ def simulate(
     """
     import json
 
+    from acal.cli.simulate_data import replayed_data
     from acal.cli.simulate_progress import watching
     from acal.files import write_text
     from acal.model.embeddings import Embedder
     from acal.simulation import presentation
-    from acal.simulation.experiment import Protocol, combinations, replayable
+    from acal.simulation.experiment import Protocol, combinations
     from acal.simulation.grid import run_grid
     from acal.simulation.summary import summarise
     from acal.strategies.policy import Policy
@@ -134,9 +144,7 @@ def simulate(
         passive=passive or (paper and not samples and not annotators),
     )
     annotations = source.load()
-    data = replayable(annotations, source.question)
-    if left_out := len(annotations.items) - len(data.texts):
-        note(f"Note: Items left out for lack of a text or an answer: {left_out:,}.")
+    data = replayed_data(annotations, source, grid, history, judges)
     # Written first, so that a folder that cannot be written fails before any work is done.
     write_text(output / "runs" / ".gitignore", "*\n")
     embedder = Embedder(protocol.model.embedder, output / "runs")

@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 from typer.models import OptionInfo
 
-from acal.cli.output import ProjectOption, note
+from acal.cli.output import ProjectOption, note, say
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.annotations import Annotations
+    from acal.data.annotations import Annotations
 
 
 class ScaleName(StrEnum):
@@ -52,12 +52,17 @@ class Source:
     text_columns: Annotated[
         list[str] | None, _option("--text-column", "A column that annotators read. Repeatable.")
     ] = None
-    item_column: Annotated[str | None, _option("--item-column", "The column of item ids.")] = None
-    annotator_columns: Annotated[
+    item_column: Annotated[
+        list[str] | None,
+        _option("--item-column", "The column of item ids. If several make the id, repeat it."),
+    ] = None
+    annotator_column: Annotated[
         list[str] | None,
         _option("--annotator-column", "The column of annotator ids. For a wide table, repeat it."),
     ] = None
-    label_column: Annotated[str | None, _option("--label-column", "The column of labels.")] = None
+    label_column: Annotated[
+        list[str] | None, _option("--label-column", "The column of labels. Repeatable.")
+    ] = None
     annotator_info: Annotated[
         Path | None, _option("--annotator-info", "A table of annotators' attributes.", "FILE")
     ] = None
@@ -65,13 +70,28 @@ class Source:
         Path | None, _option("--label-config", "The labelling config of an export.", "XML")
     ] = None
     project: ProjectOption = None
+    annotator_per_file: Annotated[
+        bool | None,
+        _option(
+            "--annotator-per-file/--no-annotator-per-file",
+            "Whether each file is another annotator's. By default the files tell.",
+            None,
+        ),
+    ] = None
+    encoding: Annotated[
+        str | None, _option("--encoding", "Such as windows-1251. By default it is detected.")
+    ] = None
+    prints_json: bool = field(default=False, compare=False, kw_only=True)
+    """Not an option: it keeps stdout clear for the command's JSON."""
 
     def load(self, *, complete: bool = False) -> "Annotations":
-        """The annotations. Notes on how they were read go to stderr.
+        """The annotations. It prints how they were read, so call it before printing anything.
 
         `complete` keeps what a project's figures leave out, such as labels off the scale.
         """
         annotations = self._from_files(self.files) if self.files else self._from_project(complete)
+        if annotations.read_as:
+            (note if self.prints_json else say)(annotations.read_as)
         for line in annotations.notes:
             note(f"Note: {line}")
         return annotations
@@ -90,32 +110,21 @@ class Source:
 
         if self.project is not None:
             raise AcalError("Both FILE and --project say what to read. Give only one of them.")
-        return read(
-            files,
-            items=self.items,
-            text_columns=self.text_columns or (),
-            item_column=self.item_column,
-            annotator_column=self.annotator_columns,
-            label_column=self.label_column,
-            label_config=self.label_config,
-            **self._refinements(),
-        )
+        return read(files, **self._file_options(), **self._refinements())
 
     def _from_project(self, complete: bool) -> "Annotations":
-        file_options = {
-            "--items": self.items,
-            "--text-column": self.text_columns,
-            "--item-column": self.item_column,
-            "--annotator-column": self.annotator_columns,
-            "--label-column": self.label_column,
-            "--label-config": self.label_config,
-        }
-        if given := [flag for flag, value in file_options.items() if value]:
-            raise AcalError(f"{given[0]} describes a file. Give FILE as well, or leave it out.")
+        if given := [name for name, value in self._file_options().items() if value is not None]:
+            flag = "--" + given[0].replace("_", "-").replace("columns", "column")
+            raise AcalError(f"{flag} describes a file. Give FILE as well, or leave it out.")
         from acal.cli.attached import attached_annotations
         from acal.formats.reading import refine
 
         return refine(attached_annotations(self.project, complete=complete), **self._refinements())
+
+    def _file_options(self) -> dict[str, Any]:
+        """Every other option goes to `read` under its own name."""
+        others = {"files", "project", *self._refinements()}
+        return {p.name: getattr(self, p.name) for p in _OPTIONS if p.name not in others}
 
     def _refinements(self) -> dict[str, Any]:
         labels = None
@@ -131,16 +140,18 @@ class Source:
         }
 
 
+_OPTIONS = [p for p in inspect.signature(Source).parameters.values() if p.kind != p.KEYWORD_ONLY]
+
+
 def with_source(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command, whose first parameter is a `Source`, all the options that make one."""
     own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
-    shared = inspect.signature(Source).parameters.values()
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared)]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *_OPTIONS)]
 
     @functools.wraps(command)
     def run(**options: Any) -> None:
-        source = Source(**{field.name: options.pop(field.name) for field in fields(Source)})
-        command(source, **options)
+        given = {parameter.name: options.pop(parameter.name) for parameter in _OPTIONS}
+        command(Source(**given, prints_json=bool(options.get("as_json"))), **options)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -3,14 +3,12 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from acal.cli.attached import attached_campaign
+from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from acal.campaign.campaign import Campaign
-    from acal.campaign.status import CampaignStatus
-
-_TYPICAL_TEAM = 5
+    from acal.views.status import CampaignStatus
+    from acal.workspace.project import AttachedProject
 
 
 def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
@@ -18,9 +16,12 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal status --json
     """
-    from acal.campaign.status import campaign_status
+    from acal.views.pace import recent_pace
+    from acal.views.pilot import is_at_pilot, pilot_progress
+    from acal.views.status import campaign_status
 
-    found = campaign_status(attached_campaign(project))
+    attached = attached_project(project)
+    found = campaign_status(attached, with_precision=True)
     if json:
         print_json(asdict(found))
         return
@@ -31,14 +32,21 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
     )
     say(f"Budget   {budget.spent:,} of {budget.total:,} spent, {budget.open:,} assigned")
     say(f"Round    {found.round}")
-    if found.expected_finish:
-        finish = f"{found.expected_finish.astimezone():%a %d %b %H:%M}"
-        say(f"Pace     {found.answers_per_day:,.0f} answers a day, to finish about {finish}")
+    if is_at_pilot(attached.campaign()):
+        say(f"Pilot    {pilot_progress(attached.campaign())}")
+    if pace := recent_pace(attached.campaign()):
+        end = found.expected_finish
+        finish = f", to finish about {end.astimezone():%a %d %b %H:%M}" if end else ""
+        say(f"Pace     {pace}{finish}")
     trained = f"{model.version}, from {model.trained_on:,} answers. " if model.trained_on else ""
     say(f"Model    {trained}{model.note}")
+    if found.precision:
+        say(f"Picture  {found.precision.picture} {found.precision.gain}")
     if found.last_pass:
         waiting = f"; {found.unmirrored:,} answers to mirror" if found.unmirrored else ""
         say(f"Loop     last pass at {found.last_pass.astimezone():%F %T}{waiting}")
+    for line in found.notes:
+        say(f"Note     {line}")
     if found.annotators:
         say()
         print_table(
@@ -54,16 +62,12 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
             say(f"- {line}")
 
 
-def describe_cost(campaign: "Campaign", found: "CampaignStatus") -> None:
+def describe_cost(attached: "AttachedProject", found: "CampaignStatus | None" = None) -> None:
     """What the campaign will cost; for a team of typical size while there is none."""
-    from acal.campaign.status import cost_with_newcomers
+    from acal.views.outlook import campaign_outlook
 
-    team = sum(person.status == "active" for person in found.annotators)
-    cost = cost_with_newcomers(campaign, 0 if team else _TYPICAL_TEAM)
-    who = f"this team of {team}" if team else f"a team of {_TYPICAL_TEAM} or more"
-    say(
-        f"With {who}, the campaign will cost up to {cost.budget:,} answers. Every task's minimum "
-        f"and the random sample of {cost.sample_tasks:,} tasks take {cost.minimum:,} of them."
-    )
-    if cost.minimum > cost.budget and campaign.settings.min_annotations:
-        note("Warning: The budget cannot cover that. Raise budget, or lower min_annotations.")
+    outlook = campaign_outlook(attached.campaign())
+    for line in (str(outlook), *outlook.cautions):
+        say(line)
+    for warning in outlook.warnings:
+        note(f"Warning: {warning}")

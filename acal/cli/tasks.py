@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from acal.cli.attached import attached_campaign
+from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.errors import AcalError
 
@@ -24,11 +24,12 @@ def show(task: TaskId, json: JsonFlag = False, project: ProjectOption = None) ->
 
     Example: acal tasks show 12
     """
-    from acal.campaign.tasks import task_detail
+    from acal.views.tasks import task_detail
 
-    found = task_detail(attached_campaign(project), task)
+    found = task_detail(attached_project(project), task)
     if json:
-        print_json(asdict(found))
+        answers = [asdict(a) | {"spans": [s._asdict() for s in a.spans]} for a in found.answers]
+        print_json(asdict(found) | {"answers": answers})
         return
     say("\n".join(found.text.values()) + "\n")
     if found.deleted:
@@ -43,13 +44,18 @@ def show(task: TaskId, json: JsonFlag = False, project: ProjectOption = None) ->
         ("Annotator", "State", "Answer", "Why them"),
         ((r.annotator, r.state, given.get(r.annotator), r.reason) for r in found.assignments),
     )
+    for answer in (a for a in found.answers if not a.not_counted):
+        for span in answer.spans:
+            say(f"{answer.annotator} marked {span.text!r} as {span.label}.")
+        if answer.rationale:
+            say(f"{answer.annotator} wrote: {answer.rationale}")
 
 
 @app.command()
 def search(
     words: Annotated[list[str] | None, typer.Argument(metavar="[WORD]...")] = None,
     meaning: Annotated[
-        bool, typer.Option("--meaning", help="Find texts that mean the same, in any words.")
+        bool, typer.Option("--meaning", help="Find tasks like these words, or like '#21'.")
     ] = False,
     label: Annotated[
         str | None, typer.Option(help="Find the texts that the model thinks will get this label.")
@@ -67,35 +73,35 @@ def search(
 
     Example: acal tasks search --meaning a veiled threat --prioritise
     """
-    from acal.campaign import search as find
-    from acal.campaign.collected import current
-    from acal.campaign.tasks import named_question, task_lines
-    from acal.management import assigning
+    from acal.learning.embedding import embed_for_search
+    from acal.manage import assigning
+    from acal.views import search as find
+    from acal.views.tasks import task_lines
 
     phrase = " ".join(words or ()).strip()
     if bool(phrase) == bool(label) or (meaning and label):
         raise AcalError("Give either words to search for, or --label.")
-    campaign = attached_campaign(project)
-    collected = current(campaign)
-    asked = named_question(collected, question)
-    among = collected.pool.routable if labelled else find.unlabelled(collected)
+    attached = attached_project(project)
+    campaign = attached.campaign()
+    asked = campaign.question(question) if question or campaign.questions else None
+    among = campaign.pool.routable if labelled else find.unlabelled(campaign)
     if label:
-        hits = find.by_belief(campaign, collected, asked, label, among)
+        hits = find.by_belief(campaign, attached.models, campaign.question(question), label, among)
     elif meaning:
-        find.embed_for_search(campaign, phrase)
-        hits = find.by_meaning(campaign, collected, phrase, among)
+        embed_for_search(campaign, attached.models, phrase)
+        hits = find.by_meaning(campaign, attached.models, phrase, among)
     else:
-        hits = find.by_keyword(campaign, collected, phrase, among)
-    lines = task_lines(campaign, collected, asked, hits.items[:limit])
+        hits = find.by_keyword(campaign, phrase, among)
+    lines = task_lines(campaign, attached.models, asked, hits.items[:limit])
     if json:
         print_json([asdict(line) for line in lines])
     elif lines:
-        rows = ((line.task, sum(line.answers.values()), shorten(line.text, 80)) for line in lines)
+        rows = ((line.task, line.responses, shorten(line.text, 80)) for line in lines)
         print_table(("Task", "Answers", "Text"), rows)
     else:
         say("No task matches." if labelled else "No unlabelled task matches. Try --all.")
     if first and lines:
-        note(assigning.prioritise(campaign, [line.task for line in lines]))
+        note(assigning.prioritise(attached, [line.task for line in lines]))
 
 
 @app.command()
@@ -108,9 +114,9 @@ def prioritise(
 
     Example: acal tasks prioritise 12 40
     """
-    from acal.management import assigning
+    from acal.manage import assigning
 
-    say(assigning.prioritise(attached_campaign(project), tasks, not undo))
+    say(assigning.prioritise(attached_project(project), tasks, not undo))
 
 
 @app.command()
@@ -123,9 +129,9 @@ def assign(
 
     Example: acal tasks assign 12 annotator-1@example.com
     """
-    from acal.management import assigning
+    from acal.manage import assigning
 
-    say(assigning.assign(attached_campaign(project), task, emails))
+    say(assigning.assign(attached_project(project), task, emails))
 
 
 @app.command()
@@ -138,9 +144,9 @@ def withdraw(
 
     Example: acal tasks withdraw 12 annotator-1@example.com
     """
-    from acal.management import assigning
+    from acal.manage import assigning
 
-    say(assigning.withdraw(attached_campaign(project), task, emails or ()))
+    say(assigning.withdraw(attached_project(project), task, emails or ()))
 
 
 @app.command()
@@ -149,12 +155,13 @@ def queue(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal tasks queue --json
     """
-    from acal.campaign.review import review
-    from acal.campaign.tasks import task_lines
+    from acal.views.review import review
+    from acal.views.tasks import task_lines
 
-    campaign = attached_campaign(project)
-    found = review(campaign)
-    lines = task_lines(campaign, found.collected, found.collected.questions[0], found.queue)
+    attached = attached_project(project)
+    campaign = attached.campaign()
+    found, leading = review(campaign), next(iter(campaign.questions), None)
+    lines = task_lines(campaign, attached.models, leading, found.queue)
     queued = [(line, found.outcomes[item]) for line, item in zip(lines, found.queue, strict=True)]
     if json:
         print_json([asdict(line) | {"outcome": outcome} for line, outcome in queued])
@@ -185,18 +192,19 @@ def decide(
 
     Example: acal tasks decide 12 Neutral
     """
-    from acal.management import adjudicating
+    from acal.manage import adjudicating
+    from acal.views.final_labels import questions_to_decide
 
     if bool(labels) + disagreement + undo != 1:
         raise AcalError("Give exactly one of: a label, --disagreement, --undo.")
-    campaign = attached_campaign(project)
+    attached = attached_project(project)
     if not labels:
         say(
-            (adjudicating.undo_decision if undo else adjudicating.keep_disagreement)(campaign, task)
+            (adjudicating.undo_decision if undo else adjudicating.keep_disagreement)(attached, task)
         )
         return
-    with campaign.ledger() as ledger:
-        leading = campaign.questions(ledger)[0]
+    asked = questions_to_decide(attached.campaign())
+    leading = asked[0] if asked else attached.campaign().question()
     chosen = {}
     for text in labels:
         bare = text in leading.labels or "=" not in text
@@ -204,7 +212,7 @@ def decide(
         if question in chosen:
             raise AcalError(f"{question!r} was given two labels. Quote a label that has spaces.")
         chosen[question] = label
-    say(adjudicating.settle(campaign, task, chosen))
+    say(adjudicating.settle(attached, task, chosen))
 
 
 @app.command()
@@ -213,9 +221,9 @@ def discard(tasks: TaskIds, project: ProjectOption = None) -> None:
 
     Example: acal tasks discard 12
     """
-    from acal.management import adjudicating
+    from acal.manage import adjudicating
 
-    say(adjudicating.discard(attached_campaign(project), tasks))
+    say(adjudicating.discard(attached_project(project), tasks))
 
 
 @app.command()
@@ -224,9 +232,9 @@ def restore(tasks: TaskIds, project: ProjectOption = None) -> None:
 
     Example: acal tasks restore 12
     """
-    from acal.management import adjudicating
+    from acal.manage import adjudicating
 
-    say(adjudicating.restore(attached_campaign(project), tasks))
+    say(adjudicating.restore(attached_project(project), tasks))
 
 
 def _tally(answers: dict[str, int]) -> str:

@@ -1,12 +1,16 @@
-"""`acal doctor` and `acal detach`."""
+"""`acal doctor`, `acal backup`, `acal restore`, `acal rekey` and `acal detach`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from acal.cli.attached import attached_campaign
-from acal.cli.output import JsonFlag, ProjectOption, print_json, say
+from acal.cli.attached import attached_project
+from acal.cli.output import JsonFlag, ProjectOption, note, print_json, say
+from acal.errors import AcalError
+
+Yes = Annotated[bool, typer.Option("--yes", help="Confirm.")]
 
 
 def doctor(json: JsonFlag = False) -> None:
@@ -14,8 +18,8 @@ def doctor(json: JsonFlag = False) -> None:
 
     Example: acal doctor
     """
-    from acal.campaign.workspace import Workspace
-    from acal.management.diagnosis import diagnose
+    from acal.manage.diagnosis import diagnose
+    from acal.workspace.workspace import Workspace
 
     checks = []
     for check in diagnose(Workspace()):
@@ -28,6 +32,64 @@ def doctor(json: JsonFlag = False) -> None:
     raise typer.Exit(0 if healthy else 1)
 
 
+def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
+    """Save the database and acal.toml in one file. acal can go on running.
+
+    Example: acal backup acal-backup.zip
+    """
+    from acal.manage.backups import back_up
+    from acal.workspace.workspace import Workspace
+
+    back_up(Workspace(), file)
+    say(f"Wrote {file}. It names your annotators, so keep it private. Back up Label Studio too.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that `acal backup` wrote.")], yes: Yes = False
+) -> None:
+    """Go back to a backup, and read back from Label Studio what has happened since.
+
+    Example: acal restore acal-backup.zip --yes
+    """
+    from acal.loop.cycle import mirror, sync
+    from acal.manage import backups
+    from acal.workspace.workspace import Workspace
+
+    if not yes:
+        raise AcalError("This replaces acal's database and acal.toml. Repeat it with --yes.")
+    projects, replaced = backups.restore(Workspace(), file)
+    say(f"Restored {file}." + (f" What it replaced is kept in {replaced}." if replaced else ""))
+    workspace = Workspace()
+    for attached in map(workspace.project, projects):
+        try:
+            with attached.locked():
+                sync(attached)
+                mirror(attached)
+        except AcalError as error:
+            note(f"Warning: The loop will reconcile project {attached.id} later. {error}")
+            continue
+        with attached.store() as store:
+            say(f"Project {attached.id} and Label Studio agree again.")
+            for line in store.recovery.notices():
+                note(f"Note: {line}")
+
+
+def rekey(yes: Yes = False, project: ProjectOption = None) -> None:
+    """Take a new key for the pseudonyms in exports.
+
+    Example: acal rekey --yes
+    """
+    from acal.manage import rekeying
+
+    if not yes:
+        raise AcalError(
+            "Every annotator gets another pseudonym, so later exports cannot be joined to earlier "
+            "ones. Repeat it with --yes."
+        )
+    rekeying.rekey(attached_project(project))
+    say("Exports now use a new key. Export again whatever you have yet to publish.")
+
+
 def detach(
     discard_drafts: Annotated[
         bool, typer.Option("--discard-drafts", help="Go on although inboxes hold drafts.")
@@ -38,8 +100,8 @@ def detach(
 
     Example: acal detach --project 12
     """
-    from acal.management import detaching
+    from acal.manage import detaching
 
-    campaign = attached_campaign(project)
-    record = detaching.detach(campaign, discard_drafts=discard_drafts)
-    say(f"Project {campaign.id} is detached, and keeps its answers. A full record is in {record}.")
+    attached = attached_project(project)
+    record = detaching.detach(attached, discard_drafts=discard_drafts)
+    say(f"Project {attached.id} is detached, and keeps its answers. A full record is in {record}.")

@@ -4,8 +4,8 @@ from typing import Any
 
 import httpx
 
+from acal.data.results import Result
 from acal.errors import AcalError
-from acal.label_config import Result
 
 
 class Account:

@@ -4,19 +4,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from acal.campaign.campaign import Campaign
-from acal.campaign.results import SOURCE_ID
+from acal.campaign.pool import SOURCE_ID
 from acal.demo.accounts import Account
 from acal.demo.script import Script
-from acal.routing import marks
-from acal.store.tables import Copy, Inbox, Member, Task
+from acal.loop import marks
+from acal.workspace.project import AttachedProject
 
 _TYPICAL_SECONDS = 6
 
 
 class Replay:
-    def __init__(self, campaign: Campaign, script: Script, accounts: Mapping[str, Account]) -> None:
-        self._campaign, self._script, self._accounts = campaign, script, accounts
+    def __init__(
+        self, project: AttachedProject, script: Script, accounts: Mapping[str, Account]
+    ) -> None:
+        self._project, self._script, self._accounts = project, script, accounts
         self._rng = np.random.default_rng(0)
 
     def step(self) -> int:
@@ -24,13 +25,14 @@ class Replay:
         return sum(self._answer_one(name, account) for name, account in self._accounts.items())
 
     def _answer_one(self, name: str, account: Account) -> bool:
-        with self._campaign.ledger() as ledger:
-            member = ledger.first(Member, user_id=account.id)
-            inbox = member and ledger.first(Inbox, member_id=member.id)
-            if not inbox or not ledger.first(Copy, inbox_id=inbox.id, open=True):
+        with self._project.store() as store:
+            annotator = store.annotators.with_account(account.id)
+            inbox = annotator and store.inboxes.of(annotator.id)
+            if not inbox or all(copy.inbox_id != inbox.id for copy in store.copies.open()):
                 return False
             shown = account.next_task(inbox.id)
-            task = shown and ledger.first(Task, key=marks.mark_in(shown["meta"]).get("key"))
+            key = marks.mark_in(shown["meta"]).get("key", "") if shown else ""
+            task = store.tasks.by_key([key]).get(key)
         if not shown or not task:
             return False
         answer = self._script.answers[name].get(task.data.get(SOURCE_ID, ""), {})

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from acal.data.label_config import LabelConfig
 from acal.demo.script import Script
-from acal.label_config import LabelConfig
 
 _FOLDER = Path(__file__).parent
 _FORMAL = re.compile(r"please|kindly|regards|advise|forward|reminder|advance|aware", re.IGNORECASE)

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from xml.sax.saxutils import quoteattr
 
-from acal.annotations import Annotations
+from acal.data.annotations import Annotations
+from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
-from acal.label_config import LabelConfig
 
 _MOST_ANNOTATORS = 12
 
@@ -16,7 +16,7 @@ class Script:
     title: str
     config: LabelConfig
     tasks: dict[str, dict[str, str]]
-    """Each task's texts, by item id."""
+    """Each task's data, by item id."""
     answers: dict[str, dict[str, dict[str, str]]]
     """By annotator, item id and question. Nobody is asked about an item missing here."""
     ordinal: tuple[str, ...]

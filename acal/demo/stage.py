@@ -8,32 +8,42 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from acal.campaign.campaign import Campaign
-from acal.campaign.results import SOURCE_ID
-from acal.campaign.workspace import Workspace
+from acal.campaign.pool import SOURCE_ID
 from acal.demo.accounts import Account
 from acal.demo.local_studio import is_first_start, local_studio
 from acal.demo.processes import Process, free_port, running
 from acal.demo.script import Script
 from acal.errors import AcalError
 from acal.files import write_text
-from acal.management.attaching import attach, create_project
-from acal.management.importing import import_tasks
-from acal.management.roster import add_people
-from acal.model.hub import fetch
-from acal.routing.cycle import run_pass
+from acal.loop.cycle import run_pass
+from acal.manage.attaching import attach, create_project
+from acal.manage.importing import import_tasks
+from acal.manage.joining import open_joining
+from acal.manage.roster import add_annotators
+from acal.model.hub import fetch, locate
 from acal.settings.fields import SECRETS, Deployment
-from acal.store.tables import Member
+from acal.settings.joining import SurveyQuestion, Terms
+from acal.workspace.project import AttachedProject
+from acal.workspace.workspace import Workspace
 
 MANAGER, VISITOR = "manager@example.com", "you@example.com"
 
 _RATERS = "raters"
 """The data field that says who labelled a task in the source, and so can be asked about it."""
+_TERMS = Terms(
+    consent="This is a demo. Your answers stay on this computer, and you can withdraw them.",
+    seats=1,
+    quota=10,
+    completion_code="DEMO",
+    survey=(
+        SurveyQuestion(name="age", question="How old are you?", options=("Under 30", "30 or over")),
+    ),
+)
 
 
 @dataclass(frozen=True)
 class Stage:
-    campaign: Campaign
+    project: AttachedProject
     studio: Process
     acal: Process
     password: str
@@ -54,8 +64,12 @@ def staged(
     first = is_first_start()
     _make_folder(folder)
     password = f"demo-{secrets.token_hex(4)}"
-    with step("Fetching the two models (about 110 MB, once)"):
-        fetch(Workspace(folder).settings_file.pretrained())
+    with step("Fetching the pretrained models (about 100 MB, once)"):
+        settings = Workspace(folder).settings_file.campaign(0)
+        if script.config.text_fields:
+            fetch(settings.model_spec)
+        if script.config.image_fields:
+            locate(settings.image_encoder)
     with ExitStack() as servers:
         with step("Starting Label Studio" + (" (a minute or two, the first time)" * first)):
             studio = servers.enter_context(local_studio(folder / "label-studio", studio_port))
@@ -63,43 +77,48 @@ def staged(
             token = Account(studio.url, MANAGER, password).personal_access_token()
             variables = {"LABEL_STUDIO_URL": studio.url, "LABEL_STUDIO_API_KEY": token}
             variables |= {"ACAL_PASSWORD": password, "ACAL_PORT": str(port)}
+            variables["ACAL_GATEWAY_PORT"] = str(free_port(port + 1 if port < 65535 else 0))
             write_text(folder / ".env", "".join(f"{k}={v}\n" for k, v in variables.items()))
             Account(studio.url, VISITOR, password)
             accounts = {
                 name: Account(studio.url, f"{name}@example.com", password)
                 for name in script.answers
             }
-            campaign = _create_campaign(Workspace(folder), script)
+            project = _create_project(Workspace(folder), script)
         with step("Starting acal"):
             command = [sys.executable, "-m", "acal", "up"]
             acal = servers.enter_context(running("acal", command, folder, os.environ, port))
-        yield Stage(campaign, studio, acal, password, accounts)
+        yield Stage(project, studio, acal, password, accounts)
 
 
-def _create_campaign(workspace: Workspace, script: Script) -> Campaign:
-    project = create_project(workspace, script.title, script.config.xml)
-    campaign = attach(workspace, project).campaign
+def _create_project(workspace: Workspace, script: Script) -> AttachedProject:
+    project_id = create_project(workspace, script.title, script.config.xml)
+    project = attach(workspace, project_id).project
     raters = {
         item: ["you", *(name for name, own in script.answers.items() if item in own)]
         for item in script.tasks
     }
     partial = any(len(names) <= len(script.answers) for names in raters.values())
     # A pool this small needs a larger random sample to have a test set worth showing.
-    changes = {"ordinal": script.ordinal, "irr_percent": 20}
+    percent = 20 if len(script.tasks) >= 200 else 35
+    changes: dict[str, object] = {"ordinal": script.ordinal, "irr_percent": percent}
     changes |= {"eligibility_field": _RATERS} if partial else {}
-    workspace.settings_file.change(project, changes)
+    workspace.settings_file.change(project_id, changes)
     rows = [
         {SOURCE_ID: item, **texts} | ({_RATERS: raters[item]} if partial else {})
         for item, texts in script.tasks.items()
     ]
-    import_tasks(campaign, rows)
-    add_people(campaign, [VISITOR, *(f"{name}@example.com" for name in script.answers)])
-    with campaign.exclusively():
-        with campaign.ledger() as ledger:
-            for member in ledger.find(Member) if partial else ():
-                member.attributes = {_RATERS: member.email.partition("@")[0]}
-        run_pass(campaign)
-    return campaign
+    import_tasks(project, rows)
+    add_annotators(project, [VISITOR, *(f"{name}@example.com" for name in script.answers)])
+    # A data set's tasks go only to those who labelled them, so nobody new could be given one.
+    if not partial:
+        open_joining(project, _TERMS)
+    with project.locked():
+        with project.store() as store:
+            for annotator in store.annotators.all() if partial else ():
+                annotator.attributes = {_RATERS: annotator.email.partition("@")[0]}
+        run_pass(project)
+    return project
 
 
 def _forget_real_deployment() -> None:

@@ -1,11 +1,14 @@
 """Single values as text, whatever type a file gave them."""
 
+import ast
 import json
 import math
 import operator
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -13,6 +16,10 @@ import numpy as np
 import pandas as pd
 
 _INVISIBLE = re.compile("[\x00-\x08\u200b\u200e\u200f\u2060\ufeff]")
+_NUMBER = re.compile(
+    r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,20}|,[0-9]{1,2})?|\.[0-9]{1,20}"
+    r"|[0-9](?:\.[0-9]{1,20})?[eE][-+]0[0-9])"
+)
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "f", "0", "0.0", ""), False
 )
@@ -57,6 +64,12 @@ def tidy(value: object) -> str:
     return text.strip()
 
 
+def number(cell: str) -> float | None:
+    """The number that a cell holds, as typed in any locale."""
+    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+    return float(text.replace(",", ".")) + 0.0 if _NUMBER.fullmatch(text) else None
+
+
 def truth(value: object) -> bool | None:
     """A yes or a no in any usual spelling; None for anything else. Blank is no."""
     return _TRUTHS.get(tidy(value).lower())
@@ -76,8 +89,23 @@ def structure(value: object) -> object:
     return value
 
 
+def collection(value: object) -> object:
+    """As `structure`, but also a list of numbers, or a list as pandas writes it: ['a', 'b']."""
+    value = structure(value)
+    if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}") and len(value) < 100_000:
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            with warnings.catch_warnings(action="ignore"):
+                parsed = ast.literal_eval(value)
+            return plain(parsed) if isinstance(parsed, list | dict) else value
+    return value
+
+
 def convert(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
-    """`function` of each cell. Equal strings are converted once and share their memory."""
+    """`function` of each cell. Equal strings, numbers and times are converted only once."""
+    if column.dtype.kind in "biufM":
+        codes, kinds = pd.factorize(column, use_na_sentinel=False)
+        converted = np.fromiter(map(function, kinds.tolist()), object, len(kinds))
+        return pd.Series(converted[codes], index=column.index, dtype=object, name=column.name)
     values = column.tolist()
     if set(map(type, values)) <= {str}:
         results = {value: function(value) for value in set(values)}
@@ -86,6 +114,11 @@ def convert(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
         function = results.__getitem__
     cells = np.fromiter(map(function, values), dtype=object, count=len(values))
     return pd.Series(cells, index=column.index, dtype=object, name=column.name)
+
+
+def distinct(column: pd.Series) -> list[Any]:
+    """In order of appearance. Python remembers a string's hash, so this beats `unique`."""
+    return list(dict.fromkeys(column.tolist()))
 
 
 def frame_of(records: Sequence[dict[str, Any]], columns: Iterable[str] = ()) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
 from acal.formats.cells import listing
 
@@ -92,11 +93,12 @@ ANNOTATOR = Role(
         keys("annotator rater worker coder labeler labeller judge performer annotated_by"),
         keys("annotator_email rater_email worker_email annotator_name rater_name coder_name"),
         keys("participant participant_id respondent respondent_id reviewer reviewer_id observer"),
+        keys("assessor assessor_id evaluator evaluator_id turker turker_id prolific_pid"),
         keys("user_id"),
-        keys("user username email"),
+        keys("user username email email_address"),
     ),
 )
-PERHAPS_AUTHORS = keys("user user_id username email")
+PERHAPS_AUTHORS = keys("user user_id username email email_address")
 """These may name the writer of a text rather than its annotator."""
 LABEL = Role(
     "the labels",
@@ -127,17 +129,32 @@ ATTRIBUTE_PREFIX = "annotator."
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user said about the columns."""
+    """What the user said about the files."""
 
-    item: str | None = None
+    items: tuple[str, ...] = ()
+    """The columns that together identify an item."""
     annotators: tuple[str, ...] = ()
     """One column of annotator ids, or the several columns of a wide table."""
-    label: str | None = None
+    labels: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
     question: str | None = None
-    controls: tuple[str, ...] = ()
-    """The controls of the labelling config, if one was given."""
+    config: LabelConfig | None = None
+    per_file: bool | None = None
+    """Whether each file is another annotator's; None leaves that to the evidence."""
+    several_files: bool = False
+
+    @property
+    def may_be_anonymous(self) -> bool:
+        """Whether a file can stand for its annotator."""
+        return self.several_files if self.per_file is None else self.per_file
 
     def names(self) -> frozenset[str]:
-        given = (self.item, self.label, *self.annotators, *self.texts)
-        return frozenset(key(name) for name in given if name)
+        return frozenset(map(key, (*self.items, *self.labels, *self.annotators, *self.texts)))
+
+    def refuse(self, source: str, layout: str, *roles: Role) -> None:
+        """Refuse a flag that a layout with fixed columns cannot obey."""
+        given = {ITEM: self.items, ANNOTATOR: self.annotators, LABEL: self.labels}
+        if role := next((role for role in roles if given[role]), None):
+            raise AcalError(
+                f"{source} is {layout}, which fixes {role.content}. Leave out {role.flag}."
+            )

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from acal.annotations import Annotations
+from acal.data.annotations import Annotations
+from acal.data.judges import Judges
 from acal.errors import AcalError
 from acal.files import replacing
 from acal.formats import exporters
+from acal.formats.dataset import Dataset, Format
 from acal.formats.pseudonyms import pseudonymise
-from acal.formats.release import Format, Release
+from acal.formats.publishing.free_text import privacy_notes, without_free_text
 
 FORMATS: dict[str, Format] = {
     name: import_module(f"{exporters.__name__}.{name.replace('-', '_')}").FORMAT
@@ -33,8 +35,12 @@ def export(
     final_labels: bool = False,
     pseudonym_key: str | None = None,
     estimates: Mapping[str, pd.DataFrame] | None = None,
-) -> None:
-    """Write non-aggregated annotations, whole or not at all.
+    free_text: bool = True,
+    by: str | None = None,
+    judges: Mapping[str, Judges] | None = None,
+    language: str = "",
+) -> list[str]:
+    """Write non-aggregated annotations, whole or not at all. Returns notes for the user.
 
     Args:
         annotations: What `read` returned.
@@ -45,23 +51,44 @@ def export(
         final_labels: Add the labels that a manager settled on.
         pseudonym_key: The secret that pseudonyms derive from. By default, this user's own.
         estimates: For soft labels, columns to put beside each question's votes, by item id.
+        free_text: Keep what annotators typed.
+        by: For soft labels, "camp" or an attribute: a row for each item and group.
+        judges: Outside models' labels by question. They inform estimates, and are never written.
+        language: For LeWiDi, the language of the items that have no `lang` of their own.
     """
     path = Path(path).expanduser()
     name = choose_format(path, format)
     if attributes and not FORMATS[name].holds_attributes:
         raise AcalError(
-            f"The {name} format has no place for annotators' attributes. "
-            "Leave out --attributes, or use --format csv."
+            f"The {name} format has no place for annotators' attributes.",
+            terminal="Leave out --attributes, or use --format csv.",
+            browser="Leave them out, or choose csv.",
         )
-    if not attributes:
-        annotations = replace(annotations, annotators=annotations.annotators[[]])
+    if by and name != "soft-labels":
+        raise AcalError(
+            "Only soft labels can be split by group.",
+            terminal="Add --format soft-labels, or leave out --by.",
+            browser="Choose soft-labels, or no grouping.",
+        )
+    judges, notes = judges or {}, []
+    used = (*annotations.judges, *(judge for found in judges.values() for judge in found.names))
+    annotations = replace(annotations, judges=tuple(dict.fromkeys(used)))
     if not final_labels:
         annotations = replace(annotations, final_labels=None)
+    if not free_text:
+        annotations = without_free_text(annotations)
     if not identify:
-        annotations = pseudonymise(annotations, pseudonym_key)
+        named, annotations = annotations, pseudonymise(annotations, pseudonym_key)
+        notes = privacy_notes(named, annotations, attributes, name != "soft-labels")
+    known = annotations.annotators
+    annotations = annotations if attributes else replace(annotations, annotators=known[[]])
+    dataset = Dataset(
+        annotations, not identify, estimates or {}, known, by, judges, language, notes
+    )
     with replacing(path if path.name else path.absolute()) as scratch:
         _check_target(path, FORMATS[name])
-        FORMATS[name].write(Release(annotations, not identify, estimates or {}), scratch)
+        FORMATS[name].write(dataset, scratch)
+    return notes
 
 
 def choose_format(path: Path, name: str | None) -> str:

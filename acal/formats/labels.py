@@ -7,25 +7,19 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 
+from acal.data.bins import number_question, observed_range
+from acal.data.questions import Question, Scale
 from acal.errors import AcalError
-from acal.formats.cells import listing
+from acal.formats.cells import listing, number
 from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared
 from acal.formats.limits import MAX_LABELS
-from acal.questions import Question, Scale
 
-_NUMBER = re.compile(
-    r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,20}|,[0-9]{1,2})?|\.[0-9]{1,20}"
-    r"|[0-9](?:\.[0-9]{1,20})?[eE][-+]0[0-9])"
-)
-_SKIPS = frozenset({"skip", "skipped"})
+_SKIPS = frozenset({"skip", "skipped", "nan", "<na>"})
+"""The last two are how pandas prints a missing value."""
+_OFTEN_BLANK = frozenset({"na", "n/a", "null", "-", "--", ".", "?"})
 _ERRORS = frozenset({"#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#null!", "#num!"})
 _PERHAPS_BLANK = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "-", "--", ".", "?", "*"})
 _LONGEST_FILLED_SCALE = 11
-
-
-def number(label: str) -> float | None:
-    text = unicodedata.normalize("NFKC", label).replace("\u2212", "-")
-    return float(text.replace(",", ".")) + 0.0 if _NUMBER.fullmatch(text) else None
 
 
 def label_key(label: str) -> str:
@@ -67,6 +61,10 @@ def settle(
 
     `place` says where a spelling first occurs.
     """
+    if declared.scale == "interval" and not declared.labels and len(counts) > MAX_LABELS:
+        declared = Declared.of(number_question(name, *observed_range(counts)))
+    if declared.bins or declared.open:
+        return _as_given(name, counts, declared, place), {label: label for label in counts}
     check_label_count(name, max(len(counts), len(declared.labels)))
     if declared.labels:
         meaning = _match(name, counts, declared.labels, place)
@@ -78,6 +76,13 @@ def settle(
             f"{name!r}: {listing(blanks)} counts as no answer ({total:,} in all). "
             "If it is a label, list it in --labels."
         )
+    if unsure := [
+        s for s in counts if label_key(s) in _OFTEN_BLANK and meaning[s] and not declared.labels
+    ]:
+        notes.append(
+            f"{name!r}: {listing(unsure)} is read as a label. If it marks a missing answer, list "
+            "the real labels in --labels."
+        )
     if merged := [s for s in counts if meaning[s] not in ("", s) and number(s) is None]:
         pairs = ", ".join(f"{label!r} as {meaning[label]!r}" for label in merged[:5])
         notes.append(f"{name!r}: read {pairs}{' and so on' * (len(merged) > 5)}.")
@@ -86,6 +91,20 @@ def settle(
     if scale != "nominal" and not declared.labels:
         labels = _whole_scale(name, labels, declared.lowest, notes)
     return Question(name, labels, scale), meaning
+
+
+def _as_given(
+    name: str, counts: Counter[str], declared: Declared, place: Callable[[str], str]
+) -> Question:
+    """Exact numbers and paths in a taxonomy need no place on a list."""
+    question = Question(
+        name, declared.labels, declared.scale or "nominal", declared.bins, declared.open
+    )
+    question = question.including(counts)
+    if label := next((label for label in counts if question.position(label) < 0), None):
+        raise AcalError(f"{place(label)}: {label[:60]!r} is not a number. Correct it, or clear it.")
+    check_label_count(name, len(question.labels))
+    return question
 
 
 def in_order(labels: Iterable[str]) -> tuple[str, ...]:

@@ -1,31 +1,37 @@
 """What is known about annotators."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from acal.annotations import Annotations
+from acal.data.annotations import Annotations
 from acal.errors import AcalError
+from acal.formats.assembly.merging import overlay
 from acal.formats.cells import convert, listing, tidy
 from acal.formats.columns import ANNOTATOR, key, keys
-from acal.formats.containers.opening import Input, open_table
-from acal.formats.containers.table import first_row
+from acal.formats.containers.file import open_file
+from acal.formats.containers.json_text import parse_json
+from acal.formats.containers.opening import Input, is_binary, is_json, open_table
+from acal.formats.containers.table import Table, first_row
 from acal.formats.labels import label_key, usual_spellings
 from acal.formats.layouts.identifiers import read_ids
-from acal.formats.merging import overlay
 
 _EMAIL = keys("email email_address mail annotator_email")
 _OTHER_IDS = _EMAIL | keys("id name")
+_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[}\]])')
+_WITHHELD = frozenset({"DATA_EXPIRED", "CONSENT_REVOKED", "nan"})
+"""Prolific's marks, and pandas', for an attribute that is not known."""
 
 
-def read_annotator_info(source: Input) -> pd.DataFrame:
+def read_annotator_info(source: Input, encoding: str | None = None) -> pd.DataFrame:
     """A table of attributes as strings, with missing values for blanks.
 
     It is indexed by email, in lower case, if everyone has one; otherwise by annotator id.
     """
-    table = open_table(source, _OTHER_IDS)
+    table = _open(source, encoding)
     if table.frame.empty:
         raise AcalError(f"{table.name} lists no annotators. Give it a header and a row for each.")
     emails = (n for n in table.columns if key(n) in _EMAIL and (table.tidy(n) != "").all())
@@ -36,7 +42,7 @@ def read_annotator_info(source: Input) -> pd.DataFrame:
         if key(name) in tier
     )
     column = next(emails, None) or next(usual, table.columns[0])
-    if "@" in column:
+    if "@" in column or not table.has_header:
         raise AcalError(f"{table.name} has no header. Add a first row such as: email,team")
     ids = convert(read_ids(table, column), lambda name: name.lower() if "@" in name else name)
     cells = {name: _values(table.frame[name]) for name in table.columns if name != column}
@@ -52,9 +58,23 @@ def read_annotator_info(source: Input) -> pd.DataFrame:
     return info[kept].set_axis(pd.Index(ids[kept], dtype=str, name="annotator_id"))
 
 
-def with_annotator_info(annotations: Annotations, source: Input) -> Annotations:
+def _open(source: Input, encoding: str | None) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return open_table(source)
+    file = open_file(source, encoding)
+    if is_binary(file) or not is_json(file):
+        return open_table(source, _OTHER_IDS, encoding)
+    with file.text() as stream:
+        # LeWiDi's annotator files have a comma after each last attribute.
+        table = parse_json(file.name, _LAST_COMMA.sub(r"\1", stream.read())).table
+    return replace(table, frame=table.frame.map(lambda v: "" if tidy(v) in _WITHHELD else tidy(v)))
+
+
+def with_annotator_info(
+    annotations: Annotations, source: Input, encoding: str | None = None
+) -> Annotations:
     """Add attributes, matched on whichever id or email column fits the most annotators."""
-    info = read_annotator_info(source)
+    info = read_annotator_info(source, encoding)
     people = annotations.annotators.index
     options = {"": info.index.tolist()} | {
         name: info[name].fillna("").tolist()

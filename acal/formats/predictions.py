@@ -1,87 +1,172 @@
-"""A model's predicted distributions, from anyone's file."""
+"""A model's predicted distributions or hard labels, from anyone's file."""
 
 import math
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
+from acal.data.annotations import Floats
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.cells import convert, listing, tidy
-from acal.formats.columns import ITEM, key, lookup
+from acal.formats.columns import ITEM, LABEL, Role, key, keys, lookup
 from acal.formats.containers.opening import Input, open_table
 from acal.formats.containers.table import Table, first_row
 from acal.formats.labels import label_key
 from acal.formats.layouts.identifiers import read_ids
-from acal.questions import Question
 
 _PREFIX = re.compile(r"^(p|prob|proba|probability|score|share|pred)[_. ]", re.IGNORECASE)
 _ROUNDING_PER_LABEL = 0.005 + 1e-9
 _MOST_ROUNDING = 0.05
+_NO_LABEL = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>", "-", "skip", "skipped"})
+_HARD_LABEL = Role(
+    "the predicted labels",
+    "the header 'label'",
+    (keys("prediction predicted predicted_label pred"), *LABEL.tiers),
+)
 
 
 def read_predictions(source: Input, question: Question) -> pd.DataFrame:
     """Probabilities by item id, with a column for each label in the question's order.
 
-    Rows that miss a sum of 1 only by rounding are rescaled; anything else is refused.
+    A hard label is read as certainty. Rows that miss a sum of 1 only by rounding are rescaled;
+    anything else is refused.
     """
+    table = open_predictions(source)
+    if asked := lookup(other_columns(table, question), "question"):
+        own = about(table, asked, question)
+        table.frame = table.frame[own] if own.any() else table.frame
+    ids = item_ids(table, item_column(table, question))
+    frame = pd.DataFrame(distributions(table, question), ids.index, list(question.labels))
+    kept = frame.any(axis="columns") & ~frame.join(ids.rename(None).to_frame()).duplicated()
+    if (again := ids[kept].duplicated()).any():
+        row = first_row(again)
+        raise table.error(
+            row,
+            f"item {ids[row]} has a second, different prediction. Keep one, or give a table of "
+            "several models to --judges.",
+        )
+    return frame[kept].set_axis(pd.Index(ids[kept], dtype=str, name="item_id"))
+
+
+def open_predictions(source: Input) -> Table:
     if isinstance(source, pd.DataFrame) and not any(str(name) in ITEM for name in source.columns):
         source = source if source.index.name else source.rename_axis("item_id")
-    table = open_table(source)
-    columns = _label_columns(table, question)
-    rest = [name for name in table.columns if name not in columns]
-    if asked := lookup(rest, "question"):
-        own = convert(table.frame[asked], lambda name: key(tidy(name))) == key(question.name)
-        table.frame = table.frame[own] if own.any() else table.frame
-    item = ITEM.find(table.name, rest) or lookup(rest, "Unnamed: 0")
+    return open_table(source)
+
+
+def about(table: Table, column: str, question: Question) -> pd.Series:
+    """Which rows name the question in `column`."""
+    return convert(table.frame[column], lambda name: key(tidy(name))) == key(question.name)
+
+
+def other_columns(table: Table, question: Question) -> list[str]:
+    """The columns that hold no probabilities."""
+    taken = _probability_columns(table, question).values()
+    return [name for name in table.columns if name not in taken]
+
+
+def item_column(table: Table, question: Question) -> str:
+    rest = other_columns(table, question)
+    item = ITEM.find(table.name, rest) or lookup(rest, "source_id") or lookup(rest, "Unnamed: 0")
     if item is None or table.frame.empty:
         raise AcalError(
             f"{table.name} needs a column item_id and a row for each item. "
             f"It has {len(table.frame):,} rows and the columns {listing(table.columns)}."
         )
-    ids = read_ids(table, item)
+    return item
+
+
+def item_ids(table: Table, column: str) -> pd.Series:
+    ids = read_ids(table, column)
     if (ids == "").any():
         raise table.error(first_row(ids == ""), "the item id is empty. Fill it in, or remove it.")
-    values = np.column_stack([_probabilities(table, name) for name in columns])
-    sums = values.sum(axis=1)
-    if (off := abs(sums - 1) > min(_ROUNDING_PER_LABEL * len(columns), _MOST_ROUNDING)).any():
-        raise table.error(
-            ids.index[off.argmax()],
-            f"the probabilities add up to {sums[off][0]:.3g}, not 1. Normalise them, and check "
-            f"that the labels are exactly {listing(question.labels, 12)} (see --labels).",
-        )
-    frame = pd.DataFrame(values / sums[:, None], index=ids.index, columns=list(question.labels))
-    kept = ~pd.DataFrame(values, index=ids.index).assign(item=ids).duplicated()
-    if (again := ids[kept].duplicated()).any():
-        row = first_row(again)
-        raise table.error(row, f"item {ids[row]} has a second, different prediction. Keep one.")
-    return frame[kept].set_axis(pd.Index(ids[kept], dtype=str, name="item_id"))
+    return ids
 
 
-def _label_columns(table: Table, question: Question) -> list[str]:
+def distributions(table: Table, question: Question) -> Floats:
+    """Each row's probabilities, or else its hard label as certainty, or else zeros."""
+    found = _probability_columns(table, question)
+    columns = [column for column in found.values() if column]
+    rest = other_columns(table, question)
+    hard = _HARD_LABEL.find(table.name, rest) or lookup(rest, question.name)
+    if len(columns) < len(found):
+        if hard is None:
+            absent = [label for label, column in found.items() if column is None]
+            raise AcalError(
+                f"{table.name} has no column for {listing(absent)}. It needs item_id and either "
+                f"a column of probabilities for each label of {question.name!r}, or a column "
+                f"'label'; it has {listing(table.columns)}."
+            )
+        return _hard_labels(table, table.tidy(hard), question)
+    blank = np.logical_and.reduce([_is_blank(table.frame[column]) for column in columns])
+    values = np.zeros((len(blank), len(columns)))
+    values[~blank] = _normalised(table, table.frame.loc[~blank, columns], question)
+    if hard is not None:
+        values[blank] = _hard_labels(table, table.tidy(hard)[blank], question)
+    return values
+
+
+def _probability_columns(table: Table, question: Question) -> dict[str, str | None]:
+    # As `acal predict` writes them, beside columns whose names a label could have too.
+    if all(f"p_{label}" in table.columns for label in question.labels):
+        return {label: f"p_{label}" for label in question.labels}
     by_key = {label_key(_PREFIX.sub("", name)): name for name in table.columns}
     by_key |= {label_key(name): name for name in table.columns}
-    found = {
+    return {
         label: label if label in table.columns else by_key.get(label_key(label))
         for label in question.labels
     }
-    if absent := [label for label, column in found.items() if column is None]:
-        raise AcalError(
-            f"{table.name} has no column for {listing(absent)}. It needs item_id and a column of "
-            f"probabilities for each label of {question.name!r}; it has {listing(table.columns)}."
+
+
+def _hard_labels(table: Table, cells: pd.Series, question: Question) -> Floats:
+    labels = question.labels
+    alike = Counter(map(label_key, labels))
+    position = dict.fromkeys(_NO_LABEL - alike.keys(), len(labels))
+    position |= {label_key(x): at for at, x in enumerate(labels) if alike[label_key(x)] == 1}
+    found = convert(
+        cells,
+        lambda cell: at if (at := question.position(cell)) >= 0 else position.get(label_key(cell)),
+    )
+    if (unknown := found.isna()).any():
+        row = first_row(unknown)
+        raise table.error(
+            row,
+            f"{cells[row][:60]!r} is not a label of {question.name!r} ({listing(labels, 12)}). "
+            f"Rows like this: {unknown.sum():,}. Correct them, or leave the cell empty where the "
+            "model gave no usable answer. If it is a label that no annotator used, give the whole "
+            "scale with --labels.",
         )
-    return [column for column in found.values() if column]
+    return np.eye(len(labels) + 1, len(labels))[found.to_numpy(dtype=np.int64)]
 
 
-def _probabilities(table: Table, column: str) -> pd.Series:
-    cells = table.frame[column]
+def _is_blank(cells: pd.Series) -> pd.Series:
+    return cells.isna() if pd.api.types.is_numeric_dtype(cells) else convert(cells, tidy) == ""
+
+
+def _normalised(table: Table, cells: pd.DataFrame, question: Question) -> Floats:
+    values = np.column_stack([probabilities(table, cells[name]) for name in cells.columns])
+    sums = values.sum(axis=1)
+    if (off := abs(sums - 1) > min(_ROUNDING_PER_LABEL * cells.shape[1], _MOST_ROUNDING)).any():
+        raise table.error(
+            cells.index[off.argmax()],
+            f"the probabilities add up to {sums[off][0]:.3g}, not 1. Normalise them, and check "
+            f"that the labels are exactly {listing(question.labels, 12)} (see --labels).",
+        )
+    return np.asarray(values / sums[:, None])
+
+
+def probabilities(table: Table, cells: pd.Series) -> pd.Series:
+    """One column's cells as numbers from 0 to 1."""
     is_numeric = pd.api.types.is_numeric_dtype(cells)
     values = (cells if is_numeric else convert(cells, _probability)).astype(float)
     if (wrong := ~values.between(0, 1 + 1e-6)).any():
         row = first_row(wrong)
         raise table.error(
             row,
-            f"{tidy(cells[row])[:40]!r} under {column!r} is not a probability. "
+            f"{tidy(cells[row])[:40]!r} under {cells.name!r} is not a probability. "
             "Give numbers from 0 to 1; apply softmax to logits first.",
         )
     return values

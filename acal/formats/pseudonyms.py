@@ -8,61 +8,94 @@ import hmac
 import os
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from acal.annotations import Annotations
+from acal.data.annotations import Annotations
+from acal.data.items import DATA_PREFIX
 from acal.errors import AcalError
 from acal.files import replacing
 from acal.formats.cells import as_text, convert
 from acal.formats.columns import key as column_key
+from acal.formats.publishing.masking import Masker, has_contacts
 
 KEY_VARIABLE = "ACAL_PSEUDONYM_KEY"
 
 _PSEUDONYM = re.compile(r"annotator-[0-9a-f]{10}")
-_EMAIL = re.compile(r"[\w.+'%-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 _IDENTIFYING = re.compile(
     r"(annotator|rater|worker|coder|user|participant|prolific|mturk|first|last|full|display)?"
     r"(p?id|name|surname|e?mail(address)?|(tele)?phone(number)?|address|ip(address)?|login|iban)"
 )
+_ABOUT_AN_ANNOTATOR = re.compile(
+    r"(annotator|rater|worker|coder|labell?er|participant|prolific|mturk|assignee)(?!s).*"
+    r"|(annotated|labell?ed|completed|updated|reviewed)by|assignedto"
+)
+"""Where each item has one annotator, a file's columns about them pass for the item's own."""
 
 
 def pseudonymise(annotations: Annotations, key: str | None = None) -> Annotations:
-    """The annotations under pseudonyms, less the attributes that would name someone.
+    """The annotations under pseudonyms, less whatever else would name someone.
 
-    Without a `key`, this user's own is used. Items' texts stay as they are.
+    Without a `key`, this user's own is used. Items' texts and links to media stay as they are.
     """
     people = annotations.annotators
-    names = pseudonyms(people.index, key or default_key())
-    emails = {person.lower(): name for person, name in names.items()}
+    names = pseudonyms([*people.index, *annotations.left_out], key or default_key())
+    naming = [name for name in people.columns if _identifies(people[name])]
+    aliases = {
+        as_text(value): names[person]
+        for name in naming
+        for person, value in zip(people.index, people[name], strict=True)
+    }
+    mask, study = Masker(names, aliases), annotations.study
 
-    def scrub(text: str, strangers: bool = True) -> str:
-        def hide(email: re.Match[str]) -> str:
-            address = email[0].lstrip("'.")
-            other = "[email removed]" if strangers else address
-            return email[0].removesuffix(address) + emails.get(address.lower(), other)
+    def renamed(table: pd.DataFrame) -> pd.DataFrame:
+        table = table.assign(annotator_id=_masked(table["annotator_id"], names.__getitem__))
+        masks = {"rationale": mask.typed, "other": mask.result, "strategy": mask.emails}
+        masks["source_id"] = mask.emails
+        return table.assign(**{n: _masked(table[n], how) for n, how in masks.items() if n in table})
 
-        return _EMAIL.sub(hide, text) if "@" in text else text
-
-    table = annotations.table.copy(deep=False)
-    table["annotator_id"] = convert(table["annotator_id"], names.__getitem__).astype(str)
-    for name in {"other", "strategy"}.intersection(table.columns):
-        table[name] = convert(table[name], lambda cell: scrub(as_text(cell), False)).astype(str)
-    harmless = [name for name in people.columns if not _identifies(people[name])]
-    index = pd.Index(list(names.values()), dtype=str, name=people.index.name)
+    index = pd.Index([names[person] for person in people.index], dtype=str, name=people.index.name)
     return replace(
         annotations,
-        table=table,
-        annotators=people[harmless].set_axis(index),
-        title=scrub(annotations.title),
-        instructions=scrub(annotations.instructions),
-        routing=scrub(annotations.routing),
-        notes=tuple(map(scrub, annotations.notes)),
+        table=renamed(annotations.table),
+        unlabelled=None if annotations.unlabelled is None else renamed(annotations.unlabelled),
+        spans=None if annotations.spans is None else renamed(annotations.spans),
+        items=_masked_items(annotations, mask),
+        annotators=people.drop(columns=naming).set_axis(index),
+        left_out=tuple(names[person] for person in annotations.left_out),
+        title=mask.contacts(annotations.title),
+        instructions=mask.contacts(annotations.instructions),
+        routing=mask.contacts(annotations.routing),
+        notes=tuple(map(mask.emails, annotations.notes)),
+        # A file for each annotator is often named after them.
+        read_as=mask.typed(annotations.read_as),
+        study=study
+        and replace(
+            study,
+            recruitment=mask.contacts(study.recruitment),
+            consent=mask.contacts(study.consent),
+        ),
     )
+
+
+def _masked(column: pd.Series, how: Callable[[str], str]) -> pd.Series:
+    return convert(column, lambda cell: how(cell) if isinstance(cell, str) else None).astype(str)
+
+
+def _masked_items(annotations: Annotations, mask: Masker) -> pd.DataFrame:
+    shown = {*annotations.text_columns, *annotations.media_columns}
+    columns: dict[Hashable, pd.Series] = {}
+    for name, column in annotations.items.items():
+        if name in shown:
+            columns[name] = column
+        elif not _ABOUT_AN_ANNOTATOR.fullmatch(column_key(str(name).removeprefix(DATA_PREFIX))):
+            is_text = pd.api.types.is_string_dtype(column.dtype)
+            columns[name] = convert(column, mask.cell).astype(column.dtype) if is_text else column
+    return pd.DataFrame(columns, index=annotations.items.index)
 
 
 def pseudonyms(people: Iterable[str], key: str) -> dict[str, str]:
@@ -115,5 +148,5 @@ def _identifies(column: pd.Series) -> bool:
     repeats_ids = any(
         len(v) > 3 and v == person for person, v in zip(column.index, values, strict=True)
     )
-    has_emails = any("@" in value and _EMAIL.search(value) for value in values)
-    return repeats_ids or has_emails or bool(_IDENTIFYING.fullmatch(column_key(str(column.name))))
+    is_named_so = bool(_IDENTIFYING.fullmatch(column_key(str(column.name))))
+    return repeats_ids or is_named_so or any(map(has_contacts, values))

@@ -1,6 +1,8 @@
 """CSV that a spreadsheet opens as text, and that reads back unchanged."""
 
+import csv
 import re
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -12,8 +14,8 @@ _FORMULA = re.compile(
     r"'*(?![-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?\Z)"
     r"(?:[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20])"
 )
-_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]|^[\s#]|\s\Z')
-_ROWS_AT_ONCE = 100_000
+# Many spreadsheets split at these too, which could bare a formula.
+_SPLITS = re.compile(r"[;|\t\r]")
 
 
 def protect(text: str) -> str:
@@ -26,26 +28,19 @@ def unprotect(text: str) -> str:
     return text[1:] if text[:1] == "'" and _FORMULA.match(text, 1) else text
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Write UTF-8 with every cell protected: tabs for a .tsv path, otherwise commas."""
-    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+def write_csv(frame: pd.DataFrame, path: Path, *, protected: bool = True) -> None:
+    """Write UTF-8: tabs for a .tsv path, otherwise commas.
+
+    A file that is not `protected` is for programs: a spreadsheet would run its formulas.
+    """
+    spell = (lambda value: protect(as_text(value))) if protected else as_text
+    header = list(map(spell, frame.columns))
+    columns = [convert(column, spell).tolist() for _, column in frame.items()]
+    cells = set(header).union(*columns)
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(separator.join(map(_cell, frame.columns)) + "\n")
-        for start in range(0, len(frame), _ROWS_AT_ONCE):
-            part = frame.iloc[start : start + _ROWS_AT_ONCE]
-            columns = [_cells(column) for _, column in part.items()]
-            file.writelines(separator.join(row) + "\n" for row in zip(*columns, strict=True))
-
-
-def _cells(column: pd.Series) -> list[str]:
-    if column.dtype == object:
-        return convert(column, _cell).tolist()
-    # Values of one type that are equal look alike, so each is written out once.
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    return list(map([_cell(value) for value in values.tolist()].__getitem__, codes.tolist()))
-
-
-def _cell(value: object) -> str:
-    # Semicolons are quoted too: many spreadsheets split at them, which could bare a formula.
-    text = protect(as_text(value))
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+        csv.writer(
+            file,
+            delimiter="\t" if path.suffix.lower() == ".tsv" else ",",
+            quoting=csv.QUOTE_ALL if any(map(_SPLITS.search, cells)) else csv.QUOTE_MINIMAL,
+            lineterminator="\n",
+        ).writerows(chain([header], zip(*columns, strict=True)))

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from acal.formats.cells import as_text, structure
+from acal.data.items import DATA_PREFIX
+from acal.data.label_config import TextField
+from acal.formats.cells import as_text, convert, structure, tidy
 from acal.formats.columns import ITEM, TEXT, TEXT_PREFIX, key, keys, lookup, named
-from acal.label_config import TextField
 
 _PAIRS = (
     ("context", "response"),
@@ -21,6 +22,11 @@ _PAIRS = (
 )
 _NEVER_TEXT = keys("split url link notes note created_at updated_at date source")
 _SAMPLE = 200
+_MEDIA = re.compile(
+    r"[^\n]*\.(?:(?P<image>jpe?g|png|gif|webp|bmp|tiff?|svg)|(?P<audio>wav|mp3|ogg|flac|m4a)"
+    r"|(?P<video>mp4|webm|mov)|(?P<other>pdf))(?:\?\S*)?|(?:/data/|s3://|gs://|azure-blob://)\S+",
+    re.IGNORECASE,
+)
 
 
 def named_text_columns(columns: Sequence[str]) -> list[str]:
@@ -48,8 +54,27 @@ def find_text_columns(source: str, items: pd.DataFrame, given: Sequence[str] = (
     if found:
         return found
     others = [name for name in columns if name not in ITEM and key(name) not in _NEVER_TEXT]
+    others = [name for name in others if not name.startswith(DATA_PREFIX)]
+    others = [name for name in others if not media_columns(sample[[name]])]
     words = {name: mean_words(sample[name]) for name in others}
     return [name for name in sorted(words, key=lambda name: -words[name])[:1] if words[name] >= 3]
+
+
+def media_columns(items: pd.DataFrame) -> dict[str, str]:
+    """The columns that link to files, with the kind of each: image, audio, video or other."""
+    found = {}
+    for name, column in items.head(_SAMPLE).items():
+        links = [_MEDIA.fullmatch(text[:4000]) for text in map(tidy, column.tolist()) if text]
+        if links and all(links) and (first := links[0]):
+            found[str(name)] = first.lastgroup or "other"
+    return found
+
+
+def is_free_text(column: pd.Series) -> bool:
+    """Whether people typed the cells, rather than chose them."""
+    cells = convert(column, tidy)
+    filled = cells[cells != ""]
+    return filled.nunique() > 0.8 * len(filled) and mean_words(filled) > 3
 
 
 def unmark_texts(items: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -10,12 +10,14 @@ import pandas as pd
 from acal.errors import AcalError
 from acal.formats.cells import as_text, convert, plain, structure, tidy
 from acal.formats.columns import ITEM, TEXT, Choices, key
+from acal.formats.containers.file import open_file
 from acal.formats.containers.json_text import Document
-from acal.formats.containers.opening import Input, is_plain_text, open_content, open_file, parse
+from acal.formats.containers.opening import Input, is_binary, is_json, open_content, parse
 from acal.formats.containers.table import Table, from_records
-from acal.formats.layouts.identifiers import read_ids
+from acal.formats.layouts.identifiers import read_ids, require_one_text
+from acal.formats.layouts.tabular import stated_texts
 from acal.formats.layouts.tasks import task_table
-from acal.formats.text_columns import find_text_columns, unmark_texts
+from acal.formats.text_columns import find_text_columns, media_columns, unmark_texts
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 
@@ -24,21 +26,22 @@ def read_texts(source: Input, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     """One row for each task, with its data columns as JSON values, and no annotations.
 
     The file's own ids, if it has any, are in `item_id`. Rows that repeat an earlier one or have
-    no text are left out. `attrs["text_columns"]` names the texts, and `attrs["notes"]` has what
-    the user should be told.
+    neither a text nor a link to media are left out. `attrs` has the `text_columns`, the
+    `media_columns`, and the `notes` that the user should be told.
     """
     choices = Choices(texts=tuple(text_columns))
-    table = task_table(_open(source, choices), choices)
+    table = task_table(open_texts(source, choices), choices)
     # A saved index only numbers the rows, and would hide the repeats.
     frame, marked = unmark_texts(table.frame.drop(columns="Unnamed: 0", errors="ignore"))
     notes = table.notes
     data = frame.drop(columns="item_id", errors="ignore")
     texts = find_text_columns(table.name, data, choices.texts or marked)
-    texts = texts or (list(data.columns) if data.shape[1] == 1 else [])
-    if not texts and len(frame):
+    media = list(media_columns(data))
+    texts = texts or (list(data.columns) if data.shape[1] == 1 and not media else [])
+    if not texts and not media and len(frame):
         raise TEXT.missing(table.name, data.columns)
     blank = pd.Series(True, index=frame.index)
-    for name in texts:
+    for name in (*texts, *media):
         blank &= convert(frame[name], tidy) == ""
     if blank.all():
         raise AcalError(f"{table.name} holds no texts. Check the file, or pass --text-column.")
@@ -50,28 +53,34 @@ def read_texts(source: Input, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     tasks = pd.DataFrame(
         {name: convert(cells, _text if name in texts else plain) for name, cells in frame.items()}
     )
-    tasks.attrs = {"text_columns": tuple(texts), "notes": tuple(notes)}
+    tasks.attrs = {
+        "text_columns": tuple(texts),
+        "media_columns": tuple(media),
+        "notes": tuple(notes),
+    }
     return tasks
 
 
-def read_item_table(source: Input, choices: Choices) -> Table:
+def read_item_table(source: Input, choices: Choices, encoding: str | None = None) -> Table:
     """A second table that holds the texts. Its frame is indexed by item id."""
-    table = task_table(open_content(source, choices.names()), choices)
+    table = task_table(open_content(source, choices.names(), encoding), choices)
     if "item_id" not in table.frame:
         table.frame = table.frame.rename(columns={"Unnamed: 0": "item_id"})
     if "item_id" not in table.frame:
         raise ITEM.missing(table.name, table.columns)
     ids = read_ids(table, "item_id")
+    for name in stated_texts(table, choices, ["item_id"]):
+        require_one_text(table, ids, name)
     kept = (ids != "") & ~ids.duplicated()
     frame = table.frame[kept].drop(columns="item_id")
     return replace(table, frame=frame.set_axis(pd.Index(ids[kept], dtype=object)))
 
 
-def _open(source: Input, choices: Choices) -> Table | Document:
+def open_texts(source: Input, choices: Choices) -> Table | Document:
     if isinstance(source, pd.DataFrame):
         return open_content(source)
     file = open_file(source)
-    if not is_plain_text(file):
+    if is_binary(file) or is_json(file):
         return parse(file, choices.names())
     with file.text() as stream:
         lines = [line.strip() for line in stream if line.strip()]

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Annotations, Indices, Mask, Votes
-from acal.errors import AcalError
+from acal.data.annotations import Annotations, Indices, Votes
+from acal.data.questions import Question
 from acal.metrics import breakdown, coefficients, distances
-from acal.metrics.estimate import Estimate
+from acal.metrics.figure import Figure
 from acal.metrics.groups import GroupAgreement, compare_groups
-from acal.metrics.pairs import ENOUGH_SHARED, Pairs, compare_pairs
-from acal.questions import Question
+from acal.metrics.pairs import ENOUGH_SHARED, AnnotatorPairs, compare_pairs
+from acal.metrics.samples import Sample, headline_rows
+from acal.metrics.win_rates import WinRates, find_contests, win_rates
 
-Sample = Literal["random", "all"]
+__all__ = ["Agreement", "Sample", "measure_agreement"]
 
 SKEWED = 0.75
 """From this share of one label on, kappa needs a warning."""
@@ -35,13 +36,13 @@ class Agreement:
     items: int
     annotators: int
     annotations: int
-    percent_agreement: Estimate
-    pairwise_agreement: Estimate
-    cohen_kappa: Estimate
-    fleiss_kappa: Estimate
-    krippendorff_alpha: Estimate
-    gwet_ac1: Estimate
-    weighted: dict[str, Estimate]
+    percent_agreement: Figure
+    pairwise_agreement: Figure
+    cohen_kappa: Figure
+    fleiss_kappa: Figure
+    krippendorff_alpha: Figure
+    gwet_ac1: Figure
+    weighted: dict[str, Figure]
     """On a scale: `cohen_kappa_linear`, `gwet_ac2_linear`, and both with `_quadratic`."""
     pair: tuple[str, str] | None
     pair_count: int
@@ -60,9 +61,11 @@ class Agreement:
     groups: tuple[GroupAgreement, ...] = field(repr=False)
     notes: tuple[str, ...]
     all: Agreement | None = field(default=None, repr=False)
+    win_rates: WinRates | None = field(default=None, repr=False)
+    """For a preference between two systems that the items name."""
 
     @property
-    def figures(self) -> dict[str, Estimate]:
+    def figures(self) -> dict[str, Figure]:
         """Every coefficient, by its JSON key."""
         return {
             "krippendorff_alpha": self.krippendorff_alpha,
@@ -86,6 +89,7 @@ class Agreement:
             "annotators": self.annotators,
             "annotations": self.annotations,
             **{name: figure.to_dict() for name, figure in self.figures.items()},
+            "win_rates": self.win_rates.to_dict() if self.win_rates else None,
             "notes": list(self.notes),
             "all": self.all.summary() if self.all else None,
         }
@@ -110,41 +114,46 @@ def measure_agreement(
     *,
     sample: Sample | None = None,
     pair: tuple[str, str] | None = None,
+    camps: pd.Series[str] | None = None,
 ) -> Agreement:
     """Agreement on the named question, or on the first.
 
     `sample` defaults to the random sample where there is one, since routing to dissenters biases
-    the rest. `pair` keeps only the items that those two annotators share.
+    the rest. `pair` keeps only the items that those two annotators share. `camps`, by annotator
+    id, is one more grouping for win rates.
     """
-    if sample not in (None, "random", "all"):
-        raise AcalError(f"The sample is 'random' or 'all', not {sample!r}.")
-    votes = annotations.votes(question)
-    random = _routed_at_random(annotations.rows(question))
-    if sample == "random" and not random.any():
-        raise AcalError(
-            "No answer is marked as part of the random sample. Use --sample all, or a file that "
-            "`acal export` wrote from a project with a random sample."
+    votes, contests = annotations.votes(question), find_contests(annotations, question)
+    random = headline_rows(annotations.rows(question), sample)
+    attributes = annotations.annotators
+    groupings = attributes if camps is None else attributes.assign(camp=camps)
+
+    def measure(votes: Votes, sample: Sample) -> Agreement:
+        votes = _shared_by(votes, pair)
+        found = _measure(votes, sample, attributes, pair)
+        return replace(
+            found,
+            win_rates=contests and win_rates(votes, contests, groupings),
+            notes=(*annotations.left_out_notes(), *found.notes),
         )
-    everything = _measure(votes, "all", annotations.annotators, pair)
-    if sample == "all" or not random.any():
+
+    everything = measure(votes, "all")
+    if random is None:
         return everything
-    return replace(
-        _measure(votes.select(random), "random", annotations.annotators, pair), all=everything
+    return replace(measure(votes.select(random), "random"), all=everything)
+
+
+def _shared_by(votes: Votes, pair: tuple[str, str] | None) -> Votes:
+    if not pair:
+        return votes
+    votes = votes.select(
+        np.isin(votes.annotator, breakdown.locate_pair(votes.annotator_ids, *pair))
     )
-
-
-def _routed_at_random(rows: pd.DataFrame) -> Mask:
-    if "random" not in rows:
-        return np.zeros(len(rows), dtype=bool)
-    return rows["random"].astype("boolean").to_numpy(dtype=bool, na_value=False)
+    return votes.select(np.bincount(votes.item)[votes.item] == 2)
 
 
 def _measure(
     votes: Votes, sample: Sample, attributes: pd.DataFrame, pair: tuple[str, str] | None
 ) -> Agreement:
-    if pair:
-        votes = votes.select(np.isin(votes.annotator, breakdown.locate_pair(votes, *pair)))
-        votes = votes.select(np.bincount(votes.item)[votes.item] == 2)
     counts = votes.item_counts().astype(np.float64)
     pairs = compare_pairs(votes)
     weighted = {name: kappa for name, kappa in pairs.kappas.items() if name != "cohen_kappa"}
@@ -164,7 +173,9 @@ def _measure(
         pairwise_agreement=coefficients.pairwise_agreement(counts),
         cohen_kappa=pairs.kappas["cohen_kappa"],
         fleiss_kappa=coefficients.fleiss_kappa(counts),
-        krippendorff_alpha=coefficients.krippendorff_alpha(counts, votes.question),
+        krippendorff_alpha=coefficients.krippendorff_alpha(counts, votes.question)
+        if votes.number is None
+        else coefficients.interval_alpha(votes.item, votes.number),
         gwet_ac1=coefficients.gwet_ac(counts, weightings[""]),
         weighted=weighted,
         pair=pair,
@@ -179,7 +190,7 @@ def _measure(
     )
 
 
-def _cautions(votes: Votes, pairs: Pairs) -> list[str]:
+def _cautions(votes: Votes, pairs: AnnotatorPairs) -> list[str]:
     cautions = []
     overlapping = int((np.bincount(votes.item) > 1).sum())
     if 0 < overlapping < ENOUGH_SHARED:
@@ -198,9 +209,20 @@ def _cautions(votes: Votes, pairs: Pairs) -> list[str]:
             f"{votes.question.labels[shares.argmax()]!r}. With so "
             "skewed a mix, kappa and alpha can be low though most answers match: read AC1 too."
         )
+    numbers = 0 if votes.number is None else len(np.unique(votes.number))
+    if overlapping and numbers > np.count_nonzero(shares):
+        cautions.append(
+            "The team's alpha uses the exact numbers. Every other figure puts them into "
+            f"{len(votes.question.labels)} bins."
+        )
+    if pairs.sampled:
+        cautions.append(
+            "There are too many pairs to compare, so Cohen's kappa and the pairs rest on a random "
+            f"{pairs.sampled:,} of the annotators. Every other figure covers all of them."
+        )
     if len(pairs.table) < pairs.count:
         cautions.append(
             f"Of {pairs.count:,} pairs, the {len(pairs.table):,} who share the most items are "
-            "listed. The mean covers all of them, and --pair shows any one."
+            "listed. The mean covers all of them."
         )
     return cautions

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Floats, Indices, Votes
+from acal.data.annotations import Floats, Indices, Votes
 from acal.errors import AcalError
 from acal.metrics.coefficients import with_answers
 from acal.metrics.distributions import entropy, soft_labels
@@ -26,15 +26,14 @@ def pair_heat_map(votes: Votes, first: str, second: str) -> Indices:
     """How often `first` chose the row's label where `second` chose the column's."""
     labels = len(votes.question.labels)
     answers = np.full((2, len(votes.item_ids)), -1)
-    for row, position in zip(answers, locate_pair(votes, first, second), strict=True):
+    for row, position in zip(answers, locate_pair(votes.annotator_ids, first, second), strict=True):
         own = votes.annotator == position
         row[votes.item[own]] = votes.label[own]
     one, other = answers[:, (answers >= 0).all(axis=0)]
     return np.bincount(one * labels + other, minlength=labels**2).reshape(labels, labels)
 
 
-def locate_pair(votes: Votes, first: str, second: str) -> tuple[int, int]:
-    known = votes.annotator_ids
+def locate_pair(known: tuple[str, ...], first: str, second: str) -> tuple[int, int]:
     for name in (first, second):
         if name not in known:
             some = ", ".join(known[:10]) + (", ..." if len(known) > 10 else "")

@@ -12,9 +12,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from acal.annotations import Floats, Indices, Vectors, Votes
+from acal.data.annotations import Floats, Indices, Vectors, Votes
 from acal.metrics.evaluation import ENOUGH_ANSWERS
 from acal.metrics.relatedness import Relatedness
+from acal.metrics.streaks import Streak, longest_streaks
 
 Sign = Literal["fixed", "unrelated", "speed"]
 Verdict = Literal["flagged", "clear", "too little evidence"]
@@ -22,6 +23,9 @@ Verdict = Literal["flagged", "clear", "too little evidence"]
 FIXED_SHARE = 0.985
 FIXED_OCCASIONS = 12
 """Colleagues must have given so many more other answers on the same items than the person did."""
+LONG_STREAK = 30
+STREAK_RISK = 1e-4
+"""A streak is flagged only if shuffling the person's own answers gives one this rarely."""
 VARIED_SHARE = 0.85
 """Answers that keep to one label more than this correlate weakly with anything, so prove little."""
 RELATED_Z = 2.0
@@ -70,21 +74,23 @@ def screen_annotators(
     votes: Votes,
     *,
     lead_times: Floats | None = None,
+    times: Floats | None = None,
     words: Indices | None = None,
     predictions: Floats | None = None,
     embeddings: Vectors | None = None,
 ) -> list[Screening]:
     """Screen everyone who has a vote, in the order of `votes.annotator_ids`.
 
-    `lead_times` has seconds for each vote. The rest have a row per item: `words` to read, a
-    model's `predictions` (best made without the item's own votes), and `embeddings`, which can
-    only clear people. NaN marks an unknown time or embedding.
+    `lead_times` has seconds for each vote, and `times` any numbers that put the votes in the order
+    in which they were given. The rest have a row per item: `words` to read, a model's
+    `predictions` (best made without the item's own votes), and `embeddings`, which can only clear
+    people. NaN marks an unknown time or embedding.
     """
     if not len(votes):
         return []
     mix = votes.annotator_counts()
     related = Relatedness(votes, predictions)
-    checks = [_fixed(votes, mix, related), _unrelated(mix, related, embeddings)]
+    checks = [_fixed(votes, mix, related, times), _unrelated(mix, related, embeddings)]
     if lead_times is not None:
         checks.append(_speed(votes, lead_times, words))
     return [
@@ -99,7 +105,7 @@ def _too_few(sign: Sign, number: int, what: str) -> Finding:
     return Finding(sign, "too little evidence", evidence)
 
 
-def _fixed(votes: Votes, mix: Indices, related: Relatedness) -> list[Finding]:
+def _fixed(votes: Votes, mix: Indices, related: Relatedness, times: Floats | None) -> list[Finding]:
     counts, favourite, people = votes.item_counts(), mix.argmax(axis=1), len(mix)
     others = counts.sum(axis=1)[votes.item] - 1
     usual = favourite[votes.annotator]
@@ -126,7 +132,25 @@ def _fixed(votes: Votes, mix: Indices, related: Relatedness) -> list[Finding]:
         telling = occasions[person] >= FIXED_OCCASIONS + 4 * (answers - same)
         return Finding("fixed", "flagged" if telling else "too little evidence", told)
 
-    return [finding(person) for person in range(people)]
+    def of_streak(person: int, streak: Streak) -> Finding | None:
+        """None if it is what someone who reads and mostly gives that label would produce."""
+        if streak.expected > 0.5 and abs(related.z[person]) >= RELATED_Z:
+            return None
+        told = f"Chose {votes.question.labels[streak.label]!r} {len(streak.rows):,} times in a row"
+        colleagues = others[streak.rows]
+        agreeing = counts[votes.item[streak.rows], streak.label] - 1
+        differing = ((colleagues - agreeing) / np.maximum(colleagues, 1)).sum()
+        # A file may be sorted by topic, so only the true order can show that someone stopped.
+        if times is None or streak.expected > STREAK_RISK or differing < FIXED_OCCASIONS:
+            return Finding("fixed", "too little evidence", f"{told}, which may suit those items.")
+        told += f"; colleagues chose another label on about {differing:.0f} of those items."
+        return Finding("fixed", "flagged", told)
+
+    findings = [finding(person) for person in range(people)]
+    for person, streak in longest_streaks(votes, times, LONG_STREAK).items():
+        if findings[person].verdict == "clear":
+            findings[person] = of_streak(person, streak) or findings[person]
+    return findings
 
 
 def _unrelated(mix: Indices, related: Relatedness, embeddings: Vectors | None) -> list[Finding]:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Floats, Votes
+from acal.data.annotations import Floats, Votes
+from acal.data.judges import Judges
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.metrics.breakdown import records
 from acal.metrics.distributions import SoftLabelScale, soft_labels
 from acal.metrics.evaluation import ENOUGH_ANSWERS, Scores, evaluate_votes
-from acal.questions import Question
 
 PriorSource = Literal["training", "unscored", "scored"]
 
@@ -31,6 +32,8 @@ class Evaluation:
     prior_from: PriorSource
     """Whose answers the prior's mix came from: training items, unscored items, or scored ones."""
     notes: tuple[str, ...]
+    judges: dict[str, Scores] = field(default_factory=dict)
+    """Outside models by name, each on those of the scored items that it labelled."""
 
     def to_dict(self) -> dict[str, Any]:
         """What `acal evaluate --json` prints."""
@@ -45,6 +48,10 @@ class Evaluation:
             **self.scores.to_dict(),
             "prior": self.prior.to_dict(),
             "prior_from": self.prior_from,
+            "judges": [
+                {"name": name, "items": scores.items, **scores.to_dict()}
+                for name, scores in self.judges.items()
+            ],
             "notes": list(self.notes),
             "worst_off": people.loc[people["worst_off"], "annotator_id"].tolist(),
             "by_annotator": records(people),
@@ -61,8 +68,9 @@ def compare_with_prior(
     personal: Floats | None = None,
     scale: SoftLabelScale = "shares",
     notes: tuple[str, ...] = (),
+    judges: Judges | None = None,
 ) -> Evaluation:
-    """Score `probabilities` (items x labels) and `prior` (one row) on the same votes."""
+    """Score `probabilities` (items x labels), `prior` (one row) and `judges` on the same votes."""
     scores = evaluate_votes(votes, probabilities, personal=personal, scale=scale)
     return Evaluation(
         question=votes.question,
@@ -71,12 +79,27 @@ def compare_with_prior(
         scores=scores,
         prior=evaluate_votes(votes, prior, scale=scale),
         prior_from=prior_from,
-        notes=(*notes, *_cautions(votes, scores, prior_from)),
+        notes=(*notes, *(judges.notes if judges else ()), *_cautions(votes, scores, prior_from)),
+        judges=_score_judges(votes, judges, scale) if judges else {},
     )
 
 
+def _score_judges(votes: Votes, judges: Judges, scale: SoftLabelScale) -> dict[str, Scores]:
+    judges = judges.for_items(votes.item_ids)
+    return {
+        name: evaluate_votes(votes.select(covered[votes.item]), rows, scale=scale)
+        for name, rows, covered in zip(
+            judges.names, judges.probabilities, judges.covered, strict=True
+        )
+        if covered[votes.item].any()
+    }
+
+
 def evaluate_table(
-    votes: Votes, predictions: pd.DataFrame, scale: SoftLabelScale = "shares"
+    votes: Votes,
+    predictions: pd.DataFrame,
+    scale: SoftLabelScale = "shares",
+    judges: Judges | None = None,
 ) -> Evaluation:
     """Score a table of probabilities, indexed by item id, on the items that it covers."""
     row = predictions.index.get_indexer(pd.Index(votes.item_ids))
@@ -94,6 +117,11 @@ def evaluate_table(
         notes.append(f"Labelled items without a prediction were not scored: {left_out:,}.")
     if unlabelled := len(predictions) - items:
         notes.append(f"Predictions for items without an answer were ignored: {unlabelled:,}.")
+    if (predictions.max(axis="columns") == 1).all():
+        notes.append(
+            "The predictions are hard labels, which claim certainty. Read F1 and accuracy: JS "
+            "counts every split vote against them, and cross-entropy means nothing."
+        )
     independent = len(unscored) >= ENOUGH_ANSWERS
     return compare_with_prior(
         scored,
@@ -103,6 +131,7 @@ def evaluate_table(
         prior_from="unscored" if independent else "scored",
         scale=scale,
         notes=tuple(notes),
+        judges=judges,
     )
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from acal.annotations import Floats
-from acal.questions import Question
+from acal.data.annotations import Floats
+from acal.data.questions import Question
 
 
 def nominal(labels: int) -> Floats:
@@ -24,6 +24,8 @@ def quadratic(positions: Floats) -> Floats:
 
 def positions(question: Question) -> Floats:
     """Where the labels lie: at their numbers on an interval scale, otherwise a step apart."""
+    if question.bins:
+        return np.array(question.bins.centres)
     if question.scale == "interval":
         try:
             numbers = [float(label) for label in question.labels]

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acal.annotations import Floats
+from acal.data.annotations import Floats
 
 SoftLabelScale = Literal["shares", "softmax"]
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Floats, Indices, Votes
+from acal.data.annotations import Floats, Indices, Votes
 from acal.errors import AcalError
 from acal.metrics.distributions import (
     SMALLEST_PROBABILITY,

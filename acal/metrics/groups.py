@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Floats, Votes
+from acal.data.annotations import Floats, Votes
+from acal.data.questions import Question
 from acal.metrics import distances
 from acal.metrics.coefficients import krippendorff_alpha, mean_share, pairwise_agreement
-from acal.metrics.estimate import ONE_LABEL, Estimate, coefficient, undefined
-from acal.questions import Question
+from acal.metrics.figure import ONE_LABEL, Figure, coefficient, undefined
 
 MOST_GROUPS = 12
 NUMBER_BANDS = 4
@@ -27,8 +27,8 @@ class GroupAgreement:
     first: str
     second: str
     annotators: tuple[int, int]
-    pairwise_agreement: Estimate
-    alpha: Estimate
+    pairwise_agreement: Figure
+    alpha: Figure
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -47,20 +47,9 @@ def compare_groups(
     """The comparisons for each column of `attributes` (a row per annotator), and notes."""
     found: list[GroupAgreement] = []
     notes = []
-    active = np.bincount(votes.annotator, minlength=len(attributes)) > 0
     for attribute in attributes:
-        group = _groups(attributes[attribute])
-        sizes = pd.Series(group[active]).value_counts(sort=False)
-        sizes = sizes[sizes > 0]
-        if len(sizes) > MOST_GROUPS:
-            if (sizes > 1).sum() < 2:
-                notes.append(f"{attribute!r} differs for nearly everyone, so it forms no groups.")
-                continue
-            notes.append(
-                f"{attribute!r} has {len(sizes)} values; the {MOST_GROUPS} largest groups are "
-                "compared."
-            )
-            sizes = sizes.nlargest(MOST_GROUPS)
+        group, sizes, note = active_groups(votes, attributes[attribute])
+        notes += [note] if note else []
         counts = {
             str(name): votes.select((group == name)[votes.annotator]).item_counts().astype(float)
             for name in sizes.index
@@ -77,7 +66,26 @@ def compare_groups(
     return tuple(found), tuple(notes)
 
 
-def _groups(values: pd.Series[Any]) -> pd.Categorical[Any]:
+def active_groups(
+    votes: Votes, values: pd.Series[Any]
+) -> tuple[pd.Categorical[Any], pd.Series[int], str]:
+    """Everyone's group; how many voters each of the groups to compare has; and perhaps a note."""
+    group = attribute_groups(values)
+    active = np.bincount(votes.annotator, minlength=len(values)) > 0
+    sizes = pd.Series(group[active]).value_counts(sort=False)
+    sizes = sizes[sizes > 0]
+    if len(sizes) <= MOST_GROUPS:
+        return group, sizes, ""
+    if (sizes > 1).sum() < 2:
+        note = f"{values.name!r} differs for nearly everyone, so it forms no groups."
+        return group, sizes.iloc[:0], note
+    note = (
+        f"{values.name!r} has {len(sizes)} values; the {MOST_GROUPS} largest groups are compared."
+    )
+    return group, sizes.nlargest(MOST_GROUPS), note
+
+
+def attribute_groups(values: pd.Series[Any]) -> pd.Categorical[Any]:
     """Everyone's group. Numbers with many values, such as ages, are cut at their quartiles."""
     text = values.astype("string").str.strip()
     text = text.mask(text.str.lower().isin(["", "nan"]))
@@ -89,7 +97,7 @@ def _groups(values: pd.Series[Any]) -> pd.Categorical[Any]:
     return pd.Categorical(band.map(names), categories=list(names.values()))
 
 
-def _between(one: Floats, other: Floats, question: Question) -> tuple[Estimate, Estimate]:
+def _between(one: Floats, other: Floats, question: Question) -> tuple[Figure, Figure]:
     """Alpha's ratio of observed to chance disagreement, with one answer from each group."""
     shared = one.any(axis=1) & other.any(axis=1)
     if not shared.any():

@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from acal.annotations import Floats, Indices, Vectors, Votes
+from acal.data.annotations import Floats, Indices, Vectors, Votes
 
 BLOCK_CELLS = 400_000
 """Pairs (or meetings) x labels in a block: small enough to stay in the processor's cache."""

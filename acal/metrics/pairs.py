@@ -7,29 +7,34 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Floats, Votes
+from acal.data.annotations import Floats, Votes
 from acal.metrics import distances
-from acal.metrics.estimate import NO_OVERLAP, Estimate, coefficient, undefined
+from acal.metrics.figure import NO_OVERLAP, Figure, coefficient, undefined
 from acal.metrics.overlap import Overlap, overlaps
 
 ENOUGH_SHARED = 20
 """A pair with fewer shared items is marked."""
 MOST_PAIRS = 100_000
 """The table keeps this many pairs, those who share the most. The means cover all pairs."""
+MOST_COMPARED = 5_000_000
+"""Pairs grow as the square of a crowd, so past this many a random part of it stands for all."""
 PAIR_ONE_LABEL = "Both gave one and the same label throughout, so kappa is undefined."
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class AnnotatorPairs:
     table: pd.DataFrame
     count: int
-    kappas: dict[str, Estimate]
+    kappas: dict[str, Figure]
     """The mean over pairs, weighted by shared items, for each weighting that suits the scale."""
     is_thin: bool
     """Whether most of that mean's weight lies on pairs with too few shared items."""
+    sampled: int | None = None
+    """How many annotators were compared, if not all."""
 
 
-def compare_pairs(votes: Votes) -> Pairs:
+def compare_pairs(votes: Votes) -> AnnotatorPairs:
+    votes, sampled = _within_reach(votes)
     weightings = distances.weightings(votes.question)
     means = {
         f"cohen_kappa{suffix}": _MeanKappa(distance, len(votes.item_ids))
@@ -54,12 +59,27 @@ def compare_pairs(votes: Votes) -> Pairs:
             kept = [_most_shared(kept)]
             fewest = kept[0][2, -1]
     is_thin = bool(thin > meetings / 2)
-    return Pairs(
+    return AnnotatorPairs(
         _table(votes, _most_shared(kept), list(means)),
         count,
         {name: mean.estimate(votes, is_thin and count > 1) for name, mean in means.items()},
         is_thin,
+        sampled,
     )
+
+
+def _within_reach(votes: Votes) -> tuple[Votes, int | None]:
+    people, raters = np.unique(votes.annotator), np.bincount(votes.item)
+    pairs = min(len(people) * (len(people) - 1), int(raters @ (raters - 1))) / 2
+    if pairs <= MOST_COMPARED:
+        return votes, None
+    size = int(len(people) * (MOST_COMPARED / pairs) ** 0.5)
+    chosen = np.sort(np.random.default_rng(0).choice(people, size, replace=False))
+    votes = votes.select(np.isin(votes.annotator, chosen))
+    ids = tuple(votes.annotator_ids[at] for at in chosen)
+    return replace(
+        votes, annotator_ids=ids, annotator=np.searchsorted(chosen, votes.annotator)
+    ), size
 
 
 class _MeanKappa:
@@ -99,7 +119,7 @@ class _MeanKappa:
         self.pairs += block.pairs_by_item(defined.astype(np.float64))
         return np.where(defined, kappa, np.nan)
 
-    def estimate(self, votes: Votes, biased: bool) -> Estimate:
+    def estimate(self, votes: Votes, biased: bool) -> Figure:
         overlapping = int((np.bincount(votes.item) > 1).sum())
         if not overlapping:
             return undefined(NO_OVERLAP)

@@ -10,7 +10,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from acal.annotations import Floats, Indices, Vectors, Votes
+from acal.data.annotations import Floats, Indices, Vectors, Votes
 from acal.metrics import distances
 from acal.metrics.distributions import soft_labels
 

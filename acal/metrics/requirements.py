@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from acal.errors import AcalError
 from acal.metrics.agreement import Agreement
+from acal.metrics.spans import SpanAgreement
 
 _SHORT_NAMES = {
     "alpha": "krippendorff_alpha",
@@ -22,6 +23,7 @@ _WEIGHTED = (
     "gwet_ac2_linear",
     "gwet_ac2_quadratic",
 )
+_OF_SPANS = ("span_f1", "span_f1_overlap", "token_alpha")
 _FORM = re.compile(r"\s*(\w+)\s*>?=\s*(-?\d*\.?\d+)\s*")
 
 
@@ -38,20 +40,26 @@ class Requirement(NamedTuple):
                 "at most 1, as in alpha=0.67."
             )
         figure = _SHORT_NAMES.get(found[1], found[1])
-        if figure not in ("kappa", *_SHORT_NAMES.values(), *_WEIGHTED):
-            names = ", ".join(("kappa", *_SHORT_NAMES, *_WEIGHTED))
+        if figure not in ("kappa", *_SHORT_NAMES.values(), *_WEIGHTED, *_OF_SPANS):
+            names = ", ".join(("kappa", *_SHORT_NAMES, *_WEIGHTED, *_OF_SPANS))
             raise AcalError(f"There is no figure {found[1]!r} to require. Use one of: {names}.")
         return cls(figure, float(found[2]))
 
-    def shortfall(self, agreement: Agreement) -> str | None:
+    def shortfall(
+        self, agreement: Agreement | None, spans: SpanAgreement | None = None
+    ) -> str | None:
         """Why the requirement is not met, if it is not. An undefined figure meets none."""
         figure = self.figure
+        measured = spans if figure in _OF_SPANS else agreement
+        if measured is None:
+            lacking = "spans" if figure in _OF_SPANS else "answers to a question"
+            return f"{figure} is undefined. There are no {lacking}."
         if figure == "kappa":
-            figure = "cohen_kappa" if agreement.annotators == 2 else "fleiss_kappa"
-        name = f"{figure} of {agreement.question.name!r}"
-        if figure not in agreement.figures:
+            figure = "cohen_kappa" if measured.annotators == 2 else "fleiss_kappa"
+        name = f"{figure} of {measured.question.name!r}"
+        if figure not in measured.figures:
             raise AcalError(f"{name} needs ordered labels. Give --scale ordinal and --labels.")
-        estimate = agreement.figures[figure]
+        estimate = measured.figures[figure]
         if estimate.value is None:
             return f"{name} is undefined. {estimate.reason}"
         if estimate.value < self.least - 1e-12:

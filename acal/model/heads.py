@@ -1,33 +1,34 @@
-"""All that follows the text: the blend with the prior, people's own answers, and the estimate.
+"""All that follows an item's content: the blend with the prior, and the perspective model.
 
 Plain numpy over per-item base logits, so it works from saved arrays without torch.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import betaincinv
+import pandas as pd
+from scipy.special import softmax
 
-from acal.annotations import Floats, Indices, Votes
-from acal.errors import AcalError
-from acal.model.crowd import CROWD_SIZE, mix, normal_crowd, representatives, softmax, unmix
-from acal.model.effects import Ballots, ItemEffects
-from acal.model.targets import with_newcomer
-from acal.questions import Question
+from acal.data.annotations import Floats, Indices, Mask, Votes
+from acal.data.judges import Judges
+from acal.data.questions import Question
+from acal.model.perspective import (
+    Estimate,
+    Perspectives,
+    Posterior,
+    fit_perspectives,
+    judge_sources,
+    stored,
+)
 
-INTERVAL = 0.9
-_ITEMS_PER_PASS = 20_000
+__all__ = ["CONTENT", "Estimate", "Head", "blend", "estimate_with_judges"]
 
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """By item and label: the share that the full team would give, and its 90% interval."""
-
-    mean: Floats
-    low: Floats
-    high: Floats
+CONTENT = "content"
+"""The name of the source that reads an item's text and images."""
+_NUMBERS = ("weight", "validation_js", "prior_js")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,148 +41,153 @@ class Head:
     validation_js: float | None
     prior_js: float | None
     """Both on the same held-out items; None if there were none."""
-    annotator_ids: tuple[str, ...]
-    offsets: Floats
-    """By annotator and label."""
-    members: dict[str, float]
-    """The team, and how much each of them counts in its distribution."""
-    covariance: Floats
-    """Of an item's true logits around the prediction."""
+    perspectives: Perspectives
     trained_ids: tuple[str, ...]
     held_out: Floats
     """By trained item: base logits that its own votes had no part in."""
 
+    @property
+    def annotator_ids(self) -> tuple[str, ...]:
+        return self.perspectives.annotator_ids
+
+    @property
+    def members(self) -> dict[str, float]:
+        return self.perspectives.members
+
     def team(self, logits: Floats) -> Floats:
         """By item: the mean of the team's distributions. A row of NaN stays NaN."""
-        anchor = np.log(self.prior)
-        return softmax(anchor + self.weight * (np.asarray(logits, dtype=float) - anchor))
+        return blend(self.prior, self.weight, logits)
+
+    def team_with_judges(self, logits: Floats, judges: Judges | None) -> Floats:
+        """The same, going by the judges too. They have a row for each row of `logits`."""
+        team = self.team(logits)
+        if judges is None:
+            return team
+        sources = {CONTENT: team, **judge_sources(judges, judges.item_ids)}
+        weights = self.perspectives.prior_weights(sources, len(team))
+        shares = (weights @ self.perspectives.team_table.T).astype(float)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return np.where(judges.covered.T.any(axis=1, keepdims=True), shares, team)
 
     def personal(self, logits: Floats, annotator_ids: Sequence[str]) -> Floats:
+        """`answers`, drawn towards the team as far as each annotator is little known.
+
+        That costs the average annotator a little, and spares those whom a few answers misplace.
+        """
+        own = self.perspectives.reliability(annotator_ids)[:, None]
+        shrunk = self.answers(logits, annotator_ids) ** own * self.team(logits) ** (1 - own)
+        return np.asarray(shrunk / shrunk.sum(axis=1, keepdims=True))
+
+    def answers(self, logits: Floats, annotator_ids: Sequence[str]) -> Floats:
         """For each row of logits, the distribution of the annotator named beside it."""
-        if not self.offsets.any():
+        model = self.perspectives
+        if not model.habits.any() or not len(logits):
             return self.team(logits)
         distinct, rows = np.unique(logits, axis=0, return_inverse=True)
-        centres = self.centres(distinct)[rows.reshape(-1)]
-        return mix(centres + self.leanings(annotator_ids), normal_crowd(self.covariance))
+        rows, team = rows.reshape(-1), self.team(distinct)
+        people, names = pd.factorize(pd.Index(annotator_ids))
+        none = np.zeros(0, dtype=np.int64)
+        votes = Votes(self.question, ("",) * len(team), tuple(names), none, none, none)
+        unseen = Posterior(model, votes, {CONTENT: team})
+        # The content's own prediction is the finer one, so people differ around that.
+        mean = model.prior_weights({CONTENT: team}, len(team)) @ model.team_table.T
+        own = unseen.answers(rows, people.astype(np.int64)) * (team / mean)[rows]
+        return np.asarray(own / own.sum(axis=1, keepdims=True))
 
     def leanings(self, annotator_ids: Sequence[str]) -> Floats:
         """Logit offsets by annotator and label; zeros for someone unknown."""
-        return with_newcomer(self.offsets)[self._positions(annotator_ids)]
+        return self.perspectives.leanings(annotator_ids)
 
     @cached_property
     def concentration(self) -> float:
         """How many votes a prediction is worth: the Dirichlet with the model's own variance."""
-        typical = self.held_out[:: 1 + len(self.held_out) // 64]
-        centres = self.centres(typical if len(typical) else np.log(self.prior)[None])
-        draws = normal_crowd(self.covariance)
-        shares = mix((centres[:, None] + draws).reshape(-1, len(self.prior)), self._crowd)
-        shares = shares.reshape(len(centres), len(draws), -1)
-        mean = shares.mean(axis=1)
-        ratio = (mean * (1 - mean)).sum() / max(shares.var(axis=1).sum(), 1e-12)
+        typical = self.team(self.held_out[:: 1 + len(self.held_out) // 64])
+        typical = typical if len(typical) else self.prior[None]
+        weights = self.perspectives.prior_weights({CONTENT: typical}, len(typical))
+        table = self.perspectives.team_table.astype(float).T
+        mean = weights @ table
+        ratio = (mean * (1 - mean)).sum() / max((weights @ table**2 - mean**2).sum(), 1e-12)
         return float(np.clip(ratio - 1, 0.05, 1000))
 
-    def centres(self, logits: Floats) -> Floats:
-        """The prior mean of the item term that gives the team's predicted distribution."""
-        draws = normal_crowd(self.covariance)
-        people = self._crowd
-        if len(people) > 1:
-            # Everyone appears equally often, with draws in an order unrelated to theirs.
-            people = np.repeat(people, 2 * max(1, CROWD_SIZE // len(people) // 2), axis=0)
-            half = normal_crowd(self.covariance, len(people))[: len(people) // 2]
-            draws = np.stack([half, -half], axis=1).reshape(people.shape)
-        return unmix(self.team(logits), people + draws)
+    def sources(
+        self, logits: Floats, item_ids: Sequence[str], judges: Judges | None = None
+    ) -> dict[str, Floats]:
+        """What is known of some items before their votes. `logits` may have rows of NaN."""
+        sources = judge_sources(judges, item_ids)
+        if self.weight:
+            # A prediction for a trained item already holds its votes, which must not count twice.
+            trained = pd.Index(self.trained_ids).get_indexer(pd.Index(item_ids))
+            logits = np.array(logits, dtype=float)
+            logits[trained >= 0] = self.held_out[trained[trained >= 0]]
+            sources[CONTENT] = self.team(logits)
+        return sources
 
-    def estimate(self, logits: Floats, votes: Votes) -> Estimate:
-        """What the full team would say of each item of `votes`; `logits` has a row for each.
+    def posterior(
+        self,
+        logits: Floats,
+        votes: Votes,
+        judges: Judges | None = None,
+        eligible: Callable[[Indices], Mask] | None = None,
+    ) -> Posterior:
+        """`logits` has a row for each item of `votes`, which may be newer than the model."""
+        sources = self.sources(logits, votes.item_ids, judges)
+        return Posterior(self.perspectives, votes, sources, eligible=eligible)
 
-        Members' votes count as cast, and the others' are predicted from the text, the votes, and
-        who cast them. An item with NaN logits is estimated without its text.
+    def estimate(self, logits: Floats, votes: Votes, judges: Judges | None = None) -> Estimate:
+        """What the full team would say of each item of `votes`.
+
+        Members' votes count as cast, and the others' are predicted from the content, the judges
+        that it was trained with, the votes, and who cast them.
         """
-        if votes.question.labels != self.question.labels:
-            raise AcalError(
-                f"The labels of {self.question.name!r} have changed since the model was trained. "
-                "Train it again."
+        return self.posterior(logits, votes, judges).estimate()
+
+    def to_stored(self) -> tuple[dict[str, Any], stored.Arrays]:
+        names, arrays = stored.to_stored(self.perspectives)
+        names |= asdict(self.question) | {key: getattr(self, key) for key in _NUMBERS}
+        arrays |= {"prior": self.prior, "held_out": self.held_out}
+        return names | {"trained_ids": self.trained_ids}, arrays
+
+    @classmethod
+    def from_stored(cls, saved: Mapping[str, Any], arrays: stored.Arrays) -> Self:
+        """It also reads the first release's heads, which have `offsets`."""
+        question = Question(saved["name"], tuple(saved["labels"]), saved["scale"])
+        prior, held_out = arrays["prior"], arrays["held_out"]
+        if "offsets" in arrays:
+            model = stored.from_leanings(
+                question,
+                tuple(saved["annotator_ids"]),
+                saved["members"],
+                arrays["offsets"],
+                arrays["covariance"],
+                prior,
+                (CONTENT, blend(prior, saved["weight"], held_out)),
             )
-        logits = np.where(np.isnan(logits), np.log(self.prior), logits)
-        # A prediction for a trained item already holds its votes, which must not count twice.
-        trained = _positions(self._trained_rows, votes.item_ids)
-        logits[trained >= 0] = self.held_out[trained[trained >= 0]]
-        result = np.empty((3, *logits.shape))
-        for begin in range(0, len(logits), _ITEMS_PER_PASS):
-            rows = slice(begin, begin + _ITEMS_PER_PASS)
-            part = votes.select((votes.item >= rows.start) & (votes.item < rows.stop))
-            part = replace(part, item_ids=votes.item_ids[rows], item=part.item - begin)
-            result[:, rows] = self._estimate(logits[rows], part)
-        return Estimate(*result)
-
-    def _estimate(self, logits: Floats, votes: Votes) -> tuple[Floats, Floats, Floats]:
-        leanings = self.leanings(votes.annotator_ids)
-        centres = self.centres(logits)
-        uncertainty = np.tile(self.covariance, (len(centres), 1, 1))
-        if len(votes):
-            ballots = Ballots(votes)
-            effects = ItemEffects(ballots, centres[ballots.items], self.covariance)
-            effects.settle(leanings)
-            centres[ballots.items], uncertainty[ballots.items] = effects.mean, effects.uncertainty
-
-        crowd = representatives(self.leanings(list(self.members)), np.ones(len(self.members)))
-        in_team = np.array([name in self.members for name in votes.annotator_ids], dtype=bool)
-        cast = votes.select(in_team[votes.annotator])
-        counts, voters = cast.item_counts(), Ballots(cast)
-        size = max(len(self.members), 1)
-        absent = size - counts.sum(axis=1, keepdims=True)
-
-        # The moments, over the posterior, of the absent members' distribution.
-        roots = np.linalg.cholesky(uncertainty)
-        draws = normal_crowd(np.eye(len(self.prior)), 32)
-        mean, square = np.zeros((2, *centres.shape))
-        for draw in draws:
-            drawn = centres + roots @ draw
-            rest = size * mix(drawn, crowd)
-            rest[voters.items] -= voters.expected(drawn[voters.items], leanings)
-            rest = np.maximum(rest, 1e-9)
-            rest /= rest.sum(axis=1, keepdims=True)
-            mean += rest / len(draws)
-            square += rest**2 / len(draws)
-        low, high = _count_interval(mean, square - mean**2, absent)
-        expected = absent * mean
-        return (
-            (counts + expected) / size,
-            (counts + np.minimum(low, expected)) / size,
-            (counts + np.maximum(high, expected)) / size,
-        )
-
-    def _positions(self, annotator_ids: Sequence[str]) -> Indices:
-        return _positions(self._annotator_rows, annotator_ids)
-
-    @cached_property
-    def _crowd(self) -> Floats:
-        return representatives(
-            self.leanings(list(self.members)), np.fromiter(self.members.values(), float)
-        )
-
-    @cached_property
-    def _annotator_rows(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self.annotator_ids)}
-
-    @cached_property
-    def _trained_rows(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self.trained_ids)}
+        else:
+            model = stored.from_stored(question, saved, arrays)
+        weight, validation_js, prior_js = (saved[key] for key in _NUMBERS)
+        trained_ids = tuple(saved["trained_ids"])
+        return cls(question, prior, weight, validation_js, prior_js, model, trained_ids, held_out)
 
 
-def _positions(rows: dict[str, int], names: Sequence[str]) -> Indices:
-    return np.array([rows.get(name, -1) for name in names], dtype=np.int64)
+def blend(prior: Floats, weight: float, logits: Floats) -> Floats:
+    anchor = np.log(prior)
+    return np.asarray(softmax(anchor + weight * (np.asarray(logits, dtype=float) - anchor), axis=1))
 
 
-def _count_interval(mean: Floats, variance: Floats, people: Indices) -> tuple[Floats, Floats]:
-    """Bounds on how many of `people` would choose a label whose probability is itself unsure."""
-    mean = np.clip(mean, 1e-6, 1 - 1e-6)
-    largest = mean * (1 - mean)
-    variance = np.maximum(variance, 0)
-    total = variance + (largest - variance) / np.maximum(people, 1)
-    strength = np.maximum(largest / total - 1, 1e-2)
-    low, high = (
-        np.round(people * betaincinv(strength * mean, strength * (1 - mean), level))
-        for level in ((1 - INTERVAL) / 2, (1 + INTERVAL) / 2)
-    )
-    return low, high
+def estimate_with_judges(
+    votes: Votes,
+    judges: Judges | None,
+    *,
+    attributes: pd.DataFrame | None = None,
+    content: tuple[Head, Floats] | None = None,
+) -> tuple[Estimate, Perspectives]:
+    """Learn from these votes how far to trust the judges, and estimate every item.
+
+    `content` is a trained head, with its logits for the items; its team is then the team.
+    """
+    sources, team = judge_sources(judges, votes.item_ids), None
+    if content:
+        head, logits = content
+        sources, team = head.sources(logits, votes.item_ids, judges), head.members
+    model = fit_perspectives(votes, sources=sources, attributes=attributes, team=team)
+    return Posterior(model, votes, sources).estimate(), model

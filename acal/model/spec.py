@@ -7,6 +7,7 @@ from acal.errors import AcalError
 
 Kind = Literal["tinybert", "hybrid", "embeddings"]
 SoftLabels = Literal["shares", "softmax"]
+IMAGE_ENCODER = "facebook/dinov2-small"
 
 
 @dataclass(frozen=True)
@@ -41,3 +42,7 @@ class ModelSpec:
     @property
     def uses_embedder(self) -> bool:
         return self.kind != "tinybert"
+
+    @property
+    def uses_words(self) -> bool:
+        return self.kind == "hybrid"

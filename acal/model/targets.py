@@ -1,18 +1,18 @@
-"""What the text models learn of one question: a distribution and a weight for each item."""
+"""What the content models learn of one question: a distribution and a weight for each item."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from acal.annotations import Floats, Mask, Votes
+from acal.data.annotations import Floats, Mask, Votes
 from acal.metrics.distributions import soft_labels
-from acal.model.crowd import mix, representatives
-from acal.model.effects import Ballots, fit_effects
+from acal.model.perspective import Perspectives, Posterior
 from acal.model.spec import ModelSpec
 
 _VOTE_OVERLAP = 0.15
 """Votes on one item repeat each other this much, so the tenth adds less than the first."""
+_LEAST_VARIANCE = 0.05
+_SCALING_STEPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,47 +27,50 @@ class Targets:
     observed: Floats
     """The votes' own soft labels, which validation JS is measured against."""
     prior: Floats
-    leanings: Floats
     covariance: Floats
     """Of the items' logits."""
 
 
-def make_targets(
-    votes: Votes, spec: ModelSpec, team: Mapping[str, float], reserved: Mask
-) -> Targets:
-    """The `reserved` items get targets, but move neither the prior nor the leanings."""
-    aware = spec.annotator_aware and spec.soft_labels == "shares"
-    taught = Ballots(votes.select(~reserved[votes.item]))
-    effects = fit_effects(taught, with_leanings=aware)
+def make_targets(votes: Votes, spec: ModelSpec, model: Perspectives, reserved: Mask) -> Targets:
+    """`model` knows nothing of the `reserved` items. They get targets, but move no prior."""
     counts = votes.item_counts().astype(float)
     sizes = counts.sum(axis=1)
     observed = soft_labels(counts, spec.soft_labels)
     graded, weights = soft_labels(counts), np.minimum(sizes, 1)
-    if aware and len(taught.items):
+    if minds_annotators(spec):
         weights = sizes / (1 + _VOTE_OVERLAP * (sizes - 1))
-        known = {name: position for position, name in enumerate(votes.annotator_ids)}
-        members = with_newcomer(effects.leanings)[[known.get(name, -1) for name in team]]
-        crowd = representatives(members, np.fromiter(team.values(), float))
-        fitted = [effects.items]
-        if reserved[votes.item].any():
-            fitted.append(effects.of_other_items(Ballots(votes.select(reserved[votes.item]))))
-        for items in fitted:
-            # Each vote is moved by how far its author's expected answer is from the team's.
-            voters = items.ballots.expected(items.logits, effects.leanings) / items.ballots.sizes
-            graded[items.ballots.items] += mix(items.logits, crowd) - voters
+        # Each vote is moved by how far its author's expected answer is from the team's.
+        graded -= Posterior(model, votes).voters_bias()
     shares = graded if spec.soft_labels == "shares" else observed
     totals = np.maximum((weights * ~reserved) @ shares, 0) + 0.5
-    return Targets(
-        shares,
-        graded,
-        weights,
-        observed,
-        totals / totals.sum(),
-        effects.leanings,
-        effects.items.covariance,
+    if not counts.any():
+        totals = model.team_table.mean(axis=1).astype(float) if model.answers.any() else totals
+    loadings = model.team[:, 1:]
+    covariance = loadings @ loadings.T + _LEAST_VARIANCE * np.eye(len(loadings))
+    return Targets(shares, graded, weights, observed, totals / totals.sum(), covariance)
+
+
+def with_earlier(own: Targets, earlier: Targets) -> Targets:
+    """With a history's items after its own. Those may have been milder or harsher on the whole,
+    so their labels are scaled to be as common as its own, and they teach only how items differ."""
+    factors = np.ones(len(own.prior))
+
+    def scaled(shares: Floats) -> Floats:
+        shares = np.maximum(shares, 0) * factors
+        return np.asarray(shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-9))
+
+    for _ in range(_SCALING_STEPS):
+        totals = earlier.weights @ scaled(earlier.shares) + 0.5
+        factors *= own.prior / (totals / totals.sum())
+    return replace(
+        own,
+        shares=np.vstack([own.shares, scaled(earlier.shares)]),
+        graded=np.vstack([own.graded, scaled(earlier.graded)]),
+        weights=np.append(own.weights, earlier.weights),
+        observed=np.vstack([own.observed, earlier.observed]),
     )
 
 
-def with_newcomer(leanings: Floats) -> Floats:
-    """The leanings with a last row of zeros, so that position -1 is the average person."""
-    return np.vstack([leanings, np.zeros(leanings.shape[1])])
+def minds_annotators(spec: ModelSpec) -> bool:
+    """The softmax of vote counts is no mean of people's answers, so it has no annotator terms."""
+    return spec.annotator_aware and spec.soft_labels == "shares"

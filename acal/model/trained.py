@@ -4,45 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from acal.annotations import Floats, Text, Votes
-from acal.errors import AcalError
-from acal.model.embeddings import Embedder
+from acal.data.annotations import Floats, Text, Votes
+from acal.data.questions import Question
+from acal.model.content import ContentModel, is_blank
 from acal.model.heads import Estimate, Head
-from acal.model.kernel import KernelHead
 from acal.model.spec import ModelSpec
-from acal.questions import Question
 
-if TYPE_CHECKING:
-    from acal.model.network import Network
-
-_TEXTS_PER_PASS = 16_384
-
-
-@dataclass(frozen=True, eq=False)
-class FineTuned:
-    network: Network
-    item_ids: frozenset[str]
-    """Every item that it has learned from, warm starts included."""
-    votes: int
+__all__ = ["Model", "is_blank"]
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """Immutable, so safe to use from several threads."""
 
-    spec: ModelSpec
     heads: dict[str, Head]
     """By question name. A head has the `prior`, `weight`, `validation_js` and `prior_js`."""
-    fields: int
-    mixtures: dict[str, tuple[float, float]]
-    """By question name: the factors of the embeddings' logits and of the network's."""
-    kernel: KernelHead | None
-    fine_tuned: FineTuned | None
-    embedder: Embedder
+    content: ContentModel
+
+    @property
+    def spec(self) -> ModelSpec:
+        return self.content.spec
+
+    @property
+    def fields(self) -> int:
+        return self.content.fields
 
     @property
     def questions(self) -> tuple[Question, ...]:
@@ -54,15 +40,7 @@ class Model:
 
     def logits(self, texts: Sequence[Text]) -> dict[str, Floats]:
         """By question name: each text's base logits, which the heads take."""
-        logits = {
-            name: np.tile(np.log(head.prior), (len(texts), 1)) for name, head in self.heads.items()
-        }
-        readable = [row for row, text in enumerate(texts) if not is_blank(text)]
-        for begin in range(0, len(readable), _TEXTS_PER_PASS):
-            rows = readable[begin : begin + _TEXTS_PER_PASS]
-            for name, change in self._changes([texts[row] for row in rows]):
-                logits[name][rows] += change
-        return logits
+        return self.content.logits(texts)
 
     def predict(self, texts: Sequence[Text]) -> dict[str, Floats]:
         """By question name: the team's distribution for each text. A blank one gets the prior."""
@@ -87,30 +65,3 @@ class Model:
 
     def concentration(self, question: str) -> float:
         return self.heads[question].concentration
-
-    def _changes(self, texts: Sequence[Text]) -> list[tuple[str, Floats]]:
-        of_kernel, of_network = map(any, zip(*self.mixtures.values(), strict=True))
-        if (of_kernel or of_network) and any(len(text) != self.fields for text in texts):
-            raise AcalError(
-                f"The model reads {self.fields} text field(s), and was given another number. "
-                "If the labelling config has changed, train it again."
-            )
-        changes = []
-        if self.kernel and of_kernel:
-            for name, logits in self.kernel.logits(self.embedder.embed_fields(texts)).items():
-                change = logits - np.log(self.heads[name].prior)
-                changes.append((name, self.mixtures[name][0] * change))
-        if self.fine_tuned and of_network:
-            outputs = by_question(self.fine_tuned.network.outputs(texts), self.questions)
-            changes += [(name, self.mixtures[name][1] * part) for name, part in outputs.items()]
-        return changes
-
-
-def is_blank(text: Text) -> bool:
-    return all(not string or string.isspace() for string in text)
-
-
-def by_question(outputs: Floats, questions: Sequence[Question]) -> dict[str, Floats]:
-    ends = np.cumsum([len(question.labels) for question in questions])
-    parts = np.split(outputs, ends[:-1], axis=1)
-    return {question.name: part for question, part in zip(questions, parts, strict=True)}

@@ -1,31 +1,43 @@
-"""Trains a model from votes."""
+"""Trains a model from votes. The live loop and the simulator both train here, and always afresh."""
 
-import copy
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from acal.annotations import Floats, Mask, Text, Votes
+from acal.data.annotations import Mask, Text, Votes
+from acal.data.judges import Judges
 from acal.metrics.distributions import js_divergence
-from acal.model.calibration import FEWEST_ITEMS, evidence_weight, fit_mixture
-from acal.model.effects import Ballots, ItemEffects
+from acal.model.content import fit_content
 from acal.model.embeddings import Embedder
-from acal.model.heads import Head
-from acal.model.kernel import fit_kernel_head
+from acal.model.heads import CONTENT, Head, blend
+from acal.model.perspective import Perspectives, Team, fit_perspectives, judge_sources
 from acal.model.spec import ModelSpec
-from acal.model.targets import Targets, make_targets
-from acal.model.trained import FineTuned, Model, by_question, is_blank
+from acal.model.targets import Targets, make_targets, minds_annotators, with_earlier
+from acal.model.trained import Model
 
-__all__ = ["Model", "train"]
+__all__ = ["FIRST_MODEL_ANSWERS", "Model", "train", "training_is_due"]
 
-_VALIDATION_SHARE = 0.15
-_MOST_VALIDATION_ITEMS = 2000
-_MOST_SPREAD_ITEMS = 20_000
-_MIXTURE_SLACK = 0.25
-_ENOUGH_NEW_VOTES = 0.2
-"""A warm start waits for this share, as a few long runs teach more than many short ones."""
+FIRST_MODEL_ANSWERS = 20
+_GROWTH = 0.15
+_MOST_EARLIER_TEXTS = 5_000
+"""The first model waits while they are embedded."""
+
+
+def training_is_due(
+    trained_on: int | None, answers: int, *, settled: bool, changed: bool, history: bool = False
+) -> bool:
+    """`trained_on` counts the answers behind the last model, if there is one.
+
+    `settled` says that no more answers are expected soon, and `changed` that what a model would
+    learn from is not what the last one did. A `history` is enough for a first model.
+    """
+    if trained_on is None:
+        return history or answers >= (1 if settled else FIRST_MODEL_ANSWERS)
+    enough = abs(answers - trained_on) >= max(FIRST_MODEL_ANSWERS, _GROWTH * trained_on)
+    return (history or answers > 0) and (enough or (settled and changed))
 
 
 def train(
@@ -35,183 +47,107 @@ def train(
     embedder: Embedder,
     *,
     validation: Mask | None = None,
-    team: Sequence[str] | Mapping[str, float] | None = None,
-    start: Model | None = None,
+    team: Team = None,
+    attributes: pd.DataFrame | None = None,
+    history: Mapping[str, Votes] | None = None,
+    history_texts: Mapping[str, Text] | None = None,
+    judges: Mapping[str, Judges] | None = None,
 ) -> Model:
     """Fit every question. `texts` and `validation` have an entry for each item of the votes.
 
-    `validation` items serve only for early stopping and calibration. By default the embeddings'
-    head is cross-fitted on all items, and only the network sets some aside. `team` names the
-    people whom predictions average over, equally unless it maps them to weights. The network goes
-    on from that of `start`, unless that has another shape or has learned from a validation item.
+    `validation` items serve only for early stopping and calibration. `team` names the people whom
+    predictions average over, equally unless it maps them to weights. `attributes` is indexed by
+    annotator id. `history` and `judges` go by question name: the same annotators' earlier answers
+    on other items, and outside models' labels. `history_texts` is by the history's item ids, and
+    lets those answers teach the content model too.
     """
     if not votes or any(len(question.item_ids) != len(texts) for question in votes):
         raise ValueError("Training needs at least one question, and a text for each of its items.")
+    history = history or {}
     labelled = np.unique(np.concatenate([question.item for question in votes]))
     item_ids = tuple(votes[0].item_ids[item] for item in labelled)
     votes = [replace(v, item_ids=item_ids, item=np.searchsorted(labelled, v.item)) for v in votes]
-    fields = max(map(len, texts), default=0)
-    texts = [(*texts[item], *[""] * (fields - len(texts[item]))) for item in labelled]
-    readable = np.array([not is_blank(text) for text in texts], dtype=bool)
-    reserved = np.zeros_like(readable) if validation is None else validation[labelled]
-    checked = readable & (_hashed_part(item_ids) if validation is None else reserved)
+    validation = None if validation is None else validation[labelled]
+    reserved = np.zeros(len(labelled), dtype=bool) if validation is None else validation
 
-    members = _members(team, votes[0].annotator_ids)
-    targets = {v.question.name: make_targets(v, spec, members, reserved) for v in votes}
-    targets = {name: replace(t, weights=t.weights * readable) for name, t in targets.items()}
-
-    kernel, fine_tuned = None, None
-    scores = {name: _Scores() for name in targets}
-    if spec.uses_embedder and (readable & ~reserved).any():
-        kernel, held_out, raw = fit_kernel_head(
-            embedder.embed_fields(texts), targets, readable & ~reserved, spec.seed
+    fits = {
+        v.question.name: partial(
+            fit_perspectives,
+            v.select(~reserved[v.item]),
+            attributes=attributes,
+            history=history.get(v.question.name),
+            team=team,
+            alike=not minds_annotators(spec),
         )
-        for name in targets:
-            scores[name].kernel, scores[name].raw_kernel = held_out[name], raw[name]
-    if spec.uses_encoder and checked.sum() >= FEWEST_ITEMS and (readable & ~checked).any():
-        fine_tuned = _fine_tuned(texts, votes, targets, readable, checked, spec, start)
-        outputs = fine_tuned.network.outputs([texts[row] for row in np.flatnonzero(checked)])
-        for name, part in by_question(outputs, [v.question for v in votes]).items():
-            scores[name].network = part
-
-    heads, mixtures = {}, {}
-    for question in votes:
-        name, target = question.question.name, targets[question.question.name]
-        weight, mixtures[name], logits = _combine(scores[name], target, checked)
-        head = Head(
-            question.question,
-            target.prior,
-            weight,
-            None,
-            None,
-            question.annotator_ids,
-            target.leanings,
-            members,
-            target.covariance,
-            item_ids,
-            logits,
-        )
-        scored = checked if validation is not None or spec.kind == "tinybert" else readable
-        heads[name] = _measured(head, question, target, scored & (target.weights > 0))
-    return Model(spec, heads, fields, mixtures, kernel, fine_tuned, embedder)
-
-
-@dataclass
-class _Scores:
-    """One question's held-out predictions. The network's cover the validation items alone."""
-
-    kernel: Floats | None = None
-    raw_kernel: Floats | None = None
-    network: Floats | None = None
-
-
-def _members(
-    team: Sequence[str] | Mapping[str, float] | None, everyone: Sequence[str]
-) -> dict[str, float]:
-    weights = team if isinstance(team, Mapping) else dict.fromkeys(team or (), 1.0)
-    members = {name: float(weight) for name, weight in weights.items() if weight > 0}
-    return members or dict.fromkeys(everyone, 1.0)
-
-
-def _hashed_part(item_ids: Sequence[str]) -> Mask:
-    digests = b"".join(
-        hashlib.blake2b(name.encode(), digest_size=4, person=b"validation").digest()
-        for name in item_ids
+        for v in votes
+    }
+    # Who said what comes first, as the content model learns from votes corrected for that.
+    people = {name: fit() for name, fit in fits.items()}
+    targets = {
+        v.question.name: make_targets(v, spec, people[v.question.name], reserved) for v in votes
+    }
+    earlier = {} if embedder.images else _comparable(history, history_texts or {}, texts)
+    past = {v.question.name: history.get(v.question.name) or v.select(v.item[:0]) for v in votes}
+    taught = {
+        name: _with_history(target, past[name], tuple(earlier), people[name], spec)
+        for name, target in targets.items()
+    }
+    content = fit_content(
+        [*(texts[item] for item in labelled), *earlier.values()],
+        (*item_ids, *earlier),
+        tuple(v.question for v in votes),
+        taught,
+        spec,
+        embedder,
+        validation=None if validation is None else np.pad(validation, (0, len(earlier))),
     )
-    share = min(_VALIDATION_SHARE, _MOST_VALIDATION_ITEMS / max(len(item_ids), 1))
-    return np.frombuffer(digests, ">u4") < share * 2**32
+    own = slice(len(item_ids))
+
+    heads = {}
+    for name, target in targets.items():
+        weight, held_out = content.weights[name], content.held_out[name][own]
+        sources = judge_sources((judges or {}).get(name), item_ids)
+        if weight:
+            # An item that the content model could not score is held out as the bare prior.
+            known = np.abs(held_out - np.log(target.prior)).max(axis=1, keepdims=True) > 1e-9
+            sources[CONTENT] = np.where(known, blend(target.prior, weight, held_out), np.nan)
+        model = fits[name](sources=sources) if sources else people[name]
+        head = Head(model.question, target.prior, weight, None, None, model, item_ids, held_out)
+        heads[name] = _measured(head, target, content.measured[own] & (target.weights > 0))
+    return Model(heads, content.model)
 
 
-def _fine_tuned(
-    texts: Sequence[Text],
-    votes: Sequence[Votes],
-    targets: dict[str, Targets],
-    readable: Mask,
-    checked: Mask,
-    spec: ModelSpec,
-    start: Model | None,
-) -> FineTuned:
-    from acal.model.finetuning import fine_tune
-    from acal.model.network import Network
+def _comparable(
+    history: Mapping[str, Votes], history_texts: Mapping[str, Text], texts: Sequence[Text]
+) -> dict[str, Text]:
+    """The history's texts that have the same fields as these, and are none of them."""
+    answered = dict.fromkeys(v.item_ids[at] for v in history.values() for at in np.unique(v.item))
+    known = {name: history_texts[name] for name in answered if name in history_texts}
+    if not known:
+        return {}
+    fields, current = max(map(len, texts), default=0), set(texts)
+    usable = [(n, text) for n, text in known.items() if len(text) == fields and text not in current]
+    return dict(usable[-_MOST_EARLIER_TEXTS:])
 
-    item_ids, questions = votes[0].item_ids, tuple(question.question for question in votes)
-    taught = frozenset(item_ids[row] for row in np.flatnonzero(readable & ~checked))
-    count = sum(int((readable & ~checked)[question.item].sum()) for question in votes)
-    epochs = float(spec.max_epochs)
-    if (
-        start
-        and (earlier := start.fine_tuned)
-        and (start.spec.encoder, start.spec.soft_labels) == (spec.encoder, spec.soft_labels)
-        and (start.questions, start.fields) == (questions, len(texts[0]))
-        and earlier.item_ids.isdisjoint(item_ids[row] for row in np.flatnonzero(checked))
-    ):
-        new = abs(count - earlier.votes) / count
-        if new < _ENOUGH_NEW_VOTES:
-            return earlier
-        network = copy.deepcopy(earlier.network)
-        taught |= earlier.item_ids
-        epochs *= float(np.clip(new, 1 / 3, 1))
-    else:
-        outputs = sum(len(question.labels) for question in questions)
-        network = Network.pretrained(spec.encoder, len(texts[0]), outputs)
-    fine_tune(
-        network,
-        [texts[row] for row in np.flatnonzero(readable)],
-        [
-            replace(target, shares=target.shares[readable], weights=target.weights[readable])
-            for target in targets.values()
-        ],
-        checked[readable],
-        epochs,
-        spec.seed + count,
+
+def _with_history(
+    target: Targets, votes: Votes, item_ids: tuple[str, ...], people: Perspectives, spec: ModelSpec
+) -> Targets:
+    """The targets, followed by those that the history's votes give its items."""
+    if not item_ids:
+        return target
+    item = pd.Index(item_ids).get_indexer(pd.Index(votes.item_ids))[votes.item]
+    votes = replace(votes, item_ids=item_ids, item=item.astype(np.int64)).select(item >= 0)
+    return with_earlier(target, make_targets(votes, spec, people, np.zeros(len(item_ids), bool)))
+
+
+def _measured(head: Head, target: Targets, scored: Mask) -> Head:
+    if not scored.any():
+        return head
+    observed, logits = target.observed[scored], head.held_out[scored]
+    # Both go through the blend, or rounding could let a model that is the prior seem to beat it.
+    model_js, prior_js = (
+        js_divergence(observed, blend(head.prior, weight, logits)).mean()
+        for weight in (head.weight, 0)
     )
-    return FineTuned(network, taught, count)
-
-
-def _combine(
-    scores: _Scores, target: Targets, checked: Mask
-) -> tuple[float, tuple[float, float], Floats]:
-    """The blend's weight, the two parts' factors, and every item's held-out logits.
-
-    A part is left out unless it shows evidence of its own.
-    """
-    anchor = np.log(target.prior)
-    logits = np.tile(anchor, (len(checked), 1))
-    voted = target.weights > 0
-    of_kernel = of_network = 0.0
-    if scores.kernel is not None and scores.raw_kernel is not None:
-        of_kernel = evidence_weight(
-            scores.raw_kernel[voted], target.shares[voted], target.weights[voted], cross_fitted=True
-        )
-        if of_kernel:
-            logits[voted] = scores.kernel[voted]
-    rows = checked & voted
-    shares, weights = target.shares[rows], target.weights[rows]
-    if scores.network is not None:
-        of_network = evidence_weight(scores.network[voted[checked]], shares, weights)
-    if scores.network is None or not of_network:
-        return of_kernel, (float(of_kernel > 0), 0.0), logits
-    parts = np.stack([logits[rows] - anchor, scores.network[voted[checked]]])
-    default = np.array([0.7, 0.4] if of_kernel else [0.0, 1.0])
-    factors = fit_mixture(anchor, parts, shares, weights, default, _MIXTURE_SLACK)
-    logits[rows] = anchor + np.tensordot(factors, parts, 1)
-    return max(of_kernel, of_network), (float(factors[0]), float(factors[1])), logits
-
-
-def _measured(head: Head, votes: Votes, target: Targets, scored: Mask) -> Head:
-    """The head with its validation figures, and how far items stray from its predictions."""
-    if scored.any():
-        observed = target.observed[scored]
-        model_js = js_divergence(observed, head.team(head.held_out[scored])).mean()
-        prior_js = js_divergence(observed, np.broadcast_to(head.prior, observed.shape)).mean()
-        head = replace(head, validation_js=float(model_js), prior_js=float(prior_js))
-    if head.weight:
-        every = 1 + len(scored) // _MOST_SPREAD_ITEMS
-        ballots = Ballots(votes.select(votes.item % every == 0))
-        # The centres depend on the covariance, so the two are found by turns.
-        for _ in range(2):
-            centres = head.centres(head.held_out[ballots.items])
-            items = ItemEffects(ballots, centres, head.covariance)
-            items.settle(head.offsets, learn_covariance=True)
-            head = replace(head, covariance=items.covariance)
-    return head
+    return replace(head, validation_js=float(model_js), prior_js=float(prior_js))

@@ -1,38 +1,36 @@
 """One project's published models. A version is a folder of JSON and safetensors files."""
 
-import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from shutil import rmtree
 from typing import Any
 
-from filelock import FileLock
 from safetensors import SafetensorError
 
 from acal.errors import AcalError
-from acal.files import replacing
 from acal.model import storage
 from acal.model.embeddings import Embedder
 from acal.model.heads import Head
+from acal.model.manifest import first_changed, seal
+from acal.model.shelves import FolderShelf, Shelf
 from acal.model.trained import Model
 
-FORMAT = 1
+FORMAT = 2
 KEPT_VERSIONS = 3
 _MANIFEST = "version.json"
 _NAME = re.compile(r"v\d{4,}")
 
 
 class Versions:
-    def __init__(self, folder: Path | str) -> None:
-        self.folder = Path(folder)
+    def __init__(self, shelf: Shelf | Path | str) -> None:
+        self._shelf: Shelf = FolderShelf(Path(shelf)) if isinstance(shelf, Path | str) else shelf
+        self.folder = self._shelf.place
 
     def names(self) -> list[str]:
         """Oldest first, with those whose weights have been pruned."""
-        found = [path.name for path in self.folder.glob("v*") if _NAME.fullmatch(path.name)]
+        found = filter(_NAME.fullmatch, self._shelf.shelves())
         return sorted(found, key=lambda name: int(name[1:]))
 
     def latest(self) -> str | None:
@@ -41,21 +39,13 @@ class Versions:
     def publish(self, model: Model, facts: dict[str, Any]) -> str:
         """Save the model whole or not at all, with facts that JSON can hold. Returns its name."""
         with self._publishing():
-            for abandoned in self.folder.glob(".*.partial"):
-                rmtree(abandoned, ignore_errors=True)
             name = f"v{int((self.latest() or 'v0')[1:]) + 1:04d}"
-            with replacing(self.folder / name) as scratch:
-                scratch.mkdir()
+            with self._shelf.adding(name) as scratch:
                 try:
                     storage.save(model, scratch)
                 except SafetensorError as error:
                     raise OSError(str(error)) from error
-                checksums = {path.name: _checksum(path) for path in sorted(scratch.iterdir())}
-                manifest = {"format": FORMAT, "facts": facts, "checksums": checksums}
-                (scratch / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-                for file in checksums:
-                    # safetensors writes for the owner alone, and a worker may be another user.
-                    (scratch / file).chmod((scratch / _MANIFEST).stat().st_mode)
+                seal(scratch, _MANIFEST, {"format": FORMAT, "facts": facts})
             self._prune(self.names()[:-KEPT_VERSIONS])
         return name
 
@@ -63,6 +53,10 @@ class Versions:
         """Delete every version's weights. Their names and facts stay, so no name is used twice."""
         with self._publishing():
             self._prune(self.names())
+
+    def has_weights(self, name: str) -> bool:
+        """False once it has been pruned or forgotten."""
+        return self._shelf.within(name).stamp(storage.HEAD_FILES[0]) is not None
 
     def facts(self, name: str) -> dict[str, Any]:
         return dict(self._manifest(name)["facts"])
@@ -77,16 +71,15 @@ class Versions:
             return storage.load(folder, embedder)
 
     def _prune(self, names: list[str]) -> None:
-        for path in (path for name in names for path in (self.folder / name).iterdir()):
-            if path.name != _MANIFEST:
+        for version in map(self._shelf.within, names):
+            for file in set(version.files()) - {_MANIFEST}:
                 with suppress(OSError):
-                    path.unlink()
+                    version.delete([file])
 
     @contextmanager
     def _publishing(self) -> Iterator[None]:
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".lock"):
+            with self._shelf.locked():
                 yield
         except OSError as error:
             raise AcalError(
@@ -95,13 +88,10 @@ class Versions:
             ) from error
 
     def _manifest(self, name: str) -> dict[str, Any]:
-        if not _NAME.fullmatch(name) or not os.path.lexists(self.folder / name):
-            raise AcalError(
-                f"There is no model version {name!r} in {self.folder}. "
-                + (f"The latest is {self.latest()}." if self.latest() else "Train one first.")
-            )
+        if not _NAME.fullmatch(name):
+            raise self._unknown(name)
         try:
-            manifest: dict[str, Any] = json.loads((self.folder / name / _MANIFEST).read_bytes())
+            manifest: dict[str, Any] = json.loads(self._shelf.within(name).read(_MANIFEST))
             if manifest["format"] > FORMAT:
                 raise AcalError(
                     f"Model version {name} in {self.folder} has format {manifest['format']}, and "
@@ -109,16 +99,18 @@ class Versions:
                 )
             return {key: dict(manifest[key]) for key in ("facts", "checksums")}
         except (OSError, ValueError, KeyError, TypeError) as error:
+            if name not in self.names():
+                raise self._unknown(name) from None
             raise self._damaged(name, f"{_MANIFEST} cannot be read") from error
 
     @contextmanager
     def _verified(self, name: str, files: tuple[str, ...] | None) -> Iterator[Path]:
-        checksums, folder = self._manifest(name)["checksums"], self.folder / name
+        checksums = self._manifest(name)["checksums"]
         try:
-            for file in files or checksums:
-                if _checksum(folder / file) != checksums.get(file):
+            with self._shelf.within(name).opened(files or checksums) as folder:
+                if file := first_changed(folder, checksums, files or checksums):
                     raise self._damaged(name, f"{file} does not match its checksum")
-            yield folder
+                yield folder
         except OSError as error:
             if name in self.names()[:-KEPT_VERSIONS]:
                 raise AcalError(
@@ -127,12 +119,13 @@ class Versions:
                 ) from error
             raise self._damaged(name, str(error)) from error
 
+    def _unknown(self, name: str) -> AcalError:
+        return AcalError(
+            f"There is no model version {name!r} in {self.folder}. "
+            + (f"The latest is {self.latest()}." if self.latest() else "Train one first.")
+        )
+
     def _damaged(self, name: str, reason: str) -> AcalError:
         return AcalError(
             f"Model version {name} in {self.folder} is damaged: {reason}. Train a new version."
         )
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

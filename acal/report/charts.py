@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acal.annotations import Floats
+from acal.data.annotations import Floats
 from acal.report.colours import CATEGORIES
 
 _DASHES = ("", "8 4", "2 4", "10 4 2 4")

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from acal.questions import Question
+from acal.data.questions import Question
 
 # Okabe and Ito's palette, ordered so that neighbours also differ in lightness.
 CATEGORIES = (

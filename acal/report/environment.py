@@ -1,7 +1,7 @@
 """The Jinja environment of every page: the report, the simulator's and the dashboard.
 
-Templates extend `page.html` and import the macros of `figures.html`, `agreement_figures.html`
-and `evaluation_figures.html`. Everything is escaped, and an unknown name is an error.
+Templates extend `page.html` and import the macros of `figures.html` and of the `*_figures.html`
+files. Everything is escaped, and an unknown name is an error.
 """
 
 from functools import cache
@@ -11,7 +11,9 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from acal.metrics.breakdown import records
 from acal.metrics.evaluation import ENOUGH_ANSWERS, METRICS
 from acal.metrics.pairs import ENOUGH_SHARED
-from acal.report import charts, colours, numbers, selections, wording
+from acal.metrics.privacy import withheld_metrics
+from acal.report import camp_map, charts, colours, numbers, selections, wording
+from acal.report.overlay import overlay
 
 
 @cache
@@ -46,9 +48,13 @@ def environment(*packages: str) -> Environment:
         Series=charts.Series,
         plot=charts.plot,
         bins=charts.bins,
+        map_dots=camp_map.dots,
         heat_rows=selections.heat_rows,
         pair_grid=selections.pair_grid,
         solid_pairs=selections.solid_pairs,
         group_grids=selections.group_grids,
+        win_rate_grids=selections.win_rate_grids,
+        withheld_metrics=withheld_metrics,
+        overlay=overlay,
     )
     return jinja

@@ -2,7 +2,7 @@
 
 import math
 
-from acal.metrics.estimate import Estimate
+from acal.metrics.figure import Figure
 
 DASH = "\N{EN DASH}"
 
@@ -32,6 +32,6 @@ def figure(value: float | None, is_share: bool = False, places: int = 2) -> str:
     return percent(value) if is_share else decimal(value, places)
 
 
-def interval(estimate: Estimate, is_share: bool = False, places: int = 2) -> str:
+def interval(estimate: Figure, is_share: bool = False, places: int = 2) -> str:
     """`0.21 to 0.75`, or nothing."""
     return " to ".join(figure(end, is_share, places) for end in estimate.ci or ())

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from acal.annotations import Indices
+from acal.data.annotations import Indices
+from acal.data.questions import Question
 from acal.metrics import distances
 from acal.metrics.agreement import Agreement
 from acal.metrics.breakdown import records
 from acal.metrics.distributions import entropy, soft_labels
 from acal.metrics.groups import GroupAgreement
-from acal.questions import Question
+from acal.metrics.win_rates import GroupWinRates, WinRates
 
 MOST_HEAT_MAP_LABELS = 12
 MOST_GRID_PEOPLE = 12
+LONGEST_TEXT = 420
 
 
 class HeatRow(NamedTuple):
@@ -85,6 +87,21 @@ def group_grids(groups: Sequence[GroupAgreement], smallest: int = 1) -> list[Gro
             grid.sizes[group.second] = group.annotators[1]
             grid.cells[group.first, group.second] = grid.cells[group.second, group.first] = group
     return [grid for grid in grids.values() if len(grid.sizes) > 1]
+
+
+def shortened(text: str) -> str:
+    """Both ends of a long text: in a dialogue, what is judged comes last."""
+    half = LONGEST_TEXT // 2
+    return text if len(text) <= LONGEST_TEXT else f"{text[:half]} [\u2026] {text[-half:]}"
+
+
+def win_rate_grids(rates: WinRates, smallest: int = 1) -> dict[str, list[GroupWinRates]]:
+    """By attribute, where it has two or more groups of at least `smallest` people."""
+    grids: dict[str, list[GroupWinRates]] = {}
+    for group in rates.groups:
+        if group.annotators >= smallest:
+            grids.setdefault(group.attribute, []).append(group)
+    return {attribute: groups for attribute, groups in grids.items() if len(groups) > 1}
 
 
 def _natural(name: str) -> tuple[str, int, str]:

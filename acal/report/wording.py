@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from acal.metrics.comparison import Evaluation
-from acal.metrics.estimate import Estimate
 from acal.metrics.evaluation import ENOUGH_ANSWERS
+from acal.metrics.figure import Figure
 from acal.report.numbers import percent
 
 
@@ -52,6 +52,17 @@ TERMS = {
         "Overall agreement",
         "The share of items with two or more answers on which everyone agreed.",
         is_share=True,
+    ),
+    "span_f1": Term(
+        "Span F1, exact",
+        "How often a span of one person's was marked by another too, with the same ends and label.",
+    ),
+    "span_f1_overlap": Term(
+        "Span F1, overlapping", "The same, but any overlap with a span of that label is a match."
+    ),
+    "token_alpha": Term(
+        "Alpha over tokens",
+        "Agreement beyond chance on the label of each word, or its lack of one.",
     ),
     "entropy": Term(
         "Entropy",
@@ -110,17 +121,17 @@ _BANDS = (
 )
 
 
-class Verdict(NamedTuple):
+class Conclusion(NamedTuple):
     headline: str
     detail: str
 
 
-def verdict(alpha: Estimate) -> Verdict:
+def verdict(alpha: Figure) -> Conclusion:
     """What a value of alpha means for someone who has never met it."""
     if alpha.value is None:
-        return Verdict("Agreement cannot be measured", alpha.reason or "")
+        return Conclusion("Agreement cannot be measured", alpha.reason or "")
     if alpha.n < ENOUGH_ANSWERS:
-        return Verdict(
+        return Conclusion(
             "Too early to judge agreement",
             f"It takes at least {ENOUGH_ANSWERS} items with two or more answers.",
         )
@@ -128,7 +139,7 @@ def verdict(alpha: Estimate) -> Verdict:
     low, high = (_band(end)[0] for end in alpha.ci or (alpha.value, alpha.value))
     if low != high:
         detail += f" With more items it could prove anywhere from {low} to {high}."
-    return Verdict(f"Agreement is {word}", detail)
+    return Conclusion(f"Agreement is {word}", detail)
 
 
 def model_verdict(evaluation: Evaluation) -> str:

@@ -7,18 +7,20 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.types import Scope
 
-from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
-from acal.server import backend, monitoring
+from acal.server import backend, limits, monitoring
 from acal.server.dashboard.app import mount
-from acal.server.limits import BodyLimit
+from acal.server.dashboard.rendering import ROOT
 from acal.server.services import Services
+from acal.workspace.workspace import Workspace
 
 _REFUSALS = {
     400: "The body cannot be read.",
     401: "The password is missing or wrong.",
     413: "The body is too large.",
+    429: "There have been too many wrong passwords.",
     503: "A part of acal does not work just now.",
 }
 
@@ -42,7 +44,7 @@ def create_app(workspace: Workspace) -> FastAPI:
         title="acal", lifespan=lifespan, docs_url=None, redoc_url=None, responses=refusals
     )
     app.state.services = services
-    app.add_middleware(BodyLimit)
+    app.add_middleware(limits.BodyLimit, megabytes=_most_megabytes)
     app.include_router(backend.router)
     app.include_router(monitoring.router)
     mount(app, services)
@@ -58,3 +60,9 @@ def create_app(workspace: Workspace) -> FastAPI:
         return JSONResponse({"detail": problems}, 422)
 
     return app
+
+
+def _most_megabytes(scope: Scope) -> int:
+    """Every other route that reads a body has checked a password or a session by then."""
+    is_login = scope["path"] == f"{ROOT}/login"
+    return limits.MOST_OPEN_MEGABYTES if is_login else limits.MOST_MEGABYTES

@@ -3,20 +3,21 @@
 The address and token in a request are never used: only the configured ones are.
 """
 
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBasic, HTTPBasicCredentials
 from prometheus_client import Histogram
 from pydantic import BaseModel
 
-from acal.campaign import serving
-from acal.campaign.campaign import Campaign
-from acal.routing.connecting import accepts_password
+from acal.learning import serving
+from acal.server.limits import MOST_OPEN_MEGABYTES, lower_limit, require_modest_json
 from acal.server.services import Services
-
-router = APIRouter()
+from acal.server.throttle import client_address, password_wanted
+from acal.workspace.project import AttachedProject
 
 _PREDICT_SECONDS = Histogram("acal_predict_seconds", "How long /predict takes.")
 
@@ -46,12 +47,19 @@ async def _services(request: Request) -> Services:
 Running = Annotated[Services, Depends(_services)]
 
 
+_BASIC = HTTPBasic(auto_error=False)
+
+
 async def _is_trusted(
-    services: Running,
-    credentials: Annotated[HTTPBasicCredentials | None, Depends(HTTPBasic(auto_error=False))],
+    request: Request, credentials: Annotated[HTTPBasicCredentials | None, Depends(_BASIC)]
 ) -> bool:
-    given = credentials.password if credentials else None
-    return accepts_password(services.workspace.deployment, given)
+    """Worked out once for a request, so that a wrong password counts as one guess."""
+    if not hasattr(request.state, "trusted"):
+        services, given = await _services(request), credentials.password if credentials else None
+        request.state.trusted = services.password.accepts(
+            services.workspace.deployment, client_address(request), given
+        )
+    return bool(request.state.trusted)
 
 
 Trusted = Annotated[bool, Depends(_is_trusted)]
@@ -59,9 +67,28 @@ Trusted = Annotated[bool, Depends(_is_trusted)]
 
 async def require_password(trusted: Trusted) -> None:
     if not trusted:
-        message = "Give ACAL_PASSWORD by basic authentication, with any user name."
-        raise HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="acal"'})
+        raise password_wanted()
 
+
+class _GuardedRoute(APIRoute):
+    """FastAPI parses a body before it runs a route's dependencies, so the checks come here."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            trusted = await _is_trusted(request, await _BASIC(request))
+            if any(needed.dependency is require_password for needed in self.dependencies):
+                await require_password(trusted)
+            elif not trusted:
+                lower_limit(request.scope, MOST_OPEN_MEGABYTES)
+            await run_in_threadpool(require_modest_json, await request.body())
+            return await handle(request)
+
+        return guarded if self.body_field else handle
+
+
+router = APIRouter(route_class=_GuardedRoute)
 
 _PROTECTED = [Depends(require_password)]
 
@@ -73,17 +100,17 @@ async def health() -> dict[str, str]:
 
 @router.post("/setup", dependencies=_PROTECTED)
 def setup(request: ProjectRequest, services: Running) -> dict[str, str]:
-    return {"model_version": serving.model_version(_campaign(services, request))}
+    return {"model_version": services.predictor.version(_project(services, request))}
 
 
 @router.post("/predict", dependencies=_PROTECTED)
 async def predict(request: PredictRequest, services: Running) -> dict[str, Any]:
-    campaign = await run_in_threadpool(_campaign, services, request)
-    version = serving.model_version(campaign)
-    if campaign is None or version == serving.UNTRAINED:
+    project = await run_in_threadpool(_project, services, request)
+    version = await run_in_threadpool(services.predictor.version, project)
+    if project is None or version == serving.UNTRAINED:
         return {"results": [], "model_version": version}
     with _PREDICT_SECONDS.time():
-        results = await services.predictor.predict(campaign.id, list(map(dict, request.tasks)))
+        results = await services.predictor.predict(project, list(map(dict, request.tasks)))
     return {
         "results": results,
         "model_version": results[0]["model_version"] if results else version,
@@ -109,11 +136,11 @@ async def webhook(
 @router.post("/train", dependencies=_PROTECTED)
 def train(request: ProjectRequest, services: Running) -> dict[str, str]:
     """What older servers call for "Start training"."""
-    if campaign := _campaign(services, request):
-        serving.request_training(campaign)
+    if project := _project(services, request):
+        serving.request_training(project)
         services.scheduler.wake()
     return {"status": "ok"}
 
 
-def _campaign(services: Services, request: ProjectRequest) -> Campaign | None:
-    return serving.named_campaign(services.workspace, request.project)
+def _project(services: Services, request: ProjectRequest) -> AttachedProject | None:
+    return serving.named_project(services.workspace, request.project)

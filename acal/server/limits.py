@@ -1,31 +1,97 @@
-"""The limit on the size of a request's body."""
+"""Limits on a request's body, checked before it is parsed."""
 
-from fastapi import HTTPException
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_MEGABYTES = 100
+MOST_OPEN_MEGABYTES = 1
+"""For a caller who has shown no password."""
+
+# Parsed, a value takes up to 200 bytes however short it was, so size alone caps no memory.
+_MOST_VALUES = 3_000_000
+_MOST_DEPTH = 100
+_LIMIT = "acal.megabytes"
 
 
 class BodyLimit:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    """Answers 413 itself, as an exception from `receive` can be lost in a form's parser."""
+
+    def __init__(self, app: ASGIApp, megabytes: Callable[[Scope], int]) -> None:
+        self._app, self._megabytes = app, megabytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received = 0
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        limit = scope[_LIMIT] = _Limit(self._megabytes(scope))
+        declared = Headers(scope=scope).get("content-length", "")
 
         async def counted() -> Message:
-            nonlocal received
-            declared = Headers(scope=scope).get("content-length", "")
-            _check(int(declared) if declared.isdecimal() else 0)
-            message = await receive()
-            received += len(message.get("body", b""))
-            _check(received)
-            return message
+            if not limit.is_passed(int(declared) if declared.isdecimal() else 0):
+                message = await receive()
+                limit.received += len(message.get("body", b""))
+                if not limit.is_passed(limit.received):
+                    return message
+            return {"type": "http.disconnect"}
 
-        await self._app(scope, counted if scope["type"] == "http" else receive, send)
+        async def unless_refused(message: Message) -> None:
+            if not limit.refused:
+                await send(message)
+
+        try:
+            await self._app(scope, counted, unless_refused)
+        except Exception:
+            if not limit.refused:
+                raise
+        if limit.refused:
+            refusal = JSONResponse({"detail": too_large(limit.megabytes).detail}, 413)
+            await refusal(scope, receive, send)
 
 
-def _check(size: int) -> None:
-    if size > MOST_MEGABYTES * 2**20:
-        raise HTTPException(413, f"The request is over {MOST_MEGABYTES} MB. Send less at a time.")
+@dataclass
+class _Limit:
+    megabytes: int
+    received: int = 0
+    refused: bool = False
+
+    def is_passed(self, size: int) -> bool:
+        self.refused = self.refused or size > self.megabytes * 2**20
+        return self.refused
+
+
+def lower_limit(scope: Scope, megabytes: int) -> None:
+    """For this request, before its body is read."""
+    scope[_LIMIT].megabytes = megabytes
+
+
+def too_large(megabytes: int) -> HTTPException:
+    return HTTPException(413, f"The request is over {megabytes} MB. Send less at a time.")
+
+
+def require_modest_json(content: bytes) -> None:
+    """Refuse what would take far more memory than its size, or overflow a stack later on."""
+    if sum(map(content.count, (b",", b"[", b"{"))) > _MOST_VALUES:
+        message = f"The request has over {_MOST_VALUES:,} values. Send less at a time."
+        raise HTTPException(413, message)
+    try:
+        too_deep = _is_too_deep(json.loads(content))
+    except RecursionError:
+        too_deep = True
+    except ValueError:
+        return  # The route says what is wrong with it.
+    if too_deep:
+        raise HTTPException(400, f"The body is nested over {_MOST_DEPTH} deep.")
+
+
+def _is_too_deep(parsed: object) -> bool:
+    level = [parsed] if isinstance(parsed, dict | list) else []
+    for _ in range(_MOST_DEPTH):
+        inner = (one.values() if isinstance(one, dict) else one for one in level)
+        level = [value for values in inner for value in values if isinstance(value, dict | list)]
+    return bool(level)

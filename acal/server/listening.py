@@ -19,6 +19,10 @@ def open_port(deployment: Deployment) -> socket.socket:
             f"Listening on {host} lets other machines in, so it needs a password. "
             "Set ACAL_PASSWORD in the environment or in .env, or listen on 127.0.0.1."
         )
+    return listen(host, port, "--host", "--port")
+
+
+def listen(host: str, port: int, host_setting: str, port_setting: str) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=1024)
@@ -26,10 +30,11 @@ def open_port(deployment: Deployment) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise AcalError(
                 f"Port {port} is in use, perhaps by another `acal up`. "
-                "Stop that program, or choose another port with --port."
+                f"Stop that program, or choose another port with {port_setting}."
             ) from None
         raise AcalError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+            f"Cannot listen on {host}:{port}: {error.strerror}. "
+            f"Choose another {host_setting} or {port_setting}."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

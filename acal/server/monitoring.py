@@ -8,11 +8,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from acal.campaign.attention import loop_problem
-from acal.campaign.status import CampaignStatus, campaign_status
-from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.server.backend import Running, require_password
+from acal.views.attention import loop_problem
+from acal.views.status import CampaignStatus, campaign_status
+from acal.workspace.workspace import Workspace
 
 router = APIRouter()
 
@@ -42,7 +42,7 @@ class _Campaigns(Collector):
         self._workspace = workspace
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        statuses = [campaign_status(campaign) for campaign in self._workspace.campaigns()]
+        statuses = [campaign_status(project) for project in self._workspace.projects()]
         for name, (meaning, value) in _GAUGES.items():
             gauge = GaugeMetricFamily(f"acal_{name}", meaning, labels=["project"])
             for status in statuses:
@@ -52,9 +52,9 @@ class _Campaigns(Collector):
 
 @router.get("/metrics", dependencies=[Depends(require_password)], response_class=Response)
 def metrics(services: Running) -> Response:
-    campaigns = CollectorRegistry()
-    campaigns.register(_Campaigns(services.workspace))
-    content = generate_latest(campaigns) + generate_latest(REGISTRY)
+    projects = CollectorRegistry()
+    projects.register(_Campaigns(services.workspace))
+    content = generate_latest(projects) + generate_latest(REGISTRY)
     return Response(content, media_type=CONTENT_TYPE_LATEST)
 
 
@@ -63,9 +63,11 @@ def ready(services: Running) -> JSONResponse:
     """Open to anyone, so it says which part fails but not why; `acal doctor` does."""
     parts = {"database": True, "jobs": services.scheduler.problem is None, "loop": True}
     try:
-        for campaign in services.workspace.campaigns():
-            with campaign.ledger() as ledger:
-                parts["loop"] &= loop_problem(campaign, ledger.project) is None
+        for project in services.workspace.projects():
+            with project.store() as store:
+                parts["loop"] &= (
+                    loop_problem(store.project, services.workspace.deployment.poll_seconds) is None
+                )
     except AcalError:
         parts["database"] = parts["loop"] = False
     return JSONResponse(parts, 200 if all(parts.values()) else 503)

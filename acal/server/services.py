@@ -5,12 +5,16 @@ import math
 import threading
 import time
 
-from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
-from acal.routing.connecting import connect_backend
-from acal.routing.runners import EmbeddedRunner, QueueRunner, Runner
-from acal.routing.scheduler import Scheduler
+from acal.jobs.child import Child
+from acal.jobs.runners import EmbeddedRunner, QueueRunner, Runner
+from acal.jobs.scheduler import Scheduler
+from acal.manage.connecting import connect_backend
+from acal.memory import give_back
+from acal.server.messenger import Messenger
 from acal.server.predictor import Predictor
+from acal.server.throttle import BackendPassword
+from acal.workspace.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 
@@ -21,28 +25,33 @@ _RECONNECT_SECONDS = 60
 class Services:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        redis_url = workspace.deployment.redis_url
+        redis_url, models = workspace.deployment.redis_url, Child(workspace.home)
         runner: Runner = (
             QueueRunner(redis_url.get_secret_value())
             if redis_url
-            else EmbeddedRunner(workspace.home)
+            else EmbeddedRunner(Child(workspace.home), models)
         )
         self.scheduler = Scheduler(workspace, runner)
-        self.predictor = Predictor(workspace)
+        self.predictor = Predictor(workspace, models)
+        self.messenger = Messenger(workspace)
+        self.password = BackendPassword()
         self._stopping = threading.Event()
         self._next_connection: dict[object, float] = {}
 
     def start(self) -> None:
         self.scheduler.start()
+        self.messenger.start()
         threading.Thread(target=self._run, name="upkeep", daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
+        self.messenger.stop()
         self.scheduler.stop()
         self.predictor.stop()
 
     def _run(self) -> None:
         while not self._stopping.wait(_TICK_SECONDS):
+            give_back()
             try:
                 self.predictor.warm()
                 self._connect()
@@ -53,9 +62,9 @@ class Services:
                 self._stopping.wait(_RECONNECT_SECONDS)
 
     def _connect(self) -> None:
-        for campaign in self.workspace.campaigns():
-            if time.monotonic() < self._next_connection.get(campaign, -math.inf):
+        for project in self.workspace.projects():
+            if time.monotonic() < self._next_connection.get(project, -math.inf):
                 continue
-            wait = _RECONNECT_SECONDS if connect_backend(campaign) else math.inf
-            self._next_connection[campaign] = time.monotonic() + wait
+            wait = _RECONNECT_SECONDS if connect_backend(project) else math.inf
+            self._next_connection[project] = time.monotonic() + wait
             self.scheduler.wake()

@@ -1,6 +1,7 @@
 """Every setting, with its default and its meaning."""
 
 import ipaddress
+import re
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
@@ -16,9 +17,21 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from acal.errors import AcalError
-from acal.model.spec import Kind, ModelSpec
+from acal.model.spec import IMAGE_ENCODER, Kind, ModelSpec
 from acal.strategies.policy import Policy
 from acal.strategies.registry import annotator_strategy, sample_strategy
+
+_COUNTS = (
+    "budget",
+    "min_annotations",
+    "max_annotations",
+    "irr_annotators",
+    "inbox_depth",
+    "daily_cap",
+    "pilot_tasks",
+)
+_LARGEST = 1_000_000_000
+_WITH_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
 
 
 def _unset(value: object) -> object:
@@ -39,6 +52,14 @@ def _web_address(value: str | None) -> str | None:
     return value.strip().rstrip("/")
 
 
+def _host(value: str) -> str:
+    """A pasted address stands for its host."""
+    host = value.strip().lower().rpartition("//")[2].partition("/")[0]
+    if not re.fullmatch(r"(\*\.)?[\w.-]+(:\d+)?|\[[\da-f:]+\](:\d+)?", host, re.ASCII):
+        raise ValueError("each should be a host like cdn.example.org or *.example.org")
+    return host
+
+
 def _names(value: object) -> object:
     if isinstance(value, str):
         return [name.strip() for name in value.split(",") if name.strip()]
@@ -47,6 +68,7 @@ def _names(value: object) -> object:
 
 Unset = BeforeValidator(_unset)
 Address = Annotated[str | None, Unset, AfterValidator(_web_address)]
+Host = Annotated[str, AfterValidator(_host)]
 Name = Annotated[str | None, BeforeValidator(lambda value: value or None)]
 
 
@@ -86,9 +108,19 @@ class Deployment(_Section):
     )
     poll_seconds: float = Field(5, gt=0, description="The longest wait between passes of the loop.")
 
+    gateway_port: Annotated[int | None, Unset] = Field(
+        None, ge=1, le=65535, description='The port on which annotators are served, or "off".'
+    )
+    gateway_host: str = Field("127.0.0.1", description="Where the gateway listens.")
+    gateway_url: Address = Field(
+        None, description="Where annotators reach the gateway, if not at its host and port."
+    )
+    link_days: float = Field(30, gt=0, le=3650, description="How long a personal link works.")
     label_studio_api_key: SecretStr | None = Field(None, validation_alias="label_studio_api_key")
     password: SecretStr | None = None
     database_url: SecretStr | None = None
+    notify: SecretStr | None = None
+    notify_annotators: SecretStr | None = None
     redis_url: SecretStr | None = Field(None, validation_alias="redis_url")
 
     @property
@@ -107,6 +139,8 @@ SECRETS = {
     "password": "ACAL_PASSWORD",
     "database_url": "ACAL_DATABASE_URL",
     "redis_url": "REDIS_URL",
+    "notify": "ACAL_NOTIFY",
+    "notify_annotators": "ACAL_NOTIFY_ANNOTATORS",
 }
 
 
@@ -122,8 +156,7 @@ class CampaignSettings(_Section):
     budget: Annotated[int | None, Unset] = Field(
         Policy.budget,
         ge=0,
-        description='New answers to pay for. "auto" is 3 a task, or half the team if that is '
-        "fewer, plus the random sample.",
+        description='New answers to pay for. "auto" is at most 3 a task, random sample included.',
     )
     min_annotations: int = Field(
         Policy.min_annotations, ge=0, description="Answers that every task gets."
@@ -162,7 +195,7 @@ class CampaignSettings(_Section):
         "people who have that value in their attribute of the same name.",
     )
     balance_by: Name = Field(
-        None, description="An attribute of people whose groups the panel strategy balances."
+        None, description="An attribute, such as age, by which each task's people mirror the team."
     )
     pilot_tasks: int = Field(
         0, ge=0, description="Tasks that everyone labels first, before routing pauses; try 30."
@@ -176,10 +209,45 @@ class CampaignSettings(_Section):
     share_predictions: bool = Field(
         True, description="Store predictions in the main project, so that its score column sorts."
     )
+    pay_per_answer: Annotated[float | None, Unset] = Field(
+        None, ge=0, description="What an answer earns. The gateway shows annotators their earnings."
+    )
+    pay_per_hour: Annotated[float | None, Unset] = Field(
+        None, ge=0, description="What an hour earns, counting at most 10 minutes a task."
+    )
+    currency: str = Field("", description="Shown beside earnings, such as EUR.")
+    check_every: int = Field(15, ge=2, description="One attention check in this many tasks.")
+    check_failures: int = Field(
+        2, ge=1, description="Failed attention checks that stop an annotator."
+    )
     seed: int = Field(Policy.seed, ge=0, description="Fixes the random sample and the test set.")
-    model: Kind = Field(ModelSpec.kind, description="tinybert, hybrid or embeddings.")
+    model: Kind = Field(
+        ModelSpec.kind, description="The kind of model: hybrid, embeddings or tinybert."
+    )
     encoder: str = Field(ModelSpec.encoder, description="The network to fine-tune: name or folder.")
     embedder: str = Field(ModelSpec.embedder, description="The sentence embedder: name or folder.")
+    image_encoder: str = Field(IMAGE_ENCODER, description="The image encoder: name or folder.")
+    image_hosts: Annotated[tuple[Host, ...], NoDecode, BeforeValidator(_names)] = Field(
+        (),
+        description="Where tasks' images may be fetched besides Label Studio, such as "
+        "cdn.example.org, *.example.org or nas:8000.",
+    )
+
+    @field_validator(*_COUNTS, mode="before")
+    @classmethod
+    def _read_count(cls, value: object) -> object:
+        if isinstance(value, str) and _WITH_THOUSANDS.fullmatch(value.strip()):
+            if "." in value:
+                raise ValueError("it should be a whole number, written with no point")
+            return re.sub(r"\D", "", value)
+        return value
+
+    @field_validator(*_COUNTS, "expiry_hours", "max_load")
+    @classmethod
+    def _within_reason(cls, value: float | None) -> float | None:
+        if value is not None and value > _LARGEST:
+            raise ValueError(f"it should be at most {_LARGEST:,}")
+        return value
 
     @field_validator("sample_strategy", "annotator_strategy")
     @classmethod

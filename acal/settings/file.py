@@ -20,6 +20,14 @@ from acal.settings.fields import SECRETS, CampaignSettings, Deployment
 
 Section = TypeVar("Section", Deployment, CampaignSettings)
 
+_MAY_BE_OFF = (
+    "stop_width",
+    "max_load",
+    "daily_cap",
+    "gateway_port",
+    "pay_per_answer",
+    "pay_per_hour",
+)
 _HEADING = """\
 # acal's settings. Each is shown at its default: remove the # to change one.
 # Under [projects.ID], a campaign setting applies to that project alone. The environment
@@ -42,18 +50,19 @@ class SettingsFile:
         for name in changes:
             if variable := self.overriding_variable(name):
                 raise AcalError(f"{variable} is set, and overrides {name}. Change or unset that.")
-        values = self._values(self._document())
-        own = values.get("projects", {}).get(str(project), {})
-        return self._build(CampaignSettings, {**values, **own, **changes})
+        # A file may have it from a release that read it as "auto".
+        if str(changes.get("budget")).strip().lower() == "off":
+            raise AcalError('A campaign always has a budget. Give a number of answers, or "auto".')
+        return self._build(CampaignSettings, {**self._campaign_values(project), **changes})
 
     def pretrained(self) -> ModelSpec:
         """The default model on the encoder and embedder that are set, for work with no project."""
-        settings = self._build(CampaignSettings, self._values(self._document()))
+        settings = self._build(CampaignSettings, self._campaign_values(None))
         return ModelSpec(encoder=settings.encoder, embedder=settings.embedder)
 
     def change(self, project: int, changes: Mapping[str, object]) -> None:
         """Save changes for one project, keeping the file's comments. Bad ones save nothing."""
-        with FileLock(self.path.with_name(".acal.toml.lock"), timeout=30):
+        with self.locked():
             changed = self.campaign(project, changes)
             document = self._document()
             projects = document.setdefault("projects", tomlkit.table(is_super_table=True))
@@ -81,11 +90,25 @@ class SettingsFile:
         files = (path.read_bytes() for path in (self.path, self._env_file) if path.is_file())
         return (*files, *(item for item in os.environ.items() if item[0].startswith("ACAL_")))
 
+    def locked(self) -> FileLock:
+        return FileLock(self.path.with_name(".acal.toml.lock"), timeout=30)
+
+    def overrides(self) -> dict[str, str]:
+        """The campaign settings that the environment or .env gives, as they are written there."""
+        given = (*dotenv_values(self._env_file).items(), *os.environ.items())
+        found = {variable.upper(): value for variable, value in given if value}
+        names = CampaignSettings.model_fields
+        return {name: found[_variable(name)] for name in names if _variable(name) in found}
+
     def overriding_variable(self, name: str) -> str | None:
         """The environment variable that overrides this setting, if one is set."""
         variable = _variable(name)
         found = os.environ.get(variable) or dotenv_values(self._env_file).get(variable)
         return variable if found else None
+
+    def _campaign_values(self, project: int | None) -> dict[str, Any]:
+        values = self._values(self._document())
+        return {**values, **values.get("projects", {}).get(str(project), {})}
 
     def _document(self) -> tomlkit.TOMLDocument:
         try:
@@ -155,6 +178,5 @@ def as_typed(name: str, value: object) -> str:
 
 def _as_toml(name: str, value: object) -> object:
     if value is None:
-        numbers = {"budget": "auto", "stop_width": "off", "max_load": "off", "daily_cap": "off"}
-        return numbers.get(name, "")
+        return "auto" if name == "budget" else "off" if name in _MAY_BE_OFF else ""
     return list(value) if isinstance(value, tuple) else value

@@ -4,8 +4,8 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from acal.annotations import Indices
-from acal.strategies.plans import Plan
+from acal.data.annotations import Indices
+from acal.planning.plans import Plan
 from acal.strategies.snapshot import Pairs, PairState, Snapshot
 from acal.strategies.tally import Tally
 
@@ -19,11 +19,11 @@ def applied(snapshot: Snapshot, plan: Plan) -> Snapshot:
     """The snapshot once the plan is stored."""
     tally = Tally(snapshot, snapshot.pairs)
     for state in (PairState.EXPIRED, PairState.WITHDRAWN):
-        rows = [release.pair for release in plan.released if release.state == state]
-        tally = tally.releasing(np.array(rows, dtype=np.int64), state)
-    if not plan.assignments:
+        rows = [take_back.pair for take_back in plan.take_backs if take_back.state == state]
+        tally = tally.taking_back(np.array(rows, dtype=np.int64), state)
+    if not plan.picks:
         return replace(snapshot, pairs=tally.pairs)
-    items, people, random = np.array([(a.item, a.annotator, a.random) for a in plan.assignments]).T
+    items, people, random = np.array([(a.item, a.annotator, a.random) for a in plan.picks]).T
     pairs = tally.adding(items, people, PairState.PLANNED).pairs
     pairs.random[-len(items) :] = random
     # A pair that is offered again replaces its old entry.

@@ -1,17 +1,21 @@
 """Annotators who answer as they did in a data set. Only this module sees uncollected labels."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from acal.annotations import Indices, Mask, Votes
+from acal.data.annotations import Indices, Mask, Votes
+from acal.planning.delivery import due
+from acal.planning.planner import plan
 from acal.simulation.bookkeeping import answered, applied, no_pairs
-from acal.strategies.delivery import due
-from acal.strategies.planner import plan
 from acal.strategies.policy import Policy
 from acal.strategies.snapshot import PairState, Snapshot
 from acal.strategies.tally import Tally, first_of_each
+
+Informed = Callable[[Snapshot], Snapshot]
+"""Adds what the latest model makes of the votes so far."""
 
 
 class Crowd:
@@ -28,18 +32,22 @@ class Crowd:
             no_pairs(),
             active=self._votes.annotator_counts().sum(axis=1) > 0,
             routable=np.ones(len(self._votes.item_ids), dtype=bool),
-            eligible=self._rated,
+            eligible=raters(self._votes),
         )
 
-    def answer_at_once(self, snapshot: Snapshot, policy: Policy, count: int) -> Snapshot:
-        """One of the paper's rounds: `count` items get one answer each."""
-        snapshot = applied(snapshot, plan(snapshot, policy, self._rng, size=count))
+    def answer_at_once(
+        self, snapshot: Snapshot, policy: Policy, count: int, informed: Informed
+    ) -> Snapshot:
+        """One of the paper's rounds: `count` answers, all planned before any is given."""
+        snapshot = applied(snapshot, plan(informed(snapshot), policy, self._rng, size=count))
         return self._answer(snapshot, np.flatnonzero(snapshot.pairs.state == PairState.PLANNED))
 
-    def answer_in_full(self, snapshot: Snapshot, policy: Policy, count: int) -> Snapshot:
+    def answer_in_full(
+        self, snapshot: Snapshot, policy: Policy, count: int, informed: Informed
+    ) -> Snapshot:
         """The oracle: items worth about `count` annotations get all of theirs."""
         each = len(self._votes) / len(self._votes.item_ids)
-        chosen = plan(snapshot, policy, self._rng, size=max(round(count / each), 1)).assignments
+        chosen = plan(informed(snapshot), policy, self._rng, size=max(round(count / each), 1)).picks
         snapshot = self.reveal(snapshot, np.array([a.item for a in chosen], dtype=np.int64))
         return replace(snapshot, round=snapshot.round + 1)
 
@@ -50,11 +58,13 @@ class Crowd:
         tally = tally.adding(votes.item, votes.annotator, PairState.PLANNED)
         return self._answer(replace(snapshot, pairs=tally.pairs), np.flatnonzero(tally.open))
 
-    def work_through_inboxes(self, snapshot: Snapshot, policy: Policy, count: int) -> Snapshot:
+    def work_through_inboxes(
+        self, snapshot: Snapshot, policy: Policy, count: int, informed: Informed
+    ) -> Snapshot:
         """The live loop, until people at their own speeds have given `count` more answers."""
         target = len(snapshot.votes) + count
         while missing := target - len(snapshot.votes):
-            snapshot = applied(snapshot, plan(snapshot, policy, self._rng))
+            snapshot = applied(snapshot, plan(informed(snapshot), policy, self._rng))
             states, owners = snapshot.pairs.state.copy(), snapshot.pairs.annotator
             states[due(snapshot, policy)] = PairState.DELIVERED
             snapshot = replace(snapshot, pairs=replace(snapshot.pairs, state=states))
@@ -74,5 +84,9 @@ class Crowd:
         labels = self._labels[snapshot.pairs.item[rows], snapshot.pairs.annotator[rows]] - 1
         return answered(snapshot, rows, labels)
 
-    def _rated(self, items: Indices) -> Mask:
-        return np.asarray(self._labels[items].toarray() > 0)
+
+def raters(votes: Votes) -> Callable[[Indices], Mask]:
+    """For some items, a mask by item and annotator of who rated them."""
+    shape = len(votes.item_ids), len(votes.annotator_ids)
+    rated = csr_array((np.ones(len(votes), dtype=bool), (votes.item, votes.annotator)), shape=shape)
+    return lambda items: np.asarray(rated[items].toarray())

@@ -1,12 +1,15 @@
 """What to replay, and on which data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from acal.annotations import Annotations, Indices, Mask, Text, Votes
+from acal.data.annotations import Annotations, Indices, Mask, Text, Votes
+from acal.data.judges import Judges
 from acal.errors import AcalError
 from acal.model.spec import ModelSpec
 from acal.model.trained import is_blank
@@ -30,6 +33,7 @@ class Combination(NamedTuple):
 
 
 PASSIVE = Combination("passive", ORACLE)
+DEFAULT = Combination(Policy.sample_strategy, Policy.annotator_strategy)
 
 
 @dataclass(frozen=True)
@@ -59,51 +63,59 @@ def combinations(samples: list[str], annotators: list[str], *, passive: bool) ->
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """Some items, with their texts and all their votes."""
+class Subset:
+    """Some items, with their texts and all their votes, and what else a model may learn from."""
 
     texts: list[Text]
     votes: Votes
+    attributes: pd.DataFrame | None = None
+    history: Votes | None = None
+    judges: Judges | None = None
+    history_texts: Mapping[str, Text] = field(default_factory=dict)
 
-    def subset(self, items: Indices) -> "Part":
+    def subset(self, items: Indices) -> "Subset":
         """`items` are in rising order."""
         votes = self.votes.select(np.isin(self.votes.item, items))
         item_ids = tuple(votes.item_ids[item] for item in items)
         votes = replace(votes, item_ids=item_ids, item=np.searchsorted(items, votes.item))
-        return Part([self.texts[item] for item in items], votes)
+        texts = [self.texts[item] for item in items]
+        judges = self.judges and self.judges.for_items(item_ids)
+        return replace(self, texts=texts, votes=votes, judges=judges)
 
 
 class Split(NamedTuple):
-    training: Part
-    validation: Part
-    test: Part
+    training: Subset
+    validation: Subset
+    test: Subset
 
 
-def replayable(annotations: Annotations, question: str | None = None) -> Part:
-    """The items that have both a text and an answer."""
-    whole = Part(annotations.texts(), annotations.votes(question))
+def replayable(
+    annotations: Annotations,
+    question: str | None = None,
+    *,
+    history: Votes | None = None,
+    judges: Judges | None = None,
+) -> Subset:
+    """The items that have an answer and, unless none has one, a text."""
+    votes = annotations.votes(question)
+    whole = Subset(annotations.texts(), votes, annotations.annotators, history, judges)
     readable: Mask = np.array([not is_blank(text) for text in whole.texts], dtype=bool)
-    if not readable.any():
-        raise AcalError(
-            "The data has no texts for the model to read. Name their column with --text-column, "
-            "and their table with --items if it is another file."
-        )
-    usable = np.flatnonzero(readable & whole.votes.item_counts().any(axis=1))
+    usable = np.flatnonzero((readable | ~readable.any()) & votes.item_counts().any(axis=1))
     if len(usable) < FEWEST_ITEMS:
         raise AcalError(
-            f"Only {len(usable)} items have a text and an answer, which is too few to split. "
+            f"Only {len(usable)} items can be replayed, which is too few to split. "
             f"Give a data set with at least {FEWEST_ITEMS}."
         )
     return whole.subset(usable)
 
 
-def split(data: Part, seed: int) -> Split:
+def split(data: Subset, seed: int) -> Split:
     """80/10/10 by item."""
     place = np.random.default_rng(seed).permutation(len(data.texts)) / len(data.texts)
     parts = place < 0.8, (place >= 0.8) & (place < 0.9), place >= 0.9
     return Split(*(data.subset(np.flatnonzero(part)) for part in parts))
 
 
-def batch_size(protocol: Protocol, training: Part) -> int:
+def batch_size(protocol: Protocol, training: Subset) -> int:
     usual = min(len(training.votes) // 20, len(training.texts))
     return protocol.batch_size or max(usual, 1)

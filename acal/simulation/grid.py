@@ -9,14 +9,14 @@ from pathlib import Path
 import acal
 from acal.files import write_text
 from acal.model.embeddings import Embedder
-from acal.simulation.experiment import Combination, Part, Protocol
+from acal.simulation.experiment import Combination, Protocol, Subset
 from acal.simulation.replay import Record, replay
 from acal.strategies.registry import annotator_strategy, sample_strategy
 
 Runs = dict[Combination, list[Record]]
 
 # A change to any of these makes saved runs stale.
-_PACKAGES = ("metrics", "model", "simulation", "strategies")
+_PACKAGES = ("metrics", "model", "planning", "simulation", "strategies")
 
 
 class Observer:
@@ -30,7 +30,7 @@ class Observer:
 
 
 def run_grid(
-    data: Part,
+    data: Subset,
     combinations: Sequence[Combination],
     protocol: Protocol,
     seeds: Sequence[int],
@@ -64,12 +64,15 @@ def _saved(path: Path) -> Record | None:
     return record if isinstance(record, dict) and "curve" in record else None
 
 
-def _fingerprint(data: Part, protocol: Protocol) -> str:
-    votes = data.votes
-    described = (protocol, data.texts, votes.question, votes.item_ids, votes.annotator_ids)
-    digest = hashlib.sha256(ascii(described).encode())
-    for column in (votes.item, votes.annotator, votes.label):
-        digest.update(column.tobytes())
+def _fingerprint(data: Subset, protocol: Protocol) -> str:
+    attributes = None if data.attributes is None else data.attributes.to_csv()
+    digest = hashlib.sha256(ascii((protocol, data.texts, data.history_texts, attributes)).encode())
+    for votes in filter(None, (data.votes, data.history)):
+        digest.update(ascii((votes.question, votes.item_ids, votes.annotator_ids)).encode())
+        for column in (votes.item, votes.annotator, votes.label):
+            digest.update(column.tobytes())
+    if data.judges:
+        digest.update(ascii(data.judges.names).encode() + data.judges.probabilities.tobytes())
     for package in _PACKAGES:
         for path in sorted((Path(acal.__file__).parent / package).rglob("*.py")):
             digest.update(path.read_bytes())

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from acal.report.charts import Series
 from acal.report.environment import environment
 from acal.report.numbers import DASH, count, decimal, percent
-from acal.simulation.experiment import PASSIVE
+from acal.simulation.experiment import DEFAULT, PASSIVE
 from acal.simulation.replay import Record
 from acal.simulation.summary import FEWEST_SEEDS
 
@@ -73,11 +75,40 @@ def verdict(summary: Record) -> list[str]:
         f"{count(round(best['annotations_used']), 'annotation')}; always guessing the usual label "
         f"mix gives {best['prior']['js']:.4f}."
     )
-    every_item = summary["settings"]["batch_size"] >= 0.8 * summary["data"]["items"]
-    if every_item and len({run["samples"] for run in runs}) > 1:
+    settings = summary["settings"]
+    every_item = settings["batch_size"] >= 0.8 * summary["data"]["items"]
+    even = every_item or settings["min_annotations"] == settings["max_annotations"]
+    sentences += _saving(runs, baseline, even=even)
+    if every_item and len({run["samples"] for run in runs} - {DEFAULT.samples}) > 1:
         sentences.append(
             "Every round took every item, which leaves a sample strategy nothing to choose. "
             "Compare them with a --batch-size of at most a tenth of the items."
+        )
+    return sentences
+
+
+def _saving(runs: list[Record], baseline: str, *, even: bool) -> list[str]:
+    """How soon the default's estimate is as good as the baseline's last.
+
+    `even` says that the baseline gave every item the same number of annotations.
+    """
+    curves = {run["name"]: run["curve"] for run in runs}
+    if baseline == DEFAULT.name or not {baseline, DEFAULT.name} <= curves.keys():
+        return []
+    goal, spent = curves[baseline][-1]["estimate_js"], curves[baseline][-1]["annotations"]
+    js = np.minimum.accumulate([point["estimate_js"] for point in curves[DEFAULT.name]])
+    needed = float(np.interp(-goal, -js, [point["annotations"] for point in curves[DEFAULT.name]]))
+    if js[-1] > goal or needed > 0.99 * spent:
+        return [f"For knowing what the whole team thinks, the default saves nothing on {baseline}."]
+    sentences = [
+        f"For knowing what the whole team thinks, the default matches {baseline} with "
+        f"{percent(1 - needed / spent)} fewer annotations: "
+        f"{round(needed):,} against {round(spent):,}."
+    ]
+    if not even:
+        sentences.append(
+            "That baseline gives some items more annotations than others, so the saving against "
+            "equal overlap may be smaller."
         )
     return sentences
 

@@ -6,33 +6,35 @@ best round, and the test items only score it.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from acal.annotations import Votes
+from acal.data.annotations import Votes
 from acal.model.embeddings import Embedder
-from acal.model.training import Model, train
+from acal.model.informing import inform
+from acal.model.training import Model, train, training_is_due
 from acal.simulation import measures
 from acal.simulation.crowd import Crowd
 from acal.simulation.experiment import (
     ORACLE,
     PASSIVE,
     Combination,
-    Part,
     Protocol,
+    Subset,
     batch_size,
     split,
 )
 from acal.strategies.policy import Policy
-from acal.strategies.registry import names, needs_embeddings
+from acal.strategies.registry import needs_embeddings
 from acal.strategies.snapshot import Snapshot
 
 Record = dict[str, Any]
 
 
 def replay(
-    data: Part,
+    data: Subset,
     combination: Combination,
     protocol: Protocol,
     seed: int,
@@ -77,14 +79,27 @@ def replay(
 
 
 def rounds(
-    training: Part, combination: Combination, protocol: Protocol, seed: int, embedder: Embedder
+    training: Subset, combination: Combination, protocol: Protocol, seed: int, embedder: Embedder
 ) -> Iterator[tuple[Votes, Model]]:
     """After the warm-up and each round: the votes collected so far, and the model of them."""
-    spec = replace(protocol.model, seed=seed)
-    # The model is scored on the data's own votes, in which busy people count for more.
-    team = training.votes.workloads()
+    spec, name = replace(protocol.model, seed=seed), training.votes.question.name
+
+    def trained(votes: Votes) -> Model:
+        return train(
+            training.texts,
+            [votes],
+            spec,
+            embedder,
+            # The model is scored on the data's own votes, in which busy people count for more.
+            team=training.votes.workloads(),
+            attributes=training.attributes,
+            history={name: training.history} if training.history else None,
+            history_texts=training.history_texts,
+            judges={name: training.judges} if training.judges else None,
+        )
+
     if combination == PASSIVE:
-        yield training.votes, train(training.texts, [training.votes], spec, embedder, team=team)
+        yield training.votes, trained(training.votes)
         return
     size = batch_size(protocol, training)
     policy = _policy(training, combination, protocol, seed)
@@ -99,16 +114,25 @@ def rounds(
             embeddings=embedder.embed_items(training.texts),
             label_embeddings=embedder.embed(training.votes.question.labels),
         )
+    history = bool(training.history)
+    if training_is_due(None, 0, settled=False, changed=False, history=history):
+        model = trained(snapshot.votes)
     for _ in range(protocol.rounds + 1):
         known = len(snapshot.votes)
-        snapshot = collect(_informed(snapshot, model, training, policy), policy, size)
-        if len(snapshot.votes) == known:
+        snapshot = collect(
+            snapshot, policy, size, partial(_informed, model=model, training=training)
+        )
+        answers = len(snapshot.votes)
+        # A round ends with everyone at rest, which is when the live loop catches up.
+        if not training_is_due(
+            known if model else None, answers, settled=True, changed=answers > known
+        ):
             return
-        model = train(training.texts, [snapshot.votes], spec, embedder, team=team, start=model)
+        model = trained(snapshot.votes)
         yield snapshot.votes, model
 
 
-def _policy(training: Part, combination: Combination, protocol: Protocol, seed: int) -> Policy:
+def _policy(training: Subset, combination: Combination, protocol: Protocol, seed: int) -> Policy:
     oracle = combination.annotators == ORACLE
     everything = len(training.votes)
     budget = batch_size(protocol, training) * (protocol.rounds + 1)
@@ -124,16 +148,8 @@ def _policy(training: Part, combination: Combination, protocol: Protocol, seed: 
     )
 
 
-def _informed(snapshot: Snapshot, model: Model | None, training: Part, policy: Policy) -> Snapshot:
-    """The snapshot with what the model knows, as the live loop would fill it in."""
+def _informed(snapshot: Snapshot, model: Model | None, training: Subset) -> Snapshot:
     if model is None:
         return snapshot
-    question = snapshot.votes.question.name
-    head = model.heads[question]
-    unread = policy.sample_strategy == "random" and policy.annotator_strategy in names("annotator")
-    return replace(
-        snapshot,
-        predictions=None if unread or not head.weight else model.predict(training.texts)[question],
-        leanings=head.leanings(snapshot.votes.annotator_ids) if head.offsets.any() else None,
-        concentration=None if unread else head.concentration,
-    )
+    name = snapshot.votes.question.name
+    return inform(snapshot, model.heads[name], model.logits(training.texts)[name], training.judges)

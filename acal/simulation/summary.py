@@ -7,7 +7,7 @@ from typing import Any
 
 from scipy.special import stdtrit
 
-from acal.simulation.experiment import PASSIVE, Combination, Part, Protocol
+from acal.simulation.experiment import DEFAULT, PASSIVE, Combination, Protocol, Subset
 from acal.simulation.grid import Runs
 from acal.simulation.measures import ENTROPY_BANDS
 from acal.simulation.replay import Record
@@ -16,7 +16,7 @@ FORMAT = 1
 FEWEST_SEEDS = 3
 
 
-def summarise(runs: Runs, data: Part, protocol: Protocol) -> Record:
+def summarise(runs: Runs, data: Subset, protocol: Protocol) -> Record:
     """Every run is compared with random routing if that is in the grid, or else with the first."""
     random = Combination("random", "random")
     baseline = random if random in runs else next(iter(runs))
@@ -28,6 +28,8 @@ def summarise(runs: Runs, data: Part, protocol: Protocol) -> Record:
             "items": len(data.texts),
             "annotators": len(set(data.votes.annotator.tolist())),
             "annotations": len(data.votes),
+            "history": len(data.history or ()),
+            "judges": list(data.judges.names if data.judges else ()),
         },
         "settings": asdict(protocol)
         | {
@@ -62,6 +64,7 @@ def _run(combination: Combination, records: list[Record], baseline: list[Record]
         "name": combination.name,
         "samples": combination.samples,
         "annotators": combination.annotators,
+        "default": combination == DEFAULT,
         "annotations_used": mean["annotations_used"],
         "annotations_collected": mean["annotations_collected"],
         "delta_percent": None if combination == PASSIVE else 100 * saved,

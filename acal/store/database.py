@@ -1,35 +1,50 @@
 """The database: connecting, migrating, and locks across processes."""
 
+import math
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import (
-    Connection,
-    Engine,
-    create_engine,
-    event,
-    func,
-    inspect,
-    make_url,
-    select,
-    text,
-)
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from acal.errors import AcalError
-from acal.store.ledger import Ledger
-from acal.store.tables import Project
+from acal.files import clear_abandoned
+from acal.store.copying import copy_rows, lagging_sequences
+from acal.store.engines import open_engine
+from acal.store.links import GatewayQueries
+from acal.store.projects import Project
+from acal.store.rows import Row
+from acal.store.shared.storage import SharedStorage
+from acal.store.store import Store
+
+SQLITE_FILE = "state.sqlite3"
+SCRATCH = "scratch"
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_CHECKED_ON_OPENING_BYTES = 16 * 2**20
+"""A larger file would hold up every command, and is left to `acal doctor`."""
+_SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_POSTGRESQL_DAMAGE = ("XX001", "XX002")
+_LOCK_POLL_SECONDS = 0.1
 
 
 class BusyError(AcalError):
     """Another process holds the lock."""
+
+
+class DamagedError(AcalError):
+    """The database cannot be trusted."""
+
+
+class UnreachableError(AcalError):
+    """The database failed just now, which says nothing of what it holds."""
 
 
 class Database:
@@ -41,17 +56,37 @@ class Database:
             raise AcalError(
                 f"Cannot create {folder}: {error.strerror}. Set ACAL_HOME to a writable folder."
             ) from None
-        self._engine = _engine(url or f"sqlite:///{folder / 'state.sqlite3'}")
-        with self._explaining():
-            self._migrate()
+        clear_abandoned(folder / SCRATCH)
+        self._engine = open_engine(url or f"sqlite:///{folder / SQLITE_FILE}")
+        self.shared: SharedStorage | None = None
+        """Only PostgreSQL has it. SQLite has one writer, and routing must not wait for a model."""
+        if self._engine.dialect.name == "postgresql":
+            lock = partial(self.lock, wait=math.inf)
+            self.shared = SharedStorage(self._transaction, lock, folder / SCRATCH)
+        try:
+            file = folder / SQLITE_FILE
+            if not url and file.exists() and file.stat().st_size < _CHECKED_ON_OPENING_BYTES:
+                self._check_file()
+            with self._explaining():
+                self._migrate()
+        except AcalError:
+            self.close()
+            raise
 
     @contextmanager
-    def ledger(self, project: int) -> Iterator[Ledger]:
+    def store(self, project: int) -> Iterator[Store]:
         """One project's rows. Changes are committed on the way out, unless there is an error."""
         with self._explaining(), Session(self._engine, expire_on_commit=False) as session:
-            ledger = Ledger(session, project)
-            yield ledger
-            ledger.commit()
+            store = Store(session, project)
+            with store.transaction():
+                yield store
+
+    @contextmanager
+    def gateway(self) -> Iterator[GatewayQueries]:
+        """Lookups by a link or a session, which come before the project is known."""
+        with self._explaining(), Session(self._engine, expire_on_commit=False) as session:
+            yield GatewayQueries(session)
+            session.commit()
 
     def projects(self) -> list[Project]:
         with self._explaining(), Session(self._engine) as session:
@@ -61,6 +96,7 @@ class Database:
     def lock(self, name: str, wait: float = 0) -> Iterator[None]:
         """Hold a lock that ends with its process, however that dies."""
         busy = BusyError(f"Another acal process is busy with {name}. Try again in a moment.")
+        deadline = time.monotonic() + wait
         with ExitStack() as held:
             try:
                 held.enter_context(FileLock(self._locks / f"{name}.lock", timeout=wait))
@@ -73,14 +109,61 @@ class Database:
                     connection.detach()
                     held.callback(_close_quietly, connection)
                     key = zlib.crc32(name.encode())
-                    if not connection.scalar(select(func.pg_try_advisory_lock(key))):
-                        raise busy
+                    while not connection.scalar(select(func.pg_try_advisory_lock(key))):
+                        if time.monotonic() >= deadline:
+                            raise busy
+                        time.sleep(_LOCK_POLL_SECONDS)
                     connection.commit()
                     held.callback(_unlock_quietly, connection, key)
             yield
 
+    def check(self) -> None:
+        """Look through the whole database for damage."""
+        if self._engine.dialect.name == "sqlite":
+            self._check_file()
+        with self._explaining(), self._engine.connect() as connection:
+            if missing := Row.metadata.tables.keys() - set(inspect(connection).get_table_names()):
+                raise self._damaged(f"it lacks the table {min(missing)}")
+            if connection.dialect.name == "sqlite":
+                if orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                    raise self._damaged(f"rows of {orphan[0]} refer to rows that are gone")
+            elif lagging := lagging_sequences(connection):
+                raise self._damaged(f"the next id of {lagging[0]} is already in use")
+
+    def replace_rows(self, source: "Database") -> None:
+        """Take all its rows, as they are at one moment, in place of these: all or nothing."""
+        with source._explaining(), source._engine.connect() as reading:
+            if reading.dialect.name == "sqlite":
+                reading.exec_driver_sql("BEGIN")
+            else:
+                reading.execution_options(isolation_level="REPEATABLE READ")
+            with self._explaining(), self._engine.begin() as writing:
+                copy_rows(reading, writing)
+
     def close(self) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with self._explaining(), self._engine.begin() as connection:
+            yield connection
+
+    def _check_file(self) -> None:
+        with self._explaining(), self._engine.connect() as connection:
+            verdict = str(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar())
+        if verdict != "ok":
+            raise self._damaged(verdict.splitlines()[-1])
+
+    def _damaged(self, cause: str) -> DamagedError:
+        return DamagedError(
+            f"The database {self._place} is damaged: {cause}. Stop acal, and run "
+            "`acal restore BACKUP`. With no backup, move the database aside and run "
+            "`acal init --project ID`, which rebuilds it from Label Studio."
+        )
+
+    @property
+    def _place(self) -> str:
+        return self._engine.url.set(query={}).render_as_string(hide_password=True)
 
     def _migrate(self) -> None:
         # Alembic takes long to import, and is needed once in a release.
@@ -118,38 +201,13 @@ class Database:
             yield
         except DBAPIError as error:
             cause = str(error.orig).strip().splitlines()[0]
-            place = self._engine.url.set(query={}).render_as_string(hide_password=True)
-            raise AcalError(
-                f"Cannot use the database {place}: {cause}. Check that it is running, that its "
-                "disk has room, and that ACAL_DATABASE_URL is right."
+            is_damage = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _SQLITE_DAMAGE
+            if is_damage or getattr(error.orig, "sqlstate", None) in _POSTGRESQL_DAMAGE:
+                raise self._damaged(cause) from error
+            raise UnreachableError(
+                f"Cannot use the database {self._place}: {cause}. Check that it is running, that "
+                "its disk has room, and that ACAL_DATABASE_URL is right."
             ) from error
-
-
-def _engine(address: str) -> Engine:
-    try:
-        url = make_url(address)
-    except (ArgumentError, ValueError):
-        url = make_url("unknown://")
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg")
-        return create_engine(
-            url, pool_pre_ping=True, hide_parameters=True, connect_args={"connect_timeout": 10}
-        )
-    if url.get_backend_name() != "sqlite":
-        raise AcalError(
-            "ACAL_DATABASE_URL is not understood. Give it as "
-            "postgresql://user:password@host/database, or unset it to use SQLite."
-        )
-    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 60})
-
-    @event.listens_for(engine, "connect")
-    def _configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.execute("PRAGMA journal_mode=WAL")
-        connection.execute("PRAGMA foreign_keys=ON")
-        # An erased person's answers must not linger in free pages.
-        connection.execute("PRAGMA secure_delete=ON")
-
-    return engine
 
 
 def _unlock_quietly(connection: Connection, key: int) -> None:

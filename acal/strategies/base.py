@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from acal.annotations import Floats, Indices, Mask
+from acal.data.annotations import Floats, Indices, Mask
 from acal.strategies.policy import Policy
 from acal.strategies.snapshot import Snapshot
+from acal.strategies.tally import Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,17 @@ class SampleStrategy(Strategy, ABC):
         """A score for every item. The highest goes first, and NaN last."""
 
 
+class DiminishingStrategy(SampleStrategy):
+    """One that knows what answers on their way are worth, so an item can get several in a round."""
+
+    @abstractmethod
+    def scores_after(self, waiting: Indices) -> Floats:
+        """The scores once each item has been given this many answers that are not yet read."""
+
+    def scores(self) -> Floats:
+        return self.scores_after(Tally(self.snapshot, self.snapshot.pairs).waiting)
+
+
 class AnnotatorStrategy(Strategy, ABC):
     """Chooses who labels an item."""
 
@@ -52,3 +64,11 @@ class AnnotatorStrategy(Strategy, ABC):
 
         Infinity means "before everyone else", and NaN "only if nobody else can".
         """
+
+
+class ExploringStrategy(AnnotatorStrategy):
+    """One to which an annotator's first answers are worth more than their later ones."""
+
+    @abstractmethod
+    def bonus(self, annotators: Indices, waiting: Indices) -> Floats:
+        """What is added to the score of an answer that comes after `waiting` others of theirs."""

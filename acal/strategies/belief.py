@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acal.annotations import Floats
+from acal.data.annotations import Floats, Indices
 from acal.metrics.distributions import entropy
 from acal.strategies.snapshot import Snapshot
 from acal.strategies.tally import Tally
@@ -46,7 +46,8 @@ class Belief:
         return np.asarray((entropy(self.shares) - lasting) * (self.unheard > 0))
 
 
-def belief(snapshot: Snapshot) -> Belief:
+def belief(snapshot: Snapshot, waiting: Indices | None = None) -> Belief:
+    """`waiting` counts each item's answers on their way; by default, the snapshot's."""
     tally = Tally(snapshot, snapshot.pairs)
     counts = snapshot.votes.item_counts()
     totals = counts.sum(axis=0) + 1
@@ -55,7 +56,7 @@ def belief(snapshot: Snapshot) -> Belief:
         prior = np.where(np.isnan(snapshot.predictions), prior, snapshot.predictions)
     concentration = snapshot.concentration or _DEFAULT_CONCENTRATION
     evidence = concentration * prior + counts
-    asked = np.maximum(tally.by_item(tally.held), counts.sum(axis=1))
+    asked = counts.sum(axis=1) + (tally.waiting if waiting is None else waiting)
     team = max(1, int((snapshot.active | (tally.by_annotator(tally.answered) > 0)).sum()))
     return Belief(
         shares=evidence / evidence.sum(axis=1, keepdims=True),

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 class Policy:
     """What the planner may spend, and how it chooses. docs/settings.md explains each field."""
 
-    sample_strategy: str = "information"
-    annotator_strategy: str = "panel"
+    sample_strategy: str = "precision"
+    annotator_strategy: str = "perspective"
     min_annotations: int = 1
     max_annotations: int = 5
     budget: int | None = None
@@ -20,3 +20,7 @@ class Policy:
     stop_width: float | None = None
     balance_groups: bool = False
     seed: int = 0
+    expected_annotators: int = 0
+    """How many are still to arrive. Their share of the budget and of the sample waits for them."""
+    first_release: bool = False
+    """Attached under the first release, whose default budget and random sample it keeps."""

@@ -1,10 +1,11 @@
 """All that the planner knows about a campaign. Items and annotators are positions in `votes`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Protocol
 
-from acal.annotations import Floats, Indices, Mask, Vectors, Votes
+from acal.data.annotations import Floats, Indices, Mask, Vectors, Votes
 
 
 class PairState(IntEnum):
@@ -32,6 +33,19 @@ class Pairs:
     has_draft: Mask
     pinned: Mask
     """Assigned by hand or for the pilot, so it never expires or moves."""
+
+
+class TeamPosterior(Protocol):
+    """The perspective model's reading of the snapshot's votes."""
+
+    def errors_and_values(
+        self, items: Indices, annotators: Indices | None = None
+    ) -> tuple[Floats, Floats]:
+        """By item, the expected JS divergence between its estimate and the full team; and by item
+        and annotator, how much of that their answer would remove, or zero if they have given it."""
+
+    def learning_values(self, annotators: Indices, waiting: Indices) -> Floats:
+        """What an answer adds to that by making its author better known, after `waiting` more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,3 +80,9 @@ class Snapshot:
     """By annotator and label: the model's logit offsets; zeros for the average person."""
     concentration: float | None = None
     """How many votes a prediction is worth, as the Dirichlet prior of an item's distribution."""
+    posterior: TeamPosterior | None = None
+    """None until there is a model."""
+    left_out: Mask | None = None
+    """By annotator: their answers are paid for, but count for no item. They are never active."""
+    sample_ids: Sequence[str] | None = None
+    """By item: what its place in the random sample goes by, where that is not its id."""

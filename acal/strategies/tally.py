@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from acal.annotations import Floats, Indices, Mask
+from acal.data.annotations import Floats, Indices, Mask
 from acal.strategies.snapshot import Pairs, PairState, Snapshot
 
 # The most cells of an (items, annotators) mask to hold at once.
@@ -46,6 +46,12 @@ class Tally:
         return self.by_annotator(self.open)
 
     @cached_property
+    def waiting(self) -> Indices:
+        """By item: answers that are held, but that are not among the snapshot's votes."""
+        read = np.bincount(self.snapshot.votes.item, minlength=len(self.snapshot.routable))
+        return np.asarray(np.maximum(self.by_item(self.held) - read, 0))
+
+    @cached_property
     def quota_left(self) -> Floats:
         """By annotator: how many more pairs they may be given; negative when over their quota."""
         quota = self.snapshot.quota
@@ -56,6 +62,9 @@ class Tally:
         return np.asarray(self.pairs.state == int(state))
 
     def by_item(self, rows: Mask) -> Indices:
+        """It does not count the pairs of annotators who are left out."""
+        if self.snapshot.left_out is not None and self.snapshot.left_out.any():
+            rows = rows & ~self.snapshot.left_out[self.pairs.annotator]
         return np.bincount(self.pairs.item[rows], minlength=len(self.snapshot.routable))
 
     def by_annotator(self, rows: Mask) -> Indices:
@@ -91,7 +100,7 @@ class Tally:
         step = max(_CELLS // max(len(self.snapshot.active), 1), 1)
         return (items[start : start + step] for start in range(0, len(items), step))
 
-    def releasing(self, positions: Indices, state: PairState) -> Tally:
+    def taking_back(self, positions: Indices, state: PairState) -> Tally:
         if not len(positions):
             return self
         states = self.pairs.state.copy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acal.annotations import Floats
+from acal.data.annotations import Floats
 
 
 def margin(probabilities: Floats) -> Floats:

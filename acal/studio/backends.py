@@ -1,6 +1,6 @@
 """ML backends, webhooks and stored predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,9 @@ class Backends:
                     self._sdk.ml.update(ours[0].id, **fields)
                 else:
                     self._sdk.ml.create(**fields)
+                    # On a busy SQLite, Label Studio replays a request that had half succeeded.
+                    for extra in [found for found in self.list(project) if found.title == NAME][1:]:
+                        self._sdk.ml.delete(extra.id)
         except RefusedError as error:
             raise RefusedError(_connection_advice(error, url), error.status) from None
         self.watch(project, url, replacing=[backend.url for backend in ours])
@@ -79,34 +82,59 @@ class Backends:
         }
         with self._connection.calling("add a webhook"):
             hooks = self._webhooks(project, [url, *replacing])
-            for extra in hooks[1:]:
-                self._sdk.webhooks.delete(extra.id)
             if hooks:
                 self._sdk.webhooks.update(hooks[0].id, **fields)
             else:
                 self._sdk.webhooks.create(project=project, **fields)
+                hooks = self._webhooks(project, [url])
+            for extra in hooks[1:]:
+                self._sdk.webhooks.delete(extra.id)
 
     def add_predictions(self, project: int, predictions: Sequence[Mapping[str, Any]]) -> bool:
-        """Store `{task, result, score}` records. False if a task or a label has just gone."""
+        """Store `{task, result, score}` records. False unless each is now there just once.
+
+        A task or a label may just have gone, or Label Studio may have replayed the request.
+        """
         records = [{**prediction, "model_version": NAME} for prediction in predictions]
         try:
             with self._connection.calling("import the predictions"):
-                created = self._sdk.projects.import_predictions(project, request=records).created
+                before = self._count_predictions(project)
+                self._sdk.projects.import_predictions(project, request=records)
+                return self._count_predictions(project) - before == len(records)
         except RefusedError:
             return False
-        return bool(created == len(records))
 
     def replace_prediction(self, prediction: Mapping[str, Any]) -> None:
         """Store a `{task, result, score}` record in place of the task's earlier one, if any."""
         with self._connection.calling(f"update the prediction of task {prediction['task']}"):
-            stored = self._sdk.predictions.list(task=prediction["task"])
-            ours = [row.id for row in stored if row.model_version == NAME]
-            for extra in ours[1:]:
-                self._sdk.predictions.delete(extra)
-            if ours:
+            if ours := self._predictions(prediction["task"]):
                 self._sdk.predictions.update(ours[0], **prediction)
             else:
                 self._sdk.predictions.create(**prediction, model_version=NAME)
+                ours = self._predictions(prediction["task"])
+            for extra in ours[1:]:
+                self._sdk.predictions.delete(extra)
+
+    def delete_predictions(self, project: int, versions: Collection[str]) -> None:
+        """The shared ones, and those of these versions that Label Studio got from the backend."""
+        path = f"/api/projects/{project}/model-versions/"
+        with self._connection.calling("delete the predictions"):
+            for version in self._connection.request("GET", path).keys() & {NAME, *versions}:
+                self._connection.request("DELETE", path, {"model_version": version})
+
+    def prediction_versions(self, project: int) -> Sequence[tuple[str, int, str]]:
+        """Each model version, its count of predictions and when its last was made; newest first."""
+        path = f"/api/projects/{project}/model-versions/?extended=true"
+        with self._connection.calling("list the predictions' model versions"):
+            rows = self._connection.request("GET", path)["static"]
+        return [(row["model_version"] or "", row["count"], row["latest"]) for row in rows]
+
+    def _count_predictions(self, project: int) -> int:
+        by_version = self._connection.request("GET", f"/api/projects/{project}/model-versions/")
+        return int(by_version.get(NAME, 0))
+
+    def _predictions(self, task: int) -> Sequence[int]:
+        return [r.id for r in self._sdk.predictions.list(task=task) if r.model_version == NAME]
 
     def _webhooks(self, project: int, urls: Sequence[str]) -> Sequence[Any]:
         return [

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from acal.studio.backends import Backends
 from acal.studio.connection import Connection
+from acal.studio.drafts import Drafts
 from acal.studio.projects import Projects
 from acal.studio.tasks import Tasks
 from acal.studio.users import Users
@@ -11,9 +12,11 @@ from acal.studio.users import Users
 
 class Studio:
     def __init__(self, url: str, api_key: str) -> None:
+        self.token = api_key
         self._connection = Connection(url, api_key)
         self.projects = Projects(self._connection)
         self.tasks = Tasks(self._connection)
+        self.drafts = Drafts(self._connection)
         self.users = Users(self._connection)
         self.backends = Backends(self._connection)
 
@@ -21,3 +24,12 @@ class Studio:
     def server_time(self) -> datetime:
         """Label Studio's clock at its last answer, to the second."""
         return self._connection.server_time
+
+    @property
+    def tells_time(self) -> bool:
+        """False if it sends no Date header, so that `server_time` is our own clock."""
+        return self._connection.tells_time
+
+    @property
+    def version(self) -> str | None:
+        return self._connection.version

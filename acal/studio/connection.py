@@ -1,6 +1,7 @@
 """The SDK's client, with its failures put into words."""
 
 import json
+import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -12,6 +13,8 @@ import httpx
 from acal.errors import AcalError
 
 _TIMEOUT = httpx.Timeout(120, connect=10)
+_OLDEST_VERSION = (1, 16)
+"""The first to count many projects' tasks in one request."""
 _NEW_TOKEN = (
     "Create a personal access token under Account & Settings in Label Studio, and put it in "
     "LABEL_STUDIO_API_KEY. A legacy token works only where the organization has switched them on."
@@ -37,6 +40,9 @@ class _RenewOnce(httpx.Auth):
 
     def __init__(self, url: str, api_key: str) -> None:
         self._url, self._api_key = f"{url}/api/token/refresh/", api_key
+        is_personal = api_key.count(".") == 2
+        self.header = "Bearer unset" if is_personal else f"Token {api_key}"
+        """For the requests that the SDK does not make. A bearer is renewed once it is refused."""
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
         response = yield request
@@ -45,34 +51,71 @@ class _RenewOnce(httpx.Auth):
             renewed = yield httpx.Request(
                 "POST", self._url, json=body, extensions=request.extensions
             )
-            request.headers["authorization"] = f"Bearer {renewed.json()['access']}"
+            request.headers["authorization"] = self.header = f"Bearer {renewed.json()['access']}"
             yield request
 
 
 class Connection:
     def __init__(self, url: str, api_key: str) -> None:
-        from label_studio_sdk import LabelStudio
+        # `LabelStudio` adds exports to it, and with them every cloud's library: 46 MB.
+        from label_studio_sdk.base_client import LabelStudioBase
 
         self.url = url.rstrip("/")
         self.server_time = datetime.now(UTC)
         """Label Studio's clock at its last answer, which ours may differ from."""
-        self._api_key = api_key
-        http = httpx.Client(
-            auth=_RenewOnce(self.url, api_key),
+        self.version: str | None = None
+        """Known from the first request on."""
+        self.tells_time = True
+        """Bare uWSGI sends no Date header, and then our own clock stands in."""
+        self._api_key, self._auth = api_key, _RenewOnce(self.url, api_key)
+        self._http = httpx.Client(
+            auth=self._auth,
             timeout=_TIMEOUT,
             # Reused connections stall for 40 ms a request on Label Studio's own server.
             limits=httpx.Limits(max_keepalive_connections=0),
             event_hooks={"response": [self._inspect]},
         )
-        with self.calling("accept the token"):
+        with self._explaining("accept the token"):
             # The SDK would repeat an import that failed after it was committed.
-            self.sdk: Any = LabelStudio(
-                base_url=f"{self.url}/", api_key=api_key, httpx_client=http, max_retries=0
+            self.sdk: Any = LabelStudioBase(
+                base_url=f"{self.url}/", api_key=api_key, httpx_client=self._http, max_retries=0
             )
 
     @contextmanager
     def calling(self, action: str) -> Iterator[None]:
         """Turn the SDK's errors into ours. `action` completes "Label Studio did not ..."."""
+        with self._explaining(action):
+            if self.version is None:
+                self.version = self._supported_version()
+            yield
+
+    def request(self, method: str, path: str, body: object = None) -> Any:
+        """Within `calling`, for a route that the SDK lacks or is slow on."""
+        from label_studio_sdk.core.api_error import ApiError
+
+        headers = {"authorization": self._auth.header}
+        response = self._http.request(method, self.url + path, json=body, headers=headers)
+        is_json = response.content and "json" in response.headers.get("content-type", "")
+        content = response.json() if is_json else None
+        if response.is_error:
+            raise ApiError(status_code=response.status_code, body=content)
+        return content
+
+    def _supported_version(self) -> str:
+        response = self._http.get(f"{self.url}/api/version/")
+        if response.is_server_error or response.status_code == 429:
+            raise self._explain("name its version", response.status_code, "")
+        version = str(response.json().get("release", "")) if response.is_success else ""
+        numbers = tuple(map(int, re.findall(r"\d+", version)[:2]))
+        if numbers and numbers < _OLDEST_VERSION:
+            raise UnavailableError(
+                f"Label Studio at {self.url} is version {version}, and acal needs "
+                f"{'.'.join(map(str, _OLDEST_VERSION))} or later. Upgrade Label Studio."
+            )
+        return version
+
+    @contextmanager
+    def _explaining(self, action: str) -> Iterator[None]:
         from label_studio_sdk.core.api_error import ApiError
 
         try:
@@ -100,8 +143,10 @@ class Connection:
                 raise
 
     def _inspect(self, response: httpx.Response) -> None:
-        if date := response.headers.get("date"):
-            self.server_time = parsedate_to_datetime(date).astimezone(UTC)
+        date = response.headers.get("date")
+        self.tells_time = bool(date)
+        when = parsedate_to_datetime(date) if date else datetime.now(UTC).replace(microsecond=0)
+        self.server_time = when.astimezone(UTC)
         status = response.status_code
         is_json = "json" in response.headers.get("content-type", "")
         # A proxy's 404 page must never be taken for a deleted project.

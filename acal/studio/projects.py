@@ -1,13 +1,15 @@
 """Projects and their counters."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import count
 from typing import Any
 
 from acal.studio.connection import Connection
 
-_PAGE = 100
+_PAGE, _SHORT_PAGE = 100, 30
+_MOST_REPLAYS = 15
 _FIELDS = "id,title,description,created_at,label_config,expert_instruction,show_instruction"
 
 
@@ -28,6 +30,13 @@ class StudioProject:
 
 
 @dataclass(frozen=True)
+class Listed:
+    id: int
+    created_at: datetime
+    description: str
+
+
+@dataclass(frozen=True)
 class Counts:
     tasks: int
     annotations: int
@@ -45,6 +54,22 @@ class Projects:
     def all(self) -> list[StudioProject]:
         return list(self._list())
 
+    def newer_than(self, project: int) -> list[Listed]:
+        """The newest first. An inbox is always newer than its main project."""
+        listed: list[Listed] = []
+        for page_number in count(1):
+            with self._connection.calling("list the projects"):
+                page = self._sdk.projects.with_raw_response.list(
+                    include="id,created_at,description",
+                    ordering="-id",
+                    page=page_number,
+                    page_size=_SHORT_PAGE,
+                )
+            listed += [Listed(row.id, row.created_at, row.description or "") for row in page.items]
+            if not page.response.next or listed[-1].id <= project:
+                break
+        return [found for found in listed if found.id > project]
+
     def counts(self, projects: Collection[int]) -> dict[int, Counts]:
         """Counters of those of these projects that exist. An edit moves none of them."""
         ids, counts = sorted(projects), {}
@@ -61,8 +86,29 @@ class Projects:
         return counts
 
     def create(self, **fields: object) -> int:
+        """On a busy SQLite, Label Studio replays a request that had half succeeded."""
         with self._connection.calling("create the project"):
             return int(self._sdk.projects.create(**fields).id)
+
+    def create_once(self, **fields: object) -> int:
+        """Like `create`, and deletes the doubles that a replay has left."""
+        with self._connection.calling("create the project"):
+            earlier = self._newest(1)
+            made = _project(self._sdk.projects.create(**fields))
+            newest = self._newest(_MOST_REPLAYS + 1, title=made.title)
+        replays = [
+            found.id
+            for found in newest
+            if (earlier[0].id if earlier else 0) < found.id < made.id
+            and replace(found, id=made.id, created_at=made.created_at) == made
+        ]
+        self.delete_empty(replays)
+        return made.id
+
+    def delete_empty(self, projects: Collection[int]) -> None:
+        for project, counts in self.counts(projects).items():
+            if not counts.tasks:
+                self.delete(project)
 
     def update(self, project: int, **fields: object) -> None:
         with self._connection.calling(f"update project {project}"):
@@ -78,6 +124,12 @@ class Projects:
     def delete(self, project: int) -> None:
         with self._connection.deleting(f"project {project}"):
             self._sdk.projects.delete(project)
+
+    def _newest(self, number: int, **filters: str) -> list[StudioProject]:
+        page = self._sdk.projects.with_raw_response.list(
+            include=_FIELDS, ordering="-id", page_size=number, **filters
+        )
+        return list(map(_project, page.items))
 
     def _list(self, **filters: str) -> Iterator[StudioProject]:
         page_number = 1

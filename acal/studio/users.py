@@ -1,9 +1,17 @@
 """The accounts of the token's organization."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from acal.studio.connection import Connection
+from acal.studio.connection import Connection, RefusedError
+
+
+@dataclass(frozen=True)
+class StudioAccount:
+    email: str
+    joined_at: datetime
 
 
 class Users:
@@ -13,7 +21,10 @@ class Users:
 
     def emails(self) -> dict[int, str]:
         """The email of each present member, by user id."""
-        emails: dict[int, str] = {}
+        return {user_id: account.email for user_id, account in self.accounts().items()}
+
+    def accounts(self) -> dict[int, StudioAccount]:
+        accounts: dict[int, StudioAccount] = {}
         organization, page_number = self._me.active_organization, 1
         while True:
             with self._connection.calling("list the users"):
@@ -22,10 +33,21 @@ class Users:
                 )
             # A removed member stays in the list, with "Deleted" for an email.
             users = (member.user for member in page.items if "@" in member.user.email)
-            emails |= {user.id: user.email.lower() for user in users}
+            accounts |= {u.id: StudioAccount(u.email.lower(), u.date_joined) for u in users}
             if not page.response.next:
-                return emails
+                return accounts
             page_number += 1
+
+    def create(self, email: str) -> int:
+        """The id of the account with this email, made if need be. A new one cannot log in."""
+        try:
+            with self._connection.calling(f"create an account for {email}"):
+                return int(self._sdk.users.create(email=email, username=email).id)
+        except RefusedError:
+            user_ids = {known: user_id for user_id, known in self.emails().items()}
+            if email.lower() not in user_ids:
+                raise
+            return user_ids[email.lower()]
 
     def invite_path(self) -> str:
         """The signup link, without the server's address."""

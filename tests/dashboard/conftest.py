@@ -1,3 +1,3 @@
-from tests.management.stored import fresh, run, underway
+from tests.manage.stored import fresh, run, underway
 
 __all__ = ["fresh", "run", "underway"]

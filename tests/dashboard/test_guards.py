@@ -1,10 +1,11 @@
+import re
 import stat
 
-from acal.routing.connecting import backend_password
-from acal.server.dashboard import figure_pages, people_pages, steering_pages, task_pages
+from acal.manage.connecting import backend_password
+from acal.server.dashboard import pages, setup
 from acal.server.dashboard.login import dashboard_password, describe_login
 from tests.dashboard.client import Dashboard
-from tests.management.stored import email, everything
+from tests.manage.stored import email, everything
 
 FORM = {"task": "1", "email": email(1), "verdict": "discard", "budget": "1", "quota": "1"}
 
@@ -12,11 +13,15 @@ FORM = {"task": "1", "email": email(1), "verdict": "discard", "budget": "1", "qu
 def routes(method):
     paths = (
         route.path
-        for pages in (figure_pages, people_pages, steering_pages, task_pages)
-        for route in pages.router.routes
+        for router in pages.routers()
+        for route in router.routes
         if method in route.methods
     )
-    return ["/dashboard/1" + path.format(member=1, name=1, change="pause") for path in paths]
+    projectless = [f"/dashboard{r.path}" for r in setup.router.routes if method in r.methods]
+    return projectless + [
+        "/dashboard/1" + re.sub(r"\{\w+\}", "1", path.replace("{change}", "pause"))
+        for path in paths
+    ]
 
 
 def test_no_page_or_action_works_without_a_login(fresh):
@@ -44,7 +49,7 @@ def test_no_action_works_without_its_token_or_from_another_port(fresh):
 
 
 def test_the_password_is_random_and_private_unless_one_is_set(fresh, monkeypatch):
-    workspace, file = fresh.workspace, fresh.workspace.folder / "dashboard-password"
+    workspace, file = fresh.installation, fresh.installation.folder / "dashboard-password"
     assert str(file) in describe_login(workspace)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     generated, dashboard = file.read_text().strip(), Dashboard(fresh)
@@ -60,7 +65,7 @@ def test_the_password_is_random_and_private_unless_one_is_set(fresh, monkeypatch
 def test_guessing_is_slowed_down(fresh):
     dashboard = Dashboard(fresh, logged_in=False)
     assert [dashboard.log_in("guess").status_code for _ in range(6)] == [401] * 5 + [429]
-    assert dashboard.log_in(dashboard_password(fresh.workspace)).status_code == 429
+    assert dashboard.log_in(dashboard_password(fresh.installation)).status_code == 429
 
 
 def test_the_cookie_stays_with_the_dashboard_and_ends_at_logout(fresh):
@@ -72,12 +77,12 @@ def test_the_cookie_stays_with_the_dashboard_and_ends_at_logout(fresh):
     dashboard.http.cookies.update(copied)
     assert dashboard.http.get("/").url.path == "/dashboard/login"
 
-    cookie = dashboard.log_in(dashboard_password(fresh.workspace)).headers["set-cookie"]
+    cookie = dashboard.log_in(dashboard_password(fresh.installation)).headers["set-cookie"]
     assert {"HttpOnly", "Path=/dashboard", "SameSite=lax"} <= set(cookie.split("; "))
 
 
 def test_a_login_leads_only_to_the_dashboards_own_pages(fresh):
-    dashboard, password = Dashboard(fresh, logged_in=False), dashboard_password(fresh.workspace)
+    dashboard, password = Dashboard(fresh, logged_in=False), dashboard_password(fresh.installation)
     own = "/dashboard/1/tasks?q=two+words"
     assert dashboard.log_in(password, next=own).headers["location"] == own
     for other in ("//example.com", "https://example.com/dashboard/", "/dashboard/../metrics"):

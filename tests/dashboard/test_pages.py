@@ -6,13 +6,11 @@ from html.parser import HTMLParser
 
 import pytest
 
-from acal.campaign.collected import current
-from acal.campaign.history import model_history
 from acal.formats.exporting import FORMATS
-from acal.store.tables import ConfigVersion, Member, Task
+from acal.views.history import model_history
 from benchmarks.stored_campaign import answer_tasks, stored_campaign, train_model
 from tests.dashboard.client import PAGES, Dashboard
-from tests.management.stored import email, everything, give, plan
+from tests.manage.stored import email, everything, give, plan
 
 pytestmark = pytest.mark.slow
 
@@ -30,7 +28,7 @@ class Tags(HTMLParser):
 
 
 def test_every_page_of_an_empty_project_shows_beside_another_project(fresh):
-    dashboard = Dashboard(stored_campaign(fresh.workspace.home, 0, 0, project=2))
+    dashboard = Dashboard(stored_campaign(fresh.installation.home, 0, 0, project=2))
     pages = {path: dashboard.page(path) for path in PAGES}
     assert "Three steps to the first answers" in pages[""]
     assert "There is no model yet" in pages["model"]
@@ -42,14 +40,17 @@ def test_every_page_of_an_empty_project_shows_beside_another_project(fresh):
 
 
 def test_texts_labels_and_emails_stay_text_on_every_page(underway, run):
-    with underway.ledger() as ledger:
-        ledger.project.title = ledger.project.error = MARKUP
-        for task in ledger.find(Task):
+    with underway.store() as store:
+        store.project.title = store.project.error = MARKUP
+        for task in store.tasks.all():
             task.data = {"text": f"{MARKUP} {task.id}", MARKUP: MARKUP}
-        for member in ledger.find(Member):
-            member.email, member.attributes = f"{member.id}{MARKUP}", {MARKUP: f"{member.id % 2}"}
+        for annotator in store.annotators.all():
+            annotator.email, annotator.attributes = (
+                f"{annotator.id}{MARKUP}",
+                {MARKUP: f"{annotator.id % 2}"},
+            )
         quoted = MARKUP.replace("<", "&lt;").replace('"', "&quot;")
-        version = ledger.get(ConfigVersion, (1, 1))
+        version = store.configs.current()
         version.label_config = version.label_config.replace(
             "</Choices>", f'<Choice value="{quoted}"/></Choices>'
         )
@@ -76,19 +77,19 @@ def test_the_pages_show_the_figures_of_the_commands(underway, run):
 
     answer_tasks(underway, range(100, 130))
     train_model(underway)
-    collected, evaluated = current(underway), json.loads(run("evaluate", "--json"))
-    older, newer = model_history(underway, collected, collected.questions[0])
+    campaign, evaluated = underway.campaign(), json.loads(run("evaluate", "--json"))
+    older, newer = model_history(campaign, underway.models, campaign.questions[0])
     assert older.held_out == newer.held_out == evaluated["items"]
     assert newer.evaluation.scores.js == pytest.approx(evaluated["js"])
     assert newer.evaluation.prior.f1 == pytest.approx(evaluated["prior"]["f1"])
 
 
 def test_versions_are_charted_against_the_prior_once_enough_is_held_out(fresh):
-    campaign = stored_campaign(fresh.workspace.home, 300, 3, {"irr_percent": 20}, project=2)
+    attached = stored_campaign(fresh.installation.home, 300, 3, {"irr_percent": 20}, project=2)
     for items in (range(40), range(40, 300)):
-        answer_tasks(campaign, items, each=2)
-        train_model(campaign)
-    page = Dashboard(campaign).page("model")
+        answer_tasks(attached, items, each=2)
+        train_model(attached)
+    page = Dashboard(attached).page("model")
     assert "closer to the team&#39;s opinions than the prior" in page
     assert page.count("<polyline") == 8
 
@@ -109,6 +110,7 @@ def test_a_refused_form_keeps_what_was_typed_and_changes_nothing(fresh):
     page = dashboard.post("settings", budget="77", inbox_depth="0", back="/dashboard/1/settings")
     assert "Not done." in page.text
     assert 'value="77"' in page.text
+    assert "“Inbox depth”" in page.text
     assert "type annotator-1" in dashboard.post("annotators/erase", email=email(1)).text
     upload = {"file": ("../our team.csv", b"email,team\nnobody@example.com,a")}
     assert "Nobody in the file" in dashboard.post("annotators/attributes", upload).text
@@ -125,9 +127,9 @@ def test_a_settings_page_left_open_does_not_undo_a_later_change(fresh, run):
 
 def test_a_mistake_in_the_settings_file_is_shown_in_place_of_the_page(fresh):
     dashboard = Dashboard(fresh)
-    with fresh.workspace.settings_file.path.open("a") as file:
+    with fresh.installation.settings_file.path.open("a") as file:
         file.write('budget = "plenty"\n')
-    assert "The setting budget" in dashboard.http.get("/").text
+    assert "The setting “Budget” = &#39;plenty&#39;" in dashboard.http.get("/").text
 
 
 def test_every_export_downloads_under_pseudonyms(underway):
@@ -149,8 +151,8 @@ def test_a_config_with_several_questions_is_shown_and_decided_question_by_questi
         '<Rating name="force" toName="text" maxRating="3"/><Choices name="about" toName="text" '
         'choice="multiple"><Choice value="work"/><Choice value="home"/></Choices>'
     )
-    with underway.ledger() as ledger:
-        version = ledger.get(ConfigVersion, (1, 1))
+    with underway.store() as store:
+        version = store.configs.current()
         version.label_config = version.label_config.replace("</Choices>", f"</Choices>{more}")
     dashboard = Dashboard(underway)
     for path in ("annotators", "annotators/1", "agreement", "model", "tasks", "balance"):

@@ -1,5 +1,9 @@
 """Small made-up files, and ways to compare what is read from them."""
 
+import csv
+import io
+import json
+
 LONG = (
     "item_id,annotator_id,label,text\n"
     '007,a1,No,"Café, at last"\n'
@@ -115,3 +119,34 @@ MFTC = [
         ],
     }
 ]
+
+TEXTS = (
+    "The bus was late again",
+    "A pleasant ride home",
+    "Nobody checked my ticket",
+    "Far too warm",
+)
+TEAM = {
+    "ana": ("rude", "polite", "rude", "rude"),
+    "ben": ("rude", "polite", "polite", "rude"),
+    "cal": ("polite", "polite", "polite", "rude"),
+}
+"""Each annotator's label for each of `TEXTS`."""
+TEAM_ROWS = [(n, text, who, TEAM[who][n]) for n, text in enumerate(TEXTS) for who in TEAM]
+
+
+def by_text(annotations, question=None):
+    """Each annotator's labels in the order of `TEXTS`, whatever ids the items have."""
+    texts = dict(zip(annotations.items.index, annotations.texts(), strict=True))
+    given = {(who, texts[item][0]): label for item, who, label in votes(annotations, question)}
+    people = sorted({who for who, _ in given})
+    return {who: tuple(given.get((who, text)) for text in TEXTS) for who in people}
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def sheet(*rows):
+    csv.writer(written := io.StringIO()).writerows(rows)
+    return written.getvalue()

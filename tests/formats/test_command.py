@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,13 @@ def test_export_reports_on_stdout_and_notes_on_stderr(acal, save, tmp_path):
     assert "(parquet): 5 annotations of 3 items by 2 annotators" in outcome.out
     assert "Note: Repeated answers count once" in outcome.err
     assert votes(read(out)) == LONG_VOTES
+
+
+def test_a_report_begins_with_how_the_files_were_read(acal, save):
+    files = [save(f"text,label\nHi,x\nBye,{label}\n", f"{label}.csv") for label in "xy"]
+    assert acal("agreement", *files).out.startswith("Read 2 files as a table with a row per answer")
+    outcome = acal("agreement", *files, "--json", "--annotator-per-file", "--encoding", "utf-8")
+    assert (json.loads(outcome.out)["annotators"], outcome.err[:12]) == (2, "Read 2 files")
 
 
 def test_a_declared_label_may_hold_a_comma(acal, save, tmp_path):
@@ -41,6 +49,7 @@ def test_an_input_is_never_overwritten(acal, save, tmp_path):
         ("data.csv -o .", "is a folder"),
         ("data.csv -o out --project 3", "Give only one"),
         ("-o out --items data.csv", "--items describes a file"),
+        ("-o out --no-annotator-per-file", "--annotator-per-file describes a file"),
     ],
 )
 def test_mistakes_are_explained(acal, save, tmp_path, monkeypatch, arguments, message):

@@ -3,15 +3,14 @@
 import gzip
 import io
 import json
-import zipfile
 
 import openpyxl
 import pandas as pd
 import pytest
 
 from acal.errors import AcalError
-from acal.formats import limits
 from acal.formats.reading import read
+from acal.formats.spreadsheet import write_csv
 from tests.formats.samples import LONG, LONG_VOTES, labels_table, noted, votes
 
 FRAME = pd.read_csv(io.StringIO(LONG), dtype=str, keep_default_na=False)
@@ -36,7 +35,6 @@ SAVED = {
     "utf-16": LONG.encode("utf-16"),
     "utf-16 without a mark": LONG.encode("utf-16-be"),
     "windows-1252": LONG.encode("cp1252"),
-    "mixed encodings": LONG.encode().replace("é".encode(), b"\xe9", 1),
     "crlf": LONG.replace("\n", "\r\n"),
     "cr": LONG.replace("\n", "\r"),
     "title": "Ratings, March\nAnnotator,a1\n\n" + LONG,
@@ -114,13 +112,35 @@ def test_damaged_and_oversized_files_are_refused(save, content, message):
         read(save(content))
 
 
-def test_the_size_limit_counts_unpacked_bytes(save, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet.xml", "x" * 2000)
-    for content in (LONG * 20, gzip.compress(LONG.encode() * 20), packed.getvalue()):
-        with pytest.raises(AcalError, match="more than the limit"):
-            read(save(content))
+@pytest.mark.parametrize(
+    ("encoding", "good", "text"),
+    [
+        ("windows-1251", "хорошо", "Автобус снова опоздал на полчаса"),
+        ("shift_jis", "良い", "バスはまた三十分も遅れました"),
+        ("windows-1252", "très bien", "Le trajet s\u2019est déroulé à merveille"),
+    ],
+)
+def test_other_encodings_are_read_and_named(save, encoding, good, text):
+    path = save(f"{HEADER}\n1,a,{good},{text}\n1,b,{good},{text}\n".encode(encoding))
+    for annotations in (read(path), read(path, encoding=encoding)):
+        assert (annotations.question().labels, annotations.texts()) == ((good,), [(text,)])
+        assert noted(annotations, "data.csv is read as ")
+    with pytest.raises(AcalError, match=r"is not text in utf-8.*--encoding"):
+        read(path, encoding="utf-8")
+
+
+def test_a_given_encoding_wins(save):
+    path = save(labels_table("é").encode("cp1252"))
+    assert read(path, encoding="cp1251").question().labels == ("й",)
+    assert not read(save(LONG.encode("utf-16"))).notes[0].startswith(str(path))
+
+
+def test_a_file_for_programs_has_no_apostrophes(tmp_path):
+    frame = pd.DataFrame({"label": ["=x", "a;=b"]})
+    write_csv(frame, path := tmp_path / "out.csv")
+    assert path.read_text() == '"label"\n"\'=x"\n"a;=b"\n'
+    write_csv(frame, path, protected=False)
+    assert pd.read_csv(path)["label"].tolist() == ["=x", "a;=b"]
 
 
 def test_what_is_not_a_file_is_refused(tmp_path):

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from acal.annotations import Annotations
+from acal.data.annotations import Annotations
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.exporting import FORMATS, export
 from acal.formats.pseudonyms import default_key, pseudonymise, pseudonyms
 from acal.formats.reading import read, refine
 from acal.formats.spreadsheet import protect
-from acal.questions import Question
 from tests.formats.samples import LONG, answers
 
 FIRST, SECOND = "annotator-1@example.com", "annotator-2@example.com"
@@ -150,7 +150,7 @@ def test_crowd_kit_takes_one_question(campaign, tmp_path):
     export(
         refine(campaign, question="tone"), out := tmp_path / "out.csv", "crowd-kit", identify=True
     )
-    assert rows(out) == [{"task": "1", "worker": FIRST, "label": "'@odd"}]
+    assert rows(out) == [{"task": "1", "worker": FIRST, "label": "@odd", "source_id": "007"}]
 
 
 def test_lewidi_has_the_shared_tasks_keys(campaign, tmp_path):

@@ -3,9 +3,10 @@ import json
 import pandas as pd
 import pytest
 
+from acal.data.questions import Question
 from acal.errors import AcalError
+from acal.formats.cells import as_text
 from acal.formats.reading import read
-from acal.questions import Question
 from tests.formats.samples import (
     STUDIO_CSV,
     STUDIO_JSON,
@@ -120,3 +121,78 @@ def test_flat_columns_that_could_be_data_or_answers(save):
 def test_an_annotation_without_an_author_is_refused(save):
     with pytest.raises(AcalError, match="task 1: an annotation has no completed_by"):
         read(save([task(1, "Hi", annotation(1, None, choice("rude")))]))
+
+
+def part(name, kind, **value):
+    return {"from_name": name, "to_name": "text", "type": kind, "value": value}
+
+
+SPAN = {"start": 0, "end": 3, "text": "The", "labels": ["DET"]}
+BOX = {"x": 1, "y": 2, "width": 3, "height": 4, "rectanglelabels": ["bus"]}
+
+
+def every_kind(number, side, leaf, why):
+    return [
+        part("score", "number", number=number),
+        part("better", "pairwise", selected=side),
+        part("topic", "taxonomy", taxonomy=[["travel", leaf]]),
+        part("words", "labels", **SPAN),
+        part("why", "textarea", text=[why]),
+    ]
+
+
+RESULTS = [
+    every_kind(73, "left", "bus", "It was so very late"),
+    every_kind(12.5, "right", "rail", "No reason that I can give"),
+]
+EVERY_KIND = [task(5, "The bus", *(annotation(n, n, *r) for n, r in enumerate(RESULTS, 1)))]
+EVERY_KIND[0]["data"] |= {"audio": "/data/upload/1/a.wav", "shop": {"town": "Ely"}}
+EVERY_KIND_MIN = [
+    EVERY_KIND[0]["data"]
+    | {"id": 5, "annotator": n, "annotation_id": n}
+    | {p["from_name"]: [p["value"]] for p in result[:4]}
+    | {"why": result[4]["value"]["text"][0]}
+    for n, result in enumerate(RESULTS, 1)
+]
+EVERY_KIND_CSV = pd.DataFrame(EVERY_KIND_MIN).map(as_text).to_csv(index=False)
+CONFIG = """<View><Text name="text" value="$text"/><Audio name="audio" value="$audio"/>
+<Number name="score" toName="text" slider="true"/><Pairwise name="better" toName="text,audio"/>
+<Taxonomy name="topic" toName="text"><Choice value="travel"><Choice value="bus"/>
+<Choice value="rail"/></Choice><Choice value="food"/></Taxonomy>
+<Labels name="words" toName="text"><Label value="DET"/></Labels>
+<TextArea name="why" toName="text"/></View>"""
+
+
+@pytest.mark.parametrize("has_config", [False, True])
+@pytest.mark.parametrize(
+    "content", [EVERY_KIND, EVERY_KIND_MIN, EVERY_KIND_CSV], ids=["json", "min", "csv"]
+)
+def test_every_kind_of_control(save, content, has_config):
+    config = save(CONFIG, "config.xml") if has_config else None
+    annotations = read(save(content), label_config=config)
+    assert annotations.votes("score").number.tolist() == [73, 12.5]
+    assert annotations.question("score").scale == "interval"
+    assert votes(annotations, "better") == [("5", "1", "left"), ("5", "2", "right")]
+    assert votes(annotations, "topic.level2")[1] == ("5", "2", "travel > rail")
+    assert annotations.spans[["annotator_id", "label", "span_text"]].to_numpy().tolist() == [
+        ["1", "DET", "The"],
+        ["2", "DET", "The"],
+    ]
+    assert annotations.rows("score")["rationale"].tolist()[0] == "It was so very late"
+    assert annotations.items.loc["5", "shop"] == '{"town": "Ely"}'
+    assert (annotations.text_columns, annotations.media_columns) == (("text",), {"audio": "audio"})
+
+
+def test_one_question_can_be_picked_among_spans(save):
+    assert read(save(EVERY_KIND), question="score").spans is None
+    spans = read(save(EVERY_KIND), question="words")
+    assert (spans.questions, len(spans.spans), len(spans.unlabelled)) == ((), 2, 2)
+
+
+def test_boxes_are_answers_too(save):
+    export = [task(1, "", annotation(1, 3, part("box", "rectanglelabels", **BOX)))]
+    flat = [{"id": 1, "annotator": 3, "annotation_id": 1, "image": "a.png", "box": [BOX]}]
+    for content in (export, flat):
+        annotations = read(save(content))
+        assert json.loads(annotations.unlabelled["other"][0])[0]["value"] == BOX
+        assert "1 annotator, 1 item, 1 answer" in annotations.read_as

@@ -1,8 +1,8 @@
 import pytest
 
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.reading import read, refine
-from acal.questions import Question
 from tests.formats.samples import STUDIO_JSON, labels_table, noted
 
 

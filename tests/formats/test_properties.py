@@ -10,7 +10,8 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acal.annotations import Annotations
+from acal.data.annotations import Annotations
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.exporting import export
 from acal.formats.people import read_annotator_info
@@ -18,8 +19,8 @@ from acal.formats.predictions import read_predictions
 from acal.formats.reading import read
 from acal.formats.spreadsheet import protect, unprotect
 from acal.formats.texts import read_texts
-from acal.questions import Question
 from tests.formats import samples
+from tests.formats.test_tools import FILES
 
 TEXTS = st.text("'\"=+-@#,;|\t\r\n 1.aé[{\u2028\\😀", max_size=8)
 IDS = ["007", "7", "-1", "=a", "NA", "a,b", "text", "label", "id", "#1", "'x", "Total", "名"]
@@ -37,6 +38,7 @@ SEEDS = [
     "item_id,1,2\nx,0.5,0.5\n",
     *(samples.STUDIO_JSON, samples.STUDIO_MIN, samples.MFTC),
     *(samples.LEWIDI_2023, samples.LEWIDI_2025),
+    *(content for content in FILES.values() if not isinstance(content, bytes)),
 ]
 ODD_VALUES = [None, "", 0, -1.5, 10**30, True, [], {}, [[]], [None], {"a": []}, "a,b", "\x00"]
 ODD_PIECES = ['"', ",", "\n", "", "\x00", "\t", ";", "é", "[", "text", "id", "label", "1e999", " "]
@@ -108,5 +110,5 @@ def read_damaged(seed, path):
 
 
 def test_damaged_files_are_read_or_refused(tmp_path):
-    outcomes = {read_damaged(seed, tmp_path / "data") for seed in range(40)}
+    outcomes = {read_damaged(seed, tmp_path / "data") for seed in range(90)}
     assert outcomes == {0, 1, 2}

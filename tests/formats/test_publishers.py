@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.reading import read
-from acal.questions import Question
 from tests.formats.samples import LEWIDI_2023, LEWIDI_2025, MFTC, votes
 
 

@@ -3,16 +3,17 @@
 import pandas as pd
 import pytest
 
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.people import read_annotator_info
 from acal.formats.predictions import read_predictions
 from acal.formats.reading import read
 from acal.formats.texts import read_texts
-from acal.questions import Question
 from tests.formats.samples import LONG, MFTC, STUDIO_CSV, STUDIO_JSON, noted
 
 TURNS = [{"author": "A", "text": "Hi"}]
 STUDIO_TASKS = [{"item_id": str(task["id"])} | task["data"] for task in STUDIO_JSON]
+IMAGE = {"item_id": "1", "text": ""}
 QUESTION = Question("label", ("1", "2"))
 
 
@@ -29,6 +30,14 @@ QUESTION = Question("label", ("1", "2"))
         ("a.csv", "doc_id,text\n1,A\n1,B\n", [{"doc_id": "1", "text": text} for text in "AB"]),
         ("a.csv", "text,worker,label\nHi,a,x\nHi,b,y\n", [{"text": "Hi"}]),
         ("a.csv", "id,text,rater1,rater2\n1,Hi,x,y\n", [{"item_id": "1", "text": "Hi"}]),
+        ("a.csv", "text,topic\nHi,x\nHi,y\n", [{"text": "Hi", "topic": t} for t in "xy"]),
+        (
+            "a.csv",
+            "id,text,image\n1,,a.png\n1,,b.png\n",
+            [IMAGE | {"image": f"{n}.png"} for n in "ab"],
+        ),
+        ("a.csv", "image,kind\na.png,x\n,y\n", [{"image": "a.png", "kind": "x"}]),
+        ("a.csv", "image\na.png\n", [{"image": "a.png"}]),
         ("a.json", ["Hi"], [{"text": "Hi"}]),
         ("a.json", [{"data": {"dialogue": TURNS, "n": 3}}], [{"dialogue": TURNS, "n": 3}]),
         ("a.json", [{"id": 9, "data": {"id": "x", "text": 5}}], [{"item_id": "x", "text": "5"}]),
@@ -61,6 +70,14 @@ def test_annotator_info_is_indexed_by_email(save):
         "a@example.com": {"Gender": "Female", "Age": "30"},
         "b@example.com": {"Gender": "Female", "Age": "?"},
     }
+
+
+def test_lewidis_annotator_files(save):
+    info = save(
+        '{"a1": {"Age": "22", "Motto": "so,}",},\n" a2": {"Age": "DATA_EXPIRED",}}', "a.json"
+    )
+    annotations = read(save(LONG), annotator_info=info)
+    assert annotations.annotators.fillna("?").to_numpy().tolist() == [["22", "so,}"], ["?", "?"]]
 
 
 def test_annotator_info_matches_on_whichever_ids_fit(save):

@@ -15,12 +15,14 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def studio(tmp_path_factory):
     pytest.importorskip("label_studio", reason="Label Studio is not installed")
-    with local_studio(tmp_path_factory.mktemp("label-studio"), free_port()) as process:
+    local_files = {"LOCAL_FILES_SERVING_ENABLED": "true"}
+    local_files["LOCAL_FILES_DOCUMENT_ROOT"] = str(tmp_path_factory.getbasetemp())
+    with local_studio(tmp_path_factory.mktemp("label-studio"), free_port(), local_files) as process:
         yield StudioServer(process.url)
 
 
 @pytest.fixture
-def lab(studio, tmp_path, monkeypatch, acal):
+def lab(studio, tmp_path, monkeypatch, acal, with_encoder):
     """An empty folder to run acal in, against the real Label Studio."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LABEL_STUDIO_URL", studio.url)

@@ -1,20 +1,23 @@
 """A campaign on the real Label Studio, driven as its manager and annotators would drive it."""
 
 import json
+import math
 import os
 import subprocess
 import sys
 from collections import Counter
 from contextlib import ExitStack
 from functools import cached_property
+from unittest.mock import patch
 
-from acal.campaign.workspace import Workspace
+from acal.data.label_config import chosen_values
 from acal.demo.processes import free_port, running
 from acal.demo.sample import sample_script
-from acal.label_config import chosen_values
-from acal.routing.cycle import run_pass
-from acal.store.tables import Answer, Inbox, Member, Status, Task
-from tests.servers import PASSWORD
+from acal.loop import cycle
+from acal.loop.cycle import Pacing, run_pass
+from acal.store.annotators import Status
+from acal.workspace.workspace import Workspace
+from tests.servers import PASSWORD, wait_for
 
 CONFIG = """<View><Text name="text" value="$text"/>
 <Choices name="tone" toName="text"><Choice value="Friendly"/><Choice value="Neutral"/>
@@ -44,6 +47,7 @@ class Lab(ExitStack):
         self.studio, self.home, self.acal = studio, home, acal
         self.manager = studio.manager
         self.project = None
+        self.pacing = Pacing()
         self.submitted = {}
         """What each (text, user id) should hold in the end: a result, or None for a skip."""
 
@@ -93,13 +97,14 @@ class Lab(ExitStack):
         return Workspace(self.home)
 
     @property
-    def campaign(self):
-        return self.workspace.campaign(self.project)
+    def attached(self):
+        return self.workspace.project(self.project)
 
     def route(self, thorough=True):
-        """One pass, without training."""
-        with self.campaign.exclusively():
-            run_pass(self.campaign, thorough=thorough)
+        """One pass, without training, and with as much time as a slow machine needs."""
+        unhurried = patch.multiple(cycle, _TOP_UP_SECONDS=math.inf, _MIRROR_SECONDS=math.inf)
+        with self.attached.locked(), unhurried:
+            run_pass(self.attached, None if thorough else self.pacing)
 
     def up(self, **environment):
         """Run `acal up` until the test ends."""
@@ -118,8 +123,8 @@ class Lab(ExitStack):
         return process
 
     def inbox(self, name):
-        with self.campaign.ledger() as ledger:
-            return ledger.first(Inbox, member_id=ledger.first(Member, email=email(name)).id).id
+        with self.attached.store() as store:
+            return store.inboxes.of(store.annotators.with_email(email(name)).id).id
 
     def tasks(self, project=None):
         path = f"/api/tasks/?project={project or self.project}&fields=all&page_size=1000"
@@ -158,6 +163,15 @@ class Lab(ExitStack):
         page.fill("input[name=password]", PASSWORD)
         page.click("button[type=submit]")
 
+    def wait_for_erasures(self):
+        """Under `acal up`, an erasure waits for any training that has begun."""
+
+        def pending():
+            with self.attached.store() as store:
+                return store.annotators.with_status(Status.ERASING)
+
+        wait_for(lambda: not pending(), "the erasure")
+
     def check(self):
         """Every submitted answer is in the store and the main project once, under its author."""
         wanted = {key: _reading(result, result is None) for key, result in self.submitted.items()}
@@ -168,14 +182,17 @@ class Lab(ExitStack):
             if not a["ground_truth"]
         ]
         assert sorted(in_main) == sorted(wanted.items())
-        with self.campaign.ledger() as ledger:
+        with self.attached.store() as store:
             stored = [
                 ((task.data["text"], author.user_id), _reading(answer.result, answer.skipped))
-                for answer in ledger.find(Answer, current=True)
-                if not (task := ledger.get(Task, answer.task_id)).deleted
-                if (author := ledger.get(Member, answer.member_id)).status != Status.IMPORTER
+                for answer in store.answers.all()
+                if answer.current
+                if not (task := store.tasks.get(answer.task_id)).deleted
+                if (author := store.annotators.get(answer.annotator_id)).status != Status.IMPORTER
             ]
-            owners = {i.id: ledger.get(Member, i.member_id).user_id for i in ledger.find(Inbox)}
+            owners = {
+                i.id: store.annotators.get(i.annotator_id).user_id for i in store.inboxes.all()
+            }
         assert sorted(stored) == sorted(wanted.items())
         still_open = Counter(
             (task["data"]["text"], owner)

@@ -10,8 +10,8 @@ import httpx
 import pytest
 
 from acal.demo.processes import free_port, running
-from acal.routing import sharing
-from acal.routing.learning.job import learn
+from acal.learning.turn import learn
+from acal.loop import sharing
 from acal.studio.backends import Backends
 from acal.studio.connection import UnavailableError
 from tests.live.lab import SAMPLE, TEXTS, tone
@@ -41,12 +41,12 @@ def attach_labelled(lab, **settings):
 
 def ask(url, lab, *texts, auth=None):
     tasks = [{"id": n, "data": {"text": text}} for n, text in enumerate(texts)]
-    body = {"project": lab.campaign.uid, "tasks": tasks, "label_config": "", "params": {}}
+    body = {"project": lab.attached.uid, "tasks": tasks, "label_config": "", "params": {}}
     return httpx.post(f"{url}/predict", json=body, auth=auth, timeout=120).raise_for_status().json()
 
 
 def version(url, lab, auth=None):
-    body = {"project": lab.campaign.uid, "schema": SAMPLE.config.xml}
+    body = {"project": lab.attached.uid, "schema": SAMPLE.config.xml}
     return httpx.post(f"{url}/setup", json=body, auth=auth).json()["model_version"]
 
 
@@ -118,7 +118,7 @@ def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, mo
     lab.route()
     monkeypatch.setattr(sharing, "_RECOUNTED_WHILE_BUSY", 60)
     monkeypatch.setattr(sharing, "_LULL", timedelta(days=1))
-    learn(lab.campaign)
+    learn(lab.attached)
     lab.route()
 
     def counts():

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,13 +13,14 @@ import pytest
 import yaml
 
 from acal.demo.processes import free_port, running
+from tests.live.gateway.visitors import Visitor
 from tests.live.lab import Lab
 from tests.servers import PASSWORD, PostgresServer, StudioServer, wait_for
 
 ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 ENV_FILE = {
-    "MANAGER_EMAIL": "manager@example.com",
+    "MANAGER_EMAIL": "Manager@example.com",
     "MANAGER_PASSWORD": PASSWORD,
     "LABEL_STUDIO_API_KEY": "0123456789abcdef0123456789abcdef01234567",
     "ACAL_PASSWORD": "the dashboard's password",
@@ -31,6 +33,7 @@ def test_the_stack_is_pinned_checked_and_closed():
         "label-studio",
         "backend",
     }
+    assert not [name for name in ("worker", "trainer") if "volumes" in SERVICES[name]]
     for service in SERVICES.values():
         assert "healthcheck" in service
         assert "build" in service or re.search(r":\d+\.\d+", service["image"])
@@ -46,12 +49,14 @@ class Stack:
     def __init__(self, folder, postgres, redis):
         self.folder = folder
         self.ports = {"5432": postgres.port, "6379": redis.port}
-        self.ports |= {"8080": free_port(), "9090": free_port()}
+        self.ports |= {"8080": free_port(), "9090": free_port(), "9091": free_port()}
 
     def local(self, value):
         if not re.fullmatch(r"\$\{\w+:\?.*\}", value):
             value = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", value)
-            value = re.sub(r"\b(5432|6379|8080|9090)\b", lambda m: str(self.ports[m[0]]), value)
+            value = re.sub(
+                r"\b(5432|6379|8080|9090|9091)\b", lambda m: str(self.ports[m[0]]), value
+            )
             value = re.sub(
                 r"(?<=[/@])(label-studio|backend|postgres|redis)(?=:\d)", "127.0.0.1", value
             )
@@ -70,10 +75,11 @@ class Stack:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         foreign = ("ACAL_", "LABEL_STUDIO_", "REDIS_")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
+        inherited["ACAL_ENCODER"] = os.environ["ACAL_ENCODER"]
         return inherited | {"PATH": path} | self.own_environment(name)
 
     def command(self, name):
-        return list(map(self.local, SERVICES[name]["command"]))
+        return [self.local(part).replace("$$", "$") for part in SERVICES[name]["command"]]
 
     def serve(self, name, port):
         return running(
@@ -82,7 +88,9 @@ class Stack:
 
     def work(self, name, cleanup):
         log = cleanup.enter_context((self.folder / f"{name}.log").open("ab"))
-        process = subprocess.Popen(self.command(name), env=self.environment(name), stderr=log)
+        own_disk = {"ACAL_HOME": tempfile.mkdtemp(prefix=name, dir=self.folder)}
+        environment = self.environment(name) | own_disk
+        process = subprocess.Popen(self.command(name), env=environment, stderr=log)
         cleanup.callback(process.wait)
         cleanup.callback(process.kill)
         return process
@@ -94,6 +102,7 @@ class Stack:
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("with_encoder")
 def test_the_stack_runs_two_projects_through_restarts(tmp_path, redis, monkeypatch, acal):
     pytest.importorskip("label_studio", reason="Label Studio is not installed")
     with ExitStack() as cleanup:
@@ -116,7 +125,13 @@ def test_the_stack_runs_two_projects_through_restarts(tmp_path, redis, monkeypat
             lab.create(tasks)
             lab.run("init", "--project", lab.project)
             lab.configure(inbox_depth=2, model="tinybert", annotator_strategy="random")
-            assert f"http://localhost:{stack.ports['8080']}/projects/" in lab.hire("one")
+            link = lab.hire("one").split()[1]
+        gateway = f"http://localhost:{stack.ports['9091']}"
+        assert link.startswith(f"{gateway}/link/")
+        visitor = Visitor(labs[1], gateway)
+        wait_for(lambda: visitor.heading(link) == "labelling", "the gateway to serve a task")
+        visitor.answer(visitor.next_task())
+        assert "1 answered" in visitor.http.get("/progress.json").text
         first = labs[0]
         wait_for(lambda: first.work("one"), "a first round")
 
@@ -129,7 +144,10 @@ def test_the_stack_runs_two_projects_through_restarts(tmp_path, redis, monkeypat
         postgres.start()
         workers[0].kill()
         # A second `acal up`, by mistake, which also runs jobs itself.
-        environment, port = stack.environment("backend") | {"REDIS_URL": ""}, free_port()
+        environment, port = (
+            stack.environment("backend") | {"REDIS_URL": "", "ACAL_GATEWAY_PORT": ""},
+            free_port(),
+        )
         command = [*stack.command("backend"), "--port", str(port)]
         cleanup.enter_context(running("second", command, tmp_path, environment, port))
         for lab in labs:
@@ -138,7 +156,9 @@ def test_the_stack_runs_two_projects_through_restarts(tmp_path, redis, monkeypat
             )
             lab.check()
             assert lab.status()["budget"]["spent"] == len(lab.submitted)
-        wait_for(lambda: all(lab.campaign.versions.latest() for lab in labs), "both models", 300)
+        wait_for(
+            lambda: all(lab.attached.models.versions.latest() for lab in labs), "both models", 300
+        )
 
         wait_for(lambda: httpx.get(f"{backend.url}/ready").is_success, "readiness")
         assert httpx.get(f"{backend.url}/metrics").status_code == 401

@@ -1,70 +1,15 @@
 """Every action of the dashboard, by Chromium, with `acal up` running against Label Studio."""
 
-import csv
 from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
 from acal.demo.accounts import Account
-from acal.store.tables import Member
 from tests.live.lab import TEXTS, email
-from tests.servers import PASSWORD, wait_for
+from tests.live.manager import Manager, https_proxy
+from tests.servers import PASSWORD, PostgresServer, wait_for
 
-SECRET = "the dashboard's own password"
 QUICK = {"sample_strategy": "random", "annotator_strategy": "random", "model": "embeddings"}
-
-
-class Manager:
-    """At the dashboard, in a browser."""
-
-    def __init__(self, lab, browser):
-        self.url = lab.up(ACAL_PASSWORD=SECRET).url
-        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-        lab.callback(context.close)
-        self.page, self.complaints = context.new_page(), []
-        self.page.set_default_timeout(120_000)
-        self.page.on("console", lambda m: m.type == "error" and self.complaints.append(m.text))
-        self.page.goto(self.url)
-        expect(self.page.get_by_label("Password")).to_be_focused()
-        self.page.keyboard.type(SECRET)
-        self.page.keyboard.press("Enter")
-        self.page.get_by_role("heading", name="Overview").wait_for()
-        self.base = self.page.url
-
-    def open(self, section, *links):
-        self.page.get_by_role("navigation", name="Dashboard").get_by_text(section).click()
-        for link in links:
-            self.page.get_by_role("link", name=link, exact=True).first.click()
-        self.page.wait_for_load_state()
-
-    def press(self, button, told=None, within=None):
-        with self.page.expect_navigation():
-            (within or self.page).get_by_role("button", name=button, exact=True).first.press(
-                "Enter"
-            )
-        if told:
-            expect(self.page.get_by_role("status")).to_contain_text(told)
-
-    def set(self, values):
-        self.open("Settings")
-        for title, value in values.items():
-            field = self.page.get_by_label(title, exact=True)
-            is_list = field.evaluate("field => field.tagName") == "SELECT"
-            field.select_option(label=value) if is_list else field.fill(value)
-        self.press("Preview the next round")
-        preview = self.page.get_by_role("region", name="Preview").inner_text()
-        self.press("Apply these settings", "Saved")
-        return preview
-
-    def download(self, button):
-        with self.page.expect_download() as arriving:
-            self.page.get_by_role("button", name=button, exact=True).click()
-        with arriving.value.path().open(encoding="utf-8") as file:
-            return list(csv.DictReader(file))
-
-    def sees(self, text):
-        self.page.reload()
-        return text in self.page.inner_text("main")
 
 
 def texts(tasks):
@@ -139,7 +84,7 @@ def test_a_manager_runs_a_pilot_and_steers_the_team(lab, browser, tmp_path):
     manager.press("Count their answers again", "count again")
     manager.press("Remove", "is off the team")
     wait_for(lambda: not lab.waiting("late-joiner"), "the work to leave")
-    manager.open("Annotators", "Answers and hours")
+    manager.open("Answers and hours")
     paid = {row["annotator"]: row["answers"] for row in manager.download("Download CSV")}
     assert paid == {one.email: "3", joiner.email: "2"}
     manager.open("Export")
@@ -151,19 +96,28 @@ def test_a_manager_runs_a_pilot_and_steers_the_team(lab, browser, tmp_path):
     manager.open("Annotators", joiner.email)
     page.get_by_label("Type their email").fill(joiner.email)
     manager.press("Erase", "is being erased")
-    wait_for(lambda: not manager.sees(joiner.email), "the erasure")
+    lab.wait_for_erasures()
+    wait_for(lambda: not manager.sees(joiner.email), "the page to drop them")
     assert lab.manager.http.get(f"/api/projects/{inbox}/").status_code == 404
     lab.submitted = {pair: result for pair, result in lab.submitted.items() if pair[1] != joiner.id}
     lab.check()
-    with lab.campaign.ledger() as ledger:
-        assert [member.email for member in ledger.find(Member)] == [one.email]
+    with lab.attached.store() as store:
+        assert [annotator.email for annotator in store.annotators.all()] == [one.email]
     manager.press("Log out")
     page.goto(manager.base)
     expect(page.get_by_label("Password")).to_be_visible()
     assert not manager.complaints
 
 
-def test_a_manager_adjudicates_fixes_skew_and_routes_by_hand(lab, browser):
+def test_a_manager_adjudicates_and_routes_by_hand_on_postgresql_and_redis_behind_https(
+    lab, browser, redis, monkeypatch
+):
+    postgres = PostgresServer(PASSWORD)
+    postgres.start()
+    lab.callback(postgres.remove)
+    url = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{postgres.port}/postgres"
+    monkeypatch.setenv("ACAL_DATABASE_URL", url)
+    monkeypatch.setenv("REDIS_URL", redis.url)
     lab.start(4, ["one", "two"], irr_percent=100, irr_annotators=2, **QUICK)
     answers = {"one": ["Neutral"] * 4, "two": ["Neutral", None, "Pointed", "Pointed"]}
     while work := [(name, task) for name in answers for task in lab.waiting(name)]:
@@ -172,8 +126,10 @@ def test_a_manager_adjudicates_fixes_skew_and_routes_by_hand(lab, browser):
             lab.submit(name, task, label, skip=label is None)
         lab.route()
     ids = [task["id"] for task in lab.tasks()]
-    manager = Manager(lab, browser)
+    lab.spawn("worker")
+    manager = Manager(lab, browser, https_proxy)
     page = manager.page
+    assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
 
     def main_task(text):
         return next((task for task in lab.tasks() if task["data"]["text"] == text), None)
@@ -196,7 +152,7 @@ def test_a_manager_adjudicates_fixes_skew_and_routes_by_hand(lab, browser):
     manager.press("Discard", "Discarded 1 task", card(3))
     expect(page.get_by_text("Nothing waits for a decision")).to_be_visible()
     wait_for(lambda: main_task(TEXTS[3])["meta"] == {"acal": {"discarded": True}}, "the mark")
-    manager.open("Agreement", "IRR log")
+    manager.open("IRR log")
     expect(page.locator(".texts > li")).to_have_count(3)
     manager.open("Export")
     page.get_by_label("Add final labels").check()
@@ -230,12 +186,15 @@ def test_a_manager_adjudicates_fixes_skew_and_routes_by_hand(lab, browser):
     page.goto(f"{manager.base}tasks/{main_task(late)['id']}")
     page.get_by_label("Give it to").select_option(email("two"))
     manager.press("Assign", "is assigned")
-    wait_for(lambda: texts(lab.waiting("two")) == {late}, "the task")
+    wait_for(lambda: texts(lab.waiting("two")) - {rare} == {late}, "the task")
     manager.press("Withdraw", "is withdrawn")
-    wait_for(lambda: not lab.waiting("two"), "the task to leave")
+    wait_for(lambda: late not in texts(lab.waiting("two")), "the task to leave")
+    wait_for(
+        lambda: texts(lab.waiting("one") + lab.waiting("two")) == {rare}, "the hit, in a pause"
+    )
     manager.open("Overview")
     manager.press("Resume routing")
-    wait_for(lambda: rare in texts(lab.waiting("one") + lab.waiting("two")), "the hit")
     manager.open("Model")
     wait_for(lambda: manager.sees("Too few held-out labels to judge the model"), "the model")
+    assert page.url.startswith("https://")
     assert not manager.complaints

@@ -40,8 +40,13 @@ def test_a_half_labelled_project_starts_from_its_answers(lab):
 def test_init_creates_a_project_and_no_row_is_imported_twice(lab):
     (lab.home / "a.csv").write_text("id;body\n007;Noted.\n7;Noted.\n8;Fine.\n", "utf-16")
     (lab.home / "b.txt").write_text("Fine.\nSure.\n")
-    lab.run("init", "--title", "From a file", "--tasks", "a.csv", "--text-column", "body")
-    lab.project = lab.campaign.id
+    header = "Коллега прислал вам это сообщение. Каким вам кажется тон письма?"
+    config = CONFIG.replace("</View>", f'<Header value="{header}"/></View>')
+    (lab.home / "config.xml").write_text(config, "cp1251")
+    options = "--config", "config.xml", "--tasks", "a.csv", "--text-column", "body"
+    assert "is read as" in lab.acal("init", "--title", "From a file", *options).err
+    lab.project = lab.attached.id
+    assert header in lab.attached.main_project().label_config
 
     assert "Imported 0 tasks; 3 were there" in lab.run("import", "a.csv", "--text-column", "body")
     assert "Imported 1 tasks; 1 were there" in lab.run("import", "b.txt")
@@ -101,9 +106,8 @@ def test_mistakes_about_projects_and_people_name_the_fix(lab):
         return outcome.err
 
     assert "Run `acal init" in refusal("status")
-    boxes = '<RectangleLabels name="box" toName="image"><Label value="cat"/></RectangleLabels>'
-    lab.create(0, f'<View><Image name="image" value="$image"/>{boxes}</View>', "Pictures")
-    assert "not supported" in refusal("init", "--project", lab.project)
+    lab.create(0, '<View><Image name="image" value="$image"/></View>', "Pictures")
+    assert "nothing to answer" in refusal("init", "--project", lab.project)
     assert f"{lab.project} (Pictures)" in refusal("init", "--project", 99_999)
 
     lab.start(tasks=1, team=["one"], config=CONFIG)

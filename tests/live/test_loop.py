@@ -4,7 +4,6 @@ from collections import Counter
 
 import pytest
 
-from acal.store.tables import Answer
 from tests.live.lab import CONFIG, TEAM, TEXTS, email, tone
 
 
@@ -69,9 +68,10 @@ def test_an_edit_a_deletion_and_a_skip_are_mirrored(lab):
     lab.route()
     lab.check()
     assert second["id"] in [task["id"] for task in lab.waiting("one")]
-    with lab.campaign.ledger() as ledger:
-        assert ledger.first(Answer, source_id=edited).history[0]["result"] == tone("Friendly")
-        assert ledger.first(Answer, source_id=deleted).deleted
+    with lab.attached.store() as store:
+        answers = {answer.source_id: answer for answer in store.answers.all()}
+        assert answers[edited].history[0]["result"] == tone("Friendly")
+        assert answers[deleted].deleted
 
     one.call("DELETE", f"/api/annotations/{skipped}/")
     lab.submit("one", third, "Neutral")
@@ -130,7 +130,7 @@ def test_a_task_without_text_is_reported_and_stops_no_other(lab):
     blank = lab.tasks()[0]["id"]
     status = lab.status()
     assert (status["state"], status["tasks"]["without_text"]) == ("finished", [blank])
-    assert any(f"no text are not routed: {blank}" in line for line in status["attention"])
+    assert any(f"show nothing are not routed: {blank}" in line for line in status["attention"])
 
 
 def test_an_unknown_label_is_named_with_its_task_and_still_exported(lab):

@@ -1,10 +1,14 @@
+import zipfile
+
 import pytest
+from playwright.sync_api import expect
 
 from acal.demo.local_studio import local_studio
 from acal.demo.processes import free_port
 from acal.formats.reading import read
 from tests.guides import commands
-from tests.live.lab import TEXTS, Lab, tone
+from tests.live.lab import TEXTS, Lab, email, tone
+from tests.live.manager import Manager
 from tests.servers import StudioServer, wait_for
 
 TEAM = ("annotator-1", "annotator-2")
@@ -12,6 +16,7 @@ DEFAULTS = {"ML_BLOCK_LOCAL_IP": "true", "SSRF_PROTECTION_ENABLED": "true"}
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("with_encoder")
 def test_the_managers_guide_runs_on_a_label_studio_with_default_settings(
     acal, tmp_path, monkeypatch
 ):
@@ -40,6 +45,65 @@ def test_the_managers_guide_runs_on_a_label_studio_with_default_settings(
 
     assert len(read(tmp_path / "dataset").table) == len(lab.submitted) > 8
     assert "annotator-1" not in (tmp_path / "report.html").read_text()
+
+
+def test_the_managers_guide_leads_from_a_pilot_to_a_data_set_in_the_browser(
+    lab, browser, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("ACAL_MODEL", "embeddings")
+    lab.create(20, title="Following the guide")
+    for name in TEAM:
+        lab.studio.account(name)
+    manager = Manager(lab, browser)
+    page = manager.page
+
+    def work_until(state):
+        def reached():
+            sum(map(lab.work, TEAM))
+            return lab.status()["state"] == state and not lab.status()["unmirrored"]
+
+        wait_for(reached, state)
+
+    page.get_by_label("Following the guide").check()
+    manager.press("Use this project")
+    page.get_by_role("link", name="Next: choose people").click()
+    for name in TEAM:
+        page.get_by_role("checkbox", name=email(name)).check()
+    manager.press("Add the ticked")
+    page.get_by_role("link", name="Next: see the cost").click()
+    page.get_by_label("Pilot tasks").fill("12")
+    manager.press("Update the figures")
+    manager.press("Start the campaign", "has started")
+
+    manager.open("Annotators")
+    assert f"/projects/{lab.inbox(TEAM[0])}/data" in page.content()
+    work_until("paused")
+    assert len(lab.submitted) == 12 * len(TEAM)
+    for name, shown in (("Agreement", "alpha"), ("Tasks", "contested"), ("Plan", "argin")):
+        manager.open(name)
+        expect(page.locator("main")).to_contain_text(shown)
+    manager.open("Overview")
+    manager.press("Resume routing")
+    work_until("finished")
+    assert manager.sees("Finished")
+
+    manager.open("Export")
+    page.get_by_role("radio", name="huggingface").check()
+    zipfile.ZipFile(manager.save("Download")).extractall(tmp_path / "published")
+    (published,) = (tmp_path / "published").iterdir()
+    assert len(read(published).table) == len(lab.submitted) > 12 * len(TEAM)
+    report = manager.save("Download the report").read_text(encoding="utf-8")
+    assert "Krippendorff" in report
+    assert email(TEAM[0]) not in report + (published / "README.md").read_text(encoding="utf-8")
+    lab.check()
+
+    manager.open("Detach")
+    page.get_by_label("I have what I need").check()
+    with lab.attached.training_locked(wait=600):
+        pass
+    manager.press("Detach the project", "is detached")
+    assert sum(len(task["annotations"]) for task in lab.tasks()) == len(lab.submitted)
+    assert not manager.complaints
 
 
 def _check_the_doctor(lab, monkeypatch):

@@ -4,9 +4,9 @@ import json
 import shutil
 from datetime import timedelta
 
-from acal.campaign.workspace import Workspace
 from acal.demo.accounts import Account
-from acal.store.tables import Answer, Assignment
+from acal.store.assignments import State
+from acal.workspace.workspace import Workspace
 from tests.live.lab import CONFIG, TEXTS, email, tone
 from tests.servers import PASSWORD
 
@@ -18,8 +18,8 @@ def main_task(lab, copy):
 
 
 def age(lab, hours):
-    with lab.campaign.ledger() as ledger:
-        for assignment in ledger.find(Assignment):
+    with lab.attached.store() as store:
+        for assignment in store.assignments.in_state(*State):
             assignment.since -= timedelta(hours=hours)
 
 
@@ -65,8 +65,8 @@ def test_a_deleted_main_task_gives_its_id_but_not_its_answers_to_the_next(lab):
     lab.route()
     lab.check()
     assert [task["data"]["text"] for task in lab.waiting("one")] == ["Second."]
-    with lab.campaign.ledger() as ledger:
-        assert ledger.count(Answer, deleted=False) == 1
+    with lab.attached.store() as store:
+        assert sum(not answer.deleted for answer in store.answers.all()) == 1
 
 
 def test_changes_to_main_tasks_and_the_config_reach_the_inbox(lab):
@@ -111,8 +111,8 @@ def test_answers_given_in_the_wrong_place_are_kept_under_their_author(lab):
     lab.submit("one", main_task(lab, third), "Friendly")
     lab.route()
     lab.check()
-    with lab.campaign.ledger() as ledger:
-        assert ledger.count(Answer, deleted=False) == 5
+    with lab.attached.store() as store:
+        assert sum(not answer.deleted for answer in store.answers.all()) == 5
 
 
 def test_idle_work_expires_unless_it_has_a_draft_and_a_late_answer_is_kept(lab):
@@ -221,7 +221,7 @@ def test_detach_waits_for_drafts_then_leaves_only_the_answers(lab):
     lab.check()
 
     lab.submit("one", last)
-    folder = lab.campaign.folder
+    folder = lab.attached.folder
     lab.run("detach")
     assert lab.manager.http.get(f"/api/projects/{inbox}/").status_code == 404
     assert [len(task["annotations"]) for task in lab.tasks()] == [1, 1, 1]

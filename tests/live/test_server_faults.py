@@ -9,12 +9,17 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from acal.campaign import serving
-from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
-from acal.routing.learning.job import learn
-from acal.routing.sync import inboxes
+from acal.learning import serving
+from acal.learning.training import train_version
+from acal.learning.turn import learn
+from acal.loop import cycle
+from acal.loop.delivery import fill_inboxes
+from acal.loop.mirror import mirror_answers
+from acal.loop.sync import inboxes
+from acal.loop.sync.inboxes import sync_inboxes
 from acal.studio import connection
+from acal.workspace.workspace import Workspace
 from tests.live import victims
 from tests.live.lab import TEAM, tone
 from tests.live.proxy import proxy_to
@@ -44,7 +49,7 @@ def proxy(lab, monkeypatch):
 def test_a_kill_at_any_point_of_a_pass_loses_and_doubles_nothing(lab):
     lab.start(tasks=20, team=PAIR, inbox_depth=2, irr_percent=0)
     rng = random.Random(0)
-    steps = {"sync_inboxes": 12, "plan_work": 4, "deliver": 8, "mirror_answers": 8}
+    steps = {sync_inboxes: 12, cycle.plan: 4, fill_inboxes: 8, mirror_answers: 8}
     for step, most_calls in [*steps.items()] * 3:
         lab.work(rng.choice(PAIR), 1)
         status = victims.exit_status(
@@ -72,19 +77,19 @@ def test_a_killed_training_a_full_disk_and_a_damaged_model_leave_a_model_to_serv
     assert_finishes(lab)
 
     def served():
-        return serving.predict(Workspace(lab.home).campaign(), [{"data": {"text": "Noted."}}])
+        return serving.predict(Workspace(lab.home).project(), [{"data": {"text": "Noted."}}])
 
     for calls in (0, 1):
-        status = victims.exit_status(lab, "train", kill_in="train_version", after_calls=calls)
+        status = victims.exit_status(lab, "train", kill_in=train_version, after_calls=calls)
         assert status == -signal.SIGKILL
-        assert len(served()) == len(lab.campaign.versions.names()) == calls
+        assert len(served()) == len(lab.attached.models.versions.names()) == calls
     assert victims.exit_status(lab, "train", full_disk=True) == 2
     assert "Published model version v0002" in lab.run("train")
 
-    for weights in (lab.campaign.versions.folder / "v0002").glob("*.safetensors"):
+    for weights in (lab.attached.models.versions.folder / "v0002").glob("*.safetensors"):
         weights.write_bytes(weights.read_bytes()[:-9])
     assert served()[0]["model_version"] == "v0001"
-    learn(Workspace(lab.home).campaign())
+    learn(Workspace(lab.home).project())
     assert served()[0]["model_version"] == "v0003"
 
 
@@ -125,7 +130,7 @@ def test_label_studio_failing_before_or_after_a_write_loses_and_doubles_nothing(
     fail(lambda *_: False, None, False)
     assert_finishes(lab)
     projects = lab.manager.call("GET", "/api/projects/?page_size=100&include=description")
-    assert sum(lab.campaign.uid in p["description"] for p in projects["results"]) == len(PAIR)
+    assert sum(lab.attached.uid in p["description"] for p in projects["results"]) == len(PAIR)
 
 
 def test_an_import_that_commits_after_its_timeout_leaves_one_copy_open(lab, proxy, monkeypatch):

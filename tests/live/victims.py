@@ -5,15 +5,20 @@ import os
 import resource
 import signal
 import sys
+from pathlib import Path
 
-from acal.campaign.serving import request_training
-from acal.campaign.workspace import Workspace
+import httpx
+from sqlalchemy.orm import Session
+
 from acal.errors import AcalError
-from acal.routing.cycle import run_pass
-from acal.routing.learning.job import learn
+from acal.learning.serving import request_training
+from acal.learning.turn import learn
+from acal.loop.cycle import run_pass
+from acal.workspace.workspace import Workspace
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([__name__, "label_studio_sdk.client", "acal.model.network"])
+_CONTEXT.set_forkserver_preload([__name__, "label_studio_sdk.client", "transformers"])
+_EFFECTS = {effect.__code__ for effect in (Session.commit, httpx.Client.send, Path.replace)}
 
 
 def start(lab, job, **trouble):
@@ -31,16 +36,16 @@ def exit_status(lab, job, **trouble):
 def _run(environment, home, job, kill_in=None, after_calls=0, full_disk=False):
     os.environ.clear()
     os.environ.update(environment)
-    campaign = Workspace(home).campaign()
+    attached = Workspace(home).project()
     if job == "train":
-        request_training(campaign)
+        request_training(attached)
     if full_disk:
         resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1))
     if kill_in:
         sys.setprofile(_killer(kill_in, after_calls))
     try:
-        with campaign.exclusively():
-            learn(campaign) if job == "train" else run_pass(campaign)
+        with attached.locked():
+            learn(attached) if job == "train" else run_pass(attached)
     except AcalError:
         os._exit(2)
 
@@ -51,11 +56,10 @@ def _killer(function, calls):
 
     def watch(frame, event, _):
         nonlocal inside, left
-        name = frame.f_code.co_name
-        if inside is None and event == "call" and name == function:
+        if inside is None and event == "call" and frame.f_code is function.__code__:
             inside = frame
         elif inside is not None and event in ("call", "return"):
-            left -= frame.f_code.co_qualname in ("Ledger.commit", "Client.send", "Path.replace")
+            left -= frame.f_code in _EFFECTS
             if left < 0 or frame is inside:
                 os.kill(os.getpid(), signal.SIGKILL)
 

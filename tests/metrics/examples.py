@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies
 
-from acal.annotations import Annotations
-from acal.questions import Question
+from acal.data.annotations import Annotations
+from acal.data.questions import Question
 
 
 def from_raters(raters, labels="123", scale="nominal", attributes=None):

@@ -10,7 +10,7 @@ from acal.errors import AcalError
 from acal.metrics import overlap, pairs
 from acal.metrics.agreement import measure_agreement
 from acal.metrics.coefficients import fleiss_kappa, gwet_ac, krippendorff_alpha
-from acal.metrics.estimate import Z
+from acal.metrics.figure import Z
 from tests.metrics.examples import from_raters, rater_strings, simulated_raters
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -40,7 +40,7 @@ def test_one_label_throughout_leaves_kappa_undefined_but_not_ac1():
         assert estimate.value is None
         assert "same label" in estimate.reason
     assert result.gwet_ac1.value == result.percent_agreement.value == 1
-    assert "--labels" in measure_agreement(from_raters(["11", "11"], "1")).gwet_ac1.reason
+    assert "whole scale" in measure_agreement(from_raters(["11", "11"], "1")).gwet_ac1.reason
 
 
 @pytest.mark.parametrize("raters", [["12..", "..21"], ["123"], ["..", ".."]])

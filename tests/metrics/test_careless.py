@@ -105,3 +105,24 @@ def test_any_small_table_gives_json_and_no_flag(raters):
     assert [person.verdict for person in people] == ["too little evidence"] * len(
         set(votes.annotator)
     )
+
+
+def test_a_long_streak_after_careful_work_is_never_clear():
+    tired = TEAM[0][:100] + "2" * 35 + "." * (ITEMS - 135)
+    times = np.arange(135 + 4 * ITEMS, dtype=float)
+    flagged = screen(tired, team=TEAM[1:], times=times)
+    assert signs(flagged) == ["fixed"]
+    assert "times in a row; colleagues chose another label" in flagged.flags[0].evidence
+    assert screen(tired, team=TEAM[1:]).findings[0].verdict == "too little evidence"
+    shuffled = np.random.default_rng(0).permutation(times)
+    assert screen(tired, team=TEAM[1:], times=shuffled).findings[0].verdict == "clear"
+
+
+def test_a_streak_after_one_other_answer_is_not_clear():
+    assert screen("1" + "2" * 35 + "." * (ITEMS - 36)).findings[0].verdict != "clear"
+
+
+def test_streaks_are_no_sign_where_one_label_is_usual():
+    rare = "".join("2" if item % 40 == 0 else "1" for item in range(ITEMS))
+    times = np.arange(4 * ITEMS, dtype=float)
+    assert screen(rare, team=[rare] * 3, times=times).findings[0].verdict == "clear"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from acal.questions import Question
+from acal.data.questions import Question
 from tests.metrics.examples import even_predictions, from_raters, simulated_raters, write_table
 
 ANNOTATIONS = from_raters(simulated_raters(0, 3, 40, "abc", skill=0.8), "abc")
@@ -114,6 +114,7 @@ def test_without_a_file_the_projects_model_is_scored_beside_its_training_prior(a
         version="7",
     )
     monkeypatch.setattr("acal.cli.attached.attached_holdout", lambda project, question: holdout)
+    monkeypatch.setattr("acal.cli.evaluate._project_judges", lambda source, files: None)
     result = json.loads(acal("evaluate", "--json").out)
     assert (result["js"], result["personalised"]["f1_worst"]) == (0, 1)
     assert result["prior"]["cross_entropy"] == pytest.approx(np.log(3))

@@ -4,11 +4,11 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
-from acal.annotations import Votes
-from acal.model.crowd import softmax
+from acal.data.annotations import Votes
+from acal.data.questions import Question
 from acal.model.embeddings import Embedder
-from acal.questions import Question
 
 TONE = Question("tone", ("rude", "neutral", "kind"), "ordinal")
 MOODS = ("awful", "poor", "plain", "good", "lovely")
@@ -30,12 +30,8 @@ class WordVectors:
 
 class WordEmbedder(Embedder):
     def __init__(self, cache_dir, name="words"):
-        super().__init__(name, cache_dir)
-        self._encoder = WordVectors()
-
-    @property
-    def seen(self):
-        return self._encoder.seen
+        super().__init__(name, cache_dir, encoder := WordVectors())
+        self.seen = encoder.seen
 
 
 @dataclass
@@ -63,7 +59,7 @@ def simulate(items=150, people=30, *, signal=0.8, seed=0):
     texts = [(f"{MOODS[m]} {rng.choice(THINGS)} {n}",) for n, m in enumerate(mood)]
     harshness = np.linspace(-1.5, 1.5, people)
     kindness = (signal * (mood - 2) + rng.normal(0, 0.6, items))[:, None] - harshness
-    chances = softmax(kindness.reshape(-1, 1) * np.array([-1.0, 0, 1]))
+    chances = softmax(kindness.reshape(-1, 1) * np.array([-1.0, 0, 1]), axis=1)
     label = (rng.random((len(chances), 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
     everyone = Votes(
         TONE,

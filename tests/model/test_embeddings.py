@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from acal.errors import AcalError
-from acal.model.cache import VectorCache
+from acal.model.cache import VectorCache, VectorFile
 from acal.model.embeddings import Embedder
 from tests.model.campaigns import WordEmbedder, WordVectors
 
@@ -17,6 +17,19 @@ def test_no_text_is_embedded_twice(words, tmp_path):
     restarted = WordEmbedder(tmp_path / "cache")
     np.testing.assert_array_equal(restarted.embed(["b", "a", "b"]), first)
     assert restarted.seen == []
+
+
+def test_with_no_cache_a_call_still_embeds_a_text_once():
+    encoder = WordVectors()
+    vectors = Embedder("words", None, encoder).embed(["b", "a", "b"])
+    assert encoder.seen == ["b", "a"]
+    np.testing.assert_array_equal(vectors, WordVectors().encode(["b", "a", "b"]))
+
+
+def test_stored_vectors_are_used_as_given(words):
+    words.store(["a", "b"], given := np.eye(2, 64, dtype=np.float32))
+    np.testing.assert_array_equal(words.embed(["a", "b"]), given)
+    assert words.seen == []
 
 
 def test_many_texts_keep_their_order(words):
@@ -47,6 +60,13 @@ def test_models_do_not_share_vectors(words, tmp_path):
     assert not Embedder("other/words", tmp_path / "cache").cached(["a"])[1].any()
 
 
+def test_passing_texts_use_the_cache_and_add_nothing_to_it(words):
+    known = words.embed(["a"])
+    vectors = words.without_saving().embed(["b", "a", "b"])
+    assert words.cached(["a", "b"])[1].tolist() == [True, False]
+    np.testing.assert_array_equal(vectors, [*words.embed(["b"]), *known, *words.embed(["b"])])
+
+
 def test_replacing_a_model_in_its_folder_starts_a_new_cache(tmp_path):
     (folder := tmp_path / "model").mkdir()
     (folder / "model.safetensors").write_text("old")
@@ -65,8 +85,8 @@ def test_a_damaged_cache_names_the_fix(words, tmp_path):
 
 WRITER = """
 import sys, numpy as np, pathlib
-from acal.model.cache import VectorCache
-cache = VectorCache(pathlib.Path(sys.argv[1]))
+from acal.model.cache import VectorCache, VectorFile
+cache = VectorCache(VectorFile(pathlib.Path(sys.argv[1])))
 for begin in range(0, 10**7, 200):
     numbers = np.arange(begin, begin + 200)
     cache.put([str(n) for n in numbers], np.repeat(numbers[:, None], 64, axis=1))
@@ -83,6 +103,7 @@ def test_writers_that_race_and_are_killed_leave_only_right_vectors(tmp_path):
             reported = [writer.stdout.readline() for _ in range(10)]
             writer.kill()
         assert all(reported)
-    vectors, found = VectorCache(tmp_path / "vectors.sqlite").get([str(n) for n in range(50_000)])
+    cache = VectorCache(VectorFile(tmp_path / "vectors.sqlite"))
+    vectors, found = cache.get([str(n) for n in range(50_000)])
     assert found[:2000].all()
     assert (vectors[found] == np.flatnonzero(found)[:, None]).all()

@@ -1,17 +1,17 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from acal.data.annotations import Votes
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.metrics.distributions import js_divergence
-from acal.model import heads
-from acal.model.crowd import mix, representatives, softmax, unmix
+from acal.model.perspective import fit_perspectives, posterior
 from acal.model.spec import ModelSpec
 from acal.model.training import train
-from acal.questions import Question
+from acal.model.versions import Versions
 from tests.model.campaigns import WordEmbedder, simulate
 
 
@@ -22,22 +22,6 @@ def fitted(tmp_path_factory):
     words = WordEmbedder(tmp_path_factory.mktemp("cache"))
     model = train(campaign.texts, [votes], ModelSpec("embeddings"), words)
     return campaign, votes, model.heads["tone"], model.logits(campaign.texts)["tone"]
-
-
-@given(st.integers(0, 999), st.integers(2, 7), st.integers(1, 9))
-def test_mix_is_the_mean_of_softmaxes_and_unmix_undoes_it(seed, labels, people):
-    rng = np.random.default_rng(seed)
-    logits, crowd = rng.normal(0, 2, (4, labels)), rng.normal(0, 1.5, (people, labels))
-    shares = np.mean([softmax(logits + person) for person in crowd], axis=0)
-    np.testing.assert_allclose(mix(logits, crowd), shares)
-    np.testing.assert_allclose(mix(unmix(shares, crowd), crowd), shares, atol=2e-3)
-
-
-def test_representatives_stand_for_a_large_crowd():
-    rng = np.random.default_rng(0)
-    crowd, logits = rng.normal(size=(8000, 4)), rng.normal(size=(20, 4))
-    few = representatives(crowd, np.ones(8000))
-    np.testing.assert_allclose(mix(logits, few), mix(logits, crowd), atol=0.02)
 
 
 def test_leanings_recover_harshness_and_a_newcomer_is_average(fitted):
@@ -52,6 +36,22 @@ def test_the_team_is_the_mean_of_its_members(fitted):
     own = np.array([head.personal(logits[:9], [name] * 9) for name in votes.annotator_ids])
     np.testing.assert_allclose(own.mean(axis=0), head.team(logits[:9]), atol=0.01)
     assert (own[-1, :, 0] > own[0, :, 0]).all()
+
+
+def test_a_little_known_annotator_is_predicted_closer_to_the_team(fitted):
+    campaign, _, head, logits = fitted
+    votes, names = campaign.sample(6), ["annotator-38", "annotator-39"]
+    rare = np.flatnonzero(votes.annotator == 39)[4:]
+    votes = votes.select(~np.isin(np.arange(len(votes)), rare))
+    head = replace(head, perspectives=fit_perspectives(votes))
+    twice = logits[[0, 0]]
+    shrunk, whole = (
+        np.abs(predict(twice, names) - head.team(twice)).sum(axis=1)
+        for predict in (head.personal, head.answers)
+    )
+    well_known, little_known = shrunk / whole
+    assert 0.3 < little_known < well_known - 0.1
+    assert 0.9 < well_known < 1
 
 
 def test_the_estimate_beats_smoothed_votes_and_its_interval_covers(fitted):
@@ -97,7 +97,7 @@ def test_a_trained_items_votes_do_not_count_twice(fitted):
 def test_passes_do_not_change_the_estimate(fitted, monkeypatch):
     _, votes, head, logits = fitted
     whole = head.estimate(logits, votes)
-    monkeypatch.setattr(heads, "_ITEMS_PER_PASS", 110)
+    monkeypatch.setattr(posterior, "_CELLS_A_PASS", 50_000)
     np.testing.assert_allclose(head.estimate(logits, votes).mean, whole.mean, atol=0.005)
 
 
@@ -105,11 +105,24 @@ def test_concentration_matches_how_far_items_stray(fitted):
     campaign, _, head, _ = fitted
     predicted = head.team(head.held_out)
     spread = (predicted * (1 - predicted)).sum()
-    stray = ((campaign.shares - predicted) ** 2).sum() - spread / 40
-    assert head.concentration == pytest.approx(spread / stray - 1, rel=0.5)
+    stray = ((campaign.shares - predicted) ** 2).sum()
+    assert head.concentration == pytest.approx(spread / stray - 1, rel=0.35)
 
 
 def test_changed_labels_are_refused(fitted):
     _, votes, head, logits = fitted
     with pytest.raises(AcalError, match="Train it again"):
         head.estimate(logits, replace(votes, question=Question("tone", ("a", "b", "c"))))
+
+
+def test_a_head_of_the_first_release_says_nearly_what_it_did():
+    head = Versions(Path(__file__).with_name("released")).heads("v0001")["tone"]
+    logits, ids = np.array([[1.0, 0, -1], [-1, 0, 0.5]]), head.annotator_ids
+    columns = np.array([[0, 0, 1], [0, 1, 4], [2, 1, 0]])
+    estimate = head.estimate(logits, Votes(head.question, ("a", "b"), ids, *columns))
+    # What that release gave.
+    shares = [[0.379, 0.366, 0.255], [0.317, 0.275, 0.407]]
+    personal = [[0.854, 0.125, 0.02], [0.034, 0.263, 0.703]]
+    np.testing.assert_allclose(estimate.mean, shares, atol=0.03)
+    np.testing.assert_allclose(head.personal(logits, [ids[4], ids[0]]), personal, atol=0.03)
+    assert head.concentration == pytest.approx(5.87, rel=0.05)

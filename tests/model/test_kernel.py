@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from acal.model import kernel
+from acal.model.content import kernel
 
 
 @pytest.mark.parametrize("exact", [True, False])

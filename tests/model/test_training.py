@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.metrics.distributions import js_divergence
-from acal.model import kernel
+from acal.model.content import kernel
 from acal.model.spec import ModelSpec
 from acal.model.training import train
-from acal.questions import Question
 from tests.model.campaigns import simulate
 
 AWARE = ModelSpec("embeddings")
@@ -39,6 +39,29 @@ def test_texts_that_say_nothing_leave_exactly_the_prior(words):
             useless += 1
             np.testing.assert_allclose(model.predict([("lovely",)])["tone"][0], head.prior)
     assert useless >= 9
+
+
+def test_a_historys_texts_teach_how_items_differ_but_not_how_common_a_label_is(words):
+    campaign, earlier = simulate(), simulate(seed=1)
+    votes = campaign.sample(2)
+    votes = votes.select(votes.item < 10)
+    harsher = replace(earlier.everyone, label=np.maximum(earlier.everyone.label - 1, 0))
+    texts = {f"item-{n}": (f"{text} before",) for n, (text,) in enumerate(earlier.texts)}
+
+    def trained(votes, texts):
+        history = {"tone": harsher}
+        return train(campaign.texts, [votes], AWARE, words, history=history, history_texts=texts)
+
+    told, untold = trained(votes, texts), trained(votes, {})
+    assert error(told, campaign) < 0.85 * error(untold, campaign)
+    np.testing.assert_allclose(told.heads["tone"].prior, untold.heads["tone"].prior)
+    assert len(told.heads["tone"].held_out) == 10
+    other_fields = {name: (*text, "more") for name, text in texts.items()}
+    assert error(trained(votes, other_fields), campaign) == error(untold, campaign)
+    first = trained(votes.select(votes.item < 0), texts).predict(
+        [("awful soup",), ("lovely soup",)]
+    )
+    assert first["tone"][0, 0] > first["tone"][1, 0] + 0.1
 
 
 def test_it_undoes_routing_to_harsh_people(words):
@@ -75,8 +98,8 @@ def test_validation_votes_teach_neither_the_prior_nor_the_leanings(words):
         for v in (votes, flipped)
     )
     np.testing.assert_array_equal(first.prior, second.prior)
-    np.testing.assert_array_equal(first.offsets, second.offsets)
-    assert second.validation_js >= second.prior_js > first.validation_js
+    assert first.perspectives.answers.sum() == 110 * 4
+    assert second.validation_js == second.prior_js > first.validation_js
 
 
 def test_fields_stay_distinct(words):

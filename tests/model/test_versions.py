@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,6 +38,14 @@ def test_a_version_loads_as_it_was(model, versions, words):
     np.testing.assert_array_equal(loaded.predict(texts)["tone"], model.predict(texts)["tone"])
     estimate = versions.heads("v0001")["tone"].estimate(model.logits(texts)["tone"], votes)
     np.testing.assert_allclose(estimate.mean, model.estimate(texts, votes).mean)
+
+
+@pytest.mark.slow
+def test_a_version_of_the_first_release_predicts_as_it_did(words):
+    folder = Path(__file__).with_name("released")
+    expected = json.loads((folder / "predictions.json").read_text())
+    predicted = Versions(folder).load("v0001", words).predict(list(map(tuple, expected["texts"])))
+    np.testing.assert_allclose(predicted["tone"], expected["tone"], atol=1e-5)
 
 
 def test_old_versions_keep_only_their_facts(model, versions, words):

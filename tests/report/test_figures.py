@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from acal.metrics.estimate import Estimate
+from acal.metrics.figure import Figure
 from acal.report import numbers
 from acal.report.charts import Series, bins, plot
 from acal.report.colours import shade
@@ -20,9 +20,9 @@ def test_numbers_never_overstate():
 
 
 def test_the_verdict_owns_up_to_few_items_and_wide_intervals():
-    assert verdict(Estimate(0.9, (0.85, 0.95), 500)).headline == "Agreement is high"
-    assert verdict(Estimate(0.9, (0.2, 1), 5)).headline == "Too early to judge agreement"
-    assert "from low to high" in verdict(Estimate(0.6, (0.3, 0.9), 25)).detail
+    assert verdict(Figure(0.9, (0.85, 0.95), 500)).headline == "Agreement is high"
+    assert verdict(Figure(0.9, (0.2, 1), 5)).headline == "Too early to judge agreement"
+    assert "from low to high" in verdict(Figure(0.6, (0.3, 0.9), 25)).detail
 
 
 def luminance(colour):

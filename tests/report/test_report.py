@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from acal.api import evaluate
-from acal.questions import Question
+from acal.data.questions import Question
 from acal.report.document import render_report
 from tests.metrics.examples import even_predictions, from_raters, simulated_raters, write_table
 

@@ -5,27 +5,29 @@ import zlib
 import numpy as np
 import pandas as pd
 
-from acal.annotations import Annotations
+from acal.data.annotations import Annotations
+from acal.data.questions import Question
 from acal.model.embeddings import Embedder
-from acal.questions import Question
 from acal.simulation.experiment import replayable
 
 LABELS = ("no", "unsure", "yes")
 TOPICS = ("awful gloomy weather", "a plain ordinary day", "lovely bright sunshine")
 
 
-class WordEmbedder(Embedder):
+class WordVectors:
     """The sum of a fixed random vector for each word."""
 
-    def __init__(self):
-        self.name = "words"
-
-    def embed(self, strings):
+    def encode(self, strings):
         vectors = np.zeros((len(strings), 24), dtype=np.float32)
         for row, string in enumerate(strings):
             for word in string.split():
                 vectors[row] += np.random.default_rng(zlib.crc32(word.encode())).normal(size=24)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+class WordEmbedder(Embedder):
+    def __init__(self):
+        super().__init__("words", None, encoder=WordVectors())
 
 
 def long_table(items=50, people=6):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from acal.model.spec import ModelSpec
-from acal.simulation.experiment import Protocol, combinations
+from acal.simulation.experiment import DEFAULT, Protocol, combinations
 from acal.simulation.grid import Observer, run_grid
 from acal.simulation.presentation import quality_table, render, verdict
 from acal.simulation.summary import paired, summarise
@@ -72,3 +72,22 @@ def test_a_paired_interval():
     result = paired([11, 22, 33], [10, 20, 30])
     assert [result["value"], *result["ci"]] == pytest.approx([2, -0.484, 4.484], abs=1e-3)
     assert paired([1, 2], [0, 0])["ci"] is None
+
+
+def test_the_verdict_says_what_the_default_saves():
+    def run(name, *js):
+        curve = [{"annotations": 100 * n, "estimate_js": value} for n, value in enumerate(js, 1)]
+        scores = {"test": {"js": 0.1}, "prior": {"js": 0.2}, "annotations_used": 100}
+        named = {"name": name, "samples": name.split()[0], "js_against_baseline": None}
+        return named | scores | {"curve": curve}
+
+    def last(*js, batch_size=8, most=None):
+        runs = [run("random + random", 0.4, 0.3, 0.2, 0.15), run(DEFAULT.name, *js)]
+        settings = {"batch_size": batch_size, "min_annotations": 4, "max_annotations": most}
+        summary = {"runs": runs, "settings": settings, "data": {"items": 10}}
+        return verdict(summary | {"baseline": "random + random"})[-1]
+
+    assert last(0.4, 0.2, 0.1, 0.1).endswith("38% fewer annotations: 250 against 400.")
+    assert "equal overlap may be smaller" in last(0.4, 0.2, 0.1, 0.1, batch_size=1)
+    assert last(0.4, 0.2, 0.1, 0.1, batch_size=1, most=4).endswith("250 against 400.")
+    assert "saves nothing" in last(0.4, 0.3, 0.2, 0.16)

@@ -5,7 +5,15 @@ import pytest
 
 from acal.metrics.distributions import js_divergence, soft_labels
 from acal.model.spec import ModelSpec
-from acal.simulation.experiment import PASSIVE, Combination, Part, Protocol, batch_size, split
+from acal.simulation.experiment import (
+    DEFAULT,
+    PASSIVE,
+    Combination,
+    Protocol,
+    Subset,
+    batch_size,
+    split,
+)
 from acal.simulation.measures import entropy_alignment
 from acal.simulation.replay import replay, rounds
 from acal.strategies.registry import names
@@ -29,7 +37,7 @@ def relabelled(change):
     changed = [
         change((votes.item_ids[i], a)) for i, a in zip(votes.item, votes.annotator, strict=True)
     ]
-    return Part(DATA.texts, replace(votes, label=(votes.label + changed) % 3))
+    return Subset(DATA.texts, replace(votes, label=(votes.label + changed) % 3))
 
 
 @pytest.mark.parametrize(
@@ -37,7 +45,8 @@ def relabelled(change):
     [
         *((Combination(name, "random"), ()) for name in names("sample")),
         *((Combination("entropy", name), ()) for name in (*names("annotator"), "all")),
-        (Combination("information", "panel"), (1, 4)),
+        (DEFAULT, ()),
+        (DEFAULT, (1, 4)),
     ],
     ids=str,
 )

@@ -7,16 +7,19 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
-from acal.campaign.results import project_annotations
-from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
+from acal.store.annotators import Status
 from acal.store.database import BusyError, Database
-from acal.store.tables import Member, Project, Row, Task, now
+from acal.store.projects import Project
+from acal.store.rows import Row, now
+from acal.store.tasks import Task
+from acal.views.results import campaign_annotations
+from acal.workspace.workspace import Workspace
 
 
 def add_project(database, number):
-    with database.ledger(number) as ledger:
-        ledger.add(
+    with database.store(number) as store:
+        store.attach(
             Project(id=number, uid=f"{number}.1", title="", pseudonym_key="", started_at=now())
         )
 
@@ -32,7 +35,7 @@ def test_a_database_written_by_the_first_version_opens_whole(tmp_path):
     (tmp_path / ".acal").mkdir()
     with closing(sqlite3.connect(tmp_path / ".acal" / "state.sqlite3")) as old:
         old.executescript(Path(__file__).with_name("schema-0001.sql").read_text())
-    table = project_annotations(Workspace(tmp_path).campaign()).table
+    table = campaign_annotations(Workspace(tmp_path).project().campaign()).table
     assert sorted(zip(table["annotator_id"], table["label"], strict=True)) == [
         ("one@example.com", "Friendly"),
         ("one@example.com", "Pointed"),
@@ -68,23 +71,23 @@ def test_a_damaged_file_is_explained(tmp_path):
         Database(tmp_path)
 
 
-def test_a_ledger_sees_its_own_project_and_commits_all_or_nothing(tmp_path):
+def test_a_store_sees_its_own_project_and_commits_all_or_nothing(tmp_path):
     database = Database(tmp_path)
     for number in (1, 2):
         add_project(database, number)
-    with database.ledger(1) as ledger:
-        ledger.add(Member(email="one@example.com", status="active"))
+    with database.store(1) as store:
+        store.annotators.add("one@example.com", 1, Status.ACTIVE)
 
     def add_and_fail():
-        with database.ledger(2) as ledger:
-            ledger.add(Task(key="k", studio_id=1, data={}))
-            assert ledger.find(Member) == []
+        with database.store(2) as store:
+            store.tasks.add([Task(key="k", studio_id=1, data={})])
+            assert store.annotators.all() == []
             raise AcalError("refused")
 
     with pytest.raises(AcalError, match="refused"):
         add_and_fail()
-    with database.ledger(2) as ledger:
-        assert ledger.count(Task, studio_id=set(range(12_000))) == 0
+    with database.store(2) as store:
+        assert store.tasks.holding(range(70_000)) == []
     assert [(p.revision, p.pool_revision) for p in database.projects()] == [(1, 0), (0, 0)]
 
 

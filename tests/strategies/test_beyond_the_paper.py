@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from acal.metrics.distributions import entropy
+from acal.planning.planner import plan
 from acal.strategies.belief import belief
-from acal.strategies.planner import plan
 from acal.strategies.policy import Policy
 from acal.strategies.snapshot import PairState
 from acal.strategies.uncertainty import least_confident, margin
-from tests.strategies.campaigns import fresh, having
+from tests.planning.campaigns import fresh, having
 
 LEANINGS = np.array([[2.0, 0, 0], [1.5, 0, 0], [0, 0, 0], [-2, 0, 0]])
 
@@ -22,7 +22,7 @@ def next_pair(snapshot, **settings):
     )
     return [
         (a.item, a.annotator)
-        for a in plan(snapshot, policy, np.random.default_rng(0), size=1).assignments
+        for a in plan(snapshot, policy, np.random.default_rng(0), size=1).picks
     ]
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from acal.errors import AcalError
-from acal.strategies.planner import plan
+from acal.planning.planner import plan
 from acal.strategies.policy import Policy
 from acal.strategies.registry import names, needs_embeddings
 from acal.strategies.snapshot import PairState
-from tests.strategies.campaigns import fresh, having, midway
+from tests.planning.campaigns import fresh, having, midway, modelled
 
 POLICIES = [
     *(Policy(sample_strategy=name, budget=500) for name in names("sample")),
@@ -38,6 +38,7 @@ SITUATIONS = {
     "no model": lambda: replace(
         midway(40, 6, 0.2, seed=1), embeddings=None, label_embeddings=None, predictions=None
     ),
+    "with a model": lambda: modelled(replace(midway(40, 6, 0.2, seed=1), groups=np.arange(6) % 2)),
     "restricted": lambda: replace(
         midway(40, 6, 0.2, seed=1),
         active=np.arange(6) > 0,
@@ -60,14 +61,14 @@ def test_contract(policy, situation):
     before = copy.deepcopy(snapshot)
     decided = plan(snapshot, policy, np.random.default_rng(3))
 
-    pairs = [(assignment.item, assignment.annotator) for assignment in decided.assignments]
+    pairs = [(assignment.item, assignment.annotator) for assignment in decided.picks]
     assert len(set(pairs)) == len(pairs) > 0
     assert not set(pairs) & set(zip(snapshot.pairs.item, snapshot.pairs.annotator, strict=True))
     for item, person in pairs:
         assert snapshot.routable[item]
         assert snapshot.active[person]
         assert snapshot.eligible is None or snapshot.eligible(np.array([item]))[0, person]
-    assert all(assignment.reason.endswith(".") for assignment in decided.assignments)
+    assert all(assignment.reason.endswith(".") for assignment in decided.picks)
     assert plan(snapshot, policy, np.random.default_rng(3)) == decided
     assert plan(snapshot, policy, np.random.default_rng(4)) != decided
     np.testing.assert_equal(vars(snapshot.pairs), vars(before.pairs))
@@ -109,14 +110,14 @@ def test_a_users_strategies_load_from_the_working_folder(own_strategies):
         "my_strategies:LastFirst", "my_strategies:Favourite", irr_percent=0, max_load=None
     )
     decided = plan(fresh(9, 3, round=1), policy, np.random.default_rng(0), size=2)
-    assert [(a.item, a.annotator) for a in decided.assignments] == [(8, 2), (7, 2)]
-    assert "it is the newest" in decided.assignments[0].reason
+    assert [(a.item, a.annotator) for a in decided.picks] == [(8, 2), (7, 2)]
+    assert "it is the newest" in decided.picks[0].reason
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("semantic", "Choose one of label-minority, panel, random"),
+        ("semantic", "Choose one of label-minority, panel, perspective, random"),
         ("nowhere:Thing", "No module named 'nowhere'"),
         (":", "module:object"),
         ("my_strategies:Missing", "has no attribute 'Missing'"),

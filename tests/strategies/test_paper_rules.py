@@ -7,17 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acal.strategies.planner import plan
+from acal.planning.planner import plan
 from acal.strategies.policy import Policy
-from tests.strategies.campaigns import midway
+from tests.planning.campaigns import midway
 
 campaigns = st.builds(
     midway, st.integers(4, 25), st.integers(2, 14), st.floats(0.05, 0.7), st.integers(0, 10_000)
 )
 
 
-def unlimited(**choices):
+def unlimited(sample_strategy="random", **choices):
     return Policy(
+        sample_strategy=sample_strategy,
         min_annotations=0,
         max_annotations=999,
         budget=10**6,
@@ -85,7 +86,7 @@ def representation_diversity(snapshot, item, people):
 @given(snapshot=campaigns)
 def test_annotator_strategy_follows_the_paper(rule, snapshot):
     policy = unlimited(annotator_strategy=rule.__name__.replace("_", "-"))
-    assignments = plan(snapshot, policy, np.random.default_rng(0), size=4).assignments
+    assignments = plan(snapshot, policy, np.random.default_rng(0), size=4).picks
     for assignment in assignments:
         people = available(snapshot, assignment.item)
         if newcomers := [person for person in people if not history(snapshot, person)]:
@@ -112,7 +113,7 @@ def test_sample_strategy_follows_the_paper(name, snapshot, size):
     pool = [item for item in range(len(snapshot.routable)) if available(snapshot, item)]
     pool.sort(key=lambda item: -SAMPLE_RULES[name](snapshot.predictions[item]))
     decided = plan(snapshot, unlimited(sample_strategy=name), np.random.default_rng(0), size=size)
-    assert [assignment.item for assignment in decided.assignments] == pool[:size]
+    assert [assignment.item for assignment in decided.picks] == pool[:size]
 
 
 def test_the_random_strategies_are_uniform():
@@ -120,6 +121,6 @@ def test_the_random_strategies_are_uniform():
     policy = unlimited(sample_strategy="random", annotator_strategy="random")
     counts = np.zeros((4, 4))
     for _ in range(320):
-        for assignment in plan(snapshot, policy, rng, size=2).assignments:
+        for assignment in plan(snapshot, policy, rng, size=2).picks:
             counts[assignment.item, assignment.annotator] += 1
     assert ((counts - 40) ** 2 / 40).sum() < 37.7  # Chi-squared, 15 degrees of freedom, p = 0.001.

@@ -2,13 +2,15 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from acal.errors import AcalError
-from acal.formats.containers.encoding import File
+from acal.formats.columns import ROLES
+from acal.formats.containers.file import File
 from acal.formats.containers.table import Table, from_records
-from acal.formats.limits import MAX_NESTING
+from acal.formats.limits import MAX_CELL_LENGTH, MAX_NESTING, check_cell, check_shape
 
 OPENING = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[{\["]|\]\s*\Z))')
 
@@ -24,15 +26,26 @@ class Document:
 
     name: str
     value: Any
+    notes: list[str] = field(default_factory=list)
 
     def records(self) -> list[Any]:
-        """The list that the document is or wraps; a lone object is a list of one."""
+        """The list that the document is, wraps or keys by id; a lone object is a list of one."""
         if isinstance(self.value, list):
             return self.value
         lists = [self.value[k] for k in _WRAPPERS if isinstance(self.value.get(k), list)]
-        is_task = isinstance(self.value.get("data"), dict)
-        return lists[0] if len(lists) == 1 and not is_task else [self.value]
+        if isinstance(self.value.get("data"), dict) or "text" in self.value:
+            return [self.value]
+        if len(lists) == 1:
+            return list(lists[0])
+        is_keyed = set(map(type, self.value.values())) in ({dict}, {list})
+        if not is_keyed or any(name in role for name in self.value for role in ROLES):
+            return [self.value]
+        return [
+            {"id": name} | (entry if isinstance(entry, dict) else {"labels": entry})
+            for name, entry in self.value.items()
+        ]
 
+    @cached_property
     def table(self) -> Table:
         records = [{"text": entry} if isinstance(entry, str) else entry for entry in self.records()]
         for number, record in enumerate(records, 1):
@@ -41,27 +54,37 @@ class Document:
                     f"{self.name}, row {number}: expected an object such as "
                     '{"item_id": "1", "annotator_id": "a", "label": "yes"}. Mend or remove it.'
                 )
-        return from_records(self.name, records)
+        return replace(from_records(self.name, records), notes=self.notes)
 
 
 def read_json(file: File) -> Document:
+    with file.binary() as packed:
+        opened = 0
+        while block := packed.read(1 << 24):
+            opened += block.count(b"{") + block.count(b"[")
+            check_shape(f"{file.name}, counting each object and list as a row,", opened, 1)
     with file.text() as stream:
-        text = stream.read()
+        return parse_json(file.name, stream.read())
+
+
+def parse_json(name: str, text: str) -> Document:
     try:
         values = _values(text)
-        _check_nesting(values)
+        _check_limits(name, values)
     except RecursionError:
         raise AcalError(
-            f"{file.name} is nested deeper than the limit of {MAX_NESTING} levels. Flatten it."
+            f"{name} is nested deeper than the limit of {MAX_NESTING} levels. Flatten it."
         ) from None
     except ValueError as error:
+        at = getattr(error, "pos", 0)
         raise AcalError(
-            f"{file.name} is not valid JSON: {error}. Mend it there, or export it again."
+            f"{name} is not valid JSON: {error}, at {text[max(at - 10, 0) : at + 20]!r}. "
+            "Mend it there, or export it again."
         ) from error
     if _ESCAPED_SURROGATE.search(text):
         # Half an emoji, left by a tool that cut a text short, cannot be stored as UTF-8.
         values = json.loads(_SURROGATE.sub("\ufffd", json.dumps(values, ensure_ascii=False)))
-    return Document(file.name, values[0] if len(values) == 1 else values)
+    return Document(name, values[0] if len(values) == 1 else values)
 
 
 def _values(text: str) -> list[Any]:
@@ -75,15 +98,16 @@ def _values(text: str) -> list[Any]:
     return values
 
 
-def _check_nesting(level: list[Any]) -> None:
+def _check_limits(name: str, level: list[Any]) -> None:
     for _ in range(MAX_NESTING):
         level = [
             child
             for parent in level
             if type(parent) in (dict, list)
             for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) in (dict, list)
+            if type(child) in (dict, list) or (type(child) is str and len(child) > MAX_CELL_LENGTH)
         ]
+        check_cell(name, max((len(child) for child in level if type(child) is str), default=0))
         if not level:
             return
     raise RecursionError

@@ -10,23 +10,28 @@ import pyarrow.parquet as pq
 
 from acal.errors import AcalError
 from acal.formats.cells import as_text, convert
-from acal.formats.containers.encoding import File
+from acal.formats.containers.file import File
 from acal.formats.containers.table import Table, from_frame
-from acal.formats.limits import check_shape, check_size
+from acal.formats.limits import check_cell, check_shape, check_size, most_unpacked
 
 _METADATA_KEY = b"acal"
+_TEXTS = (pa.string(), pa.large_string())
 
 
 def read_parquet(file: File) -> Table:
     try:
         with file.binary() as stream:
-            opened = pq.ParquetFile(stream)
-            about = opened.metadata
+            about = pq.read_metadata(stream)
             check_shape(file.name, about.num_rows, about.num_columns)
             groups = (about.row_group(n) for n in range(about.num_row_groups))
-            check_size(file.name, sum(group.total_byte_size for group in groups))
-            content = opened.read(use_threads=False)
+            size = sum(group.total_byte_size for group in groups)
+            check_size(file.name, size, most_unpacked(file.size()))
+            # As dictionaries, a text that a million rows repeat is held once.
+            texts = [f.name for f in about.schema.to_arrow_schema() if f.type in _TEXTS]
+            content = pq.ParquetFile(stream, read_dictionary=texts).read(use_threads=False)
         content.validate(full=True)
+        for part in (chunk for name in texts for chunk in content[name].chunks):
+            check_cell(file.name, max(map(len, part.dictionary.to_pylist()), default=0))
         metadata = json.loads((content.schema.metadata or {}).get(_METADATA_KEY, b"{}"))
         frame = content.to_pandas(integer_object_nulls=True, use_threads=False)
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:

@@ -1,21 +1,65 @@
 """The table that crowd-kit's aggregators take."""
 
+import csv
+import io
 from pathlib import Path
+
+import pandas as pd
 
 from acal.errors import AcalError
 from acal.formats.cells import listing
 from acal.formats.columns import ATTRIBUTE_PREFIX
-from acal.formats.release import Format, Release
-from acal.formats.spreadsheet import write_csv
+from acal.formats.dataset import SPAN_PLACE, Dataset, Format
+from acal.formats.spreadsheet import protect, write_csv
+
+_COLUMNS = ["task", "worker", "label"]
 
 
-def write(release: Release, path: Path) -> None:
-    if release.has_several_questions:
-        names = listing(question.name for question in release.annotations.questions)
-        raise AcalError(f"crowd-kit takes one question. Choose it with --question: {names}.")
-    table = release.long_table().rename(columns={"item_id": "task", "annotator_id": "worker"})
-    asked_for = [n for n in table.columns if n == "final_label" or n.startswith(ATTRIBUTE_PREFIX)]
-    write_csv(table[["task", "worker", "label", *asked_for]], path)
+def write(dataset: Dataset, path: Path) -> None:
+    """The file is for pandas, so no cell is protected from a spreadsheet."""
+    annotations = dataset.annotations
+    if len(annotations.questions) > 1:
+        names = listing(question.name for question in annotations.questions)
+        raise AcalError(
+            "crowd-kit takes one question.",
+            terminal=f"Choose it with --question: {names}.",
+            browser=f"Choose one of {names}.",
+        )
+    table = dataset.long_table().rename(columns={"item_id": "task", "annotator_id": "worker"})
+    wanted = {"final_label", "source_id", "rationale", *dataset.data().columns}
+    if not annotations.questions:
+        wanted |= {"question", "other", *SPAN_PLACE}
+    elif len(table) > len(annotations.table):
+        table = table.iloc[: len(annotations.table)]
+        dataset.notes.append("Spans and answers with no label are left out: csv holds them.")
+    rest = [name for name in table.columns if name in wanted or name.startswith(ATTRIBUTE_PREFIX)]
+    # What people typed or a task held is of no use to an aggregator, so it stays protected.
+    table = table[_COLUMNS].join(table[rest].astype(object).map(_protected).rename(columns=protect))
+    for name in _COLUMNS:
+        values = table[name].unique().tolist()
+        if lost := _read_as_missing(values):
+            table[name] = table[name].replace({value: f"{value} " for value in lost})
+            dataset.notes.append(
+                f"pandas reads {listing(lost)} as missing, so in the column {name!r} a space "
+                "follows it."
+            )
+        if risky := [value for value in values if protect(value) != value]:
+            dataset.notes.append(
+                f"Load this file with pandas: a spreadsheet would run {listing(risky, 3)} as a "
+                "formula."
+            )
+    write_csv(table, path, protected=False)
+
+
+def _protected(value: object) -> object:
+    return protect(value) if isinstance(value, str) else value
+
+
+def _read_as_missing(values: list[str]) -> list[str]:
+    """pandas is asked, as it does not publish its list. Quoting would not help."""
+    filled = pd.Series([value for value in values if value], dtype=object)
+    written = io.StringIO(filled.to_frame("value").to_csv(quoting=csv.QUOTE_ALL))
+    return filled[pd.read_csv(written, dtype=str)["value"].isna()].tolist()
 
 
 FORMAT = Format("The columns task, worker and label", ".csv", write)

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from acal.formats.release import Format, Release
+from acal.formats.dataset import Dataset, Format
 from acal.formats.spreadsheet import write_csv
 
 
-def write(release: Release, path: Path) -> None:
-    write_csv(release.long_table(), path)
+def write(dataset: Dataset, path: Path) -> None:
+    write_csv(dataset.long_table(), path)
 
 
 FORMAT = Format("A row per annotation", ".csv", write)

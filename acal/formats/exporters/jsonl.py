@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 from acal.formats.cells import convert, plain
-from acal.formats.release import Format, Release
+from acal.formats.dataset import Dataset, Format
 
 _ROWS_AT_ONCE = 100_000
 
 
-def write(release: Release, path: Path) -> None:
-    table = release.long_table()
+def write(dataset: Dataset, path: Path) -> None:
+    table = dataset.long_table()
     names = [_json(name) + ": " for name in table.columns]
     with path.open("w", encoding="utf-8", newline="") as file:
         for start in range(0, len(table), _ROWS_AT_ONCE):

@@ -2,17 +2,25 @@
 
 import json
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from acal.formats.cells import as_text
+from acal.data.annotations import PAIR, Annotations
+from acal.data.questions import Question
+from acal.formats.cells import as_text, plain
+from acal.formats.columns import lookup
+from acal.formats.dataset import Dataset, Format
 from acal.formats.layouts.extract import ANSWER_COLUMNS, FINAL_COLUMNS, FORMAT_VERSION
-from acal.formats.release import Format, Release
-from acal.questions import Question
+from acal.formats.publishing.data_columns import own_data, source_ids
+from acal.formats.publishing.splits import drawn_splits
+
+_UNDETERMINED = "und"
+"""The language tag for a language that is not known."""
 
 
-def write(release: Release, path: Path) -> None:
-    annotations = release.annotations
+def write(dataset: Dataset, path: Path) -> None:
+    annotations = dataset.annotations
     votes: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     for item, person, name, label in annotations.table[list(ANSWER_COLUMNS)].to_numpy().tolist():
         votes[item][name][person] = label
@@ -20,15 +28,20 @@ def write(release: Release, path: Path) -> None:
     rows = [] if finals is None else finals[list(FINAL_COLUMNS)].to_numpy().tolist()
     settled = {(item, name): label for item, name, label in rows}
     texts = dict(zip(annotations.items.index, annotations.texts(), strict=True))
-    splits = annotations.items["split"].to_dict() if "split" in annotations.items else {}
-    first = annotations.question().name
+    data, beside = own_data(annotations).to_dict("index"), _beside_the_labels(annotations)
+    drawn = drawn_splits(annotations).replace("validation", "dev").to_dict()
+    language = lookup(annotations.items.columns, "lang") or lookup(
+        annotations.items.columns, "language"
+    )
+    first = next((question.name for question in annotations.questions), "")
     entries = {}
-    for item, given in votes.items():
+    for item in dict.fromkeys([*votes, *beside]):
+        given, own_columns = votes[item], data[item]
         parts = {
             q.name: _part(q, given[q.name], settled.get((item, q.name)))
             for q in annotations.questions
         }
-        own = parts.pop(first)
+        own = parts.pop(first, {"annotations": {}, "soft_label": {}})
         entries[item] = {
             "annotation task": annotations.title or first,
             "text": dict(zip(annotations.text_columns, texts[item], strict=True)),
@@ -37,9 +50,12 @@ def write(release: Release, path: Path) -> None:
             "number of annotations": len(given[first]),
             "annotations": own.pop("annotations"),
             "soft_label": own.pop("soft_label"),
-            "split": as_text(splits.get(item)),
+            "split": as_text(own_columns.get("split")) or drawn[item],
+            "lang": as_text(own_columns.get(language)) or dataset.language or _UNDETERMINED,
             "other_info": {
                 "acal": {"version": FORMAT_VERSION, "question": first, **own, "questions": parts}
+                | beside.get(item, {}),
+                **({"data": plain(own_columns)} if own_columns else {}),
             },
         }
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -48,10 +64,36 @@ def write(release: Release, path: Path) -> None:
 
 
 def _part(question: Question, votes: dict[str, str], final: str | None) -> dict[str, Any]:
-    counts = Counter(votes.values())
-    shares = {label: counts[label] / max(len(votes), 1) for label in question.labels}
-    part = {"annotations": votes, "soft_label": shares, "scale": question.scale}
+    counts = Counter(map(question.position, votes.values()))
+    shares = {label: counts[at] / max(len(votes), 1) for at, label in enumerate(question.labels)}
+    part: dict[str, Any] = {"annotations": votes, "soft_label": shares, "scale": question.scale}
+    part |= {"bins": vars(question.bins)} if question.bins else {}
     return part | {"final_label": final} if final else part
+
+
+def _beside_the_labels(annotations: Annotations) -> dict[str, dict[str, Any]]:
+    """By item: its own id, and by annotator the rationales, spans and other controls."""
+    beside: dict[str, dict[str, Any]] = defaultdict(lambda: defaultdict(dict))
+    answers, own_ids = annotations.answers(), source_ids(annotations)
+    for item, own_id in {}.items() if own_ids is None else own_ids.items():
+        if as_text(own_id):
+            beside[str(item)]["source_id"] = own_id
+    for name in answers.columns.intersection(["rationale", "other"]):
+        for item, person, said in answers[[*PAIR, name]].to_numpy().tolist():
+            if as_text(said):
+                beside[item][name][person] = _parsed(said) if name == "other" else said
+    if annotations.spans is not None:
+        for item, person in answers[PAIR].to_numpy().tolist():
+            beside[item]["spans"][person] = []
+        for span in annotations.spans.to_dict("records"):
+            beside[span.pop("item_id")]["spans"][span.pop("annotator_id")].append(span)
+    return beside
+
+
+def _parsed(other: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(other)
+    return other
 
 
 FORMAT = Format("LeWiDi 2025 JSON", ".json", write, holds_attributes=False)

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from acal.formats.release import Format, Release
+from acal.formats.dataset import Dataset, Format
 
 
-def write(release: Release, path: Path) -> None:
+def write(dataset: Dataset, path: Path) -> None:
     from acal.formats.containers.parquet import arrow_table, write_parquet
 
-    write_parquet(arrow_table(release.long_table(), release.metadata()), path)
+    write_parquet(arrow_table(dataset.long_table(), dataset.metadata()), path)
 
 
 FORMAT = Format("A row per annotation, typed, with the questions' scales", ".parquet", write)

@@ -1,36 +1,101 @@
 """Each item's votes as counts and shares, with their entropy."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from acal.formats.release import Format, Release
+from acal.data.annotations import Indices, Votes
+from acal.errors import AcalError
+from acal.formats.dataset import SPAN_PLACE, Dataset, Format
 from acal.formats.spreadsheet import write_csv
 from acal.metrics.distributions import entropy, soft_labels
-from acal.questions import Question
+from acal.metrics.privacy import smallest_group
 
 
-def write(release: Release, path: Path) -> None:
-    parts = [_of_question(release, question) for question in release.annotations.questions]
-    write_csv(pd.concat(parts, ignore_index=True), path)
-
-
-def _of_question(release: Release, question: Question) -> pd.DataFrame:
-    votes = release.annotations.votes(question.name)
-    counts = votes.item_counts()
-    answered = np.flatnonzero(counts.sum(axis=1))
-    counts, shares = counts[answered], soft_labels(counts[answered])
-    ids = release.annotations.items.index[answered]
-    about = release.described(pd.DataFrame({"item_id": ids, "question": question.name}))
+def write(dataset: Dataset, path: Path) -> None:
+    annotations = dataset.annotations
+    if not annotations.questions and (dataset.by or annotations.spans is None):
+        raise AcalError(
+            "These annotations answer no question, so they have no soft labels"
+            f"{' by group' * bool(dataset.by)}.",
+            terminal="Use --format csv, which holds every answer.",
+            browser="Choose csv, which holds every answer.",
+        )
+    rows = _of_groups if dataset.by else _of_team
     parts = [
-        about.assign(annotations=counts.sum(axis=1), entropy=entropy(shares)),
-        pd.DataFrame(counts, columns=list(question.labels)).add_prefix("count_"),
-        pd.DataFrame(shares, columns=list(question.labels)).add_prefix("share_"),
+        part for q in annotations.questions for part in rows(dataset, annotations.votes(q.name))
     ]
-    table = pd.concat(parts, axis="columns")
-    estimates = release.estimates.get(question.name)
-    return table if estimates is None else table.join(estimates, on="item_id")
+    if annotations.spans is not None and dataset.by:
+        dataset.notes.append("Spans are not split by group, and are left out.")
+    elif annotations.spans is not None:
+        parts.append(_of_spans(dataset, annotations.spans))
+    if not parts:
+        raise AcalError(
+            f"No group by {dataset.by!r} has {smallest_group(not dataset.pseudonymous)} or more "
+            "annotators with answers, so there is nothing to write. Group them by something else."
+        )
+    table = pd.concat(parts, ignore_index=True).join(dataset.data(), on="item_id")
+    write_csv(table, path)
+
+
+def _of_team(dataset: Dataset, votes: Votes) -> Iterator[pd.DataFrame]:
+    name = votes.question.name
+    estimates, items = dataset.estimates.get(name), np.unique(votes.item)
+    if name in dataset.judges and len(votes):
+        from acal.formats.publishing.estimates import estimator
+
+        estimates = estimator(votes, dataset.judges[name])(None)
+    table = _rows(dataset, votes, items, {})
+    yield table if estimates is None else table.join(estimates, on="item_id")
+
+
+def _of_groups(dataset: Dataset, votes: Votes) -> Iterator[pd.DataFrame]:
+    """A group has a row for every answered item: its estimate does not need its own votes."""
+    from acal.formats.publishing.estimates import estimator
+    from acal.formats.publishing.groups import large_groups
+
+    if not len(votes) or not (groups := large_groups(dataset, votes.question.name)):
+        return
+    estimate = estimator(votes, dataset.judges.get(votes.question.name))
+    for name, annotators in groups.items():
+        own = votes.select(np.isin(votes.annotator_ids, annotators)[votes.annotator])
+        about = {"grouping": dataset.by, "group": name, "annotators": len(annotators)}
+        table = _rows(dataset, own, np.unique(votes.item), about)
+        yield table.join(estimate(annotators), on="item_id")
+
+
+def _rows(dataset: Dataset, votes: Votes, items: Indices, about: dict[str, Any]) -> pd.DataFrame:
+    counts, labels = votes.item_counts()[items], list(votes.question.labels)
+    answers = counts.sum(axis=1)
+    shares = np.full(counts.shape, np.nan)
+    shares[answers > 0] = soft_labels(counts[answers > 0])
+    ids = dataset.annotations.items.index[items]
+    table = dataset.described(pd.DataFrame({"item_id": ids, "question": votes.question.name}))
+    nats = np.where(answers > 0, entropy(np.nan_to_num(shares)), np.nan)
+    table = table.assign(**about, annotations=answers, entropy=nats)
+    if votes.number is not None:
+        exact = pd.Series(votes.number).groupby(votes.item).agg(["mean", "std"]).reindex(items)
+        table = table.assign(mean=exact["mean"].to_numpy(), sd=exact["std"].to_numpy())
+    parts = [
+        table,
+        pd.DataFrame(counts, columns=labels).add_prefix("count_"),
+        pd.DataFrame(shares, columns=labels).add_prefix("share_"),
+    ]
+    return pd.concat(parts, axis="columns")
+
+
+def _of_spans(dataset: Dataset, spans: pd.DataFrame) -> pd.DataFrame:
+    """Each distinct span, with the share of its item's annotators who marked just that."""
+    same = spans.groupby(["item_id", "question", "label", "start", "end"], sort=False)
+    rows = same.agg(span_text=("span_text", "first"), marked_by=("annotator_id", "nunique"))
+    rows = rows.reset_index()
+    answers = rows["item_id"].map(dataset.annotations.answers()["item_id"].value_counts())
+    about = dataset.described(rows[["item_id", "question"]]).assign(annotations=answers)
+    marks = rows[["label", *SPAN_PLACE, "marked_by"]].assign(share=rows["marked_by"] / answers)
+    return pd.concat([about, marks], axis="columns")
 
 
 FORMAT = Format(

@@ -1,32 +1,63 @@
 """A row per item and a column per annotator."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from acal.data.annotations import PAIR
+from acal.data.items import DATA_PREFIX
 from acal.errors import AcalError
-from acal.formats.columns import ATTRIBUTE_PREFIX, Choices
+from acal.formats.cells import as_text
+from acal.formats.columns import ANNOTATOR, ATTRIBUTE_PREFIX, LABEL, Choices
 from acal.formats.containers.table import from_frame
+from acal.formats.dataset import SPAN_PLACE, Dataset, Format
 from acal.formats.layouts.detecting import extract
 from acal.formats.limits import check_shape
-from acal.formats.release import Format, Release
 from acal.formats.spreadsheet import write_csv
 
 
-def write(release: Release, path: Path) -> None:
-    answers, pair = release.annotations.table, ["item_id", "question"]
-    rows = answers[pair].drop_duplicates().reset_index(drop=True)
+def write(dataset: Dataset, path: Path) -> None:
+    """Each distinct span has a row too, with its label from everyone who marked it."""
+    answers = dataset.long_table()
+    if "question" not in answers:
+        answers["question"] = next((q.name for q in dataset.annotations.questions), "")
+    place = ["item_id", "question", *(name for name in SPAN_PLACE if name in answers)]
+    # One stretch of text can have two labels from one person.
+    again = answers.groupby([*place, "annotator_id"], dropna=False).cumcount()
+    row = answers.groupby([*place, again], sort=False, dropna=False).ngroup().to_numpy()
+    rows = answers[place].iloc[np.unique(row, return_index=True)[1]].reset_index(drop=True)
     column, people = pd.factorize(answers["annotator_id"], sort=True)
     check_shape("The wide table", len(rows), len(people))
     cells = np.full((len(rows), len(people)), "", dtype=object)
-    cells[answers.groupby(pair, sort=False).ngroup().to_numpy(), column] = answers["label"].tolist()
+    cells[row, column] = answers["label"].tolist()
     votes = pd.DataFrame(cells, columns=people, dtype=object)
-    about = release.described(rows)
-    table = pd.concat([about, votes], axis="columns")
-    if not release.pseudonymous and not _reads_back(table, list(people)):
-        table = pd.concat([about, votes.add_prefix(ATTRIBUTE_PREFIX)], axis="columns")
+    about, rest = dataset.described(rows), _rest(dataset, rows["item_id"])
+    table = pd.concat([about, votes, rest], axis="columns")
+    is_plain = dataset.pseudonymous and rest.columns.empty
+    if not is_plain and not (table.columns.is_unique and _reads_back(table, list(people))):
+        rest = rest.rename(columns=lambda name: DATA_PREFIX + name if _has_role(name) else name)
+        table = pd.concat([about, votes.add_prefix(ATTRIBUTE_PREFIX), rest], axis="columns")
     write_csv(table, path)
+
+
+def _rest(dataset: Dataset, items: pd.Series) -> pd.DataFrame:
+    """On an item's first row, what each annotator said besides labels, as JSON; and its data."""
+    answers, rest = dataset.annotations.answers(), pd.DataFrame({"item_id": items})
+    for name in answers.columns.intersection(["rationale", "other"]):
+        said: dict[str, dict[str, str]] = defaultdict(dict)
+        for item, person, text in answers[[*PAIR, name]].to_numpy().tolist():
+            if as_text(text):
+                said[item][person] = text
+        if said:
+            rest[name] = [as_text(said.pop(item, None)) for item in items]
+    return rest.join(dataset.data(), on="item_id").drop(columns="item_id")
+
+
+def _has_role(name: str) -> bool:
+    """With no column of labels or annotators here, a task's own could be taken for one."""
+    return name in LABEL or name in ANNOTATOR
 
 
 def _reads_back(table: pd.DataFrame, people: list[str]) -> bool:

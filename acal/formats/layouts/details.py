@@ -18,6 +18,7 @@ DETAILS = (
     "random",
     "instructions_version",
     "saw_suggestions",
+    "rationale",
     "other",
 )
 _NAMES = {key(name): name for name in (*DETAILS, "updated_at")} | {
@@ -123,5 +124,6 @@ _PARSERS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "random": _flags,
     "instructions_version": _versions,
     "saw_suggestions": _flags,
+    "rationale": _strings,
     "other": _strings,
 }

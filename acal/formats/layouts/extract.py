@@ -1,14 +1,18 @@
 """What one file holds, before it is merged with others and checked."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any, Generic, TypeVar, get_args
 
 import pandas as pd
 
+from acal.data.questions import Bins, Question, Scale
 from acal.errors import AcalError
 from acal.formats.cells import frame_of, tidy
-from acal.questions import Scale
+from acal.formats.columns import Choices
+from acal.formats.containers.json_text import Document
+from acal.formats.containers.table import Table
 
 ANSWER_COLUMNS = ("item_id", "annotator_id", "question", "label")
 FINAL_COLUMNS = ("item_id", "question", "label")
@@ -18,6 +22,12 @@ FORMAT_VERSION = 1
 
 TICK_SEPARATOR = "\x07"
 """Joins the ticked options of a multiple choice. `tidy` removes it from real labels."""
+RESULT = "<result>"
+"""The column of Label Studio results. `acal.data` says which questions they answer."""
+ANONYMOUS = "<anonymous>"
+"""The annotator of a file that names none."""
+
+_Content = TypeVar("_Content", Table, Document)
 
 
 @dataclass(frozen=True)
@@ -31,12 +41,21 @@ class Declared:
     """No tick at all is then no answer, rather than "no" to every option."""
     lowest: int | None = None
     """Where a scale of whole numbers starts, when its top is unknown."""
+    bins: Bins | None = None
+    open: bool = False
 
     @classmethod
-    def parse(cls, labels: object, scale: object) -> "Declared":
+    def parse(cls, labels: object, scale: object, bins: object = None) -> "Declared":
         listed = labels if isinstance(labels, list | dict) else ()
         known = next((name for name in get_args(Scale) if name == scale), None)
-        return cls(tuple(dict.fromkeys(filter(None, map(tidy, listed)))), known)
+        found = tuple(dict.fromkeys(filter(None, map(tidy, listed))))
+        edges, centres = (_numbers(mapping(bins).get(part)) for part in ("edges", "centres"))
+        is_binned = len(found) == len(centres) == len(edges) + 1
+        return cls(found, known, bins=Bins(edges, centres) if is_binned else None)
+
+    @classmethod
+    def of(cls, question: Question) -> "Declared":
+        return cls(question.labels, question.scale, bins=question.bins, open=question.open)
 
 
 @dataclass
@@ -44,7 +63,8 @@ class Extract:
     """`answers` has `ANSWER_COLUMNS` as tidy strings, and a blank label where there is none.
 
     It may also have the optional columns of `Annotations.table`, `row` (for messages),
-    `updated_at` and `annotation_id`. `items` is indexed by item id and holds values as they came.
+    `updated_at`, `annotation_id` and `RESULT`. A row with a result has no question or label yet.
+    `items` is indexed by item id and holds values as they came.
     """
 
     name: str
@@ -60,10 +80,39 @@ class Extract:
     discarded: set[str] = field(default_factory=set)
     metadata: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    layout: str = ""
+    columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Where "items", "annotators" and "labels" were found. Never the name of a person."""
+    texts: tuple[str, ...] = ()
+    """The columns that annotators read, if the layout says."""
+    guessed_annotators: bool = False
+    """Whether columns were taken for annotators only because they share their labels."""
+    stands_for_annotator: bool = False
+
+
+@dataclass(frozen=True)
+class Layout(Generic[_Content]):
+    name: str
+    """As it follows "Read FILE as"."""
+    content: type[_Content]
+    """`Document` for JSON as it is, or `Table` for rows from any kind of file."""
+    fits: Callable[[_Content, Choices], bool]
+    read: Callable[[_Content, Choices], Extract]
 
 
 def ticks(values: Iterable[object]) -> str:
     return TICK_SEPARATOR.join(dict.fromkeys(filter(None, map(tidy, values))))
+
+
+def span_result(control: str, spans: Iterable[Sequence[object]]) -> list[dict[str, Any]]:
+    """Each span's start, end, label and perhaps words, as Label Studio would store them."""
+    parts = []
+    for start, end, label, *words in spans:
+        value = {"start": start, "end": end, "labels": [tidy(label)]}
+        value |= {"text": words[0]} if any(words) else {}
+        parts.append({"from_name": control, "to_name": "text", "type": "labels", "value": value})
+    return parts
 
 
 def items_of(data: Mapping[str, dict[str, Any]]) -> pd.DataFrame:
@@ -82,6 +131,10 @@ def objects(value: object, where: str, what: str) -> list[dict[str, Any]]:
     if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
         return value
     raise AcalError(f"{where}: {what} should be a list of objects. Export the file again.")
+
+
+def _numbers(value: object) -> tuple[float, ...]:
+    return tuple(n for n in value if isinstance(n, int | float)) if isinstance(value, list) else ()
 
 
 def check_version(name: str, version: object) -> None:

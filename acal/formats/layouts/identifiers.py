@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.formats.cells import as_text, convert, tidy
+from acal.formats.cells import as_text, convert, distinct, tidy
 from acal.formats.columns import key
 from acal.formats.containers.table import Table, first_row
 
@@ -23,15 +23,25 @@ def read_ids(table: Table, column: str) -> pd.Series:
     ids = table.tidy(column)
     dotted = [value for value in set(ids.tolist()) if "." in value or "," in value]
     if rounded := list(filter(_ROUNDED.fullmatch, dotted)):
-        row = first_row(ids.isin(rounded))
+        wrong = ids[ids.isin(rounded)]
         raise table.error(
-            row,
-            f"the id {ids[row]} in {column!r} was rounded by a spreadsheet, so different ids may "
-            "now look alike. Use the original file, or import that column as text.",
+            wrong.index[0],
+            f"the id {wrong.iloc[0]} in {column!r} was rounded by a spreadsheet, so different ids "
+            "may now look alike. Use the original file, or import that column as text.",
         )
     if any(map(_WHOLE.fullmatch, dotted)) and not any(map(_FRACTION.fullmatch, dotted)):
         return convert(ids, lambda value: value[:-2] if _WHOLE.fullmatch(value) else value)
     return ids
+
+
+def read_key(table: Table, columns: Sequence[str]) -> pd.Series:
+    """The ids in one column, or those of several joined, as in "12 | baseline"."""
+    first, *more = (read_ids(table, name) for name in columns)
+    if not more:
+        return first
+    rows = zip(first.tolist(), *(ids.tolist() for ids in more), strict=True)
+    joined = [" | ".join(parts) if any(parts) else "" for parts in rows]
+    return pd.Series(joined, index=first.index, dtype=object)
 
 
 def ids_from_texts(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
@@ -48,6 +58,13 @@ def numbers_the_answers(table: Table, column: str, texts: Sequence[str]) -> bool
     return ids_from_texts(table.frame, texts).nunique() <= 0.75 * len(table.frame)
 
 
+def author(value: object) -> str:
+    """Tools give a user as an id, an email or an object."""
+    if isinstance(value, dict):
+        return next((tidy(value[k]) for k in ("email", "id", "username") if value.get(k)), "")
+    return tidy(value)
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -61,6 +78,8 @@ def require_ids(table: Table, ids: pd.Series, needed: pd.Series, whose: str) -> 
 
 def owned_columns(frame: pd.DataFrame, owners: pd.Series, columns: Iterable[str]) -> pd.DataFrame:
     """Those columns that have one value for each owner, blanks aside, indexed by owner."""
+    if not (columns := list(columns)):
+        return pd.DataFrame(index=pd.Index(list(filter(None, distinct(owners))), dtype=object))
     owner, ids = pd.factorize(owners.to_numpy())
     named = (ids != "")[owner]
     owned = {}
@@ -80,6 +99,11 @@ def gist(value: object) -> str:
     """A text without the differences that saving and retyping bring."""
     text = tidy(value).casefold()
     return _NOT_WORDS.sub("", text) or "".join(text.split())
+
+
+def wording(value: object) -> str:
+    """A text without differences of spacing. Unlike `gist`, it tells "-1" from "1"."""
+    return " ".join(tidy(value).split())
 
 
 def require_one_text(table: Table, ids: pd.Series, column: str) -> None:

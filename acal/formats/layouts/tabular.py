@@ -1,15 +1,60 @@
 """What long and wide tables have in common: items, question names and final labels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from acal.formats.cells import convert, structure, tidy
-from acal.formats.columns import TEXT_PREFIX, Choices, lookup
-from acal.formats.containers.table import Table
+from acal.errors import AcalError
+from acal.formats.cells import collection, convert, listing, tidy
+from acal.formats.columns import ITEM, TEXT_PREFIX, Choices, key, keys, lookup, named
+from acal.formats.containers.table import UNNAMED, Table
 from acal.formats.layouts.extract import DEFAULT_QUESTION, ticks
 from acal.formats.layouts.identifiers import owned_columns, require_one_text
 from acal.formats.text_columns import mean_words, named_text_columns
+
+LARGE_PART = 0.1
+"""More repeats than this are too many to be corrections."""
+
+ABOUT_ONE_ROW = keys(
+    "id index row annotation_id assignment_id created_at updated_at answered_at annotated_at "
+    "submitted_at timestamp datetime date time lead_time notes note comment comments rationale"
+)
+
+
+def item_columns(table: Table, choices: Choices, free: Collection[str]) -> list[str]:
+    if choices.items:
+        return [named(table.name, free, name, ITEM.flag) for name in choices.items]
+    return [found] if (found := ITEM.find(table.name, free)) else []
+
+
+def refuse_false_repeats(
+    table: Table, pairs: pd.DataFrame, items: Sequence[str], others: Collection[str]
+) -> None:
+    """Refuse to count rows once if there are many, and one of `others` tells them apart.
+
+    `pairs` has the item, annotator and question of the table's rows, or blanks for no answer.
+    """
+    others = [n for n in others if key(n) not in ABOUT_ONE_ROW and not n.startswith(UNNAMED)]
+    if not others:
+        return
+    answered = (pairs != "").all(axis="columns").to_numpy()
+    if (repeats := pairs[answered].duplicated().sum()) <= LARGE_PART * answered.sum():
+        return
+    left = {}
+    for name in others:
+        cells = table.tidy(name)
+        remaining = pairs.assign(other=cells)[answered].duplicated().sum()
+        if remaining <= 0.7 * repeats:
+            left[name] = remaining, cells.nunique()
+    if left:
+        best = min(left, key=left.__getitem__)
+        flags = " ".join(f"--item-column {name!r}" for name in (*items, best))
+        raise AcalError(
+            f"{table.name}: {repeats:,} of the {answered.sum():,} rows would be dropped as "
+            f"repeats, but {listing(sorted(left, key=left.__getitem__), 3)} tells them apart. If "
+            f"it is part of the item, pass {flags}. If it names the question, rename it "
+            "'question'. If the rows are corrections, remove that column."
+        )
 
 
 def stated_texts(table: Table, choices: Choices, taken: Collection[str | None]) -> list[str]:
@@ -55,7 +100,7 @@ def question_names(table: Table, column: str | None, default: str) -> pd.Series:
 
 def label_cell(value: object) -> str:
     """A label, or the ticks in a list of labels."""
-    content = structure(value)
+    content = collection(value)
     return ticks(content) if isinstance(content, list) else tidy(value)
 
 

@@ -9,28 +9,30 @@ from acal.errors import AcalError
 from acal.formats.columns import ANNOTATOR, ITEM, LABEL, PERHAPS_AUTHORS, Choices, key, keys, lookup
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table, from_frame, from_records
-from acal.formats.layouts.detecting import extract
-from acal.formats.layouts.identifiers import ids_from_texts, numbers_the_answers, read_ids
-from acal.formats.layouts.label_studio import is_label_studio, kept_tasks
-from acal.formats.layouts.label_studio_flat import is_flat_export
-from acal.formats.layouts.lewidi import is_lewidi
-from acal.formats.layouts.mftc import is_mftc
+from acal.formats.layouts.detecting import extract, known_layout
+from acal.formats.layouts.identifiers import ids_from_texts, numbers_the_answers, read_ids, read_key
+from acal.formats.layouts.known import argilla, label_studio, label_studio_flat, mturk, prodigy
 from acal.formats.layouts.tabular import read_items, stated_texts
 from acal.formats.layouts.wide import is_person
-from acal.formats.text_columns import mean_words
+from acal.formats.text_columns import mean_words, media_columns
 
+_ROW_PER_ANSWER = [tool.LAYOUT for tool in (argilla, label_studio_flat, mturk, prodigy)]
 _SURELY_IDS = keys("item_id id")
 
 
 def task_table(content: Table | Document, choices: Choices) -> Table:
     """The tasks' data, with the file's own ids, if it has any, in `item_id`."""
+    layout = known_layout(content, choices)
     if isinstance(content, Document):
-        if is_lewidi(content) or is_mftc(content):
-            return _items_of(content, choices)
-        content = _tasks_of(content) if is_label_studio(content) else content.table()
-    if is_flat_export(content):
+        if layout is label_studio.LAYOUT:
+            content = _tasks_of(content)
+        elif layout and layout.content is Document:
+            return _items_of(content, replace(choices, items=()))
+        else:
+            content = content.table
+    if layout in _ROW_PER_ANSWER:
         with suppress(AcalError):
-            return _items_of(content, choices)
+            return _items_of(replace(content), replace(choices, per_file=True))
     return replace(content, frame=_one_row_a_task(content, choices))
 
 
@@ -39,16 +41,22 @@ def _one_row_a_task(table: Table, choices: Choices) -> pd.DataFrame:
     people = list(filter(is_person, table.columns))
     answers = [*authors, *(n for n in table.columns if n in LABEL)] if authors else []
     answers += people if authors or len(people) > 1 else []
-    item = lookup(table.columns, choices.item or "") or _id_column(table, choices, bool(authors))
+    given = [found for name in choices.items if (found := lookup(table.columns, name))]
+    if len(given) > 1:
+        table = replace(table, frame=table.frame.assign(item_id=read_key(table, given)))
+        given = ["item_id"]
+    item = given[0] if given else _id_column(table, choices, bool(authors))
     texts = stated_texts(table, choices, (item,))
     rest = [n for n in table.columns if n in texts or n not in (item, "item_id", *answers)]
     if authors and texts and (item is None or numbers_the_answers(table, item, texts)):
-        items = read_items(table, ids_from_texts(table.frame, texts), rest, texts)
+        shown = [*texts, *media_columns(table.frame[rest])]
+        items = read_items(table, ids_from_texts(table.frame, shown), rest, texts)
         return items.reset_index(drop=True)
     if item is None:
         return table.frame[rest]
     ids = read_ids(table, item)
-    if ids[ids != ""].is_unique:
+    # Without answers, rows that share an id and differ are different tasks.
+    if ids[ids != ""].is_unique or not answers:
         return table.frame[rest].assign(item_id=ids)[["item_id", *rest]]
     items = read_items(table, ids, rest, texts)
     nameless = table.frame.loc[ids == "", items.columns].assign(item_id="")
@@ -74,7 +82,7 @@ def _items_of(content: Table | Document, choices: Choices) -> Table:
 def _tasks_of(document: Document) -> Table:
     """An id in a task's data is its owner's, and comes before Label Studio's own."""
     records = []
-    for task in kept_tasks(document):
+    for task in label_studio.kept_tasks(document):
         data = task["data"] if isinstance(task.get("data"), dict) else task
         has_id = any(name in ITEM and key(name).endswith("id") for name in data)
         records.append(data if has_id or "id" not in task else {"item_id": task["id"]} | data)

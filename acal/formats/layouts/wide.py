@@ -5,8 +5,9 @@ from collections import Counter
 
 import pandas as pd
 
+from acal.data.items import DATA_PREFIX
 from acal.errors import AcalError
-from acal.formats.cells import convert, listing, tidy
+from acal.formats.cells import convert, listing, number, tidy
 from acal.formats.columns import (
     ANNOTATOR,
     ATTRIBUTE_PREFIX,
@@ -20,16 +21,18 @@ from acal.formats.columns import (
     named,
 )
 from acal.formats.containers.table import Table
-from acal.formats.labels import label_key, number
+from acal.formats.labels import label_key
 from acal.formats.layouts import tabular
 from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared, Extract
-from acal.formats.layouts.identifiers import ids_from_texts, read_ids, require_ids
+from acal.formats.layouts.identifiers import ids_from_texts, read_ids, read_key, require_ids
+from acal.formats.layouts.long import no_annotators
+from acal.formats.layouts.span_rows import without_spans
 from acal.formats.limits import MAX_LABELS
 from acal.formats.text_columns import find_text_columns
 
 _PERSON = re.compile(
     r"(annotator|rater|coder|worker|labell?er|judge|observer|ann(?![a-z]))"
-    r"([\W_]+\w.*|\d+|[a-z](?<!s))"
+    r"([\W_]+(?!(label|rating|score)s?$)\w.*|\d+|[a-z](?<!s))"
     r"|\S+@\S+\.\w+",
     re.IGNORECASE,
 )
@@ -38,6 +41,9 @@ _NO_PERSON = re.compile(
     r"prediction|notes?|comments?|count|total|mean|average|median|entropy|confidence|time|date|"
     r"split|batch|fold|round|index|row|source|question|unnamed|n(?=_)|num|number)($|[\W_])",
     re.IGNORECASE,
+)
+_COUNT = re.compile(
+    r"(yes|no|positive|negative|neutral|entailment|contradiction|votes?[\W_].*)", re.I
 )
 _SLOT = re.compile(r"(annotator|rater|worker|coder)(?:id)?(\d+)(?:id)?")
 
@@ -48,26 +54,32 @@ def read_wide(table: Table, choices: Choices) -> Extract:
             f"{table.name} holds soft labels, which do not say who chose what. "
             "Use an export with individual labels, such as --format csv."
         )
-    item = ITEM.find(table.name, table.columns, choices.item)
-    texts = tabular.stated_texts(table, choices, (item,))
+    table = without_spans(table)
+    item = tabular.item_columns(table, choices, table.columns)
+    texts = tabular.stated_texts(table, choices, item)
     slots = _slots(table)
     if choices.annotators:
         people = [named(table.name, table.columns, n, ANNOTATOR.flag) for n in choices.annotators]
     else:
-        people = list(slots) or annotator_columns(table, [item, *texts])
+        people = list(slots) or annotator_columns(table, [*item, *texts])
     if not people:
-        raise _no_annotators(table)
-    rest = [name for name in table.columns if name not in (item, *people, *slots.values())]
-    if item is None:
+        raise no_annotators(table)
+    if is_guess := not choices.annotators and not slots and not all(map(is_person, people)):
+        refuse_counts(table, people)
+    rest = [
+        name for name in table.columns if name not in (*people, *slots.values()) and [name] != item
+    ]
+    if not item:
         texts = texts or find_text_columns(table.name, table.frame[rest])
         item = _first_column_of_ids(table, rest, texts)
     ids = _item_ids(table, item, texts)
-    asked = tabular.question_column(table, ids, (item, *people, *texts))
+    asked = tabular.question_column(table, ids, (*item, *people, *texts))
     names = tabular.question_names(table, asked, DEFAULT_QUESTION)
-    repeats = pd.DataFrame({"item": ids, "name": names})[ids != ""].duplicated()
+    pairs = pd.DataFrame({"item": ids, "name": names})
+    repeats = pairs[ids != ""].duplicated()
     if repeats.mean() > 0.3 and not choices.annotators and not all(map(is_person, people)):
         # Items that keep repeating mean a long table whose annotators went unrecognised.
-        raise _no_annotators(table)
+        raise no_annotators(table)
     parts = []
     for column in people:
         given = convert(table.frame[column], tabular.label_cell)
@@ -79,10 +91,13 @@ def read_wide(table: Table, choices: Choices) -> Extract:
             require_ids(table, person, filled, "annotator")
             person = person[filled]
         part = {"item_id": ids[filled], "annotator_id": person, "question": names[filled]}
+        if column == people[0] and column not in slots:
+            others = [name for name in rest if name not in (*item, asked)]
+            tabular.refuse_false_repeats(table, pairs.where(filled, "", axis=0), item, others)
         parts.append(pd.DataFrame(part | {"label": given[filled]}))
     answers = pd.concat(parts).sort_index(kind="stable").rename_axis("row").reset_index()
-    rest = [name for name in rest if name not in (item, asked) and key(name) != "finallabel"]
-    left = [name for name in rest if name not in (*texts, "split", "source_id")]
+    rest = [name for name in rest if name != asked and [name] != item and key(name) != "finallabel"]
+    left = [name for name in rest if name not in (*texts, *item, "split", "source_id")]
     if not choices.annotators and not slots and (left or not all(map(is_person, people))):
         but = f", and not {listing(left)}" if left else ""
         table.notes.append(
@@ -95,22 +110,44 @@ def read_wide(table: Table, choices: Choices) -> Extract:
         tabular.read_items(table, ids, rest, texts),
         dict.fromkeys(names.unique().tolist(), Declared()),
         final_labels=tabular.final_labels(table, ids, names),
+        notes=table.notes,
+        left_out=table.left_out,
+        columns={"items": tuple(item or texts)},
+        guessed_annotators=is_guess,
     )
 
 
-def _no_annotators(table: Table) -> AcalError:
-    hint = "If each annotator has a column, repeat the flag for each."
-    return AcalError(f"{ANNOTATOR.missing(table.name, table.columns)} {hint}")
+def refuse_counts(table: Table, columns: list[str]) -> None:
+    """A column of votes for each label looks much like a column of ratings for each annotator."""
+    numbers = table.frame.head(200).map(lambda cell: number(tidy(cell))).astype(float)
+    cells = numbers[columns].dropna(how="all")
+    if cells.empty or cells.isna().all().any() or (cells < 0).any(axis=None):
+        return
+    sums = cells.sum(axis="columns").round(2)
+    others = (numbers.loc[sums.index, name] for name in numbers.columns if name not in columns)
+    adds_up = any((sums == total).mean() >= 0.9 for total in (sums.median(), *others))
+    are_uneven = (cells.nunique(axis="columns") > 1).mean() > 0.7
+    if all(map(_COUNT.fullmatch, columns)) or (len(cells) >= 8 and adds_up and are_uneven):
+        raise AcalError(
+            f"{table.name}: {listing(columns)} seem to count the votes for each label, which does "
+            "not say who chose what. Use a file with individual labels. If they are annotators, "
+            "repeat --annotator-column for each."
+        )
 
 
-def annotator_columns(table: Table, taken: list[str | None]) -> list[str]:
+def annotator_columns(table: Table, taken: list[str]) -> list[str]:
     """The columns that are named like annotators, or that share their labels with others."""
     free = [name for name in table.columns if name not in taken]
     if marked := [name for name in free if name.startswith(ATTRIBUTE_PREFIX)]:
         return marked
     votes: dict[str, Counter[str]] = {}
     for name in free:
-        described = name in LABEL or name in TEXT or name in ITEM or name.startswith(TEXT_PREFIX)
+        described = (
+            name in LABEL
+            or name in TEXT
+            or name in ITEM
+            or name.startswith((TEXT_PREFIX, DATA_PREFIX))
+        )
         if "@" in name or not (described or _NO_PERSON.search(name)):
             counts = Counter(convert(table.frame[name], lambda v: label_key(tidy(v))).tolist())
             del counts[""]
@@ -173,14 +210,14 @@ def _slots(table: Table) -> dict[str, str]:
     return slots
 
 
-def _first_column_of_ids(table: Table, rest: list[str], texts: list[str]) -> str | None:
+def _first_column_of_ids(table: Table, rest: list[str], texts: list[str]) -> list[str]:
     first = table.columns[0]
-    return first if first in rest and first not in texts and table.tidy(first).is_unique else None
+    return [first] if first in rest and first not in texts and table.tidy(first).is_unique else []
 
 
-def _item_ids(table: Table, item: str | None, texts: list[str]) -> pd.Series:
+def _item_ids(table: Table, item: list[str], texts: list[str]) -> pd.Series:
     if item:
-        return read_ids(table, item)
+        return read_key(table, item)
     # Rows are separate items even when their texts are the same.
     rows = table.frame.index
     if not texts:

@@ -7,13 +7,13 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.files import replacing
+from acal.server.dashboard.uploads import Upload
+from acal.server.throttle import Throttle
+from acal.workspace.workspace import Workspace
 
 SESSION_SECONDS = 7 * 24 * 3600
-_FREE_GUESSES = 5
-_LONGEST_WAIT_SECONDS = 60
 _REMEMBERED = 1000
 
 
@@ -51,37 +51,32 @@ class Session:
     """A new password ends the sessions that the old one opened."""
     began: float = field(default_factory=time.time)
     csrf: str = field(default_factory=secrets.token_urlsafe)
-    message: tuple[str, str] | None = None
-    """`done` or `refused`, and what the next page says."""
+    message: tuple[str, ...] | None = None
+    """`done`, `warned` or `refused`, and then what the next page says."""
     draft: dict[str, str] = field(default_factory=dict)
     """What a refused form held, so that nothing has to be typed again."""
+    upload: Upload | None = None
+    """The file of tasks that is being looked at before it is imported."""
+
+    def held_upload(self, upload_id: str) -> Upload:
+        if self.upload is None or self.upload.id != upload_id:
+            raise AcalError("That file was imported or replaced already. Choose it again.")
+        return self.upload
 
 
-class Door:
+class Sessions:
     """Sessions live in memory, so no cookie holds anything to guess the password from."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._sessions: dict[str, Session] = {}
-        self._failures: dict[str, tuple[int, float]] = {}
-
-    def seconds_to_wait(self, address: str) -> float:
-        failures, last = self._failures.get(address, (0, 0.0))
-        if failures < _FREE_GUESSES:
-            return 0
-        wait = min(2.0 ** min(failures - _FREE_GUESSES + 1, 10), _LONGEST_WAIT_SECONDS)
-        return max(last + wait - time.monotonic(), 0)
+        self.throttle = Throttle()
 
     def log_in(self, address: str, given: str) -> str | None:
         """A new session's token, or None for a wrong password."""
-        password, (failures, _) = (
-            dashboard_password(self._workspace),
-            self._failures.pop(address, (0, 0.0)),
-        )
+        password = dashboard_password(self._workspace)
         if not same(given, password):
-            self._failures[address] = failures + 1, time.monotonic()
-            if len(self._failures) > _REMEMBERED:
-                del self._failures[next(iter(self._failures))]
+            self.throttle.note_failure(address)
             return None
         token = secrets.token_urlsafe()
         self._sessions[token] = Session(password)

@@ -5,13 +5,18 @@ from datetime import datetime
 from functools import cache
 
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment
+from jinja2 import Environment, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from acal.report.document import shortened
+from acal.errors import Advice
 from acal.report.environment import environment
 from acal.report.numbers import DASH, count
-from acal.store.tables import now
+from acal.report.selections import shortened
+from acal.server.dashboard.menu import MENU
+from acal.server.dashboard.settings_form import in_form_words
+from acal.store.rows import now
+from acal.views.final_labels import decision_stamp
 
 ROOT = "/dashboard"
 
@@ -28,7 +33,7 @@ def render(template: str, status: int = 200, /, **values: object) -> HTMLRespons
 def _environment() -> Environment:
     jinja = environment("acal.server.dashboard")
     jinja.filters.update(ago=_ago, moment=_moment, sentence=_sentence, shortened=shortened)
-    jinja.globals.update(ROOT=ROOT)
+    jinja.globals.update(ROOT=ROOT, MENU=MENU, decision_stamp=decision_stamp)
     return jinja
 
 
@@ -45,6 +50,12 @@ def _moment(moment: datetime) -> str:
     return f"{local.day} {local:%b %Y, %H:%M %Z}"
 
 
-def _sentence(text: str) -> Markup:
-    """A message, with the commands in it set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+@pass_context
+def _sentence(context: Context, message: str) -> Markup:
+    """A message in the browser's wording. Its fix is a link to the page on which it is made."""
+    advice, base = Advice.of(message), context.get("base")
+    escaped = str(escape(in_form_words(advice.browser_cause)))
+    cause = Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
+    if advice.page is not None and base:
+        return Markup('{} <a href="{}/{}">{}</a>').format(cause, base, advice.page, advice.browser)
+    return Markup("{} {}").format(cause, advice.browser).strip()

@@ -1,15 +1,17 @@
 """The settings that the dashboard offers. None of them names code or a file to load."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import get_args
 
-from acal.campaign.campaign import Campaign
+from acal.campaign.config import current_config
 from acal.errors import AcalError
 from acal.model.spec import Kind
 from acal.settings.fields import CampaignSettings
 from acal.settings.file import as_typed
 from acal.strategies.registry import names
+from acal.workspace.project import AttachedProject
 
 _GROUPS = {
     "Strategies": {
@@ -36,22 +38,31 @@ _GROUPS = {
         "pilot_tasks": "Pilot tasks",
         "adjudicate_disagreements": "Adjudicate disagreements",
     },
+    "Pay": {
+        "pay_per_answer": "Pay for an answer",
+        "pay_per_hour": "Pay for an hour",
+        "currency": "Currency",
+    },
     "People and Label Studio": {
         "eligibility_field": "Eligibility field",
         "balance_by": "Balance by",
+        "check_every": "Tasks for each attention check",
+        "check_failures": "Failed checks that stop someone",
+        "image_hosts": "Hosts of images and sounds",
         "suggest_labels": "Suggest labels",
         "share_predictions": "Share predictions",
     },
 }
 _MEANINGS = {
-    "sample_strategy": "Entropy, margin and least-confident pick what the model is unsure of; "
-    "information picks where one more answer tells most.",
-    "annotator_strategy": "Semantic diversity varies what each person reads; the others, but for "
-    "random, seek out views that are missing.",
+    "sample_strategy": "Precision asks where an answer most sharpens the picture of the team. "
+    "Entropy, margin and least-confident pick what the model is unsure of.",
+    "annotator_strategy": "Perspective asks the person whose answer tells most. Semantic diversity "
+    "varies what each reads; the others, but for random, seek out views that are missing.",
     "question": "The strategies look at this one. The model learns all of them.",
     "model": "Hybrid joins a fine-tuned network with sentence embeddings; embeddings is quickest.",
 }
 TITLES = {name: title for group in _GROUPS.values() for name, title in group.items()}
+_SETTING_NAME = re.compile(r"(?<=setting )\w+|\b[a-z]+_[a-z_]+\b")
 
 
 @dataclass(frozen=True)
@@ -65,10 +76,10 @@ class Field:
     overridden_by: str | None
 
 
-def form_fields(campaign: Campaign) -> dict[str, list[Field]]:
-    settings, file = campaign.settings, campaign.workspace.settings_file
-    with campaign.ledger() as ledger:
-        questions = [question.name for question in campaign.config(ledger).questions()]
+def form_fields(project: AttachedProject) -> dict[str, list[Field]]:
+    settings, file = project.settings, project.installation.settings_file
+    with project.store() as store:
+        questions = [question.name for question in current_config(store).questions()]
     options = {
         "sample_strategy": names("sample"),
         "annotator_strategy": names("annotator"),
@@ -88,10 +99,10 @@ def form_fields(campaign: Campaign) -> dict[str, list[Field]]:
     return {title: list(map(field, group)) for title, group in _GROUPS.items()}
 
 
-def read_changes(campaign: Campaign, form: Mapping[str, object]) -> dict[str, str]:
+def read_changes(project: AttachedProject, form: Mapping[str, object]) -> dict[str, str]:
     """The values that the manager altered. `was:NAME` holds what their page showed."""
     changes = {}
-    for field in (field for group in form_fields(campaign).values() for field in group):
+    for field in (field for group in form_fields(project).values() for field in group):
         given = str(form.get(field.name, field.value)).strip()
         # Otherwise a page left open would undo what someone else has changed since.
         if given in (field.value, form.get(f"was:{field.name}")):
@@ -102,3 +113,8 @@ def read_changes(campaign: Campaign, form: Mapping[str, object]) -> dict[str, st
             )
         changes[field.name] = given
     return changes
+
+
+def in_form_words(message: str) -> str:
+    """With each setting called by its title in the form."""
+    return _SETTING_NAME.sub(lambda n: f"“{TITLES[n[0]]}”" if n[0] in TITLES else n[0], message)

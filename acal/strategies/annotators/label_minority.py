@@ -2,7 +2,7 @@ from functools import cached_property
 
 import numpy as np
 
-from acal.annotations import Floats
+from acal.data.annotations import Floats
 from acal.strategies.base import AnnotatorStrategy, Choice
 
 

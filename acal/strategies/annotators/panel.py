@@ -2,7 +2,7 @@ from functools import cached_property
 
 import numpy as np
 
-from acal.annotations import Floats
+from acal.data.annotations import Floats
 from acal.strategies.base import AnnotatorStrategy, Choice
 
 # A person's own answers and the team's count equally once they have given this many.
@@ -21,18 +21,21 @@ class Panel(AnnotatorStrategy):
     reason = "they bring its panel closest to the team as a whole"
 
     def scores(self, choice: Choice) -> Floats:
-        # The part of -|panel + person|² that depends on the person.
-        traits = self._traits
-        return np.asarray(-2 * (choice.seated @ traits) @ traits.T - (traits**2).sum(axis=1))
+        return balancing(choice, self._traits)
+
+    @cached_property
+    def group_traits(self) -> Floats:
+        """By annotator and group, around the team's mean; no columns unless groups are balanced."""
+        groups = self.snapshot.groups
+        if not self.policy.balance_groups or groups is None:
+            return np.zeros((len(self.snapshot.active), 0))
+        membership = _GROUP_WEIGHT * (groups[:, None] == np.unique(groups))
+        return np.asarray(membership - membership[self.snapshot.active].mean(axis=0))
 
     @cached_property
     def _traits(self) -> Floats:
-        traits = self._expected_shares()
-        groups, active = self.snapshot.groups, self.snapshot.active
-        if self.policy.balance_groups and groups is not None:
-            membership = groups[:, None] == np.unique(groups)
-            traits = np.hstack([traits, _GROUP_WEIGHT * membership])
-        return np.asarray(traits - traits[active].mean(axis=0))
+        shares = self._expected_shares()
+        return np.hstack([shares - shares[self.snapshot.active].mean(axis=0), self.group_traits])
 
     def _expected_shares(self) -> Floats:
         counts = self.snapshot.votes.annotator_counts()
@@ -40,3 +43,8 @@ class Panel(AnnotatorStrategy):
         leanings = self.snapshot.leanings
         odds = counts + _SHRINKAGE * prior if leanings is None else prior * np.exp(leanings)
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def balancing(choice: Choice, traits: Floats) -> Floats:
+    """The part of -|panel + annotator|² that depends on the annotator."""
+    return np.asarray(-2 * (choice.seated @ traits) @ traits.T - (traits**2).sum(axis=1))

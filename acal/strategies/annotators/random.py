@@ -1,6 +1,6 @@
 import numpy as np
 
-from acal.annotations import Floats
+from acal.data.annotations import Floats
 from acal.strategies.base import AnnotatorStrategy, Choice
 
 

@@ -2,7 +2,7 @@ from functools import cached_property
 
 import numpy as np
 
-from acal.annotations import Floats, Mask
+from acal.data.annotations import Floats, Mask
 from acal.strategies.base import AnnotatorStrategy, Choice
 from acal.strategies.history import mean_embeddings
 

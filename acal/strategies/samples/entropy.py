@@ -1,4 +1,4 @@
-from acal.annotations import Floats
+from acal.data.annotations import Floats
 from acal.metrics.distributions import entropy
 from acal.strategies.base import SampleStrategy
 

@@ -1,4 +1,4 @@
-from acal.annotations import Floats
+from acal.data.annotations import Floats
 from acal.strategies.base import SampleStrategy
 from acal.strategies.belief import belief
 

@@ -1,0 +1,238 @@
+"""Whether a team holds distinct points of view, who holds which, and on what they part."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from string import ascii_uppercase
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from acal.analysis.alignment import Alignment, alignments
+from acal.analysis.positions import answer_features
+from acal.analysis.splitting import (
+    FEWEST_ANNOTATORS,
+    FEWEST_ANSWERS,
+    SURE_ANSWERS,
+    Split,
+    split_team,
+)
+from acal.data.annotations import Annotations, Floats, Indices, Votes
+from acal.data.questions import Question
+from acal.metrics import distances
+from acal.metrics.breakdown import records
+from acal.metrics.coefficients import krippendorff_alpha
+from acal.metrics.distributions import soft_labels
+from acal.metrics.figure import Figure
+
+Finding = Literal["camps", "degree", "alike", "too little data"]
+
+SPLITTING_ITEMS = 20
+MARKED_HABIT = 0.05
+
+
+@dataclass(frozen=True)
+class Camp:
+    name: str
+    annotators: tuple[str, ...]
+    answers: int
+    shares: dict[str, float]
+    """How often its annotators chose each label, on items that another camp answered too."""
+    others_shares: dict[str, float] | None
+    """How often the other camps did, on those items."""
+    alpha: Figure
+    """Agreement within the camp."""
+
+    @property
+    def habit(self) -> str:
+        """What sets it apart, in a sentence."""
+        others = self.others_shares
+        if others is None:
+            return ""
+        label = max(self.shares, key=lambda label: self.shares[label] - others[label])
+        if self.shares[label] - others[label] < MARKED_HABIT:
+            return "Uses the labels about as often as the others do, but on different items."
+        return (
+            f"Chooses {label!r} in {self.shares[label]:.0%} of its answers, where the others "
+            f"choose it in {others[label]:.0%}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "annotators": list(self.annotators),
+            "alpha": self.alpha.to_dict(),
+            "habit": self.habit,
+        }
+
+
+@dataclass(frozen=True)
+class SplittingItem:
+    item_id: str
+    text: dict[str, str]
+    gap: float
+    """How far apart the two most distant camps are, from 0 (the same answers) to 1."""
+    counts: dict[str, list[int]]
+    """Each camp's answers, by label."""
+
+
+@dataclass(frozen=True, eq=False)
+class Camps:
+    """A team with no camps is one camp, which holds everyone."""
+
+    question: Question
+    finding: Finding
+    camps: tuple[Camp, ...]
+    """The largest first."""
+    unplaced: dict[str, str]
+    """Who has no position, and why. Where there are several camps, they are in none."""
+    map: pd.DataFrame = field(repr=False)
+    """`annotator_id`, `camp`, `answers`, and `x` and `y`: people who answer alike lie close."""
+    attributes: tuple[Alignment, ...] = field(repr=False)
+    splitting_items: tuple[SplittingItem, ...] = field(repr=False)
+    notes: tuple[str, ...]
+
+    @property
+    def membership(self) -> pd.Series[str]:
+        """The name of each annotator's camp."""
+        names = {annotator: camp.name for camp in self.camps for annotator in camp.annotators}
+        return pd.Series(names, dtype=str, name="camp")
+
+    @property
+    def verdict(self) -> str:
+        return {
+            "camps": f"The team holds {len(self.camps)} distinct points of view.",
+            "degree": "One camp: annotators differ by degree, with no gap between them.",
+            "alike": "One camp: the answers show no distinct points of view.",
+            "too little data": "One camp so far: there is too little data to tell camps apart.",
+        }[self.finding]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `acal camps --json` prints."""
+        return {
+            "question": self.question.name,
+            "labels": list(self.question.labels),
+            "finding": self.finding,
+            "verdict": self.verdict,
+            "camps": [camp.to_dict() for camp in self.camps],
+            "unplaced": [
+                {"annotator_id": who, "reason": why} for who, why in self.unplaced.items()
+            ],
+            "map": records(self.map),
+            "attributes": [alignment.to_dict() for alignment in self.attributes],
+            "splitting_items": [vars(item) for item in self.splitting_items],
+            "notes": list(self.notes),
+        }
+
+
+def camp_name(number: int) -> str:
+    return f"Camp {ascii_uppercase[number] if number < len(ascii_uppercase) else number + 1}"
+
+
+def find_camps(annotations: Annotations, question: str | None = None) -> Camps:
+    """The camps on the named question, or the first. Attributes play no part in finding them."""
+    votes = annotations.votes(question)
+    split = split_team(votes)
+    ids, answers = pd.Index(votes.annotator_ids), votes.annotator_counts().sum(axis=1)
+    names = [camp_name(number) for number in range(split.camps)]
+    counts = np.array(
+        [votes.select(split.camp[votes.annotator] == at).item_counts() for at in range(len(names))]
+    )
+    placed = np.isfinite(split.map[:, 0])
+    camp = pd.Categorical.from_codes(split.camp.tolist(), pd.Index(names))
+    positions = {"annotator_id": ids, "camp": camp.astype(str), "answers": answers}
+    several = len(names) > 1
+    return Camps(
+        question=votes.question,
+        finding=_finding(split, int(placed.sum())),
+        camps=tuple(
+            _camp(
+                name, tuple(ids[split.camp == at]), counts[at], counts.sum(axis=0), votes.question
+            )
+            for at, name in enumerate(names)
+        ),
+        unplaced={ids[at]: _reason(split, at) for at in np.flatnonzero(~placed & (answers > 0))},
+        map=pd.DataFrame(positions | {"x": split.map[:, 0], "y": split.map[:, 1]})[placed],
+        attributes=alignments(camp, annotations.annotators) if several else (),
+        splitting_items=_splitting(annotations, votes, split, counts) if several else (),
+        notes=() if several else _cautions(split, int(placed.sum())),
+    )
+
+
+def _finding(split: Split, placed: int) -> Finding:
+    if split.camps > 1:
+        return "camps"
+    if placed < FEWEST_ANNOTATORS:
+        return "too little data"
+    return "degree" if split.differs else "alike"
+
+
+def _reason(split: Split, annotator: int) -> str:
+    if split.blind[annotator]:
+        return "Their answers hardly depend on the item, so they show no point of view."
+    return f"They share fewer than {FEWEST_ANSWERS} items with others."
+
+
+def _cautions(split: Split, placed: int) -> tuple[str, ...]:
+    if placed < FEWEST_ANNOTATORS:
+        return (
+            f"Camps take {FEWEST_ANNOTATORS} annotators with {FEWEST_ANSWERS} or more answers each "
+            f"to items that others answered too, and there are {placed}.",
+        )
+    usual = int(np.median(split.shared[split.shared > 0]))
+    if usual >= SURE_ANSWERS:
+        return ()
+    return (
+        f"A typical annotator shares only {usual} items with others, so camps could be missed. "
+        f"Look again at {SURE_ANSWERS} or more.",
+    )
+
+
+def _camp(
+    name: str, annotators: tuple[str, ...], own: Indices, team: Indices, question: Question
+) -> Camp:
+    def by_label(counts: Indices | Floats) -> dict[str, float]:
+        return dict(zip(question.labels, soft_labels(counts.sum(axis=0)).tolist(), strict=True))
+
+    others = team - own
+    met = own.any(axis=1) & others.any(axis=1)
+    # The others' shares weigh each item as the camp's own do.
+    matched = soft_labels(others[met]) * own[met].sum(axis=1, keepdims=True)
+    return Camp(
+        name,
+        annotators,
+        int(own.sum()),
+        by_label(own[met] if met.any() else own),
+        by_label(matched) if met.any() else None,
+        krippendorff_alpha(own.astype(np.float64), question),
+    )
+
+
+def _splitting(
+    annotations: Annotations, votes: Votes, split: Split, counts: Indices
+) -> tuple[SplittingItem, ...]:
+    """Items by their sum of squares between camps, which weighs a gap by the answers behind it."""
+    by_label = np.zeros((len(votes.question.labels), (features := answer_features(votes)).shape[1]))
+    by_label[votes.label] = features
+    totals, sizes = counts @ by_label, counts.sum(axis=2)
+    between = (np.square(totals).sum(axis=2) / np.maximum(sizes, 1)).sum(axis=0)
+    between -= np.square(totals.sum(axis=0)).sum(axis=1) / np.maximum(sizes.sum(axis=0), 1)
+    order = np.argsort(-between.round(9), kind="stable")[:SPLITTING_ITEMS]
+    texts = annotations.items[list(annotations.text_columns)].fillna("")
+    return tuple(
+        SplittingItem(
+            votes.item_ids[item],
+            {str(name): str(text) for name, text in texts.iloc[item].items() if text},
+            _gap(counts[sizes[:, item] > 0, item], votes.question),
+            {camp_name(at): counts[at, item].tolist() for at in range(split.camps)},
+        )
+        for item in order[between[order] > 1e-6]
+    )
+
+
+def _gap(counts: Indices, question: Question) -> float:
+    shares = soft_labels(counts)
+    if question.scale == "nominal":
+        return float(np.abs(shares[:, None] - shares).sum(axis=2).max() / 2)
+    places = distances.positions(question)
+    return float(np.ptp(shares @ places) / np.ptp(places))

@@ -1,0 +1,239 @@
+"""Whether outside models can stand in for annotators, and for which of them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from acal.analysis.camps import find_camps
+from acal.analysis.replacement import FEWEST_ITEMS, PASSING_RATE, Contests, contests, rejected
+from acal.analysis.representation import FAILS, SPEAKS_FOR, representation
+from acal.data.annotations import Annotations, Floats, Votes
+from acal.data.judges import Judges
+from acal.data.questions import Question
+from acal.errors import AcalError
+from acal.metrics.breakdown import records
+from acal.metrics.evaluation import Scores, evaluate_votes
+from acal.metrics.groups import MOST_GROUPS, attribute_groups
+from acal.metrics.samples import Sample, headline_rows
+
+DEFAULT_EPSILON = 0.1
+ADVISED_ANNOTATORS = 3
+GROWTHS = (1.1, 1.25, 1.5, 2, 3, 4, 5)
+GROUP_COLUMNS = ["group", "annotators", "answers", "match", "colleagues_match", "verdict"]
+
+
+@dataclass(frozen=True, eq=False)
+class JudgeResult:
+    """The three results of the test are None while nobody has enough items."""
+
+    name: str
+    winning_rate: float | None
+    """The share of the tested annotators whom it can replace."""
+    advantage_probability: float | None
+    """How often it is at least as near to the others as an annotator is. It ranks judges."""
+    passes: bool | None
+    items: int
+    """Those with its label and two or more answers."""
+    annotators: int
+    """Those who were tested."""
+    items_needed: int | None
+    """About how many such items in all it takes to test it, or to pass if it is on course to."""
+    verdict: str
+    scores: Scores | None = field(repr=False)
+    by_annotator: pd.DataFrame = field(repr=False)
+    """The test, the match and the paper's metrics for each annotator, the worst served first."""
+    by_camp: pd.DataFrame = field(repr=False)
+    by_group: pd.DataFrame = field(repr=False)
+
+    def named(self, verdict: str) -> list[str]:
+        people = self.by_annotator
+        return [str(name) for name in people.loc[people["verdict"] == verdict, "annotator_id"]]
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = ("by_annotator", "by_camp", "by_group")
+        return vars(self) | {
+            "scores": self.scores.to_dict() if self.scores else None,
+            "speaks_for": self.named(SPEAKS_FOR),
+            "fails": self.named(FAILS),
+            **{name: records(getattr(self, name)) for name in tables},
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Judging:
+    question: Question
+    sample: Sample
+    epsilon: float
+    judges: tuple[JudgeResult, ...]
+    """The highest advantage probability first."""
+    notes: tuple[str, ...]
+
+    @property
+    def score(self) -> str:
+        return "accuracy" if self.question.scale == "nominal" else "rmse"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `acal judge --json` prints."""
+        return {
+            "question": self.question.name,
+            "score": self.score,
+            "sample": self.sample,
+            "epsilon": self.epsilon,
+            "judges": [judge.to_dict() for judge in self.judges],
+            "notes": list(self.notes),
+        }
+
+
+def assess_judges(
+    annotations: Annotations,
+    judges: Judges,
+    *,
+    epsilon: float = DEFAULT_EPSILON,
+    sample: Sample | None = None,
+) -> Judging:
+    """`sample` defaults to the random sample where the data marks one."""
+    if not 0 <= epsilon <= 1:
+        raise AcalError(
+            f"Epsilon is a share from 0 to 1, not {epsilon:g}. Usual values are 0.2 for experts, "
+            "0.15 for trained staff and 0.1 for a crowd."
+        )
+    name, notes = judges.question.name, list(judges.notes)
+    votes, rows = annotations.votes(name), annotations.rows(name)
+    # A random sample with no answers yet is too little data, and no mistake.
+    random = headline_rows(rows, None if sample == "random" else sample)
+    if random is not None or sample == "random":
+        votes = votes.select(np.zeros(len(votes), dtype=bool) if random is None else random)
+        sample = "random"
+    elif annotations.routing:
+        notes.append("Routing chooses hard items and dissenters, so all answers are a biased test.")
+    votes = votes.select(np.bincount(votes.item, minlength=1)[votes.item] > 1)
+    camps = find_camps(annotations, name)
+    camp = pd.Categorical(camps.membership.reindex(annotations.annotators.index))
+    groups = _groups(annotations.annotators)
+    results = [
+        _assess(judge, votes, labels, epsilon, camp if len(camps.camps) > 1 else None, groups)
+        for judge, labels in zip(
+            judges.names, judges.for_items(votes.item_ids).probabilities, strict=True
+        )
+    ]
+    results.sort(key=lambda result: -(result.advantage_probability or 0))
+    notes.extend(_cautions(results, len(np.unique(votes.item))))
+    return Judging(votes.question, sample or "all", epsilon, tuple(results), tuple(notes))
+
+
+def _groups(attributes: pd.DataFrame) -> dict[str, pd.Categorical[Any]]:
+    groups = {str(name): attribute_groups(attributes[name]) for name in attributes}
+    return {
+        name: group
+        for name, group in groups.items()
+        if 1 < len(group.categories) <= min(MOST_GROUPS, len(group) - 1)
+    }
+
+
+def _assess(
+    name: str,
+    votes: Votes,
+    probabilities: Floats,
+    epsilon: float,
+    camp: pd.Categorical[Any] | None,
+    groups: dict[str, pd.Categorical[Any]],
+) -> JudgeResult:
+    votes = votes.select(probabilities.sum(axis=1)[votes.item] > 0)
+    items, contest = len(np.unique(votes.item)), contests(votes, probabilities)
+    p_values, rate = contest.p_values(epsilon), contest.winning_rate(epsilon)
+    tested = np.isfinite(p_values)
+    scores = evaluate_votes(votes, probabilities) if items else None
+
+    everyone = len(votes.annotator_ids)
+    people = representation(votes, probabilities, np.arange(everyone), everyone).assign(
+        advantage_probability=contest.judge_wins,
+        p_value=p_values,
+        replaceable=pd.Series(rejected(p_values), dtype=object).where(tested, None),
+    )
+    people.insert(0, "annotator_id", list(votes.annotator_ids))
+    if scores:
+        own = scores.by_annotator[["annotator_id", "f1", "js", "worst_off"]]
+        people = people.merge(own, how="left", on="annotator_id")
+
+    def by(group: pd.Categorical[Any] | None) -> pd.DataFrame:
+        if group is None or scores is None:
+            return pd.DataFrame(columns=GROUP_COLUMNS)
+        size, code = len(group.categories), group.codes.astype(np.int64)
+        means = people.groupby(code).agg(
+            annotators=("js", "count"), f1=("f1", "mean"), js=("js", "mean")
+        )
+        table = representation(votes, probabilities, code, size).join(means)
+        table = table.assign(group=list(map(str, group.categories)))[table["answers"] > 0]
+        return table[[*GROUP_COLUMNS, "f1", "js"]].astype({"annotators": int})
+
+    by_group = [by(group).assign(attribute=attribute) for attribute, group in groups.items()]
+    worst_first = (people["match"] - people["colleagues_match"]).dropna().sort_values(kind="stable")
+    needed, by_camp = _items_needed(contest, items, epsilon), by(camp)
+    failed = by_camp.loc[by_camp["verdict"] == FAILS, "group"].tolist()
+    return JudgeResult(
+        name=name,
+        winning_rate=rate,
+        advantage_probability=float(contest.judge_wins[tested].mean()) if tested.any() else None,
+        passes=None if rate is None else rate >= PASSING_RATE,
+        items=items,
+        annotators=int(tested.sum()),
+        items_needed=needed,
+        verdict=_verdict(rate, int(tested.sum()), items, needed, failed),
+        scores=scores,
+        by_annotator=people.loc[worst_first.index].reset_index(drop=True),
+        by_camp=by_camp,
+        by_group=pd.concat(by_group or [by(None).assign(attribute="")], ignore_index=True),
+    )
+
+
+def _items_needed(contest: Contests, items: int, epsilon: float) -> int | None:
+    """It supposes that further items are shared out, and answered, as those so far were."""
+    if not items:
+        return FEWEST_ITEMS
+    busiest = np.sort(contest.items[contest.items > 0])[-ADVISED_ANNOTATORS:]
+    if busiest[0] < FEWEST_ITEMS:
+        return math.ceil(items * FEWEST_ITEMS / int(busiest[0]))
+    for growth in (1, *GROWTHS):
+        if (contest.winning_rate(epsilon, growth) or 0) >= PASSING_RATE:
+            return math.ceil(items * growth) if growth > 1 else None
+    return None
+
+
+def _verdict(
+    rate: float | None, tested: int, items: int, needed: int | None, failed_camps: list[str]
+) -> str:
+    more = f"about {(needed or 0) - items:,} more items with its label and two or more answers"
+    if rate is None:
+        return (
+            f"Too little data: an annotator is tested on {FEWEST_ITEMS} items or more, and nobody "
+            f"has so many. It takes {more}."
+        )
+    replaced = f"it can replace {round(rate * tested):,} of the {tested:,} annotators tested"
+    found = f"Passes: {replaced}." if rate >= PASSING_RATE else f"Does not pass: {replaced}."
+    if failed_camps:
+        found += f" It fails {' and '.join(failed_camps)}, whose view would be lost."
+    if needed is None:
+        return found
+    if tested < ADVISED_ANNOTATORS:
+        return f"{found} A sound test has {ADVISED_ANNOTATORS} annotators, which takes {more}."
+    return f"{found} If it keeps doing as well, it would pass with {more}."
+
+
+def _cautions(results: list[JudgeResult], overlapping: int) -> list[str]:
+    cautions = [
+        f"{result.name} has no label for {overlapping - result.items:,} of the {overlapping:,} "
+        "items with two or more answers. It is tested on the rest."
+        for result in results
+        if result.items < overlapping
+    ]
+    if any(0 < len(result.by_annotator) < ADVISED_ANNOTATORS for result in results):
+        cautions.append(
+            "With two annotators, each is scored against the other alone. The test's authors "
+            f"advise at least {ADVISED_ANNOTATORS}."
+        )
+    return cautions

@@ -1,0 +1,183 @@
+"""How many annotators an item needs: what each overlap would show, and what it would cost."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from acal.analysis.equal_overlap import EqualOverlap, Sample
+from acal.analysis.precision import FEWEST_SHARED_ITEMS, fit_quickly, has_overlap, points, voters
+from acal.data.annotations import Annotations, Votes
+from acal.data.questions import Question
+from acal.errors import AcalError
+from acal.metrics.coefficients import krippendorff_alpha
+from acal.model.perspective import fit_perspectives
+
+OVERLAPS = (*range(1, 11), 12, 15, 20, 25, 30, 40, 50)
+SAMPLED_ITEMS = 1_000
+SOUND_PILOT_ITEMS = 50
+LONGEST_SECONDS = 600
+"""Label Studio's clock runs on while a tab lies open, so no more of it counts."""
+LARGEST_TEAM = 5_000
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What is to be planned. Whatever is None is taken from the answers, or left out."""
+
+    tasks: int | None = None
+    team: int | None = None
+    margin: float = 20
+    """The precision that is wanted, in percentage points."""
+    seconds: float | None = None
+    pay_per_hour: float | None = None
+    pay_per_answer: float | None = None
+    currency: str = ""
+
+    def __post_init__(self) -> None:
+        limits = {"tasks": (1, 1e9), "team": (2, LARGEST_TEAM), "margin": (0.5, 50)}
+        for name, value in asdict(self).items():
+            low, high = limits.get(name, (0, 1e9))
+            if isinstance(value, int | float) and not low <= value <= high:
+                raise AcalError(
+                    f"{name.replace('_', ' ').capitalize()} cannot be {value:g}. "
+                    f"Give a number from {low:g} to {high:,.0f}."
+                )
+
+
+@dataclass(frozen=True)
+class Option:
+    """Equal overlap with so many answers an item."""
+
+    answers_per_item: int
+    answers: int
+    margin: float
+    """How far a label's share on an item may be from the whole team's: half a 90% interval."""
+    expected_js: float
+    alpha_interval_width: float | None
+    """Of the 95% interval of Krippendorff's alpha, were it measured on all the items."""
+    hours: float | None
+    cost: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    question: Question
+    brief: Brief
+    """With `tasks`, `team` and, where they are known, `seconds` filled in."""
+    based_on: int
+    """So many answers."""
+    options: tuple[Option, ...] = field(repr=False)
+    notes: tuple[str, ...]
+
+    @property
+    def recommended(self) -> Option | None:
+        """The cheapest option that is as precise as was asked."""
+        return next((o for o in self.options if round(100 * o.margin) <= self.brief.margin), None)
+
+    @property
+    def margins_in_points(self) -> list[float]:
+        return [100 * option.margin for option in self.options]
+
+    @property
+    def verdict(self) -> str:
+        wanted = f"each label's share of the team to within {points(self.brief.margin / 100)}"
+        if (option := self.recommended) is None:
+            last = self.options[-1]
+            return (
+                f"Even {last.answers_per_item} answers an item do not give {wanted}: they give "
+                f"{points(last.margin)}."
+            )
+        each = f"{option.answers_per_item} answer{'s' * (option.answers_per_item > 1)} an item"
+        found = f"It takes {each} to know {wanted}: {option.answers:,} answers in all."
+        if option.answers_per_item != self.brief.team:
+            return found
+        return f"{found} That is the whole team; if it stands for more people, plan a larger one."
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `acal plan --json` prints."""
+        brief = asdict(self.brief)
+        brief["wanted_margin"] = brief.pop("margin") / 100
+        return {
+            "question": self.question.name,
+            **brief,
+            "based_on": self.based_on,
+            "verdict": self.verdict,
+            "recommended": self.recommended.answers_per_item if self.recommended else None,
+            "options": [asdict(option) for option in self.options],
+            "notes": list(self.notes),
+        }
+
+
+def make_plan(annotations: Annotations, brief: Brief, question: str | None = None) -> Plan:
+    votes = annotations.votes(question)
+    if not has_overlap(votes):
+        raise AcalError(
+            f"A plan needs at least {FEWEST_SHARED_ITEMS} items with two or more answers, to see "
+            f"how far people differ, and there are {(np.bincount(votes.item) > 1).sum()}. Run a "
+            f"pilot first, in which everyone answers the same {SOUND_PILOT_ITEMS} items."
+        )
+    if len(np.unique(votes.label)) < 2:
+        raise AcalError(
+            "Every answer so far is the same label, so nothing is known of how far people "
+            "differ. Label more items first, including some that deserve another label."
+        )
+    model = fit_quickly(votes, partial(fit_perspectives, team=voters(votes)))
+    tasks, size = brief.tasks or len(votes.item_ids), brief.team or len(model.members)
+    seconds = _seconds(annotations.rows(question)) if brief.seconds is None else brief.seconds
+    brief = replace(brief, tasks=tasks, team=size, seconds=seconds)
+    # By the end, the model will have seen all the tasks, and not only these.
+    model = replace(model, items=max(model.items, tasks))
+    sample = Sample.of(model, votes, SAMPLED_ITEMS, team=_team(votes, size))
+    equal = EqualOverlap(sample, OVERLAPS[-1])
+    overlaps = [*(overlap for overlap in OVERLAPS if overlap < equal.most), equal.most]
+    options = tuple(_option(equal.at(overlap), overlap, tasks, brief) for overlap in overlaps)
+    return Plan(votes.question, brief, len(votes), options, _cautions(votes, size))
+
+
+def _team(votes: Votes, size: int) -> list[str]:
+    """The busiest of those who voted, and then newcomers."""
+    answers = votes.annotator_counts().sum(axis=1)
+    known = [votes.annotator_ids[at] for at in np.argsort(-answers, kind="stable") if answers[at]]
+    return [*known, *(f"\0newcomer {number}" for number in range(size - len(known)))][:size]
+
+
+def _seconds(rows: pd.DataFrame) -> float | None:
+    times = rows["lead_time"].astype(float) if "lead_time" in rows else pd.Series(dtype=float)
+    times = times[times > 0]
+    return float(times.clip(upper=LONGEST_SECONDS).mean()) if len(times) else None
+
+
+def _option(sample: Sample, overlap: int, tasks: int, brief: Brief) -> Option:
+    votes, answers = sample.votes, overlap * tasks
+    alpha = krippendorff_alpha(votes.item_counts().astype(np.float64), votes.question)
+    width = (alpha.ci[1] - alpha.ci[0]) * math.sqrt(alpha.n / tasks) if alpha.ci else None
+    hours = None if brief.seconds is None else answers * brief.seconds / 3600
+    parts = [
+        None if amount is None else rate * amount
+        for rate, amount in ((brief.pay_per_answer, answers), (brief.pay_per_hour, hours))
+        if rate is not None
+    ]
+    cost = sum(filter(None, parts)) if parts and None not in parts else None
+    return Option(overlap, answers, sample.margin(), sample.error(), width, hours, cost)
+
+
+def _cautions(votes: Votes, size: int) -> tuple[str, ...]:
+    cautions = []
+    shared, known = int((np.bincount(votes.item) > 1).sum()), len(voters(votes))
+    if shared < SOUND_PILOT_ITEMS:
+        cautions.append(
+            f"Only {shared} items have two or more answers, so this plan is rough. "
+            f"Plan again at {SOUND_PILOT_ITEMS}."
+        )
+    if size > known:
+        cautions.append(
+            f"Only {known:,} of the {size:,} annotators have answered so far. The rest of the "
+            "team is taken to differ as much as they do."
+        )
+    return tuple(cautions)

@@ -1,0 +1,133 @@
+"""How precise the picture of the team is, and what equal overlap would have paid for as much."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+from acal.analysis.equal_overlap import EqualOverlap, Sample
+from acal.data.annotations import Votes
+from acal.model.perspective import Perspectives, Sources, fit_perspectives
+
+Fit = Callable[[Votes], Perspectives]
+
+FEWEST_SHARED_ITEMS = 10
+"""Without items that several people answered, nothing is known of how far they differ."""
+LEAST_SAVING = 0.1
+"""A smaller one is within the error of the comparison."""
+MOST_FITTED_ANSWERS = 100_000
+FOLDS, JUDGED_ITEMS = 4, 1_000
+"""Of more items, only as many folds are judged as hold so many."""
+SAMPLED_ITEMS = 2_000
+LARGEST_RATIO = 4
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The field names are keys of `acal status --json`."""
+
+    items: int
+    """Those with an answer."""
+    answers: int
+    team: int
+    margin: float
+    """How far a label's share on an item may be from the whole team's: half a 90% interval."""
+    expected_js: float
+    equal_overlap_answers: int
+    """What equal overlap, with the same model, would have needed for that `expected_js`."""
+    saving: float
+    """The part of those that was not needed; 0 while that is too small to tell."""
+
+    @property
+    def picture(self) -> str:
+        if self.answers >= self.items * self.team and not self.margin:
+            return "The whole team has answered every labelled item, so their shares are exact."
+        return (
+            f"On a typical labelled item, each label's share of the whole team of {self.team:,} "
+            f"is known to within {points(self.margin)}."
+        )
+
+    @property
+    def gain(self) -> str:
+        needed = f"would have needed about {self.equal_overlap_answers:,} answers for that"
+        if not self.saving:
+            return f"No saving yet: equal overlap {needed}, and it took {self.answers:,}."
+        return f"Equal overlap {needed}. It took {self.answers:,}, or {self.saving:.0%} fewer."
+
+
+def points(share: float) -> str:
+    return f"{100 * share:.0f} points" if share >= 0.015 else "1 point"
+
+
+def has_overlap(votes: Votes) -> bool:
+    return int((np.bincount(votes.item) > 1).sum()) >= FEWEST_SHARED_ITEMS
+
+
+def fit_quickly(votes: Votes, fit: Fit) -> Perspectives:
+    """Of a large data set, a random part of the items is enough to learn who says what."""
+    kept = np.random.default_rng(0).random(len(votes.item_ids)) < MOST_FITTED_ANSWERS / len(votes)
+    return fit(votes.select(kept[votes.item]))
+
+
+def voters(votes: Votes) -> list[str]:
+    return [votes.annotator_ids[at] for at in np.unique(votes.annotator)]
+
+
+def measure_precision(
+    votes: Votes,
+    sources: Sources | None = None,
+    *,
+    team: Sequence[str] | None = None,
+    attributes: pd.DataFrame | None = None,
+    history: Votes | None = None,
+) -> Precision | None:
+    """None while too few items have several answers. The team is by default those who voted.
+
+    Routing picks the answers that the model thinks most of, so that model would flatter them.
+    Items are therefore judged by a model that was fitted without them.
+    """
+    if not has_overlap(votes) or len(votes.question.labels) < 2:
+        return None
+    team = team or voters(votes)
+    fit = partial(
+        fit_perspectives, sources=sources, attributes=attributes, history=history, team=team
+    )
+    answered = np.random.default_rng(0).permutation(np.unique(votes.item))
+    folds = np.array_split(answered, FOLDS)[: math.ceil(FOLDS * JUDGED_ITEMS / len(answered))]
+    samples = [
+        Sample.of(
+            fit_quickly(votes.select(~held), fit),
+            votes.select(held),
+            SAMPLED_ITEMS // len(folds),
+            sources,
+        )
+        for held in (np.isin(votes.item, fold) for fold in folds)
+    ]
+    error = fmean(sample.error() for sample in samples)
+    overlap = fmean(sample.overlap for sample in samples)
+    ratio = _overlap_needed(samples, error, math.ceil(LARGEST_RATIO * overlap)) / overlap
+    return Precision(
+        items=len(answered),
+        answers=len(votes),
+        team=len(team),
+        margin=fmean(sample.margin() for sample in samples),
+        expected_js=error,
+        equal_overlap_answers=round(ratio * len(votes)),
+        saving=1 - 1 / ratio if ratio * (1 - LEAST_SAVING) >= 1 else 0.0,
+    )
+
+
+def _overlap_needed(samples: Sequence[Sample], error: float, most: int) -> float:
+    """A fraction means that some items get one annotator more than the rest."""
+    equal = [EqualOverlap(sample, most) for sample in samples]
+    error_at = cache(lambda overlap: fmean(one.at(overlap).error() for one in equal))
+    enough = bisect_left(range(equal[0].most), True, lo=1, key=lambda at: error_at(at) <= error)
+    worse, better = error_at(enough - 1), error_at(enough)
+    return float(enough - np.clip((error - better) / max(worse - better, 1e-12), 0, 1))

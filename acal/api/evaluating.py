@@ -1,0 +1,168 @@
+"""`acal.evaluate`."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, Unpack
+
+import numpy as np
+
+from acal.api.sources import Source, annotations_of
+from acal.data.annotations import Floats, Text, Votes
+from acal.data.judges import Judges
+from acal.errors import AcalError
+from acal.formats.containers.opening import Input
+from acal.formats.judges import judges_for
+from acal.formats.predictions import read_predictions
+from acal.formats.reading import ReadOptions
+from acal.metrics.comparison import Evaluation, compare_with_prior, evaluate_table, label_prior
+from acal.metrics.distributions import SoftLabelScale
+
+if TYPE_CHECKING:
+    from acal.model.perspective import Posterior
+
+ModelKind = Literal["tinybert", "hybrid", "embeddings"]
+
+HELD_OUT_SHARE = 0.2
+FEWEST_ITEMS_TO_SPLIT = 10
+
+
+def evaluate(
+    source: Source,
+    predictions: Input | None = None,
+    *,
+    judges: Input | Sequence[Input] | None = None,
+    soft_labels: SoftLabelScale = "shares",
+    model: ModelKind = "hybrid",
+    seed: int = 0,
+    **options: Unpack[ReadOptions],
+) -> Evaluation:
+    """Score predicted distributions against a team's answers, beside the constant prior.
+
+    Args:
+        source: A path or a DataFrame, several of them, or what `read` returned.
+        predictions: A path or a DataFrame with `item_id` and either a `label` or a probability
+            column per label. Without it, acal's model is trained on 80% of the items and scored
+            on the rest.
+        judges: Outside models' labels, as for `judge`. Each is scored on the same items, and a
+            model that is trained learns how far to trust them; it then needs no texts.
+        soft_labels: "shares" of votes, or the "softmax" of vote counts that the paper's code uses.
+        model: Which model to train: "hybrid", "tinybert" or "embeddings".
+        seed: Of that split and that training.
+        **options: Those of `read`. `question` picks one other than the first.
+
+    Returns:
+        The `scores`, and the `prior`'s. `to_dict()` gives the keys of `acal evaluate --json`.
+
+    Raises:
+        AcalError: The data or an option is unusable. The message names the fix.
+
+    Example:
+        >>> result = evaluate("export.json", "predictions.csv")
+        >>> result.scores.js, result.prior.js
+    """
+    if soft_labels not in ("shares", "softmax"):
+        raise AcalError(f"Soft labels are 'shares' or 'softmax', not {soft_labels!r}.")
+    annotations = annotations_of(source, options)
+    outside = None if judges is None else judges_for(annotations, judges)
+    votes = annotations.votes()
+    if predictions is not None:
+        table = read_predictions(predictions, votes.question)
+        return evaluate_table(votes, table, soft_labels, outside)
+    texts = annotations.texts()
+    if any(field.strip() for item in np.unique(votes.item) for field in texts[item]):
+        return _train_and_score(votes, texts, outside, soft_labels, model, seed)
+    if outside is None:
+        raise AcalError(
+            "There are no texts to train a model on. Name them with --items or --text-column, "
+            "or score a model of your own with --predictions."
+        )
+    return _weigh_and_score(votes, outside, soft_labels, seed)
+
+
+def _split(votes: Votes, texts: Sequence[Text], seed: int) -> tuple[Votes, Votes, str]:
+    """Training votes, test votes, and a phrase on both."""
+    labelled = np.unique(votes.item)
+    # Copies of one text stay on one side, or the model would have seen what it is tested on.
+    distinct = sorted({texts[item] for item in labelled})
+    if len(distinct) < FEWEST_ITEMS_TO_SPLIT:
+        raise AcalError(
+            f"Training and testing takes at least {FEWEST_ITEMS_TO_SPLIT} different labelled "
+            f"texts, and there are {len(distinct)}. Label more, or give --predictions."
+        )
+    order = np.random.default_rng(seed).permutation(len(distinct))
+    unseen = {distinct[at] for at in order[: round(HELD_OUT_SHARE * len(distinct))]}
+    is_unseen = np.array([text in unseen for text in texts])[votes.item]
+    tested = len(np.unique(votes.item[is_unseen]))
+    phrase = (
+        f"trained on {len(labelled) - tested:,} items and scored on {tested:,} others "
+        f"(a random split, seed {seed})"
+    )
+    return votes.select(~is_unseen), votes.select(is_unseen), phrase
+
+
+def _train_and_score(
+    votes: Votes,
+    texts: Sequence[Text],
+    judges: Judges | None,
+    scale: SoftLabelScale,
+    kind: ModelKind,
+    seed: int,
+) -> Evaluation:
+    training, test, phrase = _split(votes, texts, seed)
+    tested = np.unique(test.item)
+
+    from acal.model.embeddings import Embedder
+    from acal.model.training import train
+    from acal.settings.file import SettingsFile
+
+    spec = replace(SettingsFile().pretrained(), kind=kind, soft_labels=scale, seed=seed)
+    name = votes.question.name
+    with tempfile.TemporaryDirectory() as cache:
+        # It is scored on the file's own votes, in which busy people count for more.
+        embedder, team = Embedder(spec.embedder, cache), training.workloads()
+        outside = {name: judges} if judges else None
+        model = train(texts, [training], spec, embedder, team=team, judges=outside)
+        logits = np.zeros((len(texts), len(votes.question.labels)))
+        logits[tested] = model.logits([texts[item] for item in tested])[name]
+    head, voters = model.heads[name], [test.annotator_ids[at] for at in test.annotator]
+    blind = "The texts did not help on validation, so the model predicts one label mix throughout."
+    return compare_with_prior(
+        test,
+        head.team_with_judges(logits, judges),
+        label_prior(training, scale),
+        personal=(
+            _personal(head.posterior(logits, training, judges), test)
+            if judges
+            else head.personal(logits[test.item], voters)
+        ),
+        method=f"The {kind} model{', with the outside models' * bool(judges)}, {phrase}.",
+        scale=scale,
+        notes=() if head.weight or judges else (blind,),
+        judges=judges,
+    )
+
+
+def _weigh_and_score(votes: Votes, judges: Judges, scale: SoftLabelScale, seed: int) -> Evaluation:
+    from acal.model.perspective import Posterior, fit_perspectives, judge_sources
+
+    training, test, phrase = _split(votes, [(item,) for item in votes.item_ids], seed)
+    sources = judge_sources(judges, votes.item_ids)
+    model = fit_perspectives(training, sources=sources, team=training.workloads())
+    shares = model.prior_weights(sources, len(votes.item_ids)) @ model.team_table.T
+    return compare_with_prior(
+        test,
+        np.asarray(shares / shares.sum(axis=1, keepdims=True), dtype=np.float64),
+        label_prior(training, scale),
+        personal=_personal(Posterior(model, training, sources), test),
+        method=f"The outside models, weighed by how far each can be trusted: {phrase}.",
+        scale=scale,
+        judges=judges,
+    )
+
+
+def _personal(given_training: Posterior, test: Votes) -> Floats:
+    """The test items have no training votes, so this sees none of their answers."""
+    return given_training.answers(test.item, test.annotator)

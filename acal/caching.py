@@ -1,0 +1,21 @@
+"""Keeps what was worked out from a large value for as long as that value is the latest."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache, partial, wraps
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def cached_for_latest(function: Function) -> Function:
+    """Like `functools.cache`, but a new first argument drops the results of the one before."""
+
+    @lru_cache(maxsize=1)
+    def results(source: object) -> Callable[..., object]:
+        return cache(partial(function, source))
+
+    @wraps(function)
+    def cached(source: object, *others: object) -> object:
+        return results(source)(*others)
+
+    return cast(Function, cached)

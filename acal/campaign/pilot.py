@@ -1,0 +1,95 @@
+"""The pilot: everyone labels the same few tasks, and then routing pauses."""
+
+import numpy as np
+import pandas as pd
+
+from acal.campaign.campaign import Campaign
+from acal.campaign.snapshot import eligibility
+from acal.data.annotations import Indices, Mask
+from acal.planning.random_sample import in_random_sample
+from acal.store.assignments import HELD, LAPSED, OPEN, PILOT, Offer, State
+from acal.store.projects import PilotState
+
+
+def pilot_items(campaign: Campaign) -> Mask:
+    """By item: a task of the latest pilot."""
+    rows = _pilot_rows(campaign)
+    return np.isin(np.arange(len(campaign.pool)), rows["item"][~rows["state"].isin(LAPSED)])
+
+
+def pilot_offers(campaign: Campaign) -> list[Offer]:
+    """The running pilot's pairs that are still to be planned. A set budget includes them."""
+    rows, annotators, budget = campaign.assignments, campaign.annotators, campaign.settings.budget
+    items, wanted = _wanted(campaign)
+    taken = rows[~rows["state"].isin(LAPSED) & rows["item"].isin(items)]
+    wanted[np.searchsorted(items, taken["item"]), taken["annotator"]] = False
+    held = rows[rows["state"].isin(HELD)]
+    load = np.bincount(held["annotator"], minlength=len(annotators))
+    quota_left = np.array([np.inf if one.quota is None else one.quota for one in annotators]) - load
+    wanted &= np.cumsum(wanted, axis=0) <= quota_left
+    offers = [
+        Offer(
+            campaign.pool.task_id(items[row]),
+            annotators[annotator].id,
+            strategy=PILOT,
+            decided_by=PILOT,
+            reason="Everyone labels the pilot's tasks.",
+            pinned=True,
+            charged=budget is not None,
+        )
+        for row, annotator in np.argwhere(wanted)
+    ]
+    return offers if budget is None else offers[: max(budget - int(held["charged"].sum()), 0)]
+
+
+def outside_the_pilot(campaign: Campaign) -> "pd.Series[int]":
+    """The ids of the open assignments that the running pilot has no place for."""
+    rows, (items, wanted) = campaign.assignments, _wanted(campaign)
+    rows = rows[rows["state"].isin(OPEN)]
+    row, annotator = np.nonzero(wanted)
+    pairs = rows["item"] * wanted.shape[1] + rows["annotator"]
+    belongs = pairs.isin(items[row] * wanted.shape[1] + annotator)
+    belongs &= rows["id"].isin(_pilot_rows(campaign)["id"])
+    return rows["id"][~belongs]
+
+
+def extra_cost(campaign: Campaign) -> int:
+    """The answers of all pilots, a running one whole, that an automatic budget does not count."""
+    rows = campaign.assignments
+    given = (rows["strategy"] == PILOT) & rows["state"].isin(HELD) & ~rows["charged"]
+    coming = pilot_offers(campaign) if campaign.progress.pilot == PilotState.RUNNING else []
+    return int(given.sum()) + sum(not offer.charged for offer in coming)
+
+
+def is_complete(campaign: Campaign) -> bool:
+    """Whether the running pilot has an answer, and nothing more to wait for."""
+    return has_answer(campaign) and not (
+        _pilot_rows(campaign)["state"].isin(OPEN).any() or pilot_offers(campaign)
+    )
+
+
+def has_answer(campaign: Campaign) -> bool:
+    return bool((_pilot_rows(campaign)["state"] == State.ANSWERED).any())
+
+
+def _pilot_rows(campaign: Campaign) -> pd.DataFrame:
+    rows = campaign.assignments
+    return rows[(rows["strategy"] == PILOT) & (rows["round"] >= campaign.progress.pilot_round)]
+
+
+def _wanted(campaign: Campaign) -> tuple[Indices, Mask]:
+    """The pilot's items, in order, and who is to label each."""
+    pool, rows = campaign.pool, campaign.assignments
+    seen = np.isin(np.arange(len(pool)), rows["item"][~rows["state"].isin((*OPEN, *LAPSED))])
+    # Those already chosen stay. Then come tasks that nobody has seen, and last the random
+    # sample's, so that it stays random.
+    rank = np.random.default_rng(campaign.settings.seed).random(len(pool))
+    rank += (
+        seen + 2 * in_random_sample(pool.sample_ids, campaign.policy) - 5 * pilot_items(campaign)
+    )
+    candidates = np.flatnonzero(pool.routable)
+    items = np.sort(candidates[np.argsort(rank[candidates])[: campaign.settings.pilot_tasks]])
+    wanted = np.tile(campaign.working, (len(items), 1))
+    if eligible := eligibility(pool, campaign.annotators, campaign.settings.eligibility_field):
+        wanted &= eligible(items)
+    return items, wanted

@@ -1,0 +1,143 @@
+"""`acal join` and `acal checks`: recruiting strangers through the gateway."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from acal.cli.attached import attached_project
+from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
+from acal.cli.text_files import text_of
+from acal.errors import AcalError
+
+app = typer.Typer(
+    no_args_is_help=True, help="Let people join by one link.\n\nExample: acal join open terms.toml"
+)
+
+
+@app.command("open")
+def open_link(
+    terms: Annotated[
+        Path | None, typer.Argument(help="Consent, seats and survey. By default, as before.")
+    ] = None,
+    new_link: Annotated[
+        bool, typer.Option("--new-link", help="Replace the link, so that the old one is refused.")
+    ] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Open the join link, or change its terms, and print it.
+
+    Example: acal join open terms.toml
+    """
+    from acal.manage.joining import open_joining
+    from acal.settings.joining import parse_terms
+    from acal.views.joining import join_status
+
+    attached = attached_project(project)
+    parsed = parse_terms(text_of(terms), str(terms)) if terms else None
+    open_joining(attached, parsed, new_link=new_link)
+    found = join_status(attached)
+    assert found is not None
+    say(found.link)
+    note(f"Open until {found.closes_at:%Y-%m-%d}, with {found.taken} of {found.seats} seats taken.")
+    if found.finished:
+        note(
+            "Note: The campaign had finished. Nobody can join unless it has budget and tasks left."
+        )
+
+
+@app.command()
+def close(project: ProjectOption = None) -> None:
+    """Take nobody new. Those who have joined carry on.
+
+    Example: acal join close
+    """
+    from acal.manage.joining import close_joining
+
+    close_joining(attached_project(project))
+    say("The join link is closed. `acal join open` opens it again.")
+
+
+@app.command()
+def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
+    """Show the link, the seats, and everyone who has joined.
+
+    Example: acal join status --json
+    """
+    from acal.views.joining import join_status
+
+    found = join_status(attached_project(project))
+    if found is None:
+        raise AcalError("This project has no join link. Make one with `acal join open FILE`.")
+    if json:
+        print_json(asdict(found))
+        return
+    say(f"{found.link}  {f'open until {found.closes_at:%Y-%m-%d}' if found.is_open else 'closed'}")
+    say(f"{found.taken} of {found.seats} seats are taken.")
+    for group in found.groups:
+        say(f"  {group.question}, {group.option}: {group.taken} of {group.seats}")
+    if found.annotators:
+        rows = (
+            (
+                a.email,
+                a.participant_id,
+                a.state,
+                a.answered,
+                a.checks_passed,
+                a.checks_failed,
+                a.earned,
+            )
+            for a in found.annotators
+        )
+        header = ("Annotator", "Platform's id", "State", "Answered", "Checks passed", "Failed")
+        print_table((*header, "Earned"), rows)
+
+
+@app.command()
+def pay(
+    bonuses: Annotated[
+        bool, typer.Option("--bonuses", help="Print `id,amount` for the bulk bonus form instead.")
+    ] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Print the platform's ids of those who are done, for its bulk approval form.
+
+    Example: acal join pay --bonuses
+    """
+    from acal.views import joining
+
+    attached = attached_project(project)
+    lines = joining.bonuses(attached) if bonuses else joining.approvals(attached)
+    print(lines, end="")
+    if not lines:
+        note("Nobody is due a bonus." if bonuses else "Nobody is done yet.")
+
+
+def checks(
+    file: Annotated[
+        Path | None, typer.Argument(help="A table: each check's text, and its right answer.")
+    ] = None,
+    off: Annotated[bool, typer.Option("--off", help="Remove them all.")] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Set the attention checks that the gateway mixes into everyone's tasks.
+
+    Example: acal checks checks.csv
+    """
+    from acal.manage.checks import set_checks
+    from acal.report.numbers import count
+
+    if (file is None) != off:
+        raise AcalError("Give either a file of checks, or --off.")
+    attached = attached_project(project)
+    saved, settings = set_checks(attached, file), attached.settings
+    if off:
+        say("There are no attention checks any more.")
+        return
+    say(
+        f"Saved {count(saved, 'check')}. Everyone gets one in {settings.check_every} tasks, each "
+        f"once, and is stopped on failing {settings.check_failures}."
+    )
+    if saved < settings.check_failures:
+        note("Warning: With so few, nobody can be stopped. Add more, or lower check_failures.")

@@ -1,0 +1,150 @@
+"""`acal judge`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from acal.cli.agreement import SampleOption
+from acal.cli.attached import attached_project
+from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.source import Source, with_source
+from acal.errors import AcalError
+
+if TYPE_CHECKING:
+    from acal.analysis.judging import JudgeResult, Judging
+    from acal.data.judges import Judges
+    from acal.data.questions import Question
+    from acal.metrics.samples import Sample
+
+NAMES = 8
+
+JudgesOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--judges",
+        metavar="FILE",
+        help="Outside models' labels: item_id, the model's name as annotator_id, and a label or "
+        "a probability column per label. Repeatable.",
+    ),
+]
+
+
+@with_source
+def judge(
+    source: Source,
+    judges: JudgesOption = None,
+    epsilon: Annotated[
+        float,
+        typer.Option(
+            metavar="E",
+            help="The allowance for a model being cheaper: 0.2 against experts, 0.15 against "
+            "trained staff, 0.1 against a crowd.",
+        ),
+    ] = 0.1,
+    sample: SampleOption = None,
+    remove: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Only remove this model's labels from the project."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Test whether a model can replace an annotator, and show whom it speaks for.
+
+    With no FILE it uses the attached project's random sample, and with no --judges the models'
+    labels that the project holds.
+
+    Example: acal judge export.json --judges llm-labels.csv
+    """
+    from acal.analysis.judging import assess_judges
+    from acal.formats.judges import judges_for
+
+    if remove is not None:
+        _remove(source, remove)
+        return
+    if source.files and not judges:
+        raise AcalError("There is no model to test. Give its labels with --judges FILE.")
+    chosen: Sample | None = sample.value if sample else None if source.files else "random"
+    annotations = source.load()
+    labels = judges_for(annotations, judges) if judges else _held(source, annotations.question())
+    result = assess_judges(annotations, labels, epsilon=epsilon, sample=chosen)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        _print_test(result)
+        for each in result.judges:
+            _print_judge(each)
+    for line in result.notes:
+        note(f"Note: {line}")
+
+
+def _held(source: Source, question: "Question") -> "Judges":
+    if labels := attached_project(source.project).campaign().judges.on(question):
+        return labels
+    raise AcalError(
+        f"The project holds no model's labels for {question.name!r}. Give a table of them with "
+        "--judges FILE, or store them as predictions in Label Studio."
+    )
+
+
+def _remove(source: Source, name: str) -> None:
+    from acal.manage.judges import remove_judge
+
+    if source.files:
+        raise AcalError("--remove changes the attached project. Leave out FILE.")
+    say(remove_judge(attached_project(source.project), name))
+
+
+def _print_test(result: "Judging") -> None:
+    from acal.report.numbers import count, decimal
+
+    compared = "accuracy" if result.score == "accuracy" else "RMSE"
+    where = "the random sample" if result.sample == "random" else "all answers"
+    say(f"{result.question.name}: compared by {compared} on {where}, epsilon {result.epsilon:g}")
+    say("A model passes if it can replace at least half of the annotators: the winning rate.\n")
+    print_table(
+        ["Model", "Passes", "Winning rate", "Advantage", "Items", "Worst-off F1", "Worst-off JS"],
+        (
+            [
+                each.name,
+                {True: "yes", False: "no", None: "too early"}[each.passes],
+                decimal(each.winning_rate),
+                decimal(each.advantage_probability),
+                count(each.items),
+                decimal(each.scores.f1_worst if each.scores else None, 3),
+                decimal(each.scores.js_worst if each.scores else None, 3),
+            ]
+            for each in result.judges
+        ),
+    )
+
+
+def _print_judge(result: "JudgeResult") -> None:
+    from acal.analysis.representation import FAILS, SPEAKS_FOR
+    from acal.metrics.breakdown import records
+    from acal.report.numbers import count, decimal, percent
+
+    say(f"\n{result.name}. {result.verdict}")
+    served, failed = result.named(SPEAKS_FOR), result.named(FAILS)
+    if served or failed:
+        rest = f" and {len(failed) - NAMES:,} more" if len(failed) > NAMES else ""
+        say(
+            f"It matches {len(served):,} of {count(len(result.by_annotator), 'annotator')} as well "
+            f"as their colleagues do, and fails {', '.join(failed[:NAMES]) or 'nobody'}{rest}."
+        )
+    if groups := records(result.by_camp) + records(result.by_group):
+        print_table(
+            ["Group", "Annotators", "Model matches", "Colleagues match", "F1", "JS", ""],
+            (
+                [
+                    f"{row['attribute']}: {row['group']}" if "attribute" in row else row["group"],
+                    count(row["annotators"]),
+                    percent(row["match"]),
+                    percent(row["colleagues_match"]),
+                    decimal(row["f1"], 3),
+                    decimal(row["js"], 3),
+                    row["verdict"],
+                ]
+                for row in groups
+            ),
+        )

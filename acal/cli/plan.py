@@ -1,0 +1,107 @@
+"""`acal plan`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.source import Source, with_source
+from acal.errors import AcalError
+from acal.files import write_text
+
+if TYPE_CHECKING:
+    from acal.analysis.plan import Plan
+
+POINTS_A_MARK = 2
+
+
+@with_source
+def plan(
+    source: Source,
+    tasks: Annotated[
+        int | None,
+        typer.Option(help="How many items are to be labelled. By default, all there are."),
+    ] = None,
+    team: Annotated[
+        int | None,
+        typer.Option(help="How many people's opinion is wanted. By default, today's team."),
+    ] = None,
+    margin: Annotated[
+        float, typer.Option(metavar="POINTS", help="How far a label's share on an item may be off.")
+    ] = 20,
+    seconds: Annotated[
+        float | None, typer.Option(help="The time that an answer takes. By default, as recorded.")
+    ] = None,
+    pay_per_hour: Annotated[float | None, typer.Option(help="By default, the project's.")] = None,
+    pay_per_answer: Annotated[float | None, typer.Option(help="By default, the project's.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT.html", help="Also write a page with plots."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show how many people an item needs: precision, hours and cost by answers an item.
+
+    Example: acal plan pilot.json --tasks 5000 --pay-per-hour 18
+    """
+    from acal.analysis.plan import Brief, make_plan
+
+    if output:
+        source.check_output(output)
+        if output.suffix.lower() not in (".html", ".htm"):
+            raise AcalError(f"The plots are a web page, so end {output.name!r} in .html.")
+    brief = Brief(tasks, team, margin, seconds, pay_per_hour, pay_per_answer)
+    annotations = source.load()
+    if not source.files:
+        from acal.cli.attached import attached_project
+        from acal.views.prospects import campaign_brief
+
+        brief = campaign_brief(attached_project(source.project).campaign(), brief)
+    result = make_plan(annotations, brief)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        _print_plan(result)
+    for line in result.notes:
+        note(f"Note: {line}")
+    if output:
+        from acal.report.environment import environment
+
+        write_text(output, environment().get_template("plan.html").render(plan=result))
+        note(f"Wrote {output}.")
+
+
+def _print_plan(result: "Plan") -> None:
+    from acal.report.numbers import count, decimal
+
+    brief, first = result.brief, result.options[0]
+    say(
+        f"{result.question.name}: {count(brief.tasks or 0, 'item')} and a team of {brief.team:,}, "
+        f"going by {count(result.based_on, 'answer')} so far."
+    )
+    say(f"{result.verdict}\n")
+    cost = f"Cost {brief.currency}".strip()
+    print_table(
+        ["Answers an item", "In all", "Alpha's interval", "Hours", cost, "Margin", ""],
+        (
+            [
+                f"{option.answers_per_item}{'  enough' * (option is result.recommended)}",
+                count(option.answers),
+                decimal(option.alpha_interval_width),
+                decimal(option.hours, 1),
+                decimal(option.cost),
+                f"\N{PLUS-MINUS SIGN}{points:.0f}",
+                "#" * round(points / POINTS_A_MARK),
+            ]
+            for option, points in zip(result.options, result.margins_in_points, strict=True)
+        ),
+    )
+    say(
+        "\nThe margin is how far a label's share may be from the whole team's, in points, nine "
+        "times in ten. This is for equal overlap; routing often needs fewer answers."
+    )
+    if first.hours is None:
+        note("Note: No times were recorded. For hours, give --seconds.")
+    if brief.pay_per_hour is None and brief.pay_per_answer is None:
+        note("Note: For the cost, give --pay-per-hour or --pay-per-answer.")

@@ -1,0 +1,196 @@
+"""The long table of individual judgements, and one question's part of it as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from acal.data.questions import Question, SpanQuestion, as_number
+from acal.data.study import Study
+from acal.errors import AcalError
+
+Indices = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Vectors = NDArray[np.float32]
+Text = tuple[str, ...]
+"""What an annotator reads of one item: a string for each text field."""
+
+PAIR = ["item_id", "annotator_id"]
+SPAN_COLUMNS = [*PAIR, "question", "label", "start", "end", "span_text"]
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """The answers to one question: three parallel arrays of positions, a pair at most once.
+
+    `item_ids` and `annotator_ids` may name items and people that have no vote.
+    """
+
+    question: Question
+    item_ids: tuple[str, ...]
+    annotator_ids: tuple[str, ...]
+    item: Indices
+    annotator: Indices
+    label: Indices
+    number: Floats | None = None
+    """The exact answers, where `label` gives only their bins."""
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def select(self, rows: Mask | Indices) -> Self:
+        """Some of the votes. Items and annotators keep their positions."""
+        return replace(
+            self,
+            item=self.item[rows],
+            annotator=self.annotator[rows],
+            label=self.label[rows],
+            number=None if self.number is None else self.number[rows],
+        )
+
+    def item_counts(self) -> Indices:
+        """Votes by item and label."""
+        return self._counts(self.item, len(self.item_ids))
+
+    def annotator_counts(self) -> Indices:
+        """Votes by annotator and label."""
+        return self._counts(self.annotator, len(self.annotator_ids))
+
+    def workloads(self) -> dict[str, float]:
+        """How many votes each annotator cast, by id."""
+        return dict(zip(self.annotator_ids, self.annotator_counts().sum(axis=1), strict=True))
+
+    def _counts(self, owner: Indices, owners: int) -> Indices:
+        width = len(self.question.labels)
+        return np.bincount(owner * width + self.label, minlength=owners * width).reshape(-1, width)
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """Non-aggregated annotations, with the texts and people that they concern.
+
+    `table` has a row per (item, annotator, question), with the string columns `item_id`,
+    `annotator_id`, `question` and `label`. Skips and blanks have no row. The label of a number is
+    the exact number. It may also have:
+
+    - `created_at` (UTC), `lead_time` (seconds), `round`, `strategy`;
+    - `random`: whether the answer belongs to the random sample;
+    - `instructions_version`, `saw_suggestions`;
+    - `rationale`: what the annotator typed about the item;
+    - `other`: JSON of the controls that are not questions.
+
+    `items` is indexed by item id and covers every item, labelled or not; `text_columns` names
+    its columns that annotators read, and the rest are its own data. `annotators` is indexed by
+    annotator id, covers everyone who answered, and holds their attributes. `final_labels` has
+    `item_id`, `question` and `label`.
+    """
+
+    table: pd.DataFrame
+    questions: tuple[Question, ...]
+    items: pd.DataFrame
+    annotators: pd.DataFrame
+    text_columns: tuple[str, ...] = ()
+    title: str = ""
+    instructions: str = ""
+    routing: str = ""
+    """How annotators were chosen, in words; empty when unknown."""
+    final_labels: pd.DataFrame | None = None
+    notes: tuple[str, ...] = field(default=())
+    """What the reader should be told about how the data was read."""
+    read_as: str = ""
+    """One line on how the files were read; empty for a project."""
+    unlabelled: pd.DataFrame | None = None
+    """The answers that gave no question a label, as `table` without `question` and `label`."""
+    spans: pd.DataFrame | None = None
+    """A row of `SPAN_COLUMNS` for each span. Its answer is in `table` or in `unlabelled`."""
+    span_questions: tuple[SpanQuestion, ...] = ()
+    media_columns: Mapping[str, str] = field(default_factory=dict)
+    """The columns of `items` that link to what annotators saw or heard, with the kind of each."""
+    systems: tuple[str, str] | None = None
+    """The columns of `items` that name two compared systems, if their names do not show it."""
+    left_out: tuple[str, ...] = ()
+    """The annotators whose answers a manager left out. `notes` may name them."""
+    judges: tuple[str, ...] = ()
+    """The outside models whose labels informed routing or estimates. They cast no vote."""
+    study: Study | None = None
+
+    def question(self, name: str | None = None) -> Question:
+        """The named question, or the first."""
+        for question in self.questions:
+            if name in (None, question.name):
+                return question
+        if not self.questions:
+            raise AcalError(
+                "These annotations answer no question, such as a choice, a rating or a number. "
+                "They can still be exported."
+            )
+        names = ", ".join(repr(question.name) for question in self.questions)
+        raise AcalError(
+            f"There is no question {name!r}.",
+            terminal=f"Choose one with --question: {names}.",
+            browser=f"Choose one of: {names}.",
+        )
+
+    def votes(self, name: str | None = None) -> Votes:
+        """The answers to the named question, or to the first, over all items and annotators."""
+        question = self.question(name)
+        rows = self.rows(question.name)
+        codes, given = pd.factorize(rows["label"])
+        label = np.array(list(map(question.position, given)), dtype=np.int64)[codes]
+        if (label < 0).any():
+            row = rows.iloc[int(np.argmin(label))]
+            raise AcalError(
+                f"Item {row['item_id']} has the label {row['label']!r}, which is not on the scale "
+                f"of {question.name!r} ({', '.join(question.labels)}). Correct it, or declare it."
+            )
+        return Votes(
+            question,
+            tuple(self.items.index.tolist()),
+            tuple(self.annotators.index.tolist()),
+            _positions(self.items.index, rows["item_id"]),
+            _positions(self.annotators.index, rows["annotator_id"]),
+            label,
+            _numbers(question, given)[codes] if question.bins else None,
+        )
+
+    def rows(self, name: str | None = None) -> pd.DataFrame:
+        """One question's rows of the table, in the order of its `votes`."""
+        return self.table[self.table["question"] == self.question(name).name]
+
+    def answers(self) -> pd.DataFrame:
+        """A row for each (item, annotator), whatever they answered, with its details."""
+        labelled = self.table.drop_duplicates(PAIR).drop(columns=["question", "label"])
+        parts = [part for part in (labelled, self.unlabelled) if part is not None and len(part)]
+        return pd.concat(parts or [labelled], ignore_index=True)
+
+    def left_out_notes(self) -> tuple[str, ...]:
+        """The notes that say whose answers were left out."""
+        named = tuple(note for note in self.notes if any(who in note for who in self.left_out))
+        if named or not self.left_out:
+            return named
+        return (f"The answers of these annotators were left out: {', '.join(self.left_out)}.",)
+
+    def texts(self) -> list[Text]:
+        """Each item's text fields, in the order of `items`."""
+        columns = [self.items[name].fillna("").tolist() for name in self.text_columns]
+        return list(zip(*columns, strict=True)) if columns else [()] * len(self.items)
+
+
+def _positions(index: pd.Index[str], values: pd.Series[str]) -> Indices:
+    codes, distinct = pd.factorize(values)
+    return index.get_indexer(distinct).astype(np.int64)[codes]
+
+
+def _numbers(question: Question, labels: pd.Index[str]) -> Floats:
+    """A label that names a bin counts as that bin's number."""
+    centres = dict(
+        zip(question.labels, question.bins.centres if question.bins else (), strict=False)
+    )
+    numbers = (centres.get(label) if (n := as_number(label)) is None else n for label in labels)
+    return np.array(list(numbers), dtype=np.float64)

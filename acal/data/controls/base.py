@@ -1,0 +1,65 @@
+"""What every control that asks a question can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from acal.data.questions import Question
+from acal.data.tags import Tag
+
+Value = str | list[str]
+"""One thing that was chosen: a label, a number as text, or the path to a nested option."""
+
+
+@dataclass(frozen=True)
+class Control(ABC):
+    tag: ClassVar[str]
+    """The tag in lower case, which is also the `type` of its part of a result."""
+    value_key: ClassVar[str]
+    """The key under which that part's `value` holds the answer."""
+
+    name: str
+    to_name: str
+    kind: str
+    """"single" or "multiple" for `Choices`, and otherwise the tag."""
+    labels: tuple[str, ...] = ()
+    """Its options, where it has one flat list of them."""
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """Each option as annotators see it."""
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """Each option's title with its hint."""
+    conditional: bool = False
+    """Perhaps not shown, so no tick need not mean "no"."""
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, tag: Tag) -> Self:
+        """The control that a tag declares."""
+
+    @classmethod
+    @abstractmethod
+    def infer(cls, name: str, given: Sequence[Sequence[Value]]) -> Self:
+        """The control that would explain these answers, for when no config declares it."""
+
+    @staticmethod
+    @abstractmethod
+    def compact(stored: Any) -> list[Value] | None:
+        """What a result holds under `value_key`, as values; None if that is no answer."""
+
+    @abstractmethod
+    def questions(self, ordinal: bool = False) -> list[Question]:
+        """Empty if the config alone does not say what it asks."""
+
+    @abstractmethod
+    def stored(self, answers: Mapping[str, str]) -> Any:
+        """What to put under `value_key` to give these answers; None if none is for it."""
+
+    def answers(self, values: Sequence[Value] | None) -> dict[str, str]:
+        """The label for each of its questions. Labels off the scale are passed on."""
+        return {self.name: str(values[0])} if values else {}
+
+    @classmethod
+    def limits(cls, tag: Tag) -> Iterator[str]:
+        """What acal cannot do with this tag, and how to change that."""
+        return iter(())

@@ -1,0 +1,1 @@
+"""From what each file holds to one checked `Annotations`."""

@@ -1,0 +1,78 @@
+"""Label Studio results as labels and spans, read just as those of a live project are."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from acal.data.annotations import PAIR, Annotations
+from acal.data.label_config import LabelConfig
+from acal.data.questions import NO, YES, Question
+from acal.data.results import chosen_values
+from acal.data.tabulating import Submission, tabulate
+from acal.data.variables import Data
+from acal.formats.cells import plain, structure
+from acal.formats.layouts.extract import RESULT, Declared
+from acal.formats.limits import check_shape
+
+_TYPED = ["rationale", "other"]
+
+
+def task_data(items: pd.DataFrame) -> dict[str, Data]:
+    """Flat exports hold a task's lists and objects as JSON."""
+    columns = {str(name): list(map(structure, cells.tolist())) for name, cells in items.items()}
+    return {
+        item: {name: cells[row] for name, cells in columns.items() if plain(cells[row]) is not None}
+        for row, item in enumerate(items.index)
+    }
+
+
+def read_results(
+    rows: pd.DataFrame, config: LabelConfig | None, data: dict[str, Data]
+) -> Annotations:
+    """What the rows' results hold. Their other columns come along, and `order` is their place."""
+    cells = zip(*(rows[name].tolist() for name in (*PAIR, RESULT)), strict=True)
+    submissions = [Submission(*row) for row in cells]
+    _check_size(submissions)
+    details = rows.drop(columns=[RESULT, "question", "label"]).assign(order=rows.index)
+    details = details.rename(columns={name: f"own {name}" for name in _TYPED})
+    found = tabulate(config, submissions, data, details)
+    unlabelled = None if found.unlabelled is None else _with_own_words(found.unlabelled)
+    return replace(found, table=_with_own_words(found.table), unlabelled=unlabelled)
+
+
+def declared_by(questions: Sequence[Question], config: LabelConfig | None) -> dict[str, Declared]:
+    """Labels that only the answers show are checked like those in any table."""
+    stated = {question.name: question for question in config.questions()} if config else {}
+    declared = {}
+    for question in questions:
+        if question.bins or question.open or question.labels in ((NO, YES), ("left", "right")):
+            declared[question.name] = Declared.of(question)
+        elif question.name in stated:
+            declared[question.name] = Declared.of(stated[question.name])
+        else:
+            lowest = 1 if question.scale == "ordinal" else None
+            declared[question.name] = Declared(scale=question.scale, lowest=lowest)
+    return declared
+
+
+def _with_own_words(rows: pd.DataFrame) -> pd.DataFrame:
+    """A table's own rationale is fuller than one from a result that was rebuilt from it."""
+    for name in _TYPED:
+        if f"own {name}" in rows:
+            own = rows.pop(f"own {name}")
+            rows[name] = own.where(own.notna(), rows.get(name))
+    return rows
+
+
+def _check_size(submissions: Sequence[Submission]) -> None:
+    """Each control, and each option of a multiple choice, can make a row for every answer."""
+    options: dict[str, set[str]] = {}
+    multiple = set()
+    for submission in submissions:
+        for control, values in chosen_values(submission.result).items():
+            options.setdefault(control, set()).update(map(str, values))
+            if len(values) > 1:
+                multiple.add(control)
+    width = sum(len(seen) if name in multiple else 1 for name, seen in options.items())
+    check_shape("The table of answers", len(submissions), 4 * width)

@@ -1,0 +1,152 @@
+"""What an export format is given, and the tables that several of them write."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from acal.data.annotations import PAIR, Annotations
+from acal.data.items import DATA_PREFIX
+from acal.data.judges import Judges
+from acal.data.questions import Question
+from acal.formats.columns import ATTRIBUTE_PREFIX, ROLES, TEXT_PREFIX, key
+from acal.formats.layouts.details import DETAILS
+from acal.formats.layouts.extract import FORMAT_VERSION
+from acal.formats.publishing.data_columns import data_columns, source_ids
+from acal.formats.text_columns import find_text_columns
+
+SPAN_PLACE = ["start", "end", "span_text"]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Annotations that are ready to leave: pseudonymised, and without what was not asked for."""
+
+    annotations: Annotations
+    pseudonymous: bool
+    estimates: Mapping[str, pd.DataFrame]
+    """The model's estimates of the whole team's opinion, by question."""
+
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """All annotators' attributes, asked for or not. Only figures of groups may come of them."""
+    by: str | None = None
+    """"camp" or an attribute, to split the votes by."""
+    judges: Mapping[str, Judges] = field(default_factory=dict)
+    """Outside models' labels by question, for estimates. They are never written."""
+    language: str = ""
+    notes: list[str] = field(default_factory=list)
+    """A format adds here what the user should know of the file that it wrote."""
+
+    @property
+    def has_several_questions(self) -> bool:
+        """Whether a row must say which question it answers, as a span always does."""
+        return len(self.annotations.questions) > 1 or bool(self.annotations.span_questions)
+
+    def texts(self) -> pd.DataFrame:
+        """Each item's texts, under names that read back as texts."""
+        items, names = self.annotations.items, list(self.annotations.text_columns)
+        if len(names) < 2:
+            return items[names].set_axis(["text"] * len(names), axis="columns")
+        texts = items[list(dict.fromkeys(["text"] * ("text" in items) + names))]
+        clash = any(key(n) == "question" or any(n in role for role in ROLES[:3]) for n in names)
+        if not clash and find_text_columns("", texts) == names:
+            return texts
+        return items[names].add_prefix(TEXT_PREFIX)
+
+    def data(self) -> pd.DataFrame:
+        """Each item's own columns, which join an export to the file that was imported."""
+        data, texts = data_columns(self.annotations), self.texts().columns
+        return data.rename(columns=lambda name: DATA_PREFIX + name if name in texts else name)
+
+    def long_table(self) -> pd.DataFrame:
+        """A row per annotation: a label, a span, or an answer that has neither."""
+        return self._long_table.copy(deep=False)
+
+    @cached_property
+    def _long_table(self) -> pd.DataFrame:
+        annotations, rows = self.annotations, self._rows()
+        table = rows[[*PAIR, "label"]].join(self.texts(), on="item_id")
+        asked = ["question"] * self.has_several_questions
+        for name in dict.fromkeys([*asked, *DETAILS, "rationale", *SPAN_PLACE]):
+            if name in rows:
+                table[name] = rows[name]
+        if annotations.final_labels is not None:
+            table["final_label"] = self._final_labels(rows)
+        table = table.join(annotations.annotators.add_prefix(ATTRIBUTE_PREFIX), on="annotator_id")
+        return table.join(self.data(), on="item_id")
+
+    def _rows(self) -> pd.DataFrame:
+        annotations = self.annotations
+        parts = [annotations.table]
+        if annotations.spans is not None:
+            spans = annotations.spans.astype({"start": "Int64", "end": "Int64"})
+            spans = spans.merge(annotations.answers(), on=PAIR)
+            if "other" in spans:
+                # It holds all of the answer's spans, so on each row it would grow as their square.
+                spans["other"] = spans["other"].mask(spans.duplicated(PAIR), "")
+            parts.append(spans)
+        if (rest := self.bare_answers()) is not None:
+            parts.append(rest.assign(question="", label=""))
+        return pd.concat(parts, ignore_index=True) if parts[1:] else parts[0].reset_index(drop=True)
+
+    def bare_answers(self) -> pd.DataFrame | None:
+        """Answers with no label and no span: boxes, free text, or that there was nothing to mark.
+
+        A form that asks questions and came back empty says nothing, like a skip.
+        """
+        annotations, rest = self.annotations, self.annotations.unlabelled
+        if rest is None:
+            return None
+        if annotations.spans is not None:
+            marked = pd.MultiIndex.from_frame(annotations.spans[PAIR])
+            rest = rest[~pd.MultiIndex.from_frame(rest[PAIR]).isin(marked)]
+        elif annotations.questions:
+            said = rest.filter(items=["rationale", "other"]).fillna("") != ""
+            rest = rest[said.any(axis="columns")]
+        return rest if len(rest) else None
+
+    def described(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows of `item_id` and `question`, with what is known of each beside it."""
+        about = rows.drop(columns=[] if self.has_several_questions else ["question"])
+        about = about.join(self.texts(), on="item_id")
+        if (own_ids := source_ids(self.annotations)) is not None:
+            about = about.join(own_ids, on="item_id")
+        if self.annotations.final_labels is not None:
+            about["final_label"] = self._final_labels(rows)
+        return about
+
+    def _final_labels(self, rows: pd.DataFrame) -> pd.Series:
+        """The final label for the `item_id` and `question` of each row."""
+        finals, pair = self.annotations.final_labels, ["item_id", "question"]
+        assert finals is not None
+        found = rows[pair].merge(finals.drop_duplicates(pair, keep="last"), on=pair, how="left")
+        return found["label"].set_axis(rows.index)
+
+    def metadata(self) -> dict[str, Any]:
+        """What a table cannot say."""
+        annotations = self.annotations
+        return {
+            "version": FORMAT_VERSION,
+            "questions": list(map(_declared, annotations.questions)),
+            "title": annotations.title,
+            "instructions": annotations.instructions,
+            "routing": annotations.routing,
+        }
+
+
+def _declared(question: Question) -> dict[str, Any]:
+    declared = {"name": question.name, "labels": question.labels, "scale": question.scale}
+    return declared | {"bins": vars(question.bins)} if question.bins else declared
+
+
+@dataclass(frozen=True)
+class Format:
+    description: str
+    suffix: str
+    """Empty for a folder."""
+    write: Callable[[Dataset, Path], None]
+    """Creates the file or folder at a scratch path."""
+    holds_attributes: bool = True

@@ -1,0 +1,146 @@
+"""Label Studio's JSON exports and snapshots, and the task lists that it imports."""
+
+import json
+from collections import Counter
+from typing import Any
+
+from acal.errors import AcalError
+from acal.formats.cells import frame_of, listing, tidy
+from acal.formats.columns import ANNOTATOR, ITEM, Choices, key, lookup, named
+from acal.formats.containers.json_text import Document
+from acal.formats.layouts.details import typed_details
+from acal.formats.layouts.extract import (
+    ANONYMOUS,
+    ANSWER_COLUMNS,
+    RESULT,
+    Extract,
+    Layout,
+    items_of,
+    mapping,
+    objects,
+)
+from acal.formats.layouts.identifiers import author, digest
+
+_MARKS = ("random", "round", "strategy", "instructions_version", "saw_suggestions")
+
+
+def _fits(document: Document, choices: Choices) -> bool:
+    tasks = [mapping(task) for task in document.records()[:20]]
+    given = (a for t in tasks if isinstance(t.get("annotations"), list) for a in t["annotations"])
+    is_plain = any("label" in mapping(annotation) for annotation in given)
+    return not is_plain and any(isinstance(task.get("data"), dict) for task in tasks)
+
+
+def kept_tasks(document: Document) -> list[dict[str, Any]]:
+    tasks = objects(document.records(), document.name, "the tasks")
+    return [task for task in tasks if not _mark(task).get("discarded")]
+
+
+def _read(document: Document, choices: Choices) -> Extract:
+    name = document.name
+    data: dict[str, dict[str, Any]] = {}
+    answers, finals = [], []
+    skipped = 0
+    for task in kept_tasks(document):
+        item = _item_id(name, task, choices)
+        data[item] = mapping(task.get("data"))
+        where = f"{name}, task {item}"
+        given = task.get("annotations", task.get("completions"))
+        for annotation in objects(given, where, "annotations"):
+            if annotation.get("was_cancelled") or annotation.get("skipped"):
+                skipped += 1
+                continue
+            result = objects(annotation.get("result"), where, "an annotation's result")
+            row = _row(annotation, result) | {"item_id": item}
+            if "item_id" in data[item] and not choices.items:
+                row["source_id"] = data[item]["item_id"]
+            if any(_mark(part).get("final") for part in result):
+                finals.append(row | {"annotator_id": ""})
+            else:
+                answers.append(row | {"annotator_id": _author(where, annotation, task, choices)})
+    if choices.labels:
+        _keep_controls(name, [*answers, *finals], choices.labels)
+    notes: list[str] = []
+    finals.sort(key=lambda final: tidy(final["updated_at"]))
+    discarded = (task for task in document.records() if _mark(task).get("discarded"))
+    return Extract(
+        name,
+        typed_details(name, frame_of(answers, (*ANSWER_COLUMNS, RESULT)), notes),
+        items_of(data),
+        {},
+        final_labels=frame_of(finals, ANSWER_COLUMNS),
+        not_answers={row["annotation_id"] for row in finals} - {""},
+        discarded={_item_id(name, task, choices) for task in discarded} - set(data),
+        notes=notes,
+        left_out=Counter({"skip": skipped}),
+        columns={
+            "items": choices.items or ("id",),
+            "annotators": choices.annotators or ("completed_by",),
+        },
+    )
+
+
+def _mark(holder: dict[str, Any]) -> dict[str, Any]:
+    return mapping(mapping(holder.get("meta")).get("acal"))
+
+
+def _item_id(name: str, task: dict[str, Any], choices: Choices) -> str:
+    data = mapping(task.get("data"))
+    own = tidy(task.get("id")) or digest(json.dumps(data, sort_keys=True))
+    parts = []
+    for column in choices.items:
+        is_own = column == "id" and column not in data
+        parts.append(own if is_own else tidy(data[named(name, data, column, ITEM.flag)]))
+        if not parts[-1]:
+            raise AcalError(f"{name}, task {own}: {column!r} is empty. Fill it in.")
+    return " | ".join(parts) or own
+
+
+def _author(where: str, annotation: dict[str, Any], task: dict[str, Any], choices: Choices) -> str:
+    if len(choices.annotators) > 1:
+        choices.refuse(where, "a Label Studio export", ANNOTATOR)
+    column = next(iter(choices.annotators), "annotator")
+    if not choices.annotators or (
+        key(column) == "annotator" and column not in mapping(task.get("data"))
+    ):
+        found = author(annotation.get("completed_by"))
+    else:
+        fields = mapping(task.get("data")) | annotation
+        found = author(fields[named(where, fields, column, ANNOTATOR.flag)])
+    if not found and not choices.may_be_anonymous:
+        raise AcalError(
+            f"{where}: an annotation has no completed_by, so its author is unknown. "
+            "Use Label Studio's own JSON export."
+        )
+    return found or ANONYMOUS
+
+
+def _row(annotation: dict[str, Any], result: list[dict[str, Any]]) -> dict[str, Any]:
+    mark = next(filter(None, map(_mark, result)), {})
+    if mark:
+        result = [{k: v for k, v in p.items() if k != "meta" or not _mark(p)} for p in result]
+    return {name: mark[name] for name in _MARKS if name in mark} | {
+        "question": "",
+        "label": "",
+        RESULT: result,
+        "annotation_id": tidy(annotation.get("id")),
+        # A mirrored answer was created when it was copied, which is not when it was given.
+        "created_at": mark.get("answered_at") or annotation.get("created_at"),
+        "updated_at": annotation.get("updated_at"),
+        "lead_time": annotation.get("lead_time"),
+    }
+
+
+def _keep_controls(name: str, rows: list[dict[str, Any]], wanted: tuple[str, ...]) -> None:
+    controls = {tidy(part.get("from_name")): None for row in rows for part in row[RESULT]}
+    kept = [lookup(controls, control) for control in wanted]
+    if None in kept:
+        raise AcalError(
+            f"{name} has no control {wanted[kept.index(None)]!r}. "
+            f"Give --label-column one of {listing(controls, 20)}."
+        )
+    for row in rows:
+        row[RESULT] = [part for part in row[RESULT] if tidy(part.get("from_name")) in kept]
+
+
+LAYOUT = Layout("a Label Studio export", Document, _fits, _read)

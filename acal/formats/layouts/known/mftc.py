@@ -1,0 +1,54 @@
+"""The Moral Foundations Twitter Corpus: a yes/no question for each moral element."""
+
+from typing import Any
+
+from acal.errors import AcalError
+from acal.formats.cells import frame_of, tidy
+from acal.formats.columns import ANNOTATOR, ITEM, LABEL, Choices
+from acal.formats.containers.json_text import Document
+from acal.formats.layouts.extract import (
+    ANSWER_COLUMNS,
+    Declared,
+    Extract,
+    Layout,
+    items_of,
+    mapping,
+    objects,
+    ticks,
+)
+
+_QUESTION = "annotation"
+_ELEMENTS = (
+    *("care", "harm", "fairness", "cheating", "loyalty", "betrayal"),
+    *("authority", "subversion", "purity", "degradation", "non-moral"),
+)
+
+
+def _fits(document: Document, choices: Choices) -> bool:
+    return any("Tweets" in mapping(corpus) for corpus in document.records()[:20])
+
+
+def _read(document: Document, choices: Choices) -> Extract:
+    choices.refuse(document.name, LAYOUT.name, ITEM, ANNOTATOR, LABEL)
+    name = document.name
+    data: dict[str, dict[str, Any]] = {}
+    rows = []
+    for corpus in objects(document.records(), name, "the corpora"):
+        for tweet in objects(corpus.get("Tweets"), name, "Tweets"):
+            item = tidy(tweet.get("tweet_id"))
+            votes = objects(tweet.get("annotations"), f"{name}, tweet {item}", "annotations")
+            if not item or not all(tidy(vote.get("annotator")) for vote in votes):
+                raise AcalError(
+                    f"{name}, tweet {item or len(data) + 1}: a tweet_id or an annotator is "
+                    "missing. Fill it in, or remove the tweet."
+                )
+            data[item] = {"text": tweet.get("tweet_text"), "corpus": corpus.get("Corpus")}
+            for vote in votes:
+                label = ticks(tidy(vote.get("annotation")).split(","))
+                row = item, tidy(vote["annotator"]), _QUESTION, label
+                rows.append(dict(zip(ANSWER_COLUMNS, row, strict=True)))
+    declared = Declared(_ELEMENTS, multiple=True, conditional=True)
+    return Extract(name, frame_of(rows, ANSWER_COLUMNS), items_of(data), {_QUESTION: declared})
+
+
+LAYOUT = Layout("the Moral Foundations Twitter Corpus", Document, _fits, _read)

@@ -1,0 +1,78 @@
+"""Qualtrics's export. Under its header come the questions' wording and their import ids."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from acal.formats.cells import structure, tidy
+from acal.formats.columns import ANNOTATOR, Choices, key, keys, named
+from acal.formats.containers.table import Table
+from acal.formats.layouts.extract import Extract, Layout, mapping
+from acal.formats.layouts.survey import Field, read_survey
+
+_OWN = keys(
+    "StartDate EndDate Status IPAddress Progress Duration_in_seconds Finished RecordedDate "
+    "ResponseId ResponseSet RecipientLastName RecipientFirstName RecipientEmail ExternalReference "
+    "ExternalDataReference LocationLatitude LocationLongitude DistributionChannel UserLanguage"
+)
+_NOT_REAL = "survey preview|survey test|.*spam|offline preview|1|2|8|9|12|17"
+"""Its response types, in words and as codes."""
+_NO_ANSWER = re.compile(
+    r"_(TEXT|DO)(_|$)|(First|Last)[ _]Click|Page[ _]Submit|Click[ _]Count", re.I
+)
+_IMPORT_ID = '{"ImportId"', "{'ImportId'"
+_LOOP = re.compile(r"(\d+)_(.+)")
+
+
+def is_qualtrics(table: Table) -> bool:
+    """People delete its own columns before they share it, the response's id among them."""
+    own = set(map(key, table.columns)) & _OWN
+    has_ids = any(_import_ids(row) for _, row in table.frame.head(2).iterrows())
+    return has_ids or len(own) > (2 if "responseid" in own else 4)
+
+
+def _import_ids(row: pd.Series) -> dict[str, str]:
+    cells = {str(name): cell for name, cell in row.items() if tidy(cell).startswith(_IMPORT_ID)}
+    return {name: tidy(mapping(structure(cell)).get("ImportId")) for name, cell in cells.items()}
+
+
+def _is_wording(row: pd.Series) -> bool:
+    return any(key(tidy(cell)) == key(str(name)) in _OWN for name, cell in row.items())
+
+
+def _fits(table: Table, choices: Choices) -> bool:
+    is_long = bool(choices.items) and len(choices.labels) == 1
+    return is_qualtrics(table) and len(table.frame) > 0 and not is_long
+
+
+def _read(table: Table, choices: Choices) -> Extract:
+    column = {key(name): name for name in table.columns}
+    top = [row for _, row in table.frame.head(2).iterrows()]
+    wording: dict[str, str] = {}
+    if _is_wording(top[0]) or any(map(_import_ids, top[1:])):
+        wording = {str(name): tidy(cell) for name, cell in top.pop(0).items()}
+    ids = _import_ids(top[0]) if top else {}
+    table = replace(table, frame=table.frame.iloc[bool(wording) + bool(ids) :])
+    if "status" in column:
+        trials = table.tidy(column["status"]).str.fullmatch(_NOT_REAL, case=False)
+        table = table.without(trials, "preview or spam response")
+    fields = {}
+    for name in table.columns:
+        about = ids.get(name, "QID")
+        if key(name) not in _OWN and "QID" in about and not _NO_ANSWER.search(f"{about} {name}"):
+            fields[name] = _field(name, wording.get(name, name))
+    given = next(iter(choices.annotators), column.get("responseid"))
+    annotator = given and named(table.name, table.columns, given, ANNOTATOR.flag)
+    return read_survey(table, choices, annotator, fields)
+
+
+def _field(name: str, wording: str) -> Field:
+    if loop := _LOOP.fullmatch(name):
+        return Field(loop[2], loop[1], wording)
+    # A matrix words its columns "question - row".
+    title, dash, row = wording.rpartition(" - ")
+    return Field(title, row) if dash and re.search(r"_\d+$", name) else Field(wording)
+
+
+LAYOUT = Layout("a Qualtrics export", Table, _fits, _read)

@@ -1,0 +1,166 @@
+"""A file of texts, read a part at a time so that its size does not matter."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+
+from acal.errors import AcalError
+from acal.formats.cells import as_text, convert, listing, structure
+from acal.formats.columns import TEXT, Choices, lookup, named
+from acal.formats.containers.delimited import delimited_rows
+from acal.formats.containers.file import File, open_file
+from acal.formats.containers.grid import HEAD_ROWS, from_grid, header_position
+from acal.formats.containers.json_text import Document, parse_json
+from acal.formats.containers.opening import is_binary, is_json
+from acal.formats.containers.table import Table, from_frame, from_records
+from acal.formats.layouts.identifiers import ids_from_texts
+from acal.formats.layouts.tasks import task_table
+from acal.formats.text_columns import find_text_columns, unmark_texts
+from acal.formats.texts import open_texts
+
+ROWS_AT_ONCE = 4096
+WHOLE_BYTES = 4 * 1024**2
+"""A file up to this size is read at once, with all the readers' tolerance for odd layouts."""
+_Row = TypeVar("_Row")
+_Part = tuple[Table | Document, float, float]
+"""With the share of the file that had been read before it, and after it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    items: pd.DataFrame
+    """`item_id`, and the columns that were asked for."""
+    has_own_ids: bool
+    """Otherwise an id is made from the texts, as it is for a file of annotations."""
+    progress: float
+    """The share of the file that is done with this batch."""
+
+
+def text_batches(path: Path, wanted: Sequence[str], choices: Choices) -> Iterator[Batch]:
+    """The file's items, with its text columns renamed to `wanted`."""
+    columns, has_ids = None, False
+    for content, before, after in _parts(path, choices):
+        table = task_table(content, choices)
+        frame, marked = unmark_texts(table.frame)
+        if frame.empty:
+            continue
+        if columns is None:
+            columns, has_ids = (
+                _columns(table.name, frame, wanted, choices, marked),
+                "item_id" in frame,
+            )
+        if has_ids and "item_id" not in frame:
+            raise AcalError(f"{table.name}: some ids repeat. Name their column with --item-column.")
+        frame = frame.reindex(columns=["item_id", *columns]).reset_index(drop=True)
+        ids = frame["item_id"] if has_ids else ids_from_texts(frame, columns)
+        cells = {new: convert(frame[old], _cell) for new, old in zip(wanted, columns, strict=True)}
+        items = pd.DataFrame({"item_id": convert(ids, as_text), **cells})
+        for begin in range(0, len(items), ROWS_AT_ONCE):
+            done = min(1, (begin + ROWS_AT_ONCE) / len(items))
+            part = items.iloc[begin : begin + ROWS_AT_ONCE]
+            yield Batch(part, has_ids, before + done * (after - before))
+    if columns is None:
+        raise AcalError(f"{path} holds no texts. Check that it is the right file.")
+
+
+def _columns(
+    source: str, frame: pd.DataFrame, wanted: Sequence[str], choices: Choices, marked: list[str]
+) -> list[str]:
+    """Those that the user named, or that have the model's names, or that look like texts."""
+    data = frame.drop(columns=["item_id", "Unnamed: 0"], errors="ignore")
+    found = [named(source, data.columns, name, TEXT.flag) for name in choices.texts]
+    if not found:
+        found = [column for name in wanted if (column := lookup(data.columns, name))]
+    if not found:
+        found = find_text_columns(source, data, marked) or list(data.columns[: data.shape[1] == 1])
+    if len(found) != len(wanted):
+        raise AcalError(
+            f"The model reads {listing(wanted)}, and {source} has {listing(data.columns, 20)}. "
+            "Give --text-column once for each that the model reads, in that order."
+        )
+    return found
+
+
+def _cell(value: object) -> object:
+    """A dialogue stays a list of turns, which the model reads as annotators saw it."""
+    is_written = isinstance(value, str) and value.startswith("[{")
+    value = structure(value) or value if is_written else value
+    return value if isinstance(value, list | dict) else as_text(value)
+
+
+def _parts(path: Path, choices: Choices) -> Iterator[_Part]:
+    file = open_file(path) if path.is_file() else None
+    if file and file.start(4) == b"PAR1" and file.size() > WHOLE_BYTES:
+        yield from _parquet_parts(file)
+    elif file and file.size() > WHOLE_BYTES and not is_binary(file) and _is_line_by_line(file):
+        yield from _text_parts(file, choices)
+    else:
+        yield open_texts(path, choices), 0, 1
+
+
+def _is_line_by_line(file: File) -> bool:
+    """All is but JSON that is one value, such as a list."""
+    if not is_json(file):
+        return True
+    with file.text() as stream:
+        first, second = stream.readline(WHOLE_BYTES), stream.readline(1)
+    try:
+        return bool(second) and not isinstance(json.loads(first), list)
+    except ValueError:
+        return False
+
+
+def _text_parts(file: File, choices: Choices) -> Iterator[_Part]:
+    is_table = file.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".tab"))
+    with file.text() as stream:
+        contents: Iterator[Table | Document]
+        if is_json(file):
+            contents = (parse_json(_named(file, at), "".join(part)) for at, part in _split(stream))
+        elif is_table:
+            rows = delimited_rows(file, stream)
+            head = list(islice(rows, HEAD_ROWS))
+            start = header_position(head, choices.names())
+            contents = (
+                from_grid(_named(file, at + start), iter([head[start], *part]), choices.names())
+                for at, part in _split(chain(head[start + 1 :], rows))
+            )
+        else:
+            column = next(iter(choices.texts), "text")
+            lines = ({column: line.strip()} for line in stream if line.strip())
+            contents = (from_records(file.name, part) for _, part in _split(lines))
+        for content in contents:
+            done = stream.buffer.tell() / file.size()
+            yield content, done, done
+
+
+def _parquet_parts(file: File) -> Iterator[_Part]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with file.binary() as stream:
+            parquet, done = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False), 0.0
+            for batch in parquet.iter_batches(ROWS_AT_ONCE, use_threads=False):
+                done += len(batch) / parquet.metadata.num_rows
+                yield from_frame(file.name, batch.to_pandas(integer_object_nulls=True)), done, done
+    except (pa.ArrowException, OSError) as error:
+        raise AcalError(
+            f"{file.name} is not a readable Parquet file ({error}). Download or write it again."
+        ) from error
+
+
+def _split(rows: Iterator[_Row]) -> Iterator[tuple[int, list[_Row]]]:
+    """Parts, each with the number of rows before it."""
+    before = 0
+    while part := list(islice(rows, ROWS_AT_ONCE)):
+        yield before, part
+        before += len(part)
+
+
+def _named(file: File, before: int) -> str:
+    return f"{file.name}, leaving out its first {before:,} rows" if before else file.name

@@ -1,0 +1,1 @@
+"""How the two jobs run: the scheduler, child processes and RQ."""

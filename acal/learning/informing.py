@@ -1,0 +1,27 @@
+"""Adds what the model knows to the planner's view of a campaign."""
+
+from dataclasses import replace
+
+from acal.campaign.campaign import Campaign
+from acal.learning.embedding import pool_embeddings
+from acal.learning.scores import load_scored
+from acal.model.informing import inform
+from acal.strategies.registry import needs_embeddings
+from acal.strategies.snapshot import Snapshot
+from acal.workspace.models import Models
+
+
+def informed(snapshot: Snapshot, campaign: Campaign, models: Models) -> Snapshot:
+    """The snapshot with whatever the model and the embedder have ready."""
+    if not campaign.questions:
+        return snapshot
+    question = campaign.question()
+    if scored := load_scored(models, campaign.pool, question):
+        snapshot = inform(snapshot, scored.head, scored.logits, campaign.judges.on(question))
+    if needs_embeddings(campaign.policy):
+        embedder = models.embedder_of(campaign)
+        vectors, _ = pool_embeddings(embedder, campaign.pool)
+        labels, labels_ready = embedder.cached(question.labels)
+        if vectors.shape[1] and labels_ready.all():
+            snapshot = replace(snapshot, embeddings=vectors, label_embeddings=labels)
+    return snapshot

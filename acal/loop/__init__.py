@@ -1,0 +1,1 @@
+"""One pass: sync, plan, deliver, mirror."""

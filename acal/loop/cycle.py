@@ -1,0 +1,159 @@
+"""One pass of the loop: sync, plan, deliver, mirror, share predictions."""
+
+import math
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from acal.campaign.campaign import Campaign
+from acal.errors import AcalError, describe
+from acal.loop.delivery import fill_inboxes
+from acal.loop.erasure import finish_erasures
+from acal.loop.inboxes import maintain_inboxes, watch_inboxes
+from acal.loop.listening import Listener
+from acal.loop.mirror import mirror_answers, mirror_decisions
+from acal.loop.routing import copies_to_expire, decide, deliveries, store_routing
+from acal.loop.sharing import Unshared, find_unshared, share_predictions
+from acal.loop.sync.inboxes import read_copies
+from acal.loop.sync.reading import read_changes
+from acal.planning.delivery import low_stock
+from acal.store.database import BusyError
+from acal.store.rows import now
+from acal.workspace.project import AttachedProject
+
+_LISTEN_SECONDS = 1
+_TOP_UP_SECONDS = 3
+_MIRROR_SECONDS = 3
+"""Or as long as the rest of the pass took."""
+_REPLAN_SECONDS = 30
+_SHARE_SECONDS = 2.4
+_WRITTEN_A_TURN = 2
+_WRITTEN_IN_A_LONE_PASS = 50
+
+
+@dataclass
+class Pacing:
+    """What a process that runs pass after pass keeps between them, so as to do less in each."""
+
+    planned_for: tuple[Campaign, int | None] | None = None
+    planned_at: float = -math.inf
+    unshared: Unshared | None = None
+    shared_at: float = -math.inf
+
+
+def run_pass(
+    project: AttachedProject, pacing: Pacing | None = None, nudged: Collection[int] = ()
+) -> None:
+    """The caller holds the project's lock.
+
+    A lone pass reads every inbox and writes all there is. A paced one goes by counters and by the
+    projects that webhooks `nudged`. It goes on reading answers while it writes, and leaves a long
+    backlog of top-ups or mirrors to later passes.
+    """
+    with _recording_outcome(project):
+        started, is_lone, is_filled = time.monotonic(), pacing is None, True
+        listener = Listener(project.studio, None if is_lone else _LISTEN_SECONDS)
+        problem = sync(project, nudged, thorough=is_lone)
+        try:
+            plan(project, pacing or Pacing())
+            is_filled = deliver(project, listener, math.inf if is_lone else _TOP_UP_SECONDS)
+        finally:
+            # Collected answers go on to the main project even if a bad setting stops routing.
+            seconds = max(_MIRROR_SECONDS, time.monotonic() - started) if is_filled else 0
+            mirror(project, listener, math.inf if is_lone else seconds)
+        if problem:
+            raise AcalError(problem)
+        if is_lone:
+            share(project, Pacing(), _WRITTEN_IN_A_LONE_PASS)
+
+
+def sync(
+    project: AttachedProject, nudged: Collection[int] = (), *, thorough: bool = True
+) -> str | None:
+    """Bring the store up to date. Returns why a changed config cannot be used, if so."""
+    problem = read_changes(project, nudged, thorough)
+    finish_erasures(project)
+    return problem
+
+
+def plan(project: AttachedProject, pacing: Pacing) -> None:
+    """Decide who labels what, and store that as intent."""
+    circumstances = project.campaign(), project.models.scored_at()
+    # With nothing changed, only the clock can alter a plan: by expiry, or by a daily cap.
+    if (
+        pacing.planned_for == circumstances
+        and time.monotonic() - pacing.planned_at < _REPLAN_SECONDS
+    ):
+        return
+    with project.store() as store:
+        campaign = circumstances[0]
+        decided = decide(campaign, project.models, store.copies.drafted_pairs())
+        # A draft shows only when its copy is read, and work that has one must not expire.
+        if expiring := copies_to_expire(store, decided):
+            read_copies(project.studio, store, expiring)
+            campaign = project.campaign()
+            decided = decide(campaign, project.models, store.copies.drafted_pairs())
+        store_routing(store, campaign, decided)
+    with project.store() as store:
+        going_in, coming_out = deliveries(project.campaign(), store.copies.drafted_pairs())
+        store.assignments.deliver(store.assignments.by_id(going_in))
+        store.assignments.hold_back(store.assignments.by_id(coming_out))
+    project.save_tables()
+    pacing.planned_for, pacing.planned_at = circumstances, time.monotonic()
+
+
+def deliver(project: AttachedProject, listener: Listener, seconds: float) -> bool:
+    """Make Label Studio's inboxes match the stored intent. Returns whether they all do."""
+    studio, settings = project.studio, project.settings
+    embedder = project.models.embedder(settings.embedder)
+    with project.store() as store:
+        maintain_inboxes(studio, store, settings)
+        is_filled = fill_inboxes(studio, store, settings, embedder, listener, seconds)
+        if is_filled:
+            watch_inboxes(studio, store, listener)
+    return is_filled
+
+
+def mirror(
+    project: AttachedProject, listener: Listener | None = None, seconds: float = math.inf
+) -> None:
+    studio, low = project.studio, 0
+    with suppress(AcalError):  # A bad setting stops refills, but never this.
+        low = low_stock(project.settings.inbox_depth)
+    with project.store() as store:
+        mirror_answers(studio, store, listener or Listener(studio, None), seconds, low)
+        mirror_decisions(studio, store)
+
+
+def share(project: AttachedProject, pacing: Pacing, most_singly: int = _WRITTEN_A_TURN) -> None:
+    """It needs no project lock, so a manager never waits for a large import.
+
+    Call it between passes: on SQLite, a delivery that meets it is put off for 3 s or longer.
+    """
+    if (
+        not project.settings.share_predictions
+        or time.monotonic() - pacing.shared_at < _SHARE_SECONDS
+    ):
+        return
+    campaign, pacing.shared_at = project.campaign(), time.monotonic()
+    if not campaign.questions:
+        return
+    lock = project.installation.database.lock(f"sharing-{project.id}")
+    with suppress(BusyError), lock, project.store() as store:
+        if not store.answers.to_mirror(1):
+            pacing.unshared = find_unshared(store, campaign, project.models, pacing.unshared)
+            if pacing.unshared:
+                share_predictions(project.studio, store, campaign, pacing.unshared, most_singly)
+
+
+@contextmanager
+def _recording_outcome(project: AttachedProject) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        with suppress(AcalError), project.store() as store:
+            store.project.error = describe(error)
+        raise
+    with project.store() as store:
+        store.project.error, store.project.passed_at = None, now()

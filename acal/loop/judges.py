@@ -1,0 +1,76 @@
+"""Reads other models' predictions from the main project, each model version as a judge."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from acal.campaign.config import current_config
+from acal.campaign.judges import as_stored
+from acal.data.judges import MOST_JUDGES
+from acal.data.label_config import LabelConfig, Result
+from acal.data.results import chosen_values
+from acal.store.store import Store
+from acal.studio.backends import NAME
+from acal.studio.client import Studio
+
+UNNAMED = "unnamed model"
+_QUIET = timedelta(minutes=2)
+_WORTH_READING = 0.1
+
+
+def sync_judges(studio: Studio, store: Store, own_versions: Collection[str], at_once: bool) -> None:
+    """One request if nothing has changed. Predictions cannot be read in part, so unless `at_once`,
+    a model that is still writing them is read again only when it has a tenth more."""
+    project, stored = store.project, store.judges.in_studio()
+    newest = [
+        (version or UNNAMED, {"count": count, "latest": latest, "config": project.config_version})
+        for version, count, latest in studio.backends.prediction_versions(project.id)
+        if version != NAME and version not in own_versions
+    ]
+    stamps = dict(newest[:MOST_JUDGES])
+    for name in stored.keys() - stamps.keys():
+        store.judges.delete(stored[name])
+    due = {
+        name
+        for name, stamp in stamps.items()
+        if stamp != (before := stored[name].stamp if name in stored else {})
+        and (at_once or _is_worth_reading(stamp, before, studio.server_time))
+    }
+    if not due:
+        return
+    results: dict[str, dict[int, Result]] = {name: {} for name in due}
+    for task, version, result in studio.tasks.predictions(project.id):
+        if (version or UNNAMED) in due and not _is_ours(result):
+            results[version or UNNAMED][task] = result
+    for name, by_task in results.items():
+        ids = {task.studio_id: task.id for task in store.tasks.holding(by_task)}
+        labels = _labels(current_config(store), {ids[t]: by_task[t] for t in by_task if t in ids})
+        # A task that is newer than the last sync has its prediction read next time.
+        store.judges.put(name, labels, stamps[name] if len(ids) == len(by_task) else {})
+
+
+def _is_worth_reading(stamp: Mapping[str, Any], before: Mapping[str, Any], now: datetime) -> bool:
+    grown = stamp["count"] >= (1 + _WORTH_READING) * before.get("count", 0)
+    return grown or now - datetime.fromisoformat(stamp["latest"]) > _QUIET
+
+
+def _is_ours(result: Result) -> bool:
+    """Left by an earlier attachment, whose versions are no longer known by name."""
+    metas = (part.get("meta") for part in result)
+    return any(
+        isinstance(meta, dict) and {"least_confident", "margin"} <= meta.keys() for meta in metas
+    )
+
+
+def _labels(config: LabelConfig, results: Mapping[int, Result]) -> dict[str, Any]:
+    questions = {question.name: question for question in config.questions()}
+    rows: dict[str, dict[int, list[float]]] = defaultdict(dict)
+    for task, result in results.items():
+        chosen = chosen_values(result)
+        for name, label in config.answers(chosen).items() if chosen else ():
+            if name in questions and (position := questions[name].position(label)) >= 0:
+                rows[name][task] = [
+                    int(at == position) for at in range(len(questions[name].labels))
+                ]
+    return {name: as_stored(questions[name], own) for name, own in rows.items()}

@@ -1,0 +1,65 @@
+"""One sync, from top to bottom."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from acal.errors import AcalError
+from acal.loop.judges import sync_judges
+from acal.loop.sync.forms import mend_misread
+from acal.loop.sync.inboxes import sync_inboxes
+from acal.loop.sync.main_project import sweep_tasks, sync_config, sync_tasks
+from acal.loop.sync.reconciling import ROLLBACKS, reconcile
+from acal.loop.sync.roster import match_inboxes, sync_roster
+from acal.loop.sync.witnesses import consult_witnesses
+from acal.store.annotators import Status
+from acal.store.recovery import Repair
+from acal.store.rows import now
+from acal.store.store import Store
+from acal.studio.client import Studio
+from acal.workspace.project import AttachedProject
+
+_SWEEP_EVERY = timedelta(seconds=60)
+
+
+def read_changes(project: AttachedProject, nudged: Collection[int], thorough: bool) -> str | None:
+    """Returns why a changed config cannot be used, if so."""
+    studio = project.studio
+    with project.store() as store:
+        if store.recovery.is_due(Repair.MISREAD):
+            mend_misread(store)
+        problem = sync_config(store, project.main_project(), studio.server_time)
+        consult_witnesses(studio, store)
+        row = store.project
+        sweep = thorough or not row.swept_at or now() - row.swept_at > _SWEEP_EVERY
+        # A failure may have been a restore, after which ids name other accounts and projects.
+        if sweep or row.error or store.annotators.with_status(Status.INVITED):
+            sync_roster(studio, store)
+        if sweep or row.error:
+            match_inboxes(studio, store)
+        if not store.recovery.is_due(*ROLLBACKS):
+            _read_answers(studio, store, nudged, thorough)
+            if sweep:
+                sweep_tasks(studio, store)
+        if store.recovery.is_due(*ROLLBACKS):
+            reconcile(studio, store, lambda: _read_answers(studio, store, (), thorough=True))
+        if sweep:
+            sync_judges(studio, store, project.models.versions.names(), thorough)
+            _retry_refused(store)
+    return problem
+
+
+def _read_answers(studio: Studio, store: Store, nudged: Collection[int], thorough: bool) -> None:
+    project_id = store.project.id
+    counts = studio.projects.counts([project_id, *(inbox.id for inbox in store.inboxes.all())])
+    if project_id not in counts:
+        raise AcalError(f"Project {project_id} has just been deleted from Label Studio.")
+    sync_tasks(studio, store, counts[project_id].tasks)
+    sync_inboxes(studio, store, counts, nudged, thorough)
+
+
+def _retry_refused(store: Store) -> None:
+    for answer in store.answers.refused_mirrors():
+        answer.mirror_problem = None
+    for inbox in store.inboxes.all():
+        if inbox.problem:
+            inbox.settings_digest = ""

@@ -1,0 +1,75 @@
+"""A figure with its 95% confidence interval, or the reason why there is none.
+
+Intervals treat items as the sample and annotators as fixed.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from acal.data.annotations import Floats
+
+Z = 1.959963984540054
+NO_OVERLAP = "No item has two or more answers."
+ONE_LABEL = "The same label was given throughout, so agreement cannot be told from chance."
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`value` rests on `n` items. When it is None, `reason` says why."""
+
+    value: float | None
+    ci: tuple[float, float] | None
+    n: int
+    reason: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        ci = list(self.ci) if self.ci else None
+        return {"value": self.value, "ci": ci, "n": self.n, "reason": self.reason}
+
+
+def undefined(reason: str, n: int = 0) -> Figure:
+    return Figure(None, None, n, reason)
+
+
+def proportion(share: float, n: int) -> Figure:
+    """A share of `n` items, with Wilson's interval."""
+    spread = Z * Z / n
+    centre = (share + spread / 2) / (1 + spread)
+    half = math.sqrt(share * (1 - share) * spread + spread**2 / 4) / (1 + spread)
+    low, high = max(centre - half, 0.0), min(centre + half, 1.0)
+    return Figure(share, (min(low, share), max(high, share)), n)
+
+
+def coefficient(
+    value: float, influence: Floats, n: int, chance: float, *, normal: bool = False
+) -> Figure:
+    """A coefficient of the form 1 - observed / chance disagreement, by the delta method.
+
+    `influence` is how far each item moves the value, and `chance` is on a scale where the largest
+    disagreement is 1. The interval is Student's unless `normal`, as is the custom for Cohen's.
+    """
+    value = float(value)
+    if value > 1 - 1e-12:
+        # No spread was seen, yet this share of items could hold disagreement and all be missed.
+        unseen = 1 - 0.025 ** (1 / n)
+        return Figure(1.0, (max(1 - unseen / float(chance), -1.0), 1.0), n)
+    error = math.sqrt(float(((influence - influence.mean()) ** 2).sum()))
+    if n < 3 or error < 1e-12:
+        return Figure(value, None, n)
+    half = error * (Z if normal else _student(n - 1) * math.sqrt(n / (n - 1)))
+    return Figure(value, (max(value - half, min(value, -1.0)), min(value + half, 1.0)), n)
+
+
+def _student(degrees: int) -> float:
+    """The 97.5th percentile of t by its Cornish-Fisher series; scipy takes too long to import."""
+    terms = (
+        Z,
+        (Z**3 + Z) / 4,
+        (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
+        (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
+        (79 * Z**9 + 776 * Z**7 + 1482 * Z**5 - 1920 * Z**3 - 945 * Z) / 92160,
+    )
+    return float(sum(term / degrees**power for power, term in enumerate(terms)))

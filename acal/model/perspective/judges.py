@@ -1,0 +1,26 @@
+"""Outside models' labels as sources. They move the prior of an item, and are never votes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from acal.data.annotations import Floats
+from acal.data.judges import Judges
+from acal.model.perspective.model import Perspectives
+
+_PREFIX = "judge:"
+
+
+def judge_sources(judges: Judges | None, item_ids: Sequence[str]) -> dict[str, Floats]:
+    if judges is None:
+        return {}
+    if judges.item_ids != tuple(item_ids):
+        judges = judges.for_items(item_ids)
+    rows = np.where(judges.covered[..., None], judges.probabilities, np.nan)
+    return {_PREFIX + name: row for name, row in zip(judges.names, rows, strict=True)}
+
+
+def judge_trust(model: Perspectives, judges: Judges) -> dict[str, float]:
+    """By judge, from 0 to 1: the part of the differences between items that is put down to it."""
+    trust = model.trust(judge_sources(judges, judges.item_ids))
+    return {name: trust[_PREFIX + name] for name in judges.names}

@@ -1,1 +1,0 @@
-"""The loop that runs a campaign. Every step can be repeated, or killed at any point."""

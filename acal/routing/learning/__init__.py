@@ -1,1 +1,0 @@
-"""The slow work beside the loop: training, embedding and scoring."""

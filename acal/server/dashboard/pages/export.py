@@ -1,0 +1,63 @@
+"""Downloads: the answers in each format, and the report."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi import APIRouter, Response
+
+from acal.digests import digest
+from acal.errors import AcalError
+from acal.formats.exporting import FORMATS
+from acal.manage import downloads, rekeying
+from acal.server.dashboard.request import FromManager, attachment
+
+router = APIRouter()
+
+
+@router.get("/export")
+def export_form(request: FromManager) -> Response:
+    campaign = request.project.campaign()
+    attributes = sorted({name for one in campaign.annotators for name in one.attributes})
+    return request.figures_page(
+        "export.html",
+        campaign,
+        formats=FORMATS,
+        answers=campaign.rated.sum(),
+        groupings=["camp", *attributes],
+        has_free_text=bool(campaign.config.rationales),
+    )
+
+
+@router.post("/export")
+def export(request: FromManager) -> Response:
+    """A download leaves the page as it is, so any notes come first, until `noted`."""
+    options = downloads.ExportOptions(
+        request.field("format"),
+        request.field("question") or None,
+        request.field("by") or None,
+        identify=bool(request.field("identify")),
+        attributes=bool(request.field("attributes")),
+        final_labels=bool(request.field("final_labels")),
+        free_text=not request.field("no_free_text"),
+    )
+    with TemporaryDirectory() as folder:
+        path, notes = downloads.write_export(request.project, Path(folder), options)
+        if notes and "noted" in request.form and request.field("noted") != digest(notes):
+            return request.warned([*notes, "To go on, press Download again."], noted=digest(notes))
+        return attachment(path)
+
+
+@router.post("/report")
+def report(request: FromManager) -> Response:
+    identify = bool(request.field("identify"))
+    return request.download(
+        lambda folder: downloads.write_report(request.project, folder, identify=identify)
+    )
+
+
+@router.post("/rekey")
+def rekey(request: FromManager) -> Response:
+    if not request.field("confirmed"):
+        raise AcalError("The pseudonyms are as before. To confirm, tick the box.")
+    rekeying.rekey(request.project)
+    return request.done("Exports have new pseudonyms from now on.")

@@ -1,0 +1,53 @@
+"""The model's versions against the prior, and training now."""
+
+from fastapi import APIRouter, Response
+
+from acal.errors import AcalError
+from acal.learning.serving import request_training
+from acal.metrics.evaluation import ENOUGH_ANSWERS
+from acal.report.charts import Series
+from acal.server.dashboard.request import FromManager
+from acal.views.history import Version, count_outdated, model_history
+from acal.views.model_state import NO_QUESTION, why_no_predictions
+
+router = APIRouter()
+
+_CHARTED = ("js", "f1", "js_annotator", "f1_annotator")
+
+
+@router.get("/model")
+def model(request: FromManager) -> Response:
+    campaign, models = request.project.campaign(), request.project.models
+    if (question := request.question(campaign)) is None:
+        return request.no_question("Model", campaign)
+    versions = model_history(campaign, models, question)
+    judged = [version for version in versions if version.held_out >= ENOUGH_ANSWERS]
+    return request.figures_page(
+        "model.html",
+        campaign,
+        no_predictions=why_no_predictions(campaign, models, question),
+        versions=versions,
+        outdated=count_outdated(models, question),
+        charts={key: _series(judged, key) for key in _CHARTED} if len(judged) > 1 else {},
+        test_tasks=int((campaign.test_set & campaign.pool.in_use).sum()),
+    )
+
+
+@router.post("/train")
+def train(request: FromManager) -> Response:
+    campaign = request.project.campaign()
+    if not campaign.questions:
+        raise AcalError(NO_QUESTION)
+    if not ((campaign.rated | campaign.imported) & ~campaign.held_out).any():
+        raise AcalError("There are no answers to train on yet. Label a few tasks first.")
+    request_training(request.project)
+    return request.done("Training will start in a moment. Routing goes on meanwhile.")
+
+
+def _series(versions: list[Version], key: str) -> list[Series]:
+    answers = [version.answers for version in versions]
+    scored = [version.evaluation for version in versions if version.evaluation]
+    return [
+        Series("Model", answers, [getattr(found.scores, key) for found in scored]),
+        Series("Prior", answers, [getattr(found.prior, key) for found in scored], reference=True),
+    ]

@@ -1,0 +1,97 @@
+"""The gateway's web application."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.sessions import SessionMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route, request_response
+from starlette.staticfiles import StaticFiles
+
+from acal.errors import AcalError
+from acal.manage.links import issue_missing_links
+from acal.server.gateway import joining, pages
+from acal.server.gateway.guards import SameOriginOnly
+from acal.server.gateway.labelling import labelling
+from acal.server.gateway.rendering import notice
+from acal.server.gateway.state import Gateway
+from acal.server.limits import MOST_OPEN_MEGABYTES, BodyLimit
+from acal.views.links import gateway_url
+from acal.workspace.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+
+SESSION_SECONDS = 14 * 86_400
+
+
+def create_gateway(workspace: Workspace, wake: Callable[[int | None], None]) -> Starlette:
+    """`wake` starts a pass of the loop, which reads the inbox that it names."""
+    gateway, url = Gateway(workspace, wake), gateway_url(workspace.deployment)
+    for project in workspace.projects():
+        issue_missing_links(project)
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        logging_in = asyncio.create_task(gateway.log_in_early())
+        yield
+        logging_in.cancel()
+
+    sessions = Middleware(
+        SessionMiddleware,
+        secret_key=gateway.keys.cookie_key,
+        # Cookies ignore ports, and one host can run two installations.
+        session_cookie=f"acal_annotator_{workspace.deployment.gateway_port}",
+        max_age=SESSION_SECONDS,
+        https_only=url.startswith("https:"),
+    )
+    app = Starlette(
+        routes=[
+            *pages.ROUTES,
+            *joining.ROUTES,
+            Route("/health", lambda _: JSONResponse({"status": "UP"})),
+            Mount("/acal", StaticFiles(directory=Path(__file__).with_name("assets"))),
+            Mount("/", request_response(labelling)),
+        ],
+        middleware=[
+            Middleware(SameOriginOnly, public_url=url),
+            Middleware(BodyLimit, megabytes=lambda _: MOST_OPEN_MEGABYTES),
+            sessions,
+        ],
+        exception_handlers={
+            HTTPException: _refused,
+            AcalError: _unavailable,
+            ClientDisconnect: lambda *_: Response(status_code=400),
+        },
+        lifespan=lifespan,
+    )
+    app.state.gateway = gateway
+    return app
+
+
+def _refused(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    response = _problem(request, "That did not work", error.detail, error.status_code)
+    response.headers.update(error.headers or {})
+    return response
+
+
+def _unavailable(request: Request, error: Exception) -> Response:
+    # The cause names private addresses, so only the log has it.
+    _log.warning("The gateway could not serve an annotator. %s", error)
+    advice = "What you have submitted is safe. This page tries again by itself."
+    response = _problem(request, "The server is busy or restarting", advice, 503)
+    response.headers["refresh"] = "5"
+    return response
+
+
+def _problem(request: Request, heading: str, text: str, status: int) -> Response:
+    if "text/html" in request.headers.get("accept", ""):
+        return notice(heading, text, status)
+    return JSONResponse({"detail": text}, status)

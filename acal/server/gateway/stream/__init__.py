@@ -1,0 +1,1 @@
+"""Label Studio's labelling stream, confined to one inbox. `rules` is the place to start."""

@@ -1,0 +1,80 @@
+"""One request of the stream, and what is known of the annotator who sent it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from starlette.requests import Request
+
+from acal.server.gateway.stream.bodies import Submission
+from acal.server.gateway.stream.upstream import Json, Upstream
+
+Reference = tuple[str, str]
+"""A file in Label Studio: its decoded path, and the decoded query parameter that names it."""
+
+
+class RefusedError(Exception):
+    """The request goes no further. `go_to` is a page that explains it to the annotator."""
+
+    def __init__(self, go_to: str | None = None) -> None:
+        self.go_to = go_to
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """Read from the store for each request, so that a manager's change holds at once."""
+
+    id: int
+    owner: int
+    """The annotator's user id in Label Studio."""
+    name: str
+    waiting: tuple[int, ...]
+    """The tasks that may be served."""
+    under_quota: bool
+    due_check: int | None = None
+    """An attention check to serve before any of them."""
+
+
+class Observer(Protocol):
+    """What the rest of acal hears of the stream."""
+
+    async def served(self, task: int) -> None: ...
+
+    async def answering(self, task: int, submission: Submission) -> None:
+        """Called before Label Studio has the answer."""
+
+    def changed(self) -> None: ...
+
+
+@dataclass
+class Seen:
+    """What Label Studio has said of an inbox. It only saves asking again, so it may be lost."""
+
+    drafts: set[int] = field(default_factory=set)
+    last_answer: tuple[float, Json] | None = None
+    """The one shown last, and when, which is the one that a correction will name."""
+    files: set[Reference] = field(default_factory=set)
+    files_listed_at: float | None = None
+    answered: set[int] = field(default_factory=set)
+    """Tasks answered just now, which the store may still hold as waiting."""
+    exhausted: tuple[float, frozenset[int]] = (0, frozenset())
+    """When the stream last ran out, and what the store held as waiting then."""
+
+
+@dataclass
+class Call:
+    request: Request
+    inbox: Inbox
+    studio: Upstream
+    observer: Observer
+    seen: Seen
+    ids: Mapping[str, int] = field(default_factory=dict)
+    """Those in the path."""
+    body: Json = field(default_factory=dict)
+    _read: dict[str, Any] = field(default_factory=dict)
+
+    async def read(self, path: str) -> Any:
+        """Label Studio's record, or None if it has none. It is asked once in a request."""
+        if path not in self._read:
+            self._read[path] = await self.studio.read(path)
+        return self._read[path]

@@ -1,0 +1,130 @@
+"""An attached main project, and the versions of its labelling config."""
+
+import uuid
+from collections.abc import Collection
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import select
+from sqlalchemy.orm import Mapped, mapped_column, validates
+
+from acal.store.queries import Queries
+from acal.store.rows import PoolRevised, Row, checked, now, owned_by
+
+
+class PilotState(StrEnum):
+    NONE = "none"
+    RUNNING = "running"
+    REVIEW = "review"
+    """It is complete, and routing is paused until the manager has looked at it."""
+    DONE = "done"
+
+
+PILOT_TRANSITIONS: dict[PilotState | None, Collection[PilotState]] = {
+    None: tuple(PilotState),
+    # A rebuilt database takes a campaign that is under way to have had its pilot.
+    PilotState.NONE: (PilotState.RUNNING, PilotState.DONE),
+    PilotState.RUNNING: (PilotState.REVIEW, PilotState.DONE),
+    PilotState.REVIEW: (PilotState.RUNNING, PilotState.DONE),
+    PilotState.DONE: (PilotState.RUNNING,),
+}
+
+
+class Project(Row):
+    """An attached main project, and the state of its loop."""
+
+    __tablename__ = "projects"
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    uid: Mapped[str]
+    attachment: Mapped[str] = mapped_column(default=lambda: uuid.uuid4().hex)
+    """New at each attaching, so that nothing cached from an earlier one is used."""
+    title: Mapped[str]
+    show_instructions: Mapped[bool] = mapped_column(default=False)
+    config_version: Mapped[int] = mapped_column(default=0)
+    copies_digest: Mapped[str] = mapped_column(default="")
+    """Of the inbox config that the open copies were written for."""
+    pseudonym_key: Mapped[str]
+    started_at: Mapped[datetime]
+    first_release: Mapped[bool] = mapped_column(default=False)
+    """It was attached under the first release, whose automatic budget and sample it keeps."""
+    backend_url: Mapped[str | None]
+    """Set once Label Studio has accepted this address for webhooks."""
+    backend_problem: Mapped[str | None]
+    paused: Mapped[str | None]
+    finished: Mapped[str | None]
+    """Each of these two holds the reason."""
+    pilot: Mapped[str] = mapped_column(default=PilotState.NONE.value)
+    pilot_round: Mapped[int] = mapped_column(default=0)
+    """The round in which the latest pilot began."""
+    pilot_size: Mapped[int | None] = mapped_column(default=0)
+    """The setting `pilot_tasks` when it was last acted on; None if that is not known."""
+    round: Mapped[int] = mapped_column(default=0)
+    revision: Mapped[int] = mapped_column(default=0)
+    """Moves with any change to tasks, annotators, assignments or answers."""
+    pool_revision: Mapped[int] = mapped_column(default=0)
+    """Moves with any change to tasks."""
+    cursor: Mapped[datetime | None]
+    swept_at: Mapped[datetime | None]
+    swept_task: Mapped[int] = mapped_column(default=0)
+    passed_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+    training_requested_at: Mapped[datetime | None]
+    training_error: Mapped[str | None]
+
+    @validates("pilot")
+    def _follow_transitions(self, _: str, state: str) -> str:
+        old = PilotState(self.pilot) if self.pilot else None
+        return checked(PILOT_TRANSITIONS, old, PilotState(state)).value
+
+    def pause(self) -> None:
+        self.paused = self.paused or "The manager paused routing."
+
+    def resume(self) -> None:
+        self.paused = None
+        if self.pilot == PilotState.REVIEW:
+            self.pilot = PilotState.DONE
+
+    def set_pilot(self, state: PilotState, first_round: int, size: int | None) -> None:
+        if self.pilot == PilotState.REVIEW and state != PilotState.REVIEW:
+            self.paused = None
+        self.pilot, self.pilot_round, self.pilot_size = state, first_round, size
+        self.round = max(self.round, first_round)
+
+    def review_pilot(self) -> None:
+        self.pilot = PilotState.REVIEW
+        self.paused = (
+            "The pilot is complete. Look at its agreement, mend the instructions, then resume."
+        )
+
+    def request_training(self) -> None:
+        self.training_requested_at = now()
+
+
+class ConfigVersion(PoolRevised, Row):
+    """The labelling config and instructions, from a time on."""
+
+    __tablename__ = "config_versions"
+    project_id: Mapped[int] = mapped_column(owned_by("projects.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    label_config: Mapped[str]
+    instructions: Mapped[str]
+    since: Mapped[datetime]
+
+
+class Configs(Queries):
+    def all(self) -> list[ConfigVersion]:
+        """The oldest first."""
+        query = select(ConfigVersion).where(self._ours(ConfigVersion.project_id))
+        return self._all(query.order_by(ConfigVersion.number))
+
+    def current(self) -> ConfigVersion:
+        number = self._session.get_one(Project, self._project_id).config_version
+        return self._session.get_one(ConfigVersion, (self._project_id, number))
+
+    def add(self, label_config: str, instructions: str, since: datetime) -> None:
+        """It becomes the current one."""
+        project = self._session.get_one(Project, self._project_id)
+        project.config_version += 1
+        version = ConfigVersion(project_id=project.id, number=project.config_version, since=since)
+        version.label_config, version.instructions = label_config, instructions
+        self._session.add(version)

@@ -1,0 +1,66 @@
+"""How much each annotator has done, quickly enough to tell them after every answer."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Float,
+    Select,
+    bindparam,
+    case,
+    distinct,
+    func,
+    select,
+    union_all,
+)
+
+from acal.store.answers import Answer
+from acal.store.assignments import DONE, OPEN, Assignment, State
+from acal.store.checks import CheckCopy, Outcome
+from acal.store.queries import Queries
+
+
+@dataclass(frozen=True)
+class PaidWork:
+    """Attention checks are paid like any other task."""
+
+    answers: int
+    seconds: float
+
+
+def _totals(row: type[Answer | CheckCopy], answers: ColumnElement[Any]) -> Select[int, float]:
+    longest = bindparam("longest", type_=Float)
+    capped = case((row.lead_time > longest, longest), (row.lead_time > 0, row.lead_time))
+    query = select(func.count(answers), func.sum(capped))
+    return query.where(row.annotator_id == bindparam("annotator"))
+
+
+# Built once, as building takes longer than running.
+_PAID = union_all(
+    _totals(Answer, distinct(case((~Answer.skipped, Answer.task_id)))),
+    _totals(CheckCopy, case((CheckCopy.outcome != Outcome.SKIPPED, 1))),
+)
+_ANSWERED = select(func.count()).where(
+    Assignment.annotator_id == bindparam("annotator"), Assignment.state == State.ANSWERED
+)
+
+
+class Work(Queries):
+    def paid(self, annotator_id: int, longest_seconds: float) -> PaidWork:
+        given = {"annotator": annotator_id, "longest": longest_seconds}
+        totals = self._session.connection().execute(_PAID, given).all()
+        return PaidWork(sum(row[0] for row in totals), sum(row[1] or 0 for row in totals))
+
+    def answered(self, annotator_id: int) -> int:
+        return self._session.connection().scalar(_ANSWERED, {"annotator": annotator_id}) or 0
+
+    def seen_since(self, annotator_id: int, moment: datetime) -> int:
+        """The tasks that they have answered or skipped."""
+        own = select(Assignment).filter_by(annotator_id=annotator_id)
+        return self._count(own.where(Assignment.state.in_(DONE), Assignment.since >= moment))
+
+    def has_open(self, annotator_id: int) -> bool:
+        own = select(Assignment).filter_by(annotator_id=annotator_id)
+        return self._count(own.where(Assignment.state.in_(OPEN))) > 0

@@ -1,0 +1,1 @@
+"""What a manager reads. Nothing here writes."""

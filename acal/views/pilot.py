@@ -1,0 +1,56 @@
+"""The latest pilot: how far it has come, and its own answers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from acal.caching import cached_for_latest
+from acal.campaign.campaign import Campaign
+from acal.campaign.pilot import pilot_items
+from acal.data.annotations import Annotations
+from acal.store.assignments import OPEN
+from acal.store.projects import PilotState
+from acal.views.results import campaign_annotations
+
+
+@dataclass(frozen=True)
+class PilotProgress:
+    state: PilotState
+    tasks: int
+    answers: int
+    waiting_for: dict[str, int]
+    """How many of its tasks each annotator still has."""
+
+    def __str__(self) -> str:
+        still = sum(self.waiting_for.values())
+        return f"{self.answers:,} of {self.answers + still:,} answers on {self.tasks:,} tasks"
+
+
+def pilot_progress(campaign: Campaign) -> PilotProgress:
+    items, rows = pilot_items(campaign), campaign.assignments
+    running = campaign.progress.pilot == PilotState.RUNNING
+    holders = rows["annotator"][rows["state"].isin(OPEN) & items[rows["item"]] & running]
+    return PilotProgress(
+        campaign.progress.pilot,
+        int(items.sum()),
+        int((campaign.rated & items[campaign.column("item")]).sum()),
+        {campaign.annotators[at].email: n for at, n in enumerate(np.bincount(holders)) if n},
+    )
+
+
+def is_at_pilot(campaign: Campaign) -> bool:
+    """Running, or complete and waiting for the manager."""
+    return campaign.progress.pilot in (PilotState.RUNNING, PilotState.REVIEW)
+
+
+@cached_for_latest
+def pilot_annotations(campaign: Campaign) -> Annotations:
+    """Everyone answers a pilot's tasks, so routing biases nothing, and all of them count."""
+    whole = campaign_annotations(campaign)
+    ids = [campaign.pool.item_ids[item] for item in np.flatnonzero(pilot_items(campaign))]
+    tables = {
+        name: table[table["item_id"].isin(ids)].drop(columns="random", errors="ignore")
+        for name in ("table", "unlabelled", "spans")
+        if (table := getattr(whole, name)) is not None
+    }
+    return replace(whole, items=whole.items[whole.items.index.isin(ids)], **tables)

@@ -1,0 +1,124 @@
+"""The IRR log and the adjudication queue. Both follow from the answers, so neither is stored."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from acal.caching import cached_for_latest
+from acal.campaign.campaign import Campaign
+from acal.campaign.snapshot import bare_snapshot
+from acal.data.annotations import Indices, Mask
+from acal.planning.budget import costing, owed, sampled
+from acal.strategies.tally import Tally
+from acal.views.scope import by_those_who_count
+
+
+class Outcome(StrEnum):
+    WAITING = "waiting"
+    UNANIMOUS = "unanimous"
+    SPLIT = "split"
+    SKIPPED = "skipped"
+    COMPLETE = "complete"
+    """It has its answers, but the config asks no question to compare them on."""
+    EXHAUSTED = "exhausted"
+    """It has no answer, and nobody is left to ask."""
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    campaign: Campaign
+    outcomes: dict[int, Outcome]
+    """By item, for the tasks of the log and the queue."""
+    log: Indices
+    """The random sample's tasks that someone has responded to, the latest first."""
+    queue: Indices
+    responses: Mask
+    """By answer: the answers and skips of the people who were drawn at random."""
+
+    def responses_to(self, item: int) -> list[tuple[str, dict[str, str] | None]]:
+        """Each person's labels, or None for a skip."""
+        campaign = self.campaign
+        rows = campaign.answers[self.responses & (campaign.column("item") == item)]
+        return [
+            (campaign.annotators[person].email, None if skipped else campaign.readings[reading])
+            for person, skipped, reading in zip(
+                rows["annotator"], rows["skipped"], rows["reading"], strict=True
+            )
+        ]
+
+
+def irr_table(found: Review) -> pd.DataFrame:
+    """The log, with a row for each response and question."""
+    campaign, pool = found.campaign, found.campaign.pool
+    rows = campaign.answers[found.responses & np.isin(campaign.column("item"), found.log)]
+    columns = (rows[name] for name in ("item", "annotator", "skipped", "reading", "created_at"))
+    return pd.DataFrame(
+        [
+            (
+                pool.item_ids[item],
+                "\n".join(pool.texts[item]),
+                found.outcomes[item].value,
+                campaign.annotators[person].email,
+                question,
+                "" if skipped else campaign.readings[reading].get(question, ""),
+                skipped,
+                at.isoformat(),
+            )
+            for item, person, skipped, reading, at in zip(*columns, strict=True)
+            for question in [question.name for question in campaign.questions] or [""]
+        ],
+        columns=["task", "text", "outcome", "annotator", "question", "label", "skipped", "at"],
+    )
+
+
+@cached_for_latest
+def review(campaign: Campaign) -> Review:
+    snapshot, settings = bare_snapshot(campaign), campaign.settings
+    pool, policy, item = campaign.pool, settings.policy, campaign.column("item")
+    responses = _responses(campaign)
+    skipped = campaign.answers["skipped"].to_numpy(bool)
+    answers = np.bincount(item[responses & ~skipped], minlength=len(pool))
+    skips = np.bincount(item[responses & skipped], minlength=len(pool))
+    pairs = Tally(snapshot, snapshot.pairs)
+    # A small team, or one that is eligible only in part, may have no more people to ask.
+    coming = owed(pairs, policy).random + pairs.by_item(pairs.open & snapshot.pairs.random)
+    complete = (answers + skips >= policy.irr_annotators) | ((coming == 0) & snapshot.active.any())
+    split = np.zeros(len(pool), dtype=bool)
+    for question in campaign.questions:
+        given = [
+            reading[question.name] for reading in campaign.readings if question.name in reading
+        ]
+        votes = campaign.votes(question.including(given), responses & ~skipped)
+        split |= (votes.item_counts() > 0).sum(axis=1) > 1
+
+    def outcome(task: int) -> Outcome:
+        if complete[task] and skips[task]:
+            return Outcome.SKIPPED
+        if not complete[task] or answers[task] < 2:
+            return Outcome.WAITING
+        if not campaign.questions:
+            return Outcome.COMPLETE
+        return Outcome.SPLIT if split[task] else Outcome.UNANIMOUS
+
+    latest = campaign.answers[responses].groupby("item")["created_at"].max()
+    log: Indices = latest.sort_values(ascending=False).index.to_numpy(np.int64)
+    log = log[sampled(snapshot, policy)[log]]
+    exhausted = dict.fromkeys(costing(snapshot, policy).exhausted.tolist(), Outcome.EXHAUSTED)
+    outcomes = exhausted | {task: outcome(task) for task in log.tolist()}
+    queued = {Outcome.SKIPPED, Outcome.EXHAUSTED}
+    queued |= {Outcome.SPLIT} if settings.adjudicate_disagreements else set()
+    undecided = pool.tasks["decision"].isna().to_numpy(bool)
+    queue = sorted(task for task, found in outcomes.items() if found in queued and undecided[task])
+    return Review(campaign, outcomes, log, np.array(queue, dtype=np.int64), responses)
+
+
+def _responses(campaign: Campaign) -> Mask:
+    people = len(campaign.annotators)
+    drawn = campaign.assignments[campaign.assignments["random"].to_numpy(bool)]
+    drawn_pairs = drawn["item"].to_numpy(np.int64) * people + drawn["annotator"].to_numpy(np.int64)
+    person = campaign.column("annotator")
+    at_random = np.isin(campaign.column("item") * people + person, drawn_pairs)
+    current = campaign.answers["current"].to_numpy(bool)
+    return np.asarray(at_random & by_those_who_count(campaign) & current)

@@ -1,0 +1,220 @@
+"""Camps, the test of outside models, the saving that is shown, and the plan, against known answers.
+
+python -m benchmarks.analysis DATA_DIR
+"""
+
+import time
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import acal
+from acal.analysis.precision import measure_precision
+from acal.analysis.splitting import split_team
+from acal.data.annotations import Annotations, Indices, Votes
+from acal.metrics.coefficients import krippendorff_alpha
+from acal.metrics.distributions import js_divergence, soft_labels
+from acal.model.perspective import Posterior, fit_perspectives
+from acal.model.spec import ModelSpec
+from acal.simulation.experiment import DEFAULT, Protocol, Subset
+from acal.simulation.replay import rounds
+from benchmarks.replays import Bench, run_tables
+from benchmarks.tables import hardware, publish, table
+from benchmarks.teams import Team
+
+FIRST_SEED = 1_000
+"""The thresholds were set on seeds below it."""
+WITHOUT_CAMPS = {
+    "6 alike, all answer all": Team((6,)),
+    "20 alike, all answer all": Team((20,)),
+    "30 alike, 3 answers an item on 600": Team((30,), 600, 3),
+    "12 alike, and 1 who clicks blindly": Team((12,), blind=1),
+    "12 alike, 3 blind and 2 fixed": Team((12,), blind=3, fixed=2),
+    "12 alike, and 3 who guess half the time": Team((12,), noisy=3),
+    "8 of varying strictness": Team((8,), strictness=0.6),
+    "20 of varying strictness": Team((20,), strictness=0.6),
+    "20 of varying strictness, a scale of 5": Team(
+        (20,), labels=5, scale="ordinal", strictness=0.6
+    ),
+    "20, with a long tail of strictness": Team((20,), strictness=0.6, shape="lopsided"),
+    "30 of varying strictness, 3 answers an item on 600": Team((30,), 600, 3, strictness=0.6),
+    "20 along a spectrum of opinion": Team((20,), strictness=0.5, opinion=0.6),
+    "40 of extremely varying strictness": Team((40,), strictness=1.2),
+    "20, with a long tail of opinion": Team((20,), opinion=0.6, shape="lopsided"),
+}
+PLANNED = {
+    "Simulated: 20 along a spectrum": Team((20,), 400, strictness=0.5, opinion=0.6),
+    "Simulated: camps of 20 and 20": Team((20, 20), 400),
+}
+WITH_CAMPS = {
+    "2 and 2": Team((2, 2)),
+    "3 and 3": Team((3, 3)),
+    "6 and 6, on 60 items": Team((6, 6), 60),
+    "16 and 4": Team((16, 4)),
+    "6, 6 and 6": Team((6, 6, 6)),
+    "10 and 10, of varying strictness": Team((10, 10), strictness=0.6),
+    "8 and 8, who differ only in strictness": Team((8, 8), contested=0, camp_strictness=1),
+    "10 and 10, 5 answers an item on 300": Team((10, 10), 300, 5),
+    "10 and 10, 3 answers an item on 600": Team((10, 10), 600, 3),
+    "6 and 6, 3 answers an item on 150": Team((6, 6), 150, 3),
+}
+PUBLIC = ("two-guidelines", "dices-350", "convabuse", "csc", "politeness", "dbdc3-en", "dbdc3-ja")
+PUBLISHED = (
+    ("cebab-aspects", 0.1, "gpt-4o", 0.90, 0.93),
+    ("cebab-aspects", 0.1, "mistral-v03", 0.10, 0.81),
+    ("cebab-stars", 0.1, "gpt-4o", 0.90, 0.90),
+    ("cebab-stars", 0.1, "gemini_flash", 0.60, 0.82),
+    ("lesion", 0.15, "gpt-4o", 0.00, 0.62),
+    ("lesion", 0.15, "gemini_pro", 1.00, 0.81),
+    ("mtbench", 0.2, "gpt-4o", 0.00, 0.77),
+)
+REPLAYED = {"dices-350": (2, 3, 5, 7), "two-guidelines": (2, 3, 5, 7)}
+SEEDS, EQUAL_OVERLAPS = 20, (1, 2, 3, 4, 5, 6, 7, 8, 10, 12)
+PILOT_ITEMS, PILOT_OVERLAP = 50, 5
+
+
+def simulated_camps(bench: Bench) -> None:
+    def right(team: Team, teams: int) -> float:
+        drawn = (team.draw(FIRST_SEED + seed)[0] for seed in range(teams))
+        return float(np.mean([split_team(one.votes()).camps == len(team.camps) for one in drawn]))
+
+    def rates(kinds: dict[str, Team], teams: int) -> list[tuple[str, float]]:
+        return [(n, bench.saved(f"camps-{n}", right, team, teams)) for n, team in kinds.items()]
+
+    alarms = [(name, f"{1 - rate:.0%}") for name, rate in rates(WITHOUT_CAMPS, 40)]
+    found = [(name, f"{rate:.0%}") for name, rate in rates(WITH_CAMPS, 10)]
+    publish(
+        "camps-simulated",
+        f"{table(['A team with no camps', 'False alarms, of 40 teams'], alarms)}\n\n"
+        f"{table(['A team with camps of', 'The right number found, of 10 teams'], found)}",
+    )
+
+
+def public_camps(bench: Bench) -> None:
+    rows = []
+    for name in PUBLIC:
+        annotations = _read(bench.data_dir / name)
+        started = time.process_time()
+        found = acal.camps(annotations)
+        seconds = time.process_time() - started
+        sizes = " and ".join(f"{len(camp.annotators):,}" for camp in found.camps)
+        groups = [
+            f"{group}: {' and '.join(map(str, by_camp.values()))}"
+            for attribute in found.attributes
+            for group, by_camp in attribute.groups.items()
+            if attribute.lines_up
+        ]
+        rows.append((name, found.finding, sizes, "; ".join(groups), f"{seconds:.1f} s"))
+    header = "Data", "Finding", "Annotators by camp", "Groups by camp", "Time"
+    publish("camps-public", f"{table(header, rows)}\n\nThe time is of one of {hardware()}.")
+
+
+def judges(bench: Bench) -> None:
+    rows = []
+    for name, epsilon, model, rate, advantage in PUBLISHED:
+        folder = bench.data_dir / "judges" / name
+        found = acal.judge(folder / "annotations.csv", folder / "judges.csv", epsilon=epsilon)
+        (ours,) = (judge for judge in found.judges if judge.name == model)
+        rates = f"{ours.winning_rate:.2f} ({rate:.2f})"
+        advantages = f"{ours.advantage_probability:.2f} ({advantage:.2f})"
+        rows.append((name, f"{found.score}, {epsilon}", model, rates, advantages))
+    header = "Data", "Score, epsilon", "Model", "Winning rate", "Advantage probability"
+    publish("judge", table(header, rows))
+
+
+def saving(bench: Bench) -> None:
+    rows = []
+    for name, overlaps in REPLAYED.items():
+        everyone = _read(bench.data_dir / name).votes()
+        items, truth = len(everyone.item_ids), soft_labels(everyone.item_counts())
+        data = Subset([()] * items, everyone)
+        protocol = Protocol(max(overlaps) - 1, items, ModelSpec(kind="embeddings"), 1)
+        results: dict[int, list[tuple[float, float]]] = {overlap: [] for overlap in overlaps}
+        for seed in range(SEEDS):
+            for votes, model in rounds(data, DEFAULT, protocol, seed, bench.embedder):
+                if (overlap := round(len(votes) / items)) in results:
+                    people = model.heads[votes.question.name].perspectives
+                    error = js_divergence(Posterior(people, votes).shares(), truth).mean()
+                    shown = measure_precision(votes, team=everyone.annotator_ids)
+                    results[overlap].append((error, shown.saving if shown else 0))
+        curve = np.array([_equal_overlap(everyone, overlap).error for overlap in EQUAL_OVERLAPS])
+        for overlap, pairs in results.items():
+            errors, savings = np.array(pairs).T
+            needed = np.interp(-errors.mean(), -curve, EQUAL_OVERLAPS)
+            said = f"{savings.mean():.0%} ({savings.min():.0%} to {savings.max():.0%})"
+            rows.append((name, overlap, f"{1 - overlap / needed:z.0%}", said))
+    header = "Data", "Answers an item", "True saving", "Shown, mean (range over seeds)"
+    publish("saving", table(header, rows))
+
+
+def plan(bench: Bench) -> None:
+    public = {name: _read(bench.data_dir / name) for name in REPLAYED}
+    simulated = {name: team.draw(FIRST_SEED)[0] for name, team in PLANNED.items()}
+    rows = []
+    for name, annotations in (public | simulated).items():
+        everyone, planned = annotations.votes(), _planned(annotations)
+        for overlap in (3, 5, 10):
+            counts = everyone.select(_drawn(everyone, overlap, 0)).item_counts().astype(float)
+            low, high = krippendorff_alpha(counts, everyone.question).ci or (np.nan, np.nan)
+            margin, error, width = planned.loc[[overlap]].to_numpy()[0]
+            real = _equal_overlap(everyone, overlap)
+            compared = (
+                f"{margin * 100:.0f} ({real.margin * 100:.0f})",
+                f"{real.coverage:.0%}",
+                f"{error:.4f} ({real.error:.4f})",
+                f"{width:.2f} ({high - low:.2f})",
+            )
+            rows.append((name, overlap, *compared))
+    figures = "Margin in points", "Coverage", "JS to the whole team", "Width of alpha's interval"
+    publish("plan", table(("Data", "Answers an item", *figures), rows))
+
+
+def _planned(annotations: Annotations) -> pd.DataFrame:
+    """By answers an item: the mean of the plans from three pilots."""
+    everyone, plans = annotations.votes(), []
+    for seed in range(3):
+        items = np.random.default_rng(seed).permutation(len(everyone.item_ids))[:PILOT_ITEMS]
+        rows = _drawn(everyone, PILOT_OVERLAP, seed)
+        pilot = annotations.table.iloc[rows[np.isin(everyone.item[rows], items)]]
+        made = acal.plan(replace(annotations, table=pilot), team=len(everyone.annotator_ids))
+        plans.append(pd.DataFrame(made.options).set_index("answers_per_item"))
+    figures = ["margin", "expected_js", "alpha_interval_width"]
+    return pd.concat(plans).groupby(level=0)[figures].mean()
+
+
+@cache
+def _read(folder: Path) -> Annotations:
+    known = folder / "annotators.csv"
+    return acal.read(folder / "annotations.csv", annotator_info=known if known.exists() else None)
+
+
+def _drawn(votes: Votes, overlap: int, seed: int) -> Indices:
+    """So many of each item's votes, at random. Every item has the same number."""
+    order = np.lexsort((np.random.default_rng(seed).random(len(votes)), votes.item))
+    return np.sort(order.reshape(len(votes.item_ids), -1)[:, :overlap].ravel())
+
+
+class _Outcome(NamedTuple):
+    error: float
+    margin: float
+    coverage: float
+
+
+def _equal_overlap(everyone: Votes, overlap: int) -> _Outcome:
+    """Against the whole team's votes, as the mean over seeds."""
+    truth, outcomes = soft_labels(everyone.item_counts()), []
+    for seed in range(SEEDS):
+        votes = everyone.select(_drawn(everyone, overlap, seed))
+        found = Posterior(fit_perspectives(votes), votes).estimate()
+        error = js_divergence(found.mean, truth).mean()
+        outcomes.append((error, found.margin(), found.covers(truth).mean()))
+    return _Outcome(*np.mean(outcomes, axis=0))
+
+
+if __name__ == "__main__":
+    tables = {"camps-simulated": simulated_camps, "camps-public": public_camps, "judge": judges}
+    run_tables(__doc__, tables | {"saving": saving, "plan": plan})

@@ -1,0 +1,109 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from acal.analysis.camps import find_camps
+from benchmarks.teams import Team
+from tests.metrics.examples import from_raters
+
+
+def members(annotations, truth):
+    ids = annotations.annotators.index
+    return {frozenset(ids[truth == camp]) for camp in set(truth) - {-1}}
+
+
+def found(camps):
+    return {frozenset(camp.annotators) for camp in camps.camps}
+
+
+@pytest.mark.parametrize(
+    "team",
+    [
+        Team((3, 3)),
+        Team((12, 4)),
+        Team((6, 6, 6)),
+        Team((6, 6), labels=3),
+        Team((6, 6), labels=5, scale="ordinal"),
+        Team((8, 8), contested=0, camp_strictness=1.5),
+        Team((8, 8), strictness=0.5),
+        Team((8, 8), items=600, overlap=4),
+    ],
+)
+def test_camps_are_found_whole(team):
+    annotations, truth = team.draw(0)
+    assert found(find_camps(annotations)) == members(annotations, truth)
+
+
+@pytest.mark.parametrize(
+    ("team", "finding"),
+    [
+        (Team((12,)), "alike"),
+        (Team((20,), items=400, overlap=3), "alike"),
+        (Team((12,), noisy=3), "alike"),
+        (Team((12,), blind=3, fixed=2), "alike"),
+        (Team((20,), strictness=0.6), "degree"),
+        (Team((20,), strictness=0.6, labels=5, scale="ordinal"), "degree"),
+    ],
+)
+def test_a_team_without_camps_is_one_camp_of_everyone(team, finding):
+    for seed in range(3):
+        annotations, _ = team.draw(seed)
+        camps = find_camps(annotations)
+        assert found(camps) == {frozenset(annotations.annotators.index)}
+        assert (camps.finding, camps.splitting_items) == (finding, ())
+
+
+def test_careless_annotators_make_no_camp_and_are_mostly_left_off_the_map():
+    left_off = 0
+    for seed in range(4):
+        annotations, truth = Team((5, 5), blind=2, fixed=1).draw(seed)
+        camps, careless = find_camps(annotations), set(annotations.annotators.index[truth < 0])
+        assert {camp - careless for camp in found(camps)} == members(annotations, truth)
+        assert set(camps.unplaced) == careless - set(camps.membership.index)
+        assert set(camps.map["annotator_id"]) == set(camps.membership.index)
+        left_off += len(camps.unplaced)
+    assert left_off >= 10
+
+
+def test_habits_and_splitting_items_are_those_of_the_answers():
+    lenient, strict = "ab" * 30 + "a" * 20, "ab" * 30 + "b" * 20
+    camps = find_camps(from_raters([lenient] * 4 + [strict] * 3, "ab"))
+    first, second = camps.camps
+    assert (len(first.annotators), first.shares["a"], first.others_shares["a"]) == (4, 0.625, 0.375)
+    assert second.habit.startswith("Chooses 'b' in 62% of its answers")
+    assert first.alpha.value == 1
+    assert {item.item_id for item in camps.splitting_items} == {f"item-{n}" for n in range(60, 80)}
+    item = camps.splitting_items[0]
+    assert (item.gap, item.counts) == (1, {"Camp A": [4, 0], "Camp B": [0, 3]})
+    assert item.text == {"text": "The text of item-60"}
+
+
+def test_only_an_attribute_that_follows_the_camps_lines_up():
+    annotations, truth = Team((8, 8)).draw(0)
+    known = {"site": np.where(truth, "north", "south"), "shift": ["day", "night"] * 8}
+    known["email"] = annotations.annotators.index
+    annotators = pd.DataFrame(known, index=annotations.annotators.index)
+    camps = find_camps(replace(annotations, annotators=annotators))
+    site, shift = camps.attributes
+    assert (site.attribute, site.lines_up, site.cramers_v) == ("site", True, pytest.approx(1))
+    assert sorted(site.groups["north"].values()) == [0, 8]
+    assert (shift.lines_up, shift.cramers_v, shift.p_value) == (False, pytest.approx(0), 1)
+    assert json.loads(json.dumps(camps.to_dict(), allow_nan=False))["camps"][0]["annotators"]
+
+
+@pytest.mark.parametrize(
+    "raters",
+    [["ab" * 20], ["ab" * 20, "ba" * 20], ["a" * 40] * 5, ["ab..", "..ab"], ["abab"] * 6, [".."]],
+)
+def test_too_little_data_is_said(raters):
+    camps = find_camps(from_raters(raters, "ab"))
+    assert (len(camps.camps), camps.finding) == (1, "too little data")
+    assert "Camps take 4 annotators" in camps.notes[0]
+
+
+@pytest.mark.parametrize("raters", [["ab" * 20] * 6, ["a" * 40] * 3 + ["b" * 40] * 3])
+def test_identical_or_fixed_answers_make_no_camps(raters):
+    assert len(find_camps(from_raters(raters, "ab")).camps) == 1

@@ -1,0 +1,54 @@
+import pandas as pd
+
+from tests.live.lab import TEAM, TEXTS, tone
+
+
+def predict(lab, version, labels):
+    records = [
+        {"task": task, "result": result, "model_version": version}
+        for task, result in labels.items()
+    ]
+    lab.manager.call("POST", f"/api/projects/{lab.project}/import/predictions", records)
+
+
+def held(lab):
+    campaign = lab.attached.campaign()
+    judges = campaign.judges.on(campaign.question())
+    labels = judges.probabilities.argmax(axis=2) + 1
+    return dict(zip(judges.names, (labels * judges.covered).tolist(), strict=True))
+
+
+def test_other_models_labels_are_read_tested_and_never_shown_or_counted(lab):
+    rows = [{"text": text, "item_id": f"own-{at}"} for at, text in enumerate(TEXTS[:4])]
+    lab.start(rows, irr_percent=100)
+    tasks = sorted(task["id"] for task in lab.tasks())
+    predict(lab, "big/2", dict.fromkeys(tasks[:3], tone("Friendly")))
+    predict(lab, "big/2", {tasks[0]: tone("Pointed")})
+    predict(lab, "acal", dict.fromkeys(tasks, tone("Neutral")))
+    lab.route()
+    assert held(lab) == {"big/2": [3, 1, 1, 0]}
+    campaign = lab.attached.campaign()
+    lab.route()
+    assert lab.attached.campaign().judges is campaign.judges
+
+    table = pd.DataFrame({"item_id": ["own-1", "own-3"], "label": "Neutral"})
+    table.to_csv(lab.home / "small.csv", index=False)
+    assert "small's labels for 2 tasks" in lab.run("import", "--judges", "small.csv")
+    assert held(lab) == {"big/2": [3, 1, 1, 0], "small": [0, 2, 0, 2]}
+    assert not any(task["predictions"] for task in lab.tasks(lab.inbox("one")))
+
+    for name in TEAM:
+        lab.work(name)
+    lab.route()
+    found = lab.json("judge")
+    assert [(j["name"], j["items"], j["passes"]) for j in found["judges"]] == [
+        ("big/2", 3, None),
+        ("small", 2, None),
+    ]
+    assert lab.json("agreement")["annotations"] == 12
+
+    path = f"/api/projects/{lab.project}/model-versions/"
+    lab.manager.call("DELETE", path, {"model_version": "big/2"})
+    lab.route()
+    assert held(lab) == {"small": [0, 2, 0, 2]}
+    lab.check()

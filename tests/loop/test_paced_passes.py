@@ -1,0 +1,154 @@
+"""What a running loop does while Label Studio is slow to take its writes."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from acal.campaign import tables
+from acal.data.label_config import LabelConfig
+from acal.loop import cycle, erasure
+from acal.loop.cycle import Pacing, run_pass
+from acal.manage import annotators, roster, steering
+from acal.manage.attaching import attach, create_project
+from acal.studio.connection import RefusedError
+from acal.workspace.installation import Installation
+from acal.workspace.workspace import Workspace
+from tests.loop.memory_studio import MemoryStudio
+from tests.loop.test_invariant import USERS, config, email
+
+DEPTH = 5
+
+
+@pytest.fixture
+def team(tmp_path, monkeypatch):
+    studio = MemoryStudio(map(email, USERS))
+    monkeypatch.setattr(Installation, "studio", studio)
+    monkeypatch.setattr(cycle, "_LISTEN_SECONDS", 0.001)
+    for limit in ("_TOP_UP_SECONDS", "_MIRROR_SECONDS"):
+        monkeypatch.setattr(cycle, limit, 600)
+    monkeypatch.setenv("LABEL_STUDIO_URL", "http://127.0.0.1:8080")
+    workspace = Workspace(tmp_path)
+    main = create_project(workspace, "Main", config(1))
+    studio.tasks.create(main, [{"data": {"text": str(n)}} for n in range(60)])
+    project = attach(workspace, main).project
+    steering.change_settings(project, {"inbox_depth": DEPTH, "irr_percent": 0})
+    roster.add_annotators(project, list(map(email, USERS)))
+    run_pass(project)
+
+    def stream(user):
+        with project.store() as store:
+            inbox = store.inboxes.of(store.annotators.with_account(user).id)
+        return studio.tasks.stream(inbox.id, user)
+
+    def work(user, number):
+        for copy in stream(user)[:number]:
+            annotate(copy.id, LabelConfig.parse(config(1)).result({"q0": "a"}), user)
+
+    def counts():
+        with project.store() as store:
+            return store.answers.count(), store.answers.count_unmirrored()
+
+    annotate = studio.tasks.annotate
+    return SimpleNamespace(
+        project=project, tasks=studio.tasks, stream=stream, work=work, counts=counts
+    )
+
+
+def test_an_answer_is_stored_while_an_import_is_put_off_and_no_copy_is_doubled(team, monkeypatch):
+    create, heard = team.tasks.create, []
+
+    def put_off(project, records):
+        made = create(project, records)
+        if not heard:
+            team.work(2, 1)
+            for _ in range(3000):
+                if team.counts()[0] == 9:
+                    break
+                time.sleep(0.01)
+            heard.append(team.counts()[0])
+        return made
+
+    team.work(1, 5)
+    team.work(2, 3)
+    monkeypatch.setattr(team.tasks, "create", put_off)
+    run_pass(team.project, Pacing())
+    assert heard == [9]
+    run_pass(team.project)
+    copies = [(task.project, task.data["text"]) for task in team.tasks.rows.values()]
+    assert len(copies) == len(set(copies))
+    assert team.counts() == (9, 0)
+
+
+def test_copying_answers_gives_way_to_an_inbox_that_runs_low(team, monkeypatch):
+    annotate = team.tasks.annotate
+
+    def mirror(*arguments, **fields):
+        team.work(2, DEPTH)
+        return annotate(*arguments, **fields)
+
+    team.work(1, DEPTH)
+    with monkeypatch.context() as busy:
+        busy.setattr(team.tasks, "annotate", mirror)
+        run_pass(team.project, Pacing())
+    assert team.counts() == (2 * DEPTH, 2 * DEPTH - 1)
+    run_pass(team.project, Pacing())
+    assert (len(team.stream(2)), team.counts()) == (DEPTH, (2 * DEPTH, 0))
+
+
+def test_a_slow_pass_tops_up_the_emptiest_and_still_takes_back_what_must_go(team, monkeypatch):
+    monkeypatch.setattr(cycle, "_TOP_UP_SECONDS", 0)
+    team.work(1, 3)
+    team.work(2, 4)
+    roster.pause_annotators(team.project, [email(3)])
+    run_pass(team.project, Pacing())
+    assert [len(team.stream(user)) for user in USERS] == [DEPTH - 3, DEPTH, 0]
+    assert team.counts() == (7, 6)
+    run_pass(team.project, Pacing())
+    assert [len(team.stream(user)) for user in USERS] == [DEPTH, DEPTH, 0]
+    assert team.counts() == (7, 0)
+
+
+@pytest.mark.parametrize("request_name", ["as_shown", "create"])
+def test_a_task_that_label_studio_refuses_holds_up_no_other(team, monkeypatch, request_name):
+    usual, bad = getattr(team.tasks, request_name), []
+
+    def refusing(project, tasks):
+        sent = tasks.values() if request_name == "as_shown" else [one["data"] for one in tasks]
+        texts = [data["text"] for data in sent]
+        bad[:] = bad or texts[:1]
+        if bad[0] in texts:
+            raise RefusedError("Its link is broken.", 400)
+        return usual(project, tasks)
+
+    team.work(1, DEPTH)
+    monkeypatch.setattr(team.tasks, request_name, refusing)
+    run_pass(team.project, Pacing())
+    assert len(team.stream(1)) == DEPTH - 1
+    assert team.project.campaign().pool.tasks["problem"].dropna().tolist() == [
+        "Its link is broken."
+    ]
+    with team.project.store() as store:
+        assert not any(inbox.problem for inbox in store.inboxes.all())
+
+
+def test_work_that_comes_back_is_open_in_the_store_after_the_same_pass(team):
+    for change in (roster.pause_annotators, roster.resume_annotators):
+        change(team.project, list(map(email, USERS)))
+        run_pass(team.project)
+    with team.project.store() as store:
+        assert len(store.copies.open()) == sum(len(team.stream(user)) for user in USERS) > 0
+
+
+def test_erasing_a_person_leaves_none_of_their_rows_in_the_saved_tables(team, monkeypatch):
+    monkeypatch.setattr(tables, "_CHANGES_WORTH_SAVING", 1)
+    team.work(1, 2)
+    run_pass(team.project)
+    with team.project.store() as store:
+        assert len(store.frames.get("answers").frame) == 2
+    monkeypatch.setattr(erasure, "_erase_from_studio", lambda *_: None)
+    monkeypatch.setattr(erasure, "_forget_models", lambda *_: None)
+    annotators.erase_annotator(team.project, email(1))
+    cycle.sync(team.project)
+    with team.project.store() as store:
+        assert (store.frames.get("answers"), store.frames.get("assignments")) == (None, None)

@@ -1,0 +1,3 @@
+from tests.manage.stored import underway
+
+__all__ = ["underway"]
