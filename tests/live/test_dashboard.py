@@ -36,7 +36,7 @@ def test_a_manager_runs_a_pilot_and_steers_the_team(lab, browser, tmp_path):
         lab.studio.url, email("late-joiner"), PASSWORD, parse_qs(invite.query)["token"][0]
     )
     lab.studio._accounts["late-joiner"] = joiner
-    wait_for(lambda: all(p["in_inbox"] == 2 for p in lab.status()["annotators"]), "the inbox")
+    wait_for(lambda: all(p["link"] for p in lab.status()["annotators"]), "the inbox")
     page.reload()
     page.get_by_role("row", name="late-joiner").get_by_role("button", name="Copy link").click()
     page.get_by_text("Copied").wait_for()
