@@ -136,11 +136,6 @@ class LabelConfig:
             for name, label in control.answers(given.get(control.name)).items()
         }
 
-    def other_parts(self, result: Result) -> Result:
-        """The parts of a result that answer none of the questions."""
-        names = {control.name for control in self.controls}
-        return [part for part in result if part.get("from_name") not in names]
-
     def result(self, answers: Mapping[str, str]) -> Result:
         """The result that gives these answers: the inverse of `answers`."""
         return [

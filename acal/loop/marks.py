@@ -80,6 +80,11 @@ def task_key(task: StudioTask) -> str:
     return f"{task.id}.{task.created_at:%Y%m%d%H%M%S%f}"
 
 
+def restored_task(task: Task) -> dict[str, Any]:
+    """What is imported for a deleted main task, so that the next sync knows it again."""
+    return {"data": task.data, "meta": with_mark({}, {"key": task.key})}
+
+
 def routing_mark(assignment: Assignment) -> dict[str, Any]:
     return {name: getattr(assignment, name) for name in ("round", "strategy", "random")}
 

@@ -108,7 +108,7 @@ def _import_again(project: AttachedProject, ids: Sequence[int]) -> None:
         for task in tasks:
             task.decision_pending = task.decision is not None
         store.shared_predictions.delete([task.id for task in tasks])
-    records = [{"data": t.data, "meta": marks.with_mark({}, {"key": t.key})} for t in tasks]
+    records = [marks.restored_task(task) for task in tasks]
     if records:
         project.studio.tasks.create_once(project.id, records)
         sync(project)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
+from acal.campaign.config import current_config
 from acal.data.label_config import LabelConfig, Result, chosen_values
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input, open_table
@@ -26,7 +27,7 @@ _random = random.SystemRandom()
 def set_checks(project: AttachedProject, source: Input | None) -> int:
     """Replace them with a table's rows: the fields that the config shows, and the right answer."""
     with project.store() as store:
-        config = LabelConfig.parse(store.configs.current().label_config)
+        config = current_config(store)
     checks = []
     if source is not None:
         gateway_url(project.installation.deployment)
@@ -89,7 +90,7 @@ def grade(
         # After Label Studio is restored from a backup, the id can be that of an ordinary copy.
         if any(other.task_id for other in store.copies.by_studio_id(copy.inbox_id, [task])):
             return
-        config = LabelConfig.parse(store.configs.current().label_config)
+        config = current_config(store)
         copy.outcome = _outcome(config, copy.expected, result)
         copy.lead_time, copy.answered_at = seconds, copy.answered_at or now()
         latest_first = reversed(store.checks.copies(standing.annotator_id))

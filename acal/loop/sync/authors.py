@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from acal.loop.sync.roster import meet_account
+from acal.loop.sync.roster import account_email, meet_account
 from acal.store.annotators import Annotator, Status
 from acal.store.answers import Answer
 from acal.store.links import is_gateway_account
@@ -21,7 +21,7 @@ class Authors:
     def of(self, user_id: int | None) -> Annotator:
         user_id = user_id or _NO_ACCOUNT
         if user_id not in self._accounts:
-            email = self._emails.get(user_id, f"deleted-account-{user_id}")
+            email = account_email(self._emails, user_id)
             # Answers with no account may be several people's, so they are no rater's.
             status = Status.IMPORTER if user_id == _NO_ACCOUNT else Status.GUEST
             self._accounts[user_id] = meet_account(self._store, user_id, email, status)

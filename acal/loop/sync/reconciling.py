@@ -69,7 +69,7 @@ def _import_answered(studio: Studio, store: Store, task_ids: Collection[int]) ->
         for answer in answers:
             answer.mirror_pending = True
         store.shared_predictions.delete(task_ids)
-    records = [{"data": t.data, "meta": marks.with_mark({}, {"key": t.key})} for t in tasks]
+    records = [marks.restored_task(task) for task in tasks]
     for start in range(0, len(records), _ROWS_A_REQUEST):
         part = records[start : start + _ROWS_A_REQUEST]
         read_tasks(studio, store, studio.tasks.create_once(store.project.id, part))

@@ -48,6 +48,10 @@ def sync_roster(studio: Studio, store: Store) -> None:
         store.recovery.state.accounts_read_at = started
 
 
+def account_email(emails: Mapping[int, str], user_id: int) -> str:
+    return emails.get(user_id, f"deleted-account-{user_id}")
+
+
 def meet_account(
     store: Store, user_id: int, email: str, status: Status = Status.GUEST
 ) -> Annotator:
@@ -141,7 +145,7 @@ def _adopt(studio: Studio, store: Store, unknown: Mapping[Listed, marks.InboxMar
         if is_stray or (owner and store.inboxes.of(owner.id)):
             doubles.append(best)
         else:
-            email = emails.get(user_id, f"deleted-account-{user_id}")
+            email = account_email(emails, user_id)
             with store.transaction():
                 store.inboxes.add(best.id, _owner(store, unknown[best], email).id)
         studio.projects.delete_empty([double.id for double in doubles])

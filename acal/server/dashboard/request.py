@@ -23,6 +23,7 @@ from acal.server.dashboard.rendering import ROOT, render
 from acal.server.dashboard.uploads import Upload
 from acal.server.services import Services
 from acal.views.scope import scope_notes
+from acal.views.task_file import look_at
 from acal.workspace.project import AttachedProject
 
 _OWN_PATH = re.compile(rf"{ROOT}/[\w/.%=&?+~@*-]*", re.ASCII)
@@ -88,6 +89,13 @@ class SessionRequest:
     def upload(self, name: str) -> Upload:
         """The file that the form sent in this field."""
         return Upload.of(self.form.get(name))
+
+    def hold_task_file(self) -> Upload:
+        """Keep the file that the form sent for the next page, and refuse one that has no tasks."""
+        self.session.upload = file = self.upload("file")
+        with file.reading() as path:
+            look_at(path)
+        return file
 
     def done(self, message: str, to: str = "") -> Response:
         self.services.scheduler.wake()

@@ -80,9 +80,7 @@ def attach(request: FromSession) -> Response:
 
 @router.post("/setup/upload")
 def upload(request: FromSession) -> Response:
-    request.session.upload = file = request.upload("file")
-    with file.reading() as path:
-        look_at(path)
+    file = request.hold_task_file()
     return request.go(f"setup/file?upload={file.id}")
 
 

@@ -47,9 +47,7 @@ def import_form(request: FromManager) -> Response:
 
 @router.post("/import/upload")
 def upload(request: FromManager) -> Response:
-    request.session.upload = file = request.upload("file")
-    with file.reading() as path:
-        look_at(path)
+    file = request.hold_task_file()
     return request.go(f"import?upload={file.id}")
 
 
