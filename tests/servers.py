@@ -92,6 +92,9 @@ class PostgresServer:
         login = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256"]
         self._run("initdb", "--pgdata=data", "--encoding=UTF8", "--no-sync", *login)
 
+    def url(self, database="postgres"):
+        return f"postgresql://postgres:{self._password}@127.0.0.1:{self.port}/{database}"
+
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
         self._run("pg_ctl", "start", "--pgdata=data", "--log=log", "-o", options)

@@ -115,8 +115,7 @@ def test_a_manager_adjudicates_and_routes_by_hand_on_postgresql_and_redis_behind
     postgres = PostgresServer(PASSWORD)
     postgres.start()
     lab.callback(postgres.remove)
-    url = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{postgres.port}/postgres"
-    monkeypatch.setenv("ACAL_DATABASE_URL", url)
+    monkeypatch.setenv("ACAL_DATABASE_URL", postgres.url())
     monkeypatch.setenv("REDIS_URL", redis.url)
     lab.start(4, ["one", "two"], irr_percent=100, irr_annotators=2, **QUICK)
     answers = {"one": ["Neutral"] * 4, "two": ["Neutral", None, "Pointed", "Pointed"]}

@@ -54,8 +54,7 @@ def postgres(request, monkeypatch):
         return
     server = PostgresServer(PASSWORD)
     server.start()
-    url = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{server.port}/postgres"
-    monkeypatch.setenv("ACAL_DATABASE_URL", url)
+    monkeypatch.setenv("ACAL_DATABASE_URL", server.url())
     yield server
     server.remove()
 

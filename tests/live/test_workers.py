@@ -33,7 +33,7 @@ def test_workers_need_no_shared_disk_and_one_can_be_killed(
     postgres = PostgresServer(PASSWORD)
     postgres.start()
     lab.callback(postgres.remove)
-    url = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{postgres.port}/postgres"
+    url = postgres.url()
     monkeypatch.setenv("ACAL_DATABASE_URL", url)
     monkeypatch.setenv("REDIS_URL", redis.url)
     lab.create(40)

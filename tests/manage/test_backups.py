@@ -116,7 +116,7 @@ def test_postgresql_takes_a_backup_gives_it_back_and_waits_for_a_lock(acal, home
     server = PostgresServer(PASSWORD)
     server.start()
     try:
-        url = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{server.port}/postgres"
+        url = server.url()
         monkeypatch.setenv("ACAL_DATABASE_URL", url)
         run(acal, "restore", "sqlite.zip", "--yes")
         assert database_check(acal)["ok"]

@@ -41,7 +41,7 @@ def postgres():
 @pytest.fixture
 def url(postgres):
     postgres.execute(f"CREATE DATABASE {(name := f'acal_{uuid.uuid4().hex}')}")
-    return f"postgresql://postgres:{PASSWORD}@127.0.0.1:{postgres.port}/{name}"
+    return postgres.url(name)
 
 
 @pytest.fixture
