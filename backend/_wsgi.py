@@ -11,14 +11,14 @@ from label_studio_ml.model import LabelStudioMLManager
 from starlette.exceptions import HTTPException
 from werkzeug.serving import make_server
 
+from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.learning import serving
+from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
-from acal.jobs.jobs import own_workspace
-from acal.learning import serving
 from acal.logs import start_logging
-from acal.server.limits import MOST_MEGABYTES, MOST_OPEN_MEGABYTES, require_modest_json, too_large
-from acal.server.listening import open_port
-from acal.server.throttle import BackendPassword, password_wanted
-from acal.workspace.project import AttachedProject
+from acal.web.limits import MOST_MEGABYTES, MOST_OPEN_MEGABYTES, require_modest_json, too_large
+from acal.web.listening import open_port
+from acal.web.throttle import BackendPassword, password_wanted
 
 if __package__:
     from backend.model import AcalBackend

@@ -9,8 +9,8 @@ from typing import Any
 
 from label_studio_ml.model import LabelStudioMLBase
 
-from acal.jobs.jobs import own_workspace
-from acal.learning import serving
+from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.learning import serving
 
 
 class AcalBackend(LabelStudioMLBase):  # type: ignore[misc]

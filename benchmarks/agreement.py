@@ -15,10 +15,10 @@ import krippendorff
 import numpy as np
 import pandas as pd
 
+from acal.analysis.agreement import measure_agreement
+from acal.analysis.coefficients import krippendorff_alpha
 from acal.data.annotations import Annotations
 from acal.data.questions import Question, Scale
-from acal.metrics.agreement import measure_agreement
-from acal.metrics.coefficients import krippendorff_alpha
 from benchmarks.commands import run_acal
 from benchmarks.datasets import load
 from benchmarks.tables import hardware, publish, table

@@ -13,21 +13,21 @@ import numpy as np
 import pandas as pd
 
 import acal
+from acal.analysis.breakdown import by_item
+from acal.analysis.coefficients import krippendorff_alpha
+from acal.analysis.distributions import js_divergence, soft_labels
 from acal.analysis.estimates import Estimator
 from acal.analysis.precision import measure_precision
 from acal.analysis.splitting import split_team
 from acal.data.annotations import Annotations, Indices, Votes
-from acal.metrics.breakdown import by_item
-from acal.metrics.coefficients import krippendorff_alpha
-from acal.metrics.distributions import js_divergence, soft_labels
 from acal.model.perspective import Posterior, fit_perspectives
 from acal.model.spec import ModelSpec
-from acal.report.selections import contested_first
-from acal.simulation.experiment import DEFAULT, Protocol, Subset
-from acal.simulation.replay import rounds
+from acal.routing.simulation.experiment import DEFAULT, Protocol, Subset
+from acal.routing.simulation.replay import rounds
+from acal.web.report.selections import contested_first
 from benchmarks.replays import Bench, run_tables
 from benchmarks.tables import hardware, publish, table
-from benchmarks.teams import Team
+from tests.analysis.teams import Team
 
 FIRST_SEED = 1_000
 """The thresholds were set on seeds below it."""

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
+from acal.analysis.careless import screen_annotators
 from acal.data.annotations import Annotations, Indices, Mask, Vectors, Votes
-from acal.metrics.careless import screen_annotators
 from acal.model.embeddings import Embedder
 from acal.model.spec import ModelSpec
 from benchmarks.datasets import load

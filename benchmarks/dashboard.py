@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 
 from fastapi.testclient import TestClient
 
-from acal.loop.cycle import Pacing, plan
-from acal.server.app import create_app
-from acal.workspace.project import AttachedProject
-from acal.workspace.workspace import Workspace
-from benchmarks.stored_campaign import answer_tasks, stored_campaign, train_model
+from acal.campaign.loop.cycle import Pacing, plan
+from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.workspace.workspace import Workspace
+from acal.web.app import create_app
 from benchmarks.tables import hardware, publish, table
+from tests.campaign.stored_campaign import answer_tasks, stored_campaign, train_model
 
 TASKS, PEOPLE, REPEATS = 20_000, 100, 3
 _STAGES = (0, 300, 1000, 3000, 18_000)

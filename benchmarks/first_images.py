@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
-from acal.demo.image_sample import CONFIG, poster
-from acal.learning.embedding import pool_embeddings
+from acal.campaign.learning.embedding import pool_embeddings
+from acal.cli.demo.image_sample import CONFIG, poster
 from benchmarks.live_campaign import live_campaign
 from benchmarks.scale import seconds_until
 from benchmarks.tables import hardware, publish, table

@@ -21,14 +21,14 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from acal.demo.processes import free_port
-from acal.server.gateway.serving import serving_gateway
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.processes import free_port
 from acal.store.annotators import Status
 from acal.store.assignments import Offer, State
 from acal.store.projects import Project
 from acal.store.rows import now
 from acal.store.tasks import Task
-from acal.workspace.workspace import Workspace
+from acal.web.gateway.serving import serving_gateway
 from benchmarks.tables import hardware, publish, table
 
 ANNOTATORS, SECONDS, SECONDS_AN_ANSWER = 100, 40, 10

@@ -13,16 +13,16 @@ from statistics import median
 
 import httpx
 
-from acal.demo.accounts import Account
-from acal.demo.local_studio import local_studio
-from acal.demo.processes import free_port, running
-from acal.demo.sample import sample_script
-from acal.manage.attaching import attach, create_project
-from acal.manage.importing import import_tasks
-from acal.manage.joining import open_joining
-from acal.settings.joining import Terms
-from acal.views.joining import join_status
-from acal.workspace.workspace import Workspace
+from acal.campaign.manage.attaching import attach, create_project
+from acal.campaign.manage.importing import import_tasks
+from acal.campaign.manage.joining import open_joining
+from acal.campaign.settings.joining import Terms
+from acal.campaign.views.joining import join_status
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.accounts import Account
+from acal.cli.demo.local_studio import local_studio
+from acal.cli.demo.processes import free_port, running
+from acal.cli.demo.sample import sample_script
 from benchmarks.gateway import ANSWER, CONFIG
 from benchmarks.tables import hardware, publish
 

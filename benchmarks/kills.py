@@ -19,15 +19,15 @@ from pathlib import Path
 
 import httpx
 
+from acal.campaign.loop.cycle import run_pass
+from acal.campaign.manage.attaching import attach, create_project
+from acal.campaign.manage.roster import add_annotators
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.accounts import Account
+from acal.cli.demo.local_studio import local_studio
+from acal.cli.demo.processes import Process, free_port, running
+from acal.cli.demo.sample import sample_script
 from acal.data.label_config import chosen_values
-from acal.demo.accounts import Account
-from acal.demo.local_studio import local_studio
-from acal.demo.processes import Process, free_port, running
-from acal.demo.sample import sample_script
-from acal.loop.cycle import run_pass
-from acal.manage.attaching import attach, create_project
-from acal.manage.roster import add_annotators
-from acal.workspace.workspace import Workspace
 from benchmarks.live_campaign import made_up_text
 from benchmarks.tables import hardware, publish, table
 

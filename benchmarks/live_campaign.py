@@ -13,14 +13,14 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from acal.demo.accounts import Account
-from acal.demo.local_studio import local_studio
-from acal.demo.processes import Process, free_port, running
-from acal.demo.sample import sample_script
-from acal.manage.attaching import attach, create_project
-from acal.manage.roster import add_annotators
-from acal.workspace.project import AttachedProject
-from acal.workspace.workspace import Workspace
+from acal.campaign.manage.attaching import attach, create_project
+from acal.campaign.manage.roster import add_annotators
+from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.accounts import Account
+from acal.cli.demo.local_studio import local_studio
+from acal.cli.demo.processes import Process, free_port, running
+from acal.cli.demo.sample import sample_script
 
 TEAM = 100
 ANSWERS_A_SECOND = 2

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from acal.analysis.distributions import js_divergence, soft_labels
 from acal.data.annotations import Annotations, Floats, Indices, Mask
 from acal.formats.reading import read
-from acal.metrics.distributions import js_divergence, soft_labels
 from acal.model.embeddings import Embedder
 from acal.model.language import in_english
 from acal.model.spec import AUTO, ModelSpec

@@ -19,10 +19,10 @@ import torch
 import transformers as t
 from PIL import Image
 
+from acal.analysis.distributions import js_divergence
 from acal.data.annotations import Floats, Text, Votes
 from acal.data.fields import MediaField, TextField
 from acal.data.questions import Question
-from acal.metrics.distributions import js_divergence
 from acal.model.embeddings import Embedder
 from acal.model.exported.folder import read_model, write_model
 from acal.model.exported.team import TeamHead

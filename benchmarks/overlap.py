@@ -12,10 +12,17 @@ from acal.files import write_text
 from acal.formats.judges import judges_for
 from acal.formats.reading import read
 from acal.model.spec import ModelSpec
-from acal.simulation import measures
-from acal.simulation.experiment import DEFAULT, Combination, Protocol, Subset, replayable, split
-from acal.simulation.replay import rounds
-from acal.simulation.summary import paired
+from acal.routing.simulation import measures
+from acal.routing.simulation.experiment import (
+    DEFAULT,
+    Combination,
+    Protocol,
+    Subset,
+    replayable,
+    split,
+)
+from acal.routing.simulation.replay import rounds
+from acal.routing.simulation.summary import paired
 from benchmarks.plots import bar_plot
 from benchmarks.replays import Bench, bold_if_clear, relative_change, run_tables
 from benchmarks.tables import PAGES, publish, table

@@ -13,7 +13,7 @@ import numpy as np
 from acal.files import write_text
 from acal.model.embeddings import Embedder
 from acal.model.spec import ModelSpec
-from acal.simulation.summary import paired
+from acal.routing.simulation.summary import paired
 
 
 @dataclass(frozen=True)

@@ -17,16 +17,16 @@ from typing import Any
 import httpx
 import numpy as np
 
+from acal.campaign.manage.attaching import attach
+from acal.campaign.manage.joining import open_joining
+from acal.campaign.settings.joining import Terms
+from acal.campaign.views.joining import join_status
+from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.processes import free_port
+from acal.cli.demo.sample import sample_script
 from acal.data.label_config import chosen_values
-from acal.demo.processes import free_port
-from acal.demo.sample import sample_script
-from acal.manage.attaching import attach
-from acal.manage.joining import open_joining
-from acal.settings.joining import Terms
 from acal.store.annotators import Status
-from acal.views.joining import join_status
-from acal.workspace.project import AttachedProject
-from acal.workspace.workspace import Workspace
 from benchmarks.live_campaign import live_campaign
 from benchmarks.tables import hardware, publish, table
 

@@ -8,11 +8,11 @@ from unittest.mock import patch
 import httpx
 import numpy as np
 
-from acal.learning.serving import request_training
-from acal.loop.cycle import Pacing, run_pass
-from acal.manage.attaching import attach
-from acal.manage.roster import add_annotators
-from acal.views.status import campaign_status
+from acal.campaign.learning.serving import request_training
+from acal.campaign.loop.cycle import Pacing, run_pass
+from acal.campaign.manage.attaching import attach
+from acal.campaign.manage.roster import add_annotators
+from acal.campaign.views.status import campaign_status
 from benchmarks.live_campaign import TEAM, LiveCampaign, live_campaign
 from benchmarks.tables import hardware, publish, table
 

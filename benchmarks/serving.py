@@ -11,9 +11,9 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from acal.jobs.child import Child
-from acal.jobs.jobs import own_workspace
-from acal.learning.serving import request_training
+from acal.campaign.jobs.child import Child
+from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.learning.serving import request_training
 from benchmarks.live_campaign import TEAM, live_campaign, made_up_text
 from benchmarks.scale import seconds_until
 from benchmarks.tables import hardware, publish, table

@@ -10,15 +10,15 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from acal.campaign.loop import cycle
+from acal.campaign.loop.cycle import Pacing
+from acal.campaign.views.results import complete_annotations
+from acal.campaign.views.status import campaign_status
+from acal.campaign.workspace.workspace import Workspace
 from acal.formats.exporting import export
-from acal.loop import cycle
-from acal.loop.cycle import Pacing
 from acal.store.assignments import State
-from acal.views.results import complete_annotations
-from acal.views.status import campaign_status
-from acal.workspace.workspace import Workspace
-from benchmarks.stored_campaign import add_answer, stored_campaign
 from benchmarks.tables import hardware, publish, table
+from tests.campaign.stored_campaign import add_answer, stored_campaign
 
 _TASKS, _PEOPLE, _EACH = 200_000, 100, 5
 

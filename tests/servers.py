@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from acal.demo.accounts import Account
-from acal.demo.processes import free_port
+from acal.cli.demo.accounts import Account
+from acal.cli.demo.processes import free_port
 
 PASSWORD = "test-password-1"
 

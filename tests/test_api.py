@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import acal
-from tests.metrics.examples import even_predictions, from_raters, simulated_raters, write_table
+from tests.analysis.examples import even_predictions, from_raters, simulated_raters, write_table
 
 ANNOTATIONS = from_raters(simulated_raters(0, 3, 30, "abc"), "abc")
 

@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 
+from acal.cli.demo.image_sample import image_script
+from acal.cli.demo.preference_sample import preference_script
+from acal.cli.demo.sample import sample_script
+from acal.cli.demo.script import script_of
 from acal.data.results import chosen_values
-from acal.demo.image_sample import image_script
-from acal.demo.preference_sample import preference_script
-from acal.demo.sample import sample_script
-from acal.demo.script import script_of
 from acal.formats.reading import read
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from acal.demo.sample import sample_script
+from acal.cli.demo.sample import sample_script
 from tests.guides import commands
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from acal.analysis.groups import MOST_GROUPS, attribute_groups
 from acal.data.annotations import Floats, Indices
-from acal.metrics.groups import MOST_GROUPS, attribute_groups
 
 SHUFFLES = 1999
 RISK = 0.05

@@ -9,7 +9,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from acal.analysis import distances
 from acal.analysis.alignment import Alignment, alignments
+from acal.analysis.breakdown import records
+from acal.analysis.coefficients import krippendorff_alpha
+from acal.analysis.distributions import soft_labels
+from acal.analysis.figure import Figure
 from acal.analysis.positions import answer_features
 from acal.analysis.splitting import (
     FEWEST_ANNOTATORS,
@@ -20,11 +25,6 @@ from acal.analysis.splitting import (
 )
 from acal.data.annotations import Annotations, Floats, Indices, Votes
 from acal.data.questions import Question
-from acal.metrics import distances
-from acal.metrics.breakdown import records
-from acal.metrics.coefficients import krippendorff_alpha
-from acal.metrics.distributions import soft_labels
-from acal.metrics.figure import Figure
 
 Finding = Literal["camps", "degree", "alike", "too little data"]
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from acal.analysis.agreement import Agreement, measure_agreement
+from acal.analysis.samples import Sample
+from acal.analysis.spans import SpanAgreement, measure_spans
+from acal.analysis.win_rates import find_contests
 from acal.data.annotations import Annotations
 from acal.data.questions import level_of
-from acal.metrics.agreement import Agreement, measure_agreement
-from acal.metrics.samples import Sample
-from acal.metrics.spans import SpanAgreement, measure_spans
-from acal.metrics.win_rates import find_contests
 
 NOTHING_TO_MEASURE = (
     "There is no agreement to measure: the answers hold no choice, rating, number or span of text. "

@@ -9,17 +9,17 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from acal.analysis.breakdown import records
 from acal.analysis.camps import find_camps
+from acal.analysis.evaluation import Scores, evaluate_votes
+from acal.analysis.groups import MOST_GROUPS, attribute_groups
 from acal.analysis.replacement import FEWEST_ITEMS, PASSING_RATE, Contests, contests, rejected
 from acal.analysis.representation import FAILS, SPEAKS_FOR, representation
+from acal.analysis.samples import Sample, headline_rows
 from acal.data.annotations import Annotations, Floats, Mask, Votes
 from acal.data.judges import Judges
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.metrics.breakdown import records
-from acal.metrics.evaluation import Scores, evaluate_votes
-from acal.metrics.groups import MOST_GROUPS, attribute_groups
-from acal.metrics.samples import Sample, headline_rows
 
 Basis = Sample | Literal["unrouted"]
 """The answers of a test. The unrouted are the random sample, and those from before routing."""

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from acal.analysis.coefficients import krippendorff_alpha
 from acal.analysis.equal_overlap import EqualOverlap, Sample
 from acal.analysis.precision import FEWEST_SHARED_ITEMS, fit_quickly, has_overlap, points, voters
 from acal.data.annotations import Annotations, Votes
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.metrics.coefficients import krippendorff_alpha
 from acal.model.perspective import fit_perspectives
 
 OVERLAPS = (*range(1, 11), 12, 15, 20, 25, 30, 40, 50)

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from acal.analysis import distances
 from acal.data.annotations import Floats, Indices, Votes
-from acal.metrics import distances
 
 MOST_FACTORS = 4
 MOST_LABELS = 8

@@ -2,9 +2,9 @@
 
 import math
 
+from acal.analysis.figure import Z
 from acal.analysis.replacement import FEWEST_ITEMS
 from acal.analysis.splitting import FEWEST_ANNOTATORS, SURE_ANSWERS
-from acal.metrics.figure import Z
 
 TYPICAL_ALPHA = 0.4
 YES_NO_PENALTY = 1.2

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
+from acal.analysis import distances
 from acal.data.annotations import Floats, Indices, Mask, Votes
 from acal.data.questions import Question, as_number
-from acal.metrics import distances
 
 FEWEST_ITEMS = 30
 FALSE_DISCOVERY_RATE = 0.05

@@ -9,11 +9,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from acal.analysis import distances
+from acal.analysis.evaluation import ENOUGH_ANSWERS
+from acal.analysis.figure import Z
 from acal.analysis.replacement import hard_labels, label_values
 from acal.data.annotations import Floats, Indices, Votes
-from acal.metrics import distances
-from acal.metrics.evaluation import ENOUGH_ANSWERS
-from acal.metrics.figure import Z
 
 SPEAKS_FOR, FAILS, UNCLEAR, TOO_FEW = "speaks for", "fails", "unclear", "too few answers"
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
 
+from acal.analysis.comparison import Evaluation, compare_with_prior, evaluate_table, label_prior
+from acal.analysis.distributions import SoftLabelScale
 from acal.api.sources import Source, annotations_of
 from acal.data.annotations import Floats, Text, Votes
 from acal.data.judges import Judges
@@ -17,8 +19,6 @@ from acal.formats.containers.opening import Input
 from acal.formats.judges import judges_for
 from acal.formats.predictions import read_predictions
 from acal.formats.reading import ReadOptions
-from acal.metrics.comparison import Evaluation, compare_with_prior, evaluate_table, label_prior
-from acal.metrics.distributions import SoftLabelScale
 
 if TYPE_CHECKING:
     from acal.model.perspective import Posterior
@@ -116,10 +116,10 @@ def _train_and_score(
     training, test, phrase = _split(votes, texts, seed)
     tested = np.unique(test.item)
 
+    from acal.campaign.settings.file import SettingsFile
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
     from acal.model.training import train
-    from acal.settings.file import SettingsFile
 
     spec = replace(SettingsFile().pretrained(), kind=kind, soft_labels=scale, seed=seed)
     spec = spec.for_language(english=in_english(texts))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
+from acal.analysis.agreement import Agreement
 from acal.analysis.findings import measure_question
+from acal.analysis.samples import Sample
 from acal.api.sources import Source, annotations_of
 from acal.formats.containers.opening import Input
 from acal.formats.judges import judges_for
 from acal.formats.reading import ReadOptions
-from acal.metrics.agreement import Agreement
-from acal.metrics.samples import Sample
 
 # The analyses are imported on use: scipy would slow `acal.agreement`.
 if TYPE_CHECKING:

@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from acal.campaign.judges import PoolJudges
 from acal.campaign.pool import Pool
 from acal.campaign.progress import Progress
+from acal.campaign.settings.fields import CampaignSettings
 from acal.data.annotations import Floats, Indices, Mask, Text, Votes
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import Result
 from acal.errors import AcalError
-from acal.planning.random_sample import in_test_set
-from acal.settings.fields import CampaignSettings
+from acal.routing.random_sample import in_test_set
+from acal.routing.strategies.policy import Policy
 from acal.store.annotators import Annotator, Status
 from acal.store.history import EarlierAnswers
-from acal.strategies.policy import Policy
 
 _WITHOUT_A_QUESTION: dict[str, Any] = {
     "sample_strategy": "information",

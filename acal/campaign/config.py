@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
+from acal.campaign.settings.fields import CampaignSettings
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.settings.fields import CampaignSettings
 from acal.store.store import Store
 
 parse_config = lru_cache(maxsize=64)(LabelConfig.parse)

@@ -13,10 +13,10 @@ from acal.campaign.judges import PoolJudges
 from acal.campaign.pool import Pool
 from acal.campaign.progress import Progress
 from acal.campaign.seats import expected_annotators
+from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.tables import KeptTable
 from acal.data.annotations import Text
 from acal.data.results import Result
-from acal.settings.fields import CampaignSettings
 from acal.store.history import EarlierAnswers
 from acal.store.store import Store
 

@@ -9,7 +9,7 @@ import pandas as pd
 from acal.campaign.campaign import Campaign
 from acal.campaign.snapshot import eligibility, pair_rows, urgent_pairs
 from acal.data.annotations import Indices, Mask
-from acal.planning.random_sample import in_random_sample
+from acal.routing.random_sample import in_random_sample
 from acal.store.assignments import HELD, LAPSED, OPEN, PILOT, Offer, State
 from acal.store.projects import PilotState
 

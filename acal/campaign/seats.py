@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Self
 
-from acal.settings.joining import SurveyQuestion, Terms
+from acal.campaign.settings.joining import SurveyQuestion, Terms
 from acal.store.annotators import Annotator
 from acal.store.parts import UNFINISHED, Part, PartState, Reason
 from acal.store.recovery import Repair

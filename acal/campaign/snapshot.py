@@ -11,10 +11,10 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.pool import Pool
 from acal.data.annotations import Floats, Indices, Mask
 from acal.data.questions import NO, YES, Question
+from acal.routing.strategies.snapshot import Pairs, PairState, Snapshot
 from acal.store.annotators import Annotator, Status
 from acal.store.assignments import DONE, MANAGER, State
 from acal.store.rows import now
-from acal.strategies.snapshot import Pairs, PairState, Snapshot
 
 _UNASKED = Question("", (NO, YES))
 """What the planner is given where the config asks no question. It has no votes."""

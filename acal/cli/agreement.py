@@ -66,8 +66,8 @@ def agreement(
     Example: acal agreement export.json --require alpha=0.67
     """
     from acal.analysis.findings import measure_project
+    from acal.analysis.requirements import Requirement
     from acal.cli.agreement_tables import print_findings
-    from acal.metrics.requirements import Requirement
 
     requirements = [Requirement.parse(text) for text in require or ()]
     annotations = with_systems(source.load(), systems)

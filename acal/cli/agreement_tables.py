@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
+from acal.analysis.agreement import Agreement
+from acal.analysis.breakdown import records
+from acal.analysis.figure import Figure
 from acal.analysis.findings import NOTHING_TO_MEASURE, Findings
+from acal.analysis.pairs import ENOUGH_SHARED
+from acal.analysis.spans import SpanAgreement
 from acal.cli.output import print_table, say
-from acal.metrics.agreement import Agreement
-from acal.metrics.breakdown import records
-from acal.metrics.figure import Figure
-from acal.metrics.pairs import ENOUGH_SHARED
-from acal.metrics.spans import SpanAgreement
-from acal.report.numbers import count, decimal, figure, interval, percent
-from acal.report.selections import heat_rows, shortened
-from acal.report.wording import TERMS, verdict
+from acal.web.report.numbers import count, decimal, figure, interval, percent
+from acal.web.report.selections import heat_rows, shortened
+from acal.web.report.wording import TERMS, verdict
 
 ROWS = 10
 

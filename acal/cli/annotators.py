@@ -28,10 +28,10 @@ def add(
 
     Example: acal annotators add annotator-1@example.com annotator-2@example.com
     """
+    from acal.campaign.manage.roster import add_annotators, invite_link, tidy_emails
+    from acal.campaign.views.links import reach_note
+    from acal.campaign.views.status import campaign_status
     from acal.cli.status import describe_cost
-    from acal.manage.roster import add_annotators, invite_link, tidy_emails
-    from acal.views.links import reach_note
-    from acal.views.status import campaign_status
 
     attached = attached_project(project)
     add_annotators(attached, emails, invite=invite)
@@ -58,7 +58,7 @@ def list_annotators(json: JsonFlag = False, project: ProjectOption = None) -> No
 
     Example: acal annotators list --json
     """
-    from acal.views.status import campaign_status
+    from acal.campaign.views.status import campaign_status
 
     people = campaign_status(attached_project(project)).annotators
     if json:
@@ -84,7 +84,7 @@ def link(
 
     Example: acal annotators link annotator-1@example.com --new
     """
-    from acal.manage.links import issue_links
+    from acal.campaign.manage.links import issue_links
 
     for email, address in issue_links(attached_project(project), emails or (), new=new).items():
         say(f"{email}  {address}")
@@ -96,7 +96,7 @@ def pause(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators pause annotator-1@example.com
     """
-    from acal.manage.roster import pause_annotators
+    from acal.campaign.manage.roster import pause_annotators
 
     pause_annotators(attached_project(project), emails)
     say("Paused. Their open work moves on at the loop's next pass.")
@@ -108,7 +108,7 @@ def resume(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators resume annotator-1@example.com
     """
-    from acal.manage.roster import resume_annotators
+    from acal.campaign.manage.roster import resume_annotators
 
     resume_annotators(attached_project(project), emails)
     say("Resumed. They get work at the loop's next pass.")
@@ -120,7 +120,7 @@ def remove(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators remove annotator-1@example.com
     """
-    from acal.manage.roster import remove_annotators
+    from acal.campaign.manage.roster import remove_annotators
 
     remove_annotators(attached_project(project), emails)
     say("Removed. Their answers stay, and their open work moves on at the loop's next pass.")
@@ -149,7 +149,7 @@ def change(
 
     Example: acal annotators set annotator-1@example.com --quota 500 --daily-cap 80
     """
-    from acal.manage.annotators import leave_out, set_limits
+    from acal.campaign.manage.annotators import leave_out, set_limits
 
     given = {"quota": quota, "daily_cap": daily_cap}
     limits = {name: value for name, value in given.items() if value is not None}
@@ -171,7 +171,7 @@ def info(
 
     Example: acal annotators info team.csv
     """
-    from acal.manage.annotators import attach_attributes
+    from acal.campaign.manage.annotators import attach_attributes
 
     say(attach_attributes(attached_project(project), file))
 
@@ -186,7 +186,7 @@ def check(
 
     Example: acal annotators check --json
     """
-    from acal.views.team import screenings
+    from acal.campaign.views.team import screenings
 
     attached = attached_project(project)
     campaign = attached.campaign()
@@ -213,8 +213,8 @@ def erase(
 
     Example: acal annotators erase annotator-1@example.com --yes
     """
-    from acal.loop.cycle import sync
-    from acal.manage.annotators import erase_annotator
+    from acal.campaign.loop.cycle import sync
+    from acal.campaign.manage.annotators import erase_annotator
 
     if not yes:
         raise AcalError(

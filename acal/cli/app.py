@@ -8,7 +8,7 @@ import typer
 from acal.cli import annotators, init, joining, managing, models, running, status, upkeep
 from acal.cli.agreement import agreement
 from acal.cli.camps import camps
-from acal.cli.demo import demo
+from acal.cli.demo.command import demo
 from acal.cli.evaluate import evaluate
 from acal.cli.export import export
 from acal.cli.history import history

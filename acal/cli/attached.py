@@ -9,20 +9,20 @@ from acal.errors import AcalError
 
 if TYPE_CHECKING:
     from acal.analysis.estimates import Estimator
+    from acal.campaign.views.holdout import Holdout
+    from acal.campaign.workspace.project import AttachedProject
     from acal.data.annotations import Annotations
-    from acal.views.holdout import Holdout
-    from acal.workspace.project import AttachedProject
 
 
 def attached_project(project: int | None) -> AttachedProject:
-    from acal.workspace.workspace import Workspace
+    from acal.campaign.workspace.workspace import Workspace
 
     return Workspace().project(project)
 
 
 def synced_project(project: int | None) -> AttachedProject:
     """The project, with every answer given so far if Label Studio can be reached."""
-    from acal.loop.cycle import sync
+    from acal.campaign.loop.cycle import sync
 
     attached = attached_project(project)
     try:
@@ -34,21 +34,21 @@ def synced_project(project: int | None) -> AttachedProject:
 
 
 def attached_annotations(project: int | None, *, complete: bool = False) -> Annotations:
-    from acal.views.results import campaign_annotations, complete_annotations
+    from acal.campaign.views.results import campaign_annotations, complete_annotations
 
     attached = synced_project(project)
     return complete_annotations(attached) if complete else campaign_annotations(attached.campaign())
 
 
 def attached_holdout(project: int | None, question: str | None = None) -> Holdout:
-    from acal.views.holdout import holdout
+    from acal.campaign.views.holdout import holdout
 
     attached = synced_project(project)
     return holdout(attached.campaign(), attached.models, question)
 
 
 def attached_estimators(project: int | None) -> dict[str, Estimator]:
-    from acal.views.holdout import campaign_estimators
+    from acal.campaign.views.holdout import campaign_estimators
 
     attached = attached_project(project)
     return campaign_estimators(attached.campaign(), attached.models)

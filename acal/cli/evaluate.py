@@ -13,10 +13,10 @@ from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
+    from acal.analysis.comparison import Evaluation
+    from acal.analysis.distributions import SoftLabelScale
+    from acal.campaign.views.holdout import Holdout
     from acal.data.judges import Judges
-    from acal.metrics.comparison import Evaluation
-    from acal.metrics.distributions import SoftLabelScale
-    from acal.views.holdout import Holdout
 
 ROWS = 15
 
@@ -105,9 +105,9 @@ def evaluate(
 
 
 def _project_judges(source: Source, files: list[Path] | None) -> "Judges | None":
+    from acal.campaign.views.results import campaign_annotations
     from acal.cli.attached import attached_project
     from acal.formats.judges import judges_for
-    from acal.views.results import campaign_annotations
 
     campaign = attached_project(source.project).campaign()
     if files:
@@ -122,7 +122,7 @@ def score_holdout(
     judges: "Judges | None" = None,
 ) -> "Evaluation":
     """The attached project's model, on the tasks that it never saw."""
-    from acal.metrics.comparison import compare_with_prior
+    from acal.analysis.comparison import compare_with_prior
 
     return compare_with_prior(
         holdout.annotations.votes(question),
@@ -136,9 +136,9 @@ def score_holdout(
 
 
 def _print_scores(result: "Evaluation") -> None:
-    from acal.metrics.evaluation import METRICS
-    from acal.report.numbers import count, decimal
-    from acal.report.wording import PRIOR_SOURCES, TERMS
+    from acal.analysis.evaluation import METRICS
+    from acal.web.report.numbers import count, decimal
+    from acal.web.report.wording import PRIOR_SOURCES, TERMS
 
     scores = result.scores
     say(
@@ -164,8 +164,8 @@ def _print_scores(result: "Evaluation") -> None:
 
 
 def _print_judges(result: "Evaluation") -> None:
-    from acal.report.numbers import count, decimal
-    from acal.report.wording import TERMS
+    from acal.web.report.numbers import count, decimal
+    from acal.web.report.wording import TERMS
 
     if not result.judges:
         return
@@ -181,8 +181,8 @@ def _print_judges(result: "Evaluation") -> None:
 
 
 def _print_people(result: "Evaluation") -> None:
-    from acal.metrics.breakdown import records
-    from acal.report.numbers import count, decimal
+    from acal.analysis.breakdown import records
+    from acal.web.report.numbers import count, decimal
 
     people = result.scores.by_annotator
     order = "the worst-off first" if people["ranked"].any() else "the busiest first"

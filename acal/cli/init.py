@@ -12,8 +12,8 @@ from acal.cli.text_files import text_of
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.manage.importing import Imported
-    from acal.workspace.project import AttachedProject
+    from acal.campaign.manage.importing import Imported
+    from acal.campaign.workspace.project import AttachedProject
 
 TextColumns = Annotated[
     list[str] | None,
@@ -54,12 +54,12 @@ def init(
     Example: acal init --project 12
     """
     from acal.campaign.config import ordered_questions, parse_config
-    from acal.demo.sample import sample_config
-    from acal.manage.attaching import attach
-    from acal.manage.creation import set_up_project
-    from acal.manage.importing import read_tasks
-    from acal.manage.roster import mark_importers
-    from acal.workspace.workspace import Workspace
+    from acal.campaign.manage.attaching import attach
+    from acal.campaign.manage.creation import set_up_project
+    from acal.campaign.manage.importing import read_tasks
+    from acal.campaign.manage.roster import mark_importers
+    from acal.campaign.workspace.workspace import Workspace
+    from acal.cli.demo.sample import sample_config
 
     if (project is None) == (title is None):
         raise AcalError("Give either --project ID to attach a project, or --title T to create one.")
@@ -104,7 +104,7 @@ def import_texts(
 
     Example: acal import comments.csv --text-column body
     """
-    from acal.manage.judges import import_judges
+    from acal.campaign.manage.judges import import_judges
 
     if not (file or judges):
         raise AcalError("There is nothing to import. Give FILE, or --judges with models' labels.")
@@ -116,7 +116,7 @@ def import_texts(
 
 
 def _import(attached: "AttachedProject", path: Path, text_columns: list[str] | None) -> None:
-    from acal.manage.importing import import_tasks, read_tasks
+    from acal.campaign.manage.importing import import_tasks, read_tasks
 
     rows, notes = read_tasks(path, attached.campaign().config, text_columns or ())
     _tell_imported(import_tasks(attached, rows), notes)
@@ -130,10 +130,10 @@ def _tell_imported(imported: "Imported", notes: list[str]) -> None:
 
 
 def _describe(attached: "AttachedProject") -> None:
+    from acal.campaign.views.attention import data_problems
+    from acal.campaign.views.status import campaign_status
     from acal.cli.status import describe_cost
     from acal.store.annotators import Status
-    from acal.views.attention import data_problems
-    from acal.views.status import campaign_status
 
     status = campaign_status(attached)
     questions = [question.name for question in attached.campaign().questions]

@@ -12,7 +12,7 @@ from acal.cli.text_files import text_of
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.manage.pay import Listing
+    from acal.campaign.manage.pay import Listing
 
 app = typer.Typer(
     no_args_is_help=True, help="Let people join by one link.\n\nExample: acal join open terms.toml"
@@ -33,10 +33,10 @@ def open_link(
 
     Example: acal join open terms.toml
     """
-    from acal.manage.joining import open_joining
-    from acal.settings.joining import parse_terms
-    from acal.views.joining import join_status
-    from acal.views.links import reach_note
+    from acal.campaign.manage.joining import open_joining
+    from acal.campaign.settings.joining import parse_terms
+    from acal.campaign.views.joining import join_status
+    from acal.campaign.views.links import reach_note
 
     attached = attached_project(project)
     parsed = parse_terms(text_of(terms), str(terms)) if terms else None
@@ -59,7 +59,7 @@ def close(project: ProjectOption = None) -> None:
 
     Example: acal join close
     """
-    from acal.manage.joining import close_joining
+    from acal.campaign.manage.joining import close_joining
 
     close_joining(attached_project(project))
     say("The join link is closed. `acal join open` opens it again.")
@@ -71,7 +71,7 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal join status --json
     """
-    from acal.views.joining import join_status
+    from acal.campaign.views.joining import join_status
 
     found = join_status(attached_project(project))
     if found is None:
@@ -122,7 +122,7 @@ def pay(
 
     Example: acal join pay --bonuses
     """
-    from acal.manage.pay import list_approvals, list_payout
+    from acal.campaign.manage.pay import list_approvals, list_payout
     from acal.store.payments import PayoutKind
 
     known_ids = text_of(ids) if ids else ""
@@ -135,7 +135,7 @@ def pay(
 
 
 def print_listing(listing: "Listing", if_empty: str) -> None:
-    from acal.report.numbers import count
+    from acal.web.report.numbers import count
 
     print(listing.text, end="")
     if listing.unnamed:
@@ -166,8 +166,8 @@ def checks(
 
     Example: acal checks checks.csv
     """
-    from acal.manage.checks import describe_checks, set_checks
-    from acal.report.numbers import count
+    from acal.campaign.manage.checks import describe_checks, set_checks
+    from acal.web.report.numbers import count
 
     if (file is None) != off:
         raise AcalError("Give either a file of checks, or --off.")

@@ -87,7 +87,7 @@ def _held(source: Source, question: "Question") -> "Judges":
 
 
 def _remove(source: Source, name: str) -> None:
-    from acal.manage.judges import remove_judge
+    from acal.campaign.manage.judges import remove_judge
 
     if source.files:
         raise AcalError("--remove changes the attached project. Leave out FILE.")
@@ -95,7 +95,7 @@ def _remove(source: Source, name: str) -> None:
 
 
 def _print_test(result: "Judging") -> None:
-    from acal.report.numbers import count, decimal
+    from acal.web.report.numbers import count, decimal
 
     compared = "accuracy" if result.score == "accuracy" else "RMSE"
     say(
@@ -121,9 +121,9 @@ def _print_test(result: "Judging") -> None:
 
 
 def _print_judge(result: "JudgeResult") -> None:
+    from acal.analysis.breakdown import records
     from acal.analysis.representation import FAILS, SPEAKS_FOR
-    from acal.metrics.breakdown import records
-    from acal.report.numbers import count, decimal, percent
+    from acal.web.report.numbers import count, decimal, percent
 
     say(f"\n{result.name}. {result.verdict}")
     served, failed = result.named(SPEAKS_FOR), result.named(FAILS)

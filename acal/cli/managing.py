@@ -26,7 +26,7 @@ def pause(project: ProjectOption = None) -> None:
 
     Example: acal pause
     """
-    from acal.manage.steering import pause_routing
+    from acal.campaign.manage.steering import pause_routing
 
     say(pause_routing(attached_project(project)))
 
@@ -36,7 +36,7 @@ def resume(project: ProjectOption = None) -> None:
 
     Example: acal resume
     """
-    from acal.manage.steering import resume_routing
+    from acal.campaign.manage.steering import resume_routing
 
     say(resume_routing(attached_project(project)))
 
@@ -52,8 +52,8 @@ def change(
 
     Example: acal set budget=2000 annotator_strategy=panel --dry-run
     """
-    from acal.manage.steering import change_settings, try_settings
-    from acal.settings.file import as_typed
+    from acal.campaign.manage.steering import change_settings, try_settings
+    from acal.campaign.settings.file import as_typed
 
     attached = attached_project(project)
     if not settings:
@@ -110,7 +110,7 @@ def pay(
 
     Example: acal pay --from 2026-03-01 --to 2026-03-14 -o pay.csv
     """
-    from acal.manage.pay import list_again, list_payout, record_payout
+    from acal.campaign.manage.pay import list_again, list_payout, record_payout
     from acal.store.payments import PayoutKind
 
     if sum((owed, paid is not None, payout is not None, bool(first or last or out or json))) > 1:
@@ -129,10 +129,10 @@ def pay(
 def _show_pay(
     project: int | None, first: str | None, last: str | None, out: Path | None, json: bool
 ) -> None:
+    from acal.analysis.breakdown import records
+    from acal.campaign.views.pay import pay_table, read_day
     from acal.files import replacing
     from acal.formats.spreadsheet import write_csv
-    from acal.metrics.breakdown import records
-    from acal.views.pay import pay_table, read_day
 
     days = read_day(first), read_day(last)
     attached = synced_project(project)

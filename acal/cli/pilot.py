@@ -20,7 +20,7 @@ def pilot(
 
     Example: acal pilot 30
     """
-    from acal.manage.steering import end_pilot, start_pilot
+    from acal.campaign.manage.steering import end_pilot, start_pilot
 
     if end and tasks:
         raise AcalError("Give either a number of tasks to start a pilot, or --end.")

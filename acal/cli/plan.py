@@ -13,7 +13,7 @@ from acal.files import write_text
 
 if TYPE_CHECKING:
     from acal.analysis.plan import Plan
-    from acal.workspace.project import AttachedProject
+    from acal.campaign.workspace.project import AttachedProject
 
 POINTS_A_MARK = 2
 
@@ -63,7 +63,7 @@ def plan(
     annotations = source.load()
     project = None if source.files else attached_project(source.project)
     if project:
-        from acal.views.prospects import campaign_brief
+        from acal.campaign.views.prospects import campaign_brief
 
         brief = campaign_brief(project.campaign(), brief)
     result = make_plan(annotations, brief)
@@ -74,7 +74,7 @@ def plan(
     for line in result.notes:
         note(f"Note: {line}")
     if output:
-        from acal.report.environment import environment
+        from acal.web.report.environment import environment
 
         write_text(output, environment().get_template("plan.html").render(plan=result))
         note(f"Wrote {output}.")
@@ -86,8 +86,8 @@ def plan(
 
 
 def _follow(project: "AttachedProject", result: "Plan", *, apply: bool) -> None:
-    from acal.manage.steering import change_settings
-    from acal.views.prospects import advice_in_practice, follows
+    from acal.campaign.manage.steering import change_settings
+    from acal.campaign.views.prospects import advice_in_practice, follows
 
     if apply and not result.settings:
         raise AcalError("No number of answers is precise enough to apply. Give a wider --margin.")
@@ -99,7 +99,7 @@ def _follow(project: "AttachedProject", result: "Plan", *, apply: bool) -> None:
 
 
 def _print_plan(result: "Plan") -> None:
-    from acal.report.numbers import count, decimal
+    from acal.web.report.numbers import count, decimal
 
     brief, first = result.brief, result.options[0]
     say(

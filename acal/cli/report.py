@@ -13,10 +13,10 @@ from acal.errors import AcalError
 from acal.files import write_text
 
 if TYPE_CHECKING:
+    from acal.analysis.agreement import Sample
+    from acal.analysis.comparison import Evaluation
     from acal.analysis.precision import Precision
     from acal.data.annotations import Annotations
-    from acal.metrics.agreement import Sample
-    from acal.metrics.comparison import Evaluation
 
 
 @with_source
@@ -39,7 +39,7 @@ def report(
     """
     from acal.cli.attached import attached_estimators, attached_pseudonym_key
     from acal.formats.pseudonyms import default_key
-    from acal.report.document import pseudonymised, render_report
+    from acal.web.report.document import pseudonymised, render_report
 
     inputs = (*(source.files or ()), source.items, source.annotator_info, predictions)
     if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
@@ -67,8 +67,8 @@ def report(
 
 
 def _precision(source: Source, annotations: "Annotations") -> "Precision | None":
+    from acal.campaign.views.prospects import campaign_precision
     from acal.cli.attached import attached_project
-    from acal.views.prospects import campaign_precision
 
     project = attached_project(source.project)
     campaign = project.campaign()
@@ -87,8 +87,8 @@ def _evaluations(
     if source.files:
         return []
 
+    from acal.campaign.views.holdout import holdout
     from acal.cli.attached import attached_project
-    from acal.views.holdout import holdout
 
     project, evaluations = attached_project(source.project), []
     for question in annotations.questions:

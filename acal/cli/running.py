@@ -35,11 +35,11 @@ def up(
 
     Example: acal up --port 9090
     """
-    from acal.server.app import create_app
-    from acal.server.dashboard.login import describe_login
-    from acal.server.gateway.serving import serving_gateway
-    from acal.server.listening import open_port, serve
-    from acal.workspace.workspace import Workspace
+    from acal.campaign.workspace.workspace import Workspace
+    from acal.web.app import create_app
+    from acal.web.dashboard.login import describe_login
+    from acal.web.gateway.serving import serving_gateway
+    from acal.web.listening import open_port, serve
 
     os.environ |= {f"ACAL_{k}": str(v) for k, v in (("HOST", host), ("PORT", port)) if v}
     start_logging()
@@ -78,8 +78,8 @@ def worker(
 
     Example: acal worker --queue training
     """
-    from acal.jobs.jobs import own_workspace
-    from acal.jobs.worker import work
+    from acal.campaign.jobs.jobs import own_workspace
+    from acal.campaign.jobs.worker import work
 
     start_logging()
     workspace = own_workspace()
@@ -108,11 +108,11 @@ def route(
 
     Example: acal route --dry-run
     """
-    from acal.learning.turn import learn
-    from acal.loop.cycle import run_pass, sync
-    from acal.loop.preview import preview
+    from acal.campaign.learning.turn import learn
+    from acal.campaign.loop.cycle import run_pass, sync
+    from acal.campaign.loop.preview import preview
+    from acal.campaign.views.status import campaign_status
     from acal.store.database import BusyError
-    from acal.views.status import campaign_status
 
     attached = attached_project(project)
     with attached.locked():
@@ -154,9 +154,9 @@ def train(project: ProjectOption = None) -> None:
 
     Example: acal train
     """
+    from acal.campaign.learning.serving import request_training
+    from acal.campaign.learning.turn import learn
     from acal.cli.attached import synced_project
-    from acal.learning.serving import request_training
-    from acal.learning.turn import learn
 
     attached = synced_project(project)
     with attached.training_locked(wait=3600):

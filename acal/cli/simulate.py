@@ -119,11 +119,11 @@ def simulate(
     from acal.files import write_text
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
-    from acal.simulation import presentation
-    from acal.simulation.experiment import Protocol, combinations
-    from acal.simulation.grid import run_grid
-    from acal.simulation.summary import summarise
-    from acal.strategies.policy import Policy
+    from acal.routing.simulation import presentation
+    from acal.routing.simulation.experiment import Protocol, combinations
+    from acal.routing.simulation.grid import run_grid
+    from acal.routing.simulation.summary import summarise
+    from acal.routing.strategies.policy import Policy
 
     if max_annotations and max_annotations < min_annotations:
         raise AcalError("--max-annotations is below --min-annotations. Raise it, or leave it out.")
@@ -169,8 +169,8 @@ def simulate(
 def _model_spec(
     model: ModelName | None, soft_labels: SoftLabelName | None, *, plain: bool, paper: bool
 ) -> "ModelSpec":
+    from acal.campaign.settings.file import SettingsFile
     from acal.model.spec import ModelSpec
-    from acal.settings.file import SettingsFile
 
     kind = model.value if model else "tinybert" if paper else ModelSpec.kind
     scale = soft_labels.value if soft_labels else "softmax" if paper else ModelSpec.soft_labels

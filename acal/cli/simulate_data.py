@@ -10,9 +10,9 @@ from acal.errors import AcalError
 from acal.formats.history import history_for, history_texts
 from acal.formats.judges import judges_for
 from acal.model.trained import is_blank
-from acal.simulation.experiment import ORACLE, PASSIVE, Combination, Subset, replayable
-from acal.strategies.policy import Policy
-from acal.strategies.registry import needs_embeddings
+from acal.routing.simulation.experiment import ORACLE, PASSIVE, Combination, Subset, replayable
+from acal.routing.strategies.policy import Policy
+from acal.routing.strategies.registry import needs_embeddings
 
 
 def replayed_data(

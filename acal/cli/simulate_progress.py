@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from acal.cli.output import note, stderr
-from acal.simulation.experiment import Combination
-from acal.simulation.grid import Observer
-from acal.simulation.replay import Record
+from acal.routing.simulation.experiment import Combination
+from acal.routing.simulation.grid import Observer
+from acal.routing.simulation.replay import Record
 
 
 class _Bar(Observer):

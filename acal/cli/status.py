@@ -7,8 +7,8 @@ from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from acal.views.status import CampaignStatus
-    from acal.workspace.project import AttachedProject
+    from acal.campaign.views.status import CampaignStatus
+    from acal.campaign.workspace.project import AttachedProject
 
 
 def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
@@ -16,9 +16,9 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal status --json
     """
-    from acal.views.pace import recent_pace
-    from acal.views.pilot import is_at_pilot, pilot_progress
-    from acal.views.status import campaign_status
+    from acal.campaign.views.pace import recent_pace
+    from acal.campaign.views.pilot import is_at_pilot, pilot_progress
+    from acal.campaign.views.status import campaign_status
 
     attached = attached_project(project)
     found = campaign_status(attached, with_precision=True)
@@ -64,7 +64,7 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
 def describe_cost(attached: "AttachedProject", found: "CampaignStatus | None" = None) -> None:
     """What the campaign will cost; for a team of typical size while there is none."""
-    from acal.views.outlook import campaign_outlook
+    from acal.campaign.views.outlook import campaign_outlook
 
     outlook = campaign_outlook(attached.campaign())
     for line in (str(outlook), *outlook.cautions):

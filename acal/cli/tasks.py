@@ -24,7 +24,7 @@ def show(task: TaskId, json: JsonFlag = False, project: ProjectOption = None) ->
 
     Example: acal tasks show 12
     """
-    from acal.views.tasks import task_detail
+    from acal.campaign.views.tasks import task_detail
 
     found = task_detail(attached_project(project), task)
     if json:
@@ -73,10 +73,10 @@ def search(
 
     Example: acal tasks search --meaning a veiled threat --prioritise
     """
-    from acal.learning.embedding import embed_for_search
-    from acal.manage import assigning
-    from acal.views import search as find
-    from acal.views.tasks import task_lines
+    from acal.campaign.learning.embedding import embed_for_search
+    from acal.campaign.manage import assigning
+    from acal.campaign.views import search as find
+    from acal.campaign.views.tasks import task_lines
 
     phrase = " ".join(words or ()).strip()
     if bool(phrase) == bool(label) or (meaning and label):
@@ -114,7 +114,7 @@ def prioritise(
 
     Example: acal tasks prioritise 12 40
     """
-    from acal.manage import assigning
+    from acal.campaign.manage import assigning
 
     say(assigning.prioritise(attached_project(project), tasks, not undo))
 
@@ -129,7 +129,7 @@ def assign(
 
     Example: acal tasks assign 12 annotator-1@example.com
     """
-    from acal.manage import assigning
+    from acal.campaign.manage import assigning
 
     say(assigning.assign(attached_project(project), task, emails))
 
@@ -144,7 +144,7 @@ def withdraw(
 
     Example: acal tasks withdraw 12 annotator-1@example.com
     """
-    from acal.manage import assigning
+    from acal.campaign.manage import assigning
 
     say(assigning.withdraw(attached_project(project), task, emails or ()))
 
@@ -155,8 +155,8 @@ def queue(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal tasks queue --json
     """
-    from acal.views.review import review
-    from acal.views.tasks import task_lines
+    from acal.campaign.views.review import review
+    from acal.campaign.views.tasks import task_lines
 
     attached = attached_project(project)
     campaign = attached.campaign()
@@ -192,8 +192,8 @@ def decide(
 
     Example: acal tasks decide 12 Neutral
     """
-    from acal.manage import adjudicating
-    from acal.views.final_labels import questions_to_decide
+    from acal.campaign.manage import adjudicating
+    from acal.campaign.views.final_labels import questions_to_decide
 
     if bool(labels) + disagreement + undo != 1:
         raise AcalError("Give exactly one of: a label, --disagreement, --undo.")
@@ -221,7 +221,7 @@ def discard(tasks: TaskIds, project: ProjectOption = None) -> None:
 
     Example: acal tasks discard 12
     """
-    from acal.manage import adjudicating
+    from acal.campaign.manage import adjudicating
 
     say(adjudicating.discard(attached_project(project), tasks))
 
@@ -232,7 +232,7 @@ def restore(tasks: TaskIds, project: ProjectOption = None) -> None:
 
     Example: acal tasks restore 12
     """
-    from acal.manage import adjudicating
+    from acal.campaign.manage import adjudicating
 
     say(adjudicating.restore(attached_project(project), tasks))
 

@@ -18,8 +18,8 @@ def doctor(json: JsonFlag = False) -> None:
 
     Example: acal doctor
     """
-    from acal.manage.diagnosis import diagnose
-    from acal.workspace.workspace import Workspace
+    from acal.campaign.manage.diagnosis import diagnose
+    from acal.campaign.workspace.workspace import Workspace
 
     checks = []
     for check in diagnose(Workspace()):
@@ -37,8 +37,8 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> 
 
     Example: acal backup acal-backup.zip
     """
-    from acal.manage.backups import back_up
-    from acal.workspace.workspace import Workspace
+    from acal.campaign.manage.backups import back_up
+    from acal.campaign.workspace.workspace import Workspace
 
     back_up(Workspace(), file)
     say(f"Wrote {file}. It names your annotators, so keep it private. Back up Label Studio too.")
@@ -51,8 +51,8 @@ def restore(
 
     Example: acal restore acal-backup.zip --yes
     """
-    from acal.manage import backups
-    from acal.workspace.workspace import Workspace
+    from acal.campaign.manage import backups
+    from acal.campaign.workspace.workspace import Workspace
 
     if not yes:
         raise AcalError("This replaces acal's database and acal.toml. Repeat it with --yes.")
@@ -82,7 +82,7 @@ def rekey(
 
     Example: acal rekey --yes
     """
-    from acal.manage import rekeying
+    from acal.campaign.manage import rekeying
 
     if keep:
         rekeying.keep_key(attached_project(project))
@@ -107,7 +107,7 @@ def detach(
 
     Example: acal detach --project 12
     """
-    from acal.manage import detaching
+    from acal.campaign.manage import detaching
 
     attached = attached_project(project)
     say(detaching.detach(attached, discard_drafts=discard_drafts))

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from acal.analysis.samples import version_rows
 from acal.data.annotations import Annotations
 from acal.formats.columns import ATTRIBUTE_PREFIX
 from acal.formats.dataset import Dataset, totals
 from acal.formats.publishing.card_figures import figure_sections
 from acal.formats.publishing.card_people import people_sections
 from acal.formats.publishing.markdown import escape, table
-from acal.metrics.samples import version_rows
 
 _COLUMNS = {
     "item_id": "The item.",

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from acal.analysis.privacy import SMALLEST_GROUP
+from acal.analysis.samples import version_rows
 from acal.data.annotations import PAIR, Annotations
 from acal.data.items import DATA_PREFIX
 from acal.data.judges import Judges
@@ -20,8 +22,6 @@ from acal.formats.pseudonyms import pseudonyms
 from acal.formats.publishing.attributes import common_attributes
 from acal.formats.publishing.data_columns import data_columns, source_ids
 from acal.formats.text_columns import find_text_columns
-from acal.metrics.privacy import SMALLEST_GROUP
-from acal.metrics.samples import version_rows
 
 if TYPE_CHECKING:
     from acal.analysis.estimates import Estimator

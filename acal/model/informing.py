@@ -7,7 +7,7 @@ from acal.data.annotations import Floats
 from acal.data.judges import Judges
 from acal.model.heads import Head
 from acal.model.perspective import Posterior
-from acal.strategies.snapshot import Snapshot
+from acal.routing.strategies.snapshot import Snapshot
 
 
 def inform(

@@ -17,13 +17,13 @@ import numpy as np
 from acal.model.crowd import normal_crowd
 from acal.model.effects import Ballots, ItemEffects
 
+from acal.analysis.distributions import js_divergence, soft_labels
 from acal.formats.reading import read
-from acal.metrics.distributions import js_divergence, soft_labels
 from acal.model.embeddings import Embedder
 from acal.model.spec import ModelSpec
-from acal.simulation import measures
-from acal.simulation.experiment import Combination, Protocol, replayable, split
-from acal.simulation.replay import rounds
+from acal.routing.simulation import measures
+from acal.routing.simulation.experiment import Combination, Protocol, replayable, split
+from acal.routing.simulation.replay import rounds
 
 ANSWERS = {
     "dices-350": 10,

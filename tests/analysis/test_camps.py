@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from acal.analysis.camps import find_camps
-from benchmarks.teams import Team
-from tests.metrics.examples import from_raters
+from tests.analysis.examples import from_raters
+from tests.analysis.teams import Team
 
 
 def members(annotations, truth):

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import acal
-from benchmarks.teams import Team
-from tests.metrics.examples import from_raters, simulated_raters
+from tests.analysis.examples import from_raters, simulated_raters
+from tests.analysis.teams import Team
 
 
 def labels_of(**models):

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import acal
+from acal.analysis.distributions import soft_labels
 from acal.analysis.precision import measure_precision
 from acal.analysis.reach import alpha_margin, what_it_can_show
 from acal.cli.app import main
-from acal.metrics.distributions import soft_labels
 from acal.model.perspective import Posterior, fit_perspectives
-from benchmarks.teams import Team
-from tests.metrics.examples import from_raters, write_table
+from tests.analysis.examples import from_raters, write_table
+from tests.analysis.teams import Team
 
 TEAM = Team((12,), items=300, strictness=0.4)
 

@@ -2,11 +2,11 @@ import pandas as pd
 import pytest
 
 from acal.campaign import tables
+from acal.campaign.views.results import campaign_annotations, complete_annotations
+from acal.campaign.workspace.workspace import Workspace
 from acal.store.assignments import State
 from acal.store.rows import now
-from acal.views.results import campaign_annotations, complete_annotations
-from acal.workspace.workspace import Workspace
-from benchmarks.stored_campaign import add_answer, answer_tasks, stored_campaign
+from tests.campaign.stored_campaign import add_answer, answer_tasks, stored_campaign
 
 
 @pytest.mark.parametrize("saving", [False, True])

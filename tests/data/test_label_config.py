@@ -1,8 +1,8 @@
 import pytest
 
+from acal.cli.demo.sample import sample_config
 from acal.data.label_config import LabelConfig, chosen_values
 from acal.data.questions import Question
-from acal.demo.sample import sample_config
 from acal.errors import AcalError
 
 RICH = LabelConfig.parse(

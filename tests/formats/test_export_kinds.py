@@ -12,8 +12,8 @@ from acal.errors import AcalError
 from acal.formats.exporting import FORMATS, export
 from acal.formats.publishing.masking import Masker
 from acal.formats.reading import read
+from tests.analysis.examples import from_raters
 from tests.data.results import config, options, part, span
-from tests.metrics.examples import from_raters
 
 CAROL, DAN = "carol.smith@example.com", "dan@example.com"
 TYPED = "Ask Carol Smith:\nstranger@example.org, +44 20 7946 0958"

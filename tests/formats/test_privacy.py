@@ -16,8 +16,8 @@ from acal.errors import AcalError
 from acal.formats.exporting import FORMATS, export
 from acal.formats.judges import judges_for
 from acal.formats.reading import read, refine
-from acal.report.document import pseudonymised, render_report
-from tests.metrics.examples import from_raters
+from acal.web.report.document import pseudonymised, render_report
+from tests.analysis.examples import from_raters
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None)
 WORDS = [

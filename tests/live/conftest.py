@@ -1,7 +1,7 @@
 import pytest
 
-from acal.demo.local_studio import local_studio
-from acal.demo.processes import free_port
+from acal.cli.demo.local_studio import local_studio
+from acal.cli.demo.processes import free_port
 from tests.live.lab import Lab
 from tests.servers import RedisServer, StudioServer, chromium
 

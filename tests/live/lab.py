@@ -10,14 +10,14 @@ from contextlib import ExitStack
 from functools import cached_property
 from unittest.mock import patch
 
+from acal.campaign.loop import cycle
+from acal.campaign.loop.cycle import Pacing, run_pass
+from acal.campaign.settings.fields import Deployment
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.processes import free_port, running
+from acal.cli.demo.sample import sample_script
 from acal.data.label_config import chosen_values
-from acal.demo.processes import free_port, running
-from acal.demo.sample import sample_script
-from acal.loop import cycle
-from acal.loop.cycle import Pacing, run_pass
-from acal.settings.fields import Deployment
 from acal.store.annotators import Status
-from acal.workspace.workspace import Workspace
 from tests.servers import PASSWORD, wait_for
 
 CONFIG = """<View><Text name="text" value="$text"/>

@@ -9,11 +9,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from acal.demo.processes import free_port, running
-from acal.learning.turn import learn
-from acal.loop import sharing
-from acal.studio.backends import Backends
-from acal.studio.connection import UnavailableError
+from acal.campaign.learning.turn import learn
+from acal.campaign.loop import sharing
+from acal.cli.demo.processes import free_port, running
+from acal.labelstudio.backends import Backends
+from acal.labelstudio.connection import UnavailableError
 from tests.live.lab import SAMPLE, TEXTS, tone
 from tests.servers import wait_for
 

@@ -4,7 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
-from acal.demo.accounts import Account
+from acal.cli.demo.accounts import Account
 from tests.live.lab import TEXTS, email
 from tests.live.manager import Manager, https_proxy
 from tests.servers import PASSWORD, PostgresServer, wait_for

@@ -14,10 +14,10 @@ import pytest
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
+from acal.campaign.loop import marks
+from acal.cli.demo.processes import free_port
 from acal.data.label_config import chosen_values
-from acal.demo.processes import free_port
-from acal.loop import marks
-from acal.server.gateway.serving import serving_gateway
+from acal.web.gateway.serving import serving_gateway
 from tests.data.test_templates import NAMES, template
 from tests.live.lab import email
 

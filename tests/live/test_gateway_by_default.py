@@ -6,8 +6,8 @@ import socket
 import httpx
 import pytest
 
-from acal.demo.accounts import Account
-from acal.demo.processes import free_port
+from acal.cli.demo.accounts import Account
+from acal.cli.demo.processes import free_port
 from acal.errors import AcalError
 from tests.live.gateway.visitors import Visitor
 from tests.live.lab import email

@@ -2,10 +2,10 @@ import pytest
 from PIL import Image
 
 from acal import load_model
-from acal.learning.serving import predict
-from acal.views.content import skipped_images
+from acal.campaign.learning.serving import predict
+from acal.campaign.views.content import skipped_images
+from tests.labelstudio.test_images import serving
 from tests.model.pictures import file_of, tiny_encoder
-from tests.studio.test_images import serving
 
 CONFIG = """<View><Image name="photo" value="$image"/>
 <Choices name="mood" toName="photo"><Choice value="Warm"/><Choice value="Cold"/></Choices></View>"""

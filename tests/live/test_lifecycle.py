@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
-from acal.manage.access import save_access
-from acal.server.dashboard.login import dashboard_password
-from acal.workspace.workspace import Workspace
-from tests.dashboard.client import PAGES, Dashboard, hidden_fields, words
+from acal.campaign.manage.access import save_access
+from acal.campaign.workspace.workspace import Workspace
+from acal.web.dashboard.login import dashboard_password
 from tests.live.lab import TEXTS, email, tone
 from tests.live.proxy import proxy_to
+from tests.web.dashboard.client import PAGES, Dashboard, hidden_fields, words
 
 PAIR = ("one", "two")
 

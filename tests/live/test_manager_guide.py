@@ -3,8 +3,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from acal.demo.local_studio import local_studio
-from acal.demo.processes import free_port
+from acal.cli.demo.local_studio import local_studio
+from acal.cli.demo.processes import free_port
 from acal.formats.reading import read
 from tests.guides import commands
 from tests.live.lab import TEXTS, Lab, email, tone

@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 
-from acal.demo.local_studio import local_studio
-from acal.demo.processes import free_port
-from acal.loop.erasure import what_remains
-from acal.workspace.workspace import Workspace
+from acal.campaign.loop.erasure import what_remains
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.local_studio import local_studio
+from acal.cli.demo.processes import free_port
 from tests.live.lab import CONFIG, Lab, email, tone
 from tests.live.proxy import proxy_to
 from tests.release.recording import part

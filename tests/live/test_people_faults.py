@@ -4,9 +4,9 @@ import json
 import shutil
 from datetime import timedelta
 
-from acal.demo.accounts import Account
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.accounts import Account
 from acal.store.assignments import State
-from acal.workspace.workspace import Workspace
 from tests.live.lab import CONFIG, TEXTS, email, tone
 from tests.release.recording import WITH_STRANGERS
 from tests.servers import PASSWORD

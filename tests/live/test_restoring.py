@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from acal.demo.accounts import Account
-from acal.workspace.workspace import Workspace
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.accounts import Account
 from tests.live.lab import TEAM, TEXTS, Lab, email, tone
 from tests.live.test_compose import ENV_FILE, ROOT, Stack
 from tests.servers import PASSWORD, PostgresServer, StudioServer

@@ -9,17 +9,17 @@ from datetime import timedelta
 import httpx
 import pytest
 
+from acal.campaign.learning import serving
+from acal.campaign.learning.training import train_version
+from acal.campaign.learning.turn import learn
+from acal.campaign.loop import cycle
+from acal.campaign.loop.delivery import fill_inboxes
+from acal.campaign.loop.mirror import mirror_answers
+from acal.campaign.loop.sync import inboxes
+from acal.campaign.loop.sync.inboxes import sync_inboxes
+from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
-from acal.learning import serving
-from acal.learning.training import train_version
-from acal.learning.turn import learn
-from acal.loop import cycle
-from acal.loop.delivery import fill_inboxes
-from acal.loop.mirror import mirror_answers
-from acal.loop.sync import inboxes
-from acal.loop.sync.inboxes import sync_inboxes
-from acal.studio import connection
-from acal.workspace.workspace import Workspace
+from acal.labelstudio import connection
 from tests.live import victims
 from tests.live.lab import TEAM, tone
 from tests.live.proxy import proxy_to

@@ -1,4 +1,4 @@
-"""The calls of acal/studio against Label Studio's quirks."""
+"""The calls of acal/labelstudio against Label Studio's quirks."""
 
 import json
 import threading
@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from acal.demo.processes import free_port
+from acal.cli.demo.processes import free_port
 from acal.errors import AcalError
-from acal.studio.client import Studio
+from acal.labelstudio.client import Studio
 from tests.live.lab import CONFIG, tone
 from tests.live.proxy import proxy_to
 
@@ -53,7 +53,7 @@ def test_every_create_that_is_replayed_ends_as_exactly_one(studio):
 
 
 def test_a_large_import_is_not_listed_again_but_every_other_change_is(studio, monkeypatch):
-    monkeypatch.setattr("acal.studio.tasks._FEW_CHANGES", 5)
+    monkeypatch.setattr("acal.labelstudio.tasks._FEW_CHANGES", 5)
     client = Studio(studio.url, studio.token)
     project = client.projects.create_once(title="Imported", label_config=CONFIG)
 
@@ -74,7 +74,7 @@ def test_a_large_import_is_not_listed_again_but_every_other_change_is(studio, mo
     client.tasks.update(later, data={"text": "Edited later."})
     (new,) = imported(1)
     assert listed() == {edited, answered, skipped, later, new}
-    monkeypatch.setattr("acal.studio.tasks._FEW_CHANGES", 12)
+    monkeypatch.setattr("acal.labelstudio.tasks._FEW_CHANGES", 12)
     assert len(listed()) == 12
     client.projects.delete(project)
 
@@ -110,7 +110,7 @@ def test_time_moves_on_a_server_that_sends_no_date(release, monkeypatch):
             return datetime.now(tz) + timedelta(hours=1)
 
     with _bare_server(release) as client:
-        monkeypatch.setattr("acal.studio.connection.datetime", Later)
+        monkeypatch.setattr("acal.labelstudio.connection.datetime", Later)
         assert client.projects.all() == []
         assert client.server_time > datetime.now(UTC) + timedelta(minutes=59)
         assert (client.version, client.tells_time) == (release, False)

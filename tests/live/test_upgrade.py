@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from acal.demo.accounts import Account
+from acal.cli.demo.accounts import Account
 from tests.release.recording import HALF_DONE, TEAM, part
 from tests.servers import PASSWORD, PostgresServer
 

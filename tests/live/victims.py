@@ -10,11 +10,11 @@ from pathlib import Path
 import httpx
 from sqlalchemy.orm import Session
 
+from acal.campaign.learning.serving import request_training
+from acal.campaign.learning.turn import learn
+from acal.campaign.loop.cycle import run_pass
+from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
-from acal.learning.serving import request_training
-from acal.learning.turn import learn
-from acal.loop.cycle import run_pass
-from acal.workspace.workspace import Workspace
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload([__name__, "label_studio_sdk.client", "transformers"])

@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from acal.analysis.distributions import js_divergence
 from acal.data.annotations import Votes
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.metrics.distributions import js_divergence
 from acal.model.perspective import fit_perspectives, posterior
 from acal.model.spec import ModelSpec
 from acal.model.training import train

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from acal.analysis.distributions import js_divergence
 from acal.errors import AcalError
-from acal.metrics.distributions import js_divergence
 from acal.model import images
 from acal.model.embeddings import Embedder
 from acal.model.images import ImageEmbedder, decode

@@ -5,11 +5,11 @@ import json
 import pandas as pd
 import pytest
 
-from acal.learning.turn import learn
+from acal.campaign.learning.turn import learn
 from acal.model.language import in_english
 from acal.model.spec import AUTO, MULTILINGUAL, ModelSpec
 from acal.store.tasks import Task
-from benchmarks.stored_campaign import answer_tasks, stored_campaign
+from tests.campaign.stored_campaign import answer_tasks, stored_campaign
 
 
 def numbered(text, count):

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from acal.analysis.distributions import js_divergence
 from acal.data.judges import Judges
 from acal.data.questions import Question
-from acal.metrics.distributions import js_divergence
 from acal.model.heads import estimate_with_judges
 from acal.model.perspective import Posterior, fit_perspectives, judge_trust, priors
 from tests.model.teams import YES_NO, overlap, shares, team

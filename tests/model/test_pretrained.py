@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from acal.analysis.distributions import js_divergence
 from acal.errors import AcalError
-from acal.metrics.distributions import js_divergence
 from acal.model.content.model import Mixture
 from acal.model.embeddings import Embedder
 from acal.model.hub import locate

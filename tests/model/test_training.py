@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from acal.analysis.distributions import js_divergence
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.metrics.distributions import js_divergence
 from acal.model.content import kernel
 from acal.model.spec import ModelSpec
 from acal.model.training import train

@@ -17,8 +17,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from acal.demo.local_studio import local_studio
-from acal.demo.processes import free_port
+from acal.cli.demo.local_studio import local_studio
+from acal.cli.demo.processes import free_port
 from tests.release.recording import HALF_DONE, TEAM, dump_rows, part
 from tests.servers import PostgresServer, StudioServer
 

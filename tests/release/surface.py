@@ -9,13 +9,13 @@ import typer
 
 import acal
 from acal import strategies
+from acal.campaign.settings.fields import CampaignSettings, Deployment
 from acal.cli.app import app
 from acal.formats import exporters
-from acal.server.app import create_app
-from acal.settings.fields import CampaignSettings, Deployment
-from acal.strategies.policy import Policy
-from acal.strategies.registry import annotator_strategy, sample_strategy
-from acal.strategies.snapshot import Pairs, PairState, Snapshot
+from acal.routing.strategies.policy import Policy
+from acal.routing.strategies.registry import annotator_strategy, sample_strategy
+from acal.routing.strategies.snapshot import Pairs, PairState, Snapshot
+from acal.web.app import create_app
 
 _BUILT_IN = {
     sample_strategy: "entropy information least-confident margin random",

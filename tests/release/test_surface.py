@@ -11,13 +11,13 @@ import pandas as pd
 import pytest
 
 import acal
-from acal.demo.processes import free_port
+from acal.campaign.loop import cycle
+from acal.campaign.workspace.workspace import Workspace
+from acal.cli.demo.processes import free_port
 from acal.formats.reading import ReadOptions
-from acal.loop import cycle
-from acal.workspace.workspace import Workspace
-from tests.manage.stored import give, run, underway
+from tests.campaign.stored import give, run, underway
 from tests.release import surface
-from tests.simulation.made_up import long_table
+from tests.routing.simulation.made_up import long_table
 
 __all__ = ["run", "underway"]
 

@@ -7,14 +7,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
+from acal.campaign.views.results import campaign_annotations
+from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.store.annotators import Status
 from acal.store.database import BusyError, Database
 from acal.store.projects import Project
 from acal.store.rows import Row, now
 from acal.store.tasks import Task
-from acal.views.results import campaign_annotations
-from acal.workspace.workspace import Workspace
 
 
 def add_project(database, number):

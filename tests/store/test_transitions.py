@@ -4,7 +4,7 @@ from acal.store import annotators, assignments, projects
 from acal.store.annotators import Status
 from acal.store.assignments import State
 from acal.store.rows import TransitionError
-from tests.manage.stored import fresh, give, pairs, plan
+from tests.campaign.stored import fresh, give, pairs, plan
 
 __all__ = ["fresh"]
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from acal.analysis.distributions import entropy, soft_labels
+from acal.analysis.privacy import smallest_group
 from acal.data.annotations import Indices, Votes
 from acal.errors import AcalError
 from acal.formats.dataset import SPAN_PLACE, Dataset, Format
 from acal.formats.spreadsheet import write_csv
-from acal.metrics.distributions import entropy, soft_labels
-from acal.metrics.privacy import smallest_group
 
 
 def write(dataset: Dataset, path: Path) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from acal.analysis.groups import attribute_groups
+from acal.analysis.privacy import SMALLEST_GROUP
 from acal.formats.cells import as_text
-from acal.metrics.groups import attribute_groups
-from acal.metrics.privacy import SMALLEST_GROUP
 
 
 def common_attributes(people: pd.DataFrame, order: Sequence[str]) -> pd.DataFrame:

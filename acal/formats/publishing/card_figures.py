@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from acal.analysis.agreement import Agreement, measure_agreement
+from acal.analysis.figure import Figure
+from acal.analysis.samples import Measured, Version
+from acal.analysis.spans import SpanAgreement, measure_spans
 from acal.data.annotations import Annotations, Votes
 from acal.formats.publishing.markdown import escape, table
-from acal.metrics.agreement import Agreement, measure_agreement
-from acal.metrics.figure import Figure
-from acal.metrics.samples import Measured, Version
-from acal.metrics.spans import SpanAgreement, measure_spans
 
 
 def figure_sections(annotations: Annotations) -> Iterator[str]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from acal.analysis.groups import attribute_groups
+from acal.analysis.privacy import SMALLEST_GROUP
 from acal.data.annotations import PAIR
 from acal.data.study import Study
 from acal.formats.dataset import Dataset
 from acal.formats.publishing.markdown import escape, table
 from acal.formats.publishing.masking import without_emails
-from acal.metrics.groups import attribute_groups
-from acal.metrics.privacy import SMALLEST_GROUP
 
 _UNKNOWN = "Not recorded."
 

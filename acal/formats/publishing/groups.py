@@ -5,13 +5,13 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.analysis.camps import find_camps
+from acal.analysis.groups import attribute_groups
+from acal.analysis.privacy import SMALLEST_GROUP
 from acal.data.annotations import Annotations
 from acal.errors import AcalError
 from acal.formats.cells import listing
 from acal.formats.columns import lookup
 from acal.formats.dataset import Dataset
-from acal.metrics.groups import attribute_groups
-from acal.metrics.privacy import SMALLEST_GROUP
 
 CAMP = "camp"
 

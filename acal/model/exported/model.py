@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from acal.analysis.distributions import entropy
 from acal.data.annotations import Floats, Text
 from acal.data.fields import MediaField, TextField
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.metrics.distributions import entropy
 from acal.model.content import ContentModel
 from acal.model.exported.team import TeamHead
 

@@ -2,9 +2,9 @@ import threading
 
 import pytest
 
-from acal.demo.processes import free_port
-from acal.server.gateway import pages
-from acal.server.gateway.serving import serving_gateway
+from acal.cli.demo.processes import free_port
+from acal.web.gateway import pages
+from acal.web.gateway.serving import serving_gateway
 from tests.live.gateway.visitors import Visitor
 from tests.live.lab import email
 

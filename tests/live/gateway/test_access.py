@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from acal.server.gateway import guards
-from acal.server.gateway.stream.upstream import Upstream
+from acal.web.gateway import guards
+from acal.web.gateway.stream.upstream import Upstream
 from tests.live.lab import email, tone
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from acal.server.gateway import guards
 from acal.store.rows import now
+from acal.web.gateway import guards
 from tests.live.lab import email, tone
 
 # A GIF of one pixel.

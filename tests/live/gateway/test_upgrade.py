@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from acal.demo.accounts import Account
+from acal.cli.demo.accounts import Account
 from tests.live.lab import email, tone
 from tests.live.test_upgrade import postgres
 from tests.release.record_strangers import CHECKS, STAFF, usual_tone

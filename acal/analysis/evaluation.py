@@ -1,0 +1,202 @@
+"""How well predicted label distributions represent a team, and each person in it.
+
+The six main metrics are those of van der Meer, Falk, Murukannaiah and Liscio (EMNLP 2024).
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from acal.analysis.distributions import (
+    SMALLEST_PROBABILITY,
+    SoftLabelScale,
+    cross_entropy,
+    js_divergence,
+    soft_labels,
+)
+from acal.data.annotations import Floats, Indices, Votes
+from acal.errors import AcalError
+
+ENOUGH_ANSWERS = 20
+"""Nobody is ranked on fewer evaluated answers."""
+
+METRICS = (
+    "f1",
+    "js",
+    "f1_annotator",
+    "js_annotator",
+    "f1_worst",
+    "js_worst",
+    "accuracy",
+    "precision",
+    "recall",
+    "cross_entropy",
+    "cross_entropy_annotator",
+    "cross_entropy_worst",
+)
+
+
+@dataclass(frozen=True)
+class PersonalScores:
+    """The annotator-centric metrics when each person is scored on a prediction of their own."""
+
+    f1_annotator: float
+    js_annotator: float
+    f1_worst: float
+    js_worst: float
+    cross_entropy_annotator: float
+    cross_entropy_worst: float
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One team distribution per item, scored against the team and against each annotator.
+
+    `*_annotator` is the mean over annotators, and `*_worst` the mean over the tenth of them who
+    fare worst on that metric, however few answers they gave.
+    """
+
+    f1: float
+    js: float
+    f1_annotator: float
+    js_annotator: float
+    f1_worst: float
+    js_worst: float
+    accuracy: float
+    precision: float
+    recall: float
+    cross_entropy: float
+    cross_entropy_annotator: float
+    cross_entropy_worst: float
+    personalised: PersonalScores | None
+    items: int
+    annotators: int
+    annotations: int
+    by_annotator: pd.DataFrame = field(compare=False, repr=False)
+    """`annotator_id`, `answers`, `f1`, `js`, `cross_entropy`, `ranked` and `worst_off`.
+
+    People with enough answers to be `ranked` come first, by falling JS; `worst_off` marks the
+    first tenth of those. Personal predictions add `personalised_f1` and so on.
+    """
+
+    def to_dict(self) -> dict[str, Any]:
+        """The metrics by name, with `personalised` if there were personal predictions."""
+        metrics: dict[str, Any] = {name: getattr(self, name) for name in METRICS}
+        if self.personalised:
+            metrics["personalised"] = asdict(self.personalised)
+        return metrics
+
+
+def evaluate_votes(
+    votes: Votes,
+    probabilities: Floats,
+    *,
+    personal: Floats | None = None,
+    scale: SoftLabelScale = "shares",
+) -> Scores:
+    """Score predictions on the items that have votes.
+
+    `probabilities` is items x labels, or one row for all items, as a prior is. `personal` has a
+    row per vote. `scale` is that of the soft labels. A tie, of votes or of probabilities, goes to
+    the label declared first.
+    """
+    if not len(votes):
+        raise AcalError(f"{votes.question.name!r} has no answers to score predictions against.")
+    counts = votes.item_counts()
+    predicted = np.broadcast_to(np.asarray(probabilities, dtype=np.float64), counts.shape)
+    voted = counts.any(axis=1)
+    counts, team = counts[voted], predicted[voted]
+    target = soft_labels(counts, scale)
+    majority, guess = counts.argmax(axis=1), team.argmax(axis=1)
+    precision, recall, f1 = _macro(np.zeros_like(guess), majority, guess, counts.shape[1])
+
+    people, person, answers = np.unique(votes.annotator, return_inverse=True, return_counts=True)
+    each = _score_people(
+        votes, person, predicted.argmax(axis=1)[votes.item], predicted[votes.item, votes.label]
+    )
+    columns, personalised = dict(each), None
+    if personal is not None:
+        own = _score_people(
+            votes, person, personal.argmax(axis=1), personal[np.arange(len(votes)), votes.label]
+        )
+        columns |= {f"personalised_{name}": values for name, values in own.items()}
+        personalised = PersonalScores(**_mean_and_worst(own))
+    return Scores(
+        f1=float(f1[0]),
+        js=float(js_divergence(target, team).mean()),
+        accuracy=float((majority == guess).mean()),
+        precision=float(precision[0]),
+        recall=float(recall[0]),
+        cross_entropy=float(cross_entropy(target, team).mean()),
+        **_mean_and_worst(each),
+        personalised=personalised,
+        items=len(counts),
+        annotators=len(people),
+        annotations=len(votes),
+        by_annotator=_ranking([votes.annotator_ids[at] for at in people], answers, columns),
+    )
+
+
+def _macro(
+    group: Indices, truth: Indices, guess: Indices, labels: int
+) -> tuple[Floats, Floats, Floats]:
+    """Each group's precision, recall and F1, averaged over the labels in its truth or guesses."""
+    cells = (int(group.max()) + 1) * labels
+
+    def tally(cell: Indices) -> Indices:
+        return np.bincount(cell, minlength=cells).reshape(-1, labels)
+
+    true_cell = group * labels + truth
+    true, guessed = tally(true_cell), tally(group * labels + guess)
+    hits = tally(true_cell[truth == guess])
+    present = (true + guessed > 0).sum(axis=1)
+    return (
+        (hits / np.maximum(guessed, 1)).sum(axis=1) / present,
+        (hits / np.maximum(true, 1)).sum(axis=1) / present,
+        (2 * hits / np.maximum(true + guessed, 1)).sum(axis=1) / present,
+    )
+
+
+def _score_people(
+    votes: Votes, person: Indices, guess: Indices, given: Floats
+) -> dict[str, Floats]:
+    """`given` is the probability of each vote's label, which alone settles JS to a one-hot row."""
+    answers = np.bincount(person)
+    p = np.clip(np.asarray(given, dtype=np.float64), 0, 1)
+    log_p = np.log(np.maximum(p, SMALLEST_PROBABILITY))
+    js = np.maximum(math.log(2) + (p * log_p - (1 + p) * np.log1p(p)) / 2, 0)
+    return {
+        "f1": _macro(person, votes.label, guess, len(votes.question.labels))[2],
+        "js": np.bincount(person, js) / answers,
+        "cross_entropy": np.bincount(person, -log_p) / answers,
+    }
+
+
+def _mean_and_worst(each: dict[str, Floats]) -> dict[str, float]:
+    summary = {}
+    for name, values in each.items():
+        worst_first = np.sort(values) if name == "f1" else np.sort(values)[::-1]
+        summary[f"{name}_annotator"] = float(values.mean())
+        summary[f"{name}_worst"] = float(worst_first[: math.ceil(len(values) / 10)].mean())
+    return summary
+
+
+def _ranking(names: list[str], answers: Indices, columns: dict[str, Floats]) -> pd.DataFrame:
+    ranked = answers >= ENOUGH_ANSWERS
+    order = np.lexsort((np.where(ranked, -columns["js"], -answers), ~ranked))
+    # The only person with enough answers is not thereby the worst off.
+    worst_off = math.ceil(ranked.sum() / 10) if ranked.sum() > 1 else 0
+    return pd.DataFrame(
+        {
+            "annotator_id": [names[at] for at in order],
+            "answers": answers[order],
+            **{name: values[order] for name, values in columns.items()},
+            "ranked": ranked[order],
+            "worst_off": np.arange(len(order)) < worst_off,
+        }
+    )

@@ -1,0 +1,106 @@
+"""Which answers the headline figures rest on: one sample, under one version of the instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from acal.data.annotations import Indices, Mask
+from acal.errors import AcalError
+
+if TYPE_CHECKING:
+    from acal.analysis.agreement import Agreement
+    from acal.analysis.spans import SpanAgreement
+
+Sample = Literal["random", "all"]
+Measured = TypeVar("Measured", "Agreement", "SpanAgreement")
+
+
+@dataclass(frozen=True)
+class Version:
+    """One wording of the instructions."""
+
+    numbers: tuple[str, ...]
+    """Its values of `instructions_version`, which an edit of the labelling config moves too."""
+    text: str | None
+
+    def __str__(self) -> str:
+        return ", ".join(self.numbers) or "not recorded"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"version": str(self), "text": self.text}
+
+
+def measure_headline(
+    rows: pd.DataFrame,
+    texts: Mapping[str, str],
+    sample: Sample | None,
+    measure: Callable[[Mask, Sample], Measured],
+) -> Measured:
+    """Measure each version apart, and return the one to quote, which holds all as `versions`.
+
+    Figures pooled over versions would describe instructions that nobody was given.
+    """
+    random, parts = headline_rows(rows, sample), version_rows(rows, texts)
+
+    def on(own: Mask) -> Measured:
+        everything = measure(own, "all")
+        if random is None or not (own & random).any():
+            return everything
+        return replace(measure(own & random, "random"), all=everything)
+
+    if len(parts) < 2:
+        return on(np.ones(len(rows), dtype=bool))
+    found = {version: replace(on(own), instructions=version) for version, own in parts.items()}
+    quoted = headline_version(parts, pd.factorize(rows["item_id"])[0], random)
+    return replace(found[quoted], versions=tuple(found.values()))
+
+
+def version_rows(rows: pd.DataFrame, texts: Mapping[str, str]) -> dict[Version, Mask]:
+    """The oldest first. Numbers that are known to have the same text make one version."""
+    if "instructions_version" not in rows:
+        return {}
+    codes, values = pd.factorize(rows["instructions_version"], use_na_sentinel=False)
+    names = ["" if pd.isna(value) else str(value).removesuffix(".0") for value in values]
+    # Names that are no numbers stay in the order of the rows.
+    numbers = sorted(dict.fromkeys(filter(None, names)), key=lambda n: n.isdecimal() and int(n))
+    alike: dict[tuple[str | None, str], list[str]] = {}
+    for number in numbers:
+        key = texts.get(number), "" if number in texts else number
+        alike[key] = [*alike.pop(key, ()), number]
+    versions = [Version(tuple(own), text) for (text, _), own in alike.items()]
+    if len(versions) > 1 and "" in names:
+        versions.insert(0, Version((), None))
+    return {version: np.isin(names, version.numbers or [""])[codes] for version in versions}
+
+
+def headline_version(parts: Mapping[Version, Mask], items: Indices, among: Mask | None) -> Version:
+    """The latest under which two people answered one item, going by the rows `among`."""
+
+    def evidence(version: Version) -> int:
+        own = parts[version] if among is None else parts[version] & among
+        return min(int(np.bincount(items[own]).max(initial=0)), 2)
+
+    return max(reversed(list(parts)), key=evidence)
+
+
+def headline_rows(rows: pd.DataFrame, sample: Sample | None) -> Mask | None:
+    """The rows of the random sample, or None if all are to count.
+
+    By default it is used where there is one, since routing to dissenters biases the rest.
+    """
+    if sample not in (None, "random", "all"):
+        raise AcalError(f"The sample is 'random' or 'all', not {sample!r}.")
+    random = np.zeros(len(rows), dtype=bool)
+    if "random" in rows:
+        random = rows["random"].astype("boolean").to_numpy(dtype=bool, na_value=False)
+    if sample == "random" and not random.any():
+        raise AcalError(
+            "No answer is marked as part of the random sample. Use --sample all, or a file that "
+            "`acal export` wrote from a project with a random sample."
+        )
+    return random if sample != "all" and random.any() else None

@@ -1,0 +1,244 @@
+"""Agreement on labelled spans of text: F1 between pairs of annotators, and alpha over tokens.
+
+Someone who answered an item and marked nothing counts as having found nothing in it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from acal.analysis.breakdown import locate_pair, records
+from acal.analysis.coefficients import clustered_alpha
+from acal.analysis.figure import NO_OVERLAP, Figure, proportion, undefined
+from acal.analysis.samples import Sample, Version, measure_headline
+from acal.analysis.span_matching import Extent, Tokens, overlapping_matches
+from acal.data.annotations import PAIR, Annotations, Floats
+from acal.data.questions import SpanQuestion
+
+Marks = Mapping[str, set[Extent]]
+"""One person's spans on one item, by label."""
+_Items = Mapping[str, Mapping[str, Marks]]
+
+
+@dataclass(frozen=True)
+class SpanFigures:
+    """For one label, or for all of them together."""
+
+    label: str | None
+    spans: int
+    span_f1: Figure
+    span_f1_overlap: Figure
+    token_alpha: Figure
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Figure)}
+
+    def to_dict(self) -> dict[str, Any]:
+        named = {"label": self.label} if self.label is not None else {}
+        return named | {"spans": self.spans} | {n: f.to_dict() for n, f in self.figures.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class SpanAgreement:
+    """Every figure is of `sample`. `all`, `instructions` and `versions` are as in `Agreement`."""
+
+    question: SpanQuestion
+    sample: Sample
+    items: int
+    annotators: int
+    overall: SpanFigures
+    by_label: tuple[SpanFigures, ...]
+    pairs: pd.DataFrame = field(repr=False)
+    """`first`, `second`, `shared` items, `span_f1` and `span_f1_overlap`, by falling `shared`."""
+    by_item: pd.DataFrame = field(repr=False)
+    """`item_id`, `answers`, and the spans left `unmatched` per pair, the most first."""
+    all: SpanAgreement | None = field(default=None, repr=False)
+    instructions: Version | None = None
+    versions: tuple[SpanAgreement, ...] = field(default=(), repr=False)
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        return self.overall.figures
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "question": self.question.name,
+            "labels": list(self.question.labels),
+            "sample": self.sample,
+            "items": self.items,
+            "annotators": self.annotators,
+            **self.overall.to_dict(),
+            "by_label": [label.to_dict() for label in self.by_label],
+            "pairs": records(self.pairs),
+            "by_item": records(self.by_item),
+            "all": self.all.to_dict() if self.all else None,
+            "instructions": self.instructions.to_dict() if self.instructions else None,
+            "versions": [version.to_dict() for version in self.versions],
+        }
+
+
+def measure_spans(
+    annotations: Annotations,
+    question: SpanQuestion,
+    *,
+    sample: Sample | None = None,
+    pair: tuple[str, str] | None = None,
+) -> SpanAgreement:
+    """`sample` and `pair` are as for `measure_agreement`."""
+    answers = annotations.answers()
+    if pair:
+        locate_pair(tuple(annotations.annotators.index), *pair)
+        answers = answers[answers["annotator_id"].isin(pair)]
+        answers = answers[answers.duplicated("item_id", keep=False)]
+    return measure_headline(
+        answers,
+        annotations.versions,
+        sample,
+        lambda own, sample: _measure(annotations, question, answers[own], sample),
+    )
+
+
+def marks_by_item(annotations: Annotations, question: str, answers: pd.DataFrame) -> _Items:
+    """The spans of these answers, by item and annotator."""
+    items: dict[str, dict[str, dict[str, set[Extent]]]] = defaultdict(dict)
+    for item, annotator in answers[PAIR].to_numpy().tolist():
+        items[item][annotator] = {}
+    if (spans := annotations.spans) is not None:
+        rows = spans.loc[spans["question"] == question, [*PAIR, "label", "start", "end"]]
+        for item, annotator, label, start, end in rows.to_numpy().tolist():
+            if (marks := items.get(item, {}).get(annotator)) is not None:
+                marks.setdefault(label, set()).add((start, end))
+    return dict(items)
+
+
+def _measure(
+    annotations: Annotations, question: SpanQuestion, answers: pd.DataFrame, sample: Sample
+) -> SpanAgreement:
+    items = marks_by_item(annotations, question.name, answers)
+    shared = {item: people for item, people in items.items() if len(people) > 1}
+    sizes = Counter[str]()
+    for people in items.values():
+        for marks in people.values():
+            sizes.update({label: len(spans) for label, spans in marks.items()})
+    labels = list(dict.fromkeys((*question.labels, *sizes)))
+    matches, pairs = _match(shared, labels)
+    has_text = question.text_column in annotations.items
+    texts = annotations.items[question.text_column].fillna("").to_dict() if has_text else None
+    alphas = _token_alphas(shared, texts, labels)
+
+    def figures(label: str | None, spans: int, counts: Floats) -> SpanFigures:
+        exact, overlap = (_f1(counts[:, column], counts[:, 0]) for column in (1, 2))
+        return SpanFigures(label, spans, exact, overlap, alphas[label])
+
+    totals = matches.sum(axis=1)
+    raters = np.array([len(people) for people in shared.values()], dtype=np.int64)
+    unmatched = (totals[:, 0] - 2 * totals[:, 1]) / (raters * (raters - 1) / 2)
+    by_item = pd.DataFrame({"item_id": list(shared), "answers": raters, "unmatched": unmatched})
+    return SpanAgreement(
+        question,
+        sample,
+        len(items),
+        answers["annotator_id"].nunique(),
+        figures(None, sizes.total(), totals),
+        tuple(figures(label, sizes[label], matches[:, at]) for at, label in enumerate(labels)),
+        pairs,
+        by_item.sort_values("unmatched", ascending=False, kind="stable", ignore_index=True),
+    )
+
+
+def _match(items: _Items, labels: list[str]) -> tuple[Floats, pd.DataFrame]:
+    """Items x labels x (spans, exact matches, overlapping matches) over all pairs; and by pair."""
+    matches = np.zeros((len(items), len(labels), 3))
+    position = {label: at for at, label in enumerate(labels)}
+    pairs: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0, 0])
+    for row, people in zip(matches, items.values(), strict=True):
+        for first, second in combinations(sorted(people), 2):
+            tally = pairs[first, second]
+            tally[3] += 1
+            for label in people[first].keys() | people[second].keys():
+                one, other = people[first].get(label, set()), people[second].get(label, set())
+                overlap = len(one) if one == other else overlapping_matches(one, other)
+                for at, count in enumerate((len(one) + len(other), len(one & other), overlap)):
+                    row[position[label], at] += count
+                    tally[at] += count
+    table = pd.DataFrame(
+        [
+            (*names, shared, *(2 * n / spans if spans else math.nan for n in (exact, overlap)))
+            for names, (spans, exact, overlap, shared) in pairs.items()
+        ],
+        columns=["first", "second", "shared", "span_f1", "span_f1_overlap"],
+    )
+    return matches, table.sort_values("shared", ascending=False, kind="stable", ignore_index=True)
+
+
+def _f1(matches: Floats, spans: Floats) -> Figure:
+    """Twice the matches over the spans, with Wilson's interval at the effective sample size."""
+    items = int(np.count_nonzero(spans))
+    if not items:
+        nothing = "Nobody marked this on an item with two or more answers."
+        return undefined(nothing if len(spans) else NO_OVERLAP)
+    f1 = float(2 * matches.sum() / spans.sum())
+    variance = float((((2 * matches - f1 * spans) / spans.sum()) ** 2).sum())
+    effective = f1 * (1 - f1) / variance * (items - 1) / items if variance > 1e-15 else items
+    return Figure(f1, proportion(f1, max(round(effective), 1)).ci, items)
+
+
+def _token_alphas(
+    items: _Items, texts: Mapping[Hashable, Any] | None, labels: list[str]
+) -> dict[str | None, Figure]:
+    """For each label against its absence, and under None for a token's whole set of labels."""
+    if texts is None:
+        reason = "The text is not known, so it cannot be cut into tokens."
+        return dict.fromkeys((None, *labels), undefined(reason))
+    sizes = np.zeros(len(items))
+    apart: dict[str | None, Floats] = {label: np.zeros(len(items)) for label in (None, *labels)}
+    given: dict[str | None, dict[Hashable, Floats]] = {
+        label: defaultdict(lambda: np.zeros(len(items))) for label in apart
+    }
+    for row, (item, people) in enumerate(items.items()):
+        tokens, raters = Tokens(str(texts.get(item, ""))), len(people)
+        sizes[row] = len(tokens) * raters
+        for label, counts, times in _marked_tokens(people, tokens):
+            unmarked = raters - sum(counts.values())
+            alike = unmarked**2 + sum(count**2 for count in counts.values())
+            apart[label][row] += times * (raters**2 - alike) / (raters - 1)
+            for category, count in counts.items():
+                given[label][category][row] += times * count
+    return {label: _alpha(apart[label], list(given[label].values()), sizes) for label in apart}
+
+
+def _marked_tokens(
+    people: Mapping[str, Marks], tokens: Tokens
+) -> Iterator[tuple[str | None, Mapping[Any, int], int]]:
+    """A label, how many people gave a token each category, and how many tokens are like that."""
+    by_token: dict[int, list[tuple[str, ...]]] = defaultdict(list)
+    for marks in people.values():
+        own: dict[int, tuple[str, ...]] = defaultdict(tuple)
+        for label in sorted(marks):
+            for token in tokens.touched(marks[label]):
+                own[token] += (label,)
+        for token, labels in own.items():
+            by_token[token].append(labels)
+    for sets, times in Counter(map(tuple, by_token.values())).items():
+        yield None, Counter(sets), times
+        for label, count in Counter(label for labels in sets for label in labels).items():
+            yield label, {label: count}, times
+
+
+def _alpha(apart: Floats, marked: list[Floats], sizes: Floats) -> Figure:
+    if not sizes.any():
+        return undefined(NO_OVERLAP)
+    if not marked:
+        return undefined("Nobody marked this on an item with two or more answers.")
+    counts = np.column_stack([*marked, sizes - sum(marked)])
+    totals = counts.sum(axis=0)
+    return clustered_alpha(apart, counts @ (totals.sum() - totals), sizes, totals)

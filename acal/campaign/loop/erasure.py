@@ -1,0 +1,250 @@
+"""Erases people who asked for it: from Label Studio, the store, the models and kept copies."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from acal.campaign.learning.history import erase_from_other_histories
+from acal.campaign.learning.training import retrain
+from acal.campaign.loop import marks
+from acal.campaign.loop.sync.register import exchange_register
+from acal.campaign.loop.sync.roster import is_made_up, marked_inboxes
+from acal.campaign.loop.sync.witnesses import consult_witnesses
+from acal.campaign.workspace.kept_copies import erase_from_kept_copies
+from acal.campaign.workspace.project import AttachedProject
+from acal.labelstudio.client import Studio
+from acal.labelstudio.connection import RefusedError
+from acal.labelstudio.users import StudioAccount
+from acal.store.annotators import Annotator, Status
+from acal.store.database import BusyError
+from acal.store.entries import Erasure, email_digest
+from acal.store.merging import erase_rows
+from acal.store.register import Due
+from acal.store.store import Store
+
+_TRAINING_WAIT_SECONDS = 5
+
+
+def finish_erasures(project: AttachedProject, give_way: Callable[[], bool] = lambda: False) -> None:
+    """Those just asked for, and those that a restore of either side has undone in part.
+
+    Once it should `give_way`, it ends the one in hand and leaves the rest to a later pass.
+    """
+    with project.store() as store:
+        due = store.recovery.register.due_erasures()
+        if set(due.values()) - {Due.IN_FILES}:
+            # First, so that no older database can take what follows for a loss, and write it back.
+            exchange_register(project.studio, store)
+            cleared = _clear_studio(project, store, give_way)
+            exchange_register(project.studio, store)
+            # A version in training may still hold their answers, so a later pass waits for it.
+            with suppress(BusyError):
+                _clear_store(project, store, cleared, 0 if give_way() else _TRAINING_WAIT_SECONDS)
+    if due and not give_way():
+        with suppress(BusyError):
+            _clear_files(project)
+
+
+def what_remains(project: AttachedProject, email: str) -> str:
+    """What erasing this person from the project does not reach, for the manager to see to."""
+    database, elsewhere = project.installation.database, []
+    for other in (row for row in database.projects() if row.id != project.id):
+        with database.store(other.id) as store:
+            if (found := store.annotators.with_email(email)) and found.status != Status.ERASING:
+                elsewhere.append(f"{other.id} ({other.title})")
+    theirs = "Earlier" if is_made_up(email) else "Their Label Studio account, earlier"
+    text = f"{theirs} exports and backups are yours to delete."
+    if elsewhere:
+        text += f" Erase them from these projects too: {', '.join(elsewhere)}."
+    return text
+
+
+def _clear_studio(
+    project: AttachedProject, store: Store, give_way: Callable[[], bool]
+) -> dict[str, Due]:
+    """Returns the erasures of which Label Studio has nothing left."""
+    studio, register = project.studio, store.recovery.register
+    erasures, accounts, cleared = register.erasures(), studio.users.accounts(), dict[str, Due]()
+    erasing = {one.key: one for one in store.annotators.with_status(Status.ERASING)}
+    # A detached project may have been deleted there, and its id given to another.
+    is_there = not store.project.detached_at or project.find_main_project() is not None
+    for key, due in register.due_erasures().items():
+        if due == Due.IN_FILES:
+            continue
+        erasure, annotator, cleared[key] = erasures[key], erasing.get(key), due
+        if annotator and erasure.until is None:
+            erasure = _completed(store, erasure, annotator, accounts)
+        elif annotator and not (store.inboxes.of(annotator.id) or _account(erasure, accounts)[0]):
+            continue
+        erasure = _erase_from_studio(studio, store, erasure, annotator, accounts, is_there)
+        with store.transaction():
+            register.note_erasure(key, erasure)
+        _delete_account(studio, store, key, erasure, accounts)
+        if give_way():
+            break
+    if cleared and not store.project.detached_at:
+        consult_witnesses(studio, store)
+    return cleared
+
+
+def _completed(
+    store: Store, erasure: Erasure, annotator: Annotator, accounts: Mapping[int, StudioAccount]
+) -> Erasure:
+    """With what only the person's rows can tell, before they go."""
+    account = accounts.get(annotator.user_id or 0)
+    return replace(
+        erasure,
+        email=email_digest(account.email if account else annotator.email),
+        user_id=annotator.user_id,
+        orphans=[] if account else list(_annotations_of(store, annotator)),
+        learned=bool(store.answers.by(annotator.id) or store.recovery.register.remembered(erasure)),
+    )
+
+
+def _annotations_of(store: Store, annotator: Annotator) -> Iterator[list[int]]:
+    """Once an account is deleted, its annotations have no author."""
+    answers = store.answers.by(annotator.id)
+    copies = {copy.id: copy for copy in store.copies.of_tasks({a.task_id for a in answers})}
+    for answer in answers:
+        task = store.tasks.get(answer.task_id)
+        if in_main := answer.source_id if answer.direct else answer.mirror_id:
+            yield [store.project.id, task.studio_id, in_main]
+        if copy := copies.get(answer.copy_id or 0):
+            yield [copy.inbox_id, copy.studio_id, answer.source_id]
+
+
+def _account(erasure: Erasure, accounts: Mapping[int, StudioAccount]) -> tuple[int | None, str]:
+    theirs = ((user, one.email) for user, one in accounts.items() if erasure.names(one.email))
+    return next(theirs, (None, ""))
+
+
+def _erase_from_studio(
+    studio: Studio,
+    store: Store,
+    erasure: Erasure,
+    annotator: Annotator | None,
+    accounts: Mapping[int, StudioAccount],
+    is_there: bool,
+) -> Erasure:
+    """It spares whatever they have made since they were added again."""
+    user_id, email = _account(erasure, accounts)
+    has_returned = not annotator and store.annotators.with_email(email) is not None
+    marked_as = user_id or (None if erasure.user_id in accounts else erasure.user_id)
+    times = [answer.created_at for answer in store.answers.by(annotator.id)] if annotator else []
+    times += _delete_inboxes(studio, store, erasure, annotator, marked_as)
+    # A stranger cannot log in, so they have written nothing outside their inbox.
+    others = [] if is_made_up(email) else [inbox.id for inbox in store.inboxes.all()]
+    for place in (store.project.id, *others) if is_there else ():
+        times += _delete_annotations(studio, place, erasure, user_id)
+        if user_id and not (is_made_up(email) or has_returned):
+            for task_id in studio.tasks.with_drafts(place):
+                studio.drafts.delete_by(task_id, user_id)
+    times += [studio.server_time] if studio.tells_time or not times else []
+    return replace(erasure, until=erasure.until or max(times).isoformat())
+
+
+def _delete_account(
+    studio: Studio, store: Store, key: str, erasure: Erasure, accounts: Mapping[int, StudioAccount]
+) -> None:
+    """A stranger's. It goes last, as their annotations would stay with no author."""
+    user_id, email = _account(erasure, accounts)
+    holder = store.annotators.with_email(email)
+    is_in_use = holder is not None and holder.status != Status.ERASING
+    if user_id is None or not is_made_up(email) or is_in_use or erasure.account_stays:
+        return
+    try:
+        studio.users.delete(user_id)
+    except RefusedError as error:
+        with store.transaction():
+            store.recovery.register.note_erasure(key, replace(erasure, account_stays=True))
+            store.recovery.notify(
+                f"account-{user_id}",
+                f"{error}. It is empty, and was made for someone who has been erased. The "
+                "owner of the organization can delete it.",
+            )
+
+
+def _delete_inboxes(
+    studio: Studio, store: Store, erasure: Erasure, annotator: Annotator | None, user_id: int | None
+) -> list[datetime]:
+    """Returns when they were made."""
+    if annotator and (own := store.inboxes.of(annotator.id)):
+        # A sweep finds any double of it.
+        found = studio.projects.get(own.id)
+        studio.projects.delete(own.id)
+        with store.transaction():
+            store.inboxes.delete(own)
+        return [found.created_at] if found else []
+    in_use = {inbox.id for inbox in store.inboxes.all()}
+    marked = marked_inboxes(studio.projects.newer_than(store.project.id), store.project.uid)
+    theirs = [
+        inbox
+        for inbox, mark in marked.items()
+        if mark.user_id == user_id and inbox.id not in in_use and erasure.covers(inbox.created_at)
+    ]
+    for inbox in theirs:
+        studio.projects.delete(inbox.id)
+    return [inbox.created_at for inbox in theirs]
+
+
+def _delete_annotations(
+    studio: Studio, place: int, erasure: Erasure, user_id: int | None
+) -> list[datetime]:
+    """Returns when they were made."""
+    orphans = {annotation: task for where, task, annotation in erasure.orphans if where == place}
+    tasks = studio.tasks.annotated_by(place, user_id) if user_id else []
+    theirs = {
+        one.id: one.created_at
+        for task in (*tasks, *studio.tasks.get(place, sorted(set(orphans.values()))))
+        for one in task.annotations
+        if (one.author == user_id if one.author else orphans.get(one.id) == task.id)
+        if erasure.covers(one.created_at) and not marks.is_final(one)
+    }
+    for annotation in theirs:
+        studio.tasks.delete_annotation(annotation)
+    return list(theirs.values())
+
+
+def _clear_store(
+    project: AttachedProject, store: Store, cleared: Mapping[str, Due], wait: float
+) -> None:
+    """With the histories of other projects, and the models."""
+    register = store.recovery.register
+    erasures = {key: one for key, one in register.erasures().items() if key in cleared}
+    everywhere = [erasures[key] for key, due in cleared.items() if due == Due.EVERYWHERE]
+    emails = [email for erasure in everywhere for email in register.remembered(erasure)]
+    for email in emails:
+        erase_from_other_histories(project, email, wait)
+    if emails or any(erasure.learned for erasure in erasures.values()):
+        with project.training_locked(wait), store.transaction():
+            _forget_models(project, store)
+            for email in emails:
+                store.history.erase(email)
+    with store.transaction():
+        for annotator in store.annotators.with_status(Status.ERASING):
+            if annotator.key in cleared:
+                store.payments.keep_work(annotator)
+                erase_rows(store, annotator)
+    with store.transaction():
+        for key in cleared:
+            register.set_due(key, Due.IN_FILES)
+
+
+def _clear_files(project: AttachedProject) -> None:
+    with project.store() as store:
+        due = store.recovery.register.due_erasures()
+    if keys := [key for key in due if due[key] == Due.IN_FILES]:
+        erase_from_kept_copies(project.installation)
+        project.installation.database.wipe_free_space()
+        with project.store() as store:
+            for key in keys:
+                store.recovery.register.set_due(key, None)
+
+
+def _forget_models(project: AttachedProject, store: Store) -> None:
+    project.models.forget()
+    if not store.project.detached_at or project.find_main_project():
+        project.studio.backends.delete_predictions(project.id, project.models.versions.names())
+    store.shared_predictions.delete(store.shared_predictions.frame()["task_id"].tolist())
+    retrain(store, project.models)

@@ -1,0 +1,108 @@
+"""Reads other models' predictions from the main project, each model version as a judge."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from acal.campaign.config import current_config
+from acal.campaign.judges import as_stored
+from acal.data.judges import MOST_JUDGES
+from acal.data.label_config import LabelConfig, Result
+from acal.data.results import chosen_values
+from acal.labelstudio.backends import NAME
+from acal.labelstudio.client import Studio
+from acal.store.judges import Judge
+from acal.store.rows import now
+from acal.store.store import Store
+
+UNNAMED = "unnamed model"
+_QUIET = timedelta(minutes=2)
+_OVERLAP = timedelta(seconds=10)
+_WORTH_READING = 0.1
+
+
+def sync_judges(
+    studio: Studio,
+    store: Store,
+    own_versions: Collection[str],
+    at_once: bool,
+    last_sync: datetime | None = None,
+) -> None:
+    """An import of predictions marks no task as changed, so a model's are read whole. Unless
+    `at_once`, one that is still writing them is read again only when it has a tenth more."""
+    project, stored = store.project, store.judges.in_studio()
+    newest = [
+        (version or UNNAMED, {"count": count, "latest": latest, "config": project.config_version})
+        for version, count, latest in studio.backends.prediction_versions(project.id)
+        if version != NAME and version not in own_versions
+    ]
+    stamps = dict(newest[:MOST_JUDGES])
+    for name in stored.keys() - stamps.keys():
+        store.judges.delete(stored[name])
+    due = {
+        name
+        for name, stamp in stamps.items()
+        if stamp != (before := stored[name].stamp if name in stored else {})
+        and (at_once or _is_worth_reading(stamp, before, studio.server_time))
+    }
+    settled = {name: judge for name, judge in stored.items() if judge.stamp == stamps.get(name)}
+    if settled and last_sync:
+        # An edit moves neither a version's count nor its time, but it does mark its task.
+        since = studio.server_time - (now() - last_sync) - _OVERLAP
+        recent = _read(studio, store, settled, since).items()
+        due |= {name for name, (labels, _) in recent if _differ(labels, settled[name])}
+    for name, (labels, is_whole) in _read(studio, store, due).items() if due else ():
+        # A task that is newer than the last sync has its prediction read next time.
+        store.judges.put(name, labels, stamps[name] if is_whole else {})
+
+
+def _read(
+    studio: Studio, store: Store, names: Collection[str], since: datetime | None = None
+) -> dict[str, tuple[dict[str, Any], bool]]:
+    """By model: its labels, and whether the store knows all their tasks."""
+    results: dict[str, dict[int, Result]] = {name: {} for name in names}
+    for task, version, result in studio.tasks.predictions(store.project.id, since):
+        if (version or UNNAMED) in names and not _is_ours(result):
+            results[version or UNNAMED][task] = result
+    found = {}
+    for name, by_task in results.items():
+        ids = {task.studio_id: task.id for task in store.tasks.holding(by_task)}
+        labels = _labels(current_config(store), {ids[t]: by_task[t] for t in by_task if t in ids})
+        found[name] = labels, len(ids) == len(by_task)
+    return found
+
+
+def _differ(some: Mapping[str, Any], judge: Judge) -> bool:
+    for question, new in some.items():
+        old = judge.labels.get(question, {"tasks": [], "rows": []})
+        rows = dict(zip(old["tasks"], old["rows"], strict=True))
+        if list(map(rows.get, new["tasks"])) != new["rows"]:
+            return True
+    return False
+
+
+def _is_worth_reading(stamp: Mapping[str, Any], before: Mapping[str, Any], at: datetime) -> bool:
+    grown = stamp["count"] >= (1 + _WORTH_READING) * before.get("count", 0)
+    return grown or at - datetime.fromisoformat(stamp["latest"]) > _QUIET
+
+
+def _is_ours(result: Result) -> bool:
+    """Left by an earlier attachment, whose versions are no longer known by name."""
+    metas = (part.get("meta") for part in result)
+    return any(
+        isinstance(meta, dict) and {"least_confident", "margin"} <= meta.keys() for meta in metas
+    )
+
+
+def _labels(config: LabelConfig, results: Mapping[int, Result]) -> dict[str, Any]:
+    questions = {question.name: question for question in config.questions()}
+    rows: dict[str, dict[int, list[float]]] = defaultdict(dict)
+    for task, result in results.items():
+        chosen = chosen_values(result)
+        for name, label in config.answers(chosen).items() if chosen else ():
+            if name in questions and (position := questions[name].position(label)) >= 0:
+                rows[name][task] = [
+                    int(at == position) for at in range(len(questions[name].labels))
+                ]
+    return {name: as_stored(questions[name], own) for name, own in rows.items()}

@@ -1,0 +1,136 @@
+"""Writes inbox answers and the manager's decisions to the main project."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from acal.campaign.config import current_config
+from acal.campaign.loop import marks
+from acal.campaign.loop.listening import Listener
+from acal.campaign.loop.sync.decisions import decision_mark
+from acal.campaign.loop.sync.main_project import read_tasks
+from acal.campaign.loop.sync.witnesses import consult_witnesses
+from acal.labelstudio.client import Studio
+from acal.labelstudio.connection import RefusedError
+from acal.store.annotators import Annotator, Status
+from acal.store.answers import Answer
+from acal.store.inboxes import Inbox
+from acal.store.store import Store
+from acal.store.tasks import Decision, Task
+
+_BATCH = 50
+
+
+def mirror_answers(
+    studio: Studio, store: Store, listener: Listener, give_way: Callable[[], bool], low_stock: int
+) -> None:
+    """Until it should give way, or an inbox with `low_stock` or less could be refilled."""
+    written = False
+    for answer in _pending(store):
+        _mirror_pair(studio, store, answer.task_id, answer.annotator_id)
+        written = True
+        moved = listener.catch_up(store)
+        if any(_runs_low(store, inbox, low_stock) for inbox in moved) or give_way():
+            break
+    if written:
+        consult_witnesses(studio, store)
+
+
+def _runs_low(store: Store, inbox: Inbox, low_stock: int) -> bool:
+    stock = len(store.copies.open_in(inbox.id))
+    return stock <= low_stock and store.assignments.any_planned(inbox.annotator_id)
+
+
+def _pending(store: Store) -> Iterator[Answer]:
+    while batch := store.answers.to_mirror(_BATCH):
+        yield from (answer for answer in batch if answer.mirror_pending)
+
+
+def mirror_decisions(studio: Studio, store: Store) -> None:
+    tasks, decided = studio.tasks, store.tasks.with_pending_decision()
+    for task in decided:
+        for found in tasks.get(store.project.id, [task.studio_id]):
+            if task.key not in (marks.task_key(found), marks.mark_in(found.meta).get("key")):
+                continue
+            for earlier in filter(marks.is_final, found.annotations):
+                tasks.delete_annotation(earlier.id)
+            if task.decision == Decision.FINAL and task.final_labels:
+                result = current_config(store).result(task.final_labels)
+                with _once():
+                    tasks.annotate(
+                        task.studio_id,
+                        result=marks.marked_result(result, {"final": True}),
+                        ground_truth=True,
+                        import_id=marks.FINAL,
+                        unique_id=marks.unique_id(store.project, task, None),
+                    )
+            mark = {key: value for key, value in marks.mark_in(found.meta).items() if key == "key"}
+            mark |= decision_mark(task)
+            if mark != marks.mark_in(found.meta):
+                tasks.update(task.studio_id, meta=marks.with_mark(found.meta, mark))
+        with store.transaction():
+            task.decision_pending = False
+    if decided:
+        consult_witnesses(studio, store)
+
+
+@contextmanager
+def _once() -> Iterator[None]:
+    """Label Studio answers a write that it replayed as one that was there already."""
+    try:
+        yield
+    except RefusedError as error:
+        if error.status != 409:
+            raise
+
+
+def _mirror_pair(studio: Studio, store: Store, task_id: int, annotator_id: int) -> None:
+    task, author = store.tasks.get(task_id), store.annotators.get(annotator_id)
+    answers = store.answers.unmirrored_of_pair(task_id, annotator_id)
+    if not task.deleted and any(answer.mirror_id for answer in answers):
+        # After a restore, a mirror's id can be that of somebody else's annotation.
+        read_tasks(studio, store, [task.studio_id])
+        answers = store.answers.unmirrored_of_pair(task_id, annotator_id)
+    # A pair has one idempotency key, so an outdated mirror goes before its successor comes.
+    for answer in sorted(answers, key=lambda answer: answer.current):
+        with store.transaction():
+            try:
+                if not task.deleted and author.status != Status.ERASING:
+                    _write(studio, store, answer, task, author)
+                answer.mirror_pending, answer.mirror_problem = False, None
+            except RefusedError as error:
+                known = answer.mirror_id
+                if error.status in (404, 409):
+                    # An earlier attempt went through unseen, or someone deleted the task or mirror.
+                    read_tasks(studio, store, [task.studio_id])
+                if answer.mirror_pending and answer.mirror_id == known:
+                    answer.mirror_problem = str(error)
+
+
+def _write(studio: Studio, store: Store, answer: Answer, task: Task, author: Annotator) -> None:
+    tasks = studio.tasks
+    if answer.direct or not answer.current:
+        if answer.mirror_id is not None:
+            tasks.delete_annotation(answer.mirror_id)
+            answer.mirror_id = None
+        return
+    if author.user_id is None:
+        raise RefusedError(
+            f"{author.email} has no account in Label Studio. Have them sign up.", 400
+        )
+    assignment = store.assignments.of_pair(task.id, author.id)
+    assert assignment is not None
+    fields = {
+        "result": marks.marked_result(answer.result, marks.mirror_mark(answer, assignment)),
+        "was_cancelled": answer.skipped,
+        "lead_time": answer.lead_time,
+    }
+    if answer.mirror_id is not None:
+        tasks.update_annotation(answer.mirror_id, **fields)
+        return
+    answer.mirror_id = tasks.annotate(
+        task.studio_id,
+        completed_by=author.user_id,
+        import_id=marks.mirror_import_id(answer),
+        unique_id=marks.unique_id(store.project, task, author),
+        **fields,
+    )

@@ -1,0 +1,96 @@
+"""One sync, from top to bottom."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from acal.campaign.loop.judges import sync_judges
+from acal.campaign.loop.sync.forms import mend_misread
+from acal.campaign.loop.sync.inboxes import sync_inboxes
+from acal.campaign.loop.sync.main_project import sweep_tasks, sync_config, sync_tasks
+from acal.campaign.loop.sync.reconciling import ROLLBACKS, reconcile
+from acal.campaign.loop.sync.register import exchange_register, has_settled
+from acal.campaign.loop.sync.roster import is_made_up, match_inboxes, sync_roster
+from acal.campaign.loop.sync.witnesses import consult_witnesses
+from acal.campaign.workspace.project import AttachedProject
+from acal.errors import AcalError
+from acal.labelstudio.client import Studio
+from acal.store.annotators import Status
+from acal.store.recovery import Repair
+from acal.store.register import Due
+from acal.store.rows import now
+from acal.store.store import Store
+
+_SWEEP_EVERY = timedelta(seconds=60)
+
+
+def read_changes(project: AttachedProject, nudged: Collection[int], thorough: bool) -> str | None:
+    """Returns why a changed config cannot be used, if so."""
+    studio = project.studio
+    with project.store() as store:
+        if store.recovery.is_due(Repair.MISREAD):
+            mend_misread(store)
+        problem = sync_config(store, project.main_project(), studio.server_time)
+        consult_witnesses(studio, store)
+        row = store.project
+        last_sweep = row.swept_at
+        sweep = thorough or not last_sweep or now() - last_sweep > _SWEEP_EVERY
+        database = project.installation.database
+        if sweep:
+            database.catch_up()
+        # The whole folder may have been put back while no process ran.
+        is_first = not row.passed_at or row.passed_at < database.opened_at
+        if sweep or is_first or store.recovery.is_due(*ROLLBACKS) or has_settled(store):
+            exchange_register(studio, store)
+        # A failure may have been a restore, after which ids name other accounts and projects.
+        if sweep or row.error or _awaits_an_account(store):
+            sync_roster(studio, store)
+        if sweep or row.error:
+            match_inboxes(studio, store)
+        if not store.recovery.is_due(*ROLLBACKS):
+            _read_answers(studio, store, nudged, thorough)
+            if sweep:
+                sweep_tasks(studio, store)
+        if store.recovery.is_due(*ROLLBACKS):
+            if store.recovery.is_due(Repair.STUDIO_BEHIND):
+                _recheck_detached(project)
+            reconcile(studio, store, lambda: _read_answers(studio, store, (), thorough=True))
+        if sweep:
+            sync_judges(studio, store, project.models.versions.names(), thorough, last_sweep)
+            _retry_refused(store)
+    return problem
+
+
+def _awaits_an_account(store: Store) -> bool:
+    """A stranger who has just joined gets theirs with their inbox, which is quicker."""
+    team = store.annotators.with_status(Status.INVITED, Status.ACTIVE, Status.PAUSED)
+    waiting = (one for one in team if one.user_id is None)
+    return any(
+        one.status != Status.ACTIVE or not is_made_up(one.email) or store.inboxes.of(one.id)
+        for one in waiting
+    )
+
+
+def _recheck_detached(project: AttachedProject) -> None:
+    """Nothing reads them, so only another project can tell that they have gone back too."""
+    database = project.installation.database
+    for row in (row for row in database.projects() if row.detached_at):
+        with database.store(row.id) as store:
+            for key in store.recovery.register.erasures():
+                store.recovery.register.set_due(key, Due.IN_STUDIO)
+
+
+def _read_answers(studio: Studio, store: Store, nudged: Collection[int], thorough: bool) -> None:
+    project_id = store.project.id
+    counts = studio.projects.counts([project_id, *(inbox.id for inbox in store.inboxes.all())])
+    if project_id not in counts:
+        raise AcalError(f"Project {project_id} has just been deleted from Label Studio.")
+    sync_tasks(studio, store, counts[project_id].tasks)
+    sync_inboxes(studio, store, counts, nudged, thorough)
+
+
+def _retry_refused(store: Store) -> None:
+    for answer in store.answers.refused_mirrors():
+        answer.mirror_problem = None
+    for inbox in store.inboxes.all():
+        if inbox.problem:
+            inbox.settings_digest = ""

@@ -1,0 +1,70 @@
+"""The register's sealed copy in Label Studio, which outlasts the loss of acal's whole disk."""
+
+import json
+import logging
+import time
+
+from acal.campaign.loop.sealing import seal_text, unseal_text
+from acal.labelstudio.client import Studio
+from acal.labelstudio.connection import RefusedError, UnavailableError
+from acal.store.entries import Entries, Entry, news
+from acal.store.merging import merge
+from acal.store.recovery import Repair
+from acal.store.register_file import REGISTER_FILE
+from acal.store.store import Store
+
+_log = logging.getLogger(__name__)
+
+_QUIET_MICROSECONDS = 2_000_000
+_REFUSED = "register-refused"
+
+
+def has_settled(store: Store) -> bool:
+    """Whether there are changes to deposit. While people are joining, they can wait."""
+    head = store.recovery.register.head()
+    is_quiet = abs(time.time_ns() // 1000 - head) > _QUIET_MICROSECONDS
+    return is_quiet and head != store.recovery.state.deposited
+
+
+def exchange_register(studio: Studio, store: Store) -> None:
+    """Take from the copy what the store lacks, and leave there what the copy lacks."""
+    recovery, uid = store.recovery, store.project.uid
+    head = recovery.register.head()
+    try:
+        sealed = studio.vault.read(_name(uid)) or ""
+        theirs = _entries(unseal_text(sealed, studio.token, uid))
+        merge(store, theirs)
+        own = recovery.register.entries()
+        if sealed and not theirs and recovery.is_due(Repair.STORE_BEHIND, Repair.STORE_LOST):
+            recovery.notify(
+                "register-locked",
+                "The register in Label Studio opens only with the token that acal used before. If "
+                f"{REGISTER_FILE} was lost too, so are the latest erasures, links, consents, pay, "
+                "quotas, daily caps, attributes and left-out people. To get them back, remove the "
+                "database and that file before the loop runs, and start again with that token.",
+            )
+        elif news(theirs, own):
+            text = json.dumps([[*place, *entry] for place, entry in own.items()])
+            try:
+                studio.vault.write(_name(uid), seal_text(text, studio.token, uid))
+            except UnavailableError as error:
+                # A busy SQLite fails it now and then, and routing must go on.
+                _log.warning("%s A later pass tries again.", error)
+                return
+        recovery.withdraw_notice(_REFUSED)
+    except RefusedError as error:
+        recovery.notify(
+            _REFUSED,
+            f"{error}. Until it does, erasures and revoked links outlast a restore only if acal's "
+            "folder does. Give acal the token of an account that may edit labels.",
+        )
+    with store.transaction():
+        recovery.state.deposited = head
+
+
+def _name(project_uid: str) -> str:
+    return f"acal register {project_uid}"
+
+
+def _entries(text: str | None) -> Entries:
+    return {(name, key): Entry(*entry) for name, key, *entry in json.loads(text or "[]")}

@@ -1,0 +1,71 @@
+"""Exports and the report, each as one file to download."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from acal.campaign.views.history import model_history
+from acal.campaign.views.holdout import campaign_estimators
+from acal.campaign.views.prospects import campaign_precision
+from acal.campaign.views.results import campaign_annotations, complete_annotations
+from acal.campaign.workspace.project import AttachedProject
+from acal.files import write_text
+from acal.formats.exporting import FORMATS, choose_format, export
+from acal.formats.reading import refine
+from acal.web.report.document import pseudonymised, render_report
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    format: str
+    question: str | None = None
+    by: str | None = None
+    """For soft labels: "camp", or an attribute."""
+    identify: bool = False
+    attributes: bool = False
+    final_labels: bool = False
+    free_text: bool | None = None
+
+
+def write_export(
+    project: AttachedProject, folder: Path, options: ExportOptions
+) -> tuple[Path, list[str]]:
+    """The file, and what to know before publishing it. A format that is a folder comes zipped."""
+    name = choose_format(folder / "export", options.format)
+    path = folder / f"project-{project.id}-{name}{FORMATS[name].suffix or ''}"
+    campaign, is_soft = project.campaign(), name == "soft-labels"
+    annotations = campaign_annotations(campaign) if is_soft else complete_annotations(project)
+    notes = export(
+        refine(annotations, question=options.question) if options.question else annotations,
+        path,
+        name,
+        identify=options.identify,
+        attributes=options.attributes,
+        final_labels=options.final_labels,
+        free_text=options.free_text,
+        by=options.by,
+        pseudonym_key=None if options.identify else project.pseudonym_key,
+        estimators=campaign_estimators(campaign, project.models) if is_soft else None,
+    )
+    if path.is_dir():
+        path = Path(shutil.make_archive(str(path), "zip", folder, path.name))
+    return path, notes
+
+
+def write_report(project: AttachedProject, folder: Path, *, identify: bool) -> Path:
+    campaign = project.campaign()
+    annotations = campaign_annotations(campaign)
+    histories = (
+        model_history(campaign, project.models, question) for question in campaign.questions
+    )
+    evaluations = [last for found in histories if found and (last := found[-1].evaluation)]
+    if not identify:
+        annotations, evaluations = pseudonymised(annotations, evaluations, project.pseudonym_key)
+    path = folder / f"project-{project.id}-report.html"
+    precision = campaign_precision(campaign, project.models)
+    estimators = campaign_estimators(campaign, project.models)
+    page = render_report(
+        annotations, evaluations, identify=identify, precision=precision, estimators=estimators
+    )
+    write_text(path, page)
+    return path

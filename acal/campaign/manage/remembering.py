@@ -1,0 +1,70 @@
+"""Starting a campaign from what the same people answered before."""
+
+import pandas as pd
+
+from acal.campaign.views.results import campaign_annotations
+from acal.campaign.workspace.project import AttachedProject
+from acal.data.annotations import Annotations
+from acal.data.questions import Question
+from acal.errors import AcalError
+from acal.formats.history import history_texts, history_votes
+from acal.store.history import EarlierAnswers
+from acal.web.report.numbers import count
+
+
+def remember_project(project: AttachedProject, earlier: AttachedProject) -> str:
+    if earlier.id == project.id:
+        raise AcalError("A campaign already learns from its own answers. Name an earlier project.")
+    return remember(project, campaign_annotations(earlier.campaign()), f"project {earlier.id}")
+
+
+def remember(project: AttachedProject, earlier: Annotations, source: str) -> str:
+    """It replaces what was remembered from the same source."""
+    campaign = project.campaign()
+    names = {question.name for question in earlier.questions}
+    shared = [question for question in campaign.questions if question.name in names]
+    rows = [row for one in shared or [campaign.question()] for row in _rows(earlier, one, source)]
+    emails = {row.email for row in rows}
+    if not any("@" in email for email in emails):
+        raise AcalError(
+            f"No annotator of {source} is named by an email, so nobody can be recognised.",
+            terminal="Use a file with emails, such as one from `acal export --identify`.",
+            browser="Use a file with emails, such as an export that identifies annotators.",
+        )
+    with project.locked(), project.store() as store:
+        store.history.replace(source, rows, history_texts(earlier))
+    known = emails & {annotator.email for annotator in campaign.annotators}
+    return (
+        f"Remembered {count(sum(len(row.labels) for row in rows), 'answer')} by "
+        f"{count(len(emails), 'annotator')} from {source}, of whom {len(known):,} are on the team "
+        "so far. They guide routing and estimates, and are in no figure or export."
+    )
+
+
+def forget_history(project: AttachedProject) -> str:
+    with project.training_locked(), project.locked(), project.store() as store:
+        if not store.history.all():
+            return "No earlier answers were remembered."
+        store.history.clear()
+        project.models.forget()
+    return "The earlier answers are forgotten, with the models that learned from them."
+
+
+def _rows(earlier: Annotations, question: Question, source: str) -> list[EarlierAnswers]:
+    votes = history_votes(earlier, question)
+    table = pd.DataFrame(
+        {
+            "email": pd.Index(votes.annotator_ids).str.strip().str.lower()[votes.annotator],
+            "item": pd.Index(votes.item_ids)[votes.item],
+            "label": pd.Index(question.labels)[votes.label],
+        }
+    )
+    return [
+        EarlierAnswers(
+            source=source,
+            question=question.name,
+            email=str(email),
+            labels=dict(zip(own["item"], own["label"], strict=True)),
+        )
+        for email, own in table.groupby("email")
+    ]

@@ -1,0 +1,245 @@
+"""The ledger of pay: what each person has earned, has had and is owed."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from itertools import groupby
+
+import pandas as pd
+
+from acal.campaign.seats import AWAY, stored_terms
+from acal.campaign.settings.fields import CampaignSettings
+from acal.errors import AcalError
+from acal.store.annotators import Status
+from acal.store.parts import UNFINISHED, Part, Reason
+from acal.store.payments import Payment, PayoutKind
+from acal.store.rows import now
+from acal.store.store import Store
+from acal.store.work import LONGEST_MINUTES, PaidWork
+
+_NOBODYS = (Status.IMPORTER, Status.ERASING)
+_IDENTITY = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+
+
+@dataclass(frozen=True)
+class Account:
+    """Sums are in cents."""
+
+    payee: str
+    email: str | None
+    """None once they are erased."""
+    participant_id: str | None
+    has_platform_id: bool
+    """Even if it has been erased."""
+    part: Part | None
+    work: PaidWork
+    earned: int
+    reward: int
+    """What their platform pays on approving them."""
+    paid: int
+
+    @property
+    def name(self) -> str:
+        return self.email or reference(self.payee)
+
+    @property
+    def owed(self) -> int:
+        return max(self.earned - self.reward - self.paid, 0)
+
+    @property
+    def is_approved(self) -> bool:
+        return self.has_platform_id and self.part is not None and self.part.done_at is not None
+
+    @property
+    def payout_kind(self) -> PayoutKind | None:
+        """None while they are at work on a platform's study, whose reward may yet cover it."""
+        part = self.part
+        if part is None or not self.has_platform_id:
+            return PayoutKind.TEAM
+        if part.done_at or part.reason in (Reason.PAUSED, Reason.NO_WORK):
+            return PayoutKind.BONUSES
+        is_here = part.state in UNFINISHED and now() - part.seen_at < AWAY
+        return None if is_here else PayoutKind.UNFINISHED
+
+
+@dataclass(frozen=True)
+class Payout:
+    name: str
+    kind: PayoutKind
+    lines: list[Payment]
+    is_outdated: bool
+    """Another has since paid some of its people."""
+
+    @property
+    def paid_at(self) -> datetime | None:
+        return self.lines[0].paid_at
+
+    @property
+    def listed_at(self) -> datetime:
+        return self.lines[0].listed_at
+
+    @property
+    def total(self) -> str:
+        return (
+            f"{sum(line.cents for line in self.lines) / 100:,.2f} {self.lines[0].currency}".strip()
+        )
+
+
+def has_rates(settings: CampaignSettings) -> bool:
+    return settings.pay_per_answer is not None or settings.pay_per_hour is not None
+
+
+def earnings(settings: CampaignSettings, work: PaidWork) -> float | None:
+    """None where no rate is set."""
+    if not has_rates(settings):
+        return None
+    by_the_hour = work.seconds / 3600 * (settings.pay_per_hour or 0)
+    return round(work.answers * (settings.pay_per_answer or 0) + by_the_hour, 2)
+
+
+def hourly_earnings(settings: CampaignSettings, work: PaidWork) -> float:
+    answers_an_hour = work.answers / work.seconds * 3600
+    return answers_an_hour * (settings.pay_per_answer or 0) + (settings.pay_per_hour or 0)
+
+
+def money(settings: CampaignSettings, amount: float) -> str:
+    return f"{amount:,.2f} {settings.currency}".strip()
+
+
+def reference(payee: str) -> str:
+    """What an erased person is called in the ledger."""
+    return f"erased-{payee[:10]}"
+
+
+def accounts(store: Store, settings: CampaignSettings, known_ids: str = "") -> list[Account]:
+    """Of everyone who is or was in the campaign.
+
+    An erased person's platform id is found again if it stands anywhere in the text `known_ids`.
+    """
+    terms, consents = stored_terms(store), store.joining.consents()
+    parts = {part.key: part for part in store.parts.all()}
+    keys = {part.annotator_id: key for key, part in parts.items()}
+    ids = {store.parts.key(one): one for one in set(_IDENTITY.findall(known_ids))}
+    emails: dict[str, str] = {}
+    work: dict[str, PaidWork] = defaultdict(PaidWork)
+    stored = store.work.paid_by_annotator()
+    for annotator in store.annotators.all():
+        if annotator.status not in _NOBODYS:
+            key = keys.get(annotator.id) or store.parts.key(annotator.email)
+            emails[key] = annotator.email
+            work[key] += stored[annotator.id]
+            if (consent := consents.get(annotator.id)) and consent.participant_id:
+                ids[key] = consent.participant_id
+    for kept in store.payments.erased_work():
+        work[kept.payee] += PaidWork(kept.answers, kept.seconds)
+    paid = _paid(store.payments.all())
+
+    def account(key: str) -> Account:
+        part = parts.get(key)
+        on_platform = part is not None and part.on_platform
+        had_id = on_platform and key not in emails and bool(terms and terms.id_parameter)
+        reward = terms.platform_reward if terms and on_platform and part and part.done_at else 0
+        return Account(
+            payee=key,
+            email=emails.get(key),
+            participant_id=ids.get(key),
+            has_platform_id=had_id or (part is not None and key in ids),
+            part=part,
+            work=work[key],
+            earned=round((earnings(settings, work[key]) or 0) * 100),
+            reward=round(reward * 100),
+            paid=paid[key],
+        )
+
+    done = (key for key, part in parts.items() if part.done_at)
+    return [account(key) for key in dict.fromkeys([*work, *done, *paid])]
+
+
+def payouts(store: Store) -> list[Payout]:
+    """The oldest first."""
+    lines = store.payments.all()
+    paid, found = _paid(lines), []
+    for name, group in groupby(lines, lambda line: line.payout):
+        own = list(group)
+        is_outdated = any(not one.paid_at and one.paid_before != paid[one.payee] for one in own)
+        found.append(Payout(name, PayoutKind(own[0].kind), own, is_outdated))
+    return found
+
+
+def pay_table(
+    store: Store, settings: CampaignSettings, first: date | None = None, last: date | None = None
+) -> pd.DataFrame:
+    """The work from the first day to the last, both included, in this machine's time zone.
+
+    Work counts whatever became of it or of its task. A task counts once for a person, on the day
+    of their first answer, so that no two periods pay for it. Attention checks count too. Payments
+    and erased people's work have no day, so only the table of the whole campaign has them.
+    """
+    if first and last and first > last:
+        raise AcalError(f"The first day, {first}, is after the last, {last}. Swap them.")
+    is_whole, totals = not (first or last), _work_by_email(store, first, last)
+    ledger = [one for one in accounts(store, settings) if one.email or is_whole]
+    ledger.sort(key=lambda one: (one.email is None, one.name))
+    table = totals.reindex([one.name for one in ledger], fill_value=0)
+    if is_whole:
+        table["answers"] = [one.work.answers for one in ledger]
+        table["capped_hours"] = [one.work.seconds / 3600 for one in ledger]
+        table["hours"] = table[["hours", "capped_hours"]].max(axis="columns")
+    table = table.rename_axis("annotator").reset_index()
+    if any(one.participant_id for one in ledger):
+        table["participant_id"] = pd.Series([one.participant_id for one in ledger], dtype=object)
+    if has_rates(settings) and is_whole:
+        table["earned"] = [one.earned / 100 for one in ledger]
+        if any(one.reward for one in ledger):
+            table["platform_reward"] = [one.reward / 100 for one in ledger]
+        table["paid"] = [one.paid / 100 for one in ledger]
+        table["owed"] = [one.owed / 100 for one in ledger]
+    elif has_rates(settings):
+        work = zip(table["answers"].tolist(), table["capped_hours"].tolist(), strict=True)
+        table["earned"] = [earnings(settings, PaidWork(n, hours * 3600)) for n, hours in work]
+    return table.round(4)
+
+
+def read_day(text: str | None) -> date | None:
+    if not text:
+        return None
+    try:
+        day = date.fromisoformat(text.strip())
+    except ValueError:
+        day = date.min
+    if not 1970 < day.year < 3000:
+        raise AcalError(f"{text!r} is not a day. Write it as year-month-day, such as 2026-03-01.")
+    return day
+
+
+def _paid(lines: list[Payment]) -> Counter[str]:
+    paid: Counter[str] = Counter()
+    for line in lines:
+        if line.paid_at:
+            paid[line.payee] += line.cents
+    return paid
+
+
+def _work_by_email(store: Store, first: date | None, last: date | None) -> pd.DataFrame:
+    checks = store.checks.frame()
+    work = pd.concat([store.answers.frame()[checks.columns], checks], ignore_index=True)
+    work = work.sort_values("created_at", kind="stable")
+    first_time = ~work.duplicated(["task_id", "annotator_id", "skipped"])
+    seconds = work["lead_time"].astype(float).fillna(0).clip(lower=0)
+    work = work.assign(
+        email=work["annotator_id"].map({one.id: one.email for one in store.annotators.all()}),
+        answers=first_time & ~work["skipped"],
+        skips=first_time & work["skipped"],
+        hours=seconds / 3600,
+        capped_hours=seconds.clip(upper=LONGEST_MINUTES * 60) / 3600,
+    )
+    if first:
+        work = work[work["created_at"] >= _midnight(first)]
+    if last:
+        work = work[work["created_at"] < _midnight(last + timedelta(days=1))]
+    return work.groupby("email")[["answers", "skips", "hours", "capped_hours"]].sum()
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time()).astimezone()

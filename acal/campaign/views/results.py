@@ -1,0 +1,226 @@
+"""A live campaign's answers as `Annotations`, the form that figures and exports take."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from acal.caching import cached_for_latest
+from acal.campaign.campaign import Campaign
+from acal.campaign.config import parse_config
+from acal.campaign.pool import SOURCE_ID
+from acal.campaign.views.joining import study
+from acal.campaign.workspace.project import AttachedProject
+from acal.data.annotations import PAIR, Annotations, Mask
+from acal.data.items import item_table, media_columns
+from acal.data.label_config import LabelConfig
+from acal.data.markup import plain_text
+from acal.data.results import Result, about_the_task, chosen_values
+from acal.data.tabulating import Submission, tabulate
+from acal.store.assignments import BY_HAND, PILOT, State
+from acal.store.tasks import Decision
+
+
+@cached_for_latest
+def campaign_annotations(campaign: Campaign) -> Annotations:
+    """For figures. Annotators are named by email, and items by their task id in the main project.
+
+    It leaves out people who were left out, and labels that are off the scale.
+    """
+    if campaign.config.needs_results:
+        return _tabulated(campaign, campaign.results, {}, complete=False)
+    details, questions, parts = _details(campaign), [], []
+    for question in campaign.questions:
+        given = campaign.given_labels(question)
+        if question.open:
+            question = question.including(filter(None, given[campaign.rated]))
+        rows = campaign.rated & (campaign.labels(question) >= 0)
+        questions.append(question)
+        parts.append(details[rows].assign(question=question.name, label=given[rows]))
+    table = pd.concat(parts or [details[:0].assign(question="", label="")], ignore_index=True)
+    annotations = Annotations(
+        table,
+        tuple(questions),
+        item_table(campaign.config, _task_data(campaign)),
+        pd.DataFrame(index=table["annotator_id"].unique()),
+        tuple(field.path for field in campaign.config.text_fields),
+        media_columns=media_columns(campaign.config),
+    )
+    return _described(campaign, annotations, complete=False)
+
+
+def complete_annotations(project: AttachedProject) -> Annotations:
+    """For exports. It keeps labels that are off the scale, and controls that are no question."""
+    campaign = project.campaign()
+    with project.store() as store:
+        configs = {row.number: parse_config(row.label_config) for row in store.configs.all()}
+        results = dict(_sharing_alike(campaign, configs, store.answers.current_results()))
+        told = study(store, campaign.settings)
+    return replace(_tabulated(campaign, results, configs, complete=True), study=told)
+
+
+def _sharing_alike(
+    campaign: Campaign, configs: Mapping[int, LabelConfig], results: Iterable[tuple[int, Result]]
+) -> Iterator[tuple[int, Result]]:
+    """Results that hold only the same labels become one object, as a million take gigabytes."""
+    answers = campaign.answers
+    versions = dict(zip(answers["id"].tolist(), answers["config_version"].tolist(), strict=True))
+    asked = {
+        number: {c.name for c in config.controls} & {c.name for c in campaign.config.controls}
+        for number, config in configs.items()
+    }
+    first: dict[tuple[int, int, str], Result] = {}
+    for answer, result in results:
+        if answer not in versions:
+            continue
+        key = versions[answer], len(result), repr(list(about_the_task(result)))
+        if key not in first and len(chosen_values(result).keys() & asked[key[0]]) == len(result):
+            first[key] = result
+        yield answer, first.get(key, result)
+
+
+def _tabulated(
+    campaign: Campaign,
+    results: Mapping[int, Result],
+    configs: Mapping[int, LabelConfig],
+    complete: bool,
+) -> Annotations:
+    # An answer can have been replaced since the campaign was loaded.
+    rows = campaign.rated & campaign.answers["id"].isin(results.keys()).to_numpy()
+    details = _details(campaign)[rows]
+    columns = (
+        *(details[name] for name in (*PAIR, "instructions_version")),
+        campaign.answers["id"][rows],
+    )
+    submissions = [
+        Submission(item, annotator, results[answer], configs.get(version))
+        for item, annotator, version, answer in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+    annotations = tabulate(
+        campaign.config,
+        submissions,
+        _task_data(campaign),
+        details,
+        ordinal=campaign.settings.ordinal,
+        complete=complete,
+    )
+    questions = sorted(annotations.questions, key=lambda q: q.name != campaign.settings.question)
+    return _described(campaign, replace(annotations, questions=tuple(questions)), complete)
+
+
+def _described(campaign: Campaign, annotations: Annotations, complete: bool) -> Annotations:
+    answered = set(annotations.annotators.index)
+    people = {one.email: one.attributes for one in campaign.annotators if one.email in answered}
+    authors = np.unique(campaign.column("annotator")[campaign.given])
+    left_out = tuple(
+        campaign.annotators[author].email for author in authors[campaign.left_out[authors]]
+    )
+    versions = instruction_versions(campaign)
+    return replace(
+        annotations,
+        annotators=pd.DataFrame(list(people.values()), pd.Index(list(people), name="annotator_id")),
+        title=campaign.progress.title,
+        instructions=versions[str(max(campaign.instructions))],
+        versions=versions,
+        routing=_routing(campaign),
+        final_labels=_final_labels(campaign),
+        notes=(*annotations.notes, *_notes(campaign, left_out, complete)),
+        left_out=left_out,
+        judges=campaign.judges.names,
+    )
+
+
+def instruction_versions(campaign: Campaign) -> dict[str, str]:
+    return {str(number): plain_text(text) for number, text in campaign.instructions.items()}
+
+
+def _task_data(campaign: Campaign) -> dict[str, dict[str, Any]]:
+    pool = campaign.pool
+    data = pool.tasks["data"].tolist()
+    return {pool.item_ids[item]: data[item] for item in np.flatnonzero(pool.in_use)}
+
+
+def _details(campaign: Campaign) -> pd.DataFrame:
+    """A row for each answer."""
+    answers, pool, pair = campaign.answers, campaign.pool, ["task_id", "annotator_id"]
+    routed = answers[pair].merge(campaign.assignments, on=pair, how="left")
+    emails = np.array([annotator.email for annotator in campaign.annotators], dtype=object)
+    details = pd.DataFrame(
+        {
+            "item_id": np.array(pool.item_ids, dtype=object)[campaign.column("item")],
+            "annotator_id": emails[campaign.column("annotator")],
+            "created_at": answers["created_at"],
+            "lead_time": answers["lead_time"].astype(float),
+            "round": routed["round"].astype("Int64"),
+            "strategy": routed["strategy"],
+            "random": routed["random"].eq(True),
+            "instructions_version": answers["config_version"],
+            "saw_suggestions": answers["saw_suggestions"],
+        }
+    )
+    own_ids = [None if value is None else str(value) for value in pool.data_field(SOURCE_ID)]
+    if any(own_ids):
+        details["source_id"] = np.array(own_ids, dtype=object)[campaign.column("item")]
+    return details
+
+
+def _final_labels(campaign: Campaign) -> pd.DataFrame:
+    pool = campaign.pool
+    settled = np.flatnonzero(
+        (pool.tasks["decision"] == Decision.FINAL).to_numpy(bool) & pool.in_use
+    )
+    rows = [
+        (pool.item_ids[item], question, label)
+        for item in settled
+        for question, label in pool.tasks["final_labels"].iloc[item].items()
+    ]
+    return pd.DataFrame(rows, columns=["item_id", "question", "label"], dtype=object)
+
+
+def _routing(campaign: Campaign) -> str:
+    rows = campaign.assignments
+    answered = rows["state"] == State.ANSWERED
+    used, ways = set(rows["strategy"][answered].unique()), []
+    if strategies := sorted(name for name in used if "/" in name):
+        ways.append(
+            "Tasks were routed by acal, with these sample/annotator strategies: "
+            f"{', '.join(strategies)}. Routing can bias an item's vote shares."
+        )
+    if rows["random"][answered].any():
+        ways.append(
+            "Rows marked random come from a random sample of the items, answered by people drawn "
+            "at random."
+        )
+    if PILOT in used:
+        ways.append("In a pilot, everyone was given the same items.")
+    if BY_HAND in used:
+        ways.append("A manager assigned some items by hand.")
+    return " ".join(ways)
+
+
+def _notes(campaign: Campaign, left_out: tuple[str, ...], complete: bool) -> Iterator[str]:
+    judged = (campaign.answers["current"] & ~campaign.answers["skipped"]).to_numpy(bool)
+    missing: dict[str, Mask] = {
+        "were imported under an account that is not a person": campaign.imported,
+        f"are by people who were left out ({', '.join(left_out)})": (
+            campaign.given & campaign.left_out[campaign.column("annotator")]
+        ),
+        "are on tasks that were discarded or deleted": judged & ~campaign.given,
+    }
+    for why, rows in missing.items():
+        if rows.any():
+            yield f"Answers that {why} are not included: {rows.sum():,}."
+    if unknown := campaign.unknown_labels():
+        fate = "They are kept as they are." if complete else "They are not counted."
+        yield f"{describe_unknown(unknown)} {fate}"
+
+
+def describe_unknown(unknown: list[tuple[str, str, str]]) -> str:
+    task, question, value = unknown[0]
+    return (
+        f"Task {task} has the label {value!r}, which is not an option of {question!r} "
+        f"(answers like this: {len(unknown):,}). Add the option to the labelling config, or have "
+        "the answers edited."
+    )

@@ -1,0 +1,132 @@
+"""`acal demo`."""
+
+import shlex
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from acal.cli.output import note, say, stderr
+from acal.cli.source import ScaleName, Source
+from acal.errors import AcalError
+
+if TYPE_CHECKING:
+    from acal.cli.demo.stage import Stage
+
+_PANEL = "Replaying a data set"
+
+
+class SampleName(StrEnum):
+    TONE = "tone"
+    PREFERENCE = "preference"
+    IMAGES = "images"
+
+
+def demo(
+    sample: Annotated[
+        SampleName | None,
+        typer.Option(help="The tone of messages, the better of two answers, or ratings of images."),
+    ] = None,
+    replay: Annotated[
+        bool | None,
+        typer.Option(help="Have the annotators answer by themselves, leaving one seat for you."),
+    ] = None,
+    exit_when_finished: Annotated[
+        bool, typer.Option("--exit-when-finished", help="Stop once the export is written.")
+    ] = False,
+    folder: Annotated[
+        Path | None, typer.Option("--dir", help="A new folder to run in; else one under .demo.")
+    ] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="For acal.")] = None,
+    studio_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="For Label Studio.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="Annotations to replay.", rich_help_panel=_PANEL)
+    ] = None,
+    items: Annotated[Path | None, typer.Option(help="Their texts.", rich_help_panel=_PANEL)] = None,
+    text_columns: Annotated[
+        list[str] | None,
+        typer.Option("--text-column", help="A column to show. Repeatable.", rich_help_panel=_PANEL),
+    ] = None,
+    question: Annotated[
+        str | None, typer.Option(help="The question to replay.", rich_help_panel=_PANEL)
+    ] = None,
+    labels: Annotated[
+        str | None, typer.Option(help="Its scale, in order: A,B,C.", rich_help_panel=_PANEL)
+    ] = None,
+    scale: Annotated[
+        ScaleName | None, typer.Option(help="Its kind of scale.", rich_help_panel=_PANEL)
+    ] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, help="The most tasks to take.", rich_help_panel=_PANEL)
+    ] = 300,
+) -> None:
+    """Start a local Label Studio and acal on a sample project, whose labels are simulated.
+
+    Example: acal demo --replay
+    """
+    from acal.cli.demo.image_sample import image_script
+    from acal.cli.demo.preference_sample import preference_script
+    from acal.cli.demo.sample import sample_script
+    from acal.cli.demo.script import script_of
+    from acal.cli.demo.show import run_show
+    from acal.cli.demo.stage import staged
+
+    if data and sample:
+        raise AcalError("Give either --sample, or --data to replay a data set.")
+    if data is not None:
+        source = Source([data], items, question, labels, scale, text_columns)
+        script = script_of(source.load(), data.name, limit)
+    elif any((items, text_columns, question, labels, scale)):
+        raise AcalError("These options describe a data set to replay. Name it with --data FILE.")
+    else:
+        samples = {SampleName.PREFERENCE: preference_script, SampleName.IMAGES: image_script}
+        script = samples.get(sample or SampleName.TONE, sample_script)()
+    folder = (folder or Path(".demo", time.strftime("%Y-%m-%d-%H%M%S"))).absolute()
+    for stop in {"SIGINT", "SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
+        signal.signal(signal.Signals[stop], signal.default_int_handler)
+    with suppress(KeyboardInterrupt), staged(script, folder, studio_port, port, _step) as stage:
+        _welcome(stage, script.notice)
+        replaying = data is not None if replay is None else replay
+        run_show(stage, script, replaying, not exit_when_finished, say)
+    note(f"Stopped. What the demo made is in {folder}.")
+
+
+@contextmanager
+def _step(text: str) -> Iterator[None]:
+    started = time.monotonic()
+    if not stderr.is_terminal:
+        note(f"{text}...")
+    with stderr.status(f"{text}..."):
+        yield
+    note(f"{text}: done in {time.monotonic() - started:.0f} s.")
+
+
+def _welcome(stage: "Stage", notice: str) -> None:
+    from acal.campaign.views.joining import join_status
+    from acal.campaign.views.status import campaign_status
+    from acal.cli.demo.stage import MANAGER, VISITOR
+
+    attached = stage.project
+    links = {person.email: person.link for person in campaign_status(attached).annotators}
+    joining = join_status(attached)
+    join_line = (
+        f"  Join link     {joining.link}   (try it in a private window)\n" if joining else ""
+    )
+    say(
+        f"\n{notice}\n\n"
+        f"  Dashboard     {stage.acal.url}\n"
+        f"  Your inbox    {links[VISITOR]}   (through the gateway, as {VISITOR})\n"
+        f"{join_line}"
+        f"  Main project  {stage.studio.url}/projects/{attached.id}/data   (log in as {MANAGER})\n"
+        f"  Password      {stage.password}   (for the dashboard and the main project)\n\n"
+        f"For other commands, such as `acal status`: "
+        f"export ACAL_HOME={shlex.quote(str(attached.installation.home))}\n"
+        "Ctrl-C stops everything.\n"
+    )

@@ -1,0 +1,42 @@
+"""One Label Studio server."""
+
+from datetime import datetime
+from pathlib import Path
+
+from acal.labelstudio.backends import Backends
+from acal.labelstudio.connection import Connection
+from acal.labelstudio.drafts import Drafts
+from acal.labelstudio.projects import Projects
+from acal.labelstudio.tasks import Tasks
+from acal.labelstudio.turns import Turns
+from acal.labelstudio.users import Users
+from acal.labelstudio.vault import Vault
+
+_TURN_SECONDS = 1
+
+
+class Studio:
+    def __init__(self, url: str, api_key: str, locks: Path | None = None) -> None:
+        self.token = api_key
+        self.turns = Turns(locks, _TURN_SECONDS)
+        self._connection = Connection(url, api_key, self.turns)
+        self.projects = Projects(self._connection)
+        self.tasks = Tasks(self._connection)
+        self.drafts = Drafts(self._connection)
+        self.users = Users(self._connection)
+        self.vault = Vault(self._connection, self.projects)
+        self.backends = Backends(self._connection)
+
+    @property
+    def server_time(self) -> datetime:
+        """Label Studio's clock at its last answer, to the second."""
+        return self._connection.server_time
+
+    @property
+    def tells_time(self) -> bool:
+        """False if it sends no Date header, so that `server_time` is our own clock."""
+        return self._connection.tells_time
+
+    @property
+    def version(self) -> str | None:
+        return self._connection.version

@@ -1,0 +1,199 @@
+"""The SDK's client, with its failures put into words."""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from acal.errors import AcalError
+from acal.labelstudio.turns import Turns
+
+_TIMEOUT = httpx.Timeout(120, connect=10)
+_OLDEST_VERSION = (1, 18)
+"""The first to resolve a link to cloud storage through its project."""
+_NEW_TOKEN = (
+    "Create a personal access token under Account & Settings in Label Studio, and put it in "
+    "LABEL_STUDIO_API_KEY. A legacy token works only where the organization has switched them on."
+)
+
+
+class UnavailableError(AcalError):
+    """Label Studio cannot be used just now. A write may or may not have happened."""
+
+
+class RefusedError(AcalError):
+    """Label Studio understood one request and did not carry it out."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class _RenewOnce(httpx.Auth):
+    """The SDK uses a short-lived token to its last instant, so one can expire on the way."""
+
+    requires_response_body = True
+
+    def __init__(self, url: str, api_key: str) -> None:
+        self._url, self._api_key = f"{url}/api/token/refresh/", api_key
+        is_personal = api_key.count(".") == 2
+        self.header = "Bearer unset" if is_personal else f"Token {api_key}"
+        """For the requests that the SDK does not make. A bearer is renewed once it is refused."""
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        response = yield request
+        if response.status_code == 401 and "Bearer" in request.headers.get("authorization", ""):
+            body = {"refresh": self._api_key}
+            renewed = yield httpx.Request(
+                "POST", self._url, json=body, extensions=request.extensions
+            )
+            request.headers["authorization"] = self.header = f"Bearer {renewed.json()['access']}"
+            yield request
+
+
+class Connection:
+    def __init__(self, url: str, api_key: str, turns: Turns) -> None:
+        # `LabelStudio` adds exports to it, and with them every cloud's library: 46 MB.
+        from label_studio_sdk.base_client import LabelStudioBase
+
+        self.url = url.rstrip("/")
+        self.server_time = datetime.now(UTC)
+        """Label Studio's clock at its last answer, which ours may differ from."""
+        self.version: str | None = None
+        """Known from the first request on."""
+        self.tells_time = True
+        """Bare uWSGI sends no Date header, and then our own clock stands in."""
+        self._turns = turns
+        self._api_key, self._auth = api_key, _RenewOnce(self.url, api_key)
+        self._http = httpx.Client(
+            auth=self._auth,
+            timeout=_TIMEOUT,
+            # Reused connections stall for 40 ms a request on Label Studio's own server.
+            limits=httpx.Limits(max_keepalive_connections=0),
+            event_hooks={
+                "request": [lambda request: turns.await_turn(request.method)],
+                "response": [turns.note, self._inspect],
+            },
+        )
+        with self._explaining("accept the token"):
+            # The SDK would repeat an import that failed after it was committed.
+            self.sdk: Any = LabelStudioBase(
+                base_url=f"{self.url}/", api_key=api_key, httpx_client=self._http, max_retries=0
+            )
+
+    @contextmanager
+    def calling(self, action: str) -> Iterator[None]:
+        """Turn the SDK's errors into ours. `action` completes "Label Studio did not ..."."""
+        with self._explaining(action):
+            if self.version is None:
+                self.version = self._supported_version()
+            yield
+
+    def request(self, method: str, path: str, body: object = None) -> Any:
+        """Within `calling`, for a route that the SDK lacks or is slow on."""
+        from label_studio_sdk.core.api_error import ApiError
+
+        headers = {"authorization": self._auth.header}
+        response = self._http.request(method, self.url + path, json=body, headers=headers)
+        is_json = response.content and "json" in response.headers.get("content-type", "")
+        content = response.json() if is_json else None
+        if response.is_error:
+            raise ApiError(status_code=response.status_code, body=content)
+        return content
+
+    def _supported_version(self) -> str:
+        response = self._http.get(f"{self.url}/api/version/")
+        if response.is_server_error or response.status_code == 429:
+            raise self._explain("name its version", response.status_code, "")
+        version = str(response.json().get("release", "")) if response.is_success else ""
+        numbers = tuple(map(int, re.findall(r"\d+", version)[:2]))
+        if numbers and numbers < _OLDEST_VERSION:
+            raise UnavailableError(
+                f"Label Studio at {self.url} is version {version}, and acal needs "
+                f"{'.'.join(map(str, _OLDEST_VERSION))} or later. Upgrade Label Studio."
+            )
+        return version
+
+    @contextmanager
+    def _explaining(self, action: str) -> Iterator[None]:
+        from label_studio_sdk.core.api_error import ApiError
+
+        try:
+            with self._turns.kept():
+                yield
+        except ApiError as error:
+            raise self._explain(action, error.status_code or 0, error.body) from None
+        except httpx.TimeoutException:
+            raise UnavailableError(
+                f"Label Studio at {self.url} did not {action} in time. Check its load and its log."
+            ) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise UnavailableError(
+                f"Cannot reach Label Studio at {self.url} ({self._hide(error)}). "
+                "Check that it is running, and that LABEL_STUDIO_URL is its address."
+            ) from None
+
+    @contextmanager
+    def deleting(self, what: str) -> Iterator[None]:
+        """Like `calling`; what is gone already counts as deleted."""
+        try:
+            with self.calling(f"delete {what}"):
+                yield
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+
+    def _inspect(self, response: httpx.Response) -> None:
+        date = response.headers.get("date")
+        self.tells_time = bool(date)
+        when = parsedate_to_datetime(date) if date else datetime.now(UTC).replace(microsecond=0)
+        self.server_time = when.astimezone(UTC)
+        status = response.status_code
+        is_json = "json" in response.headers.get("content-type", "")
+        # A proxy's 404 page must never be taken for a deleted project.
+        if not is_json and status not in (204, 413, 429) and status < 500:
+            moved = f" to {response.headers['location']}" if response.has_redirect_location else ""
+            raise UnavailableError(
+                f"{self.url} does not answer like Label Studio's API (HTTP {status}{moved}). "
+                "Set LABEL_STUDIO_URL to the server's own address, such as http://localhost:8080."
+            )
+        if response.request.url.path.endswith("/token/refresh/") and status != 200:
+            # The SDK takes any answer here for JSON.
+            raise self._explain("renew the token", 401 if status in (400, 403) else status, "")
+
+    def _explain(self, action: str, status: int, body: object) -> AcalError:
+        detail = self._hide(_detail(body))
+        if status == 401:
+            cause = f" ({detail})" if detail else ""
+            return UnavailableError(
+                f"Label Studio rejected the token as wrong, expired or revoked{cause}. {_NEW_TOKEN}"
+            )
+        if 400 <= status < 500 and status not in (408, 429):
+            return RefusedError(f"Label Studio did not {action}: {detail or status}", status)
+        return UnavailableError(
+            f"Label Studio at {self.url} did not {action} (HTTP {status}). Check its log."
+        )
+
+    def _hide(self, value: object) -> str:
+        return str(value).replace(self._api_key, "***")[:400]
+
+
+def _detail(body: object) -> str:
+    if not isinstance(body, dict):
+        return ""
+    if problems := body.get("validation_errors"):
+        return " ".join(dict.fromkeys(_sentences(problems)))
+    return str(body.get("detail", "")).partition(". Please obtain")[0].rstrip(".")
+
+
+def _sentences(problems: object) -> Iterator[str]:
+    """Label Studio nests them by field, in lists and mappings."""
+    if isinstance(problems, dict | list):
+        for inner in problems.values() if isinstance(problems, dict) else problems:
+            yield from _sentences(inner)
+    else:
+        yield f"{str(problems).strip().rstrip('.')}."

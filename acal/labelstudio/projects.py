@@ -1,0 +1,156 @@
+"""Projects and their counters."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count
+from typing import Any
+
+from acal.labelstudio.connection import Connection
+
+_PAGE, _SHORT_PAGE = 100, 30
+_MOST_REPLAYS = 15
+_FIELDS = "id,title,description,created_at,label_config,expert_instruction,show_instruction"
+
+
+@dataclass(frozen=True)
+class StudioProject:
+    id: int
+    created_at: datetime
+    title: str
+    description: str
+    label_config: str
+    instructions: str
+    show_instructions: bool
+
+    @property
+    def uid(self) -> str:
+        """`id.created`, as Label Studio names a project to its ML backend."""
+        return f"{self.id}.{int(self.created_at.timestamp())}"
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: int
+    created_at: datetime
+    description: str
+
+
+@dataclass(frozen=True)
+class Counts:
+    tasks: int
+    annotations: int
+    """Skips included."""
+
+
+class Projects:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._sdk = connection.sdk
+
+    def get(self, project: int) -> StudioProject | None:
+        return next((found for found in self._list(ids=str(project)) if found.id == project), None)
+
+    def all(self) -> list[StudioProject]:
+        return list(self._list())
+
+    def newer_than(self, project: int) -> list[Listed]:
+        """The newest first. An inbox is always newer than its main project."""
+        listed: list[Listed] = []
+        for page_number in count(1):
+            with self._connection.calling("list the projects"):
+                page = self._sdk.projects.with_raw_response.list(
+                    include="id,created_at,description",
+                    ordering="-id",
+                    page=page_number,
+                    page_size=_SHORT_PAGE,
+                )
+            listed += [Listed(row.id, row.created_at, row.description or "") for row in page.items]
+            if not page.response.next or listed[-1].id <= project:
+                break
+        return [found for found in listed if found.id > project]
+
+    def counts(self, projects: Collection[int]) -> dict[int, Counts]:
+        """Counters of those of these projects that exist. An edit moves none of them."""
+        ids, counts = sorted(projects), {}
+        for start in range(0, len(ids), _PAGE):
+            with self._connection.calling("count the projects' tasks"):
+                page = self._sdk.projects.list_counts(
+                    ids=",".join(map(str, ids[start : start + _PAGE])),
+                    include="id,task_number,total_annotations_number,skipped_annotations_number",
+                    page_size=_PAGE,
+                )
+            for row in page.results:
+                annotations = row.total_annotations_number + row.skipped_annotations_number
+                counts[row.id] = Counts(row.task_number, annotations)
+        return counts
+
+    def create(self, **fields: object) -> int:
+        """On a busy SQLite, Label Studio replays a request that had half succeeded."""
+        with self._connection.calling("create the project"):
+            return int(self._sdk.projects.create(**fields).id)
+
+    def create_once(self, **fields: object) -> int:
+        """Like `create`, and deletes the doubles that a replay has left."""
+        with self._connection.calling("create the project"):
+            earlier = self._newest(1)
+            made = _project(self._sdk.projects.create(**fields))
+            newest = self._newest(_MOST_REPLAYS + 1, title=made.title)
+        replays = [
+            found.id
+            for found in newest
+            if (earlier[0].id if earlier else 0) < found.id < made.id
+            and replace(found, id=made.id, created_at=made.created_at) == made
+        ]
+        self.delete_empty(replays)
+        return made.id
+
+    def delete_empty(self, projects: Collection[int]) -> None:
+        for project, counts in self.counts(projects).items():
+            if not counts.tasks:
+                self.delete(project)
+
+    def update(self, project: int, **fields: object) -> None:
+        with self._connection.calling(f"update project {project}"):
+            self._sdk.projects.update(project, **fields)
+
+    def use_predictions(self, project: int, version: str) -> None:
+        """Have the project sort and sample by this version, unless it has chosen another."""
+        with self._connection.calling(f"read project {project}"):
+            chosen = self._sdk.projects.get(project).model_version
+        if not chosen:
+            self.update(project, model_version=version)
+
+    def delete(self, project: int) -> None:
+        with self._connection.deleting(f"project {project}"):
+            self._sdk.projects.delete(project)
+
+    def _newest(self, number: int, **filters: str) -> list[StudioProject]:
+        page = self._sdk.projects.with_raw_response.list(
+            include=_FIELDS, ordering="-id", page_size=number, **filters
+        )
+        return list(map(_project, page.items))
+
+    def _list(self, **filters: str) -> Iterator[StudioProject]:
+        page_number = 1
+        while True:
+            with self._connection.calling("list the projects"):
+                page = self._sdk.projects.with_raw_response.list(
+                    include=_FIELDS, ordering="id", page=page_number, page_size=_PAGE, **filters
+                )
+            yield from map(_project, page.items)
+            if not page.response.next:
+                return
+            page_number += 1
+
+
+def _project(row: Any) -> StudioProject:
+    return StudioProject(
+        id=row.id,
+        created_at=row.created_at,
+        title=row.title or "",
+        description=row.description or "",
+        label_config=row.label_config or "",
+        instructions=row.expert_instruction or "",
+        show_instructions=bool(row.show_instruction),
+    )

@@ -1,1 +1,0 @@
-"""Agreement between annotators, and how well a model represents them."""

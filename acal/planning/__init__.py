@@ -1,1 +1,0 @@
-"""The planner: a pure function from a snapshot to picks and take-backs."""

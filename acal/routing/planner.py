@@ -1,0 +1,182 @@
+"""Decides who labels what next. docs/strategies.md explains the steps.
+
+Precedence: budget, personal quota, eligibility, nobody idle, `max_load`, strategy.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from acal.data.annotations import Indices, Mask
+from acal.routing import take_backs
+from acal.routing.budget import budget, budget_left, costing, shortfall
+from acal.routing.delivery import STARTER_DEPTH, due, inbox_depths
+from acal.routing.matching import level_shares
+from acal.routing.pacing import sample_due
+from acal.routing.plans import Plan, TakeBack
+from acal.routing.rounds import Round
+from acal.routing.strategies.policy import Policy
+from acal.routing.strategies.snapshot import PairState, Snapshot
+from acal.routing.strategies.tally import Tally
+
+# Backlogs hold a small enough part of the budget that the model can steer the rest.
+_BACKLOGS_IN_A_BUDGET = 6
+
+
+def plan(
+    snapshot: Snapshot, policy: Policy, rng: np.random.Generator, *, size: int | None = None
+) -> Plan:
+    """What to take back and what to assign now; an empty plan while everyone has enough to do.
+
+    With `size`, plan one round of that many answers whatever the backlogs, as the paper does for
+    annotators who answer at once. They are on distinct items, unless the sample strategy allows for
+    answers on their way.
+    """
+    tally, taken = take_backs.take_back(Tally(snapshot, snapshot.pairs), policy)
+    if not snapshot.active.any() or not snapshot.routable.any():
+        return Plan(take_backs=taken)
+
+    present = snapshot.active & ~take_backs.away(Tally(snapshot, snapshot.pairs), policy)
+    present = present if present.any() else snapshot.active
+    work = Round(tally, policy, present, rng, one_each=size is not None)
+    if size is None:
+        depth = _backlog_depths(tally, policy, present)
+        _keep_backlogs_full(work, depth)
+        _remember_the_absent(work, depth)
+        taken += tuple(_share_out_the_last(work, depth))
+    else:
+        work.draw_sample(size // 2)
+        _route_within_load(work, size - len(work.drawn), np.full(len(present), size) * present)
+        missing = size - len(work.drawn) - len(work.routed)
+        work.route(missing, missing * present, need="the others have had their share")
+    return Plan(work.picks(), taken, _finished(work))
+
+
+def _backlog_depths(tally: Tally, policy: Policy, present: Mask) -> Indices:
+    """By annotator: a backlog below this is low. It is filled to 1.5 times, and at most twice."""
+    affordable = budget(tally, policy) // (_BACKLOGS_IN_A_BUDGET * int(present.sum()))
+    return np.minimum(inbox_depths(tally, policy), max(affordable, STARTER_DEPTH))
+
+
+def _keep_backlogs_full(work: Round, depth: Indices) -> None:
+    depth = depth * work.present
+    step = (depth + 1) // 2
+    if work.prioritised.any():
+        _serve_the_prioritised(work, depth)
+    if not work.has_work_for(_room(work, depth) > 0):
+        return
+    size = int(step.sum())
+    work.draw_sample(sample_due(work.tally, work.policy, size))
+    # Everyone takes part in the round, or speed alone would decide who gets what.
+    affordable = work.left - int(_room(work, depth).sum())
+    _route_within_load(work, min(size - len(work.drawn), affordable), _room(work, 2 * depth))
+    _top_up(work, np.where(_room(work, depth) > 0, depth + step, 0))
+    # If only the random sample is left, it cannot wait for other work to be mixed with.
+    while work.has_work_for(_room(work, np.minimum(depth, 1)) > 0):
+        before = work.left
+        work.draw_sample(size)
+        if work.left == before:
+            break
+
+
+def _serve_the_prioritised(work: Round, depth: Indices) -> None:
+    """They wait for no round. A full backlog takes one more, up to three inboxes."""
+    short = shortfall(work.tally, work.policy)
+    if (work.prioritised & (short.random > 0)).any():
+        work.draw_sample(int(work.owed.random[work.prioritised].sum()), work.prioritised)
+    if not (work.prioritised & (short.ordinary > 0)).any():
+        return
+    urgent = work.prioritised & (work.owed.ordinary > 0)
+    _route_within_load(work, int(work.owed.ordinary[urgent].sum()), _room(work, 2 * depth), urgent)
+    if (urgent := urgent & (work.owed.ordinary > 0)).any():
+        level = np.maximum(2 * depth, work.tally.backlog) + (depth > 0)
+        waiting = int(work.owed.ordinary[urgent].sum())
+        room = _room(work, np.minimum(level, 3 * depth))
+        work.route(waiting, room, need="it could not wait for room in a backlog", only=urgent)
+
+
+def _route_within_load(work: Round, count: int, room: Indices, only: Mask | None = None) -> None:
+    if count <= 0:
+        return
+    if work.policy.max_load is not None:
+        load = work.tally.by_annotator(work.tally.held & work.tally.pairs.charged)
+        fair = (load[work.present].sum() + count) / work.present.sum()
+        room = np.clip(math.ceil(work.policy.max_load * fair) - load, 0, room)
+    work.route(count, room, only=only)
+
+
+def _top_up(work: Round, level: Indices, only: Mask | None = None) -> None:
+    """Raise backlogs to a level, evenly if the budget is short."""
+    level = level.copy()
+    while (room := _room(work, level)).any() and work.left:
+        supply = min(work.left, int(work.owed.ordinary.sum()) + work.spare)
+        shares = level_shares(work.tally.backlog, room, supply, work.rng)
+        if not shares.any():
+            return
+        promised = work.tally.backlog + shares
+        work.route(supply, shares, need="they were running out of work", only=only)
+        level[work.tally.backlog < promised] = 0
+
+
+def _remember_the_absent(work: Round, depth: Indices) -> None:
+    """People who stayed away need something to come back to, as long as that delays nobody."""
+    level = np.minimum(depth, STARTER_DEPTH) * ~work.present
+    if not _room(work, level).any():
+        return
+    items = np.flatnonzero(work.owed.ordinary)
+    theirs_alone = np.zeros_like(work.snapshot.routable)
+    theirs_alone[items] = work.tally.takers(items, work.present & (work.tally.quota_left > 0)) == 0
+    if theirs_alone.any():
+        _top_up(work, level, theirs_alone & (work.owed.ordinary > 0))
+    others = depth * work.present
+    if work.left > others.sum() and not _room(work, np.minimum(others, 1)).all(where=others > 0):
+        _top_up(work, level * (work.tally.backlog == 0))
+
+
+def _share_out_the_last(work: Round, depth: Indices) -> list[TakeBack]:
+    """With no new work for them, people about to run out take over others' undelivered work."""
+    room = _room(work, (depth // 2 + 1) * (depth > 0) * work.present)
+    pairs = work.snapshot.pairs
+    known = len(pairs.item)
+    movable = work.tally.in_state(PairState.PLANNED)[:known] & ~pairs.random & ~pairs.pinned
+    movable &= ~pairs.has_draft & (room == 0)[pairs.annotator]
+    if not room.any() or not movable.any():
+        return []
+    delivering = due(replace(work.snapshot, pairs=work.tally.pairs), work.policy)
+    movable[delivering[delivering < known]] = False
+    rows = np.flatnonzero(movable)[::-1]
+    rows = rows[np.argsort(-work.tally.backlog[pairs.annotator[rows]], kind="stable")]
+    rows = rows[np.sort(np.unique(pairs.item[rows], return_index=True)[1])]
+    need = "they had run out of work, and took this over from a longer backlog"
+    moved = rows[np.isin(pairs.item[rows], work.place(pairs.item[rows], len(rows), room, need))]
+    work.tally = work.tally.taking_back(moved, PairState.WITHDRAWN)
+    reason = "It went to someone who had run out of work."
+    return [TakeBack(row, PairState.WITHDRAWN, reason) for row in moved.tolist()]
+
+
+def _room(work: Round, level: Indices) -> Indices:
+    """By annotator: how much it takes to reach a level of backlog, as far as their quota allows."""
+    room = np.minimum(level - work.tally.backlog, work.tally.quota_left)
+    return np.asarray(np.maximum(room, 0), dtype=np.int64)
+
+
+def _finished(work: Round) -> str | None:
+    tally, active = work.tally, work.snapshot.active
+    if tally.open.any() or work.has_work_for(work.present):
+        return None
+    if work.policy.expected_annotators and budget_left(tally, work.policy) > 0:
+        return None
+    # The absent are waited for only where they alone can give what a task is owed.
+    if work.has_work_for(active, owed_only=True):
+        return None
+    bare = int((work.snapshot.routable & (tally.by_item(tally.answered) == 0)).sum())
+    rest = f" Tasks without an answer: {bare:,}." if bare else ""
+    if budget_left(tally, work.policy) <= 0:
+        whole = costing(replace(work.snapshot, pairs=tally.pairs), work.policy).budget
+        return f"The budget of {whole:,} answers is spent.{rest}"
+    if (tally.quota_left[active] <= 0).all():
+        return f"Everyone has reached their quota.{rest}"
+    if work.policy.stop_width is not None:
+        return f"Every task's estimate is tight enough, or it can get no more answers.{rest}"
+    return f"Every task has all the answers that the policy and the team can give it.{rest}"

@@ -1,0 +1,59 @@
+"""The random sample that agreement is measured on, and the test set inside it.
+
+Membership is a seeded hash of the item's id, so it does not depend on order, imports or labels.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+from acal.data.annotations import Floats, Mask
+from acal.routing.strategies.policy import Policy
+
+FEWEST_TASKS = 25
+"""Agreement is judged from 20 tasks on. The rest allows for skips and deletions."""
+_SMALL_SAMPLE = 5
+_MOST_TEST_PERCENT = 10
+
+
+def in_random_sample(item_ids: Sequence[str], policy: Policy) -> Mask:
+    """Which items of the whole pool are in the sample.
+
+    Chance could leave a small pool with none, so there the next lowest hashes make up its share,
+    to at most five items. The default sample is made up to what its figures need.
+    """
+    tickets = _tickets(tuple(item_ids), policy.seed)
+    members = tickets < policy.irr_percent
+    fewest = min(int(len(tickets) * policy.irr_percent / 100 + 0.5), _SMALL_SAMPLE)
+    if _can_be_judged(len(tickets), policy):
+        fewest = FEWEST_TASKS
+    if members.sum() < fewest:
+        members[np.argsort(tickets)[:fewest]] = True
+    return members
+
+
+def in_test_set(item_ids: Sequence[str], policy: Policy) -> Mask:
+    """Which items no model may learn from: half of the sample, and at most a tenth of the pool."""
+    return _tickets(tuple(item_ids), policy.seed) < min(policy.irr_percent / 2, _MOST_TEST_PERCENT)
+
+
+def _can_be_judged(items: int, policy: Policy) -> bool:
+    """Whether the sample's size is left to the default, and pool and budget allow for figures."""
+    extra = FEWEST_TASKS * max(policy.irr_annotators - policy.min_annotations, 0)
+    return (
+        not policy.first_release
+        and policy.irr_percent == Policy.irr_percent
+        and items >= FEWEST_TASKS
+        and (policy.budget is None or policy.budget >= items * policy.min_annotations + extra)
+    )
+
+
+@lru_cache(maxsize=4)
+def _tickets(item_ids: tuple[str, ...], seed: int) -> Floats:
+    """A number in [0, 100) for each id. Changing this would redraw every running campaign."""
+    digests = b"".join(
+        [blake2b(f"{seed}:{item_id}".encode(), digest_size=8).digest() for item_id in item_ids]
+    )
+    return np.asarray((np.frombuffer(digests, dtype=">u8") >> 16) / 2**48 * 100)

@@ -1,0 +1,121 @@
+"""What to replay, and on which data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from acal.data.annotations import Annotations, Indices, Mask, Text, Votes
+from acal.data.judges import Judges
+from acal.errors import AcalError
+from acal.model.spec import ModelSpec
+from acal.model.trained import is_blank
+from acal.routing.strategies.policy import Policy
+from acal.routing.strategies.registry import annotator_strategy, sample_strategy
+
+ORACLE = "all"
+"""In place of an annotator strategy: a chosen item gets all its annotations."""
+FEWEST_ITEMS = 10
+
+
+class Combination(NamedTuple):
+    samples: str
+    annotators: str
+
+    @property
+    def name(self) -> str:
+        if self == PASSIVE:
+            return "passive"
+        return f"{self.samples} + {'oracle' if self.annotators == ORACLE else self.annotators}"
+
+
+PASSIVE = Combination("passive", ORACLE)
+DEFAULT = Combination(Policy.sample_strategy, Policy.annotator_strategy)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """All that the runs of a grid have in common."""
+
+    rounds: int = 10
+    """After the warm-up. A run ends sooner if the annotations run out."""
+    batch_size: int | None = None
+    """Annotations a round. The paper's by default: 5% of them, at most one a training item."""
+    model: ModelSpec = field(default_factory=ModelSpec)
+    min_annotations: int = 0
+    max_annotations: int | None = None
+    max_load: float | None = Policy.max_load
+    speeds: tuple[float, ...] = ()
+    """Dealt to the annotators, who then work through inboxes. With none, all answer at once."""
+
+
+def combinations(samples: list[str], annotators: list[str], *, passive: bool) -> list[Combination]:
+    for name in samples:
+        sample_strategy(name)
+    for name in annotators:
+        if name != ORACLE:
+            annotator_strategy(name)
+    grid = [Combination(*pair) for pair in dict.fromkeys(product(samples, annotators))]
+    return grid + [PASSIVE] * passive
+
+
+@dataclass(frozen=True, eq=False)
+class Subset:
+    """Some items, with their texts and all their votes, and what else a model may learn from."""
+
+    texts: list[Text]
+    votes: Votes
+    attributes: pd.DataFrame | None = None
+    history: Votes | None = None
+    judges: Judges | None = None
+    history_texts: Mapping[str, Text] = field(default_factory=dict)
+
+    def subset(self, items: Indices) -> "Subset":
+        """`items` are in rising order."""
+        votes = self.votes.select(np.isin(self.votes.item, items))
+        item_ids = tuple(votes.item_ids[item] for item in items)
+        votes = replace(votes, item_ids=item_ids, item=np.searchsorted(items, votes.item))
+        texts = [self.texts[item] for item in items]
+        judges = self.judges and self.judges.for_items(item_ids)
+        return replace(self, texts=texts, votes=votes, judges=judges)
+
+
+class Split(NamedTuple):
+    training: Subset
+    validation: Subset
+    test: Subset
+
+
+def replayable(
+    annotations: Annotations,
+    question: str | None = None,
+    *,
+    history: Votes | None = None,
+    judges: Judges | None = None,
+) -> Subset:
+    """The items that have an answer and, unless none has one, a text."""
+    votes = annotations.votes(question)
+    whole = Subset(annotations.texts(), votes, annotations.annotators, history, judges)
+    readable: Mask = np.array([not is_blank(text) for text in whole.texts], dtype=bool)
+    usable = np.flatnonzero((readable | ~readable.any()) & votes.item_counts().any(axis=1))
+    if len(usable) < FEWEST_ITEMS:
+        raise AcalError(
+            f"Only {len(usable)} items can be replayed, which is too few to split. "
+            f"Give a data set with at least {FEWEST_ITEMS}."
+        )
+    return whole.subset(usable)
+
+
+def split(data: Subset, seed: int) -> Split:
+    """80/10/10 by item."""
+    place = np.random.default_rng(seed).permutation(len(data.texts)) / len(data.texts)
+    parts = place < 0.8, (place >= 0.8) & (place < 0.9), place >= 0.9
+    return Split(*(data.subset(np.flatnonzero(part)) for part in parts))
+
+
+def batch_size(protocol: Protocol, training: Subset) -> int:
+    usual = min(len(training.votes) // 20, len(training.texts))
+    return protocol.batch_size or max(usual, 1)

@@ -1,0 +1,155 @@
+"""A summary as a table, a verdict and an HTML page."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from acal.routing.simulation.experiment import DEFAULT, PASSIVE
+from acal.routing.simulation.replay import Record
+from acal.routing.simulation.summary import FEWEST_SEEDS
+from acal.web.report.charts import Series
+from acal.web.report.environment import environment
+from acal.web.report.numbers import DASH, count, decimal, percent
+
+METRICS = {
+    "f1": "F1",
+    "js": "JS",
+    "f1_annotator": "F1 per annotator",
+    "js_annotator": "JS per annotator",
+    "f1_worst": "F1, worst-off",
+    "js_worst": "JS, worst-off",
+}
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+def quality_table(summary: Record) -> Table:
+    """The paper's Table 1, with the spread over seeds, the load and the constant prior."""
+    rows = [
+        [
+            run["name"],
+            *_metric_cells(run["test"], run["test_spread"]),
+            count(run["annotations_used"]),
+            decimal(run["delta_percent"], 1),
+            percent(run["largest_share"]),
+        ]
+        for run in summary["runs"]
+    ]
+    first = summary["runs"][0]
+    rows.append(["constant prior", *_metric_cells(first["prior"], first["prior_spread"])])
+    rows[-1] += [DASH] * 3
+    return Table(["Run", *METRICS.values(), "Annotations", "Δ%", "Largest share"], rows)
+
+
+def difference(paired: Record, places: int = 4) -> str:
+    """`-0.0012 (-0.0030 to +0.0006)`."""
+    ends = " to ".join(f"{end:+.{places}f}" for end in paired["ci"] or ())
+    return f"{paired['value']:+.{places}f}" + (f" ({ends})" if ends else "")
+
+
+def verdict(summary: Record) -> list[str]:
+    """What a manager may conclude, in sentences."""
+    runs = [run for run in summary["runs"] if run["samples"] != PASSIVE.samples]
+    best, baseline = min(runs, key=lambda run: run["test"]["js"]), summary["baseline"]
+    compared = [run for run in runs if run["js_against_baseline"]]
+    sentences = []
+    if compared and len(summary["settings"]["seeds"]) < FEWEST_SEEDS:
+        sentences.append(
+            f"It takes at least --seeds {FEWEST_SEEDS} to show that strategies differ."
+        )
+    elif compared:
+        better = [run["name"] for run in compared if run["js_against_baseline"]["ci"][1] < 0]
+        worse = [run["name"] for run in compared if run["js_against_baseline"]["ci"][0] > 0]
+        sentences.append(
+            f"Better than {baseline} on held-out JS: {', '.join(better)}."
+            if better
+            else f"No strategy is clearly better than {baseline} on held-out JS."
+        )
+        if worse:
+            sentences.append(f"Clearly worse: {', '.join(worse)}.")
+    sentences.append(
+        f"The lowest JS is {best['test']['js']:.4f}, from {best['name']} with "
+        f"{count(round(best['annotations_used']), 'annotation')}; always guessing the usual label "
+        f"mix gives {best['prior']['js']:.4f}."
+    )
+    settings = summary["settings"]
+    every_item = settings["batch_size"] >= 0.8 * summary["data"]["items"]
+    even = every_item or settings["min_annotations"] == settings["max_annotations"]
+    sentences += _saving(runs, baseline, even=even)
+    if every_item and len({run["samples"] for run in runs} - {DEFAULT.samples}) > 1:
+        sentences.append(
+            "Every round took every item, which leaves a sample strategy nothing to choose. "
+            "Compare them with a --batch-size of at most a tenth of the items."
+        )
+    return sentences
+
+
+def _saving(runs: list[Record], baseline: str, *, even: bool) -> list[str]:
+    """How soon the default's estimate is as good as the baseline's last.
+
+    `even` says that the baseline gave every item the same number of annotations.
+    """
+    curves = {run["name"]: run["curve"] for run in runs}
+    if baseline == DEFAULT.name or not {baseline, DEFAULT.name} <= curves.keys():
+        return []
+    goal, spent = curves[baseline][-1]["estimate_js"], curves[baseline][-1]["annotations"]
+    js = np.minimum.accumulate([point["estimate_js"] for point in curves[DEFAULT.name]])
+    needed = float(np.interp(-goal, -js, [point["annotations"] for point in curves[DEFAULT.name]]))
+    if js[-1] > goal or needed > 0.99 * spent:
+        return [f"For knowing what the whole team thinks, the default saves nothing on {baseline}."]
+    sentences = [
+        f"For knowing what the whole team thinks, the default matches {baseline} with "
+        f"{percent(1 - needed / spent)} fewer annotations: "
+        f"{round(needed):,} against {round(spent):,}."
+    ]
+    if not even:
+        sentences.append(
+            "That baseline gives some items more annotations than others, so the saving against "
+            "equal overlap may be smaller."
+        )
+    return sentences
+
+
+def render(summary: Record, title: str) -> str:
+    """One self-contained page."""
+    active = [run for run in summary["runs"] if run["samples"] != PASSIVE.samples]
+    return (
+        environment("acal.routing.simulation")
+        .get_template("simulation.html")
+        .render(
+            title=title,
+            summary=summary,
+            verdict=verdict(summary),
+            table=quality_table(summary),
+            difference=difference,
+            curves={key: _learning_curves(summary, active, key) for key in METRICS},
+            by_round=lambda key: [_series(run, [p[key] for p in run["curve"]]) for run in active],
+        )
+    )
+
+
+def _metric_cells(means: Record, spreads: Record) -> list[str]:
+    cells = []
+    for key in METRICS:
+        factor, places = (100, 1) if key.startswith("f1") else (1, 4 if key == "js" else 3)
+        both = (value for value in (means[key], spreads[key]) if value is not None)
+        cells.append(" ± ".join(decimal(factor * value, places) for value in both))
+    return cells
+
+
+def _series(run: Record, values: list[float | None]) -> Series:
+    return Series(run["name"], [round(point["annotations"]) for point in run["curve"]], values)
+
+
+def _learning_curves(summary: Record, active: list[Record], key: str) -> list[Series]:
+    factor = 100 if key.startswith("f1") else 1
+    lines = [_series(run, [factor * p["validation"][key] for p in run["curve"]]) for run in active]
+    ends = [min(line.x[0] for line in lines), max(line.x[-1] for line in lines)]
+    for run in summary["runs"]:
+        if run["samples"] == PASSIVE.samples:
+            lines.append(Series("passive", ends, [factor * run["curve"][0]["validation"][key]] * 2))
+    prior = factor * active[0]["validation_prior"][key]
+    return [*lines, Series("constant prior", ends, [prior] * 2, reference=True)]

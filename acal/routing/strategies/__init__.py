@@ -1,0 +1,1 @@
+"""Which task is labelled next, and by whom."""

@@ -1,0 +1,13 @@
+from acal.data.annotations import Floats
+from acal.routing.strategies.base import SampleStrategy
+from acal.routing.strategies.uncertainty import least_confident
+
+
+class LeastConfident(SampleStrategy):
+    """The lowest probability for the likeliest label."""
+
+    reason = "the model is unsure of its likeliest label"
+
+    def scores(self) -> Floats:
+        assert self.snapshot.predictions is not None
+        return least_confident(self.snapshot.predictions)

@@ -1,0 +1,13 @@
+from acal.data.annotations import Floats
+from acal.routing.strategies.base import SampleStrategy
+from acal.routing.strategies.uncertainty import margin
+
+
+class Margin(SampleStrategy):
+    """The smallest gap between the two likeliest labels."""
+
+    reason = "its two likeliest labels are close"
+
+    def scores(self) -> Floats:
+        assert self.snapshot.predictions is not None
+        return -margin(self.snapshot.predictions)

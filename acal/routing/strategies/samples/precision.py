@@ -1,0 +1,50 @@
+from functools import cached_property
+
+import numpy as np
+
+from acal.data.annotations import Floats, Indices
+from acal.routing.strategies.base import DiminishingStrategy
+from acal.routing.strategies.belief import belief
+from acal.routing.strategies.pair_values import signal, worth
+from acal.routing.strategies.tally import Tally
+
+# A large pool is scored with a few annotators only. The annotator strategy still weighs them all.
+_MOST_PAIRS = 400_000
+_FEWEST_ANNOTATORS = 8
+
+
+class Precision(DiminishingStrategy):
+    """The item whose estimate would be tightened most by the people who can still be asked.
+
+    Until there is a model, it is `information`.
+    """
+
+    reason = "one more answer would tighten the estimate of the team's opinion the most"
+    needs_predictions = False
+
+    def scores_after(self, waiting: Indices) -> Floats:
+        if self.snapshot.posterior is None:
+            return belief(self.snapshot, waiting).gain()
+        errors, signals = self._outlook
+        return worth(errors, signals, waiting * signals)
+
+    @cached_property
+    def _outlook(self) -> tuple[Floats, Floats]:
+        """By item: its expected error, and the mean signal of the better half of its takers."""
+        snapshot, posterior = self.snapshot, self.snapshot.posterior
+        assert posterior is not None
+        tally, items = Tally(snapshot, snapshot.pairs), np.flatnonzero(snapshot.routable)
+        people = np.flatnonzero(snapshot.active)
+        most = max(_MOST_PAIRS // max(len(items), 1), _FEWEST_ANNOTATORS)
+        everyone = len(people) <= most
+        if not everyone:
+            people = people[np.linspace(0, len(people) - 1, most).astype(int)]
+        errors, signals = np.zeros((2, len(snapshot.routable)))
+        errors[items], values = posterior.errors_and_values(items, people)
+        if everyone:
+            values *= tally.free(items)[:, people]
+        ranked = -np.sort(-values, axis=1)
+        counted = np.arange(len(people)) < (values > 0).sum(axis=1, keepdims=True) / 2
+        best = (ranked * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+        signals[items] = signal(best, errors[items])
+        return errors, signals

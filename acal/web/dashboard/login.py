@@ -1,0 +1,98 @@
+"""Who may come in: the password, the sessions, and the brake on guessing."""
+
+import hmac
+import os
+import secrets
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from acal.campaign.workspace.workspace import Workspace
+from acal.errors import AcalError
+from acal.files import replacing
+from acal.web.dashboard.uploads import Upload
+from acal.web.throttle import Throttle
+
+SESSION_SECONDS = 7 * 24 * 3600
+_REMEMBERED = 1000
+
+
+def dashboard_password(workspace: Workspace) -> str:
+    """ACAL_PASSWORD, or else a random one that is kept in a file."""
+    if workspace.deployment.password is not None:
+        return workspace.deployment.password.get_secret_value()
+    path = _password_file(workspace)
+    try:
+        password = path.read_text(encoding="utf-8").strip() if path.exists() else ""
+    except (OSError, UnicodeError) as error:
+        raise AcalError(f"Cannot read {path}. Delete it, or set ACAL_PASSWORD.") from error
+    if not password:
+        password = secrets.token_urlsafe(15)
+        with replacing(path) as scratch:
+            os.close(os.open(scratch, os.O_CREAT | os.O_EXCL, 0o600))
+            scratch.write_text(f"{password}\n", encoding="utf-8")
+    return password
+
+
+def describe_login(workspace: Workspace) -> str:
+    if workspace.deployment.password is not None:
+        return "The dashboard's password is ACAL_PASSWORD."
+    dashboard_password(workspace)
+    return f"The dashboard's password is in {_password_file(workspace)}."
+
+
+def same(given: str, own: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), own.encode(errors="replace"))
+
+
+@dataclass
+class Session:
+    password: str
+    """A new password ends the sessions that the old one opened."""
+    began: float = field(default_factory=time.time)
+    csrf: str = field(default_factory=secrets.token_urlsafe)
+    message: tuple[str, ...] | None = None
+    """`done`, `warned` or `refused`, and then what the next page says."""
+    draft: dict[str, str] = field(default_factory=dict)
+    """What a refused form held, so that nothing has to be typed again."""
+    upload: Upload | None = None
+    """The file of tasks that is being looked at before it is imported."""
+
+    def held_upload(self, upload_id: str) -> Upload:
+        if self.upload is None or self.upload.id != upload_id:
+            raise AcalError("That file was imported or replaced already. Choose it again.")
+        return self.upload
+
+
+class Sessions:
+    """Sessions live in memory, so no cookie holds anything to guess the password from."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._sessions: dict[str, Session] = {}
+        self.throttle = Throttle()
+
+    def log_in(self, address: str, given: str) -> str | None:
+        """A new session's token, or None for a wrong password."""
+        password = dashboard_password(self._workspace)
+        if not same(given, password):
+            self.throttle.note_failure(address)
+            return None
+        token = secrets.token_urlsafe()
+        self._sessions[token] = Session(password)
+        if len(self._sessions) > _REMEMBERED:
+            del self._sessions[next(iter(self._sessions))]
+        return token
+
+    def session(self, token: str) -> Session | None:
+        session = self._sessions.get(token)
+        if session is None or time.time() - session.began > SESSION_SECONDS:
+            return None
+        return session if session.password == dashboard_password(self._workspace) else None
+
+    def log_out(self, token: str) -> None:
+        self._sessions.pop(token, None)
+
+
+def _password_file(workspace: Workspace) -> Path:
+    return workspace.folder / "dashboard-password"

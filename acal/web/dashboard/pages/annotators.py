@@ -1,0 +1,178 @@
+"""The team: its pages, and what a manager does to it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from fastapi import APIRouter, HTTPException, Response
+
+from acal.campaign.manage import annotators as actions
+from acal.campaign.manage import remembering, roster
+from acal.campaign.manage.links import issue_links
+from acal.campaign.views.candidates import earlier_teams, remembered_sources
+from acal.campaign.views.joining import joiners
+from acal.campaign.views.scope import listing
+from acal.campaign.views.status import Workload, campaign_status
+from acal.campaign.views.tasks import task_lines
+from acal.campaign.views.team import AnnotatorFigures, annotator_figures, label_counts
+from acal.campaign.workspace.project import AttachedProject
+from acal.errors import AcalError
+from acal.store.annotators import Status
+from acal.store.assignments import OPEN
+from acal.web.dashboard.request import FromManager, ManagerRequest
+
+router = APIRouter()
+
+_MOVES_ON = "Their answers stay, and their open work moves on."
+_ROSTER_CHANGES: dict[str, tuple[Callable[[AttachedProject, Sequence[str]], None], str]] = {
+    "pause": (roster.pause_annotators, f"is paused. {_MOVES_ON}"),
+    "resume": (roster.resume_annotators, "gets work again."),
+    "remove": (roster.remove_annotators, f"is off the team. {_MOVES_ON}"),
+}
+
+
+@router.get("/annotators")
+def annotators(request: FromManager) -> Response:
+    project, campaign = request.project, request.project.campaign()
+    team, invite, invite_problem = _team(request), None, None
+    if campaign.with_status(Status.INVITED).any():
+        try:
+            invite = roster.invite_link(project)
+        except AcalError as error:
+            invite_problem = error.advice
+    return request.figures_page(
+        "annotators.html",
+        campaign,
+        team=team,
+        **_parts(project),
+        seats=campaign.policy.expected_annotators,
+        invite=invite,
+        invite_problem=invite_problem,
+        earlier=earlier_teams(request.services.workspace, project),
+        remembered=remembered_sources(project),
+    )
+
+
+@router.get("/annotators/{number}")
+def annotator(request: FromManager, number: str) -> Response:
+    found = [pair for pair in _team(request) if str(pair[0].annotator.id) == number]
+    if not found:
+        raise HTTPException(404, "This person is not in the campaign, or has been erased.")
+    (figures, workload), campaign = found[0], request.project.campaign()
+    question, rows = request.question(campaign), campaign.assignments
+    own = rows[(rows["annotator_id"] == figures.annotator.id) & rows["state"].isin(OPEN)]
+    page = request.page_of(
+        own.sort_values(["state", "since"], ascending=[False, True])["item"].to_numpy(np.int64), 8
+    )
+    return request.page(
+        "annotator.html",
+        question=question,
+        questions=campaign.questions,
+        figures=figures,
+        **_parts(request.project),
+        workload=workload,
+        team_counts=label_counts(campaign, question),
+        page=page,
+        lines=task_lines(campaign, request.project.models, question, page.rows),
+        daily_cap=request.project.settings.daily_cap,
+    )
+
+
+@router.post("/annotators/add")
+def add(request: FromManager) -> Response:
+    emails = roster.tidy_emails(request.fields("emails"))
+    if not emails:
+        raise AcalError("Nobody was named. Give one or more email addresses.")
+    paused = roster.add_annotators(request.project, emails, invite=bool(request.field("invite")))
+    added, told = [email for email in emails if email not in paused], []
+    if added:
+        told.append(f"Added {listing(added)}. Send each of them their link.")
+    if paused:
+        told.append(f"Still paused, until you resume them: {listing(paused)}.")
+    return request.done(" ".join(told))
+
+
+@router.post("/annotators/attributes")
+def attributes(request: FromManager) -> Response:
+    upload = request.upload("file")
+    with upload.reading() as path:
+        return request.done(actions.attach_attributes(request.project, path))
+
+
+@router.post("/annotators/copy")
+def copy_team(request: FromManager) -> Response:
+    return request.done(actions.copy_team(_earlier_project(request), request.project))
+
+
+@router.post("/annotators/remember")
+def remember(request: FromManager) -> Response:
+    return request.done(remembering.remember_project(request.project, _earlier_project(request)))
+
+
+@router.post("/annotators/forget")
+def forget(request: FromManager) -> Response:
+    return request.done(remembering.forget_history(request.project))
+
+
+@router.post("/annotators/importer")
+def importer(request: FromManager) -> Response:
+    email, undo = request.field("email"), bool(request.field("undo"))
+    roster.mark_importers(request.project, [email], undo=undo)
+    if undo:
+        return request.done(f"{email} counts as a person again.")
+    return request.done(f"The labels of {email} train the model, but count as nobody's answers.")
+
+
+@router.post("/annotators/link")
+def new_link(request: FromManager) -> Response:
+    issue_links(request.project, [email := request.field("email")], new=True)
+    return request.done(f"The old link of {email} no longer works. Send them the new one.")
+
+
+@router.post("/annotators/limits")
+def limits(request: FromManager) -> Response:
+    given = {name: request.field(name) for name in ("quota", "daily_cap")}
+    return request.done(actions.set_limits(request.project, [request.field("email")], given))
+
+
+@router.post("/annotators/leave-out")
+def leave_out(request: FromManager) -> Response:
+    emails, left_out = [request.field("email")], not request.field("undo")
+    return request.done(actions.leave_out(request.project, emails, left_out))
+
+
+@router.post("/annotators/erase")
+def erase(request: FromManager) -> Response:
+    email = request.field("email")
+    if request.field("confirmation").strip().lower() != email:
+        raise AcalError(f"Nothing was erased. To confirm, type {email} in full.")
+    return request.done(actions.erase_annotator(request.project, email), "annotators")
+
+
+@router.post("/annotators/{change}")
+def change_roster(request: FromManager, change: str) -> Response:
+    if change not in _ROSTER_CHANGES:
+        raise HTTPException(404)
+    (act, outcome), email = _ROSTER_CHANGES[change], request.field("email")
+    act(request.project, [email])
+    return request.done(f"{email} {outcome}", "annotators" if change == "remove" else "")
+
+
+def _team(request: ManagerRequest) -> list[tuple[AnnotatorFigures, Workload]]:
+    project, campaign = request.project, request.project.campaign()
+    # The loop may add or erase someone between these two reads.
+    loads = {workload.email: workload for workload in campaign_status(project).annotators}
+    found = annotator_figures(campaign, project.models, request.question(campaign))
+    return [(one, loads[one.annotator.email]) for one in found if one.annotator.email in loads]
+
+
+def _parts(project: AttachedProject) -> dict[str, object]:
+    with project.store() as store:
+        by_email = {one.email: one for one in joiners(store, project.settings)}
+        return {"joiners": by_email, "stopped": store.checks.stopped()}
+
+
+def _earlier_project(request: ManagerRequest) -> AttachedProject:
+    for project in request.services.workspace.all_projects():
+        if str(project.id) == request.field("project"):
+            return project
+    raise AcalError("That campaign is not attached any more.")

@@ -1,0 +1,21 @@
+"""The team's points of view."""
+
+from fastapi import APIRouter, Response
+
+from acal.analysis.camps import find_camps
+from acal.caching import cached_for_latest
+from acal.campaign.views.results import campaign_annotations
+from acal.web.dashboard.request import FromManager
+
+router = APIRouter()
+
+_find = cached_for_latest(find_camps)
+
+
+@router.get("/camps")
+def camps(request: FromManager) -> Response:
+    campaign = request.project.campaign()
+    if (question := request.question(campaign)) is None:
+        return request.no_question("Camps", campaign)
+    found = _find(campaign_annotations(campaign), question.name)
+    return request.figures_page("camps.html", campaign, camps=found)

@@ -1,0 +1,54 @@
+"""Whether outside models can stand in for the annotators, and adding their labels."""
+
+from fastapi import APIRouter, Response
+
+from acal.analysis.judging import DEFAULT_EPSILON, Judging, assess_judges
+from acal.caching import cached_for_latest
+from acal.campaign.campaign import Campaign
+from acal.campaign.manage.judges import import_judges, remove_judge
+from acal.campaign.views.results import campaign_annotations
+from acal.data.questions import Question, as_number
+from acal.errors import AcalError
+from acal.web.dashboard.request import FromManager
+
+router = APIRouter()
+
+_ALLOWANCES = {0.1: "a crowd", 0.15: "trained staff", 0.2: "experts"}
+
+
+@router.get("/judges")
+def judges(request: FromManager) -> Response:
+    campaign = request.project.campaign()
+    if (question := request.question(campaign)) is None:
+        return request.no_question("Other models", campaign)
+    asked = as_number(request.asked("epsilon"))
+    with request.project.store() as store:
+        imported = list(store.judges.from_files())
+    return request.figures_page(
+        "judges.html",
+        campaign,
+        judging=_assess(campaign, question, asked if asked in _ALLOWANCES else DEFAULT_EPSILON),
+        allowances=_ALLOWANCES,
+        imported=imported,
+    )
+
+
+@router.post("/judges/import")
+def upload(request: FromManager) -> Response:
+    sent = request.upload("file")
+    with sent.reading() as path:
+        return request.done(sent.without_folder(" ".join(import_judges(request.project, [path]))))
+
+
+@router.post("/judges/remove")
+def remove(request: FromManager) -> Response:
+    if not request.field("confirmed"):
+        raise AcalError("The labels are kept. To remove them, tick the box.")
+    return request.done(remove_judge(request.project, request.field("model")))
+
+
+@cached_for_latest
+def _assess(campaign: Campaign, question: Question, epsilon: float) -> Judging | None:
+    if (labels := campaign.judges.on(question)) is None:
+        return None
+    return assess_judges(campaign_annotations(campaign), labels, epsilon=epsilon, sample="unrouted")

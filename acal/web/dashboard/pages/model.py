@@ -1,0 +1,71 @@
+"""The model's versions against the prior, training now, and its download."""
+
+import shutil
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+
+from acal.analysis.evaluation import ENOUGH_ANSWERS
+from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.learning.exporting import export_latest
+from acal.campaign.learning.serving import request_training
+from acal.campaign.views.history import Version, count_outdated, model_history
+from acal.campaign.views.model_state import NO_QUESTION, why_no_predictions
+from acal.errors import AcalError
+from acal.web.dashboard.request import FromManager
+from acal.web.report.charts import Series
+
+router = APIRouter()
+
+_CHARTED = ("js", "f1", "js_annotator", "f1_annotator")
+
+
+@router.get("/model")
+def model(request: FromManager) -> Response:
+    campaign, models = request.project.campaign(), request.project.models
+    if (question := request.question(campaign)) is None:
+        return request.no_question("Model", campaign)
+    versions = model_history(campaign, models, question)
+    judged = [version for version in versions if version.held_out >= ENOUGH_ANSWERS]
+    return request.figures_page(
+        "model.html",
+        campaign,
+        no_predictions=why_no_predictions(campaign, models, question),
+        versions=versions,
+        outdated=count_outdated(models, question),
+        charts={key: _series(judged, key) for key in _CHARTED} if len(judged) > 1 else {},
+        test_tasks=int((campaign.test_set & campaign.pool.in_use).sum()),
+    )
+
+
+@router.post("/train")
+def train(request: FromManager) -> Response:
+    campaign = request.project.campaign()
+    if not campaign.questions:
+        raise AcalError(NO_QUESTION)
+    if not ((campaign.rated | campaign.imported) & ~campaign.held_out).any():
+        raise AcalError("There are no answers to train on yet. Label a few tasks first.")
+    request_training(request.project)
+    return request.done("Training will start in a moment. Routing goes on meanwhile.")
+
+
+@router.get("/model/download")
+def download(request: FromManager) -> Response:
+    predictor, project_id = request.services.predictor, request.project.id
+    return request.download(lambda folder: predictor.call(_write_archive, project_id, folder))
+
+
+def _write_archive(project_id: int, folder: Path) -> Path:
+    """Runs in the model's process, so that the server's never loads torch."""
+    project, path = own_workspace().project(project_id), folder / f"project-{project_id}-model"
+    export_latest(project.campaign(), project.models, path)
+    return Path(shutil.make_archive(str(path), "zip", folder, path.name))
+
+
+def _series(versions: list[Version], key: str) -> list[Series]:
+    answers = [version.answers for version in versions]
+    scored = [version.evaluation for version in versions if version.evaluation]
+    return [
+        Series("Model", answers, [getattr(found.scores, key) for found in scored]),
+        Series("Prior", answers, [getattr(found.prior, key) for found in scored], reference=True),
+    ]

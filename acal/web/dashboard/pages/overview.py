@@ -1,0 +1,50 @@
+"""Where the campaign stands, and pausing it."""
+
+from fastapi import APIRouter, Response
+
+from acal.campaign.manage import steering
+from acal.campaign.views.pace import activity, recent_pace
+from acal.campaign.views.pilot import pilot_progress
+from acal.campaign.views.review import headline_alpha, review
+from acal.campaign.views.status import campaign_status, is_unstarted
+from acal.campaign.views.team import flagged_annotators, label_counts
+from acal.web.dashboard.request import FromManager
+
+router = APIRouter()
+
+
+@router.get("/")
+def overview(request: FromManager) -> Response:
+    project = request.project
+    status, campaign = campaign_status(project, with_precision=True), project.campaign()
+    question = next(iter(campaign.questions), None)
+    alpha, alpha_on = headline_alpha(campaign, question) if question else (None, "")
+    return request.page(
+        "overview.html",
+        status=status,
+        is_unstarted=is_unstarted(campaign),
+        seats=campaign.policy.expected_annotators,
+        pace=recent_pace(campaign),
+        question=question,
+        questions=campaign.questions,
+        balance=label_counts(campaign, question),
+        alpha=alpha,
+        alpha_on=alpha_on,
+        pilot=pilot_progress(campaign),
+        activity=activity(campaign),
+        queued=len(review(campaign).queue),
+        flagged=flagged_annotators(campaign, project.models),
+        scheduler_problem=request.services.scheduler.problem,
+        message_problems=request.services.messenger.problems,
+        studio_url=project.installation.public_url,
+    )
+
+
+@router.post("/pause")
+def pause(request: FromManager) -> Response:
+    return request.done(steering.pause_routing(request.project))
+
+
+@router.post("/resume")
+def resume(request: FromManager) -> Response:
+    return request.done(steering.resume_routing(request.project))

@@ -1,0 +1,60 @@
+"""The dashboard's templates, with what they need beyond the report's."""
+
+import re
+from datetime import datetime
+from functools import cache
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
+
+from acal.campaign.views.final_labels import decision_stamp
+from acal.errors import Advice
+from acal.store.rows import now
+from acal.web.dashboard.settings_form import in_form_words
+from acal.web.report.environment import environment
+from acal.web.report.numbers import DASH, count
+from acal.web.report.selections import shortened
+
+ROOT = "/dashboard"
+
+_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
+
+
+def render(template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    page = _environment().get_template(template).render(values)
+    # A text can hold half a surrogate pair, which UTF-8 cannot.
+    return HTMLResponse(page.encode(errors="replace"), status)
+
+
+@cache
+def _environment() -> Environment:
+    jinja = environment("acal.web.dashboard")
+    jinja.filters.update(ago=_ago, moment=_moment, sentence=_sentence, shortened=shortened)
+    jinja.globals.update(ROOT=ROOT, decision_stamp=decision_stamp)
+    return jinja
+
+
+def _ago(moment: datetime | None) -> str:
+    if moment is None:
+        return DASH
+    seconds = (now() - moment).total_seconds()
+    spans = (f"{count(seconds // size, unit)} ago" for unit, size in _UNITS if seconds >= size)
+    return next(spans, "just now")
+
+
+def _moment(moment: datetime) -> str:
+    local = moment.astimezone()
+    return f"{local.day} {local:%b %Y, %H:%M %Z}"
+
+
+@pass_context
+def _sentence(context: Context, message: str) -> Markup:
+    """A message in the browser's wording. Its fix is a link to the page on which it is made."""
+    advice, base = Advice.of(message), context.get("base")
+    escaped = str(escape(in_form_words(advice.browser_cause)))
+    cause = Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
+    if advice.page is not None and base:
+        return Markup('{} <a href="{}/{}">{}</a>').format(cause, base, advice.page, advice.browser)
+    return Markup("{} {}").format(cause, advice.browser).strip()

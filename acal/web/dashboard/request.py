@@ -1,0 +1,245 @@
+"""A request from the logged-in manager. Every page and action takes one, and so is guarded."""
+
+import math
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import pandas as pd
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+
+from acal.campaign.campaign import Campaign
+from acal.campaign.views.scope import scope_notes
+from acal.campaign.views.task_file import look_at
+from acal.campaign.workspace.project import AttachedProject
+from acal.data.annotations import Indices
+from acal.data.questions import Question
+from acal.web.dashboard.login import Session, same
+from acal.web.dashboard.menu import locate, menu_of
+from acal.web.dashboard.rendering import ROOT, render
+from acal.web.dashboard.repeats import Actions, action_key
+from acal.web.dashboard.uploads import Upload
+from acal.web.services import Services
+
+_OWN_PATH = re.compile(rf"{ROOT}/[\w/.%=&?+~@*-]*", re.ASCII)
+
+
+class NotLoggedInError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class ListPage:
+    """One page of a long list."""
+
+    rows: Any
+    number: int
+    pages: int
+    total: int
+
+
+@dataclass(frozen=True)
+class SessionRequest:
+    """For a page that belongs to no project."""
+
+    http: Request
+    services: Services
+    session: Session
+    form: FormData
+    shown_after: int
+    """How many actions had been done when this request came."""
+    key: str
+    """Of the action that it asks for, if any."""
+
+    @property
+    def base(self) -> str:
+        return ROOT
+
+    def asked(self, name: str) -> str:
+        """A value of the address's query."""
+        return self.http.query_params.get(name, "").strip()
+
+    def field(self, name: str) -> str:
+        return next(iter(self.fields(name)), "")
+
+    def fields(self, name: str) -> list[str]:
+        return [value for value in self.form.getlist(name) if isinstance(value, str)]
+
+    def page_of(self, rows: Indices | pd.DataFrame, size: int = 25) -> ListPage:
+        pages, asked = max(math.ceil(len(rows) / size), 1), self.asked("page")
+        number = min(max(int(asked[:9]), 1), pages) if asked.isdecimal() else 1
+        start = (number - 1) * size
+        return ListPage(rows[start : start + size], number, pages, len(rows))
+
+    def address(self, **changes: object) -> str:
+        """This page's address, with some of its query changed."""
+        query = {k: v for k, v in {**self.http.query_params, **changes}.items() if v}
+        return self.http.url.path + (f"?{urlencode(query)}" if query else "")
+
+    def page(self, template: str, status: int = 200, /, **values: object) -> Response:
+        session, message, draft = self.session, None, {}
+        # A page that refreshes itself must not use up a message meant for another tab.
+        if "x-refresh" not in self.http.headers:
+            message, draft = session.message, session.draft
+            session.message, session.draft = None, {}
+        shared = {"request": self, "base": self.base, "message": message, "draft": draft}
+        return render(template, status, **shared, **self._frame(), **values)
+
+    def upload(self, name: str) -> Upload:
+        """The file that the form sent in this field."""
+        return Upload.of(self.form.get(name))
+
+    def hold_task_file(self) -> Upload:
+        """Keep the file that the form sent for the next page, and refuse one that has no tasks."""
+        self.session.upload = file = self.upload("file")
+        # If the same file is sent again, the page that shows it stays good.
+        file.id = self.key
+        with file.reading() as path:
+            look_at(path)
+        return file
+
+    def done(self, message: str, to: str = "") -> Response:
+        """Only for what has been done: the same form, from an older page, will not run again."""
+        to = to and f"{self.base}/{to}"
+        self.http.app.state.actions.note(self.key, message, to)
+        self.services.scheduler.wake()
+        return self.told(message, to)
+
+    def told(self, message: str, address: str) -> Response:
+        self.session.message = "done", message
+        return RedirectResponse(address or self._back, 303)
+
+    def go(self, to: str, note: str = "") -> Response:
+        """On to another page, with nothing done."""
+        if note:
+            self.session.message = "warned", note
+        return RedirectResponse(f"{self.base}/{to}", 303)
+
+    def refused(self, message: str) -> Response:
+        return self._back_to_the_form("refused", message)
+
+    def warned(self, notes: Sequence[str], **fields: str) -> Response:
+        """Show the form again as it was filled in, with notes and some fields changed."""
+        return self._back_to_the_form("warned", *notes, **fields)
+
+    def download(self, write: Callable[[Path], Path]) -> Response:
+        """`write` makes a file in a folder that is gone before the answer is sent."""
+        with TemporaryDirectory() as folder:
+            return attachment(write(Path(folder)))
+
+    def _frame(self) -> dict[str, object]:
+        """What the layout shows around a page."""
+        return {"project": None}
+
+    def _back_to_the_form(self, *message: str, **fields: str) -> Response:
+        self.session.message = message
+        self.session.draft = {name: self.field(name) for name in self.form} | fields
+        return RedirectResponse(self._back, 303)
+
+    @property
+    def _back(self) -> str:
+        return own_path(self.field("back"), f"{self.base}/")
+
+
+@dataclass(frozen=True)
+class ManagerRequest(SessionRequest):
+    project: AttachedProject
+
+    @property
+    def base(self) -> str:
+        return f"{ROOT}/{self.project.id}"
+
+    def question(self, campaign: Campaign) -> Question | None:
+        """The one that the address names, or that drives routing. A config may ask none."""
+        return campaign.question(self.asked("question")) if campaign.questions else None
+
+    def figures_page(self, template: str, campaign: Campaign, /, **values: object) -> Response:
+        """A page that counts answers, and so says which of them it leaves out."""
+        question = self.question(campaign)
+        scope = scope_notes(campaign, question)
+        return self.page(
+            template, question=question, questions=campaign.questions, scope=scope, **values
+        )
+
+    def no_question(self, heading: str, campaign: Campaign) -> Response:
+        """In place of a page that is all about a question."""
+        return self.page("no_question.html", heading=heading, limits=campaign.config.limits)
+
+    def _frame(self) -> dict[str, object]:
+        with self.project.store() as store:
+            path = self.http.url.path.removeprefix(f"{self.base}/")
+            has_gateway = self.project.installation.deployment.gateway_port is not None
+            return {
+                "project": store.project,
+                "menu": menu_of(store.project),
+                "place": locate(path),
+                "has_gateway": has_gateway,
+            }
+
+
+def attachment(path: Path) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
+    return Response(path.read_bytes(), 200, headers, "application/octet-stream")
+
+
+def own_path(path: str, otherwise: str) -> str:
+    return path if _OWN_PATH.fullmatch(path) and ".." not in path.partition("?")[0] else otherwise
+
+
+def cookie_name(request: Request) -> str:
+    """A browser sends a host's cookies to all its ports, where another acal may be listening."""
+    return f"acal_session_{request.app.state.services.workspace.deployment.port}"
+
+
+def require_own_origin(request: Request) -> None:
+    # To SameSite, Label Studio on another port is the same site.
+    if request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none"):
+        raise HTTPException(403, "That came from another site, so nothing was changed.")
+
+
+async def _session(request: Request) -> Session:
+    token = request.cookies.get(cookie_name(request), "")
+    session: Session | None = request.app.state.sessions.session(token)
+    if session is None:
+        raise NotLoggedInError
+    if request.method == "POST":
+        require_own_origin(request)
+        if not same(str((await request.form()).get("csrf", "")), session.csrf):
+            raise HTTPException(403, "That page was out of date, so nothing changed. Reload it.")
+    return session
+
+
+LoggedIn = Annotated[Session, Depends(_session)]
+
+
+async def _session_request(request: Request, session: LoggedIn) -> AsyncIterator[SessionRequest]:
+    actions: Actions = request.app.state.actions
+    form, is_action = await request.form(), request.method == "POST"
+    key = await run_in_threadpool(action_key, request.url.path, form) if is_action else ""
+    made = SessionRequest(request, request.app.state.services, session, form, actions.latest, key)
+    request.state.from_manager = made
+    async with actions.once(key, made.field("shown_after")) if is_action else nullcontext():
+        yield made
+
+
+FromSession = Annotated[SessionRequest, Depends(_session_request)]
+
+
+def _manager_request(asking: FromSession, project: str) -> ManagerRequest:
+    for attached in asking.services.workspace.all_projects():
+        if str(attached.id) == project:
+            made = ManagerRequest(**vars(asking), project=attached)
+            asking.http.state.from_manager = made
+            return made
+    raise HTTPException(404, f"Project {project} is not attached.")
+
+
+FromManager = Annotated[ManagerRequest, Depends(_manager_request)]

@@ -1,0 +1,60 @@
+"""The Jinja environment of every page: the report, the simulator's and the dashboard.
+
+Templates extend `page.html` and import the macros of `figures.html` and of the `*_figures.html`
+files. Everything is escaped, and an unknown name is an error.
+"""
+
+from functools import cache
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from acal.analysis.breakdown import records
+from acal.analysis.evaluation import ENOUGH_ANSWERS, METRICS
+from acal.analysis.pairs import ENOUGH_SHARED
+from acal.analysis.privacy import withheld_metrics
+from acal.web.report import camp_map, charts, colours, numbers, selections, wording
+from acal.web.report.overlay import overlay
+
+
+@cache
+def environment(*packages: str) -> Environment:
+    """An environment that finds the `templates` folders of `packages`, and then the shared one."""
+    loaders = [PackageLoader(package) for package in (*packages, "acal.web.report")]
+    jinja = Environment(
+        loader=ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        # No trim_blocks: it would join a line that ends in a tag to the next, with no space.
+        lstrip_blocks=True,
+    )
+    jinja.filters.update(
+        decimal=numbers.decimal,
+        percent=numbers.percent,
+        counted=numbers.count,
+        figure=numbers.figure,
+        interval=numbers.interval,
+        records=records,
+        shade=colours.shade,
+    )
+    jinja.globals.update(
+        TERMS=wording.TERMS,
+        PRIOR_SOURCES=wording.PRIOR_SOURCES,
+        METRICS=METRICS,
+        ENOUGH_ANSWERS=ENOUGH_ANSWERS,
+        ENOUGH_SHARED=ENOUGH_SHARED,
+        verdict=wording.verdict,
+        model_verdict=wording.model_verdict,
+        label_colours=colours.label_colours,
+        Series=charts.Series,
+        plot=charts.plot,
+        bins=charts.bins,
+        map_dots=camp_map.dots,
+        heat_rows=selections.heat_rows,
+        pair_grid=selections.pair_grid,
+        solid_pairs=selections.solid_pairs,
+        group_grids=selections.group_grids,
+        win_rate_grids=selections.win_rate_grids,
+        withheld_metrics=withheld_metrics,
+        overlay=overlay,
+    )
+    return jinja

@@ -1,0 +1,37 @@
+"""Figures as text. What is undefined shows as a dash."""
+
+import math
+
+from acal.analysis.figure import Figure
+
+DASH = "\N{EN DASH}"
+
+
+def decimal(value: float | None, places: int = 2) -> str:
+    if value is None or not math.isfinite(value):
+        return DASH
+    return f"{value:z.{places}f}"
+
+
+def percent(share: float | None) -> str:
+    """A whole percentage that never rounds some to none, or most to all."""
+    if share is None or not math.isfinite(share):
+        return DASH
+    if 1e-9 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 - 1e-9 else f"{share:z.0%}"
+
+
+def count(number: float, noun: str = "") -> str:
+    """`1,200`, or with a noun `1,200 items`."""
+    text = f"{number:,.0f}"
+    return f"{text} {noun}{'' if number == 1 else 's'}" if noun else text
+
+
+def figure(value: float | None, is_share: bool = False, places: int = 2) -> str:
+    return percent(value) if is_share else decimal(value, places)
+
+
+def interval(estimate: Figure, is_share: bool = False, places: int = 2) -> str:
+    """`0.21 to 0.75`, or nothing."""
+    return " to ".join(figure(end, is_share, places) for end in estimate.ci or ())

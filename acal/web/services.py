@@ -1,0 +1,70 @@
+"""What runs beside the routes for as long as the server does."""
+
+import logging
+import math
+import threading
+import time
+
+from acal.campaign.jobs.child import Child
+from acal.campaign.jobs.runners import EmbeddedRunner, QueueRunner, Runner
+from acal.campaign.jobs.scheduler import Scheduler
+from acal.campaign.manage.connecting import connect_backend
+from acal.campaign.workspace.workspace import Workspace
+from acal.errors import AcalError
+from acal.memory import give_back
+from acal.web.messenger import Messenger
+from acal.web.predictor import Predictor
+from acal.web.throttle import BackendPassword
+
+_log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1
+_RECONNECT_SECONDS = 60
+
+
+class Services:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        redis_url, models = workspace.deployment.redis_url, Child(workspace.home)
+        runner: Runner = (
+            QueueRunner(redis_url.get_secret_value())
+            if redis_url
+            else EmbeddedRunner(Child(workspace.home), models)
+        )
+        self.scheduler = Scheduler(workspace, runner)
+        self.predictor = Predictor(workspace, models)
+        self.messenger = Messenger(workspace)
+        self.password = BackendPassword()
+        self._stopping = threading.Event()
+        self._next_connection: dict[object, float] = {}
+
+    def start(self) -> None:
+        self.scheduler.start()
+        self.messenger.start()
+        threading.Thread(target=self._run, name="upkeep", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.messenger.stop()
+        self.scheduler.stop()
+        self.predictor.stop()
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_TICK_SECONDS):
+            give_back()
+            try:
+                self.predictor.warm()
+                self._connect()
+            except AcalError:
+                continue  # The loop meets the same trouble, and reports it.
+            except Exception:
+                _log.exception("Could not connect the ML backend.")
+                self._stopping.wait(_RECONNECT_SECONDS)
+
+    def _connect(self) -> None:
+        for project in self.workspace.projects():
+            if time.monotonic() < self._next_connection.get(project, -math.inf):
+                continue
+            wait = _RECONNECT_SECONDS if connect_backend(project) else math.inf
+            self._next_connection[project] = time.monotonic() + wait
+            self.scheduler.wake()

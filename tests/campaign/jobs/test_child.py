@@ -1,0 +1,51 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+import pytest
+
+from acal.campaign.jobs.child import Child
+from tests.servers import wait_for
+
+pytestmark = pytest.mark.slow
+
+
+def is_alive(pid):
+    """An orphan stays a zombie until something reaps it."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def test_a_child_is_kept_between_calls_replaced_when_killed_and_stopped_mid_call(tmp_path):
+    child = Child(tmp_path)
+    first = child.submit(os.getpid).result()
+    assert child.submit(os.getpid).result() == first != os.getpid()
+    assert child.submit(os.getenv, "ACAL_HOME").result() == str(tmp_path)
+
+    with pytest.raises(BrokenProcessPool):
+        child.submit(os.kill, first, signal.SIGKILL).result()
+    second = child.submit(os.getpid).result()
+    endless = child.submit(time.sleep, 3600)
+    wait_for(endless.running, "the call to start")
+    child.stop()
+    assert second != first
+    assert not is_alive(second)
+
+
+def test_a_child_dies_with_its_parent(tmp_path):
+    program = (
+        "import os, pathlib; from acal.jobs.child import Child; child = Child(pathlib.Path.cwd()); "
+        "print(child.submit(os.getpid).result(), flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, **pipes) as parent:
+        pid = int(parent.stdout.readline())
+        assert is_alive(pid)
+        parent.kill()
+    wait_for(lambda: not is_alive(pid), "the child to die")

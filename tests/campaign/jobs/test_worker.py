@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from acal.campaign.jobs.runners import QueueRunner, connect, open_queue
+from tests.servers import RedisServer, wait_for
+
+
+@pytest.mark.slow
+def test_a_job_that_the_release_queued_does_not_stop_a_worker(tmp_path):
+    redis = RedisServer(tmp_path)
+    redis.start()
+    queue = open_queue("routing", connect(redis.url))
+    old = queue.enqueue("acal.routing.jobs.routing", args=(1, []), job_id="routing-1-old")
+    command = [sys.executable, "-m", "acal", "worker"]
+    environment = os.environ | {"REDIS_URL": redis.url}
+    worker = subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE)
+    try:
+        wait_for(lambda: old.get_status() == "failed", "the old job to be dropped")
+        assert QueueRunner(redis.url).offer("routing", 1, [])
+        assert any(b"Project 1, routing: No project is attached" in line for line in worker.stderr)
+        worker.terminate()
+        assert worker.wait() == 0
+    finally:
+        worker.kill()
+        worker.communicate()
+        redis.stop()
+
+
+@pytest.mark.slow
+def test_a_worker_waits_for_redis_routes_while_it_trains_and_runs_only_our_jobs(tmp_path):
+    redis, marker = RedisServer(tmp_path), tmp_path / "made-by-a-job"
+    # Training stands still until the worker's input ends.
+    program = (
+        "import sys, acal.campaign.jobs.background as background, acal.cli.app as cli\n"
+        "background.training = lambda project: print('training', flush=True) or sys.stdin.read()\n"
+        "cli.main(['worker'])"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    environment = os.environ | {"REDIS_URL": redis.url}
+    with ExitStack() as cleanup:
+        worker = subprocess.Popen(
+            [sys.executable, "-c", program], cwd=tmp_path, env=environment, **pipes
+        )
+        cleanup.enter_context(worker)
+        cleanup.callback(worker.kill)
+        assert any(b"Waiting for Redis" in line for line in worker.stdout)
+        redis.start()
+        cleanup.callback(redis.stop)
+        QueueRunner(redis.url).offer("training", 1, [])
+        assert b"training\n" in worker.stdout
+        foreign = open_queue("routing", connect(redis.url)).enqueue("os.mkdir", str(marker))
+        QueueRunner(redis.url).offer("routing", 1, [])
+        assert any(b"Project 1, routing" in line for line in worker.stdout)
+        assert (foreign.get_status(), marker.exists()) == ("failed", False)

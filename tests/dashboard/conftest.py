@@ -1,3 +1,0 @@
-from tests.manage.stored import fresh, run, underway
-
-__all__ = ["fresh", "run", "underway"]

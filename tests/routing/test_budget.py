@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from acal.analysis.evaluation import ENOUGH_ANSWERS
+from acal.routing.budget import costing
+from acal.routing.random_sample import in_random_sample, in_test_set
+from acal.routing.strategies.policy import Policy
+from acal.routing.strategies.snapshot import PairState
+from tests.routing.campaigns import fresh, having
+
+IDS = [str(number) for number in range(20_000)]
+
+
+@pytest.mark.parametrize(("people", "each", "panel"), [(1, 1, 1), (2, 1, 2), (3, 2, 3), (50, 3, 3)])
+def test_the_default_budget(people, each, panel):
+    cost = costing(fresh(200, people), Policy())
+    assert cost.sample_cost == cost.sample_tasks * panel > 0
+    assert cost.budget == min(200 * each + cost.sample_cost, 600)
+    assert cost.minimum == 200 - cost.sample_tasks + cost.sample_cost
+
+
+def test_a_campaign_of_the_first_release_keeps_its_budget_and_sample():
+    cost = costing(fresh(150, 10), Policy(first_release=True))
+    assert cost.sample_tasks == in_random_sample(IDS[:150], Policy(irr_percent=10.0001)).sum() < 20
+    assert cost.budget == 450 + 3 * cost.sample_tasks
+
+
+def test_the_default_sample_is_large_enough_to_judge_if_the_budget_allows():
+    def sample(items, **settings):
+        return in_random_sample(IDS[:items], Policy(**settings))
+
+    assert sample(150).sum() == sample(150, budget=200).sum() == 25 > ENOUGH_ANSWERS
+    assert sample(150)[sample(150, first_release=True)].all()
+    assert sample(150, budget=199).sum() == sample(150, first_release=True).sum()
+    assert sample(150, irr_percent=2).sum() < 10
+    assert (sample(2000) == sample(2000, first_release=True)).all()
+
+
+def test_old_answers_are_free_and_count_towards_the_minimum():
+    snapshot = having(fresh(5, 3), [(0, 0)], PairState.ANSWERED, charged=False)
+    snapshot = having(snapshot, [(1, 0), (1, 1), (0, 1)], PairState.ANSWERED)
+    cost = costing(having(snapshot, [(2, 0)], PairState.DELIVERED), Policy(irr_percent=0))
+    assert (cost.budget, cost.spent, cost.open, cost.minimum) == (10, 3, 1, 4)
+
+
+def test_pausing_someone_who_has_worked_keeps_the_budget():
+    snapshot = having(fresh(100, 5), [(0, 0)], PairState.ANSWERED)
+    paused = replace(snapshot, active=np.arange(5) > 0)
+    assert costing(paused, Policy()).budget == costing(snapshot, Policy()).budget
+
+
+def test_a_task_that_everyone_skipped_is_exhausted():
+    snapshot = having(fresh(3, 2), [(0, 0), (0, 1), (1, 0)], PairState.SKIPPED)
+    assert costing(snapshot, Policy()).exhausted.tolist() == [0]
+    assert costing(fresh(3, 0), Policy()).exhausted.tolist() == []
+
+
+def test_the_sample_is_a_stable_tenth_with_the_test_set_inside_it():
+    sample, test = in_random_sample(IDS, Policy()), in_test_set(IDS, Policy())
+    assert (sample.mean(), test.mean()) == pytest.approx((0.1, 0.05), abs=0.005)
+    assert sample[test].all()
+    assert (in_random_sample(IDS[:999][::-1], Policy())[::-1] == sample[:999]).all()
+    assert (in_random_sample(IDS, Policy(seed=1)) & sample).mean() < 0.015
+
+
+def test_membership_is_the_same_in_every_release():
+    assert np.flatnonzero(in_random_sample(IDS, Policy()))[:5].tolist() == [3, 7, 18, 23, 24]
+
+
+def test_no_sample_and_all_sample():
+    assert not in_random_sample(IDS, Policy(irr_percent=0)).any()
+    assert not in_test_set(IDS, Policy(irr_percent=0)).any()
+    assert in_random_sample(IDS, Policy(irr_percent=100)).all()
+    assert in_test_set(IDS, Policy(irr_percent=100)).mean() < 0.11
+    assert in_random_sample([], Policy()).shape == (0,)
+
+
+def test_a_small_pool_still_has_a_sample():
+    assert min(in_random_sample(IDS[:20], Policy(seed=seed)).sum() for seed in range(50)) == 2

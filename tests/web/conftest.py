@@ -1,0 +1,3 @@
+from tests.campaign.stored import underway
+
+__all__ = ["underway"]

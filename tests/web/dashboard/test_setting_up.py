@@ -1,0 +1,98 @@
+"""The parts of the browser's set-up that need no Label Studio."""
+
+import json
+import re
+
+import pytest
+
+from acal.campaign.manage.access import save_access
+from acal.campaign.manage.beginning import SimpleQuestion, simple_config
+from acal.campaign.manage.importing import read_tasks
+from acal.campaign.views.task_file import look_at
+from acal.campaign.workspace.workspace import Workspace
+from acal.data.label_config import LabelConfig
+from acal.errors import AcalError
+from acal.store.annotators import Status
+from tests.campaign.stored import everything, give, pairs, plan
+from tests.campaign.stored_campaign import stored_campaign
+from tests.web.dashboard.client import Dashboard, hidden_fields, words
+
+
+def test_a_config_made_from_a_file_shows_its_columns_and_asks_its_labels(tmp_path):
+    path = tmp_path / "posts.csv"
+    rows = ["Photo link,Überschrift,文,hidden", "https://example.com/a.png,A <b> title,猫,x"]
+    path.write_text("\n".join(rows), encoding="utf-8")
+    kinds = {column.name: column.kind for column in look_at(path).columns}
+    shown = {name: kinds[name] for name in ("Überschrift", "文", "Photo link")}
+    labels = ['Says "no" & <leaves>', "$ 5", "", "$ 5"]
+    config = LabelConfig.parse(
+        simple_config(shown, SimpleQuestion("Which?", labels, rationale=True))
+    )
+    config.check()
+    ((row,), _) = read_tasks(path, config, list(shown))
+    assert config.content(row) == ("A <b> title", "猫", "https://example.com/a.png")
+    assert (config.questions()[0].labels, config.rationales) == (tuple(labels[:2]), ("why",))
+    assert (row["hidden"], "hidden" in config.shown_data(row)) == ("x", False)
+    with pytest.raises(AcalError, match="dollar sign"):
+        simple_config(shown, SimpleQuestion("", ["$5", "$10"]))
+
+
+def test_a_bad_address_or_token_or_one_that_is_overridden_is_not_kept(fresh, monkeypatch):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", "from-the-environment")
+    for url, token, reason in (
+        ("localhost:8080", "token", "no web address"),
+        ("http://studio.invalid", "two\nlines", "not a token"),
+        ("http://studio.invalid", "another", "overrides this page"),
+    ):
+        with pytest.raises(AcalError, match=reason):
+            save_access(Workspace(fresh.installation.home), url, token)
+    assert not (fresh.installation.home / ".env").exists()
+
+
+def test_an_import_is_shown_first_and_can_be_read_by_another_column(fresh):
+    before, dashboard = everything(fresh), Dashboard(fresh)
+    file = {"file": ("../more tasks.csv", b"text,note\nFirst one,Another text\n,\n")}
+    page = dashboard.post("import/upload", file).text
+    assert re.search("more tasks.csv holds 1 task .* First one", words(page))
+    again = words(dashboard.post("import", column="note", **hidden_fields(page, "import")).text)
+    assert ("Another text" in again, "First one" in again) == (True, False)
+    refusal = words(dashboard.post("import/upload", {"file": ("empty.csv", b"")}).text)
+    assert ("empty.csv" in refusal, "acal-upload" in refusal) == (True, False)
+    assert "Choose it again" in dashboard.post("import", **hidden_fields(page, "import")).text
+    assert everything(fresh) == before
+
+
+def test_links_offered_to_a_project_of_texts_lead_to_the_picker(fresh):
+    file = {"file": ("links.csv", b"id,url\nn1,https://example.com/a.png\n")}
+    said = words(Dashboard(fresh).post("import/upload", file).text)
+    assert re.search("links.csv has links in url and no column of text.* Column for text", said)
+
+
+def test_a_campaign_starts_with_the_pilot_whose_cost_was_shown(fresh, run):
+    run("pause")
+    dashboard = Dashboard(fresh)
+    assert "Go on setting it up" in dashboard.words("")
+    page = dashboard.post("start", pilot_tasks=3).text
+    assert "and the pilot 12" in words(page)
+    dashboard.post("start", start=1, pilot_tasks=3, **hidden_fields(page, "start"))
+    plan(fresh)
+    assert (json.loads(run("status", "--json"))["state"], len(pairs(fresh))) == ("pilot", 12)
+
+
+def test_a_campaign_learns_from_an_earlier_one_until_told_to_forget(fresh):
+    give(fresh, 1, {1: "Neutral", 2: "Pointed"})
+    later = stored_campaign(fresh.installation.home, 5, 2, project=2)
+    dashboard = Dashboard(later)
+    assert "Learn from its 2 answers" in dashboard.words("annotators")
+    assert "Remembered 2 answers" in dashboard.post("annotators/remember", project=1).text
+    assert "Learning from project 1" in dashboard.words("annotators")
+    dashboard.post("annotators/forget")
+    assert not later.campaign().history
+
+
+def test_an_earlier_campaigns_strangers_are_not_offered_to_a_new_one(fresh):
+    with fresh.store() as store:
+        store.annotators.add("annotator-1@acal.invalid", 91, Status.ACTIVE)
+        store.annotators.add("colleague@example.com", 92, Status.ACTIVE)
+    said = Dashboard(stored_campaign(fresh.installation.home, 5, 4, project=2)).words("annotators")
+    assert ("colleague@example.com" in said, "acal.invalid" in said) == (True, False)

@@ -1,3 +1,0 @@
-from tests.manage.stored import underway
-
-__all__ = ["underway"]
