@@ -1,6 +1,10 @@
-"""The error that users see, and the advice that it gives in a terminal and in a browser."""
+"""Notes and problems as values: a cause, and fixes that each front puts in its own words."""
 
+import json
 import re
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from types import EllipsisType
 from typing import Self
 
 _SENTENCE_END = re.compile(r"(?<=[.?])\s+")
@@ -8,14 +12,138 @@ _QUOTED = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)""")
 _COMMAND_OR_FLAG = re.compile(r"`acal\b|(?<![\w-])--[a-z]")
 
 
-class Advice(str):
-    """What is the matter, and its fix. As a string, it is the terminal's wording.
+class Action(StrEnum):
+    """What a manager can do by a command, on a page, or both. Stored notes hold these values."""
 
-    `browser` is the same fix in the dashboard's words, and `page` is where it is made, as an
-    address under the project's. Formatting or storing it keeps only the terminal's wording.
+    CREATE_PROJECT = auto()
+    ATTACH = auto()
+    ATTACH_AGAIN = auto()
+    IMPORT_TASKS = auto()
+    START_SERVER = auto()
+    START_WORKER = auto()
+    RUN_PASS = auto()
+    RESUME = auto()
+    END_PILOT = auto()
+    ADD_ANNOTATORS = auto()
+    LIST_ANNOTATORS = auto()
+    EDIT_ANNOTATOR = auto()
+    LEAVE_OUT = auto()
+    COUNT_AS_PERSON = auto()
+    OPEN_JOINING = auto()
+    SET_UP_GATEWAY = auto()
+    SHOW_TASK = auto()
+    ADJUDICATE = auto()
+    RESTORE_TASKS = auto()
+    TRAIN = auto()
+    EXPORT = auto()
+    EXPORT_ESTIMATES = auto()
+    EXPORT_IDENTIFIED = auto()
+    EXPORT_MODEL = auto()
+    NEW_PSEUDONYMS = auto()
+    KEEP_PSEUDONYMS = auto()
+    BACK_UP = auto()
+    RESTORE_BACKUP = auto()
+
+
+@dataclass(frozen=True)
+class Do:
+    """Take an action. `target` is the id of its project or task, or the name of its person."""
+
+    purpose: str
+    action: Action
+    target: str | int | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """Change one of the campaign's settings."""
+
+    purpose: str
+    setting: str
+
+
+Option = str | int | float | bool | list[str] | EllipsisType | None
+
+
+@dataclass(init=False)
+class Use:
+    """Ask again with other options, named as the Python API names them.
+
+    `...` stands for a value that the user must choose, and None for leaving the option out.
+    """
+
+    purpose: str
+    options: dict[str, Option]
+
+    def __init__(self, purpose: str, /, **options: Option) -> None:
+        self.purpose, self.options = purpose, options
+
+    def sentence(self, given: list[str], left_out: list[str], between: str) -> str:
+        parts = {"with": given, "without": left_out}.items()
+        means = " and ".join(f"{word} {between.join(names)}" for word, names in parts if names)
+        return f"{self.purpose} {means}."
+
+
+# A purpose is a command with no full stop, such as "Add people". It reads well alone, which is how
+# a link shows it, and before "with", which is how a terminal goes on.
+Fix = Do | Change | Use
+
+
+class Note(str):
+    """Something that a user should know, and what they can do about it.
+
+    Advice that is the same everywhere is part of the cause. As a string, a note is worded for a
+    Python program. Formatting it into another string drops its fixes, so use `after`.
     """
 
     cause: str
+    fixes: tuple[Fix, ...]
+
+    def __new__(cls, cause: str, *fixes: Fix) -> Self:
+        if isinstance(cause, Note):
+            return cls(cause.cause, *cause.fixes, *fixes)
+        note = super().__new__(cls, " ".join((cause, *map(_for_python, fixes))))
+        note.cause, note.fixes = cause, fixes
+        return note
+
+    def after(self, context: str) -> "Note":
+        """The same note, with some words before its cause."""
+        return Note(f"{context} {self.cause}", *self.fixes)
+
+    def dumps(self) -> str:
+        """For the store. Options are left out, since they belong to a request that is over."""
+        fixes = [vars(fix) for fix in self.fixes if not isinstance(fix, Use)]
+        return json.dumps({"cause": self.cause, "fixes": fixes}) if fixes else self.cause
+
+    @classmethod
+    def loads(cls, stored: str) -> Self:
+        if not stored.startswith('{"cause": '):
+            return cls(stored)
+        note = json.loads(stored)
+        return cls(note["cause"], *map(_stored_fix, note["fixes"]))
+
+
+def _stored_fix(fix: dict[str, str]) -> Fix:
+    if "setting" in fix:
+        return Change(**fix)
+    return Do(fix["purpose"], Action(fix["action"]), fix["target"])
+
+
+def _for_python(fix: Fix) -> str:
+    if not isinstance(fix, Use):
+        return f"{fix.purpose}."
+    given = [
+        f"{name}={'...' if value is ... else repr(value)}"
+        for name, value in fix.options.items()
+        if value is not None
+    ]
+    left_out = [f"{name}=" for name, value in fix.options.items() if value is None]
+    return fix.sentence([f"`{one}`" for one in given], [f"`{one}`" for one in left_out], ", ")
+
+
+class Advice(Note):
+    """A note whose fix is worded by the code that raises it."""
+
     terminal: str
     browser: str
     page: str | None
@@ -23,44 +151,56 @@ class Advice(str):
     def __new__(
         cls, cause: str, *, terminal: str = "", browser: str = "", page: str | None = None
     ) -> Self:
-        advice = super().__new__(cls, f"{cause} {terminal}".strip())
+        advice = str.__new__(cls, f"{cause} {terminal}".strip())
         advice.cause, advice.terminal, advice.browser, advice.page = cause, terminal, browser, page
+        advice.fixes = ()
         return advice
 
     @classmethod
     def of(cls, message: str) -> "Advice":
-        return message if isinstance(message, Advice) else cls(message)
+        if isinstance(message, Advice):
+            return message
+        advice = cls(str(message))
+        if isinstance(message, Note):
+            advice.cause, advice.fixes = message.cause, message.fixes
+        return advice
 
     def after(self, context: str) -> "Advice":
-        """The same advice, with some words before its cause."""
+        if self.fixes:
+            return Advice.of(super().after(context))
         cause = f"{context} {self.cause}"
         return Advice(cause, terminal=self.terminal, browser=self.browser, page=self.page)
 
     @property
     def browser_cause(self) -> str:
-        """Less any later sentence that names a command or a flag, as a stored message may."""
         first, *rest = _SENTENCE_END.split(self.cause)
         kept = (part for part in rest if not _COMMAND_OR_FLAG.search(_QUOTED.sub("", part)))
         return " ".join((first, *kept))
 
 
 class AcalError(Exception):
-    """A problem that the user can mend. The message names the cause and the fix.
+    """A problem that the user can mend. Its note names the cause and the fix.
 
-    A fix that differs between the terminal and the browser is given for each, as in `Advice`.
+    Code that must tell one problem from another catches a subclass.
     """
 
     def __init__(
-        self, message: str = "", *, terminal: str = "", browser: str = "", page: str | None = None
+        self,
+        cause: str = "",
+        *fixes: Fix,
+        terminal: str = "",
+        browser: str = "",
+        page: str | None = None,
     ) -> None:
         if terminal or browser:
-            message = Advice(message, terminal=terminal, browser=browser, page=page)
-        super().__init__(message)
-        self.advice = Advice.of(message)
+            cause = Advice(cause, terminal=terminal, browser=browser, page=page)
+        self.note = cause if isinstance(cause, Note) and not fixes else Note(cause, *fixes)
+        self.advice = Advice.of(self.note)
+        super().__init__(self.note)
 
 
-def describe(error: Exception) -> str:
+def describe(error: Exception) -> Note:
     """For the status. An unforeseen error's own text stays in the log."""
     if isinstance(error, AcalError):
-        return str(error)
-    return f"An unexpected {type(error).__name__} occurred. The log has the details."
+        return error.note
+    return Note(f"An unexpected {type(error).__name__} occurred. The log has the details.")

@@ -92,5 +92,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         command.main(arguments, prog_name="acal")
     except AcalError as error:
-        note(f"Error: {error}")
+        note(error.note.after("Error:"))
         sys.exit(2)

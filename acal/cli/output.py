@@ -10,6 +10,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from acal.cli.fixes import worded
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ProjectOption = Annotated[
     int | None,
@@ -21,11 +23,11 @@ stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
 def say(text: str = "") -> None:
-    stdout.print(text, soft_wrap=True)
+    stdout.print(worded(text), soft_wrap=True)
 
 
 def note(text: str) -> None:
-    stderr.print(text, soft_wrap=True)
+    stderr.print(worded(text), soft_wrap=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -33,23 +35,29 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for title in header:
         table.add_column(title, overflow="fold")
     for row in rows:
-        table.add_row(*("" if cell is None else str(cell) for cell in row))
+        table.add_row(*(_cell(cell) for cell in row))
     # A pipe has no width, and a folded link or figure is of no use to the program reading it.
     console = stdout if stdout.is_terminal else Console(markup=False, emoji=False, width=10_000)
     console.print(table, highlight=False)
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(_without_nan(value), indent=2, allow_nan=False, default=str))
+    print(json.dumps(_plain(value), indent=2, allow_nan=False, default=str))
 
 
-def _without_nan(value: object) -> object:
+def _cell(value: object) -> str:
+    return "" if value is None else worded(value) if isinstance(value, str) else str(value)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, str):
+        return worded(value)
     if isinstance(value, datetime):
         return value.isoformat()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {key: _without_nan(item) for key, item in value.items()}
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_without_nan(item) for item in value]
+        return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from acal.campaign.views.final_labels import decision_stamp
 from acal.errors import Advice
 from acal.store.rows import now
+from acal.web.dashboard.fixes import fixes
 from acal.web.dashboard.settings_form import in_form_words
 from acal.web.report.environment import environment
 from acal.web.report.numbers import DASH, count
@@ -55,6 +56,7 @@ def _sentence(context: Context, message: str) -> Markup:
     advice, base = Advice.of(message), context.get("base")
     escaped = str(escape(in_form_words(advice.browser_cause)))
     cause = Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
-    if advice.page is not None and base:
-        return Markup('{} <a href="{}/{}">{}</a>').format(cause, base, advice.page, advice.browser)
-    return Markup("{} {}").format(cause, advice.browser).strip()
+    link = Markup('<a href="{}/{}">{}</a>')
+    offered = [(advice.browser, advice.page)] if advice.browser else fixes(advice)
+    links = (link.format(base, page, fix) if page and base else fix for fix, page in offered)
+    return Markup(" ").join((cause, *links))

@@ -43,4 +43,6 @@ class Upload:
         except AcalError as error:
             advice = error.advice
             cause = self.without_folder(advice.cause)
-            raise AcalError(cause, browser=advice.browser, page=advice.page) from error
+            raise AcalError(
+                cause, *advice.fixes, browser=advice.browser, page=advice.page
+            ) from error

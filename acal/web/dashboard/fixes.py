@@ -1,0 +1,58 @@
+"""How the dashboard words a note's fixes: as links to the pages on which they are made."""
+
+from collections.abc import Iterator
+
+from acal.errors import Action, Change, Do, Note, Use
+
+# Addresses under the project's. An action that is not here needs the server's terminal.
+_PAGES = {
+    Action.ATTACH_AGAIN: "detach",
+    Action.IMPORT_TASKS: "import",
+    Action.ADD_ANNOTATORS: "annotators#add",
+    Action.LIST_ANNOTATORS: "annotators",
+    Action.EDIT_ANNOTATOR: "annotators",
+    Action.LEAVE_OUT: "annotators",
+    Action.COUNT_AS_PERSON: "start",
+    Action.OPEN_JOINING: "joining",
+    Action.SET_UP_GATEWAY: "start/people#gateway",
+    Action.SHOW_TASK: "tasks/{}",
+    Action.ADJUDICATE: "adjudication",
+    Action.RESTORE_TASKS: "tasks?view=discarded",
+    Action.TRAIN: "model",
+    Action.EXPORT: "export",
+    Action.EXPORT_ESTIMATES: "export",
+    Action.EXPORT_IDENTIFIED: "export",
+    Action.EXPORT_MODEL: "model",
+    Action.NEW_PSEUDONYMS: "export#pseudonyms",
+    Action.KEEP_PSEUDONYMS: "export#pseudonyms",
+}
+_INSTEAD = {
+    Action.START_SERVER: "If this lasts, ask whoever runs the server to check its workers and log.",
+    Action.RUN_PASS: "Try again in a minute.",
+}
+# The options that a form offers.
+_FIELDS = {
+    "attributes",
+    "by",
+    "discard_drafts",
+    "format",
+    "free_text",
+    "invite",
+    "question",
+    "text_columns",
+}
+
+
+def fixes(note: Note) -> Iterator[tuple[str, str | None]]:
+    """Each fix that can be made in the browser: its sentence, and its page if it has one."""
+    for fix in note.fixes:
+        sentence = f"{fix.purpose}."
+        match fix:
+            case Change():
+                yield sentence, f"settings#{fix.setting}"
+            case Do() if fix.action in _PAGES:
+                yield sentence, _PAGES[fix.action].format(fix.target)
+            case Do() if fix.action in _INSTEAD:
+                yield _INSTEAD[fix.action], None
+            case Use() if fix.options.keys() <= _FIELDS:
+                yield sentence, None
