@@ -13,13 +13,21 @@ from acal.data.annotations import Annotations
 from acal.data.judges import MOST_JUDGES, Judges
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.formats import predictions
 from acal.formats.cells import convert, listing
 from acal.formats.columns import ANNOTATOR, Role, key, keys, lookup
 from acal.formats.containers.opening import Input
 from acal.formats.containers.table import Table, first_row
 from acal.formats.labels import label_key, usual_spellings
 from acal.formats.layouts.identifiers import read_ids
+from acal.formats.predictions import (
+    about,
+    distributions,
+    item_column,
+    open_predictions,
+    other_columns,
+    read_item_ids,
+    read_probabilities,
+)
 from acal.formats.pseudonyms import is_pseudonym
 from acal.formats.publishing.masking import emails_in
 
@@ -62,14 +70,12 @@ def read_judges(
     rows: dict[Question, list[pd.DataFrame]] = {}
     notes: list[str] = []
     for part in parts:
-        whole = predictions.open_predictions(part)
+        whole = open_predictions(part)
         name = "model" if isinstance(part, pd.DataFrame) else Path(part).stem
         _refuse_answers(whole, questions[0], name, annotators)
         for question, table in _by_question(whole, questions).items():
             item = _items(table, question, item_ids, source_ids or {}, notes)
-            frame = pd.DataFrame(
-                predictions.distributions(table, question, notes), index=item.index
-            )
+            frame = pd.DataFrame(distributions(table, question, notes), index=item.index)
             frame = frame.assign(judge=_names(table, question, name), item=item)
             frame = _weighted(table, question, frame)
             rows.setdefault(question, []).append(frame[item >= 0])
@@ -83,7 +89,7 @@ def read_judges(
 
 def _refuse_answers(table: Table, question: Question, name: str, people: Collection[str]) -> None:
     """As a prior, answers would count twice, and their authors would be published as models."""
-    columns = predictions.other_columns(table, question)
+    columns = other_columns(table, question)
     column = _JUDGE.find(table.name, columns)
     named = set(table.tidy(column).unique()) - {""} if column else {name}
     if (
@@ -103,10 +109,10 @@ def _is_person(name: str) -> bool:
 
 
 def _by_question(table: Table, questions: Sequence[Question]) -> dict[Question, Table]:
-    column = lookup(predictions.other_columns(table, questions[0]), "question")
+    column = lookup(other_columns(table, questions[0]), "question")
     if column is None or table.frame.empty:
         return {questions[0]: table}
-    own = {question: predictions.about(table, column, question) for question in questions}
+    own = {question: about(table, column, question) for question in questions}
     found = {q: replace(table, frame=table.frame[at]) for q, at in own.items() if at.any()}
     if found:
         return found
@@ -129,8 +135,8 @@ def _items(
     notes: list[str],
 ) -> pd.Series:
     """Each row's position among the items, or -1."""
-    column = predictions.item_column(table, question)
-    ids, known = predictions.item_ids(table, column), pd.Index(item_ids)
+    column = item_column(table, question)
+    ids, known = read_item_ids(table, column), pd.Index(item_ids)
     now = known.get_indexer(pd.Index(ids))
     before = known.get_indexer(pd.Index(ids.map(source_ids)))
     lead = int((before >= 0).sum() - (now >= 0).sum())
@@ -163,7 +169,7 @@ def _items(
 
 
 def _names(table: Table, question: Question, fallback: str) -> pd.Series:
-    column = _JUDGE.find(table.name, predictions.other_columns(table, question))
+    column = _JUDGE.find(table.name, other_columns(table, question))
     if column is None:
         return pd.Series(fallback, index=table.frame.index)
     names = read_ids(table, column)
@@ -180,11 +186,11 @@ def _names(table: Table, question: Question, fallback: str) -> pd.Series:
 
 def _weighted(table: Table, question: Question, rows: pd.DataFrame) -> pd.DataFrame:
     """Probabilities may also come as a row for each label. Beside one label, they add nothing."""
-    column = lookup(predictions.other_columns(table, question), "probability")
+    column = lookup(other_columns(table, question), "probability")
     several = rows.duplicated(["judge", "item"], keep=False)
     weight = pd.Series(1.0, index=rows.index)
     if column is not None:
-        weight[several] = predictions.probabilities(table, table.frame.loc[several, column])
+        weight[several] = read_probabilities(table, table.frame.loc[several, column])
     return rows.assign(weight=weight, repeated=several & (column is None))
 
 

@@ -41,7 +41,7 @@ def read_predictions(
     if asked := lookup(other_columns(table, question), "question"):
         own = about(table, asked, question)
         table.frame = table.frame[own] if own.any() else table.frame
-    ids = item_ids(table, item_column(table, question))
+    ids = read_item_ids(table, item_column(table, question))
     values = distributions(table, question, [] if notes is None else notes)
     frame = pd.DataFrame(values, ids.index, list(question.labels))
     kept = frame.any(axis="columns") & ~frame.join(ids.rename(None).to_frame()).duplicated()
@@ -83,7 +83,7 @@ def item_column(table: Table, question: Question) -> str:
     return item
 
 
-def item_ids(table: Table, column: str) -> pd.Series:
+def read_item_ids(table: Table, column: str) -> pd.Series:
     ids = read_ids(table, column)
     if (ids == "").any():
         raise table.error(first_row(ids == ""), "the item id is empty. Fill it in, or remove it.")
@@ -164,7 +164,7 @@ def _is_blank(cells: pd.Series) -> pd.Series:
 
 
 def _normalised(table: Table, cells: pd.DataFrame, question: Question) -> Floats:
-    values = np.column_stack([probabilities(table, cells[name]) for name in cells.columns])
+    values = np.column_stack([read_probabilities(table, cells[name]) for name in cells.columns])
     sums = values.sum(axis=1)
     if (off := abs(sums - 1) > min(_ROUNDING_PER_LABEL * cells.shape[1], _MOST_ROUNDING)).any():
         raise table.error(
@@ -175,7 +175,7 @@ def _normalised(table: Table, cells: pd.DataFrame, question: Question) -> Floats
     return np.asarray(values / sums[:, None])
 
 
-def probabilities(table: Table, cells: pd.Series) -> pd.Series:
+def read_probabilities(table: Table, cells: pd.Series) -> pd.Series:
     """One column's cells as numbers from 0 to 1."""
     is_numeric = pd.api.types.is_numeric_dtype(cells)
     values = (cells if is_numeric else convert(cells, _probability)).astype(float)
