@@ -1,7 +1,7 @@
 """The terms of the join link, as the fields of a form."""
 
 from collections.abc import Mapping
-from itertools import count, takewhile, zip_longest
+from itertools import takewhile, zip_longest
 from typing import Any
 
 from pydantic import ValidationError
@@ -48,7 +48,7 @@ def terms_as_fields(terms: Terms | None) -> dict[str, str]:
 def read_terms_form(form: Mapping[str, str]) -> Terms:
     """A blank field takes its default, and a blank survey question is left out."""
     typed = {name: text.replace("\r\n", "\n") for name, text in form.items() if text.strip()}
-    places = takewhile(lambda place: f"question:{place}" in form, count())
+    places = takewhile(lambda place: f"question:{place}" in form, range(len(form)))
     survey = [asked for place in places if (asked := _survey_question(typed, place))]
     try:
         given = {name: typed[name].strip() for name in TITLES if name in typed}
