@@ -8,13 +8,15 @@ from acal.errors import AcalError
 RICH = LabelConfig.parse(
     """<View><Header value="By $author"/><HyperText name="page" value="$html"/>
     <Paragraphs name="chat" value="$turns" nameKey="who" textKey="said"/>
-    <Choices name="safe" toName="page"><Choice value="It is" alias="yes"/><Choice value="No"/></Choices>
+    <Choices name="safe" toName="page">
+      <Choice value="It is" alias="yes"/><Choice value="No"/></Choices>
     <Rating name="stars" toName="page" maxRating="3"/>
     <Choices name="topics" toName="page" choice="multiple"><Choice value="food"/></Choices>
     <View visibleWhen="choice-selected" whenTagName="safe">
       <Choices name="why" toName="page" choice="multiple"><Choice value="rude"/></Choices></View>
-    <Choices name="span" toName="page" perRegion="true"><Choice value="a"/><Choice value="b"/></Choices>
-    </View>"""  # noqa: E501
+    <Choices name="span" toName="page" perRegion="true">
+      <Choice value="a"/><Choice value="b"/></Choices>
+    </View>"""
 )
 
 
