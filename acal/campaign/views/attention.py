@@ -20,8 +20,6 @@ from acal.store.projects import Project
 from acal.store.rows import now
 from acal.store.store import Store
 
-__all__ = ["data_problems", "listing", "loop_problem", "needs_attention"]
-
 _STALLED_AFTER = timedelta(minutes=3)
 _IDLE_HOURS = 24
 _FIXED_IN_THE_BROWSER = {
