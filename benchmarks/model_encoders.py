@@ -14,7 +14,7 @@ import pandas as pd
 
 from acal.analysis.distributions import js_divergence, soft_labels
 from acal.data.annotations import Annotations, Floats, Indices, Mask
-from acal.formats.reading import read
+from acal.formats.reader import read
 from acal.model.embeddings import Embedder
 from acal.model.language import in_english
 from acal.model.spec import AUTO, ModelSpec

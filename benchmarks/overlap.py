@@ -9,8 +9,8 @@ import numpy as np
 
 from acal.data.annotations import Floats
 from acal.files import write_text
-from acal.formats.judges import judges_for
-from acal.formats.reading import read
+from acal.formats.predictions import judges_for
+from acal.formats.reader import read
 from acal.model.spec import ModelSpec
 from acal.routing.simulation import measures
 from acal.routing.simulation.experiment import (

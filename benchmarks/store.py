@@ -10,12 +10,12 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from acal.campaign.exports import complete_annotations
 from acal.campaign.loop import cycle
 from acal.campaign.loop.cycle import Pacing
-from acal.campaign.views.results import complete_annotations
 from acal.campaign.views.status import campaign_status
 from acal.campaign.workspace.workspace import Workspace
-from acal.formats.exporting import export
+from acal.formats.export import export
 from acal.store.assignments import State
 from benchmarks.tables import hardware, publish, table
 from tests.campaign.stored_campaign import add_answer, stored_campaign

@@ -6,7 +6,7 @@ from acal.cli.demo.preference_sample import preference_script
 from acal.cli.demo.sample import sample_script
 from acal.cli.demo.script import script_of
 from acal.data.results import chosen_values
-from acal.formats.reading import read
+from acal.formats.reader import read
 
 
 def test_the_samples_panel_disagrees_by_leaning():

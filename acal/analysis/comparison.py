@@ -11,8 +11,7 @@ import pandas as pd
 from acal.analysis.breakdown import records
 from acal.analysis.distributions import SoftLabelScale, soft_labels
 from acal.analysis.evaluation import ENOUGH_ANSWERS, Scores, evaluate_votes
-from acal.data.annotations import Floats, Votes
-from acal.data.judges import Judges
+from acal.data.annotations import Floats, Judges, Votes
 from acal.data.questions import Question
 from acal.errors import AcalError
 

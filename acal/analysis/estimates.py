@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import Votes
-from acal.data.judges import Judges
+from acal.data.annotations import Judges, Votes
 from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives, judge_sources
 
 

@@ -16,8 +16,7 @@ from acal.analysis.groups import MOST_GROUPS, attribute_groups
 from acal.analysis.replacement import FEWEST_ITEMS, PASSING_RATE, Contests, contests, rejected
 from acal.analysis.representation import FAILS, SPEAKS_FOR, representation
 from acal.analysis.samples import Sample, headline_rows
-from acal.data.annotations import Annotations, Floats, Mask, Votes
-from acal.data.judges import Judges
+from acal.data.annotations import Annotations, Floats, Judges, Mask, Votes
 from acal.data.questions import Question
 from acal.errors import AcalError
 

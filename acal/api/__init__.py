@@ -3,6 +3,6 @@
 from acal.api.evaluating import ModelKind, evaluate
 from acal.api.figures import agreement, camps, judge, plan
 from acal.api.models import load_model
-from acal.formats.reading import read
+from acal.formats.reader import read
 
 __all__ = ["ModelKind", "agreement", "camps", "evaluate", "judge", "load_model", "plan", "read"]

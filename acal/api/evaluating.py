@@ -12,13 +12,11 @@ import numpy as np
 from acal.analysis.comparison import Evaluation, compare_with_prior, evaluate_table, label_prior
 from acal.analysis.distributions import SoftLabelScale
 from acal.api.sources import Source, annotations_of
-from acal.data.annotations import Floats, Text, Votes
-from acal.data.judges import Judges
+from acal.data.annotations import Floats, Judges, Text, Votes
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
-from acal.formats.judges import judges_for
-from acal.formats.predictions import read_predictions
-from acal.formats.reading import ReadOptions
+from acal.formats.predictions import judges_for, read_predictions
+from acal.formats.reader import ReadOptions
 
 if TYPE_CHECKING:
     from acal.model.perspective import Posterior

@@ -10,8 +10,8 @@ from acal.analysis.findings import measure_question
 from acal.analysis.samples import Sample
 from acal.api.sources import Source, annotations_of
 from acal.formats.containers.opening import Input
-from acal.formats.judges import judges_for
-from acal.formats.reading import ReadOptions
+from acal.formats.predictions import judges_for
+from acal.formats.reader import ReadOptions
 
 # The analyses are imported on use: scipy would slow `acal.agreement`.
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from acal.formats.publishing.markdown import escape, table
+from acal.formats.markdown import escape, table
 from acal.model.content import ContentModel
 from acal.model.exported.team import TeamHead
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from acal.data.annotations import Annotations
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
-from acal.formats.reading import ReadOptions, read, refine
+from acal.formats.reader import ReadOptions, read, refine
 
 Source = Annotations | Input | Sequence[Input]
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from acal.campaign.pool import Pool
-from acal.data.annotations import Floats, Indices
-from acal.data.judges import Judges
+from acal.data.annotations import Floats, Indices, Judges
 from acal.data.questions import Question
 from acal.store.judges import Judge
 

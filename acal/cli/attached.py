@@ -34,7 +34,8 @@ def synced_project(project: int | None) -> AttachedProject:
 
 
 def attached_annotations(project: int | None, *, complete: bool = False) -> Annotations:
-    from acal.campaign.views.results import campaign_annotations, complete_annotations
+    from acal.campaign.exports import complete_annotations
+    from acal.campaign.results import campaign_annotations
 
     attached = synced_project(project)
     return complete_annotations(attached) if complete else campaign_annotations(attached.campaign())

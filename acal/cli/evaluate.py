@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from acal.analysis.comparison import Evaluation
     from acal.analysis.distributions import SoftLabelScale
     from acal.campaign.views.holdout import Holdout
-    from acal.data.judges import Judges
+    from acal.data.annotations import Judges
 
 ROWS = 15
 
@@ -105,9 +105,9 @@ def evaluate(
 
 
 def _project_judges(source: Source, files: list[Path] | None) -> "Judges | None":
-    from acal.campaign.views.results import campaign_annotations
+    from acal.campaign.results import campaign_annotations
     from acal.cli.attached import attached_project
-    from acal.formats.judges import judges_for
+    from acal.formats.predictions import judges_for
 
     campaign = attached_project(source.project).campaign()
     if files:

@@ -12,8 +12,7 @@ from acal.errors import AcalError
 from acal.formats.exporters import NAMES
 
 if TYPE_CHECKING:
-    from acal.data.annotations import Annotations
-    from acal.data.judges import Judges
+    from acal.data.annotations import Annotations, Judges
 
 
 @with_source
@@ -66,7 +65,7 @@ def export(
 
     Example: acal export project.json -o dataset --format huggingface
     """
-    from acal.formats import exporting
+    from acal.formats import export as exporting
     from acal.formats.dataset import totals
 
     name = exporting.choose_format(out, format)
@@ -104,8 +103,8 @@ def export(
 
 
 def _read_judges(annotations: "Annotations", paths: list[Path]) -> dict[str, "Judges"]:
-    from acal.formats.judges import read_judges
-    from acal.formats.publishing.data_columns import source_ids
+    from acal.formats.dataset import source_ids
+    from acal.formats.predictions import read_judges
 
     annotations.question()
     own = source_ids(annotations)

@@ -13,7 +13,7 @@ from acal.errors import AcalError
 
 if TYPE_CHECKING:
     from acal.analysis.judging import Basis, JudgeResult, Judging
-    from acal.data.judges import Judges
+    from acal.data.annotations import Judges
     from acal.data.questions import Question
 
 NAMES = 8
@@ -56,7 +56,7 @@ def judge(
     Example: acal judge export.json --judges llm-labels.csv
     """
     from acal.analysis.judging import assess_judges
-    from acal.formats.judges import judges_for
+    from acal.formats.predictions import judges_for
 
     if remove is not None:
         _remove(source, remove)

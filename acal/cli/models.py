@@ -96,10 +96,9 @@ def predict(
 
     Example: acal predict tone-model comments.csv -o predictions.csv
     """
-    from acal.formats.batch_writing import writing_batches
+    from acal.formats.batches import text_batches, writing_batches
     from acal.formats.cells import as_text, convert
     from acal.formats.columns import Choices
-    from acal.formats.text_batches import text_batches
     from acal.model.exported.folder import read_model
 
     Source([texts]).check_output(out)

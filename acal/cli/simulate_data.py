@@ -8,7 +8,7 @@ from acal.cli.source import Source
 from acal.data.annotations import Annotations
 from acal.errors import AcalError
 from acal.formats.history import history_for, history_texts
-from acal.formats.judges import judges_for
+from acal.formats.predictions import judges_for
 from acal.model.trained import is_blank
 from acal.routing.simulation.experiment import ORACLE, PASSIVE, Combination, Subset, replayable
 from acal.routing.strategies.policy import Policy

@@ -106,7 +106,7 @@ class Source:
                         raise AcalError(f"{out} is one of the inputs. Name another output.")
 
     def _from_files(self, files: list[Path]) -> "Annotations":
-        from acal.formats.reading import read
+        from acal.formats.reader import read
 
         if self.project is not None:
             raise AcalError("Both FILE and --project say what to read. Give only one of them.")
@@ -117,7 +117,7 @@ class Source:
             flag = "--" + given[0].replace("_", "-").replace("columns", "column")
             raise AcalError(f"{flag} describes a file. Give FILE as well, or leave it out.")
         from acal.cli.attached import attached_annotations
-        from acal.formats.reading import refine
+        from acal.formats.reader import refine
 
         return refine(attached_annotations(self.project, complete=complete), **self._refinements())
 

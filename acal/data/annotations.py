@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -11,7 +11,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from acal.data.questions import Question, SpanQuestion, as_number
-from acal.data.study import Study
 from acal.errors import AcalError
 
 Indices = NDArray[np.int64]
@@ -69,6 +68,25 @@ class Votes:
     def _counts(self, owner: Indices, owners: int) -> Indices:
         width = len(self.question.labels)
         return np.bincount(owner * width + self.label, minlength=owners * width).reshape(-1, width)
+
+
+@dataclass(frozen=True)
+class Study:
+    """Whatever is not known stays empty, and the card says that it was not recorded."""
+
+    recruitment: str = ""
+    """Where people came from, in words."""
+    consent: str = ""
+    """The text that they agreed to."""
+    consented: int | None = None
+    """How many of the annotators agreed to it."""
+    withdrew: int = 0
+    """How many took their consent back. Their answers are not in the data."""
+    hourly_pay: float | None = None
+    """The median over annotators."""
+    currency: str = ""
+    survey: tuple[str, ...] = ()
+    """The attributes that annotators gave themselves, for the make-up of the team."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,3 +214,31 @@ def _numbers(question: Question, labels: pd.Index[str]) -> Floats:
     )
     numbers = (centres.get(label) if (n := as_number(label)) is None else n for label in labels)
     return np.array(list(numbers), dtype=np.float64)
+
+
+MOST_JUDGES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Judges:
+    """Some models' labels for one question."""
+
+    question: Question
+    names: tuple[str, ...]
+    item_ids: tuple[str, ...]
+    probabilities: Floats
+    """Judges x items x labels. A hard label is one-hot, and no label is a row of zeros."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def covered(self) -> Mask:
+        """Judges x items: whether the judge labelled the item."""
+        return np.asarray(self.probabilities.any(axis=2))
+
+    def for_items(self, item_ids: Sequence[str]) -> Self:
+        """The same labels over these items, in their order."""
+        position = pd.Index(self.item_ids).get_indexer(pd.Index(item_ids))
+        shape = len(self.names), len(item_ids), len(self.question.labels)
+        probabilities = np.zeros(shape)
+        probabilities[:, position >= 0] = self.probabilities[:, position[position >= 0]]
+        return replace(self, item_ids=tuple(item_ids), probabilities=probabilities)

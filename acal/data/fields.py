@@ -4,11 +4,10 @@ import base64
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from html.parser import HTMLParser
 from typing import Any, Literal
 
-from acal.data.markup import plain_text
-from acal.data.tags import Tag
-from acal.data.variables import EACH, Data, Variable, render, variables_in, written
+from acal.data.tags import EACH, Data, Tag, Variable, render, variables_in, written
 
 MediaKind = Literal["image", "audio", "video", "other"]
 
@@ -171,3 +170,33 @@ def _text_field(tag: Tag, is_marked: bool, read: Collection[str]) -> TextField:
         template=tag.get("value") if is_composed else "",
         encoded=tag.get("encoding").startswith("base64"),
     )
+
+
+def plain_text(html: str) -> str:
+    """The words of an HTML fragment."""
+    reader = _WordReader()
+    reader.feed(html)
+    reader.close()
+    return " ".join("".join(reader.words).split())
+
+
+class _WordReader(HTMLParser):
+    _INLINE = frozenset({"a", "b", "code", "em", "i", "mark", "span", "strong", "sub", "sup", "u"})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.words: list[str] = []
+        self._hidden = False
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.handle_endtag(tag)
+        self._hidden = tag in ("script", "style")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._hidden = False
+        if tag not in self._INLINE:
+            self.words.append(" ")
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden:
+            self.words.append(data)

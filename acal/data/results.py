@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from acal.data.controls import CONTROL_TYPES
 from acal.data.controls.base import Value
-from acal.data.variables import written
+from acal.data.tags import written
 
 Result = list[dict[str, Any]]
 """An annotation's or a prediction's `result`, as Label Studio stores it."""

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 
-from acal.data.bins import number_question, observed_range
-from acal.data.questions import Question, Scale
+from acal.data.questions import Question, Scale, number_question, observed_range
 from acal.errors import AcalError
 from acal.formats.cells import listing, number
 from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared

@@ -3,13 +3,22 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pandas as pd
 
 from acal.errors import AcalError
 from acal.formats.cells import as_text, convert, plain, structure, tidy
-from acal.formats.columns import ITEM, TEXT, Choices, key
+from acal.formats.columns import (
+    ITEM,
+    TEXT,
+    Choices,
+    find_text_columns,
+    key,
+    media_columns,
+    unmark_texts,
+)
 from acal.formats.containers.file import open_file
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.opening import Input, is_binary, is_json, open_content, parse
@@ -17,7 +26,6 @@ from acal.formats.containers.table import Table, from_records
 from acal.formats.layouts.identifiers import read_ids, require_one_text
 from acal.formats.layouts.tabular import stated_texts
 from acal.formats.layouts.tasks import task_table
-from acal.formats.text_columns import find_text_columns, media_columns, unmark_texts
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 
@@ -108,3 +116,43 @@ def _text(value: object) -> object:
     turns = structure(value)
     is_dialogue = isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)
     return turns if is_dialogue or isinstance(value, list | dict) else as_text(value)
+
+
+_EXAMPLES = 2
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    """text, image, audio or video."""
+    examples: list[str]
+    is_content: bool
+    """Whether it seems to be what annotators judge."""
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    rows: int
+    columns: list[Column]
+
+
+def look_at(path: Path) -> TaskFile:
+    frame = task_table(open_texts(path, Choices()), Choices()).frame
+    frame = frame.drop(columns=["item_id", "Unnamed: 0"], errors="ignore")
+    if frame.empty:
+        raise AcalError(f"{path} holds no tasks. Choose a file with a row for each.")
+    media = {name: kind for name, kind in media_columns(frame).items() if kind != "other"}
+    content = set(media)
+    with suppress(AcalError):
+        content.update(read_texts(path).attrs["text_columns"])
+    columns = [
+        Column(
+            name,
+            media.get(name, "text"),
+            list(map(as_text, frame[name][:_EXAMPLES])),
+            name in content,
+        )
+        for name in map(str, frame.columns)
+    ]
+    return TaskFile(len(frame), columns)

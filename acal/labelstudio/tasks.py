@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from acal.data.label_config import Result
-from acal.data.variables import Data
+from acal.data.tags import Data
 from acal.labelstudio.connection import Connection
 
 _PAGE = 1000

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from acal.data.annotations import Floats, Indices, Mask, Votes
-from acal.data.judges import Judges
+from acal.data.annotations import Floats, Indices, Judges, Mask, Votes
 from acal.data.questions import Question
 from acal.model.perspective import (
     Estimate,

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from itertools import compress
 
-from acal.data.annotations import Floats
-from acal.data.judges import Judges
+from acal.data.annotations import Floats, Judges
 from acal.model.heads import Head
 from acal.model.perspective import Posterior
 from acal.routing.strategies.snapshot import Snapshot

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis.distributions import js_divergence
-from acal.data.annotations import Mask, Text, Votes
-from acal.data.judges import Judges
+from acal.data.annotations import Judges, Mask, Text, Votes
 from acal.model.content import fit_content
 from acal.model.embeddings import Embedder
 from acal.model.heads import CONTENT, Head, blend

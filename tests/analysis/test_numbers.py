@@ -4,7 +4,7 @@ import pytest
 
 from acal.analysis.agreement import measure_agreement
 from acal.analysis.coefficients import interval_alpha
-from acal.data.tabulating import Submission, tabulate
+from acal.data.tabulation import Submission, tabulate
 from tests.analysis.examples import from_raters, simulated_raters
 from tests.data.results import config, part
 

@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 
 from acal.analysis.span_matching import Tokens, overlapping_matches
 from acal.analysis.spans import measure_spans
-from acal.data.tabulating import Submission, tabulate
+from acal.data.tabulation import Submission, tabulate
 from tests.data.results import config, span
 
 CONFIG = config('<Labels name="ner" toName="t"><Label value="A"/><Label value="B"/></Labels>')

@@ -10,7 +10,7 @@ import pytest
 import acal as api
 from acal.analysis.spans import measure_spans
 from acal.data.questions import SpanQuestion
-from acal.formats.exporting import FORMATS, export
+from acal.formats.export import FORMATS, export
 from acal.web.report.document import render_report
 
 TEXTS = {"1": "Pick a label.", "2": "Pick <b> only for insults."}

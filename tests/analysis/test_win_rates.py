@@ -7,7 +7,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from acal.analysis.agreement import measure_agreement
 from acal.data.preferences import sides_of, system_columns
-from acal.data.tabulating import Submission, tabulate
+from acal.data.tabulation import Submission, tabulate
 from acal.errors import AcalError
 from tests.analysis.examples import from_raters
 from tests.data.results import config, part

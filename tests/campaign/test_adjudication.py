@@ -4,7 +4,7 @@ import json
 import pytest
 
 from acal.campaign.learning.training import training_set
-from acal.campaign.views.results import campaign_annotations
+from acal.campaign.results import campaign_annotations
 from acal.campaign.views.review import irr_table, review
 from tests.campaign.stored import give, pairs, plan
 

@@ -5,7 +5,7 @@ from acal.campaign.learning.training import training_set
 from acal.campaign.loop import erasure
 from acal.campaign.loop.erasure import finish_erasures
 from acal.campaign.manage.annotators import erase_annotator
-from acal.campaign.views.results import campaign_annotations
+from acal.campaign.results import campaign_annotations
 from acal.campaign.views.team import annotator_figures
 from acal.campaign.workspace.installation import Installation
 from acal.store.annotators import Status

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from acal.campaign import tables
-from acal.campaign.views.results import campaign_annotations, complete_annotations
+from acal.campaign.exports import complete_annotations
+from acal.campaign.results import campaign_annotations
 from acal.campaign.workspace.workspace import Workspace
 from acal.store.assignments import State
 from acal.store.rows import now

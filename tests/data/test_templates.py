@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from acal.data.label_config import LabelConfig, chosen_values
-from acal.data.tabulating import Submission, tabulate
+from acal.data.tabulation import Submission, tabulate
 from tests.data.results import part
 
 FOLDER = Path(find_spec("label_studio").submodule_search_locations[0]) / "annotation_templates"

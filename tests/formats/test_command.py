@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from acal.formats.pseudonyms import pseudonyms
-from acal.formats.reading import read
+from acal.formats.reader import read
 from tests.formats.samples import LONG, LONG_VOTES, STUDIO_JSON, labels_table, votes
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from acal.errors import AcalError
-from acal.formats.reading import read
+from acal.formats.reader import read
 from acal.formats.spreadsheet import write_csv
 from tests.formats.samples import LONG, LONG_VOTES, labels_table, noted, votes
 

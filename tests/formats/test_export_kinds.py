@@ -6,12 +6,12 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from acal.data.study import Study
-from acal.data.tabulating import Submission, tabulate
+from acal.data.annotations import Study
+from acal.data.tabulation import Submission, tabulate
 from acal.errors import AcalError
-from acal.formats.exporting import FORMATS, export
-from acal.formats.publishing.masking import Masker
-from acal.formats.reading import read
+from acal.formats.export import FORMATS, export
+from acal.formats.reader import read
+from acal.formats.redaction import Masker
 from tests.analysis.examples import from_raters
 from tests.data.results import config, options, part, span
 

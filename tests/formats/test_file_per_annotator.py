@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from acal.errors import AcalError
-from acal.formats.reading import read
+from acal.formats.reader import read
 from tests.formats.samples import (
     TEAM,
     TEXTS,

@@ -4,9 +4,8 @@ import pytest
 
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.formats.judges import judges_for, read_judges
-from acal.formats.predictions import read_predictions
-from acal.formats.reading import read
+from acal.formats.predictions import judges_for, read_judges, read_predictions
+from acal.formats.reader import read
 
 TONE = Question("tone", ("Kind", "Rude"))
 STARS = Question("stars", ("1", "2", "3"), "ordinal")

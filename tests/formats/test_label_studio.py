@@ -6,7 +6,7 @@ import pytest
 from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.cells import as_text
-from acal.formats.reading import read
+from acal.formats.reader import read
 from tests.formats.samples import (
     STUDIO_CSV,
     STUDIO_JSON,

@@ -2,7 +2,7 @@ import pytest
 
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.formats.reading import read, refine
+from acal.formats.reader import read, refine
 from tests.formats.samples import STUDIO_JSON, labels_table, noted
 
 

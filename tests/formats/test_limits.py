@@ -10,7 +10,7 @@ import pytest
 
 from acal.errors import AcalError
 from acal.formats import limits
-from acal.formats.reading import read
+from acal.formats.reader import read
 from tests.formats.samples import LONG, votes
 
 HEADER = "item_id,annotator_id,label\n"

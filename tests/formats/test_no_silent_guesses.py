@@ -3,7 +3,7 @@
 import pytest
 
 from acal.errors import AcalError
-from acal.formats.reading import read
+from acal.formats.reader import read
 from tests.formats.samples import (
     LEWIDI_2025,
     LONG,

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acal.data.study import Study
+from acal.data.annotations import Study
 from acal.errors import AcalError
-from acal.formats.exporting import FORMATS, export
-from acal.formats.judges import judges_for
-from acal.formats.reading import read, refine
+from acal.formats.export import FORMATS, export
+from acal.formats.predictions import judges_for
+from acal.formats.reader import read, refine
 from acal.web.report.document import pseudonymised, render_report
 from tests.analysis.examples import from_raters
 

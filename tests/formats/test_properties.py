@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from acal.data.annotations import Annotations
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.formats.exporting import export
+from acal.formats.export import export
 from acal.formats.people import read_annotator_info
 from acal.formats.predictions import read_predictions
-from acal.formats.reading import read
+from acal.formats.reader import read
 from acal.formats.spreadsheet import protect, unprotect
 from acal.formats.texts import read_texts
 from tests.formats import samples

@@ -5,7 +5,7 @@ import pytest
 
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.formats.reading import read
+from acal.formats.reader import read
 from tests.formats.samples import LEWIDI_2023, LEWIDI_2025, MFTC, votes
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from acal.errors import AcalError
-from acal.formats.exporting import export
-from acal.formats.reading import read
+from acal.formats.export import export
+from acal.formats.reader import read
 from tests.formats.samples import answers
 from tests.formats.test_label_studio import BOX, EVERY_KIND, annotation, part, task
 

@@ -7,7 +7,7 @@ from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.people import read_annotator_info
 from acal.formats.predictions import read_predictions
-from acal.formats.reading import read
+from acal.formats.reader import read
 from acal.formats.texts import read_texts
 from tests.formats.samples import LONG, MFTC, STUDIO_CSV, STUDIO_JSON, noted
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from acal.errors import AcalError
-from acal.formats.reading import read
+from acal.formats.reader import read
 from tests.formats.samples import LONG, answers, noted, votes
 
 PLAIN = "item_id,annotator_id,label"

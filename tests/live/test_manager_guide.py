@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from acal.cli.demo.local_studio import local_studio
 from acal.cli.demo.processes import free_port
-from acal.formats.reading import read
+from acal.formats.reader import read
 from tests.guides import commands
 from tests.live.lab import TEXTS, Lab, email, tone
 from tests.live.manager import Manager

@@ -13,7 +13,7 @@ from acal.api.model_card import Origin
 from acal.api.models import export, load_model
 from acal.data.fields import MediaField, TextField
 from acal.errors import AcalError
-from acal.formats import text_batches
+from acal.formats import batches
 from acal.model import embeddings
 from acal.model.embeddings import Embedder
 from acal.model.images import ImageEmbedder
@@ -115,8 +115,8 @@ def test_a_file_gives_a_table_that_evaluate_reads(
     acal, folder, monkeypatch, source, target, streamed
 ):
     if streamed:
-        monkeypatch.setattr(text_batches, "WHOLE_BYTES", 200)
-        monkeypatch.setattr(text_batches, "ROWS_AT_ONCE", 7)
+        monkeypatch.setattr(batches, "WHOLE_BYTES", 200)
+        monkeypatch.setattr(batches, "ROWS_AT_ONCE", 7)
     ids = [f"={n:03}" for n in range(30)]
     items = pd.DataFrame({"id": ids, "comment": [f'{text}\n"so"' for text in TEXTS]})
     items.to_csv("in.csv", index=False, sep=";")
@@ -134,7 +134,7 @@ def test_a_file_gives_a_table_that_evaluate_reads(
 
 @pytest.mark.parametrize("limit", [1, 10**6])
 def test_lines_of_text_come_back_beside_their_predictions(acal, folder, monkeypatch, limit):
-    monkeypatch.setattr(text_batches, "WHOLE_BYTES", limit)
+    monkeypatch.setattr(batches, "WHOLE_BYTES", limit)
     (folder.parent / "in.txt").write_text(
         "awful soup, really\n\n=lovely film\nawful soup, really\n"
     )

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from acal.analysis.distributions import js_divergence
-from acal.data.judges import Judges
+from acal.data.annotations import Judges
 from acal.data.questions import Question
 from acal.model.heads import estimate_with_judges
 from acal.model.perspective import Posterior, fit_perspectives, judge_trust, priors

@@ -14,7 +14,7 @@ import acal
 from acal.campaign.loop import cycle
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.processes import free_port
-from acal.formats.reading import ReadOptions
+from acal.formats.reader import ReadOptions
 from tests.campaign.stored import give, run, underway
 from tests.release import surface
 from tests.routing.simulation.made_up import long_table

@@ -14,8 +14,7 @@ from acal.campaign.learning.history import earlier_votes
 from acal.campaign.learning.precision import precision_facts
 from acal.campaign.learning.scores import ScoreTable
 from acal.campaign.workspace.models import Models, model_spec
-from acal.data.annotations import Votes
-from acal.data.judges import Judges
+from acal.data.annotations import Judges, Votes
 from acal.data.questions import Question
 from acal.digests import digest
 from acal.errors import AcalError

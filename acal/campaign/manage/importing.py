@@ -12,7 +12,7 @@ from acal.campaign.loop.cycle import sync
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.label_config import LabelConfig
-from acal.data.variables import Variable
+from acal.data.tags import Variable
 from acal.errors import AcalError
 from acal.formats.texts import read_texts
 from acal.labelstudio.client import Studio

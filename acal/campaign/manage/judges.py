@@ -10,7 +10,7 @@ from acal.campaign.learning.training import retrain
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
-from acal.formats.judges import read_judges
+from acal.formats.predictions import read_judges
 
 
 def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[str]:

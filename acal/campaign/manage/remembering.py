@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from acal.campaign.views.results import campaign_annotations
+from acal.campaign.results import campaign_annotations
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Annotations
 from acal.data.questions import Question

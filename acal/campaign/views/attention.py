@@ -7,9 +7,9 @@ from datetime import timedelta
 import numpy as np
 
 from acal.campaign.campaign import Campaign
+from acal.campaign.results import describe_unknown
 from acal.campaign.views.outlook import budget_warnings
 from acal.campaign.views.pilot import short_pilot
-from acal.campaign.views.results import describe_unknown
 from acal.campaign.views.scope import listing
 from acal.errors import Advice
 from acal.routing.budget import Costing, allowance, shortfall

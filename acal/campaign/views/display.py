@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from acal.data.label_config import LabelConfig
 from acal.data.results import Span
-from acal.data.variables import Data
+from acal.data.tags import Data
 from acal.web.report.overlay import Overlay, overlay
 
 

@@ -10,7 +10,7 @@ from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.scores import Scored, load_scored
 from acal.campaign.learning.training import training_set
-from acal.campaign.views.results import campaign_annotations
+from acal.campaign.results import campaign_annotations
 from acal.campaign.workspace.models import Models
 from acal.data.annotations import Annotations, Floats
 from acal.data.questions import Question

@@ -11,7 +11,7 @@ from acal.campaign.settings.joining import Terms
 from acal.campaign.views.links import join_link
 from acal.campaign.views.pay import earnings, has_rates, hourly_earnings
 from acal.campaign.workspace.project import AttachedProject
-from acal.data.study import Study
+from acal.data.annotations import Study
 from acal.store.annotators import Status
 from acal.store.checks import Outcome
 from acal.store.joining import Recruitment

@@ -7,7 +7,7 @@ import numpy as np
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.pilot import Shortfall, pilot_items, pilot_shortfall
-from acal.campaign.views.results import campaign_annotations
+from acal.campaign.results import campaign_annotations
 from acal.data.annotations import Annotations
 from acal.errors import Advice
 from acal.store.assignments import OPEN

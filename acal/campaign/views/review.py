@@ -13,9 +13,9 @@ from acal.analysis.samples import headline_version, version_rows
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.pilot import pilot_items
+from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.views.pilot import is_at_pilot
-from acal.campaign.views.results import instruction_versions
 from acal.campaign.views.scope import by_those_who_count
 from acal.data.annotations import Indices, Mask
 from acal.data.questions import Question

@@ -18,8 +18,8 @@ from acal.data.annotations import Floats, Indices
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import Result, Span, about_the_task, chosen_values, spans
-from acal.data.tabulating import rationale
-from acal.data.variables import Data
+from acal.data.tabulation import rationale
+from acal.data.tags import Data
 from acal.routing.random_sample import in_random_sample
 from acal.store.annotators import Annotator
 from acal.store.answers import Answer

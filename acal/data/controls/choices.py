@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from acal.data.controls.base import Control, Value
-from acal.data.controls.options import (
+from acal.data.controls.base import (
     STEP,
+    Control,
     Option,
     Path,
+    Value,
     compact_paths,
     has_options_in_data,
     options_of,
@@ -22,7 +23,7 @@ from acal.data.tags import Tag
 
 
 @dataclass(frozen=True)
-class Choices(Control):
+class ChoiceList(Control):
     tag = value_key = "choices"
 
     paths: Mapping[str, Path] = field(default_factory=dict)

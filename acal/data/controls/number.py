@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from acal.data.bins import number_question, observed_range
 from acal.data.controls.base import Control, Value
-from acal.data.questions import Question, as_number, number_label
+from acal.data.questions import Question, as_number, number_label, number_question, observed_range
 from acal.data.tags import Tag
 
 _SLIDER = {"min": "0", "max": "100", "step": "1"}

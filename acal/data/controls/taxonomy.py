@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from acal.data.controls.base import Control, Value
-from acal.data.controls.options import (
+from acal.data.controls.base import (
     STEP,
+    Control,
     Path,
+    Value,
     compact_paths,
     has_options_in_data,
     options_of,

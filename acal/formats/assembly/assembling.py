@@ -18,7 +18,7 @@ from acal.formats.assembly.results import declared_by, read_results, task_data
 from acal.formats.assembly.several_labels import split_cells
 from acal.formats.assembly.summary import read_as
 from acal.formats.cells import as_text, convert, frame_of, listing, tidy
-from acal.formats.columns import Choices
+from acal.formats.columns import Choices, unmark_texts
 from acal.formats.containers.table import Table
 from acal.formats.labels import label_key
 from acal.formats.layouts.details import DETAILS
@@ -31,7 +31,6 @@ from acal.formats.layouts.extract import (
     mapping,
 )
 from acal.formats.people import attribute_table
-from acal.formats.text_columns import unmark_texts
 
 
 def assemble(

@@ -4,24 +4,27 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from acal.data.items import DATA_PREFIX, item_table
 from acal.data.label_config import LabelConfig
+from acal.data.tabulation import DATA_PREFIX, item_table
 from acal.errors import AcalError
 from acal.formats.assembly.merging import discarded_items, overlay
 from acal.formats.assembly.results import task_data
 from acal.formats.cells import as_text, convert, listing
-from acal.formats.columns import Choices, key, keys, lookup
-from acal.formats.containers.table import UNNAMED, Table
-from acal.formats.layouts.extract import ANSWER_COLUMNS, Extract
-from acal.formats.layouts.identifiers import gist
-from acal.formats.layouts.tabular import LARGE_PART
-from acal.formats.text_columns import (
+from acal.formats.columns import (
+    Choices,
     find_text_columns,
+    key,
+    keys,
+    lookup,
     media_columns,
     named_text_columns,
     readable,
     unmark_texts,
 )
+from acal.formats.containers.table import UNNAMED, Table
+from acal.formats.layouts.extract import ANSWER_COLUMNS, Extract
+from acal.formats.layouts.identifiers import gist
+from acal.formats.layouts.tabular import LARGE_PART
 
 _PAIR = list(ANSWER_COLUMNS[:3])
 _ABOUT_THE_FILE = keys("id index row version exported_at notes note comment comments")

@@ -7,10 +7,9 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.formats.cells import convert, tidy
-from acal.formats.columns import ITEM, lookup
+from acal.formats.columns import ITEM, find_text_columns, lookup, media_columns
 from acal.formats.layouts.extract import Extract
 from acal.formats.layouts.identifiers import digest, wording
-from acal.formats.text_columns import find_text_columns, media_columns
 
 # Label Studio puts a project's number and a random prefix before the name of an uploaded file.
 _UPLOAD = re.compile(r".*/data/upload/(?:\d+/)?(?:[0-9a-f]{8}-)?")

@@ -9,8 +9,8 @@ from acal.data.annotations import PAIR, Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.questions import NO, YES, Question
 from acal.data.results import chosen_values
-from acal.data.tabulating import Submission, tabulate
-from acal.data.variables import Data
+from acal.data.tabulation import Submission, tabulate
+from acal.data.tags import Data
 from acal.formats.cells import plain, structure
 from acal.formats.layouts.extract import RESULT, Declared
 from acal.formats.limits import check_shape

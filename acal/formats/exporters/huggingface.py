@@ -5,12 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from acal.data.annotations import Annotations
-from acal.data.items import DATA_PREFIX
+from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.formats.cells import as_text, convert
 from acal.formats.data_card import data_card
-from acal.formats.dataset import Dataset, Format
-from acal.formats.publishing.splits import drawn_splits
+from acal.formats.dataset import Dataset, Format, drawn_splits
 
 _SPLITS = ("train", "validation", "test")
 _SPLIT_NAMES = dict(zip(_SPLITS, _SPLITS, strict=True)) | {"training": "train"}

@@ -10,10 +10,8 @@ from acal.data.annotations import PAIR
 from acal.data.questions import Question
 from acal.formats.cells import as_text, plain
 from acal.formats.columns import lookup
-from acal.formats.dataset import Dataset, Format
+from acal.formats.dataset import Dataset, Format, drawn_splits, own_data, source_ids
 from acal.formats.layouts.extract import ANSWER_COLUMNS, FINAL_COLUMNS, FORMAT_VERSION
-from acal.formats.publishing.data_columns import own_data, source_ids
-from acal.formats.publishing.splits import drawn_splits
 
 _UNDETERMINED = "und"
 """The language tag for a language that is not known."""

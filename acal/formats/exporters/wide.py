@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from acal.data.annotations import PAIR
-from acal.data.items import DATA_PREFIX
+from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.formats.cells import as_text
 from acal.formats.columns import ANNOTATOR, ATTRIBUTE_PREFIX, LABEL, Choices

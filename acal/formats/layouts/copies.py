@@ -6,7 +6,17 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.formats.cells import convert
-from acal.formats.columns import ANNOTATOR, ITEM, LABEL, Choices, key
+from acal.formats.columns import (
+    ANNOTATOR,
+    ITEM,
+    LABEL,
+    Choices,
+    is_free_text,
+    key,
+    mean_words,
+    media_columns,
+    named_text_columns,
+)
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import UNNAMED, Table
 from acal.formats.layouts.details import detail_columns
@@ -14,7 +24,6 @@ from acal.formats.layouts.detecting import known_layout
 from acal.formats.layouts.identifiers import wording
 from acal.formats.layouts.tabular import ABOUT_ONE_ROW
 from acal.formats.layouts.wide import annotator_columns
-from acal.formats.text_columns import is_free_text, mean_words, media_columns, named_text_columns
 
 
 def with_filled_columns(contents: Sequence[Table | Document], choices: Choices) -> Choices:

@@ -5,10 +5,9 @@ from itertools import combinations
 
 from acal.errors import AcalError
 from acal.formats.cells import listing, tidy
-from acal.formats.columns import Choices
+from acal.formats.columns import Choices, mean_words
 from acal.formats.containers.table import Table
 from acal.formats.layouts.wide import annotator_columns, is_person
-from acal.formats.text_columns import mean_words
 
 
 def guess_columns(table: Table, choices: Choices) -> Choices:

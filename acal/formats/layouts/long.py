@@ -14,9 +14,11 @@ from acal.formats.columns import (
     ITEM,
     LABEL,
     Choices,
+    find_text_columns,
     key,
     keys,
     lookup,
+    media_columns,
     named,
 )
 from acal.formats.containers.table import UNNAMED, Table
@@ -31,7 +33,6 @@ from acal.formats.layouts.identifiers import (
     read_key,
     require_ids,
 )
-from acal.formats.text_columns import find_text_columns, media_columns
 
 _HATE_SPEECH = ("respect", "dehumanize", "genocide")
 _HATE_SPEECH_SCALE = Declared(("0", "1", "2", "3", "4"), "ordinal")

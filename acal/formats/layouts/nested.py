@@ -5,14 +5,23 @@ from dataclasses import replace
 from typing import Any
 
 from acal.formats.cells import listing, tidy
-from acal.formats.columns import ANNOTATOR, ITEM, LABEL, PERHAPS_AUTHORS, Choices, key, keys, lookup
+from acal.formats.columns import (
+    ANNOTATOR,
+    ITEM,
+    LABEL,
+    PERHAPS_AUTHORS,
+    Choices,
+    key,
+    keys,
+    lookup,
+    named_text_columns,
+)
 from acal.formats.containers.table import Table, from_records
 from acal.formats.layouts.extract import Extract, Layout
 from acal.formats.layouts.identifiers import author
 from acal.formats.layouts.reshaping import Row, read_reshaped, sample, structured_columns, unfold
 from acal.formats.layouts.tabular import ABOUT_ONE_ROW
 from acal.formats.layouts.wide import is_person, refuse_counts
-from acal.formats.text_columns import named_text_columns
 
 _ANSWERS = keys(
     "annotations labels ratings votes judgements judgments answers responses scores label "

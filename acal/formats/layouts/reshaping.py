@@ -10,13 +10,12 @@ from typing import Any
 import pandas as pd
 
 from acal.formats.cells import collection, convert, frame_of
-from acal.formats.columns import Choices, key, lookup
+from acal.formats.columns import Choices, is_free_text, key, lookup
 from acal.formats.containers.table import Table
 from acal.formats.layouts.extract import RESULT, Extract
 from acal.formats.layouts.long import read_long
 from acal.formats.layouts.tabular import label_cell
 from acal.formats.limits import check_shape
-from acal.formats.text_columns import is_free_text
 
 Row = dict[str, Any]
 

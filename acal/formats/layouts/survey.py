@@ -10,12 +10,11 @@ import pandas as pd
 
 from acal.errors import AcalError
 from acal.formats.cells import listing
-from acal.formats.columns import ATTRIBUTE_PREFIX, ITEM, LABEL, Choices, named
+from acal.formats.columns import ATTRIBUTE_PREFIX, ITEM, LABEL, Choices, is_free_text, named
 from acal.formats.containers.table import Table
 from acal.formats.labels import label_key
 from acal.formats.layouts.extract import DEFAULT_QUESTION, Extract
 from acal.formats.layouts.reshaping import read_reshaped
-from acal.formats.text_columns import is_free_text
 
 _ABOUT_THE_PERSON = re.compile(
     r"\b(consent|attention check|agree to (take part|participate)|how old)\b"

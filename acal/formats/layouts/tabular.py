@@ -6,11 +6,20 @@ import pandas as pd
 
 from acal.errors import AcalError
 from acal.formats.cells import collection, convert, listing, tidy
-from acal.formats.columns import ITEM, TEXT_PREFIX, Choices, key, keys, lookup, named
+from acal.formats.columns import (
+    ITEM,
+    TEXT_PREFIX,
+    Choices,
+    key,
+    keys,
+    lookup,
+    mean_words,
+    named,
+    named_text_columns,
+)
 from acal.formats.containers.table import UNNAMED, Table
 from acal.formats.layouts.extract import DEFAULT_QUESTION, ticks
 from acal.formats.layouts.identifiers import owned_columns, require_one_text
-from acal.formats.text_columns import mean_words, named_text_columns
 
 LARGE_PART = 0.1
 """More repeats than this are too many to be corrections."""

@@ -6,7 +6,18 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.errors import AcalError
-from acal.formats.columns import ANNOTATOR, ITEM, LABEL, PERHAPS_AUTHORS, Choices, key, keys, lookup
+from acal.formats.columns import (
+    ANNOTATOR,
+    ITEM,
+    LABEL,
+    PERHAPS_AUTHORS,
+    Choices,
+    key,
+    keys,
+    lookup,
+    mean_words,
+    media_columns,
+)
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table, from_frame, from_records
 from acal.formats.layouts.detecting import extract, known_layout
@@ -14,7 +25,6 @@ from acal.formats.layouts.identifiers import ids_from_texts, numbers_the_answers
 from acal.formats.layouts.known import argilla, label_studio, label_studio_flat, mturk, prodigy
 from acal.formats.layouts.tabular import read_items, stated_texts
 from acal.formats.layouts.wide import is_person
-from acal.formats.text_columns import mean_words, media_columns
 
 _ROW_PER_ANSWER = [tool.LAYOUT for tool in (argilla, label_studio_flat, mturk, prodigy)]
 _SURELY_IDS = keys("item_id id")

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pandas as pd
 
-from acal.data.items import DATA_PREFIX
+from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.formats.cells import convert, listing, number, structure, tidy
 from acal.formats.columns import (
@@ -16,6 +16,7 @@ from acal.formats.columns import (
     TEXT,
     TEXT_PREFIX,
     Choices,
+    find_text_columns,
     key,
     lookup,
     named,
@@ -28,7 +29,6 @@ from acal.formats.layouts.identifiers import ids_from_texts, read_ids, read_key,
 from acal.formats.layouts.long import no_annotators
 from acal.formats.layouts.span_rows import without_spans
 from acal.formats.limits import MAX_LABELS
-from acal.formats.text_columns import find_text_columns
 
 _PERSON = re.compile(
     r"(annotator|rater|coder|worker|labell?er|judge|observer|ann(?![a-z]))"

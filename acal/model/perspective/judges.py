@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from acal.data.annotations import Floats
-from acal.data.judges import Judges
+from acal.data.annotations import Floats, Judges
 from acal.model.perspective.model import Perspectives
 
 _PREFIX = "judge:"

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import Annotations, Indices, Mask, Text, Votes
-from acal.data.judges import Judges
+from acal.data.annotations import Annotations, Indices, Judges, Mask, Text, Votes
 from acal.errors import AcalError
 from acal.model.spec import ModelSpec
 from acal.model.trained import is_blank

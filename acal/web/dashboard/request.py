@@ -18,10 +18,10 @@ from starlette.datastructures import FormData
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.views.scope import scope_notes
-from acal.campaign.views.task_file import look_at
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Indices
 from acal.data.questions import Question
+from acal.formats.texts import look_at
 from acal.web.dashboard.login import Session, same
 from acal.web.dashboard.menu import locate, menu_of
 from acal.web.dashboard.rendering import ROOT, render

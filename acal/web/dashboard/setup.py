@@ -9,8 +9,8 @@ from acal.campaign.manage import attaching, beginning
 from acal.campaign.manage.access import is_connected, save_access
 from acal.campaign.manage.creation import set_up_project
 from acal.campaign.manage.importing import read_tasks
-from acal.campaign.views.task_file import look_at
 from acal.errors import AcalError
+from acal.formats.texts import look_at
 from acal.web.dashboard.request import FromSession, SessionRequest
 from acal.web.dashboard.uploads import Upload
 from acal.web.report.numbers import count

@@ -21,10 +21,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.cycle import run_pass
 from acal.campaign.manage import adjudicating, annotators, assigning, roster, steering
 from acal.campaign.manage.attaching import attach, create_project
-from acal.campaign.views.results import complete_annotations
 from acal.campaign.workspace.installation import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig

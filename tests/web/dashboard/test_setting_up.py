@@ -8,10 +8,10 @@ import pytest
 from acal.campaign.manage.access import save_access
 from acal.campaign.manage.beginning import SimpleQuestion, simple_config
 from acal.campaign.manage.importing import read_tasks
-from acal.campaign.views.task_file import look_at
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
+from acal.formats.texts import look_at
 from acal.store.annotators import Status
 from tests.campaign.stored import everything, give, pairs, plan
 from tests.campaign.stored_campaign import stored_campaign

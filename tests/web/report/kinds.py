@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from acal.data.tabulating import Submission, tabulate
+from acal.data.tabulation import Submission, tabulate
 from tests.data.results import config, options, part, span
 
 PEOPLE = [f"annotator-{number}@example.com" for number in range(8)]

@@ -5,13 +5,12 @@ import re
 import pandas as pd
 
 from acal.formats.cells import tidy
-from acal.formats.columns import ANNOTATOR, ITEM, LABEL, TEXT, Choices, key, keys, named
+from acal.formats.columns import ANNOTATOR, ITEM, LABEL, TEXT, Choices, key, keys, mean_words, named
 from acal.formats.containers.table import Table
 from acal.formats.layouts.extract import Extract, Layout
 from acal.formats.layouts.known.qualtrics import is_qualtrics
 from acal.formats.layouts.survey import Field, read_survey
 from acal.formats.layouts.wide import is_person
-from acal.formats.text_columns import mean_words
 
 _TIMES = keys(
     "timestamp zeitstempel horodateur marca_temporal carimbo_de_data/hora tijdstempel "

@@ -10,13 +10,23 @@ import pandas as pd
 
 from acal.data.controls import CONTROL_TYPES
 from acal.formats.cells import convert, listing, structure, tidy
-from acal.formats.columns import ANNOTATOR, LABEL, Choices, key, keys, lookup, named
+from acal.formats.columns import (
+    ANNOTATOR,
+    LABEL,
+    Choices,
+    find_text_columns,
+    is_free_text,
+    key,
+    keys,
+    lookup,
+    media_columns,
+    named,
+)
 from acal.formats.containers.table import Table
 from acal.formats.layouts.details import typed_details
 from acal.formats.layouts.extract import RESULT, Extract, Layout
 from acal.formats.layouts.identifiers import author, owned_columns, read_ids, read_key, require_ids
 from acal.formats.layouts.tabular import item_columns, read_items, stated_texts
-from acal.formats.text_columns import find_text_columns, is_free_text, media_columns
 
 _OWN = keys("id annotator annotation_id created_at updated_at lead_time agreement")
 _TYPES = {control.value_key: control.tag for control in CONTROL_TYPES}

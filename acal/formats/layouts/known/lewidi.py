@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from acal.data.items import DATA_PREFIX
+from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.formats.cells import as_text, frame_of, structure, tidy
 from acal.formats.columns import ANNOTATOR, ITEM, LABEL, TEXT_PREFIX, Choices, lookup

@@ -7,11 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from acal.formats.cells import tidy
-from acal.formats.columns import Choices, key, keys, lookup
+from acal.formats.columns import Choices, key, keys, lookup, named_text_columns
 from acal.formats.containers.table import Table
 from acal.formats.layouts.extract import Extract, Layout, mapping
 from acal.formats.layouts.reshaping import Row, read_reshaped, unfold
-from acal.formats.text_columns import named_text_columns
 
 _OWN = re.compile(r"(input|answer)\.(.+)", re.IGNORECASE)
 _NUMBERED = re.compile(r"((?:input|answer)\..*?)[-_.]?(\d+)", re.IGNORECASE)

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from acal.analysis.camps import find_camps
 from acal.caching import cached_for_latest
-from acal.campaign.views.results import campaign_annotations
+from acal.campaign.results import campaign_annotations
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()

@@ -5,11 +5,12 @@ from tempfile import TemporaryDirectory
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.manage import downloads, rekeying
+from acal.campaign import exports
+from acal.campaign.manage import rekeying
 from acal.campaign.pseudonym_key import awaits_choice
 from acal.digests import digest
 from acal.errors import AcalError
-from acal.formats.exporting import FORMATS
+from acal.formats.export import FORMATS
 from acal.web.dashboard.request import FromManager, attachment
 
 router = APIRouter()
@@ -38,7 +39,7 @@ def export_form(request: FromManager) -> Response:
 @router.post("/export")
 def export(request: FromManager) -> Response:
     """A download leaves the page as it is, so any notes come first, until `noted`."""
-    options = downloads.ExportOptions(
+    options = exports.ExportOptions(
         request.field("format"),
         request.field("question") or None,
         request.field("by") or None,
@@ -48,7 +49,7 @@ def export(request: FromManager) -> Response:
         free_text=_FREE_TEXT.get(request.field("free_text")),
     )
     with TemporaryDirectory() as folder:
-        path, notes = downloads.write_export(request.project, Path(folder), options)
+        path, notes = exports.write_export(request.project, Path(folder), options)
         if notes and "noted" in request.form and request.field("noted") != digest(notes):
             return request.warned([*notes, "To go on, press Download again."], noted=digest(notes))
         return attachment(path)
@@ -58,7 +59,7 @@ def export(request: FromManager) -> Response:
 def report(request: FromManager) -> Response:
     identify = bool(request.field("identify"))
     return request.download(
-        lambda folder: downloads.write_report(request.project, folder, identify=identify)
+        lambda folder: exports.write_report(request.project, folder, identify=identify)
     )
 
 

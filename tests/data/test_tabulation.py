@@ -3,7 +3,7 @@ import json
 import pandas as pd
 
 from acal.data.questions import SpanQuestion
-from acal.data.tabulating import Submission, tabulate
+from acal.data.tabulation import Submission, tabulate
 from tests.data.results import config, options, part, span
 
 TASKS = {"1": {"text": "Ada met 😀 Bo", "id": 7}, "2": {"text": "Nobody", "id": 8}}

@@ -9,9 +9,9 @@ import pytest
 from acal.data.annotations import Annotations
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.formats.exporting import FORMATS, export
+from acal.formats.export import FORMATS, export
 from acal.formats.pseudonyms import default_key, pseudonymise, pseudonyms
-from acal.formats.reading import read, refine
+from acal.formats.reader import read, refine
 from acal.formats.spreadsheet import protect
 from tests.formats.samples import LONG, answers
 

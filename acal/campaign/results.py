@@ -1,6 +1,6 @@
 """A live campaign's answers as `Annotations`, the form that figures and exports take."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,16 +9,12 @@ import pandas as pd
 
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
-from acal.campaign.config import parse_config
 from acal.campaign.pool import SOURCE_ID
-from acal.campaign.views.joining import study
-from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import PAIR, Annotations, Mask
-from acal.data.items import item_table, media_columns
+from acal.data.fields import plain_text
 from acal.data.label_config import LabelConfig
-from acal.data.markup import plain_text
-from acal.data.results import Result, about_the_task, chosen_values
-from acal.data.tabulating import Submission, tabulate
+from acal.data.results import Result
+from acal.data.tabulation import Submission, item_table, media_columns, tabulate
 from acal.store.assignments import BY_HAND, PILOT, State
 from acal.store.tasks import Decision
 
@@ -49,36 +45,6 @@ def campaign_annotations(campaign: Campaign) -> Annotations:
         media_columns=media_columns(campaign.config),
     )
     return _described(campaign, annotations, complete=False)
-
-
-def complete_annotations(project: AttachedProject) -> Annotations:
-    """For exports. It keeps labels that are off the scale, and controls that are no question."""
-    campaign = project.campaign()
-    with project.store() as store:
-        configs = {row.number: parse_config(row.label_config) for row in store.configs.all()}
-        results = dict(_sharing_alike(campaign, configs, store.answers.current_results()))
-        told = study(store, campaign.settings)
-    return replace(_tabulated(campaign, results, configs, complete=True), study=told)
-
-
-def _sharing_alike(
-    campaign: Campaign, configs: Mapping[int, LabelConfig], results: Iterable[tuple[int, Result]]
-) -> Iterator[tuple[int, Result]]:
-    """Results that hold only the same labels become one object, as a million take gigabytes."""
-    answers = campaign.answers
-    versions = dict(zip(answers["id"].tolist(), answers["config_version"].tolist(), strict=True))
-    asked = {
-        number: {c.name for c in config.controls} & {c.name for c in campaign.config.controls}
-        for number, config in configs.items()
-    }
-    first: dict[tuple[int, int, str], Result] = {}
-    for answer, result in results:
-        if answer not in versions:
-            continue
-        key = versions[answer], len(result), repr(list(about_the_task(result)))
-        if key not in first and len(chosen_values(result).keys() & asked[key[0]]) == len(result):
-            first[key] = result
-        yield answer, first.get(key, result)
 
 
 def _tabulated(

@@ -1,17 +1,24 @@
 """Exports and the report, each as one file to download."""
 
 import shutil
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from acal.campaign.campaign import Campaign
+from acal.campaign.config import parse_config
+from acal.campaign.results import _tabulated, campaign_annotations
 from acal.campaign.views.history import model_history
 from acal.campaign.views.holdout import campaign_estimators
+from acal.campaign.views.joining import study
 from acal.campaign.views.prospects import campaign_precision
-from acal.campaign.views.results import campaign_annotations, complete_annotations
 from acal.campaign.workspace.project import AttachedProject
+from acal.data.annotations import Annotations
+from acal.data.label_config import LabelConfig
+from acal.data.results import Result, about_the_task, chosen_values
 from acal.files import write_text
-from acal.formats.exporting import FORMATS, choose_format, export
-from acal.formats.reading import refine
+from acal.formats.export import FORMATS, choose_format, export
+from acal.formats.reader import refine
 from acal.web.report.document import pseudonymised, render_report
 
 
@@ -69,3 +76,33 @@ def write_report(project: AttachedProject, folder: Path, *, identify: bool) -> P
     )
     write_text(path, page)
     return path
+
+
+def complete_annotations(project: AttachedProject) -> Annotations:
+    """For exports. It keeps labels that are off the scale, and controls that are no question."""
+    campaign = project.campaign()
+    with project.store() as store:
+        configs = {row.number: parse_config(row.label_config) for row in store.configs.all()}
+        results = dict(_sharing_alike(campaign, configs, store.answers.current_results()))
+        told = study(store, campaign.settings)
+    return replace(_tabulated(campaign, results, configs, complete=True), study=told)
+
+
+def _sharing_alike(
+    campaign: Campaign, configs: Mapping[int, LabelConfig], results: Iterable[tuple[int, Result]]
+) -> Iterator[tuple[int, Result]]:
+    """Results that hold only the same labels become one object, as a million take gigabytes."""
+    answers = campaign.answers
+    versions = dict(zip(answers["id"].tolist(), answers["config_version"].tolist(), strict=True))
+    asked = {
+        number: {c.name for c in config.controls} & {c.name for c in campaign.config.controls}
+        for number, config in configs.items()
+    }
+    first: dict[tuple[int, int, str], Result] = {}
+    for answer, result in results:
+        if answer not in versions:
+            continue
+        key = versions[answer], len(result), repr(list(about_the_task(result)))
+        if key not in first and len(chosen_values(result).keys() & asked[key[0]]) == len(result):
+            first[key] = result
+        yield answer, first.get(key, result)

@@ -1,7 +1,9 @@
 """A file of texts, read a part at a time so that its size does not matter."""
 
+import csv
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -10,8 +12,9 @@ from typing import TypeVar
 import pandas as pd
 
 from acal.errors import AcalError
+from acal.files import replacing
 from acal.formats.cells import as_text, convert, listing, structure
-from acal.formats.columns import TEXT, Choices, lookup, named
+from acal.formats.columns import TEXT, Choices, find_text_columns, lookup, named, unmark_texts
 from acal.formats.containers.delimited import delimited_rows
 from acal.formats.containers.file import File, open_file
 from acal.formats.containers.grid import HEAD_ROWS, from_grid, header_position
@@ -20,7 +23,7 @@ from acal.formats.containers.opening import is_binary, is_json
 from acal.formats.containers.table import Table, from_frame, from_records
 from acal.formats.layouts.identifiers import ids_from_texts
 from acal.formats.layouts.tasks import task_table
-from acal.formats.text_columns import find_text_columns, unmark_texts
+from acal.formats.spreadsheet import protect
 from acal.formats.texts import open_texts
 
 ROWS_AT_ONCE = 4096
@@ -164,3 +167,56 @@ def _split(rows: Iterator[_Row]) -> Iterator[tuple[int, list[_Row]]]:
 
 def _named(file: File, before: int) -> str:
     return f"{file.name}, leaving out its first {before:,} rows" if before else file.name
+
+
+Write = Callable[[pd.DataFrame], None]
+
+
+@contextmanager
+def writing_batches(path: Path) -> Iterator[Write]:
+    """Append tables of the same columns to a file, which appears once it is whole."""
+    if (writer := _WRITERS.get(path.suffix.lower())) is None:
+        raise AcalError(f"Cannot tell what to write in {path}. End it in {', '.join(_WRITERS)}.")
+    with replacing(path) as scratch, ExitStack() as files:
+        yield writer(scratch, files)
+
+
+def _delimited(path: Path, files: ExitStack) -> Write:
+    file = files.enter_context(path.open("w", encoding="utf-8", newline=""))
+
+    def write(table: pd.DataFrame) -> None:
+        words = table.select_dtypes(exclude=["number", "bool"])
+        table = table.assign(**{str(name): convert(c, protect) for name, c in words.items()})
+        table.round(8).to_csv(
+            file,
+            sep="\t" if path.suffix.lower() == ".tsv" else ",",
+            header=False if file.tell() else list(map(protect, table.columns)),
+            index=False,
+            quoting=csv.QUOTE_NONNUMERIC,  # Some spreadsheets also split at a semicolon.
+            lineterminator="\n",
+        )
+
+    return write
+
+
+def _json_lines(path: Path, files: ExitStack) -> Write:
+    file = files.enter_context(path.open("w", encoding="utf-8", newline=""))
+    return lambda table: table.to_json(file, orient="records", lines=True, force_ascii=False)
+
+
+def _parquet(path: Path, files: ExitStack) -> Write:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    writer = None
+
+    def write(table: pd.DataFrame) -> None:
+        nonlocal writer
+        part = pa.Table.from_pandas(table, preserve_index=False)
+        writer = writer or files.enter_context(pq.ParquetWriter(path, part.schema))
+        writer.write_table(part)
+
+    return write
+
+
+_WRITERS = {".csv": _delimited, ".tsv": _delimited, ".jsonl": _json_lines, ".parquet": _parquet}

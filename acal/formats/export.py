@@ -7,19 +7,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from acal.data.annotations import Annotations
-from acal.data.judges import Judges
+from acal.data.annotations import Annotations, Judges
 from acal.errors import AcalError
 from acal.files import replacing
 from acal.formats import exporters
 from acal.formats.dataset import Dataset, Format
 from acal.formats.pseudonyms import default_key, pseudonymise
-from acal.formats.publishing.free_text import (
-    free_text_note,
-    has_free_text,
-    privacy_notes,
-    without_free_text,
-)
+from acal.formats.redaction import free_text_note, has_free_text, privacy_notes, without_free_text
 
 if TYPE_CHECKING:
     from acal.analysis.estimates import Estimator
