@@ -12,7 +12,7 @@ from acal.campaign.learning.serving import request_training
 from acal.campaign.loop.cycle import Pacing, run_pass
 from acal.campaign.manage.attaching import attach
 from acal.campaign.manage.roster import add_annotators
-from acal.campaign.views.status import campaign_status
+from acal.campaign.status import campaign_status
 from benchmarks.live_campaign import TEAM, LiveCampaign, live_campaign
 from benchmarks.tables import hardware, publish, table
 

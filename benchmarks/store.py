@@ -13,7 +13,7 @@ from pathlib import Path
 from acal.campaign.exports import complete_annotations
 from acal.campaign.loop import cycle
 from acal.campaign.loop.cycle import Pacing
-from acal.campaign.views.status import campaign_status
+from acal.campaign.status import campaign_status
 from acal.campaign.workspace.workspace import Workspace
 from acal.formats.export import export
 from acal.store.assignments import State

@@ -29,8 +29,8 @@ def add(
     Example: acal annotators add annotator-1@example.com annotator-2@example.com
     """
     from acal.campaign.manage.roster import add_annotators, invite_link, tidy_emails
+    from acal.campaign.status import campaign_status
     from acal.campaign.views.links import reach_note
-    from acal.campaign.views.status import campaign_status
     from acal.cli.status import describe_cost
 
     attached = attached_project(project)
@@ -58,7 +58,7 @@ def list_annotators(json: JsonFlag = False, project: ProjectOption = None) -> No
 
     Example: acal annotators list --json
     """
-    from acal.campaign.views.status import campaign_status
+    from acal.campaign.status import campaign_status
 
     people = campaign_status(attached_project(project)).annotators
     if json:

@@ -130,8 +130,7 @@ def _tell_imported(imported: "Imported", notes: list[str]) -> None:
 
 
 def _describe(attached: "AttachedProject") -> None:
-    from acal.campaign.views.attention import data_problems
-    from acal.campaign.views.status import campaign_status
+    from acal.campaign.status import campaign_status, data_problems
     from acal.cli.status import describe_cost
     from acal.store.annotators import Status
 

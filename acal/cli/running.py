@@ -111,7 +111,7 @@ def route(
     from acal.campaign.learning.turn import learn
     from acal.campaign.loop.cycle import run_pass, sync
     from acal.campaign.loop.preview import preview
-    from acal.campaign.views.status import campaign_status
+    from acal.campaign.status import campaign_status
     from acal.store.database import BusyError
 
     attached = attached_project(project)

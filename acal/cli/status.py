@@ -7,7 +7,7 @@ from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from acal.campaign.views.status import CampaignStatus
+    from acal.campaign.status import CampaignStatus
     from acal.campaign.workspace.project import AttachedProject
 
 
@@ -16,9 +16,8 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal status --json
     """
-    from acal.campaign.views.pace import recent_pace
+    from acal.campaign.status import campaign_status, recent_pace
     from acal.campaign.views.pilot import is_at_pilot, pilot_progress
-    from acal.campaign.views.status import campaign_status
 
     attached = attached_project(project)
     found = campaign_status(attached, with_precision=True)

@@ -24,7 +24,7 @@ def show(task: TaskId, json: JsonFlag = False, project: ProjectOption = None) ->
 
     Example: acal tasks show 12
     """
-    from acal.campaign.views.tasks import task_detail
+    from acal.campaign.tasks import task_detail
 
     found = task_detail(attached_project(project), task)
     if json:
@@ -73,10 +73,10 @@ def search(
 
     Example: acal tasks search --meaning a veiled threat --prioritise
     """
+    from acal.campaign import tasks
+    from acal.campaign import tasks as find
     from acal.campaign.learning.embedding import embed_for_search
-    from acal.campaign.manage import assigning
-    from acal.campaign.views import search as find
-    from acal.campaign.views.tasks import task_lines
+    from acal.campaign.tasks import task_lines
 
     phrase = " ".join(words or ()).strip()
     if bool(phrase) == bool(label) or (meaning and label):
@@ -101,7 +101,7 @@ def search(
     else:
         say("No task matches." if labelled else "No unlabelled task matches. Try --all.")
     if first and lines:
-        note(assigning.prioritise(attached, [line.task for line in lines]))
+        note(tasks.prioritise(attached, [line.task for line in lines]))
 
 
 @app.command()
@@ -114,9 +114,9 @@ def prioritise(
 
     Example: acal tasks prioritise 12 40
     """
-    from acal.campaign.manage import assigning
+    from acal.campaign import tasks
 
-    say(assigning.prioritise(attached_project(project), tasks, not undo))
+    say(tasks.prioritise(attached_project(project), tasks, not undo))
 
 
 @app.command()
@@ -129,9 +129,9 @@ def assign(
 
     Example: acal tasks assign 12 annotator-1@example.com
     """
-    from acal.campaign.manage import assigning
+    from acal.campaign import tasks
 
-    say(assigning.assign(attached_project(project), task, emails))
+    say(tasks.assign(attached_project(project), task, emails))
 
 
 @app.command()
@@ -144,9 +144,9 @@ def withdraw(
 
     Example: acal tasks withdraw 12 annotator-1@example.com
     """
-    from acal.campaign.manage import assigning
+    from acal.campaign import tasks
 
-    say(assigning.withdraw(attached_project(project), task, emails or ()))
+    say(tasks.withdraw(attached_project(project), task, emails or ()))
 
 
 @app.command()
@@ -155,8 +155,8 @@ def queue(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal tasks queue --json
     """
-    from acal.campaign.views.review import review
-    from acal.campaign.views.tasks import task_lines
+    from acal.campaign.adjudication import review
+    from acal.campaign.tasks import task_lines
 
     attached = attached_project(project)
     campaign = attached.campaign()
@@ -192,15 +192,15 @@ def decide(
 
     Example: acal tasks decide 12 Neutral
     """
-    from acal.campaign.manage import adjudicating
-    from acal.campaign.views.final_labels import questions_to_decide
+    from acal.campaign import adjudication
+    from acal.campaign.adjudication import questions_to_decide
 
     if bool(labels) + disagreement + undo != 1:
         raise AcalError("Give exactly one of: a label, --disagreement, --undo.")
     attached = attached_project(project)
     if not labels:
         say(
-            (adjudicating.undo_decision if undo else adjudicating.keep_disagreement)(attached, task)
+            (adjudication.undo_decision if undo else adjudication.keep_disagreement)(attached, task)
         )
         return
     asked = questions_to_decide(attached.campaign())
@@ -212,7 +212,7 @@ def decide(
         if question in chosen:
             raise AcalError(f"{question!r} was given two labels. Quote a label that has spaces.")
         chosen[question] = label
-    say(adjudicating.settle(attached, task, chosen))
+    say(adjudication.settle(attached, task, chosen))
 
 
 @app.command()
@@ -221,9 +221,9 @@ def discard(tasks: TaskIds, project: ProjectOption = None) -> None:
 
     Example: acal tasks discard 12
     """
-    from acal.campaign.manage import adjudicating
+    from acal.campaign import adjudication
 
-    say(adjudicating.discard(attached_project(project), tasks))
+    say(adjudication.discard(attached_project(project), tasks))
 
 
 @app.command()
@@ -232,9 +232,9 @@ def restore(tasks: TaskIds, project: ProjectOption = None) -> None:
 
     Example: acal tasks restore 12
     """
-    from acal.campaign.manage import adjudicating
+    from acal.campaign import adjudication
 
-    say(adjudicating.restore(attached_project(project), tasks))
+    say(adjudication.restore(attached_project(project), tasks))
 
 
 def _tally(answers: dict[str, int]) -> str:

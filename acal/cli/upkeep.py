@@ -18,7 +18,7 @@ def doctor(json: JsonFlag = False) -> None:
 
     Example: acal doctor
     """
-    from acal.campaign.manage.diagnosis import diagnose
+    from acal.campaign.diagnosis import diagnose
     from acal.campaign.workspace.workspace import Workspace
 
     checks = []

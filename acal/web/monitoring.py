@@ -8,8 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from acal.campaign.views.attention import loop_problem
-from acal.campaign.views.status import CampaignStatus, campaign_status
+from acal.campaign.status import CampaignStatus, campaign_status, loop_problem
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.web.backend import Running, require_password

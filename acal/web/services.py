@@ -9,10 +9,10 @@ from acal.campaign.jobs.child import Child
 from acal.campaign.jobs.runners import EmbeddedRunner, QueueRunner, Runner
 from acal.campaign.jobs.scheduler import Scheduler
 from acal.campaign.manage.connecting import connect_backend
+from acal.campaign.messages import Messenger
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.memory import give_back
-from acal.web.messenger import Messenger
 from acal.web.predictor import Predictor
 from acal.web.throttle import BackendPassword
 

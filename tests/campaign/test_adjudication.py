@@ -3,9 +3,9 @@ import json
 
 import pytest
 
+from acal.campaign.adjudication import irr_table, review
 from acal.campaign.learning.training import training_set
 from acal.campaign.results import campaign_annotations
-from acal.campaign.views.review import irr_table, review
 from tests.campaign.stored import give, pairs, plan
 
 

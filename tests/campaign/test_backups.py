@@ -49,7 +49,7 @@ def database_check(acal):
 
 @pytest.fixture(autouse=True)
 def _only_the_database_is_examined(monkeypatch):
-    monkeypatch.setattr("acal.campaign.manage.diagnosis._project_checks", lambda *_: ())
+    monkeypatch.setattr("acal.campaign.diagnosis._project_checks", lambda *_: ())
 
 
 def test_a_restore_brings_back_rows_and_settings_and_keeps_what_it_replaced(acal, home):

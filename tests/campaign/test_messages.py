@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from acal.campaign.messages import Messenger
 from acal.store.rows import now
-from acal.web.messenger import Messenger
 from tests.campaign.stored import email, give, pairs, plan
 from tests.web.dashboard.client import Dashboard, hidden_fields
 

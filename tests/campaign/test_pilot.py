@@ -3,7 +3,7 @@ import pytest
 from acal.campaign.exports import complete_annotations
 from acal.campaign.manage.steering import try_settings
 from acal.campaign.pilot import pilot_items
-from acal.campaign.views.status import campaign_status
+from acal.campaign.status import campaign_status
 from acal.store.assignments import State
 from tests.campaign.stored import email, give, pairs, plan
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
-from acal.campaign.manage.access import save_access
+from acal.campaign.setup import save_access
 from acal.campaign.workspace.workspace import Workspace
 from acal.web.dashboard.login import dashboard_password
 from tests.live.lab import TEXTS, email, tone

@@ -7,9 +7,9 @@ import lxml.html
 import pytest
 from starlette.testclient import TestClient
 
-from acal.campaign.manage.access import keep_in_env_file
 from acal.campaign.manage.joining import open_joining
 from acal.campaign.settings.joining import Terms, parse_terms
+from acal.campaign.setup import keep_in_env_file
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.web.gateway.app import create_gateway

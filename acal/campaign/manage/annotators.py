@@ -7,13 +7,12 @@ from acal.campaign.loop.erasure import what_remains
 from acal.campaign.manage.pay import still_owed
 from acal.campaign.manage.roster import add_annotators, find_annotator, tidy_emails
 from acal.campaign.views.candidates import newcomers
-from acal.campaign.views.scope import listing
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
 from acal.formats.people import read_annotator_info
 from acal.store.annotators import Status
-from acal.web.report.numbers import count
+from acal.web.report.numbers import count, listing
 
 _LEAST = {"quota": 0, "daily_cap": 1}
 _MOST = 1_000_000_000

@@ -7,13 +7,13 @@ from acal.campaign.loop.cycle import mirror, sync
 from acal.campaign.loop.sync.inboxes import read_copies, read_inbox
 from acal.campaign.loop.sync.register import exchange_register
 from acal.campaign.loop.sync.roster import marked_inboxes
-from acal.campaign.views.scope import listing
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.files import write_text
 from acal.store.inboxes import Copy
 from acal.store.rows import now
 from acal.store.store import Store
+from acal.web.report.numbers import listing
 
 _RECORD_FORMAT = 1
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from acal.campaign.views.final_labels import decision_stamp
+from acal.campaign.adjudication import decision_stamp
 from acal.errors import Advice
 from acal.store.rows import now
 from acal.web.dashboard.fixes import fixes

@@ -17,7 +17,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from acal.campaign.campaign import Campaign
-from acal.campaign.views.scope import scope_notes
+from acal.campaign.status import scope_notes
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Indices
 from acal.data.questions import Question

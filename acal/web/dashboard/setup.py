@@ -4,11 +4,12 @@ from html import escape
 
 from fastapi import APIRouter, Response
 
+from acal.campaign import setup
 from acal.campaign.config import parse_config
-from acal.campaign.manage import attaching, beginning
-from acal.campaign.manage.access import is_connected, save_access
+from acal.campaign.manage import attaching
 from acal.campaign.manage.creation import set_up_project
 from acal.campaign.manage.importing import read_tasks
+from acal.campaign.setup import is_connected, save_access
 from acal.errors import AcalError
 from acal.formats.texts import look_at
 from acal.web.dashboard.request import FromSession, SessionRequest
@@ -59,7 +60,7 @@ def choose_project(request: FromSession) -> Response:
     if not is_connected(workspace):
         return request.go("setup/connect")
     try:
-        found = beginning.attachable_projects(workspace)
+        found = setup.attachable_projects(workspace)
         counts = workspace.studio.projects.counts([project.id for project in found])
     except AcalError as error:
         return request.page("setup/project.html", found=[], counts={}, problem=error.advice)
@@ -105,7 +106,7 @@ def create(request: FromSession) -> Response:
         workspace, request.field("title"), config, rows, instructions, paused=True
     )
     if request.field("kind") == "scale" and not request.field("config").strip():
-        workspace.settings_file.change(project.id, {"ordinal": beginning.QUESTION})
+        workspace.settings_file.change(project.id, {"ordinal": setup.QUESTION})
     tasks = count(len(project.campaign().pool), "task")
     made = "Made the project" if imported.added else "This project was made already"
     told = [f"{made}, with {tasks}.", *map(file.without_folder, notes)]
@@ -120,12 +121,12 @@ def _config_and_columns(request: SessionRequest, file: Upload) -> tuple[str, lis
         has_all = parse_config(own).shown_fields <= {column.name for column in columns}
         ordered = [] if has_all else sorted(chosen, key=lambda column: column.kind != "text")
         return own, [column.name for column in ordered]
-    question = beginning.SimpleQuestion(
+    question = setup.SimpleQuestion(
         request.field("wording"),
         request.field("labels").splitlines(),
         multiple=request.field("kind") == "multiple",
         rationale=bool(request.field("rationale")),
     )
     chosen.sort(key=lambda column: column.kind != "text")
-    config = beginning.simple_config({column.name: column.kind for column in chosen}, question)
+    config = setup.simple_config({column.name: column.kind for column in chosen}, question)
     return config, [column.name for column in chosen]

@@ -1,6 +1,7 @@
 """Figures as text. What is undefined shows as a dash."""
 
 import math
+from collections.abc import Sequence
 
 from acal.analysis.figure import Figure
 
@@ -35,3 +36,11 @@ def figure(value: float | None, is_share: bool = False, places: int = 2) -> str:
 def interval(estimate: Figure, is_share: bool = False, places: int = 2) -> str:
     """`0.21 to 0.75`, or nothing."""
     return " to ".join(figure(end, is_share, places) for end in estimate.ci or ())
+
+
+_LISTED = 8
+
+
+def listing(values: Sequence[object]) -> str:
+    more = f" and {len(values) - _LISTED:,} more" if len(values) > _LISTED else ""
+    return ", ".join(map(str, values[:_LISTED])) + more

@@ -21,9 +21,11 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from acal.campaign import adjudication
+from acal.campaign import tasks as assigning
 from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.cycle import run_pass
-from acal.campaign.manage import adjudicating, annotators, assigning, roster, steering
+from acal.campaign.manage import annotators, roster, steering
 from acal.campaign.manage.attaching import attach, create_project
 from acal.campaign.workspace.installation import Installation
 from acal.campaign.workspace.workspace import Workspace
@@ -167,7 +169,7 @@ class Campaign(RuleBasedStateMachine):
 
     @rule(task=tasks)
     def discard_or_restore(self, task):
-        change = adjudicating.restore if task in self.discarded else adjudicating.discard
+        change = adjudication.restore if task in self.discarded else adjudication.discard
         change(self.project, [str(task)])
         self.discarded ^= {task}
 

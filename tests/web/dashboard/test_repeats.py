@@ -9,8 +9,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import acal.web.dashboard
+from acal.campaign import setup as access
 from acal.campaign.loop.cycle import run_pass
-from acal.campaign.manage import access
 from acal.campaign.workspace.installation import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.digests import digest

@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from acal.campaign.manage.access import save_access
-from acal.campaign.manage.beginning import SimpleQuestion, simple_config
 from acal.campaign.manage.importing import read_tasks
+from acal.campaign.setup import SimpleQuestion, save_access, simple_config
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from acal.campaign.manage import roster
-from acal.campaign.views.pace import Pace
+from acal.campaign.status import Pace
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.labelstudio.users import StudioAccount

@@ -8,17 +8,17 @@ from fastapi import APIRouter, HTTPException, Response
 from acal.campaign.manage import annotators as actions
 from acal.campaign.manage import remembering, roster
 from acal.campaign.manage.links import issue_links
+from acal.campaign.status import Workload, campaign_status
+from acal.campaign.tasks import task_lines
 from acal.campaign.views.candidates import earlier_teams, remembered_sources
 from acal.campaign.views.joining import joiners
-from acal.campaign.views.scope import listing
-from acal.campaign.views.status import Workload, campaign_status
-from acal.campaign.views.tasks import task_lines
 from acal.campaign.views.team import AnnotatorFigures, annotator_figures, label_counts
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.store.annotators import Status
 from acal.store.assignments import OPEN
 from acal.web.dashboard.request import FromManager, ManagerRequest
+from acal.web.report.numbers import listing
 
 router = APIRouter()
 

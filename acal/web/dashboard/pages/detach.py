@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from acal.campaign.manage import attaching, detaching
-from acal.campaign.views.status import campaign_status
+from acal.campaign.status import campaign_status
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager
 

@@ -5,9 +5,9 @@ from fastapi import APIRouter, Response
 from acal.campaign.manage.checks import describe_checks, set_checks
 from acal.campaign.manage.joining import close_joining, open_joining
 from acal.campaign.settings.joining import Terms
+from acal.campaign.status import is_unstarted
 from acal.campaign.views.joining import join_status
 from acal.campaign.views.outlook import campaign_outlook
-from acal.campaign.views.status import is_unstarted
 from acal.web.dashboard.request import FromManager
 from acal.web.dashboard.terms_form import SURVEY_TITLES, TITLES, read_terms_form, terms_as_fields
 from acal.web.report.numbers import count

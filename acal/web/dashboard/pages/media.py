@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 from starlette.background import BackgroundTask
 
-from acal.campaign.views.display import Media, media_of
+from acal.campaign.tasks import Media, media_of
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager
 from acal.web.dashboard.settings_form import in_form_words

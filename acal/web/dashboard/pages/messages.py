@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.manage import channels
+from acal.campaign import messages as channels
 from acal.digests import digest
 from acal.web.dashboard.request import FromManager
 

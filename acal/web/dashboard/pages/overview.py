@@ -2,11 +2,10 @@
 
 from fastapi import APIRouter, Response
 
+from acal.campaign.adjudication import headline_alpha, review
 from acal.campaign.manage import steering
-from acal.campaign.views.pace import activity, recent_pace
+from acal.campaign.status import activity, campaign_status, is_unstarted, recent_pace
 from acal.campaign.views.pilot import pilot_progress
-from acal.campaign.views.review import headline_alpha, review
-from acal.campaign.views.status import campaign_status, is_unstarted
 from acal.campaign.views.team import flagged_annotators, label_counts
 from acal.web.dashboard.request import FromManager
 

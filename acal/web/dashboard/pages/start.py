@@ -4,14 +4,12 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.manage import beginning
-from acal.campaign.manage.access import save_gateway
-from acal.campaign.views.attention import data_problems
+from acal.campaign import setup
+from acal.campaign.setup import save_gateway
+from acal.campaign.status import campaign_status, data_problems, is_unstarted
+from acal.campaign.tasks import media_of, task_details
 from acal.campaign.views.candidates import earlier_teams, free_accounts, remembered_sources, team_of
-from acal.campaign.views.display import media_of
 from acal.campaign.views.outlook import campaign_outlook
-from acal.campaign.views.status import campaign_status, is_unstarted
-from acal.campaign.views.tasks import task_details
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager
@@ -93,7 +91,7 @@ def start(request: FromManager) -> Response:
     if request.field("previewed") != digest(changes):
         told = "Not started yet. You edited the form, so here is the cost again."
         return request.go(f"start/cost?{urlencode(changes)}", told)
-    told = beginning.start(request.project, changes)
+    told = setup.start(request.project, changes)
     if request.project.campaign().policy.expected_annotators:
         return request.done(f"{told} Share the join link.", "joining")
     return request.done(f"{told} Send each annotator their link.", "annotators")

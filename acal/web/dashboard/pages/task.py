@@ -2,11 +2,10 @@
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.manage import adjudicating, assigning
-from acal.campaign.views.display import media_of, overlays
-from acal.campaign.views.final_labels import questions_to_decide
+from acal.campaign import adjudication, tasks
+from acal.campaign.adjudication import questions_to_decide
+from acal.campaign.tasks import media_of, overlays, task_detail
 from acal.campaign.views.model_state import why_no_predictions
-from acal.campaign.views.tasks import task_detail
 from acal.store.annotators import Status
 from acal.web.dashboard.request import FromManager
 
@@ -40,20 +39,20 @@ def task(request: FromManager, name: str) -> Response:
 @router.post("/tasks/prioritise")
 def prioritise(request: FromManager) -> Response:
     first = not request.field("undo")
-    return request.done(assigning.prioritise(request.project, request.fields("task"), first))
+    return request.done(tasks.prioritise(request.project, request.fields("task"), first))
 
 
 @router.post("/tasks/assign")
 def assign(request: FromManager) -> Response:
     return request.done(
-        assigning.assign(request.project, request.field("task"), request.fields("email"))
+        tasks.assign(request.project, request.field("task"), request.fields("email"))
     )
 
 
 @router.post("/tasks/withdraw")
 def withdraw(request: FromManager) -> Response:
     emails = request.fields("email")
-    return request.done(assigning.withdraw(request.project, request.field("task"), emails))
+    return request.done(tasks.withdraw(request.project, request.field("task"), emails))
 
 
 @router.post("/tasks/decide")
@@ -61,14 +60,14 @@ def decide(request: FromManager) -> Response:
     project, name, verdict = request.project, request.field("task"), request.field("verdict")
     seen = request.field("seen") or None
     if verdict == "disagreement":
-        return request.done(adjudicating.keep_disagreement(project, name, seen))
+        return request.done(adjudication.keep_disagreement(project, name, seen))
     if verdict == "discard":
-        return request.done(adjudicating.discard(project, [name], seen))
+        return request.done(adjudication.discard(project, [name], seen))
     if verdict == "undo":
-        return request.done(adjudicating.undo_decision(project, name, seen))
+        return request.done(adjudication.undo_decision(project, name, seen))
     chosen = {key: request.field(key).strip() for key in request.form if key.startswith("label:")}
     labels = {key.removeprefix("label:"): label for key, label in chosen.items() if label}
-    return request.done(adjudicating.settle(project, name, labels, seen))
+    return request.done(adjudication.settle(project, name, labels, seen))
 
 
 @router.post("/tasks/restore")
@@ -76,4 +75,4 @@ def restore(request: FromManager) -> Response:
     names = request.fields("task")
     # A deleted task comes back under a new id, so its own page is gone.
     to = "tasks?view=discarded" if any(name.startswith("deleted") for name in names) else ""
-    return request.done(adjudicating.restore(request.project, names), to)
+    return request.done(adjudication.restore(request.project, names), to)

@@ -3,15 +3,12 @@
 import numpy as np
 from fastapi import APIRouter, Response
 
+from acal.campaign import tasks as search
+from acal.campaign.adjudication import questions_to_decide, review
 from acal.campaign.campaign import Campaign
 from acal.campaign.jobs.jobs import own_workspace
 from acal.campaign.learning.embedding import embed_for_search
-from acal.campaign.views import search
-from acal.campaign.views.display import media_of
-from acal.campaign.views.final_labels import questions_to_decide
-from acal.campaign.views.review import review
-from acal.campaign.views.search import Hits
-from acal.campaign.views.tasks import task_details, task_lines
+from acal.campaign.tasks import Hits, media_of, task_details, task_lines
 from acal.campaign.views.team import label_counts
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager, ManagerRequest

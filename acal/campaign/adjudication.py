@@ -1,0 +1,327 @@
+"""The IRR log and the adjudication queue. Both follow from the answers, so neither is stored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from acal.analysis.coefficients import interval_alpha, krippendorff_alpha
+from acal.analysis.evaluation import ENOUGH_ANSWERS
+from acal.analysis.figure import Figure
+from acal.analysis.samples import headline_version, version_rows
+from acal.caching import cached_for_latest
+from acal.campaign.campaign import Campaign
+from acal.campaign.loop import marks
+from acal.campaign.loop.cycle import sync
+from acal.campaign.pilot import pilot_items
+from acal.campaign.results import instruction_versions
+from acal.campaign.snapshot import bare_snapshot
+from acal.campaign.status import by_those_who_count
+from acal.campaign.tasks import assign, find_tasks, known_label
+from acal.campaign.views.model_state import NO_QUESTION
+from acal.campaign.views.pilot import is_at_pilot
+from acal.campaign.workspace.project import AttachedProject
+from acal.data.annotations import Indices, Mask
+from acal.data.controls.base import Control
+from acal.data.controls.number import Number
+from acal.data.controls.taxonomy import Taxonomy
+from acal.data.label_config import chosen_values
+from acal.data.questions import Question, as_number
+from acal.digests import digest
+from acal.errors import AcalError
+from acal.formats.pseudonyms import pseudonyms
+from acal.routing.budget import costing, owed, sampled
+from acal.routing.strategies.tally import Tally
+from acal.store.assignments import State
+from acal.store.store import Store
+from acal.store.tasks import Decision, Task
+from acal.web.report.numbers import count
+
+
+class Outcome(StrEnum):
+    WAITING = "waiting"
+    UNANIMOUS = "unanimous"
+    SPLIT = "split"
+    SKIPPED = "skipped"
+    COMPLETE = "complete"
+    """It has its answers, but the config asks no question to compare them on."""
+    EXHAUSTED = "exhausted"
+    """It has no answer, and nobody is left to ask."""
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    campaign: Campaign
+    outcomes: dict[int, Outcome]
+    """By item, for the tasks of the log and the queue."""
+    log: Indices
+    """The random sample's tasks that someone has responded to, the latest first."""
+    queue: Indices
+    responses: Mask
+    """By answer: the answers and skips of the people who were drawn at random."""
+
+    def responses_to(self, item: int) -> list[tuple[str, dict[str, str] | None]]:
+        """Each person's labels, or None for a skip."""
+        campaign = self.campaign
+        rows = campaign.answers[self.responses & (campaign.column("item") == item)]
+        return [
+            (campaign.annotators[person].email, None if skipped else campaign.readings[reading])
+            for person, skipped, reading in zip(
+                rows["annotator"], rows["skipped"], rows["reading"], strict=True
+            )
+        ]
+
+
+def irr_table(found: Review, pseudonym_key: str | None = None) -> pd.DataFrame:
+    """The log, with a row for each response and question. With no key, it names people."""
+    campaign, pool = found.campaign, found.campaign.pool
+    emails = [annotator.email for annotator in campaign.annotators]
+    names = {} if pseudonym_key is None else pseudonyms(emails, pseudonym_key)
+    rows = campaign.answers[found.responses & np.isin(campaign.column("item"), found.log)]
+    columns = (rows[name] for name in ("item", "annotator", "skipped", "reading", "created_at"))
+    return pd.DataFrame(
+        [
+            (
+                pool.item_ids[item],
+                "\n".join(pool.texts[item]),
+                found.outcomes[item].value,
+                names.get(emails[person], emails[person]),
+                question,
+                "" if skipped else campaign.readings[reading].get(question, ""),
+                skipped,
+                (at.date() if names else at).isoformat(),
+            )
+            for item, person, skipped, reading, at in zip(*columns, strict=True)
+            for question in [question.name for question in campaign.questions] or [""]
+        ],
+        columns=["task", "text", "outcome", "annotator", "question", "label", "skipped", "at"],
+    )
+
+
+def headline_alpha(campaign: Campaign, question: Question) -> tuple[Figure, str]:
+    """Alpha under one version of the instructions, with the tasks that it rests on in words."""
+    numbers = pd.DataFrame({"instructions_version": campaign.column("config_version")})
+    versions = version_rows(numbers, instruction_versions(campaign))
+
+    def on(rows: Mask, tasks: str) -> tuple[Figure, str]:
+        rows = rows & campaign.rated & (campaign.labels(question) >= 0)
+        if len(versions) > 1:
+            version = headline_version(versions, campaign.column("item"), rows)
+            rows, tasks = rows & versions[version], f"{tasks} (instructions version {version})"
+        votes = campaign.votes(question, rows)
+        if votes.number is not None:
+            return interval_alpha(votes.item, votes.number), tasks
+        return krippendorff_alpha(votes.item_counts().astype(float), question), tasks
+
+    if is_at_pilot(campaign):
+        return on(pilot_items(campaign)[campaign.column("item")], "the pilot's tasks")
+    if (sample := on(review(campaign).responses, "the random sample"))[0].n >= ENOUGH_ANSWERS:
+        return sample
+    return on(campaign.rated, "all tasks, since the random sample is small")
+
+
+@cached_for_latest
+def review(campaign: Campaign) -> Review:
+    snapshot, settings = bare_snapshot(campaign), campaign.settings
+    pool, policy, item = campaign.pool, settings.policy, campaign.column("item")
+    responses = _responses(campaign)
+    skipped = campaign.answers["skipped"].to_numpy(bool)
+    answers = np.bincount(item[responses & ~skipped], minlength=len(pool))
+    skips = np.bincount(item[responses & skipped], minlength=len(pool))
+    pairs = Tally(snapshot, snapshot.pairs)
+    # A small team, or one that is eligible only in part, may have no more people to ask.
+    coming = owed(pairs, policy).random + pairs.by_item(pairs.open & snapshot.pairs.random)
+    complete = (answers + skips >= policy.irr_annotators) | ((coming == 0) & snapshot.active.any())
+    split = np.zeros(len(pool), dtype=bool)
+    for question in campaign.questions:
+        given = [
+            reading[question.name] for reading in campaign.readings if question.name in reading
+        ]
+        votes = campaign.votes(question.including(given), responses & ~skipped)
+        split |= (votes.item_counts() > 0).sum(axis=1) > 1
+
+    def outcome(task: int) -> Outcome:
+        if complete[task] and skips[task]:
+            return Outcome.SKIPPED
+        if not complete[task] or answers[task] < 2:
+            return Outcome.WAITING
+        if not campaign.questions:
+            return Outcome.COMPLETE
+        return Outcome.SPLIT if split[task] else Outcome.UNANIMOUS
+
+    latest = campaign.answers[responses].groupby("item")["created_at"].max()
+    log: Indices = latest.sort_values(ascending=False).index.to_numpy(np.int64)
+    log = log[sampled(snapshot, policy)[log]]
+    exhausted = dict.fromkeys(costing(snapshot, policy).exhausted.tolist(), Outcome.EXHAUSTED)
+    outcomes = exhausted | {task: outcome(task) for task in log.tolist()}
+    queued = {Outcome.SKIPPED, Outcome.EXHAUSTED}
+    queued |= {Outcome.SPLIT} if settings.adjudicate_disagreements else set()
+    undecided = pool.tasks["decision"].isna().to_numpy(bool)
+    queue = sorted(task for task, found in outcomes.items() if found in queued and undecided[task])
+    return Review(campaign, outcomes, log, np.array(queue, dtype=np.int64), responses)
+
+
+def _responses(campaign: Campaign) -> Mask:
+    people = len(campaign.annotators)
+    drawn = campaign.assignments[campaign.assignments["random"].to_numpy(bool)]
+    drawn_pairs = drawn["item"].to_numpy(np.int64) * people + drawn["annotator"].to_numpy(np.int64)
+    person = campaign.column("annotator")
+    at_random = np.isin(campaign.column("item") * people + person, drawn_pairs)
+    current = campaign.answers["current"].to_numpy(bool)
+    return np.asarray(at_random & by_those_who_count(campaign) & current)
+
+
+def questions_to_decide(campaign: Campaign) -> list[Question]:
+    """A taxonomy is asked once: a path at its deepest level settles the levels above."""
+    taxonomies = (control for control in campaign.config.controls if isinstance(control, Taxonomy))
+    above = {question.name for control in taxonomies for question in control.questions()[:-1]}
+    return [question for question in campaign.questions if question.name not in above]
+
+
+def read_final_labels(campaign: Campaign, given: Mapping[str, str]) -> dict[str, str]:
+    """As an annotator's answer would read: numbers exact, and every level of a taxonomy."""
+    config = campaign.config
+    if not campaign.questions:
+        raise AcalError(f"{NO_QUESTION} So a task can be kept or discarded, but gets no label.")
+    if not given:
+        raise AcalError("No final label was chosen. Choose one.")
+    controls = {q.name: control for control in config.controls for q in control.questions()}
+    final: dict[str, str] = {}
+    for name, text in given.items():
+        question = campaign.question(name)
+        control = controls[question.name]
+        label = {question.name: _label(control, question, text)}
+        if isinstance(control, Number | Taxonomy):
+            label = control.answers(chosen_values(config.result(label))[control.name])
+        final |= label
+    return final
+
+
+def decision_stamp(decision: str | None, final_labels: Mapping[str, str] | None) -> str:
+    """Stands for a decision in a form, so that one made since the page was shown is noticed."""
+    return digest(decision, sorted((final_labels or {}).items()))
+
+
+def _label(control: Control, question: Question, text: str) -> str:
+    if not (isinstance(control, Number) and question.bins) or text in question.labels:
+        return known_label(question, text)
+    number = as_number(text)
+    if number is None:
+        raise AcalError(f"{text!r} is not a number. Give {question.name!r} one, such as 7.")
+    if control.low is not None and number < control.low:
+        raise AcalError(f"{text} is below the scale. Give {control.low:g} or more.")
+    if control.high is not None and number > control.high:
+        raise AcalError(f"{text} is above the scale. Give {control.high:g} or less.")
+    return text
+
+
+def settle(
+    project: AttachedProject, name: str, labels: Mapping[str, str], seen: str | None = None
+) -> str:
+    """Store a final label for each of some questions, beside those that the others have.
+
+    `seen`, here and below, is the `decision_stamp` of what the manager was looking at.
+    """
+    with project.locked(), project.store() as store:
+        final = read_final_labels(project.campaign(), labels)
+        task = _task_to_decide(project, store, name)
+        _decide(store, task, Decision.FINAL, (task.final_labels or {}) | final, seen)
+    return f"Task {task.studio_id} has the final label {', '.join(final.values())}."
+
+
+def keep_disagreement(project: AttachedProject, name: str, seen: str | None = None) -> str:
+    with project.locked(), project.store() as store:
+        task = _task_to_decide(project, store, name)
+        _decide(store, task, Decision.DISAGREEMENT, None, seen)
+    return f"Task {task.studio_id} is kept as a real disagreement."
+
+
+def undo_decision(project: AttachedProject, name: str, seen: str | None = None) -> str:
+    with project.locked(), project.store() as store:
+        task = _task_to_decide(project, store, name)
+        _decide(store, task, None, None, seen)
+    return f"Task {task.studio_id} is undecided again."
+
+
+def discard(project: AttachedProject, names: Sequence[str], seen: str | None = None) -> str:
+    with project.locked(), project.store() as store:
+        tasks = find_tasks(project.campaign(), store, names)
+        for task in (task for task in tasks if task.decision != Decision.DISCARDED):
+            _require_seen(task, seen)
+            store.tasks.discard(task)
+    return f"Discarded {count(len(tasks), 'task')}. Answers are kept, in case you restore."
+
+
+def restore(project: AttachedProject, names: Sequence[str]) -> str:
+    """Undo a discard or a deletion. What was assigned by hand is assigned again."""
+    with project.locked():
+        with project.store() as store:
+            tasks = find_tasks(project.campaign(), store, names)
+        ids = [task.id for task in tasks if task.deleted or task.decision == Decision.DISCARDED]
+        if not ids:
+            return f"In use already: {', '.join(str(task.studio_id) for task in tasks)}."
+        if any(task.deleted for task in tasks):
+            _import_again(project, ids)
+        with project.store() as store:
+            for task in (tasks := store.tasks.by_id(ids)):
+                store.tasks.undo_discard(task)
+            numbers = {task.id: str(task.studio_id) for task in tasks}
+            by_hand = [
+                (numbers[row.task_id], store.annotators.get(row.annotator_id).email)
+                for row in store.assignments.of_tasks(ids)
+                if row.state == State.WITHDRAWN and row.by_hand
+            ]
+    told = [f"Restored {count(len(ids), 'task')}: {', '.join(numbers.values())}."]
+    for number, email in by_hand:
+        try:
+            told.append(assign(project, number, [email]))
+        except AcalError as error:
+            told.append(f"Task {number} could not go back to {email}. {error}")
+    return " ".join(told)
+
+
+def _task_to_decide(project: AttachedProject, store: Store, name: str) -> Task:
+    (task,) = find_tasks(project.campaign(), store, [name])
+    if task.deleted or task.decision == Decision.DISCARDED:
+        raise AcalError(f"Task {task.studio_id} is discarded or deleted. Restore it first.")
+    return task
+
+
+def _decide(
+    store: Store,
+    task: Task,
+    decision: Decision | None,
+    labels: dict[str, str] | None,
+    seen: str | None,
+) -> None:
+    if decision_stamp(decision, labels) != decision_stamp(task.decision, task.final_labels):
+        _require_seen(task, seen)
+        store.tasks.decide(task, decision, labels)
+
+
+def _require_seen(task: Task, seen: str | None) -> None:
+    if seen not in (None, decision_stamp(task.decision, task.final_labels)):
+        raise AcalError(
+            f"The decision on task {task.studio_id} has changed since that page was shown.",
+            browser="Look at it, and decide again.",
+            page=f"tasks/{task.studio_id}",
+        )
+
+
+def _import_again(project: AttachedProject, ids: Sequence[int]) -> None:
+    # An earlier attempt may have imported them, and died before it saw them again.
+    sync(project)
+    with project.store() as store:
+        tasks = [task for task in store.tasks.by_id(ids) if task.deleted]
+        # Noted first, so that the loop completes the work if this process dies.
+        for answer in store.answers.of_tasks(ids):
+            answer.mirror_pending |= answer.current
+        for task in tasks:
+            task.decision_pending = task.decision is not None
+        store.shared_predictions.delete([task.id for task in tasks])
+    records = [marks.restored_task(task) for task in tasks]
+    if records:
+        project.studio.tasks.create_once(project.id, records)
+        sync(project)

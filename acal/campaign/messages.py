@@ -1,0 +1,299 @@
+"""Where messages go: any address that Apprise knows, such as an email server or a chat."""
+
+import json
+import logging
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import SecretStr
+
+from acal.campaign.setup import keep_in_env_file, require_not_overridden
+from acal.campaign.status import CampaignStatus, campaign_status, loop_problem
+from acal.campaign.views.links import annotator_links
+from acal.campaign.views.pilot import short_pilot
+from acal.campaign.views.team import flagged_annotators
+from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.workspace.workspace import Workspace
+from acal.digests import digest
+from acal.errors import AcalError, describe
+from acal.files import write_text
+from acal.store.projects import PilotState
+from acal.store.rows import now
+
+_MANAGER, _ANNOTATORS = "ACAL_NOTIFY", "ACAL_NOTIFY_ANNOTATORS"
+_MAIL = ("mailto", "mailtos")
+_WEBHOOKS = {"http": "json", "https": "jsons"}
+_BARE_EMAIL = re.compile(r"[^\s<>:\",;@]+@[\w.-]+")
+_TEST = "A test from acal", "Messages will arrive like this one."
+_SAVED = "Saved, and a test message was sent."
+
+
+def addresses(setting: SecretStr | None) -> list[str]:
+    return setting.get_secret_value().split() if setting else []
+
+
+def channel_name(address: str) -> str:
+    """Its kind alone, since any other part of an address can be a password or a token."""
+    return address.partition("://")[0][:20] if "://" in address else "message"
+
+
+def send(address: str, subject: str, body: str, to: str | None = None) -> None:
+    """With `to`, the address is a mail server's. It holds a password, so no error repeats it."""
+    from apprise import Apprise, NotifyFormat
+
+    arguments, name = _arguments(address), channel_name(address)
+    if to and arguments:
+        if arguments["schema"] not in _MAIL:
+            raise AcalError(
+                "Annotators are told by email. Give an address that starts with mailtos://."
+            )
+        # A message holds a personal link, so any recipients of the address's own are dropped.
+        arguments |= {"targets": [to], "cc": None, "bcc": None}
+    service: Any = arguments and Apprise.instantiate(arguments)
+    if not service:
+        raise AcalError(f"A {name} address cannot be read. Write it as Apprise's manual shows.")
+    if arguments["schema"] in _MAIL:
+        named = [to] if to else ",".join(arguments["targets"]).split(",")
+        # Apprise takes o'brien@example.org for brien@example.org, even as an argument.
+        if to or all(map(_BARE_EMAIL.fullmatch, named)):
+            service.targets = [(False, email) for email in named]
+    if not Apprise(service).notify(body=body, title=subject, body_format=NotifyFormat.TEXT):
+        fix = "Check its address and login."
+        if address.startswith("http") and arguments["schema"] in _WEBHOOKS.values():
+            fix = (
+                "It was posted JSON with a title and a message. Check the address; a service that "
+                "wants another form has an address of its own in Apprise's manual."
+            )
+        raise AcalError(f"The {name} channel did not take a message. {fix}")
+
+
+def add_addresses(workspace: Workspace, typed: str) -> str:
+    """For the manager's messages, beside those that there are. Each is tried first."""
+    if not (given := typed.split()):
+        raise AcalError("No address was given. Give one.")
+    joined = " ".join(dict.fromkeys([*addresses(workspace.deployment.notify), *given]))
+    require_not_overridden({_MANAGER: joined})
+    for address in given:
+        send(address, *_TEST)
+    keep_in_env_file(workspace, {_MANAGER: joined})
+    return _SAVED
+
+
+def remove_address(workspace: Workspace, its_digest: str) -> str:
+    kept = [one for one in addresses(workspace.deployment.notify) if digest(one) != its_digest]
+    require_not_overridden({_MANAGER: " ".join(kept)})
+    keep_in_env_file(workspace, {_MANAGER: " ".join(kept)})
+    return "That address is removed."
+
+
+def set_mail_server(workspace: Workspace, typed: str, test_to: str) -> str:
+    """For annotators' messages. It is tried first, and none switches them off."""
+    server = typed.strip()
+    require_not_overridden({_ANNOTATORS: server})
+    if server:
+        if len(server.split()) > 1 or not _BARE_EMAIL.fullmatch(test_to):
+            raise AcalError("Give one mail server, and an email of your own to test it with.")
+        send(server, *_TEST, test_to)
+    keep_in_env_file(workspace, {_ANNOTATORS: server})
+    return _SAVED if server else "These messages are switched off."
+
+
+def _arguments(address: str) -> dict[str, Any]:
+    """Empty if Apprise cannot read it. A web address of no service that it knows is sent JSON."""
+    from apprise import plugins
+
+    url_to_dict: Callable[[str], dict[str, Any] | None] = plugins.url_to_dict
+    services: Any = plugins.N_MGR
+    kind, _, rest = address.partition("?")[0].partition("://")
+    # `url_to_dict` would log a web address that it does not know, and that is a secret.
+    if kind not in _WEBHOOKS or any(one.parse_native_url(address) for one in services.plugins()):
+        return url_to_dict(address) or {}
+    plain = url_to_dict(f"{_WEBHOOKS[kind]}://{rest}")
+    return {**plain, "params": dict(parse_qsl(urlsplit(address).query))} if plain else {}
+
+
+_BRIEF_TROUBLE = timedelta(minutes=2)
+
+
+_LULL = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Event:
+    topic: str
+    subject: str
+    body: str
+    patience: timedelta = timedelta()
+    """How long it must have held before it is told."""
+    recurs: bool = True
+    """Whether it is told again if it passes and comes back."""
+    occasion: str = ""
+    """A topic is told again once this has changed."""
+    to: str | None = None
+    """An annotator's email; None is the manager."""
+
+
+def manager_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
+    campaign, answers = project.campaign(), f"There are {status.annotations:,} answers."
+    with project.store() as store:
+        problem = loop_problem(store.project, project.installation.deployment.poll_seconds)
+    if problem:
+        yield Event("connection", "Routing has stopped", problem, _BRIEF_TROUBLE)
+    if campaign.progress.pilot == PilotState.REVIEW:
+        topic = f"pilot:{campaign.progress.pilot_round}"
+        yield Event(topic, "The pilot is complete", f"{status.reason} {answers}")
+    if short := short_pilot(campaign):
+        topic = f"pilot-short:{campaign.progress.pilot_round}"
+        yield Event(topic, "The pilot cannot be completed", short)
+    if status.state == "finished":
+        is_spent = status.budget.spent >= status.budget.total
+        subject = "The budget is spent" if is_spent else "The campaign has finished"
+        # It can finish again only after another round, and a pause makes none.
+        body = f"{status.reason} {answers}"
+        yield Event("finished", subject, body, recurs=False, occasion=str(status.round))
+    if status.state in ("running", "pilot") and not problem:
+        body = f"Nobody has answered for a day. Assigned and waiting: {status.budget.open:,}."
+        # Each answer makes a new topic, whose patience starts again.
+        yield Event(f"stalled:{len(campaign.answers)}", "The queue has stalled", body, _LULL)
+    for annotator in flagged_annotators(campaign, project.models):
+        body = f"{annotator.email} shows signs of careless answers. Their page has the evidence."
+        yield Event(f"flagged:{annotator.id}", "An annotator is flagged", body, recurs=False)
+    with project.store() as store:
+        stopped = [store.annotators.get(one) for one in store.checks.stopped()]
+    for annotator in stopped:
+        body = f"{annotator.email} was stopped for failing attention checks."
+        yield Event(f"stopped:{annotator.id}", "An annotator is flagged", body)
+
+
+def annotator_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
+    """One when their first work arrives, and a reminder whenever they leave it for a day."""
+    if status.state not in ("running", "pilot"):
+        return
+    with project.store() as store:
+        links = annotator_links(project.installation, store)
+    annotators = {annotator.email: annotator for annotator in project.campaign().annotators}
+    for load in status.annotators:
+        annotator = annotators.get(load.email)
+        # An account that was made for a stranger has no real address.
+        if (
+            annotator
+            and annotator.id in links
+            and load.in_inbox
+            and not load.email.endswith(".invalid")
+        ):
+            done = load.answered + load.skipped
+            yield Event(
+                f"work:{annotator.id}:{done}",
+                "Tasks are waiting for you",
+                f"You can label them at {links[annotator.id]}",
+                _LULL if done else timedelta(),
+                recurs=bool(done),
+                occasion=digest(links[annotator.id]),
+                to=load.email,
+            )
+
+
+_log = logging.getLogger(__name__)
+
+_CHECK_SECONDS = 30
+
+
+_RETRY = timedelta(minutes=5)
+
+
+class Messenger:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._stopping = threading.Event()
+        self._failures: dict[tuple[str, str | None], tuple[datetime, str]] = {}
+        """By channel and recipient: when it last failed, and why."""
+
+    @property
+    def problems(self) -> list[str]:
+        return sorted({why for _, why in list(self._failures.values())})
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="messenger", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def check(self, moment: datetime) -> None:
+        """Send what is due."""
+        deployment = self._workspace.deployment
+        manager, mail = addresses(deployment.notify), addresses(deployment.notify_annotators)[:1]
+        self._failures = {k: v for k, v in self._failures.items() if moment - v[0] < _RETRY}
+        for project in self._workspace.projects() if manager or mail else ():
+            # A mistake in one project's settings must not silence the others.
+            with suppress(AcalError):
+                status = campaign_status(project)
+                audiences = (manager_events, manager), (annotator_events, mail)
+                events = [(e, to) for find, to in audiences if to for e in find(project, status)]
+                self._tell(project, status.title, events, moment)
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_CHECK_SECONDS):
+            try:
+                self.check(now())
+            except Exception as error:
+                _log.error(
+                    "Messages: %s", describe(error), exc_info=not isinstance(error, AcalError)
+                )
+
+    def _tell(
+        self,
+        project: AttachedProject,
+        title: str,
+        events: Sequence[tuple[Event, list[str]]],
+        moment: datetime,
+    ) -> None:
+        ledger = _Ledger(project.folder / "messages.json", [event for event, _ in events], moment)
+        for event, channels in events:
+            for address in channels:
+                key = address, event.to
+                if key in self._failures or not ledger.is_due(event, address, moment):
+                    continue
+                try:
+                    send(address, f"{title}: {event.subject}", event.body, event.to)
+                except AcalError as error:
+                    _log.warning("%s", error)
+                    self._failures[key] = moment, str(error)
+                else:
+                    ledger.note_sent(event, address)
+
+
+class _Ledger:
+    """Since when each topic has held, and which channels were told. It outlasts a restart."""
+
+    def __init__(self, path: Path, events: Sequence[Event], moment: datetime) -> None:
+        self._path = path
+        stored: dict[str, Any] = {}
+        with suppress(OSError, ValueError):
+            stored = json.loads(path.read_text(encoding="utf-8"))
+        self._topics = {topic: entry for topic, entry in stored.items() if not entry["recurs"]}
+        for event in events:
+            entry = stored.get(event.topic)
+            if entry is None or entry.get("occasion", event.occasion) != event.occasion:
+                entry = {"since": moment.isoformat(), "told": []}
+            self._topics[event.topic] = entry | {"recurs": event.recurs, "occasion": event.occasion}
+        if self._topics != stored:
+            self._save()
+
+    def is_due(self, event: Event, address: str, moment: datetime) -> bool:
+        entry = self._topics[event.topic]
+        held = moment - datetime.fromisoformat(entry["since"])
+        return held >= event.patience and digest(address) not in entry["told"]
+
+    def note_sent(self, event: Event, address: str) -> None:
+        self._topics[event.topic]["told"].append(digest(address))
+        self._save()
+
+    def _save(self) -> None:
+        write_text(self._path, json.dumps(self._topics))
