@@ -21,7 +21,7 @@ import httpx
 
 from acal.campaign.loop.cycle import run_pass
 from acal.campaign.manage.attaching import attach, create_project
-from acal.campaign.manage.roster import add_annotators
+from acal.campaign.team import add_annotators
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.accounts import Account
 from acal.cli.demo.local_studio import local_studio

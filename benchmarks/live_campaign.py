@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from acal.campaign.manage.attaching import attach, create_project
-from acal.campaign.manage.roster import add_annotators
+from acal.campaign.team import add_annotators
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.accounts import Account

@@ -16,11 +16,11 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.config import parse_config
 from acal.campaign.learning.embedding import nearness
 from acal.campaign.learning.scores import informative_predictions
-from acal.campaign.manage.roster import find_annotator, tidy_emails
 from acal.campaign.pool import Pool
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import judgements
+from acal.campaign.team import find_annotator
 from acal.campaign.views.holdout import campaign_estimator
 from acal.campaign.views.model_state import why_no_predictions
 from acal.campaign.workspace.models import Models
@@ -35,7 +35,7 @@ from acal.errors import AcalError
 from acal.routing.budget import budget_left, optional_pairs, shortfall
 from acal.routing.random_sample import in_random_sample
 from acal.routing.strategies.tally import Tally
-from acal.store.annotators import Annotator, Status
+from acal.store.annotators import Annotator, Status, tidy_emails
 from acal.store.answers import Answer
 from acal.store.assignments import BY_HAND, DONE, MANAGER, OPEN, Assignment, Offer, State
 from acal.store.store import Store

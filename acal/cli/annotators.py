@@ -28,10 +28,11 @@ def add(
 
     Example: acal annotators add annotator-1@example.com annotator-2@example.com
     """
-    from acal.campaign.manage.roster import add_annotators, invite_link, tidy_emails
     from acal.campaign.status import campaign_status
+    from acal.campaign.team import add_annotators, invite_link
     from acal.campaign.views.links import reach_note
     from acal.cli.status import describe_cost
+    from acal.store.annotators import tidy_emails
 
     attached = attached_project(project)
     add_annotators(attached, emails, invite=invite)
@@ -96,7 +97,7 @@ def pause(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators pause annotator-1@example.com
     """
-    from acal.campaign.manage.roster import pause_annotators
+    from acal.campaign.team import pause_annotators
 
     pause_annotators(attached_project(project), emails)
     say("Paused. Their open work moves on at the loop's next pass.")
@@ -108,7 +109,7 @@ def resume(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators resume annotator-1@example.com
     """
-    from acal.campaign.manage.roster import resume_annotators
+    from acal.campaign.team import resume_annotators
 
     resume_annotators(attached_project(project), emails)
     say("Resumed. They get work at the loop's next pass.")
@@ -120,7 +121,7 @@ def remove(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators remove annotator-1@example.com
     """
-    from acal.campaign.manage.roster import remove_annotators
+    from acal.campaign.team import remove_annotators
 
     remove_annotators(attached_project(project), emails)
     say("Removed. Their answers stay, and their open work moves on at the loop's next pass.")

@@ -57,7 +57,7 @@ def init(
     from acal.campaign.manage.attaching import attach
     from acal.campaign.manage.creation import set_up_project
     from acal.campaign.manage.importing import read_tasks
-    from acal.campaign.manage.roster import mark_importers
+    from acal.campaign.team import mark_importers
     from acal.campaign.workspace.workspace import Workspace
     from acal.cli.demo.sample import sample_config
 

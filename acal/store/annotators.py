@@ -1,6 +1,7 @@
 """The people on the roster, and any other account that has answered."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 
 from sqlalchemy import Select, UniqueConstraint, select
@@ -120,3 +121,15 @@ class Annotators(Queries):
 
     def _query(self) -> Select[Annotator]:
         return select(Annotator).where(self._ours(Annotator.project_id)).order_by(Annotator.id)
+
+
+def tidy_emails(given: Sequence[str]) -> list[str]:
+    """Each address once, from a list as people type or paste one."""
+    parts = (part for text in given for part in re.split(r"[,;\n]", text))
+    named = (re.findall(r"<([^<>]*)>", part) or part.split() for part in parts)
+    return list(dict.fromkeys(email.lower() for emails in named for email in emails))
+
+
+def is_made_up(email: str) -> bool:
+    """The address of an account that acal made for a stranger, or for the gateway."""
+    return email.endswith("@acal.invalid")

@@ -7,7 +7,7 @@ from acal.campaign.loop.erasure import finish_erasures
 from acal.campaign.manage.annotators import erase_annotator
 from acal.campaign.results import campaign_annotations
 from acal.campaign.views.team import annotator_figures
-from acal.campaign.workspace.installation import Installation
+from acal.campaign.workspace.project import Installation
 from acal.store.annotators import Status
 from acal.store.assignments import State
 from acal.store.rows import now

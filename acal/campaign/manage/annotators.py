@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from acal.campaign.learning.training import retrain
 from acal.campaign.loop.erasure import what_remains
 from acal.campaign.manage.pay import still_owed
-from acal.campaign.manage.roster import add_annotators, find_annotator, tidy_emails
-from acal.campaign.views.candidates import newcomers
+from acal.campaign.team import add_annotators, find_annotator
+from acal.campaign.views.candidates import _returning
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
 from acal.formats.people import read_annotator_info
-from acal.store.annotators import Status
+from acal.store.annotators import Status, tidy_emails
 from acal.web.report.numbers import count, listing
 
 _LEAST = {"quota": 0, "daily_cap": 1}
@@ -70,7 +70,7 @@ def attach_attributes(project: AttachedProject, source: Input) -> str:
 def copy_team(earlier: AttachedProject, project: AttachedProject) -> str:
     """Add an earlier campaign's team, with their attributes."""
     accounts = set(project.studio.users.emails().values())
-    team = {one.email: one for one in newcomers(earlier, project)}
+    team = {one.email: one for one in _returning(earlier, project)}
     if not (emails := [email for email in team if email in accounts]):
         raise AcalError("That campaign has nobody with an account who is not on this team already.")
     add_annotators(project, emails)

@@ -8,13 +8,13 @@ from acal.campaign.config import ordered_questions, parse_config
 from acal.campaign.loop import marks
 from acal.campaign.loop.cycle import sync
 from acal.campaign.loop.sealing import is_sealed, unseal
-from acal.campaign.loop.sync.roster import is_made_up, marked_inboxes
+from acal.campaign.loop.sync.roster import marked_inboxes
 from acal.campaign.pseudonym_key import new_pseudonym_key
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.labelstudio.projects import StudioProject
-from acal.store.annotators import Status
+from acal.store.annotators import Status, is_made_up
 from acal.store.assignments import State
 from acal.store.projects import Project
 from acal.store.recovery import Repair

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from acal.campaign.manage.roster import find_annotator, tidy_emails
+from acal.campaign.team import find_annotator
 from acal.campaign.views.links import gateway_url, personal_link
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
-from acal.store.annotators import Status
+from acal.store.annotators import Status, tidy_emails
 from acal.store.links import Standing
 
 _LINKED = (Status.ACTIVE, Status.PAUSED)

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from acal.campaign.loop.sync.roster import is_made_up
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
-from acal.store.annotators import Annotator, Status
+from acal.store.annotators import Annotator, Status, is_made_up
 
 
 class EarlierTeam(NamedTuple):
@@ -24,7 +23,7 @@ def team_of(project: AttachedProject) -> list[Annotator]:
     return [one for one in everyone if one.status in on_roster and not one.left_out]
 
 
-def newcomers(earlier: AttachedProject, project: AttachedProject) -> list[Annotator]:
+def _returning(earlier: AttachedProject, project: AttachedProject) -> list[Annotator]:
     """An earlier campaign's team, but for its strangers, who consented to that campaign alone."""
     taken = _not_to_offer(project)
     return [one for one in team_of(earlier) if not (is_made_up(one.email) or one.email in taken)]
@@ -34,7 +33,7 @@ def earlier_teams(workspace: Workspace, project: AttachedProject) -> list[Earlie
     titles = {row.id: row.title for row in workspace.database.projects()}
     found = []
     for other in (other for other in workspace.all_projects() if other.id != project.id):
-        emails = [one.email for one in newcomers(other, project)]
+        emails = [one.email for one in _returning(other, project)]
         with other.store() as store:
             answers = store.answers.count_judgements()
         if emails or answers:

@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from acal.campaign.settings.fields import Deployment, is_loopback
-from acal.campaign.workspace.installation import Installation
+from acal.campaign.workspace.project import Installation
 from acal.errors import AcalError
 from acal.store.joining import Recruitment
 from acal.store.links import Link

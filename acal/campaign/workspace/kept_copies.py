@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from acal.campaign.workspace.installation import Installation
+from acal.campaign.workspace.project import Installation
 from acal.files import replacing, scratch_folder, write_text
 from acal.store.database import SCRATCH, SQLITE_FILE, DamagedError, Database
 from acal.store.entries import ERASURE, Entries, erasures_in

@@ -4,9 +4,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from acal.campaign.workspace.installation import Installation
 from acal.campaign.workspace.kept_copies import erase_from_kept_copies
-from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.workspace.project import AttachedProject, Installation
 from acal.errors import AcalError
 from acal.store.projects import Project
 

@@ -10,8 +10,8 @@ import httpx
 
 from acal.campaign.exports import complete_annotations
 from acal.campaign.manage.joining import close_joining
-from acal.campaign.manage.roster import pause_annotators
 from acal.campaign.status import CampaignStatus, campaign_status
+from acal.campaign.team import pause_annotators
 from acal.campaign.views.joining import join_status
 from acal.cli.demo.replay import Replay
 from acal.cli.demo.script import Script

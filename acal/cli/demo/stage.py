@@ -12,10 +12,10 @@ from acal.campaign.loop.cycle import run_pass
 from acal.campaign.manage.attaching import attach, create_project
 from acal.campaign.manage.importing import import_tasks
 from acal.campaign.manage.joining import open_joining
-from acal.campaign.manage.roster import add_annotators
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.settings.fields import SECRETS, Deployment
 from acal.campaign.settings.joining import SurveyQuestion, Terms
+from acal.campaign.team import add_annotators
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.accounts import Account

@@ -21,13 +21,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from acal.campaign import adjudication
+from acal.campaign import adjudication, team
 from acal.campaign import tasks as assigning
 from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.cycle import run_pass
-from acal.campaign.manage import annotators, roster, steering
+from acal.campaign.manage import annotators, steering
 from acal.campaign.manage.attaching import attach, create_project
-from acal.campaign.workspace.installation import Installation
+from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.data.results import chosen_values
@@ -66,7 +66,7 @@ class Campaign(RuleBasedStateMachine):
         main = create_project(workspace, "Main", config(1))
         self.studio.tasks.create(main, [{"data": {"text": str(n + 1)}} for n in range(TASKS)])
         self.project = attach(workspace, main).project
-        roster.add_annotators(self.project, list(map(email, USERS)))
+        team.add_annotators(self.project, list(map(email, USERS)))
         self.quota, self.cap, self.budget = {}, {}, None
         self.paused, self.barred, self.discarded, self.tabs = set(), set(), set(), {}
         self.given = {}
@@ -138,7 +138,7 @@ class Campaign(RuleBasedStateMachine):
 
     @rule(user=people)
     def pause_or_resume_a_person(self, user):
-        change = roster.resume_annotators if user in self.paused else roster.pause_annotators
+        change = team.resume_annotators if user in self.paused else team.pause_annotators
         change(self.project, [email(user)])
         self.paused ^= {user}
 

@@ -7,12 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from acal.campaign import tables
+from acal.campaign import team as roster
 from acal.campaign.loop import cycle
 from acal.campaign.loop.cycle import Pacing, run_pass
-from acal.campaign.manage import annotators, joining, roster, steering
+from acal.campaign.manage import annotators, joining, steering
 from acal.campaign.manage.attaching import attach, create_project
 from acal.campaign.settings.joining import Terms
-from acal.campaign.workspace.installation import Installation
+from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError

@@ -16,7 +16,7 @@ from starlette.testclient import TestClient
 
 from acal.campaign.loop.cycle import run_pass
 from acal.campaign.manage.attaching import attach, create_project
-from acal.campaign.workspace.installation import Installation
+from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.app import app
 from acal.data.label_config import LabelConfig

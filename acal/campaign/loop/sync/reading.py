@@ -9,12 +9,12 @@ from acal.campaign.loop.sync.inboxes import sync_inboxes
 from acal.campaign.loop.sync.main_project import sweep_tasks, sync_config, sync_tasks
 from acal.campaign.loop.sync.reconciling import ROLLBACKS, reconcile
 from acal.campaign.loop.sync.register import exchange_register, has_settled
-from acal.campaign.loop.sync.roster import is_made_up, match_inboxes, sync_roster
+from acal.campaign.loop.sync.roster import match_inboxes, sync_roster
 from acal.campaign.loop.sync.witnesses import consult_witnesses
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.labelstudio.client import Studio
-from acal.store.annotators import Status
+from acal.store.annotators import Status, is_made_up
 from acal.store.recovery import Repair
 from acal.store.register import Due
 from acal.store.rows import now

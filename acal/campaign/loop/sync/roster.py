@@ -11,7 +11,7 @@ from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.projects import Listed
 from acal.labelstudio.users import StudioAccount
-from acal.store.annotators import Annotator, Status
+from acal.store.annotators import Annotator, Status, is_made_up
 from acal.store.entries import email_digest
 from acal.store.inboxes import Inbox
 from acal.store.kept_tables import MEMBERS, PROJECTS
@@ -52,11 +52,6 @@ def sync_roster(studio: Studio, store: Store) -> None:
                     store.annotators.set_status(annotator, Status.REMOVED)
         store.recovery.state.accounts_read_at = started
         _find_erased_accounts(store, accounts)
-
-
-def is_made_up(email: str) -> bool:
-    """The address of an account that acal made for a stranger, or for the gateway."""
-    return email.endswith("@acal.invalid")
 
 
 def _find_erased_accounts(store: Store, accounts: Mapping[int, StudioAccount]) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 
+from acal.campaign import team as roster
 from acal.campaign.manage import annotators as actions
-from acal.campaign.manage import remembering, roster
+from acal.campaign.manage import remembering
 from acal.campaign.manage.links import issue_links
 from acal.campaign.status import Workload, campaign_status
 from acal.campaign.tasks import task_lines
@@ -15,7 +16,7 @@ from acal.campaign.views.joining import joiners
 from acal.campaign.views.team import AnnotatorFigures, annotator_figures, label_counts
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
-from acal.store.annotators import Status
+from acal.store.annotators import Status, tidy_emails
 from acal.store.assignments import OPEN
 from acal.web.dashboard.request import FromManager, ManagerRequest
 from acal.web.report.numbers import listing
@@ -79,7 +80,7 @@ def annotator(request: FromManager, number: str) -> Response:
 
 @router.post("/annotators/add")
 def add(request: FromManager) -> Response:
-    emails = roster.tidy_emails(request.fields("emails"))
+    emails = tidy_emails(request.fields("emails"))
     if not emails:
         raise AcalError("Nobody was named. Give one or more email addresses.")
     paused = roster.add_annotators(request.project, emails, invite=bool(request.field("invite")))

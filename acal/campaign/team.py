@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from acal.campaign.loop.inboxes import maintain_inboxes
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
-from acal.store.annotators import Annotator, Status
+from acal.store.annotators import Annotator, Status, tidy_emails
 from acal.store.store import Store
 
 _EMAIL = re.compile(r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*@([\w-]+\.)+[\w-]{2,}")
@@ -126,13 +126,6 @@ def find_annotator(store: Store, email: str) -> Annotator:
         browser="See who is.",
         page="annotators",
     )
-
-
-def tidy_emails(given: Sequence[str]) -> list[str]:
-    """Each address once, from a list as people type or paste one."""
-    parts = (part for text in given for part in re.split(r"[,;\n]", text))
-    named = (re.findall(r"<([^<>]*)>", part) or part.split() for part in parts)
-    return list(dict.fromkeys(email.lower() for emails in named for email in emails))
 
 
 def _set_status(
