@@ -27,7 +27,7 @@ from acal.cli.demo.accounts import Account
 from acal.cli.demo.local_studio import local_studio
 from acal.cli.demo.processes import Process, free_port, running
 from acal.cli.demo.sample import sample_script
-from acal.data.label_config import chosen_values
+from acal.data.results import chosen_values
 from benchmarks.live_campaign import made_up_text
 from benchmarks.tables import hardware, publish, table
 

@@ -25,7 +25,7 @@ from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.processes import free_port
 from acal.cli.demo.sample import sample_script
-from acal.data.label_config import chosen_values
+from acal.data.results import chosen_values
 from acal.store.annotators import Status
 from benchmarks.live_campaign import live_campaign
 from benchmarks.tables import hardware, publish, table

@@ -27,8 +27,8 @@ from acal.data.annotations import Indices, Mask
 from acal.data.controls.base import Control
 from acal.data.controls.number import Number
 from acal.data.controls.taxonomy import Taxonomy
-from acal.data.label_config import chosen_values
 from acal.data.questions import Question, as_number
+from acal.data.results import chosen_values
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.pseudonyms import pseudonyms

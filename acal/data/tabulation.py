@@ -17,7 +17,8 @@ from acal.data.annotations import PAIR, SPAN_COLUMNS, Annotations, Indices
 from acal.data.controls import CONTROL_TYPES
 from acal.data.controls.base import Control, Value
 from acal.data.controls.choices import ChoiceList
-from acal.data.label_config import LabelConfig, TextField
+from acal.data.fields import TextField
+from acal.data.label_config import LabelConfig
 from acal.data.questions import Question, SpanQuestion
 from acal.data.results import Chosen, Parts, Span, about_the_task
 from acal.data.tags import Data, Variable

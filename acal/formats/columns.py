@@ -8,7 +8,8 @@ from functools import lru_cache
 
 import pandas as pd
 
-from acal.data.label_config import LabelConfig, TextField
+from acal.data.fields import TextField
+from acal.data.label_config import LabelConfig
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.formats.cells import as_text, convert, listing, structure, tidy

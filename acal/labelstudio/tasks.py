@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
 
-from acal.data.label_config import Result
+from acal.data.results import Result
 from acal.data.tags import Data
 from acal.labelstudio.connection import Connection
 

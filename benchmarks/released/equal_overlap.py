@@ -14,11 +14,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from acal.formats.reading import read
 from acal.model.crowd import normal_crowd
 from acal.model.effects import Ballots, ItemEffects
 
 from acal.analysis.distributions import js_divergence, soft_labels
-from acal.formats.reading import read
 from acal.model.embeddings import Embedder
 from acal.model.spec import ModelSpec
 from acal.routing.simulation import measures

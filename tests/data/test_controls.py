@@ -1,7 +1,7 @@
 import pytest
 
-from acal.data.label_config import chosen_values
 from acal.data.questions import Question, number_question
+from acal.data.results import chosen_values
 from tests.data.results import config, options, part
 
 TREE = options("Other", Animal=options("Cat", "Other"), Plant=options("Other"))

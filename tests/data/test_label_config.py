@@ -1,8 +1,9 @@
 import pytest
 
 from acal.cli.demo.sample import sample_config
-from acal.data.label_config import LabelConfig, chosen_values
+from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
+from acal.data.results import chosen_values
 from acal.errors import AcalError
 
 RICH = LabelConfig.parse(

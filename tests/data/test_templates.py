@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from acal.data.label_config import LabelConfig, chosen_values
+from acal.data.label_config import LabelConfig
+from acal.data.results import chosen_values
 from acal.data.tabulation import Submission, tabulate
 from tests.data.results import part
 

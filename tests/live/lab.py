@@ -16,7 +16,7 @@ from acal.campaign.settings.fields import Deployment
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.processes import free_port, running
 from acal.cli.demo.sample import sample_script
-from acal.data.label_config import chosen_values
+from acal.data.results import chosen_values
 from acal.store.annotators import Status
 from tests.servers import PASSWORD, wait_for
 

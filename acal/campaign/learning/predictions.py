@@ -5,8 +5,9 @@ from typing import Any
 
 from acal.analysis.distributions import entropy
 from acal.data.annotations import Floats
-from acal.data.label_config import LabelConfig, Result
+from acal.data.label_config import LabelConfig
 from acal.data.questions import YES, Question
+from acal.data.results import Result
 from acal.routing.strategies.uncertainty import least_confident, margin
 
 

@@ -10,7 +10,8 @@ from defusedxml import ElementTree
 
 from acal.campaign.settings.fields import CampaignSettings
 from acal.data.annotations import Text
-from acal.data.label_config import Control, LabelConfig
+from acal.data.controls.base import Control
+from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
 from acal.model.embeddings import Embedder
 

@@ -8,8 +8,8 @@ from typing import Any
 from acal.campaign.config import current_config
 from acal.campaign.judges import as_stored
 from acal.data.annotations import MOST_JUDGES
-from acal.data.label_config import LabelConfig, Result
-from acal.data.results import chosen_values
+from acal.data.label_config import LabelConfig
+from acal.data.results import Result, chosen_values
 from acal.labelstudio.backends import NAME
 from acal.labelstudio.client import Studio
 from acal.store.judges import Judge

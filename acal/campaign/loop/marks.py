@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from acal.data.label_config import Result
+from acal.data.results import Result
 from acal.labelstudio.tasks import StudioAnnotation, StudioTask
 from acal.store.annotators import Annotator
 from acal.store.answers import Answer

@@ -15,7 +15,8 @@ from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.views.links import gateway_url
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
-from acal.data.label_config import LabelConfig, Result, chosen_values
+from acal.data.label_config import LabelConfig
+from acal.data.results import Result, chosen_values
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input, open_table
 from acal.formats.containers.table import Table

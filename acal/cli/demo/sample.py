@@ -40,7 +40,7 @@ _PANEL = {
 
 def sample_config() -> str:
     # A wheel carries the file here; a checkout has it at the top.
-    places = (_FOLDER / "label_config.xml", _FOLDER.parents[1] / "label_config.xml")
+    places = (_FOLDER / "label_config.xml", _FOLDER.parents[2] / "label_config.xml")
     return next(path for path in places if path.exists()).read_text(encoding="utf-8")
 
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from acal.campaign.loop import marks
-from acal.data.label_config import LabelConfig, chosen_values
+from acal.data.label_config import LabelConfig
+from acal.data.results import chosen_values
 from acal.labelstudio.tasks import StudioTask
 from acal.store.tasks import Decision, Task
 

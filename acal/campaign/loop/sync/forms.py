@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from acal.campaign.config import parse_config
-from acal.data.label_config import Result, chosen_values
+from acal.data.results import Result, chosen_values
 from acal.store.answers import Answer
 from acal.store.projects import ConfigVersion
 from acal.store.recovery import Repair

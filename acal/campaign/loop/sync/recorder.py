@@ -9,7 +9,7 @@ from typing import Any
 from acal.campaign.loop import marks
 from acal.campaign.loop.sync.authors import Authors
 from acal.campaign.loop.sync.forms import Forms, canonical_choices
-from acal.data.label_config import Result
+from acal.data.results import Result
 from acal.digests import digest
 from acal.labelstudio.client import Studio
 from acal.labelstudio.tasks import StudioAnnotation
