@@ -16,9 +16,15 @@ from acal.campaign.learning import serving
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.logs import start_logging
-from acal.web.limits import MOST_MEGABYTES, MOST_OPEN_MEGABYTES, require_modest_json, too_large
-from acal.web.listening import open_port
-from acal.web.throttle import BackendPassword, password_wanted
+from acal.web.guards import (
+    MOST_MEGABYTES,
+    MOST_OPEN_MEGABYTES,
+    BackendPassword,
+    password_wanted,
+    require_modest_json,
+    too_large,
+)
+from acal.web.ports import open_port
 
 if __package__:
     from backend.model import AcalBackend

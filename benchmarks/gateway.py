@@ -28,7 +28,7 @@ from acal.store.assignments import Offer, State
 from acal.store.projects import Project
 from acal.store.rows import now
 from acal.store.tasks import Task
-from acal.web.gateway.serving import serving_gateway
+from acal.web.gateway.app import serving_gateway
 from benchmarks.tables import hardware, publish, table
 
 ANNOTATORS, SECONDS, SECONDS_AN_ANSWER = 100, 40, 10

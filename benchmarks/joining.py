@@ -13,11 +13,10 @@ from statistics import median
 
 import httpx
 
+from acal.campaign.joining import join_status, open_joining
 from acal.campaign.manage.attaching import attach, create_project
 from acal.campaign.manage.importing import import_tasks
-from acal.campaign.manage.joining import open_joining
-from acal.campaign.settings.joining import Terms
-from acal.campaign.views.joining import join_status
+from acal.campaign.seats import Terms
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.accounts import Account
 from acal.cli.demo.local_studio import local_studio

@@ -17,10 +17,9 @@ from typing import Any
 import httpx
 import numpy as np
 
+from acal.campaign.joining import join_status, open_joining
 from acal.campaign.manage.attaching import attach
-from acal.campaign.manage.joining import open_joining
-from acal.campaign.settings.joining import Terms
-from acal.campaign.views.joining import join_status
+from acal.campaign.seats import Terms
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.processes import free_port

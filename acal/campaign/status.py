@@ -9,10 +9,10 @@ import pandas as pd
 
 from acal.analysis.precision import Precision
 from acal.campaign.campaign import Campaign
+from acal.campaign.links import annotator_links
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.views.content import skipped_images
-from acal.campaign.views.links import annotator_links
 from acal.campaign.views.model_state import ModelState, model_state
 from acal.campaign.views.outlook import budget_warnings
 from acal.campaign.views.pilot import short_pilot

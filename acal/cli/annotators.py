@@ -28,9 +28,9 @@ def add(
 
     Example: acal annotators add annotator-1@example.com annotator-2@example.com
     """
+    from acal.campaign.links import reach_note
     from acal.campaign.status import campaign_status
     from acal.campaign.team import add_annotators, invite_link
-    from acal.campaign.views.links import reach_note
     from acal.cli.status import describe_cost
     from acal.store.annotators import tidy_emails
 
@@ -85,7 +85,7 @@ def link(
 
     Example: acal annotators link annotator-1@example.com --new
     """
-    from acal.campaign.manage.links import issue_links
+    from acal.campaign.links import issue_links
 
     for email, address in issue_links(attached_project(project), emails or (), new=new).items():
         say(f"{email}  {address}")

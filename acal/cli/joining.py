@@ -12,7 +12,7 @@ from acal.cli.text_files import text_of
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.campaign.manage.pay import Listing
+    from acal.campaign.pay import Listing
 
 app = typer.Typer(
     no_args_is_help=True, help="Let people join by one link.\n\nExample: acal join open terms.toml"
@@ -33,10 +33,9 @@ def open_link(
 
     Example: acal join open terms.toml
     """
-    from acal.campaign.manage.joining import open_joining
-    from acal.campaign.settings.joining import parse_terms
-    from acal.campaign.views.joining import join_status
-    from acal.campaign.views.links import reach_note
+    from acal.campaign.joining import join_status, open_joining
+    from acal.campaign.links import reach_note
+    from acal.campaign.seats import parse_terms
 
     attached = attached_project(project)
     parsed = parse_terms(text_of(terms), str(terms)) if terms else None
@@ -59,7 +58,7 @@ def close(project: ProjectOption = None) -> None:
 
     Example: acal join close
     """
-    from acal.campaign.manage.joining import close_joining
+    from acal.campaign.joining import close_joining
 
     close_joining(attached_project(project))
     say("The join link is closed. `acal join open` opens it again.")
@@ -71,7 +70,7 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal join status --json
     """
-    from acal.campaign.views.joining import join_status
+    from acal.campaign.joining import join_status
 
     found = join_status(attached_project(project))
     if found is None:
@@ -122,8 +121,8 @@ def pay(
 
     Example: acal join pay --bonuses
     """
-    from acal.campaign.manage.pay import list_approvals, list_payout
-    from acal.store.payments import PayoutKind
+    from acal.campaign.pay import list_approvals, list_payout
+    from acal.store.pay import PayoutKind
 
     known_ids = text_of(ids) if ids else ""
     if bonuses or unfinished:
@@ -166,7 +165,7 @@ def checks(
 
     Example: acal checks checks.csv
     """
-    from acal.campaign.manage.checks import describe_checks, set_checks
+    from acal.campaign.checks import describe_checks, set_checks
     from acal.web.report.numbers import count
 
     if (file is None) != off:

@@ -110,8 +110,8 @@ def pay(
 
     Example: acal pay --from 2026-03-01 --to 2026-03-14 -o pay.csv
     """
-    from acal.campaign.manage.pay import list_again, list_payout, record_payout
-    from acal.store.payments import PayoutKind
+    from acal.campaign.pay import list_again, list_payout, record_payout
+    from acal.store.pay import PayoutKind
 
     if sum((owed, paid is not None, payout is not None, bool(first or last or out or json))) > 1:
         raise AcalError("Give --owed, --paid or --payout by itself.")
@@ -130,7 +130,7 @@ def _show_pay(
     project: int | None, first: str | None, last: str | None, out: Path | None, json: bool
 ) -> None:
     from acal.analysis.breakdown import records
-    from acal.campaign.views.pay import pay_table, read_day
+    from acal.campaign.pay import pay_table, read_day
     from acal.files import replacing
     from acal.formats.spreadsheet import write_csv
 

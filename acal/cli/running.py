@@ -38,8 +38,8 @@ def up(
     from acal.campaign.workspace.workspace import Workspace
     from acal.web.app import create_app
     from acal.web.dashboard.login import describe_login
-    from acal.web.gateway.serving import serving_gateway
-    from acal.web.listening import open_port, serve
+    from acal.web.gateway.app import serving_gateway
+    from acal.web.ports import open_port, serve
 
     os.environ |= {f"ACAL_{k}": str(v) for k, v in (("HOST", host), ("PORT", port)) if v}
     start_logging()

@@ -17,10 +17,9 @@ from acal.store.annotators import Annotator, Status
 from acal.store.checks import Check, CheckCopy
 from acal.store.copying import advance_sequence
 from acal.store.inboxes import Inbox
-from acal.store.joining import Consent, ConsentText, Recruitment
+from acal.store.joining import Consent, ConsentText, Part, Recruitment
 from acal.store.links import GatewayKeys, Link
-from acal.store.parts import Part
-from acal.store.payments import ErasedWork, Payment
+from acal.store.pay import ErasedWork, Payment
 from acal.store.projects import Project
 from acal.store.queries import Queries
 from acal.store.rows import Row, UtcTime

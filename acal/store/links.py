@@ -11,8 +11,7 @@ from acal.store.annotators import Annotator, Status
 from acal.store.assignments import Assignment, State
 from acal.store.checks import Check, CheckCopy
 from acal.store.inboxes import Copy, Inbox
-from acal.store.joining import Recruitment
-from acal.store.parts import Part, PartState
+from acal.store.joining import Part, PartState, Recruitment
 from acal.store.queries import Queries
 from acal.store.rows import Row, now, owned_by
 

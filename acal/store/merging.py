@@ -14,8 +14,8 @@ from acal.store.entries import (
     erasures_in,
     news,
 )
+from acal.store.joining import Part
 from acal.store.kept_tables import KEPT, MEMBERS, NO_ROWS, PROJECTS, as_json
-from acal.store.parts import Part
 from acal.store.recovery import Repair
 from acal.store.register import Due
 from acal.store.store import Store

@@ -15,11 +15,10 @@ from acal.store.checks import Checks
 from acal.store.frames import SavedFrames
 from acal.store.history import History
 from acal.store.inboxes import Copies, Inboxes
-from acal.store.joining import Joining
+from acal.store.joining import Joining, Parts
 from acal.store.judges import StoredJudges
 from acal.store.links import Links
-from acal.store.parts import Parts
-from acal.store.payments import Payments
+from acal.store.pay import Payments
 from acal.store.predictions import SharedPredictions
 from acal.store.projects import Configs, Project
 from acal.store.recovery import Recovery

@@ -11,7 +11,7 @@ from starlette.types import Scope
 
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
-from acal.web import backend, limits, monitoring
+from acal.web import backend, guards, monitoring
 from acal.web.dashboard.app import mount, refuse_body
 from acal.web.dashboard.rendering import ROOT
 from acal.web.services import Services
@@ -44,7 +44,7 @@ def create_app(workspace: Workspace) -> FastAPI:
         title="acal", lifespan=lifespan, docs_url=None, redoc_url=None, responses=refusals
     )
     app.state.services = services
-    app.add_middleware(limits.BodyLimit, megabytes=_most_megabytes, refuse=refuse_body)
+    app.add_middleware(guards.BodyLimit, megabytes=_most_megabytes, refuse=refuse_body)
     app.include_router(backend.router)
     app.include_router(monitoring.router)
     mount(app, services)
@@ -65,4 +65,4 @@ def create_app(workspace: Workspace) -> FastAPI:
 def _most_megabytes(scope: Scope) -> int:
     """Every other route that reads a body has checked a password or a session by then."""
     is_login = scope["path"] == f"{ROOT}/login"
-    return limits.MOST_OPEN_MEGABYTES if is_login else limits.MOST_MEGABYTES
+    return guards.MOST_OPEN_MEGABYTES if is_login else guards.MOST_MEGABYTES

@@ -15,9 +15,14 @@ from pydantic import BaseModel
 
 from acal.campaign.learning import serving
 from acal.campaign.workspace.project import AttachedProject
-from acal.web.limits import MOST_OPEN_MEGABYTES, lower_limit, require_modest_json
+from acal.web.guards import (
+    MOST_OPEN_MEGABYTES,
+    client_address,
+    lower_limit,
+    password_wanted,
+    require_modest_json,
+)
 from acal.web.services import Services
-from acal.web.throttle import client_address, password_wanted
 
 _PREDICT_SECONDS = Histogram("acal_predict_seconds", "How long /predict takes.")
 

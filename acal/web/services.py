@@ -13,8 +13,8 @@ from acal.campaign.messages import Messenger
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.memory import give_back
+from acal.web.guards import BackendPassword
 from acal.web.predictor import Predictor
-from acal.web.throttle import BackendPassword
 
 _log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ import pytest
 
 from acal.labelstudio import turns
 from acal.labelstudio.client import Studio
-from acal.web.gateway.stream import upstream
-from acal.web.gateway.stream.upstream import Account, Upstream
+from acal.web.gateway import upstream
+from acal.web.gateway.upstream import Credentials, Upstream
 
 ONE_PROCESS, MANY = "WSGIServer/0.2 CPython/3.11", "nginx"
 
@@ -45,7 +45,7 @@ def write_at_once(url, locks):
     """Three writes of the gateway, and one from each of four other processes."""
 
     async def annotators():
-        gateway = Upstream(url, Account("gateway", "password", str), locks=locks)
+        gateway = Upstream(url, Credentials("gateway", "password", str), locks=locks)
         await gateway.log_in()
         await asyncio.gather(*(gateway.call("POST", "/annotations", {}) for _ in range(3)))
 

@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 from acal.campaign.loop import marks
 from acal.cli.demo.processes import free_port
 from acal.data.results import chosen_values
-from acal.web.gateway.serving import serving_gateway
+from acal.web.gateway.app import serving_gateway
 from tests.data.test_templates import NAMES, template
 from tests.live.lab import email
 

@@ -6,9 +6,9 @@ from fastapi.testclient import TestClient
 
 from acal.campaign.manage.connecting import backend_password
 from acal.campaign.workspace.workspace import Workspace
-from acal.web import limits, throttle
+from acal.web import guards
 from acal.web.app import create_app
-from acal.web.throttle import BackendPassword
+from acal.web.guards import BackendPassword
 
 PASSWORD = "a long password"
 
@@ -62,7 +62,7 @@ def test_a_malformed_request_is_explained_but_not_repeated(client):
     [("/predict", ("acal", PASSWORD), 2), ("/webhook", None, 1), ("/dashboard/login", None, 1)],
 )
 def test_a_body_over_the_limit_is_refused(client, monkeypatch, declared, path, auth, megabytes):
-    monkeypatch.setattr(limits, "MOST_MEGABYTES", 2)
+    monkeypatch.setattr(guards, "MOST_MEGABYTES", 2)
     body = b"password=" + b" " * megabytes * 2**20
     answer = client.post(
         path,
@@ -123,7 +123,7 @@ def test_wrong_passwords_are_throttled_across_the_routes(post, monkeypatch):
     assert post("/setup", body, ("acal", PASSWORD)) == 429
     assert post("/webhook", "{}", None) == 200
     later = time.monotonic() + 3
-    monkeypatch.setattr(throttle, "time", SimpleNamespace(monotonic=lambda: later))
+    monkeypatch.setattr(guards, "time", SimpleNamespace(monotonic=lambda: later))
     assert post("/setup", body, ("acal", PASSWORD)) == 200
 
 

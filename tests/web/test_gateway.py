@@ -7,8 +7,8 @@ import lxml.html
 import pytest
 from starlette.testclient import TestClient
 
-from acal.campaign.manage.joining import open_joining
-from acal.campaign.settings.joining import Terms, parse_terms
+from acal.campaign.joining import open_joining
+from acal.campaign.seats import Terms, parse_terms
 from acal.campaign.setup import keep_in_env_file
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from acal.campaign.learning.training import retrain
 from acal.campaign.loop.erasure import what_remains
-from acal.campaign.manage.pay import still_owed
+from acal.campaign.pay import still_owed
 from acal.campaign.team import add_annotators, find_annotator
 from acal.campaign.views.candidates import _returning
 from acal.campaign.workspace.project import AttachedProject

@@ -109,8 +109,8 @@ def _step(text: str) -> Iterator[None]:
 
 
 def _welcome(stage: "Stage", notice: str) -> None:
+    from acal.campaign.joining import join_status
     from acal.campaign.status import campaign_status
-    from acal.campaign.views.joining import join_status
     from acal.cli.demo.stage import MANAGER, VISITOR
 
     attached = stage.project

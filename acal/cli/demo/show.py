@@ -9,10 +9,9 @@ from pathlib import Path
 import httpx
 
 from acal.campaign.exports import complete_annotations
-from acal.campaign.manage.joining import close_joining
+from acal.campaign.joining import close_joining, join_status
 from acal.campaign.status import CampaignStatus, campaign_status
 from acal.campaign.team import pause_annotators
-from acal.campaign.views.joining import join_status
 from acal.cli.demo.replay import Replay
 from acal.cli.demo.script import Script
 from acal.cli.demo.stage import Stage

@@ -8,13 +8,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from acal.campaign.joining import open_joining
 from acal.campaign.loop.cycle import run_pass
 from acal.campaign.manage.attaching import attach, create_project
 from acal.campaign.manage.importing import import_tasks
-from acal.campaign.manage.joining import open_joining
 from acal.campaign.pool import SOURCE_ID
+from acal.campaign.seats import SurveyQuestion, Terms
 from acal.campaign.settings.fields import SECRETS, Deployment
-from acal.campaign.settings.joining import SurveyQuestion, Terms
 from acal.campaign.team import add_annotators
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace

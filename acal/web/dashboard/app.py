@@ -26,9 +26,8 @@ from acal.web.dashboard.request import (
     own_path,
     require_own_origin,
 )
-from acal.web.limits import as_json
+from acal.web.guards import as_json, client_address
 from acal.web.services import Services
-from acal.web.throttle import client_address
 
 _HEADERS = {
     # Figures are drawn with style attributes. No script but our own file may run.

@@ -11,7 +11,7 @@ from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.files import replacing
 from acal.web.dashboard.uploads import Upload
-from acal.web.throttle import Throttle
+from acal.web.guards import Throttle
 
 SESSION_SECONDS = 7 * 24 * 3600
 _REMEMBERED = 1000

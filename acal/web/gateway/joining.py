@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from acal.campaign.manage import joining
-from acal.campaign.manage.joining import Applicant, Offer
-from acal.campaign.settings.joining import Terms
-from acal.store.parts import PartState, Reason
+from acal.campaign import joining
+from acal.campaign.joining import Applicant, JoinLink
+from acal.campaign.seats import Terms
+from acal.store.joining import PartState, Reason
 from acal.web.gateway.rendering import notice, render
 from acal.web.gateway.state import Gateway, log_in
-from acal.web.throttle import client_address
+from acal.web.guards import client_address
 
 # No placeholder that a platform has left unfilled, and nothing that a spreadsheet would run.
 _PARTICIPANT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
@@ -30,7 +30,7 @@ async def join(request: Request) -> Response:
     # From the count of the seats until one is taken, nobody else is seated.
     async with gateway.seating if "consent" in form else nullcontext():
         token = request.path_params["token"]
-        offer = await run_in_threadpool(joining.find_offer, gateway.workspace, token)
+        offer = await run_in_threadpool(joining.find_join_link, gateway.workspace, token)
         if offer is None:
             advice = "It has been replaced, or part of it is missing. Check where you found it."
             return notice("This link does not work", advice, 404)
@@ -58,7 +58,7 @@ def _applicant(request: Request, terms: Terms) -> Applicant | None:
     return Applicant(ticket, participant, secret if is_secret else None)
 
 
-async def _returning(request: Request, offer: Offer, applicant: Applicant) -> Response | None:
+async def _returning(request: Request, offer: JoinLink, applicant: Applicant) -> Response | None:
     """The way back for someone who has joined already, even once the link is closed."""
     standing = await Gateway.of(request).standing(request)
     earlier = await run_in_threadpool(joining.find_earlier, offer, applicant)
@@ -86,7 +86,7 @@ async def _returning(request: Request, offer: Offer, applicant: Applicant) -> Re
     )
 
 
-async def _turned_away(offer: Offer, applicant: Applicant) -> Response | None:
+async def _turned_away(offer: JoinLink, applicant: Applicant) -> Response | None:
     if not offer.is_open:
         return await _screen_out(offer, applicant, Reason.CLOSED)
     if offer.seats.room_for({}) is None:
@@ -94,13 +94,13 @@ async def _turned_away(offer: Offer, applicant: Applicant) -> Response | None:
     return None
 
 
-async def _screen_out(offer: Offer, applicant: Applicant, reason: Reason) -> Response:
+async def _screen_out(offer: JoinLink, applicant: Applicant, reason: Reason) -> Response:
     await run_in_threadpool(joining.screen_out, offer, applicant, reason)
     return render("screened_out.html", offer=offer, reason=reason)
 
 
 async def _next_step(
-    request: Request, offer: Offer, applicant: Applicant, form: FormData
+    request: Request, offer: JoinLink, applicant: Applicant, form: FormData
 ) -> Response:
     if form.get("consent") == "no":
         return await _screen_out(offer, applicant, Reason.NO_CONSENT)

@@ -8,10 +8,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from acal.campaign.manage import checks, parts
+from acal.campaign import checks, parts
 from acal.errors import AcalError
+from acal.store.joining import PartState
 from acal.store.links import Standing
-from acal.store.parts import PartState
 from acal.web.gateway.state import Gateway
 from acal.web.gateway.stream.bodies import Submission
 from acal.web.gateway.stream.call import Call, Inbox, RefusedError

@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from acal.campaign.manage import links, parts
-from acal.campaign.views.own_progress import PATIENCE, OwnProgress, own_progress, own_summary
+from acal.campaign import links, parts
+from acal.campaign.parts import PATIENCE, OwnProgress, own_progress, own_summary
 from acal.store.links import Standing
 from acal.store.rows import now
 from acal.web.gateway.rendering import notice, render
 from acal.web.gateway.state import Gateway, log_in
-from acal.web.throttle import client_address
+from acal.web.guards import client_address
 
 Page = Callable[[Request, Standing], Awaitable[Response]]
 

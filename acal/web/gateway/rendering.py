@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from acal.campaign.views.pay import reference
+from acal.campaign.pay import reference
 from acal.web.report.environment import environment
 
 # The manager's instructions are HTML and may show media, but no script runs on these pages.

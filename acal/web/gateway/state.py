@@ -11,14 +11,14 @@ from typing import Self
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from acal.campaign.manage import parts
+from acal.campaign import parts
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.store.links import Standing
 from acal.web.gateway.guards import RateLimits
 from acal.web.gateway.stream.call import Seen
-from acal.web.gateway.stream.upstream import Account, Upstream
+from acal.web.gateway.upstream import Credentials, Upstream
 
 _EXHAUSTED_SECONDS = 60
 
@@ -28,7 +28,7 @@ class Gateway:
         self.workspace, self.wake = workspace, wake
         with workspace.database.gateway() as queries:
             self.keys = queries.keys()
-        self._account = Account(
+        self._account = Credentials(
             self.keys.email, self.keys.password, lambda: workspace.studio.users.invite_path()
         )
         self._studio: Upstream | None = None

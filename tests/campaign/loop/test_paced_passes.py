@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from acal.campaign import tables
+from acal.campaign import joining, tables
 from acal.campaign import team as roster
 from acal.campaign.loop import cycle
 from acal.campaign.loop.cycle import Pacing, run_pass
-from acal.campaign.manage import annotators, joining, steering
+from acal.campaign.manage import annotators, steering
 from acal.campaign.manage.attaching import attach, create_project
-from acal.campaign.settings.joining import Terms
+from acal.campaign.seats import Terms
 from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
@@ -72,7 +72,7 @@ def join(team):
         token, tickets = store.joining.recruitment().token, count()
 
     def seat():
-        offer = joining.find_offer(team.workspace, token)
+        offer = joining.find_join_link(team.workspace, token)
         assert joining.seat(offer, joining.Applicant(f"ticket {next(tickets)}"), {})
 
     return seat

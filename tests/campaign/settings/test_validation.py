@@ -6,8 +6,8 @@ from datetime import date
 import pytest
 from pydantic import ValidationError
 
+from acal.campaign.seats import Terms
 from acal.campaign.settings.fields import CampaignSettings, Deployment
-from acal.campaign.settings.joining import Terms
 from acal.campaign.settings.validation import first_problem
 from acal.errors import AcalError
 

@@ -4,7 +4,7 @@ import pytest
 
 from acal.cli.demo.processes import free_port
 from acal.web.gateway import pages
-from acal.web.gateway.serving import serving_gateway
+from acal.web.gateway.app import serving_gateway
 from tests.live.gateway.visitors import Visitor
 from tests.live.lab import email
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from acal.web.gateway import guards
-from acal.web.gateway.stream.upstream import Upstream
+from acal.web.gateway.upstream import Upstream
 from tests.live.lab import email, tone
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")

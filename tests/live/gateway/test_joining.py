@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
+from acal.campaign.joining import study
+from acal.campaign.pay import pay_table
 from acal.campaign.seats import expected_annotators
-from acal.campaign.views.joining import study
-from acal.campaign.views.pay import pay_table
 from acal.web.gateway import guards
 from tests.live.lab import tone
 from tests.servers import wait_for

@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 from fastapi.testclient import TestClient
 
-from acal.campaign.manage.links import issue_links
+from acal.campaign.links import issue_links
 from acal.campaign.workspace.project import AttachedProject
 from acal.web.gateway.app import create_gateway
 from acal.web.gateway.state import Gateway

@@ -6,13 +6,13 @@ import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 
 from acal.campaign import team as roster
+from acal.campaign.joining import joiners
+from acal.campaign.links import issue_links
 from acal.campaign.manage import annotators as actions
 from acal.campaign.manage import remembering
-from acal.campaign.manage.links import issue_links
 from acal.campaign.status import Workload, campaign_status
 from acal.campaign.tasks import task_lines
 from acal.campaign.views.candidates import earlier_teams, remembered_sources
-from acal.campaign.views.joining import joiners
 from acal.campaign.views.team import AnnotatorFigures, annotator_figures, label_counts
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError

@@ -4,12 +4,21 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.manage.pay import list_again, list_approvals, list_payout, record_payout
+from acal.campaign.pay import (
+    accounts,
+    has_rates,
+    list_again,
+    list_approvals,
+    list_payout,
+    pay_table,
+    payouts,
+    read_day,
+    record_payout,
+)
 from acal.campaign.seats import stored_terms
-from acal.campaign.views.pay import accounts, has_rates, pay_table, payouts, read_day
 from acal.errors import AcalError
 from acal.formats.spreadsheet import write_csv
-from acal.store.payments import PayoutKind
+from acal.store.pay import PayoutKind
 from acal.store.rows import now
 from acal.store.work import LONGEST_MINUTES
 from acal.web.dashboard.request import FromManager

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from starlette.requests import Request
 
 from acal.web.gateway.stream.bodies import Submission
-from acal.web.gateway.stream.upstream import Json, Upstream
+from acal.web.gateway.upstream import Json, Upstream
 
 _LEEWAY_SECONDS = 600
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from acal.campaign.loop import marks
 from acal.web.gateway.stream.call import Call, RefusedError
-from acal.web.gateway.stream.upstream import Json
+from acal.web.gateway.upstream import Json
 
 TAKEN_BACK = "/?note=taken-back"
 LATELY_SHOWN = 10

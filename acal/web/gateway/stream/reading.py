@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from acal.errors import AcalError
 from acal.web.gateway.stream import ownership, shown
 from acal.web.gateway.stream.call import Call, RefusedError
-from acal.web.gateway.stream.upstream import Json
+from acal.web.gateway.upstream import Json
 
 GO_TO = "x-acal-go-to"
 """A header that stream.js follows."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from acal.web.gateway.stream import files
 from acal.web.gateway.stream.call import Call
 from acal.web.gateway.stream.ownership import is_own_answer
-from acal.web.gateway.stream.upstream import Json
+from acal.web.gateway.upstream import Json
 
 _PROJECT = (
     *("id", "title", "label_config", "expert_instruction", "show_instruction"),

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 from acal.web.gateway.stream import ownership, shown
 from acal.web.gateway.stream.bodies import Submission, submission
 from acal.web.gateway.stream.call import Call, RefusedError
-from acal.web.gateway.stream.upstream import Json
+from acal.web.gateway.upstream import Json
 
 _NAMESPACE = uuid.UUID("7c1f3b52-9a0e-4d7b-8b64-2f0d5c9e1a37")
 

@@ -28,7 +28,7 @@ _TURN_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Account:
+class Credentials:
     email: str
     password: str
     signup_path: Callable[[], str]
@@ -36,7 +36,11 @@ class Account:
 
 class Upstream:
     def __init__(
-        self, url: str, account: Account, public_url: str | None = None, locks: Path | None = None
+        self,
+        url: str,
+        account: Credentials,
+        public_url: str | None = None,
+        locks: Path | None = None,
     ) -> None:
         self.url, self.account = url, account
         self.addresses = {url, public_url or url}

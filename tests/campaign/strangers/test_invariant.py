@@ -21,10 +21,10 @@ from hypothesis.stateful import (
 )
 
 from acal.campaign.manage import backups
-from acal.campaign.manage.pay import list_approvals, list_payout
+from acal.campaign.pay import list_approvals, list_payout
 from acal.errors import AcalError
-from acal.store.payments import PayoutKind
-from tests.campaign.pay.study import CODE, PLATFORM, RETURN, Stranger, Study
+from acal.store.pay import PayoutKind
+from tests.campaign.strangers.study import CODE, PLATFORM, RETURN, Stranger, Study
 
 QUOTA, RATE, REWARD = 3, 0.5, PLATFORM["platform_reward"]
 SENT_AWAY = (

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.campaign.pay.study import PLATFORM, Study
+from tests.campaign.strangers.study import PLATFORM, Study
 
 
 @pytest.fixture

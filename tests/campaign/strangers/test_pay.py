@@ -7,7 +7,7 @@ from html import unescape
 import pytest
 
 from acal.errors import AcalError
-from tests.campaign.pay.study import PLATFORM, Stranger
+from tests.campaign.strangers.study import PLATFORM, Stranger
 from tests.web.dashboard.client import Dashboard, hidden_fields, words
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.store.annotators import Annotator
 from acal.store.answers import Answer
-from acal.store.parts import Parts
+from acal.store.joining import Parts
 from acal.store.queries import Queries
 from acal.store.rows import Row, now, owned_by
 from acal.store.work import Work

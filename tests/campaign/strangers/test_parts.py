@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.campaign.pay.study import CODE, PLATFORM, RETURN, Stranger
+from tests.campaign.strangers.study import CODE, PLATFORM, RETURN, Stranger
 from tests.web.dashboard.client import Dashboard
 
 SURVEY = """[[survey]]

@@ -9,10 +9,10 @@ from typing import Any
 
 from acal.campaign.config import current_config
 from acal.campaign.learning.suggestions import suggestions
+from acal.campaign.links import gateway_url
 from acal.campaign.loop import marks
 from acal.campaign.seats import stored_terms
 from acal.campaign.settings.fields import CampaignSettings
-from acal.campaign.views.links import gateway_url
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
@@ -22,8 +22,8 @@ from acal.formats.containers.opening import Input, open_table
 from acal.formats.containers.table import Table
 from acal.store.annotators import Status
 from acal.store.checks import Check, CheckCopy, Outcome
+from acal.store.joining import PartState, Reason
 from acal.store.links import Standing
-from acal.store.parts import PartState, Reason
 from acal.store.rows import now
 from acal.web.report.numbers import count
 

@@ -1,0 +1,313 @@
+"""Opening and closing the join link, and seating those who follow it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from hashlib import sha256
+from statistics import median
+
+from acal.campaign.links import gateway_url, join_link
+from acal.campaign.pay import earnings, has_rates, hourly_earnings
+from acal.campaign.seats import Seats, Terms, time_out
+from acal.campaign.settings.fields import CampaignSettings
+from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.workspace.workspace import Workspace
+from acal.data.annotations import Study
+from acal.errors import AcalError
+from acal.store.annotators import Status
+from acal.store.checks import Outcome
+from acal.store.joining import UNFINISHED, Consent, Part, PartState, Reason, Recruitment
+from acal.store.rows import now
+from acal.store.store import Store
+
+_DOUBLE_CLICK = timedelta(minutes=1)
+
+
+def open_joining(project: AttachedProject, terms: Terms | None, *, new_link: bool = False) -> None:
+    """For `link_days` from now, on these terms or on the earlier ones."""
+    project.require_attached()
+    deployment = project.installation.deployment
+    gateway_url(deployment)
+    with project.store() as store:
+        earlier = store.joining.recruitment()
+        if terms is not None:
+            stored = terms.model_dump(mode="json")
+        elif earlier is not None:
+            stored = earlier.terms
+        else:
+            raise AcalError(
+                "The join link needs its terms first: a file with the consent text and the number "
+                "of seats. docs/joining.md has an example."
+            )
+        store.joining.open(stored, deployment.link_days, new_link=new_link)
+
+
+def close_joining(project: AttachedProject) -> None:
+    """Those who have joined carry on."""
+    with project.store() as store:
+        if recruitment := store.joining.recruitment():
+            recruitment.close()
+
+
+@dataclass(frozen=True)
+class JoinLink:
+    """What a join link leads to this moment."""
+
+    project: AttachedProject
+    title: str
+    is_open: bool
+    consent_version: int
+    seats: Seats
+
+    @property
+    def terms(self) -> Terms:
+        return self.seats.terms
+
+
+@dataclass(frozen=True)
+class Applicant:
+    ticket: str
+    """A random value in their cookie, so that a form sent twice takes one seat."""
+    participant_id: str | None = None
+    resume_secret: str | None = None
+    withdrawn_key: str | None = None
+    """Of a part that was withdrawn in their browser."""
+
+    @property
+    def email(self) -> str:
+        """Label Studio needs one. It tells nothing of them, and no mail can reach it."""
+        return f"annotator-{_digest(self.ticket)[:10]}@acal.invalid"
+
+    @property
+    def identity(self) -> str:
+        return self.participant_id or self.email
+
+
+def find_join_link(workspace: Workspace, token: str) -> JoinLink | None:
+    with workspace.database.gateway() as queries:
+        recruitment = queries.recruitment(token)
+    if recruitment is None:
+        return None
+    project = workspace.project(recruitment.project_id)
+    with project.store() as store:
+        time_out(store)
+        seats = Seats.of(store, Terms.model_validate(recruitment.terms))
+        is_open = recruitment.is_open and not store.project.finished
+        return JoinLink(project, store.project.title, is_open, recruitment.consent_version, seats)
+
+
+def find_earlier(offer: JoinLink, applicant: Applicant) -> tuple[Part, str | None] | None:
+    """A part that keeps them from beginning anew, and its session key if they prove to be it."""
+    with offer.project.store() as store:
+        by_ticket = store.annotators.with_email(applicant.email) if applicant.ticket else None
+        part = store.parts.of(by_ticket.id) if by_ticket else None
+        part = part or store.parts.with_key(store.parts.key(applicant.identity))
+        if part is None and applicant.withdrawn_key and not applicant.participant_id:
+            part = store.parts.with_key(applicant.withdrawn_key)
+        if part is None or _may_begin_again(part):
+            return None
+        consent = store.joining.consent_of(part.annotator_id) if part.annotator_id else None
+        if consent is None:
+            return part, None
+        secret, link = applicant.resume_secret, store.links.of(consent.annotator_id)
+        is_double_click = by_ticket and now() - consent.given_at < _DOUBLE_CLICK
+        proven = is_double_click or (secret and consent.resume_digest == _digest(secret))
+        return part, link.session_key if proven and link and link.expires_at > now() else None
+
+
+def seat(offer: JoinLink, applicant: Applicant, attributes: Mapping[str, str]) -> str | None:
+    """Make them an annotator, and return their session key; None if there is no room.
+
+    It needs no Label Studio. The next pass gives them an account and an inbox there.
+    """
+    project, secret = offer.project, applicant.resume_secret
+    with project.store() as store:
+        store.parts.take_turn()
+        if (leaving := Seats.of(store, offer.terms).room_for(attributes)) is None:
+            return None
+        for other in leaving:
+            other.move(PartState.TIMED_OUT, Reason.REPLACED)
+        annotator = store.annotators.add(applicant.email, None, Status.ACTIVE)
+        annotator.quota, annotator.attributes = offer.terms.quota, dict(attributes)
+        part = store.parts.begin(store.parts.key(applicant.identity), PartState.JOINED)
+        part.annotator_id, part.on_platform = annotator.id, offer.terms.has_platform
+        consent = Consent(annotator_id=annotator.id, version=offer.consent_version, given_at=now())
+        consent.participant_id = applicant.participant_id
+        consent.resume_digest = _digest(secret) if secret else None
+        store.joining.add(consent)
+        return store.links.issue(
+            annotator.id, project.installation.deployment.link_days
+        ).session_key
+
+
+def screen_out(offer: JoinLink, applicant: Applicant, reason: Reason) -> None:
+    """The record names nobody, as they have no consent on file."""
+    if not (applicant.participant_id or applicant.ticket):
+        return
+    with offer.project.store() as store:
+        store.parts.take_turn()
+        key = store.parts.key(applicant.identity)
+        earlier = store.parts.with_key(key)
+        if earlier is None or (
+            earlier.state == PartState.SCREENED_OUT and earlier.reason != reason
+        ):
+            part = store.parts.begin(key, PartState.SCREENED_OUT, reason)
+            part.on_platform = offer.terms.has_platform
+
+
+def _may_begin_again(part: Part) -> bool:
+    """Nobody who is paid for a submission may try other survey answers, or wipe their slate."""
+    if part.state == PartState.SCREENED_OUT:
+        return not (part.on_platform and part.reason == Reason.NO_SEAT)
+    was_stopped = part.reason in (Reason.CHECKS, Reason.REMOVED, Reason.LEFT_OUT)
+    return part.is_erased and not (part.on_platform or was_stopped)
+
+
+def _digest(secret: str) -> str:
+    return sha256(secret.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class GroupSeats:
+    question: str
+    option: str
+    taken: int
+    seats: int
+
+
+@dataclass(frozen=True)
+class JoinerStatus:
+    email: str
+    participant_id: str | None
+    state: str
+    reason: str | None
+    """Both of their part."""
+    status: str
+    """As an annotator, such as paused."""
+    answered: int
+    checks_passed: int
+    checks_failed: int
+    earned: float | None
+    consent_version: int
+    consented_at: datetime
+
+    @property
+    def in_words(self) -> str:
+        if self.status == Status.PAUSED and self.state in UNFINISHED:
+            return "paused"
+        return ": ".join(filter(None, (self.state, self.reason))).replace("_", " ")
+
+
+@dataclass(frozen=True)
+class JoinStatus:
+    link: str
+    is_open: bool
+    closes_at: datetime
+    finished: bool
+    """The campaign has no work left, so even an open link takes nobody."""
+    seats: int
+    taken: int
+    groups: list[GroupSeats]
+    withdrew: int
+    screened_out: dict[str, int]
+    """How many were sent away, by the reason."""
+    annotators: list[JoinerStatus]
+
+
+def join_status(project: AttachedProject) -> JoinStatus | None:
+    """None if the project has never had a join link."""
+    with project.store() as store:
+        recruitment = store.joining.recruitment()
+        if recruitment is None:
+            return None
+        terms = Terms.model_validate(recruitment.terms)
+        seats = Seats.of(store, terms)
+        return JoinStatus(
+            link=_with_parameters(join_link(project.installation.deployment, recruitment), terms),
+            is_open=recruitment.is_open,
+            closes_at=recruitment.closes_at,
+            finished=store.project.finished is not None,
+            seats=terms.seats,
+            taken=len(seats.holders),
+            groups=[
+                GroupSeats(question.name, option, seats.taken_in(question, option), most)
+                for question in terms.survey
+                for option, most in question.seats.items()
+            ],
+            withdrew=_withdrew(store, recruitment),
+            screened_out=dict(
+                Counter(
+                    str(p.reason) for p in store.parts.all() if p.state == PartState.SCREENED_OUT
+                )
+            ),
+            annotators=joiners(store, project.settings),
+        )
+
+
+def study(store: Store, settings: CampaignSettings) -> Study:
+    """What acal knows of how the annotators were found and paid."""
+    counted = [a for a in store.annotators.all() if a.status != Status.IMPORTER and not a.left_out]
+    done = store.work.paid_by_annotator()
+    worked = {one.id: done[one.id] for one in counted if done[one.id].answers}
+    timed = (work for work in worked.values() if work.seconds and has_rates(settings))
+    hourly = [hourly_earnings(settings, work) for work in timed]
+    hourly_pay = round(median(hourly), 2) if hourly else None
+    recruitment = store.joining.recruitment()
+    if recruitment is None:
+        return Study(hourly_pay=hourly_pay, currency=settings.currency)
+    terms = Terms.model_validate(recruitment.terms)
+    versions = [one.version for own, one in store.joining.consents().items() if own in worked]
+    texts = [store.joining.consent_text(version).text for version in sorted(set(versions))]
+    if len(texts) > 1:
+        texts = [
+            f"Version {n}: {text}" for n, text in zip(sorted(set(versions)), texts, strict=True)
+        ]
+    platform = "a link on a crowd platform" if terms.id_parameter else "a shared link"
+    return Study(
+        recruitment=terms.recruitment or f"Annotators joined by {platform}.",
+        consent="\n\n".join(texts),
+        consented=len(versions),
+        withdrew=_withdrew(store, recruitment),
+        hourly_pay=hourly_pay,
+        currency=settings.currency,
+        survey=tuple(question.name for question in terms.survey),
+    )
+
+
+def joiners(store: Store, settings: CampaignSettings) -> list[JoinerStatus]:
+    """Everyone who came by the join link and is not erased, in the order in which they came."""
+    parts = {part.annotator_id: part for part in store.parts.all()}
+    annotators = {annotator.id: annotator for annotator in store.annotators.all()}
+    consents = store.joining.consents()
+    work = store.work.paid_by_annotator() if consents else {}
+    checks = Counter((copy.annotator_id, copy.outcome) for copy in store.checks.copies())
+    return [
+        JoinerStatus(
+            email=annotators[own].email,
+            participant_id=consent.participant_id,
+            state=parts[own].state,
+            reason=parts[own].reason,
+            status=annotators[own].status,
+            answered=store.work.answered(own),
+            checks_passed=checks[own, Outcome.PASSED],
+            checks_failed=checks[own, Outcome.FAILED],
+            earned=earnings(settings, work[own]),
+            consent_version=consent.version,
+            consented_at=consent.given_at,
+        )
+        for own, consent in consents.items()
+        # Somebody may join or be erased between these reads.
+        if own in parts and own in annotators
+    ]
+
+
+def _withdrew(store: Store, recruitment: Recruitment) -> int:
+    return recruitment.withdrew + sum(part.is_erased for part in store.parts.all())
+
+
+def _with_parameters(link: str, terms: Terms) -> str:
+    """Prolific fills these in itself."""
+    if terms.id_parameter != "PROLIFIC_PID":
+        return link
+    return link + "?PROLIFIC_PID={{%PROLIFIC_PID%}}&SESSION_ID={{%SESSION_ID%}}"

@@ -1,0 +1,102 @@
+"""The addresses at which annotators label."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from acal.campaign.settings.fields import Deployment, is_loopback
+from acal.campaign.team import find_annotator
+from acal.campaign.workspace.project import AttachedProject, Installation
+from acal.campaign.workspace.workspace import Workspace
+from acal.errors import AcalError
+from acal.store.annotators import Status, tidy_emails
+from acal.store.joining import Recruitment
+from acal.store.links import Link, Standing
+from acal.store.store import Store
+
+
+def gateway_url(deployment: Deployment) -> str:
+    if deployment.gateway_address is None:
+        raise AcalError(
+            "The gateway is off.",
+            terminal='Remove gateway_port = "off" from the settings.',
+            browser="Switch it on.",
+            page="start/people#gateway",
+        )
+    return deployment.gateway_address
+
+
+def reach_note(deployment: Deployment) -> str | None:
+    """For a terminal, beside a link to the gateway that nobody elsewhere could open."""
+    if not is_loopback(urlsplit(deployment.gateway_address or "").hostname or ""):
+        return None
+    return (
+        "Links to the gateway work on this machine only. For people elsewhere, set gateway_url "
+        "(docs/gateway.md), and `acal annotators list` then shows their links."
+    )
+
+
+def annotator_links(installation: Installation, store: Store) -> dict[int, str]:
+    """Where each annotator labels: by their personal link, or with none in their inbox."""
+    deployment = installation.deployment
+    links, inboxes = {}, store.inboxes.all()
+    if deployment.gateway_port is not None:
+        links = {own: personal_link(deployment, link) for own, link in store.links.valid().items()}
+        if deployment.gateway_is_set_up:
+            return links
+        holders = store.links.holders()
+        inboxes = [inbox for inbox in inboxes if inbox.annotator_id not in holders]
+    return links | {inbox.annotator_id: installation.inbox_link(inbox.id) for inbox in inboxes}
+
+
+def personal_link(deployment: Deployment, link: Link) -> str:
+    return f"{gateway_url(deployment)}/link/{link.token}"
+
+
+def join_link(deployment: Deployment, recruitment: Recruitment) -> str:
+    return f"{gateway_url(deployment)}/join/{recruitment.token}"
+
+
+_LINKED = (Status.ACTIVE, Status.PAUSED)
+
+
+def issue_links(
+    project: AttachedProject, emails: Sequence[str] = (), *, new: bool = False
+) -> dict[str, str]:
+    """The link of each, or of the whole team, valid for `link_days` from now.
+
+    With `new`, the old link stops working and every session that it opened ends.
+    """
+    deployment = project.installation.deployment
+    gateway_url(deployment)
+    with project.store() as store:
+        named = [find_annotator(store, email) for email in tidy_emails(emails)]
+        links = {}
+        for annotator in named or store.annotators.with_status(*_LINKED):
+            if new:
+                store.links.revoke(annotator.id)
+                if consent := store.joining.consent_of(annotator.id):
+                    consent.resume_digest = None
+            link = store.links.issue(annotator.id, deployment.link_days)
+            links[annotator.email] = personal_link(deployment, link)
+    return links
+
+
+def issue_missing_links(project: AttachedProject) -> None:
+    """For a team that was added before the gateway was switched on."""
+    with project.store() as store:
+        for annotator in store.annotators.with_status(*_LINKED):
+            if store.links.of(annotator.id) is None:
+                store.links.issue(annotator.id, project.installation.deployment.link_days)
+
+
+def session_key(workspace: Workspace, token: str) -> str | None:
+    """What logs in the owner of this link, if it is valid."""
+    with workspace.database.gateway() as queries:
+        link = queries.link(token)
+    return link.session_key if link else None
+
+
+def end_sessions(workspace: Workspace, standing: Standing) -> None:
+    with workspace.project(standing.project_id).store() as store:
+        if link := store.links.of(standing.annotator_id):
+            link.end_sessions()
