@@ -102,8 +102,8 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
         print_table((*header, "Earned"), rows)
 
 
-@app.command()
-def pay(
+@app.command("pay")
+def pay_platform(
     bonuses: Annotated[
         bool, typer.Option("--bonuses", help="Print `id,amount` for the bulk bonus form instead.")
     ] = False,
