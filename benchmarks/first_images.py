@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from acal.campaign.learning.embedding import pool_embeddings
-from acal.cli.demo.image_sample import CONFIG, poster
+from acal.cli.demo.samples import POSTER_CONFIG, poster
 from benchmarks.live_campaign import live_campaign
 from benchmarks.scale import seconds_until
 from benchmarks.tables import hardware, publish, table
@@ -19,7 +19,7 @@ def main() -> None:
     def task(_: int) -> dict[str, str]:
         return {"image": poster(4, rng.uniform(-1, 1), rng, _SIDE)}
 
-    with live_campaign(_IMAGES, config=CONFIG, data=task, team=_TEAM) as live:
+    with live_campaign(_IMAGES, config=POSTER_CONFIG, data=task, team=_TEAM) as live:
         started = time.monotonic()
         live.attach()
         attached = time.monotonic() - started

@@ -22,7 +22,7 @@ import httpx
 import numpy as np
 
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port
 from acal.store.annotators import Status
 from acal.store.assignments import Offer, State
 from acal.store.projects import Project

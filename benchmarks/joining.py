@@ -13,15 +13,13 @@ from statistics import median
 
 import httpx
 
+from acal.campaign.attachment import attach, create_project
+from acal.campaign.imports import import_tasks
 from acal.campaign.joining import join_status, open_joining
-from acal.campaign.manage.attaching import attach, create_project
-from acal.campaign.manage.importing import import_tasks
 from acal.campaign.seats import Terms
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.accounts import Account
-from acal.cli.demo.local_studio import local_studio
-from acal.cli.demo.processes import free_port, running
-from acal.cli.demo.sample import sample_script
+from acal.cli.demo.samples import sample_script
+from acal.cli.demo.servers import StudioSession, free_port, local_studio, running
 from benchmarks.gateway import ANSWER, CONFIG
 from benchmarks.tables import hardware, publish
 
@@ -48,7 +46,7 @@ def main() -> None:
     with ExitStack() as stack:
         home, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
         studio = stack.enter_context(local_studio(home / "label-studio", free_port()))
-        manager = Account(studio.url, "manager@example.com", "benchmark-password")
+        manager = StudioSession(studio.url, "manager@example.com", "benchmark-password")
         os.environ |= {
             "LABEL_STUDIO_URL": studio.url,
             "LABEL_STUDIO_API_KEY": manager.personal_access_token(),

@@ -19,14 +19,12 @@ from pathlib import Path
 
 import httpx
 
+from acal.campaign.attachment import attach, create_project
 from acal.campaign.loop.cycle import run_pass
-from acal.campaign.manage.attaching import attach, create_project
 from acal.campaign.team import add_annotators
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.accounts import Account
-from acal.cli.demo.local_studio import local_studio
-from acal.cli.demo.processes import Process, free_port, running
-from acal.cli.demo.sample import sample_script
+from acal.cli.demo.samples import sample_script
+from acal.cli.demo.servers import Process, StudioSession, free_port, local_studio, running
 from acal.data.results import chosen_values
 from benchmarks.live_campaign import made_up_text
 from benchmarks.tables import hardware, publish, table
@@ -60,7 +58,7 @@ class Team:
         self.stop = threading.Event()
         self.cut_off = 0
 
-    def work(self, account: Account, inbox: int, rng: random.Random) -> None:
+    def work(self, account: StudioSession, inbox: int, rng: random.Random) -> None:
         last: tuple[Pair, int] | None = None
         while not self.stop.wait(rng.expovariate(0.4)):
             label = rng.choice(_QUESTION.labels)
@@ -84,7 +82,7 @@ class Team:
 
 
 def _in_main_project(
-    manager: Account, project: int, emails: dict[int, str]
+    manager: StudioSession, project: int, emails: dict[int, str]
 ) -> list[tuple[Pair, str]]:
     path = f"/api/tasks/?project={project}&fields=all&page_size={TASKS}"
     return [
@@ -125,9 +123,11 @@ def main() -> None:
         studio = Victim(lambda: local_studio(home / "label-studio", studio_port))
         cleanup.callback(studio.running.close)
         url, password = studio.process.url, os.urandom(8).hex()
-        manager = Account(url, "manager@example.com", password)
+        manager = StudioSession(url, "manager@example.com", password)
         invite = manager.call("GET", "/api/invite")["token"]
-        people = [Account(url, f"simulated-{n}@example.com", password, invite) for n in range(TEAM)]
+        people = [
+            StudioSession(url, f"simulated-{n}@example.com", password, invite) for n in range(TEAM)
+        ]
         for name in [name for name in os.environ if name.startswith(("ACAL_", "REDIS_"))]:
             del os.environ[name]
         os.environ["LABEL_STUDIO_URL"] = url

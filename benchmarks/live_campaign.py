@@ -13,14 +13,12 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from acal.campaign.manage.attaching import attach, create_project
+from acal.campaign.attachment import attach, create_project
 from acal.campaign.team import add_annotators
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.accounts import Account
-from acal.cli.demo.local_studio import local_studio
-from acal.cli.demo.processes import Process, free_port, running
-from acal.cli.demo.sample import sample_script
+from acal.cli.demo.samples import sample_script
+from acal.cli.demo.servers import Process, StudioSession, free_port, local_studio, running
 
 TEAM = 100
 ANSWERS_A_SECOND = 2
@@ -38,7 +36,7 @@ def made_up_text(number: int) -> str:
 @dataclass
 class LiveCampaign:
     workspace: Workspace
-    manager: Account
+    manager: StudioSession
     project: int
     emails: list[str]
     cleanup: ExitStack
@@ -129,7 +127,7 @@ def live_campaign(
         home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="acal-")))
         server = local_studio(home / "label-studio", free_port(), _studio_database(postgres))
         studio = cleanup.enter_context(server)
-        manager = Account(studio.url, "manager@example.com", os.urandom(8).hex())
+        manager = StudioSession(studio.url, "manager@example.com", os.urandom(8).hex())
         for name in [name for name in os.environ if name.startswith(("ACAL_", "REDIS_"))]:
             del os.environ[name]
         os.environ["LABEL_STUDIO_URL"] = studio.url

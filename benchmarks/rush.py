@@ -17,13 +17,13 @@ from typing import Any
 import httpx
 import numpy as np
 
+from acal.campaign.attachment import attach
 from acal.campaign.joining import join_status, open_joining
-from acal.campaign.manage.attaching import attach
 from acal.campaign.seats import Terms
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.processes import free_port
-from acal.cli.demo.sample import sample_script
+from acal.cli.demo.samples import sample_script
+from acal.cli.demo.servers import free_port
 from acal.data.results import chosen_values
 from acal.store.annotators import Status
 from benchmarks.live_campaign import live_campaign

@@ -8,9 +8,9 @@ from unittest.mock import patch
 import httpx
 import numpy as np
 
+from acal.campaign.attachment import attach
 from acal.campaign.learning.serving import request_training
 from acal.campaign.loop.cycle import Pacing, run_pass
-from acal.campaign.manage.attaching import attach
 from acal.campaign.status import campaign_status
 from acal.campaign.team import add_annotators
 from benchmarks.live_campaign import TEAM, LiveCampaign, live_campaign

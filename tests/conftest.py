@@ -53,7 +53,7 @@ def with_encoder(encoder, _own_environment):
 def acal(capsys, _own_environment):
     """Run the command line in this process. No command finds a real `acal up` at its port."""
     from acal.cli.app import main
-    from acal.cli.demo.processes import free_port
+    from acal.cli.demo.servers import free_port
 
     os.environ["ACAL_PORT"] = str(free_port())
 

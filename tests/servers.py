@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from acal.cli.demo.accounts import Account
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import StudioSession, free_port
 
 PASSWORD = "test-password-1"
 
@@ -35,14 +34,16 @@ class StudioServer:
 
     def __init__(self, url, owner_exists=False):
         self.url = url
-        self.manager = Account(url, "manager@example.com", PASSWORD, exists=owner_exists)
+        self.manager = StudioSession(url, "manager@example.com", PASSWORD, exists=owner_exists)
         self.token = self.manager.personal_access_token()
         self._invite = self.manager.call("GET", "/api/invite")["token"]
         self._accounts = {}
 
     def account(self, name):
         if name not in self._accounts:
-            self._accounts[name] = Account(self.url, f"{name}@example.com", PASSWORD, self._invite)
+            self._accounts[name] = StudioSession(
+                self.url, f"{name}@example.com", PASSWORD, self._invite
+            )
         return self._accounts[name]
 
     @cached_property

@@ -1,10 +1,7 @@
 import pandas as pd
 import pytest
 
-from acal.cli.demo.image_sample import image_script
-from acal.cli.demo.preference_sample import preference_script
-from acal.cli.demo.sample import sample_script
-from acal.cli.demo.script import script_of
+from acal.cli.demo.samples import image_script, preference_script, sample_script, script_of
 from acal.data.results import chosen_values
 from acal.formats.reader import read
 

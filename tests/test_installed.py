@@ -14,7 +14,7 @@ import pytest
 import typer
 
 from acal.cli.app import app
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port
 
 ROOT = Path(__file__).parents[1]
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from acal.cli.demo.sample import sample_script
+from acal.cli.demo.samples import sample_script
 from tests.guides import commands
 
 

@@ -12,7 +12,7 @@ from acal.cli.text_files import text_of
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.campaign.manage.importing import Imported
+    from acal.campaign.imports import Imported
     from acal.campaign.workspace.project import AttachedProject
 
 TextColumns = Annotated[
@@ -53,13 +53,12 @@ def init(
 
     Example: acal init --project 12
     """
+    from acal.campaign.attachment import attach, set_up_project
     from acal.campaign.config import ordered_questions, parse_config
-    from acal.campaign.manage.attaching import attach
-    from acal.campaign.manage.creation import set_up_project
-    from acal.campaign.manage.importing import read_tasks
+    from acal.campaign.imports import read_tasks
     from acal.campaign.team import mark_importers
     from acal.campaign.workspace.workspace import Workspace
-    from acal.cli.demo.sample import sample_config
+    from acal.cli.demo.samples import sample_config
 
     if (project is None) == (title is None):
         raise AcalError("Give either --project ID to attach a project, or --title T to create one.")
@@ -116,7 +115,7 @@ def import_texts(
 
 
 def _import(attached: "AttachedProject", path: Path, text_columns: list[str] | None) -> None:
-    from acal.campaign.manage.importing import import_tasks, read_tasks
+    from acal.campaign.imports import import_tasks, read_tasks
 
     rows, notes = read_tasks(path, attached.campaign().config, text_columns or ())
     _tell_imported(import_tasks(attached, rows), notes)

@@ -37,7 +37,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> 
 
     Example: acal backup acal-backup.zip
     """
-    from acal.campaign.manage.backups import back_up
+    from acal.campaign.backup import back_up
     from acal.campaign.workspace.workspace import Workspace
 
     back_up(Workspace(), file)
@@ -51,7 +51,7 @@ def restore(
 
     Example: acal restore acal-backup.zip --yes
     """
-    from acal.campaign.manage import backups
+    from acal.campaign import backup as backups
     from acal.campaign.workspace.workspace import Workspace
 
     if not yes:
@@ -107,7 +107,7 @@ def detach(
 
     Example: acal detach --project 12
     """
-    from acal.campaign.manage import detaching
+    from acal.campaign import attachment
 
     attached = attached_project(project)
-    say(detaching.detach(attached, discard_drafts=discard_drafts))
+    say(attachment.detach(attached, discard_drafts=discard_drafts))

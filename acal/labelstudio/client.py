@@ -6,11 +6,11 @@ from pathlib import Path
 from acal.labelstudio.backends import Backends
 from acal.labelstudio.connection import Connection
 from acal.labelstudio.drafts import Drafts
+from acal.labelstudio.kept_texts import KeptTexts
 from acal.labelstudio.projects import Projects
 from acal.labelstudio.tasks import Tasks
 from acal.labelstudio.turns import Turns
 from acal.labelstudio.users import Users
-from acal.labelstudio.vault import Vault
 
 _TURN_SECONDS = 1
 
@@ -24,7 +24,7 @@ class Studio:
         self.tasks = Tasks(self._connection)
         self.drafts = Drafts(self._connection)
         self.users = Users(self._connection)
-        self.vault = Vault(self._connection, self.projects)
+        self.kept_texts = KeptTexts(self._connection, self.projects)
         self.backends = Backends(self._connection)
 
     @property

@@ -7,8 +7,8 @@ from enum import StrEnum
 from sqlalchemy import Select, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, mapped_column, validates
 
+from acal.digests import digest
 from acal.store.assignments import Assignments
-from acal.store.entries import email_digest
 from acal.store.queries import Queries
 from acal.store.rows import Revised, Row, checked, owned_by
 
@@ -133,3 +133,7 @@ def tidy_emails(given: Sequence[str]) -> list[str]:
 def is_made_up(email: str) -> bool:
     """The address of an account that acal made for a stranger, or for the gateway."""
     return email.endswith("@acal.invalid")
+
+
+def email_digest(email: str) -> str:
+    return digest("annotator", email)

@@ -19,12 +19,10 @@ from acal.errors import AcalError
 from acal.files import clear_abandoned
 from acal.store.copying import copy_rows, lagging_sequences
 from acal.store.engines import open_engine
-from acal.store.entries import news
 from acal.store.links import GatewayQueries
-from acal.store.merging import merge
 from acal.store.projects import Project
-from acal.store.register import latest_stamp
-from acal.store.register_file import RegisterFile
+from acal.store.register import latest_stamp, news
+from acal.store.register_copies import RegisterFile, merge
 from acal.store.rows import Row, now
 from acal.store.shared.storage import SharedStorage
 from acal.store.store import Store

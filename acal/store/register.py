@@ -4,32 +4,44 @@ Each commit notes what it has changed in the kept tables. The entries are copied
 database and into Label Studio, and a database that has gone back takes the later ones again.
 """
 
+import json
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from enum import StrEnum
+from functools import cache
+from typing import Any, NamedTuple, Self
 
-from sqlalchemy import BigInteger, Select, bindparam, event, func, inspect, select, update
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Select,
+    Table,
+    bindparam,
+    event,
+    func,
+    inspect,
+    select,
+    true,
+    update,
+)
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Mapped, ORMExecuteState, Session, mapped_column
 
-from acal.store.annotators import Annotator, Status
-from acal.store.entries import ERASURE, ROSTER, Entries, Entry, Erasure, email_digest, erasures_in
+from acal.store.annotators import Annotator, Status, email_digest
+from acal.store.checks import Check, CheckCopy
+from acal.store.copying import advance_sequence
 from acal.store.history import EarlierAnswers
-from acal.store.kept_tables import (
-    KEPT,
-    MEMBERS,
-    NO_ROWS,
-    PROJECTS,
-    KeptTables,
-    as_json,
-    is_personal,
-    kept_columns,
-    key_columns,
-)
+from acal.store.inboxes import Inbox
+from acal.store.joining import Consent, ConsentText, Part, Recruitment
 from acal.store.links import GatewayKeys, Link
+from acal.store.pay import ErasedWork, Payment
 from acal.store.projects import Project
 from acal.store.queries import Queries
-from acal.store.rows import Row, now, owned_by
+from acal.store.rows import Row, UtcTime, now, owned_by
 
 _HEARTBEAT = "seen_at"
 
@@ -67,6 +79,54 @@ _SINCE = _BY_STAMP.where(_ROWS.c.stamp > bindparam("after"))
 _LAST = _BY_STAMP.order_by(_ROWS.c.stamp.desc()).limit(1)
 _LATEST = select(func.max(_ROWS.c.stamp))
 _REPLACING, _ADDING = _ROWS.update().where(_OF_KEY), _ROWS.insert()
+
+
+class Entry(NamedTuple):
+    stamp: int
+    """Microseconds since 1970; or the project's revision, for what the register began with."""
+    content: str
+
+    @property
+    def is_original(self) -> bool:
+        return self.stamp < _EARLIEST_TIME
+
+
+Entries = dict[tuple[str, str], Entry]
+"""By table and key. The key of a person's rows is the person's."""
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """All that remains of someone: enough to know them again, and nothing to read."""
+
+    at: int
+    """The person's entries with an earlier stamp are void."""
+    email: str
+    """As a digest."""
+    user_id: int | None
+    until: str | None = None
+    """Set once Label Studio is clean. What they make after this time is theirs to keep."""
+    orphans: list[list[int]] = field(default_factory=list)
+    """The project, task and id of each annotation that had lost its author."""
+    learned: bool = True
+    """A model may have learned from them."""
+    account_stays: bool = False
+
+    @classmethod
+    def parse(cls, content: str) -> Self:
+        return cls(**json.loads(content))
+
+    def __str__(self) -> str:
+        return json.dumps(asdict(self))
+
+    def names(self, email: str) -> bool:
+        return email_digest(email) == self.email
+
+    def covers(self, made_at: datetime) -> bool:
+        return self.until is None or made_at <= datetime.fromisoformat(self.until)
+
+
+NO_ROWS = "[]"
 
 
 class Register(Queries):
@@ -238,3 +298,185 @@ class Register(Queries):
 def latest_stamp(session: Session) -> int:
     """Of the whole database."""
     return session.connection().scalar(_LATEST) or 0
+
+
+ERASURE = "erasure"
+
+
+ROSTER = "roster"
+"""Who was there when the register began. Whoever an older database has besides was erased."""
+
+_EARLIEST_TIME = 10**15
+
+
+def erasures_in(entries: Mapping[tuple[str, str], Entry]) -> dict[str, Erasure]:
+    return {
+        key: Erasure.parse(e.content) for (table, key), e in entries.items() if table == ERASURE
+    }
+
+
+def news(own: Entries, other: Entries) -> Entries:
+    """Those of `other` that replace or add to one's own."""
+    later = {
+        place: entry
+        for place, entry in other.items()
+        if place not in own or (entry != own[place] and entry.stamp >= own[place].stamp)
+    }
+    erased = erasures_in(own | later) if later else {}
+    return {
+        (table, key): entry
+        for (table, key), entry in later.items()
+        if table == ERASURE or key not in erased or entry.stamp > erased[key].at
+    }
+
+
+_KEPT_ROWS = (
+    *(Project, GatewayKeys, Annotator, Link, Check, CheckCopy),
+    *(Recruitment, ConsentText, Consent, Part, Payment, ErasedWork),
+)
+
+
+KEPT = {row.__tablename__: Row.metadata.tables[row.__tablename__] for row in _KEPT_ROWS}
+"""A table comes after those that it refers to."""
+
+
+PROJECTS, MEMBERS = Project.__tablename__, Annotator.__tablename__
+
+_OF_A_PROJECT = ("pseudonym_key", "first_release")
+
+
+# Another database gives other ids, and only Label Studio knows whose an account is.
+_LOCAL = ("id", "project_id", "user_id")
+
+
+def is_personal(table: Table) -> bool:
+    """Its rows go when their annotator does, and each annotator's make one entry."""
+    return table.name == MEMBERS or ("member_id" in table.c and not table.c.member_id.nullable)
+
+
+@cache
+def kept_columns(table: Table) -> list[Column[Any]]:
+    if table.name == PROJECTS:
+        return [table.c[name] for name in _OF_A_PROJECT]
+    kept = [column for column in table.c if column.name not in _LOCAL]
+    # Models and messages know a person by their id.
+    return [table.c.id, *kept] if table.name == MEMBERS else kept
+
+
+def key_columns(table: Table) -> list[Column[Any]]:
+    """Of a table that is not personal. With none, the project's rows make one entry."""
+    return [column for column in table.primary_key if column.name not in _LOCAL]
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, sort_keys=True, default=datetime.isoformat)
+
+
+class KeptTables(Queries):
+    """It writes past the tables of transitions, as a row may have taken several steps since."""
+
+    def read(self, table: Table, keys: Collection[str] | None = None) -> dict[str, str]:
+        """The content of these entries, or of all. Nothing names someone who is being erased."""
+        only = next(iter(keys)) if keys and len(keys) == 1 else None
+        query, bound = _reading(table, only is not None), self._bound(table, only)
+        found: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        columns = [column.name for column in kept_columns(table)]
+        for row in self._session.connection().execute(query, bound).mappings():
+            values = {name: row["person" if name == "member_id" else name] for name in columns}
+            if not is_personal(table):
+                found[as_json([row[column.name] for column in key_columns(table)])].append(values)
+            elif row["person"]:
+                found[row["person"]].append(values)
+        return {key: as_json(found[key]) for key in (list(found) if keys is None else keys)}
+
+    def write(self, table: Table, contents: Mapping[str, str]) -> None:
+        """Make the rows those of these entries."""
+        connection = self._session.connection()
+        people = select(Annotator.key, Annotator.id).filter_by(project_id=self._project_id)
+        members: dict[str, int] = dict(connection.execute(people).all())
+        entries = {
+            key: [self._values(table, row, members) for row in json.loads(content)]
+            for key, content in contents.items()
+        }
+        if table.name == MEMBERS:
+            self._write_members(table, entries, members)
+        elif table.name == PROJECTS:
+            for values in entries[NO_ROWS]:
+                connection.execute(table.update().filter_by(id=self._project_id), values)
+        else:
+            # The gateway's keys serve every project, so those that are there stay.
+            for key in entries if table.name != GatewayKeys.__tablename__ else ():
+                connection.execute(table.delete().where(_of(table, True)), self._bound(table, key))
+            dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+            for key, rows in entries.items():
+                for values in rows if key in members or not is_personal(table) else ():
+                    connection.execute(dialect.insert(table).on_conflict_do_nothing(), values)
+
+    def _write_members(
+        self, table: Table, entries: Mapping[str, list[dict[str, Any]]], members: Mapping[str, int]
+    ) -> None:
+        """In place, as their answers refer to them. Only an invitation is ever simply deleted."""
+        connection = self._session.connection()
+        for key, rows in entries.items():
+            if key in members and not rows:
+                connection.execute(table.delete().filter_by(id=members[key], status=Status.INVITED))
+            for values in rows:
+                if values["status"] == Status.INVITED:
+                    values["user_id"] = None
+                if key in members or connection.scalar(select(table).filter_by(id=values["id"])):
+                    del values["id"]
+                if key in members:
+                    connection.execute(table.update().filter_by(id=members[key]), values)
+                else:
+                    connection.execute(table.insert(), values)
+                    advance_sequence(connection, table)
+
+    def _values(
+        self, table: Table, row: Mapping[str, Any], members: Mapping[str, int]
+    ) -> dict[str, Any]:
+        values = {c.name: _decoded(c, row[c.name]) for c in kept_columns(table) if c.name in row}
+        if "project_id" in table.c:
+            values["project_id"] = self._project_id
+        if "member_id" in table.c:
+            values["member_id"] = members.get(row["member_id"])
+        if "inbox_id" in table.c:
+            own = select(Inbox.id).filter_by(id=row["inbox_id"], annotator_id=values["member_id"])
+            values["inbox_id"] = self._session.connection().scalar(own)
+        return values
+
+    def _bound(self, table: Table, key: str | None) -> dict[str, Any]:
+        """The parameters of `_of`."""
+        if key is None or is_personal(table):
+            return {"project": self._project_id, "person": key}
+        parts = zip(key_columns(table), json.loads(key), strict=True)
+        return {"project": self._project_id} | {f"of_{c.name}": _decoded(c, v) for c, v in parts}
+
+
+def _of(table: Table, one_entry: bool) -> ColumnElement[bool]:
+    """The rows of a project, or of one of its entries."""
+    if is_personal(table):
+        members = KEPT[MEMBERS].alias()
+        people = select(members.c.id).filter_by(project_id=bindparam("project"))
+        people = people.filter_by(key=bindparam("person")) if one_entry else people
+        return table.c["id" if table.name == MEMBERS else "member_id"].in_(people)
+    project = table.c.id if table.name == PROJECTS else table.c.get("project_id")
+    condition = true() if project is None else project == bindparam("project")
+    for column in key_columns(table) if one_entry else ():
+        condition &= column == bindparam(f"of_{column.name}")
+    return condition
+
+
+@cache
+def _reading(table: Table, one_entry: bool) -> Select[Any]:
+    """Built once, as building takes far longer than running."""
+    query = select(table).where(_of(table, one_entry)).order_by(*table.primary_key)
+    owner = table.c.id if table.name == MEMBERS else table.c.get("member_id")
+    if owner is None:
+        return query
+    person = KEPT[MEMBERS].alias()
+    is_theirs = (person.c.id == owner) & (person.c.status != Status.ERASING)
+    return query.add_columns(person.c.key.label("person")).outerjoin_from(table, person, is_theirs)
+
+
+def _decoded(column: Column[Any], value: Any) -> Any:
+    return datetime.fromisoformat(value) if value and isinstance(column.type, UtcTime) else value

@@ -13,7 +13,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from acal.campaign.manage.connecting import accepts_password
+from acal.campaign.attachment import accepts_password
 from acal.campaign.settings.fields import Deployment
 
 MOST_MEGABYTES = 100

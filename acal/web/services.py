@@ -5,10 +5,10 @@ import math
 import threading
 import time
 
+from acal.campaign.attachment import connect_backend
 from acal.campaign.jobs.child import Child
 from acal.campaign.jobs.runners import EmbeddedRunner, QueueRunner, Runner
 from acal.campaign.jobs.scheduler import Scheduler
-from acal.campaign.manage.connecting import connect_backend
 from acal.campaign.messages import Messenger
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError

@@ -10,7 +10,7 @@ from acal.campaign.learning.scoring import score_pool
 from acal.campaign.learning.training import train_version, training_set
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.sample import sample_script
+from acal.cli.demo.samples import sample_script
 from acal.routing.random_sample import in_random_sample
 from acal.store.annotators import Status
 from acal.store.answers import Answer

@@ -1,6 +1,6 @@
 import pytest
 
-from acal.campaign.manage.importing import read_tasks
+from acal.campaign.imports import read_tasks
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
 

@@ -1,6 +1,6 @@
 import pytest
 
-from acal.cli.demo.sample import sample_config
+from acal.cli.demo.samples import sample_config
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import chosen_values

@@ -1,7 +1,6 @@
 import pytest
 
-from acal.cli.demo.local_studio import local_studio
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port, local_studio
 from tests.live.lab import Lab
 from tests.servers import RedisServer, StudioServer, chromium
 

@@ -14,8 +14,8 @@ from acal.campaign.loop import cycle
 from acal.campaign.loop.cycle import Pacing, run_pass
 from acal.campaign.settings.fields import Deployment
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.processes import free_port, running
-from acal.cli.demo.sample import sample_script
+from acal.cli.demo.samples import sample_script
+from acal.cli.demo.servers import free_port, running
 from acal.data.results import chosen_values
 from acal.store.annotators import Status
 from tests.servers import PASSWORD, wait_for

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from acal.cli.demo.sample import sample_config
+from acal.cli.demo.samples import sample_config
 from tests.live.lab import tone
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from acal.campaign.learning.turn import learn
 from acal.campaign.loop import sharing
-from acal.cli.demo.processes import free_port, running
+from acal.cli.demo.servers import free_port, running
 from acal.labelstudio.backends import Backends
 from acal.labelstudio.connection import UnavailableError
 from tests.live.lab import SAMPLE, TEXTS, tone

@@ -12,7 +12,7 @@ import httpx
 import pytest
 import yaml
 
-from acal.cli.demo.processes import free_port, running
+from acal.cli.demo.servers import free_port, running
 from tests.live.gateway.visitors import Visitor
 from tests.live.lab import Lab
 from tests.servers import PASSWORD, PostgresServer, StudioServer, wait_for

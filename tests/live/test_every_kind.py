@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
 from acal.campaign.loop import marks
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port
 from acal.data.results import chosen_values
 from acal.web.gateway.app import serving_gateway
 from tests.data.test_templates import NAMES, template

@@ -6,8 +6,7 @@ import socket
 import httpx
 import pytest
 
-from acal.cli.demo.accounts import Account
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import StudioSession, free_port
 from acal.errors import AcalError
 from tests.live.gateway.visitors import Visitor
 from tests.live.lab import email
@@ -43,7 +42,7 @@ def test_a_campaign_begun_without_the_gateway_goes_on_and_new_people_get_it(lab,
     gateway = lab.workspace.deployment.gateway_address
     assert gateway != f"http://127.0.0.1:{taken}"
 
-    Account(lab.studio.url, email("signs-up"), PASSWORD, invitation)
+    StudioSession(lab.studio.url, email("signs-up"), PASSWORD, invitation)
     wait_for(lambda: links(lab)["signs-up"], "the inbox of someone invited earlier")
     lab.hire("two")
     added = lab.acal("annotators", "add", "--invite", email("no-account"), email("never-did"))
@@ -59,7 +58,7 @@ def test_a_campaign_begun_without_the_gateway_goes_on_and_new_people_get_it(lab,
     visitor = label_one(lab, found["no-account"])
     assert visitor.http.delete(f"/api/projects/{lab.project}/").is_client_error
     with pytest.raises(AcalError, match="did not let"):
-        Account(lab.studio.url, email("no-account"), PASSWORD, invitation)
+        StudioSession(lab.studio.url, email("no-account"), PASSWORD, invitation)
     lab.work("one", 1)
     wait_for(lambda: (s := lab.status())["annotations"] == 2 and not s["unmirrored"], "both")
     lab.check()

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port
 from tests.live.lab import CONFIG, TEXTS, email, tone
 
 

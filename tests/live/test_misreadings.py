@@ -8,8 +8,7 @@ import pytest
 
 from acal.campaign.loop.erasure import what_remains
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.local_studio import local_studio
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port, local_studio
 from tests.live.lab import CONFIG, Lab, email, tone
 from tests.live.proxy import proxy_to
 from tests.release.recording import part

@@ -5,7 +5,7 @@ import shutil
 from datetime import timedelta
 
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.accounts import Account
+from acal.cli.demo.servers import StudioSession
 from acal.store.assignments import State
 from tests.live.lab import CONFIG, TEXTS, email, tone
 from tests.release.recording import WITH_STRANGERS
@@ -167,7 +167,7 @@ def test_a_removed_account_keeps_its_answers_and_its_work_moves_on(lab):
     ]
     assert [len(task["annotations"]) for task in lab.tasks()] == [1] * 9
 
-    Account(lab.studio.url, email("deleted"), PASSWORD)
+    StudioSession(lab.studio.url, email("deleted"), PASSWORD)
     lab.run("annotators", "add", email("deleted"))
     lab.route()
     emails = [person["email"] for person in lab.status()["annotators"]]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.accounts import Account
+from acal.cli.demo.servers import StudioSession
 from tests.live.lab import TEAM, TEXTS, Lab, email, tone
 from tests.live.test_compose import ENV_FILE, ROOT, Stack
 from tests.servers import PASSWORD, PostgresServer, StudioServer
@@ -130,7 +130,7 @@ def test_what_label_studio_lost_is_written_back(lab, follow):
     assert "to import again if you want them: 1." in told(lab)
 
     invite = lab.manager.call("GET", "/api/invite")["token"]
-    back = Account(lab.studio.url, email("latecomer"), PASSWORD, invite)
+    back = StudioSession(lab.studio.url, email("latecomer"), PASSWORD, invite)
     lab.submitted = {
         (text, back.id if user == lost_id else user): result
         for (text, user), result in lab.submitted.items()

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port
 from acal.errors import AcalError
 from acal.labelstudio.client import Studio
 from tests.live.lab import CONFIG, tone
@@ -121,7 +121,7 @@ def test_a_text_is_kept_at_the_first_try_beside_a_project_with_a_webhook(studio)
     project = studio.manager.call("POST", "/api/projects/", {"title": "Watched"})["id"]
     hook = {"project": project, "url": f"http://127.0.0.1:{free_port()}/webhook"}
     studio.manager.call("POST", "/api/webhooks/", hook)
-    client.vault.write(f"text {project}", "kept")
-    assert client.vault.read(f"text {project}") == "kept"
+    client.kept_texts.write(f"text {project}", "kept")
+    assert client.kept_texts.read(f"text {project}") == "kept"
     assert studio.manager.call("GET", f"/api/label_links/?project={project}")["results"] == []
     assert f"text {project}" not in [found.title for found in client.projects.all()]

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from acal.cli.demo.accounts import Account
+from acal.cli.demo.servers import StudioSession
 from tests.release.recording import HALF_DONE, TEAM, part
 from tests.servers import PASSWORD, PostgresServer
 
@@ -19,7 +19,8 @@ class Upgraded:
     def __init__(self, studio, home, acal):
         self.manager, self.home, self.acal = studio.manager, home, acal
         self.accounts = {
-            name: Account(studio.url, f"{name}@example.com", PASSWORD, exists=True) for name in TEAM
+            name: StudioSession(studio.url, f"{name}@example.com", PASSWORD, exists=True)
+            for name in TEAM
         }
         self.sent = {(sent["annotator"], sent["text"]): sent["result"] for sent in FACTS["sent"]}
 

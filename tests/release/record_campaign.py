@@ -17,8 +17,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from acal.cli.demo.local_studio import local_studio
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port, local_studio
 from tests.release.recording import HALF_DONE, TEAM, dump_rows, part
 from tests.servers import PostgresServer, StudioServer
 

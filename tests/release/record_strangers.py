@@ -20,8 +20,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from acal.cli.demo.local_studio import local_studio
-from acal.cli.demo.processes import free_port, running
+from acal.cli.demo.servers import free_port, local_studio, running
 from tests.live.gateway.visitors import Visitor
 from tests.release.record_campaign import FIRST_CONFIG, STUDIO_TABLES, TONES, raise_ids
 from tests.release.recording import EXPORTED_MODEL, WITH_STRANGERS, dump_rows, part

@@ -13,7 +13,7 @@ import pytest
 import acal
 from acal.campaign.loop import cycle
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port
 from acal.formats.reader import ReadOptions
 from tests.campaign.stored import give, run, underway
 from tests.release import surface

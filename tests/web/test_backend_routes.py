@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from fastapi.testclient import TestClient
 
-from acal.campaign.manage.connecting import backend_password
+from acal.campaign.attachment import backend_password
 from acal.campaign.workspace.workspace import Workspace
 from acal.web import guards
 from acal.web.app import create_app

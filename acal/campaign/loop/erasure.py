@@ -8,19 +8,18 @@ from datetime import datetime
 from acal.campaign.learning.history import erase_from_other_histories
 from acal.campaign.learning.training import retrain
 from acal.campaign.loop import marks
-from acal.campaign.loop.sync.register import exchange_register
 from acal.campaign.loop.sync.roster import marked_inboxes
 from acal.campaign.loop.sync.witnesses import consult_witnesses
+from acal.campaign.register import exchange_register
 from acal.campaign.workspace.kept_copies import erase_from_kept_copies
 from acal.campaign.workspace.project import AttachedProject
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.users import StudioAccount
-from acal.store.annotators import Annotator, Status, is_made_up
+from acal.store.annotators import Annotator, Status, email_digest, is_made_up
 from acal.store.database import BusyError
-from acal.store.entries import Erasure, email_digest
-from acal.store.merging import erase_rows
-from acal.store.register import Due
+from acal.store.register import Due, Erasure
+from acal.store.register_copies import erase_rows
 from acal.store.store import Store
 
 _TRAINING_WAIT_SECONDS = 5

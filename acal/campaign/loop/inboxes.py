@@ -7,12 +7,12 @@ from acal.campaign.config import current_config
 from acal.campaign.learning.suggestions import config_with_suggestions
 from acal.campaign.loop import marks
 from acal.campaign.loop.listening import Listener
-from acal.campaign.loop.sealing import seal
 from acal.campaign.loop.sync.roster import match_inboxes, meet_account
 from acal.campaign.settings.fields import CampaignSettings
 from acal.digests import digest
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
+from acal.labelstudio.kept_texts import seal
 from acal.store.annotators import Annotator, Status, is_made_up
 from acal.store.rows import now
 from acal.store.store import Store

@@ -10,8 +10,8 @@ from pathlib import Path
 from acal.campaign.workspace.project import Installation
 from acal.files import replacing, scratch_folder, write_text
 from acal.store.database import SCRATCH, SQLITE_FILE, DamagedError, Database
-from acal.store.entries import ERASURE, Entries, erasures_in
-from acal.store.merging import merge
+from acal.store.register import ERASURE, Entries, erasures_in
+from acal.store.register_copies import merge
 
 BEFORE_RESTORE, DAMAGED = "before-restore", "damaged"
 

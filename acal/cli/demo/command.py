@@ -16,7 +16,7 @@ from acal.cli.source import ScaleName, Source
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.cli.demo.stage import Stage
+    from acal.cli.demo.campaign import Stage
 
 _PANEL = "Replaying a data set"
 
@@ -71,12 +71,8 @@ def demo(
 
     Example: acal demo --replay
     """
-    from acal.cli.demo.image_sample import image_script
-    from acal.cli.demo.preference_sample import preference_script
-    from acal.cli.demo.sample import sample_script
-    from acal.cli.demo.script import script_of
-    from acal.cli.demo.show import run_show
-    from acal.cli.demo.stage import staged
+    from acal.cli.demo.campaign import run_show, staged
+    from acal.cli.demo.samples import image_script, preference_script, sample_script, script_of
 
     if data and sample:
         raise AcalError("Give either --sample, or --data to replay a data set.")
@@ -111,7 +107,7 @@ def _step(text: str) -> Iterator[None]:
 def _welcome(stage: "Stage", notice: str) -> None:
     from acal.campaign.joining import join_status
     from acal.campaign.status import campaign_status
-    from acal.cli.demo.stage import MANAGER, VISITOR
+    from acal.cli.demo.campaign import MANAGER, VISITOR
 
     attached = stage.project
     links = {person.email: person.link for person in campaign_status(attached).annotators}

@@ -4,11 +4,10 @@ from html import escape
 
 from fastapi import APIRouter, Response
 
-from acal.campaign import setup
+from acal.campaign import attachment, setup
+from acal.campaign.attachment import set_up_project
 from acal.campaign.config import parse_config
-from acal.campaign.manage import attaching
-from acal.campaign.manage.creation import set_up_project
-from acal.campaign.manage.importing import read_tasks
+from acal.campaign.imports import read_tasks
 from acal.campaign.setup import is_connected, save_access
 from acal.errors import AcalError
 from acal.formats.texts import look_at
@@ -72,7 +71,7 @@ def attach(request: FromSession) -> Response:
     chosen = request.field("project")
     if not (chosen.isascii() and chosen.isdecimal() and len(chosen) < 10):
         raise AcalError("No project was chosen. Choose one.")
-    project, inboxes = attaching.attach(request.services.workspace, int(chosen), paused=True)
+    project, inboxes = attachment.attach(request.services.workspace, int(chosen), paused=True)
     if inboxes:
         told = "This project had a campaign before. It is rebuilt from Label Studio, and goes on."
         return request.done(told, f"{project.id}/")

@@ -192,7 +192,7 @@ class MemoryStudio:
             delete_predictions=lambda *_: None,
             disconnect=lambda project: None,
         )
-        self.vault = SimpleNamespace(
+        self.kept_texts = SimpleNamespace(
             read=sealed.get,
             write=lambda name, text: sealed.update({name: text}),
         )

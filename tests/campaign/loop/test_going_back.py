@@ -17,7 +17,7 @@ from acal.campaign.loop.cycle import Pacing, run_pass
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.labelstudio.connection import RefusedError, UnavailableError
-from acal.store.kept_tables import KEPT
+from acal.store.register import KEPT
 from acal.store.rows import Row
 from acal.web.gateway.app import create_gateway
 from tests.campaign.strangers.study import CONFIG, PLATFORM, Stranger, Study
@@ -40,7 +40,7 @@ class Past:
         _copy_database(self.folder / "state.sqlite3", self.place / "state.sqlite3")
         shutil.copy(self.folder / "register.sqlite3", self.place)
         studio = study.studio
-        sealed = studio.vault.read.__self__
+        sealed = studio.kept_texts.read.__self__
         self._parts = vars(studio.tasks), vars(studio.projects), vars(studio.users), sealed
         self._saved = self._copied(self._parts)
 
@@ -338,7 +338,7 @@ def test_a_failed_deposit_waits_and_another_token_spares_the_copy(study, tmp_pat
 
     past = Past(study, tmp_path)
     with monkeypatch.context() as busy:
-        busy.setattr(study.studio.vault, "write", fail)
+        busy.setattr(study.studio.kept_texts, "write", fail)
         later = study.stranger("LATER", 1, "Cat")
     study.route()
     with monkeypatch.context() as replaced:

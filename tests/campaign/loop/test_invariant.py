@@ -23,10 +23,10 @@ from hypothesis.stateful import (
 
 from acal.campaign import adjudication, team
 from acal.campaign import tasks as assigning
+from acal.campaign.attachment import attach, create_project
 from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.cycle import run_pass
 from acal.campaign.manage import annotators, steering
-from acal.campaign.manage.attaching import attach, create_project
 from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig

@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime
 
-from acal.campaign.loop import marks, sealing
+from acal.campaign.loop import marks
+from acal.labelstudio import kept_texts
 from acal.labelstudio.tasks import StudioTask
 from acal.store.annotators import Annotator
 from acal.store.projects import Project
@@ -40,12 +41,12 @@ def test_an_inbox_mark_reads_back():
 
 
 def test_a_sealed_key_opens_only_with_its_token():
-    sealed = sealing.seal("9f3a", "token", "3.17")
+    sealed = kept_texts.seal("9f3a", "token", "3.17")
     assert sealed == "x623c7749e26cd66bf7bb2bac1c95f7f990f7ffb2"
     assert marks.InboxMark.find(f"[acal 3.17 2 active {sealed}]").pseudonym_key == sealed
-    opened = [sealing.unseal(text, "token", "3.17") for text in (sealed, "9f3a", sealed[:-1])]
+    opened = [kept_texts.unseal(text, "token", "3.17") for text in (sealed, "9f3a", sealed[:-1])]
     assert opened == ["9f3a", "9f3a", None]
-    assert sealing.unseal(sealed, "another", "3.17") is None
+    assert kept_texts.unseal(sealed, "another", "3.17") is None
 
 
 def test_a_mark_comes_off_a_result_and_leaves_the_rest():

@@ -8,10 +8,10 @@ import pytest
 
 from acal.campaign import joining, tables
 from acal.campaign import team as roster
+from acal.campaign.attachment import attach, create_project
 from acal.campaign.loop import cycle
 from acal.campaign.loop.cycle import Pacing, run_pass
 from acal.campaign.manage import annotators, steering
-from acal.campaign.manage.attaching import attach, create_project
 from acal.campaign.seats import Terms
 from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace

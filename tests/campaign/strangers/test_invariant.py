@@ -20,7 +20,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from acal.campaign.manage import backups
+from acal.campaign import backup
 from acal.campaign.pay import list_approvals, list_payout
 from acal.errors import AcalError
 from acal.store.pay import PayoutKind
@@ -154,7 +154,7 @@ class Recruitment(RuleBasedStateMachine):
 
     @rule(restores=st.sampled_from([True, True, False]))
     def go_back_in_time(self, restores):
-        act = backups.restore if restores else backups.back_up
+        act = backup.restore if restores else backup.back_up
         act(self.study.workspace, self.study.home / "backup.zip")
 
     @property

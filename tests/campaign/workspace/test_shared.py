@@ -10,12 +10,12 @@ import numpy as np
 import psycopg
 import pytest
 
+from acal.campaign.backup import back_up, restore
 from acal.campaign.learning import shards
 from acal.campaign.learning.embedding import pool_embeddings
 from acal.campaign.learning.scores import load_scored
 from acal.campaign.learning.scoring import score_pool, score_shards
 from acal.campaign.learning.training import train_version, training_set
-from acal.campaign.manage.backups import back_up, restore
 from acal.campaign.views.history import model_history
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError

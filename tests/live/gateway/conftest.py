@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from acal.cli.demo.processes import free_port
+from acal.cli.demo.servers import free_port
 from acal.web.gateway import pages
 from acal.web.gateway.app import serving_gateway
 from tests.live.gateway.visitors import Visitor

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from acal.cli.demo.accounts import Account
+from acal.cli.demo.servers import StudioSession
 from tests.live.lab import email, tone
 from tests.live.test_upgrade import postgres
 from tests.release.record_strangers import CHECKS, STAFF, usual_tone
@@ -90,7 +90,7 @@ def test_a_campaign_with_strangers_opens_whole_and_runs_to_its_end(upgraded, sit
     lab.route()
 
     strangers = [_returning(site, "P-WORKING"), _returning(site, "P-LATE"), newcomer]
-    staff = [Account(lab.studio.url, email(name), PASSWORD, exists=True) for name in STAFF]
+    staff = [StudioSession(lab.studio.url, email(name), PASSWORD, exists=True) for name in STAFF]
     while sum(map(_work_at_the_gateway, strangers)):
         lab.route()
     while sum(_work_in_label_studio(lab, account) for account in staff):

@@ -1,7 +1,7 @@
 import re
 import stat
 
-from acal.campaign.manage.connecting import backend_password
+from acal.campaign.attachment import backend_password
 from acal.web.dashboard import pages, setup
 from acal.web.dashboard.login import dashboard_password, describe_login
 from tests.campaign.stored import email, everything

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from acal.campaign.manage.importing import read_tasks
+from acal.campaign.imports import read_tasks
 from acal.campaign.setup import SimpleQuestion, save_access, simple_config
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig

@@ -8,9 +8,9 @@ from acal.campaign.loop.sync.forms import mend_misread
 from acal.campaign.loop.sync.inboxes import sync_inboxes
 from acal.campaign.loop.sync.main_project import sweep_tasks, sync_config, sync_tasks
 from acal.campaign.loop.sync.reconciling import ROLLBACKS, reconcile
-from acal.campaign.loop.sync.register import exchange_register, has_settled
 from acal.campaign.loop.sync.roster import match_inboxes, sync_roster
 from acal.campaign.loop.sync.witnesses import consult_witnesses
+from acal.campaign.register import exchange_register, has_settled
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.labelstudio.client import Studio

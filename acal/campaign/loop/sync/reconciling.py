@@ -6,9 +6,9 @@ from acal.campaign.loop import marks
 from acal.campaign.loop.sync.main_project import read_tasks
 from acal.campaign.loop.sync.roster import follow_marks, match_inboxes, sync_roster
 from acal.labelstudio.client import Studio
-from acal.store.merging import relink_checks
 from acal.store.projects import PilotState
 from acal.store.recovery import Repair
+from acal.store.register_copies import relink_checks
 from acal.store.store import Store
 
 ROLLBACKS = (Repair.STUDIO_BEHIND, Repair.STORE_BEHIND, Repair.STORE_LOST)

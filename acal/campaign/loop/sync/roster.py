@@ -5,18 +5,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-from acal.campaign.loop import marks, sealing
+from acal.campaign.loop import marks
 from acal.campaign.loop.sync.traces import Traces
+from acal.labelstudio import kept_texts
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.projects import Listed
 from acal.labelstudio.users import StudioAccount
-from acal.store.annotators import Annotator, Status, is_made_up
-from acal.store.entries import email_digest
+from acal.store.annotators import Annotator, Status, email_digest, is_made_up
 from acal.store.inboxes import Inbox
-from acal.store.kept_tables import MEMBERS, PROJECTS
 from acal.store.recovery import Repair
-from acal.store.register import Due
+from acal.store.register import MEMBERS, PROJECTS, Due
 from acal.store.store import Store
 
 _CLOCK_SLACK = timedelta(seconds=2)
@@ -125,8 +124,8 @@ def follow_marks(studio: Studio, store: Store) -> None:
         has_stopped = owner and owner.status == Status.ACTIVE and mark.status in _AT_REST
         if owner and has_stopped and register.is_original(MEMBERS, owner.key):
             store.annotators.set_status(owner, Status(mark.status))
-        if sealing.is_sealed(mark.pseudonym_key) and register.is_original(PROJECTS):
-            key = sealing.unseal(mark.pseudonym_key, studio.token, project.uid)
+        if kept_texts.is_sealed(mark.pseudonym_key) and register.is_original(PROJECTS):
+            key = kept_texts.unseal(mark.pseudonym_key, studio.token, project.uid)
             project.pseudonym_key = key or project.pseudonym_key
 
 

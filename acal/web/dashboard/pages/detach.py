@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.manage import attaching, detaching
+from acal.campaign import attachment
 from acal.campaign.status import campaign_status
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager
@@ -25,7 +25,7 @@ def detach(request: FromManager) -> Response:
     if not request.field("confirmed"):
         raise AcalError("The project is still attached. To confirm, tick the box.")
     discard_drafts = bool(request.field("discard_drafts"))
-    return request.done(detaching.detach(request.project, discard_drafts=discard_drafts), "detach")
+    return request.done(attachment.detach(request.project, discard_drafts=discard_drafts), "detach")
 
 
 @router.post("/attach")
@@ -37,5 +37,5 @@ def attach(request: FromManager) -> Response:
             browser="Export its answers.",
             page="export",
         )
-    attaching.attach(request.services.workspace, project.id, paused=True)
+    attachment.attach(request.services.workspace, project.id, paused=True)
     return request.done("The project is attached.", "start")

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.manage.importing import Data, import_tasks, read_tasks
+from acal.campaign.imports import Data, import_tasks, read_tasks
 from acal.errors import AcalError
 from acal.formats.texts import look_at
 from acal.web.dashboard.request import FromManager

@@ -3,8 +3,15 @@
 Each is the description of a label that is linked to no project, the one free record of its API.
 """
 
+import zlib
+from base64 import b64decode, b64encode
+from functools import lru_cache
+from hashlib import scrypt
 from itertools import count
 from typing import Any
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from acal.labelstudio.connection import Connection
 from acal.labelstudio.projects import Projects
@@ -12,7 +19,7 @@ from acal.labelstudio.projects import Projects
 _KEEPING = "keep acal's register"
 
 
-class Vault:
+class KeptTexts:
     def __init__(self, connection: Connection, projects: Projects) -> None:
         self._connection, self._projects = connection, projects
 
@@ -50,3 +57,48 @@ class Vault:
             if found or not page["next"]:
                 break
         return found
+
+
+_SEALED = "x"
+"""No hexadecimal key, as the first release wrote them, starts so."""
+
+
+def seal(key: str, token: str, project_uid: str) -> str:
+    """The same each time, so that an inbox is written only when something has changed."""
+    return _SEALED + _cipher(token, project_uid).encrypt(key.encode(), None).hex()
+
+
+def is_sealed(written: str) -> bool:
+    return written.startswith(_SEALED)
+
+
+def unseal(written: str, token: str, project_uid: str) -> str | None:
+    """None if it was sealed with another token."""
+    if not is_sealed(written):
+        return written
+    try:
+        return _cipher(token, project_uid).decrypt(bytes.fromhex(written[1:]), None).decode()
+    except (InvalidTag, ValueError):
+        return None
+
+
+def seal_text(text: str, token: str, project_uid: str) -> str:
+    return b64encode(
+        _cipher(token, project_uid).encrypt(zlib.compress(text.encode()), None)
+    ).decode()
+
+
+def unseal_text(written: str, token: str, project_uid: str) -> str | None:
+    """None if it was sealed with another token, or has been changed since."""
+    try:
+        return zlib.decompress(
+            _cipher(token, project_uid).decrypt(b64decode(written), None)
+        ).decode()
+    except (InvalidTag, ValueError, zlib.error):
+        return None
+
+
+@lru_cache(maxsize=64)
+def _cipher(token: str, project_uid: str) -> AESSIV:
+    # A legacy token can be chosen by hand, so guessing one must be slow.
+    return AESSIV(scrypt(token.encode(), salt=project_uid.encode(), n=2**14, r=8, p=1))

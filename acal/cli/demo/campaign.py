@@ -3,28 +3,44 @@
 import os
 import secrets
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
-from acal.campaign.joining import open_joining
+import httpx
+import numpy as np
+
+from acal.campaign.attachment import attach, create_project
+from acal.campaign.exports import complete_annotations
+from acal.campaign.imports import import_tasks
+from acal.campaign.joining import close_joining, join_status, open_joining
+from acal.campaign.loop import marks
 from acal.campaign.loop.cycle import run_pass
-from acal.campaign.manage.attaching import attach, create_project
-from acal.campaign.manage.importing import import_tasks
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.seats import SurveyQuestion, Terms
 from acal.campaign.settings.fields import SECRETS, Deployment
-from acal.campaign.team import add_annotators
+from acal.campaign.status import CampaignStatus, campaign_status
+from acal.campaign.team import add_annotators, pause_annotators
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
-from acal.cli.demo.accounts import Account
-from acal.cli.demo.local_studio import is_first_start, local_studio
-from acal.cli.demo.processes import Process, free_port, running
-from acal.cli.demo.script import Script
+from acal.cli.demo.samples import Script
+from acal.cli.demo.servers import (
+    Process,
+    StudioSession,
+    free_port,
+    is_first_start,
+    local_studio,
+    running,
+)
 from acal.errors import AcalError
 from acal.files import write_text
+from acal.formats.export import export
 from acal.model.hub import fetch, locate
+from acal.store.database import BusyError
+from acal.store.rows import now
 
 MANAGER, VISITOR = "manager@example.com", "you@example.com"
 
@@ -47,7 +63,7 @@ class Stage:
     studio: Process
     acal: Process
     password: str
-    accounts: dict[str, Account]
+    accounts: dict[str, StudioSession]
 
 
 @contextmanager
@@ -74,14 +90,14 @@ def staged(
         with step("Starting Label Studio" + (" (a minute or two, the first time)" * first)):
             studio = servers.enter_context(_studio(folder / "label-studio", studio_port, password))
         with step("Creating the project and its people"):
-            manager = Account(studio.url, MANAGER, password, exists=True)
+            manager = StudioSession(studio.url, MANAGER, password, exists=True)
             token, invite = manager.personal_access_token(), manager.call("GET", "/api/invite")
             variables = {"LABEL_STUDIO_URL": studio.url, "LABEL_STUDIO_API_KEY": token}
             variables |= {"ACAL_PASSWORD": password, "ACAL_PORT": str(port)}
             variables["ACAL_GATEWAY_PORT"] = str(free_port(port + 1 if port < 65535 else 0))
             write_text(folder / ".env", "".join(f"{k}={v}\n" for k, v in variables.items()))
             accounts = {
-                name: Account(studio.url, f"{name}@example.com", password, invite["token"])
+                name: StudioSession(studio.url, f"{name}@example.com", password, invite["token"])
                 for name in script.answers
             }
             project = _create_project(Workspace(folder), script)
@@ -160,3 +176,114 @@ def _make_folder(folder: Path) -> None:
         raise AcalError(
             f"Cannot use {folder}: {error.strerror}. Give --dir a new folder."
         ) from None
+
+
+_TYPICAL_SECONDS = 6
+
+
+class Replay:
+    def __init__(
+        self, project: AttachedProject, script: Script, accounts: Mapping[str, StudioSession]
+    ) -> None:
+        self._project, self._script, self._accounts = project, script, accounts
+        self._rng = np.random.default_rng(0)
+
+    def step(self) -> int:
+        """Everyone with work answers one task. Returns how many did."""
+        return sum(self._answer_one(name, account) for name, account in self._accounts.items())
+
+    def _answer_one(self, name: str, account: StudioSession) -> bool:
+        with self._project.store() as store:
+            annotator = store.annotators.with_account(account.id)
+            inbox = annotator and store.inboxes.of(annotator.id)
+            if not inbox or all(copy.inbox_id != inbox.id for copy in store.copies.open()):
+                return False
+            shown = account.next_task(inbox.id)
+            key = marks.mark_in(shown["meta"]).get("key", "") if shown else ""
+            task = store.tasks.by_key([key]).get(key)
+        if not shown or not task:
+            return False
+        answer = self._script.answers[name].get(task.data.get(SOURCE_ID, ""), {})
+        seconds = round(float(_TYPICAL_SECONDS * self._rng.lognormal(0, 0.4)), 1)
+        account.submit(shown["id"], self._script.config.result(answer), seconds, skip=not answer)
+        return True
+
+
+_REST_SECONDS = 0.5
+
+
+_REPORT_SECONDS = 10
+
+
+_LULL_SECONDS = 8
+
+
+_VISITOR_PATIENCE = timedelta(seconds=60)
+
+
+def run_show(
+    stage: Stage, script: Script, replay: bool, stay: bool, tell: Callable[[str], None]
+) -> None:
+    players = Replay(stage.project, script, stage.accounts if replay else {})
+    reported_at = busy_at = time.monotonic()
+    last_report, exported = "", -1
+    while True:
+        stage.studio.check()
+        stage.acal.check()
+        try:
+            answered = players.step()
+        except httpx.HTTPError:
+            answered = 0  # Label Studio was busy; the task is served again.
+        if answered:
+            busy_at = time.monotonic()
+        else:
+            time.sleep(_REST_SECONDS)
+        status = campaign_status(stage.project)
+        if time.monotonic() - reported_at > _REPORT_SECONDS and _progress(status) != last_report:
+            reported_at, last_report = time.monotonic(), _progress(status)
+            tell(last_report)
+        if replay and time.monotonic() - busy_at > _LULL_SECONDS:
+            with suppress(BusyError):  # A long pass has the project; the lull goes on.
+                _stop_waiting(stage, status, tell)
+        if status.state == "finished" and not status.unmirrored and status.annotations != exported:
+            exported = status.annotations
+            tell(f"{_progress(status)}\nFinished. {status.reason}\nExported to {_export(stage)}")
+            if not stay:
+                return
+            last_report = _progress(status)
+            tell("The servers stay up until Ctrl-C. To go on, raise the budget and resume people.")
+
+
+def _progress(status: CampaignStatus) -> str:
+    if status.state == "finished" and status.unmirrored:
+        return f"Copying the last answers to the main project: {status.unmirrored:,} to go."
+    return (
+        f"Round {status.round}: {status.annotations:,} answers, {status.tasks.labelled:,} of "
+        f"{status.tasks.total:,} tasks labelled, model {status.model.version or 'not yet trained'}."
+    )
+
+
+def _stop_waiting(stage: Stage, status: CampaignStatus, tell: Callable[[str], None]) -> None:
+    """Once only visitors have work left, it goes to the simulated annotators."""
+    holders = [person for person in status.annotators if person.in_inbox or person.planned]
+    simulated = {account.email for account in stage.accounts.values()}
+    if status.state != "running" or any(person.email in simulated for person in holders):
+        return
+    joining = join_status(stage.project)
+    seen = [person.last_answer for person in holders if person.last_answer]
+    seen += [joiner.consented_at for joiner in joining.annotators] if joining else []
+    if any(now() - moment < _VISITOR_PATIENCE for moment in seen):
+        return
+    if stage.project.campaign().progress.expected_annotators:
+        close_joining(stage.project)
+        tell("Nobody has taken the free seat, so the join link is closed.")
+    for person in holders:
+        pause_annotators(stage.project, [person.email])
+        tell(f"Only {person.email} has work left, so that seat is paused and the others finish it.")
+
+
+def _export(stage: Stage) -> Path:
+    path = stage.project.installation.home / "annotations.csv"
+    # These accounts are nobody's own, and their names say whose labels they replay.
+    export(complete_annotations(stage.project), path, identify=True)
+    return path

@@ -4,13 +4,12 @@ import json
 import logging
 import time
 
-from acal.campaign.loop.sealing import seal_text, unseal_text
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError, UnavailableError
-from acal.store.entries import Entries, Entry, news
-from acal.store.merging import merge
+from acal.labelstudio.kept_texts import seal_text, unseal_text
 from acal.store.recovery import Repair
-from acal.store.register_file import REGISTER_FILE
+from acal.store.register import Entries, Entry, news
+from acal.store.register_copies import REGISTER_FILE, merge
 from acal.store.store import Store
 
 _log = logging.getLogger(__name__)
@@ -31,7 +30,7 @@ def exchange_register(studio: Studio, store: Store) -> None:
     recovery, uid = store.recovery, store.project.uid
     head = recovery.register.head()
     try:
-        sealed = studio.vault.read(_name(uid)) or ""
+        sealed = studio.kept_texts.read(_name(uid)) or ""
         theirs = _entries(unseal_text(sealed, studio.token, uid))
         merge(store, theirs)
         own = recovery.register.entries()
@@ -46,7 +45,7 @@ def exchange_register(studio: Studio, store: Store) -> None:
         elif news(theirs, own):
             text = json.dumps([[*place, *entry] for place, entry in own.items()])
             try:
-                studio.vault.write(_name(uid), seal_text(text, studio.token, uid))
+                studio.kept_texts.write(_name(uid), seal_text(text, studio.token, uid))
             except UnavailableError as error:
                 # A busy SQLite fails it now and then, and routing must go on.
                 _log.warning("%s A later pass tries again.", error)

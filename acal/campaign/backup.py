@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acal.campaign.loop.cycle import mirror, sync
-from acal.campaign.loop.sync.register import exchange_register
+from acal.campaign.register import exchange_register
 from acal.campaign.workspace.kept_copies import BEFORE_RESTORE, DAMAGED
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.files import replacing, scratch_folder
 from acal.store.database import SCRATCH, SQLITE_FILE, DamagedError, Database
-from acal.store.merging import merge
 from acal.store.recovery import Repair
+from acal.store.register_copies import merge
 from acal.store.rows import now
 
 _FORMAT = 1
