@@ -6,6 +6,7 @@ from enum import StrEnum
 from sqlalchemy import BigInteger, Select, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from acal.errors import Note
 from acal.store.queries import Queries
 from acal.store.register import Register
 from acal.store.rows import Row, now, owned_by
@@ -39,7 +40,7 @@ class Notice(Row):
     __tablename__ = "notices"
     project_id: Mapped[int] = mapped_column(owned_by("projects.id"), primary_key=True)
     topic: Mapped[str] = mapped_column(primary_key=True)
-    text: Mapped[str]
+    text: Mapped[Note]
     at: Mapped[datetime]
 
 
@@ -71,14 +72,15 @@ class Recovery(Queries):
     def complete(self, *repairs: Repair) -> None:
         self.state.due = [repair for repair in self.state.due if repair not in repairs]
 
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Note]:
         """Those of the last two weeks, the oldest first."""
         recent = self._notices().where(Notice.at > now() - _SHOWN_FOR)
         return [notice.text for notice in self._all(recent)]
 
     def notify(self, topic: str, text: str) -> None:
         """It replaces an earlier notice on the topic."""
-        self._session.merge(Notice(project_id=self._project_id, topic=topic, text=text, at=now()))
+        notice = Notice(project_id=self._project_id, topic=topic, text=Note(text), at=now())
+        self._session.merge(notice)
 
     def withdraw_notice(self, topic: str) -> None:
         for notice in self._all(self._notices().filter_by(topic=topic)):
@@ -86,7 +88,7 @@ class Recovery(Queries):
 
     def erase_from_notices(self, email: str) -> None:
         for notice in self._all(self._notices()):
-            notice.text = notice.text.replace(email, "(erased)")
+            notice.text = Note(notice.text.cause.replace(email, "(erased)"), *notice.text.fixes)
 
     def _notices(self) -> Select[Notice]:
         return select(Notice).filter_by(project_id=self._project_id).order_by(Notice.at)

@@ -8,6 +8,8 @@ from typing import Any, ClassVar, TypeVar
 from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase
 
+from acal.errors import Note
+
 State = TypeVar("State", bound=Enum)
 
 
@@ -28,6 +30,19 @@ class UtcTime(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class StoredNote(TypeDecorator[Note]):
+    """A note with its fixes. Plain text is a note that has none."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return None if value is None else Note(value).dumps()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Note | None:
+        return None if value is None else Note.loads(value)
+
+
 class Row(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
@@ -39,6 +54,7 @@ class Row(DeclarativeBase):
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
         str: Text,
+        Note: StoredNote,
         datetime: UtcTime,
         dict[str, Any]: JSON(none_as_null=True),
         dict[str, str]: JSON(none_as_null=True),

@@ -9,7 +9,7 @@ from sqlalchemy import create_engine
 
 from acal.campaign.results import campaign_annotations
 from acal.campaign.workspace.workspace import Workspace
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do, Note
 from acal.store.annotators import Status
 from acal.store.database import BusyError, Database
 from acal.store.projects import Project
@@ -97,3 +97,18 @@ def test_a_lock_has_one_holder(tmp_path):
         pass
     with second.lock("project-1"), first.lock("project-2"):
         pass
+
+
+def test_a_stored_note_keeps_its_fixes_and_loses_an_erased_email(tmp_path):
+    database, fix = Database(tmp_path), Do("Restore them", Action.RESTORE_TASKS)
+    add_project(database, 1)
+    with database.store(1) as store:
+        store.recovery.notify("typed", Note("The tasks of zoë@example.com are gone.", fix))
+        store.recovery.notify("plain", "As an earlier release wrote it.")
+    with database.store(1) as store:
+        store.recovery.erase_from_notices("zoë@example.com")
+    with database.store(1) as store:
+        assert [(note.cause, note.fixes) for note in store.recovery.notices()] == [
+            ("The tasks of (erased) are gone.", (fix,)),
+            ("As an earlier release wrote it.", ()),
+        ]
