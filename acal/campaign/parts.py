@@ -11,10 +11,10 @@ from acal.campaign.workspace.project import AttachedProject
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Consent, Part, PartState, Reason
 from acal.store.links import Standing
+from acal.store.pay import PaidWork
 from acal.store.projects import PilotState
 from acal.store.rows import now
 from acal.store.store import Store
-from acal.store.work import PaidWork
 
 State = Literal[
     "working", "waiting", "rested", "paused", "stopped", "removed", "returned", "ended", "done"

@@ -16,10 +16,9 @@ from acal.errors import AcalError
 from acal.formats.spreadsheet import protect
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Part, Reason
-from acal.store.pay import Payment, PayoutKind
+from acal.store.pay import LONGEST_MINUTES, PaidWork, Payment, PayoutKind
 from acal.store.rows import now
 from acal.store.store import Store
-from acal.store.work import LONGEST_MINUTES, PaidWork
 from acal.web.report.numbers import count
 
 _NOBODYS = (Status.IMPORTER, Status.ERASING)

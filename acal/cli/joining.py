@@ -14,6 +14,7 @@ from acal.errors import AcalError
 if TYPE_CHECKING:
     from acal.campaign.pay import Listing
 
+
 app = typer.Typer(
     no_args_is_help=True, help="Let people join by one link.\n\nExample: acal join open terms.toml"
 )
@@ -176,3 +177,66 @@ def checks(
         say("There are no attention checks any more.")
         return
     say(f"Saved {count(saved, 'check')}. {describe_checks(attached)}")
+
+
+def pay(
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="DAY", help="The first day, in local time.")
+    ] = None,
+    last: Annotated[str | None, typer.Option("--to", metavar="DAY", help="The last day.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "--output", "-o", help="A CSV file to write.")
+    ] = None,
+    owed: Annotated[
+        bool, typer.Option("--owed", help="Print `email,amount` for those whom you pay directly.")
+    ] = False,
+    paid: Annotated[
+        str | None, typer.Option("--paid", metavar="PAYOUT", help="Record that you have paid it.")
+    ] = None,
+    payout: Annotated[
+        str | None, typer.Option("--payout", metavar="PAYOUT", help="Print an earlier one again.")
+    ] = None,
+    json: JsonFlag = False,
+    project: ProjectOption = None,
+) -> None:
+    """Show each person's answers, hours and pay, or record a payout.
+
+    Example: acal pay --from 2026-03-01 --to 2026-03-14 -o pay.csv
+    """
+    from acal.campaign.pay import list_again, list_payout, record_payout
+    from acal.store.pay import PayoutKind
+
+    if sum((owed, paid is not None, payout is not None, bool(first or last or out or json))) > 1:
+        raise AcalError("Give --owed, --paid or --payout by itself.")
+    if paid is not None:
+        say(record_payout(attached_project(project), paid))
+    elif payout is not None:
+        print_listing(list_again(attached_project(project), payout), "")
+    elif owed:
+        listing = list_payout(synced_project(project), PayoutKind.TEAM)
+        print_listing(listing, "Nobody is owed anything.")
+    else:
+        _show_pay(project, first, last, out, json)
+
+
+def _show_pay(
+    project: int | None, first: str | None, last: str | None, out: Path | None, json: bool
+) -> None:
+    from acal.analysis.breakdown import records
+    from acal.campaign.pay import pay_table, read_day
+    from acal.files import replacing
+    from acal.formats.spreadsheet import write_csv
+
+    days = read_day(first), read_day(last)
+    attached = synced_project(project)
+    with attached.store() as store:
+        table = pay_table(store, attached.settings, *days)
+    if out:
+        with replacing(out) as scratch:
+            write_csv(table, scratch)
+        note(f"Wrote {out}.")
+    if json:
+        print_json(records(table))
+    elif not out:
+        header = [name.replace("_", " ").capitalize() for name in table.columns]
+        print_table(header, table.round(2).itertuples(index=False))

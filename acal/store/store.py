@@ -18,13 +18,12 @@ from acal.store.inboxes import Copies, Inboxes
 from acal.store.joining import Joining, Parts
 from acal.store.judges import StoredJudges
 from acal.store.links import Links
-from acal.store.pay import Payments
+from acal.store.pay import Payments, Work
 from acal.store.predictions import SharedPredictions
 from acal.store.projects import Configs, Project
 from acal.store.recovery import Recovery
 from acal.store.rows import PoolRevised, Revised
 from acal.store.tasks import Tasks
-from acal.store.work import Work
 
 
 class Store:

@@ -12,11 +12,11 @@ from acal.campaign import checks, parts
 from acal.errors import AcalError
 from acal.store.joining import PartState
 from acal.store.links import Standing
+from acal.web.gateway.call import Call, ForbiddenError, Inbox
+from acal.web.gateway.rules import respond
 from acal.web.gateway.state import Gateway
-from acal.web.gateway.stream.bodies import Submission
-from acal.web.gateway.stream.call import Call, Inbox, RefusedError
+from acal.web.gateway.stream.bodies import SentAnswer
 from acal.web.gateway.stream.reading import GO_TO
-from acal.web.gateway.stream.rules import respond
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ async def labelling(request: Request) -> Response:
     observer = _Observer(gateway, standing)
     try:
         return await respond(Call(request, inbox, gateway.studio, observer, gateway.seen(standing)))
-    except RefusedError as refused:
+    except ForbiddenError as refused:
         return _refusal(request, 403, refused.go_to)
 
 
@@ -65,7 +65,7 @@ class _Observer:
             # Ahead of its turn and apart from this request, so that no delay gives it away.
             placing[standing.annotator_id] = asyncio.create_task(self._place_check())
 
-    async def answering(self, task: int, submission: Submission) -> None:
+    async def answering(self, task: int, submission: SentAnswer) -> None:
         part = self.standing.part
         if task in self.standing.waiting:
             if part and part.state == PartState.JOINED and not submission.was_cancelled:

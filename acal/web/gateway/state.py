@@ -16,8 +16,8 @@ from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.store.links import Standing
+from acal.web.gateway.call import Seen
 from acal.web.gateway.guards import RateLimits
-from acal.web.gateway.stream.call import Seen
 from acal.web.gateway.upstream import Credentials, Upstream
 
 _EXHAUSTED_SECONDS = 60

@@ -18,9 +18,8 @@ from acal.campaign.pay import (
 from acal.campaign.seats import stored_terms
 from acal.errors import AcalError
 from acal.formats.spreadsheet import write_csv
-from acal.store.pay import PayoutKind
+from acal.store.pay import LONGEST_MINUTES, PayoutKind
 from acal.store.rows import now
-from acal.store.work import LONGEST_MINUTES
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()

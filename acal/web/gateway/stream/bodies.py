@@ -32,7 +32,7 @@ class _Part(_Strict):
     meta: dict[str, Any] | None = None
 
 
-class Submission(BaseModel, strict=True):
+class SentAnswer(BaseModel, strict=True):
     """An answer, a skip or a draft."""
 
     result: list[dict[str, Any]]
@@ -57,9 +57,9 @@ def read_json(content: bytes) -> dict[str, Any]:
     return body
 
 
-def submission(body: dict[str, Any]) -> Submission:
+def submission(body: dict[str, Any]) -> SentAnswer:
     try:
-        sent = Submission.model_validate(body)
+        sent = SentAnswer.model_validate(body)
         for part in sent.result:
             # acal's own marks stand there, such as that of a final label.
             if _Part.model_validate(part).meta:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from acal.errors import AcalError
-from acal.web.gateway.stream import ownership, shown
-from acal.web.gateway.stream.call import Call, RefusedError
+from acal.web.gateway import ownership
+from acal.web.gateway.call import Call, ForbiddenError
+from acal.web.gateway.stream import shown
 from acal.web.gateway.upstream import Json
 
 GO_TO = "x-acal-go-to"
@@ -69,10 +70,10 @@ async def task(call: Call) -> Response:
     task_id = call.ids["task"]
     record = await call.read(f"/api/tasks/{task_id}/")
     if record is None or record["project"] != call.inbox.id:
-        raise RefusedError(ownership.TAKEN_BACK)
+        raise ForbiddenError(ownership.TAKEN_BACK)
     if task_id not in call.inbox.waiting and not await ownership.own_answer(call, task_id):
         if any(map(ownership.is_marker, record["annotations"])):
-            raise RefusedError(ownership.TAKEN_BACK)
+            raise ForbiddenError(ownership.TAKEN_BACK)
         await ownership.require_late_answer(call, task_id)
     return JSONResponse(shown.task(call, record))
 
@@ -80,7 +81,7 @@ async def task(call: Call) -> Response:
 async def next_task(call: Call) -> Response:
     # The same route deletes tasks and annotations, under other ids.
     if call.request.query_params.getlist("id") != ["next_task"]:
-        raise RefusedError
+        raise ForbiddenError
     inbox, record = call.inbox, None
     if inbox.due_check is not None:
         record = await _first_of(call, [inbox.due_check])

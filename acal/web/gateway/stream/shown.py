@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterable
 
-from acal.web.gateway.stream import files
-from acal.web.gateway.stream.call import Call
-from acal.web.gateway.stream.ownership import is_own_answer
+from acal.web.gateway import files
+from acal.web.gateway.call import Call
+from acal.web.gateway.ownership import is_own_answer
 from acal.web.gateway.upstream import Json
 
 _PROJECT = (

@@ -4,9 +4,10 @@ import uuid
 
 from starlette.responses import JSONResponse, Response
 
-from acal.web.gateway.stream import ownership, shown
-from acal.web.gateway.stream.bodies import Submission, submission
-from acal.web.gateway.stream.call import Call, RefusedError
+from acal.web.gateway import ownership
+from acal.web.gateway.call import Call, ForbiddenError
+from acal.web.gateway.stream import shown
+from acal.web.gateway.stream.bodies import SentAnswer, submission
 from acal.web.gateway.upstream import Json
 
 _NAMESPACE = uuid.UUID("7c1f3b52-9a0e-4d7b-8b64-2f0d5c9e1a37")
@@ -31,7 +32,7 @@ async def submit(call: Call) -> Response:
         current = await call.studio.read(f"/api/tasks/{task}/")
         own = (a for a in current["annotations"] if ownership.is_own_answer(call, a))
         if (earlier := next(own, None)) is None:
-            raise RefusedError(ownership.TAKEN_BACK)
+            raise ForbiddenError(ownership.TAKEN_BACK)
         return await _repeat(call, earlier, sent)
     call.seen.drafts.discard(body["draft_id"])
     if not sent.was_cancelled:
@@ -50,7 +51,7 @@ async def cancel_skip(call: Call) -> Response:
     path = f"/api/annotations/{call.ids['annotation']}/"
     skip = await ownership.annotation_record(call, call.ids["annotation"])
     if not skip["was_cancelled"]:
-        raise RefusedError
+        raise ForbiddenError
     await ownership.require_late_answer(call, skip["task"])
     await call.studio.call("DELETE", path, also=404)
     call.observer.changed()
@@ -70,7 +71,7 @@ async def change_draft(call: Call) -> Response:
     body = {"annotation": None} if detaching else _draft_fields(call)
     _, record = await call.studio.call("PATCH", f"/api/drafts/{call.ids['draft']}/", body, also=404)
     if record is None:
-        raise RefusedError
+        raise ForbiddenError
     return JSONResponse(shown.draft(call, record))
 
 
@@ -80,13 +81,13 @@ async def delete_draft(call: Call) -> Response:
     return Response(status_code=204)
 
 
-async def _repeat(call: Call, earlier: Json, sent: Submission) -> Response:
+async def _repeat(call: Call, earlier: Json, sent: SentAnswer) -> Response:
     if sent.result == earlier["result"] and not earlier["was_cancelled"]:
         return JSONResponse(shown.answer(call, earlier))
     return await _replace(call, earlier, sent)
 
 
-async def _replace(call: Call, earlier: Json, sent: Submission) -> Response:
+async def _replace(call: Call, earlier: Json, sent: SentAnswer) -> Response:
     # Skip on an earlier task only moves on. An answer is paid work, and it stays.
     if sent.was_cancelled:
         return JSONResponse(shown.answer(call, earlier))
@@ -100,11 +101,11 @@ async def _replace(call: Call, earlier: Json, sent: Submission) -> Response:
     return JSONResponse(shown.answer(call, record))
 
 
-def _hold_time(call: Call, task: int, sent: Submission, stored: float) -> None:
+def _hold_time(call: Call, task: int, sent: SentAnswer, stored: float) -> None:
     sent.lead_time = call.seen.stopwatch.believed(task, sent.seconds, stored)
 
 
-def _fields(sent: Submission) -> Json:
+def _fields(sent: SentAnswer) -> Json:
     return {"result": sent.result, "lead_time": sent.seconds, "was_cancelled": sent.was_cancelled}
 
 

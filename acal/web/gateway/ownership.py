@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from acal.campaign.loop import marks
-from acal.web.gateway.stream.call import Call, RefusedError
+from acal.web.gateway.call import Call, ForbiddenError
 from acal.web.gateway.upstream import Json
 
 TAKEN_BACK = "/?note=taken-back"
@@ -22,10 +22,10 @@ async def require_own_ids(call: Call) -> None:
     """Refuse unless every id in the path, the query and the body is the annotator's."""
     named = list(_named(call))
     if len(named) > _MOST_IDS:
-        raise RefusedError
+        raise ForbiddenError
     for name, value in named:
         if not (_ID.fullmatch(str(value)) and await _OWNS[name](call, int(str(value)))):
-            raise RefusedError
+            raise ForbiddenError
 
 
 def is_own_answer(call: Call, annotation: Json) -> bool:
@@ -65,7 +65,7 @@ async def require_late_answer(call: Call, task: int) -> None:
     """
     lately = [entry["taskId"] for entry in (await history(call))[-LATELY_SHOWN:]]
     if task not in lately or not call.inbox.under_quota:
-        raise RefusedError(TAKEN_BACK)
+        raise ForbiddenError(TAKEN_BACK)
 
 
 async def _project(call: Call, project: int) -> bool:

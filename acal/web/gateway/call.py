@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from starlette.requests import Request
 
-from acal.web.gateway.stream.bodies import Submission
+from acal.web.gateway.stream.bodies import SentAnswer
 from acal.web.gateway.upstream import Json, Upstream
 
 _LEEWAY_SECONDS = 600
@@ -17,7 +17,7 @@ Reference = tuple[str, str]
 """A file in Label Studio: its decoded path, and the decoded query parameter that names it."""
 
 
-class RefusedError(Exception):
+class ForbiddenError(Exception):
     """The request goes no further. `go_to` is a page that explains it to the annotator."""
 
     def __init__(self, go_to: str | None = None) -> None:
@@ -44,7 +44,7 @@ class Observer(Protocol):
 
     async def served(self, task: int) -> None: ...
 
-    async def answering(self, task: int, submission: Submission) -> None:
+    async def answering(self, task: int, submission: SentAnswer) -> None:
         """Called before Label Studio has the answer."""
 
     def changed(self, *, is_new: bool = False) -> None:

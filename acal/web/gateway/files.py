@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, quote, unquote, urlencode
 import httpx
 from starlette.responses import Response, StreamingResponse
 
-from acal.web.gateway.stream.call import Call, Reference, RefusedError
+from acal.web.gateway.call import Call, ForbiddenError, Reference
 
 MEDIA = (
     r"/data/upload/[^?]+|/data/local-files/?|/storage-data/uploaded/?"
@@ -61,7 +61,7 @@ async def media(call: Call) -> Response:
         await _list_files(call)
     path, name = reference
     if reference not in call.seen.files or ".." in path.split("/"):
-        raise RefusedError
+        raise ForbiddenError
     query = f"/?{urlencode({_parameter(path): name})}" if name else ""
     response = await call.studio.fetch("GET", quote(path) + query, _asked(call), stream=True)
     return await _streamed(response, "private, no-cache")

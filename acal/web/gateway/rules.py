@@ -10,9 +10,10 @@ from collections.abc import Awaitable, Callable
 
 from starlette.responses import JSONResponse, Response
 
-from acal.web.gateway.stream import files, ownership, reading, writing
+from acal.web.gateway import files, ownership
+from acal.web.gateway.call import Call, ForbiddenError
+from acal.web.gateway.stream import reading, writing
 from acal.web.gateway.stream.bodies import read_json
-from acal.web.gateway.stream.call import Call, RefusedError
 
 Handler = Callable[[Call], Awaitable[Response]]
 
@@ -77,7 +78,7 @@ def find_rule(method: str, raw_path: bytes) -> tuple[Handler, dict[str, int]] | 
 async def respond(call: Call) -> Response:
     rule = find_rule(call.request.method, call.request.scope["raw_path"])
     if rule is None:
-        raise RefusedError
+        raise ForbiddenError
     handler, call.ids = rule
     call.body = read_json(await call.request.body())
     await ownership.require_own_ids(call)
