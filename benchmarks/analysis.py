@@ -14,17 +14,16 @@ import pandas as pd
 
 import acal
 from acal.analysis.breakdown import by_item
+from acal.analysis.camp_model import split_team
 from acal.analysis.coefficients import krippendorff_alpha
-from acal.analysis.distributions import js_divergence, soft_labels
-from acal.analysis.estimates import Estimator
+from acal.analysis.estimates import Estimator, contested_first
 from acal.analysis.precision import measure_precision
-from acal.analysis.splitting import split_team
 from acal.data.annotations import Annotations, Indices, Votes
+from acal.data.distributions import js_divergence, soft_labels
 from acal.model.perspective import Posterior, fit_perspectives
 from acal.model.spec import ModelSpec
 from acal.routing.simulation.experiment import DEFAULT, Protocol, Subset
 from acal.routing.simulation.replay import rounds
-from acal.web.report.selections import contested_first
 from benchmarks.replays import Bench, run_tables
 from benchmarks.tables import hardware, publish, table
 from tests.analysis.teams import Team

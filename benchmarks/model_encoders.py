@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from acal.analysis.distributions import js_divergence, soft_labels
 from acal.data.annotations import Annotations, Floats, Indices, Mask
+from acal.data.distributions import js_divergence, soft_labels
 from acal.formats.reader import read
 from acal.model.embeddings import Embedder
 from acal.model.language import in_english

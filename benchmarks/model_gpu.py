@@ -19,8 +19,8 @@ import torch
 import transformers as t
 from PIL import Image
 
-from acal.analysis.distributions import js_divergence
 from acal.data.annotations import Floats, Text, Votes
+from acal.data.distributions import js_divergence
 from acal.data.fields import MediaField, TextField
 from acal.data.questions import Question
 from acal.model.embeddings import Embedder

@@ -24,8 +24,8 @@ import transformers
 from sentence_transformers import SentenceTransformer
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from acal.analysis.distributions import js_divergence, soft_labels
 from acal.data.annotations import Annotations, Floats, Vectors
+from acal.data.distributions import js_divergence, soft_labels
 from acal.model.embeddings import Embedder
 from acal.model.encoders.network import TOKENS_PER_FIELD, Network
 from acal.model.hub import loading, locate

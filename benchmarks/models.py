@@ -9,9 +9,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from acal.analysis.distributions import js_divergence, soft_labels
 from acal.analysis.evaluation import evaluate_votes
 from acal.data.annotations import Annotations, Floats, Mask, Vectors
+from acal.data.distributions import js_divergence, soft_labels
 from acal.model.embeddings import Embedder
 from acal.model.spec import ModelSpec
 from acal.model.training import Model, train

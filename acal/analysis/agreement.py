@@ -11,9 +11,16 @@ import pandas as pd
 from acal.analysis import breakdown, coefficients, distances
 from acal.analysis.figure import Figure
 from acal.analysis.groups import GroupAgreement, compare_groups
-from acal.analysis.pairs import ENOUGH_SHARED, AnnotatorPairs, compare_pairs
-from acal.analysis.samples import Sample, Version, headline_rows, measure_headline
-from acal.analysis.win_rates import WinRates, find_contests, win_rates
+from acal.analysis.pairs import (
+    ENOUGH_SHARED,
+    AnnotatorPairs,
+    compare_pairs,
+    pair_heat_map,
+    shared_by,
+)
+from acal.analysis.samples import Instructions, Sample, headline_rows, measure_headline
+from acal.analysis.tables import records
+from acal.analysis.win_rates import WinRates, find_comparisons, win_rates
 from acal.data.annotations import Annotations, Indices, Mask, Votes
 from acal.data.questions import Question
 
@@ -66,7 +73,7 @@ class Agreement:
     all: Agreement | None = field(default=None, repr=False)
     win_rates: WinRates | None = field(default=None, repr=False)
     """For a preference between two systems that the items name. It covers every version."""
-    instructions: Version | None = None
+    instructions: Instructions | None = None
     versions: tuple[Agreement, ...] = field(default=(), repr=False)
 
     @property
@@ -105,12 +112,12 @@ class Agreement:
         """Everything, as JSON."""
         return self.summary() | {
             "heat_map": self.heat_map.tolist(),
-            "by_label": breakdown.records(self.by_label),
+            "by_label": records(self.by_label),
             "groups": [group.to_dict() for group in self.groups],
-            "by_annotator": breakdown.records(self.by_annotator),
+            "by_annotator": records(self.by_annotator),
             "pair_count": self.pair_count,
-            "pairs": breakdown.records(self.pairs),
-            "by_item": breakdown.records(self.by_item),
+            "pairs": records(self.pairs),
+            "by_item": records(self.by_item),
             "all": self.all.to_dict() if self.all else None,
         }
 
@@ -129,7 +136,7 @@ def measure_agreement(
     the rest. `pair` keeps only the items that those two annotators share. `camps`, by annotator
     id, is one more grouping for win rates.
     """
-    votes, contests = annotations.votes(question), find_contests(annotations, question)
+    votes, contests = annotations.votes(question), find_comparisons(annotations, question)
     rows, attributes = annotations.rows(question), annotations.annotators
 
     def measure(own: Mask, sample: Sample) -> Agreement:
@@ -145,15 +152,6 @@ def measure_agreement(
         return replace(found, win_rates=rates)
     sampled = win_rates(shared_by(votes.select(random), pair), contests, groupings)
     return replace(found, win_rates=sampled, all=replace(found.all, win_rates=rates))
-
-
-def shared_by(votes: Votes, pair: tuple[str, str] | None) -> Votes:
-    if not pair:
-        return votes
-    votes = votes.select(
-        np.isin(votes.annotator, breakdown.locate_pair(votes.annotator_ids, *pair))
-    )
-    return votes.select(np.bincount(votes.item)[votes.item] == 2)
 
 
 def _measure(
@@ -185,7 +183,7 @@ def _measure(
         weighted=weighted,
         pair=pair,
         pair_count=pairs.count,
-        heat_map=breakdown.pair_heat_map(votes, *pair) if pair else breakdown.heat_map(counts),
+        heat_map=pair_heat_map(votes, *pair) if pair else breakdown.heat_map(counts),
         pairs=pairs.table,
         by_label=breakdown.by_label(votes.question.labels, counts),
         by_item=by_item,

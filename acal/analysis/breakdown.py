@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from acal.analysis.coefficients import with_answers
-from acal.analysis.distributions import entropy, soft_labels
 from acal.data.annotations import Floats, Indices, Votes
-from acal.errors import AcalError
+from acal.data.distributions import entropy, soft_labels
 
 
 def heat_map(counts: Floats) -> Indices:
@@ -20,27 +17,6 @@ def heat_map(counts: Floats) -> Indices:
     """
     pairs: Indices = (counts.T @ counts - np.diag(counts.sum(axis=0))).astype(np.int64)
     return pairs
-
-
-def pair_heat_map(votes: Votes, first: str, second: str) -> Indices:
-    """How often `first` chose the row's label where `second` chose the column's."""
-    labels = len(votes.question.labels)
-    answers = np.full((2, len(votes.item_ids)), -1)
-    for row, position in zip(answers, locate_pair(votes.annotator_ids, first, second), strict=True):
-        own = votes.annotator == position
-        row[votes.item[own]] = votes.label[own]
-    one, other = answers[:, (answers >= 0).all(axis=0)]
-    return np.bincount(one * labels + other, minlength=labels**2).reshape(labels, labels)
-
-
-def locate_pair(known: tuple[str, ...], first: str, second: str) -> tuple[int, int]:
-    for name in (first, second):
-        if name not in known:
-            some = ", ".join(known[:10]) + (", ..." if len(known) > 10 else "")
-            raise AcalError(f"There is no annotator {name!r}. Choose two of: {some}")
-    if first == second:
-        raise AcalError(f"A pair needs two different annotators, but {first!r} was named twice.")
-    return known.index(first), known.index(second)
 
 
 def by_label(labels: tuple[str, ...], counts: Floats) -> pd.DataFrame:
@@ -110,15 +86,6 @@ def by_annotator(votes: Votes, counts: Floats) -> pd.DataFrame:
     )
     table = table[table["answers"] > 0]
     return table.sort_values("answers", ascending=False, kind="stable", ignore_index=True)
-
-
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """A table's rows as JSON holds them, with None for what is undefined."""
-    columns = [
-        [None if value != value else value for value in table[name].tolist()] for name in table
-    ]
-    names = [str(name) for name in table]
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _ratio(part: Floats | Indices, whole: Floats | Indices) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import chain
 from string import ascii_uppercase
 from typing import Any, Literal
 
@@ -10,23 +11,23 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis import distances
-from acal.analysis.alignment import Alignment, alignments
-from acal.analysis.breakdown import records
-from acal.analysis.coefficients import krippendorff_alpha
-from acal.analysis.distributions import soft_labels
-from acal.analysis.figure import Figure
-from acal.analysis.positions import answer_features
-from acal.analysis.splitting import (
+from acal.analysis.camp_model import (
     FEWEST_ANNOTATORS,
     FEWEST_ANSWERS,
     SURE_ANSWERS,
-    Split,
+    Division,
+    answer_features,
     split_team,
 )
+from acal.analysis.coefficients import krippendorff_alpha
+from acal.analysis.figure import Figure
+from acal.analysis.groups import MOST_GROUPS, attribute_groups
+from acal.analysis.tables import records
 from acal.data.annotations import Annotations, Floats, Indices, Votes
+from acal.data.distributions import soft_labels
 from acal.data.questions import Question
 
-Finding = Literal["camps", "degree", "alike", "too little data"]
+CampsFound = Literal["camps", "degree", "alike", "too little data"]
 
 SPLITTING_ITEMS = 20
 MARKED_HABIT = 0.05
@@ -76,12 +77,28 @@ class SplittingItem:
     """Each camp's answers, by label."""
 
 
+@dataclass(frozen=True)
+class Alignment:
+    attribute: str
+    cramers_v: float
+    """0 when the attribute says nothing of a person's camp, and 1 when it settles it."""
+    p_value: float
+    """How often shuffled camps line up as well."""
+    lines_up: bool
+    """Whether that is beyond chance, allowing for the number of attributes tried."""
+    groups: dict[str, dict[str, int]]
+    """Annotators by the attribute's value and camp."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
 @dataclass(frozen=True, eq=False)
 class Camps:
     """A team with no camps is one camp, which holds everyone."""
 
     question: Question
-    finding: Finding
+    finding: CampsFound
     camps: tuple[Camp, ...]
     """The largest first."""
     unplaced: dict[str, str]
@@ -159,7 +176,7 @@ def find_camps(annotations: Annotations, question: str | None = None) -> Camps:
     )
 
 
-def _finding(split: Split, placed: int) -> Finding:
+def _finding(split: Division, placed: int) -> CampsFound:
     if split.camps > 1:
         return "camps"
     if placed < FEWEST_ANNOTATORS:
@@ -167,13 +184,13 @@ def _finding(split: Split, placed: int) -> Finding:
     return "degree" if split.differs else "alike"
 
 
-def _reason(split: Split, annotator: int) -> str:
+def _reason(split: Division, annotator: int) -> str:
     if split.blind[annotator]:
         return "Their answers hardly depend on the item, so they show no point of view."
     return f"They share fewer than {FEWEST_ANSWERS} items with others."
 
 
-def _cautions(split: Split, placed: int) -> tuple[str, ...]:
+def _cautions(split: Division, placed: int) -> tuple[str, ...]:
     if placed < FEWEST_ANNOTATORS:
         return (
             f"Camps take {FEWEST_ANNOTATORS} annotators with {FEWEST_ANSWERS} or more answers each "
@@ -209,7 +226,7 @@ def _camp(
 
 
 def _splitting(
-    annotations: Annotations, votes: Votes, split: Split, counts: Indices
+    annotations: Annotations, votes: Votes, split: Division, counts: Indices
 ) -> tuple[SplittingItem, ...]:
     """Items by their sum of squares between camps, which weighs a gap by the answers behind it."""
     by_label = np.zeros((len(votes.question.labels), (features := answer_features(votes)).shape[1]))
@@ -236,3 +253,48 @@ def _gap(counts: Indices, question: Question) -> float:
         return float(np.abs(shares[:, None] - shares).sum(axis=2).max() / 2)
     places = distances.positions(question)
     return float(np.ptp(shares @ places) / np.ptp(places))
+
+
+SHUFFLES = 1999
+
+
+RISK = 0.05
+
+
+def alignments(camp: pd.Categorical[str], attributes: pd.DataFrame) -> tuple[Alignment, ...]:
+    """One for each attribute that forms groups, the closest first. Rows are annotators."""
+    tables = {}
+    for attribute in attributes:
+        group = pd.Series(attribute_groups(attributes[attribute]))[camp.codes >= 0]
+        sizes = group.value_counts()
+        kept = group[group.isin(sizes.index[:MOST_GROUPS])].cat.remove_unused_categories()
+        if (sizes > 1).sum() > 1 and len(set(camp.codes[kept.index])) > 1:
+            tables[str(attribute)] = kept
+    found = (
+        _alignment(name, pd.Categorical(group), camp[group.index.to_numpy()], RISK / len(tables))
+        for name, group in tables.items()
+    )
+    return tuple(sorted(found, key=lambda alignment: (alignment.p_value, -alignment.cramers_v)))
+
+
+def _alignment(
+    attribute: str, group: pd.Categorical[Any], camp: pd.Categorical[str], risk: float
+) -> Alignment:
+    rng, shape = np.random.default_rng(0), (len(group.categories), len(camp.categories))
+    orders = chain([camp.codes], (rng.permutation(camp.codes) for _ in range(SHUFFLES)))
+    cells = (np.ravel_multi_index((group.codes, codes), shape) for codes in orders)
+    tables = np.array([np.bincount(one, minlength=np.prod(shape)).reshape(shape) for one in cells])
+    values = _cramers_v(tables)
+    p_value = float((values >= values[0] - 1e-12).mean())
+    groups = {
+        str(name): dict(zip(camp.categories, row, strict=True))
+        for name, row in zip(group.categories, tables[0].tolist(), strict=True)
+    }
+    return Alignment(attribute, float(values[0]), p_value, p_value < risk, groups)
+
+
+def _cramers_v(tables: Indices) -> Floats:
+    tables = tables[:, :, tables[0].any(axis=0)]
+    margins = np.outer(tables[0].sum(axis=1), tables[0].sum(axis=0))
+    spread = (tables**2 / margins).sum(axis=(1, 2)) - 1
+    return np.asarray(np.sqrt(np.maximum(spread, 0) / (min(margins.shape) - 1)))

@@ -1,5 +1,7 @@
 """What the whole team, or one group, would say of each item, going by everyone's votes."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +10,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from acal.analysis import distances
 from acal.data.annotations import Judges, Votes
+from acal.data.distributions import entropy
 from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives, judge_sources
 
 
@@ -81,3 +85,23 @@ class Estimator:
             history=self.history,
             team=self.team,
         )
+
+
+def contested_first(estimator: Estimator) -> pd.DataFrame:
+    """The estimated shares of the items whose answers differ, the most contested first.
+
+    A few votes are a poor guide: one against one is often a task that most people agree on.
+    """
+    votes = estimator.votes
+    differ = (votes.item_counts() > 0).sum(axis=1) > 1
+    if not differ.any():
+        return pd.DataFrame(columns=list(votes.question.labels))
+    table: pd.DataFrame = estimator.shares()[differ]
+    shares = table.to_numpy()
+    if votes.question.scale == "nominal":
+        spread = entropy(shares)
+    else:
+        # Entropy cannot tell 1 against 2 from 1 against 5.
+        distance = distances.linear(distances.positions(votes.question))
+        spread = ((shares @ distance) * shares).sum(axis=1)
+    return table.iloc[np.argsort(-spread.round(6), kind="stable")]

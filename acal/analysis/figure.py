@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from acal.data.annotations import Floats
+from acal.numbers import decimal, percent
 
 Z = 1.959963984540054
 NO_OVERLAP = "No item has two or more answers."
@@ -73,3 +74,12 @@ def _student(degrees: int) -> float:
         (79 * Z**9 + 776 * Z**7 + 1482 * Z**5 - 1920 * Z**3 - 945 * Z) / 92160,
     )
     return float(sum(term / degrees**power for power, term in enumerate(terms)))
+
+
+def as_text(value: float | None, is_share: bool = False, places: int = 2) -> str:
+    return percent(value) if is_share else decimal(value, places)
+
+
+def interval(estimate: Figure, is_share: bool = False, places: int = 2) -> str:
+    """`0.21 to 0.75`, or nothing."""
+    return " to ".join(as_text(end, is_share, places) for end in estimate.ci or ())

@@ -10,9 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from acal.analysis.camp_model import FEWEST_ANNOTATORS, SURE_ANSWERS
 from acal.analysis.coefficients import krippendorff_alpha
-from acal.analysis.equal_overlap import EqualOverlap, Sample
-from acal.analysis.precision import FEWEST_SHARED_ITEMS, fit_quickly, has_overlap, points, voters
+from acal.analysis.figure import Z
+from acal.analysis.judges import FEWEST_ITEMS
+from acal.analysis.precision import (
+    FEWEST_SHARED_ITEMS,
+    AnsweredItems,
+    EqualOverlap,
+    fit_quickly,
+    has_overlap,
+    points,
+    voters,
+)
 from acal.data.annotations import Annotations, Votes
 from acal.data.questions import Question
 from acal.errors import AcalError
@@ -52,7 +62,7 @@ class Brief:
 
 
 @dataclass(frozen=True)
-class Option:
+class PlanOption:
     """Equal overlap with so many answers an item."""
 
     answers_per_item: int
@@ -67,17 +77,17 @@ class Option:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class OverlapPlan:
     question: Question
     brief: Brief
     """With `tasks`, `team` and, where they are known, `seconds` filled in."""
     based_on: int
     """So many answers."""
-    options: tuple[Option, ...] = field(repr=False)
+    options: tuple[PlanOption, ...] = field(repr=False)
     notes: tuple[str, ...]
 
     @property
-    def recommended(self) -> Option | None:
+    def recommended(self) -> PlanOption | None:
         """The cheapest option that is as precise as was asked."""
         return next((o for o in self.options if round(100 * o.margin) <= self.brief.margin), None)
 
@@ -124,7 +134,7 @@ class Plan:
         }
 
 
-def make_plan(annotations: Annotations, brief: Brief, question: str | None = None) -> Plan:
+def make_plan(annotations: Annotations, brief: Brief, question: str | None = None) -> OverlapPlan:
     votes = annotations.votes(question)
     if not has_overlap(votes):
         raise AcalError(
@@ -143,11 +153,11 @@ def make_plan(annotations: Annotations, brief: Brief, question: str | None = Non
     brief = replace(brief, tasks=tasks, team=size, seconds=seconds)
     # By the end, the model will have seen all the tasks, and not only these.
     model = replace(model, items=max(model.items, tasks))
-    sample = Sample.of(model, votes, SAMPLED_ITEMS, team=_team(votes, size))
+    sample = AnsweredItems.of(model, votes, SAMPLED_ITEMS, team=_team(votes, size))
     equal = EqualOverlap(sample, OVERLAPS[-1])
     overlaps = [*(overlap for overlap in OVERLAPS if overlap < equal.most), equal.most]
     options = tuple(_option(equal.at(overlap), overlap, tasks, brief) for overlap in overlaps)
-    return Plan(votes.question, brief, len(votes), options, _cautions(votes, size))
+    return OverlapPlan(votes.question, brief, len(votes), options, _cautions(votes, size))
 
 
 def _team(votes: Votes, size: int) -> list[str]:
@@ -164,7 +174,7 @@ def _seconds(rows: pd.DataFrame) -> float | None:
     return float(times.clip(upper=LONGEST_SECONDS).mean()) if len(times) else None
 
 
-def _option(sample: Sample, overlap: int, tasks: int, brief: Brief) -> Option:
+def _option(sample: AnsweredItems, overlap: int, tasks: int, brief: Brief) -> PlanOption:
     votes, answers = sample.votes, overlap * tasks
     alpha = krippendorff_alpha(votes.item_counts().astype(np.float64), votes.question)
     width = (alpha.ci[1] - alpha.ci[0]) * math.sqrt(alpha.n / tasks) if alpha.ci else None
@@ -175,7 +185,7 @@ def _option(sample: Sample, overlap: int, tasks: int, brief: Brief) -> Option:
         if rate is not None
     ]
     cost = sum(filter(None, parts)) if parts and None not in parts else None
-    return Option(overlap, answers, sample.margin(), sample.error(), width, hours, cost)
+    return PlanOption(overlap, answers, sample.margin(), sample.error(), width, hours, cost)
 
 
 def _cautions(votes: Votes, size: int) -> tuple[str, ...]:
@@ -192,3 +202,59 @@ def _cautions(votes: Votes, size: int) -> tuple[str, ...]:
             "team is taken to differ as much as they do."
         )
     return tuple(cautions)
+
+
+TYPICAL_ALPHA = 0.4
+
+
+YES_NO_PENALTY = 1.2
+"""Alpha varies so much more on a yes/no question than the intraclass correlation does."""
+
+
+WIDE_ALPHA_MARGIN = 0.1
+
+
+def alpha_margin(items: int, overlap: int) -> float:
+    """Half the width of alpha's 95% interval on a typical question, by Fisher's formula."""
+    if items < 2 or overlap < 2:
+        return math.inf
+    spread = (1 - TYPICAL_ALPHA) * (1 + (overlap - 1) * TYPICAL_ALPHA)
+    return Z * spread * math.sqrt(2 * YES_NO_PENALTY / (overlap * (overlap - 1) * (items - 1)))
+
+
+def budget_cautions(
+    *, tasks: int, answers: int, team: int, sample_tasks: int, sample_overlap: int
+) -> list[str]:
+    """Sentences on the figures that this campaign is too small for; none if it is large enough.
+
+    `answers` is the whole budget. A `team` of 0 is not known yet.
+    """
+    if not tasks:
+        return []
+    said = []
+    overlap = min(sample_overlap, team or sample_overlap)
+    margin = alpha_margin(sample_tasks, overlap)
+    if margin >= 0.5:
+        said.append("The random sample is too small to say how far people agree.")
+    elif margin > WIDE_ALPHA_MARGIN:
+        said.append(
+            f"The random sample of {sample_tasks:,} tasks will give agreement to about "
+            f"\N{PLUS-MINUS SIGN}{margin:.2f}: enough to tell low from high, but not to compare "
+            "two close figures."
+        )
+    if answers < 2 * tasks:
+        said.append(
+            f"With {answers:,} answers for {tasks:,} tasks, many tasks get one answer or none, "
+            "so they will not show how the team splits."
+        )
+    if team >= FEWEST_ANNOTATORS and answers < SURE_ANSWERS * team:
+        said.append(
+            f"Each person gives about {answers // team:,} answers. Camps of opinion may not show "
+            f"below {SURE_ANSWERS} a person."
+        )
+    if team > 1 and (each := sample_tasks * overlap // team) < FEWEST_ITEMS:
+        said.append(
+            f"Each person answers about {each:,} tasks of the random sample. Testing whether a "
+            f"model can replace them takes {FEWEST_ITEMS}."
+        )
+    return said

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from acal.analysis.equal_overlap import EqualOverlap, Sample
-from acal.data.annotations import Votes
-from acal.model.perspective import Perspectives, Sources, fit_perspectives
+from acal.data.annotations import Indices, Votes
+from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives
 
 Fit = Callable[[Votes], Perspectives]
 
@@ -30,7 +30,7 @@ LARGEST_RATIO = 4
 
 
 @dataclass(frozen=True)
-class Precision:
+class TeamPrecision:
     """The field names are keys of `acal status --json`."""
 
     items: int
@@ -87,7 +87,7 @@ def measure_precision(
     team: Sequence[str] | None = None,
     attributes: pd.DataFrame | None = None,
     history: Votes | None = None,
-) -> Precision | None:
+) -> TeamPrecision | None:
     """None while too few items have several answers. The team is by default those who voted.
 
     Routing picks the answers that the model thinks most of, so that model would flatter them.
@@ -102,7 +102,7 @@ def measure_precision(
     answered = np.random.default_rng(0).permutation(np.unique(votes.item))
     folds = np.array_split(answered, FOLDS)[: math.ceil(FOLDS * JUDGED_ITEMS / len(answered))]
     samples = [
-        Sample.of(
+        AnsweredItems.of(
             fit_quickly(votes.select(~held), fit),
             votes.select(held),
             SAMPLED_ITEMS // len(folds),
@@ -113,7 +113,7 @@ def measure_precision(
     error = fmean(sample.error() for sample in samples)
     overlap = fmean(sample.overlap for sample in samples)
     ratio = _overlap_needed(samples, error, math.ceil(LARGEST_RATIO * overlap)) / overlap
-    return Precision(
+    return TeamPrecision(
         items=len(answered),
         answers=len(votes),
         team=len(team),
@@ -124,10 +124,86 @@ def measure_precision(
     )
 
 
-def _overlap_needed(samples: Sequence[Sample], error: float, most: int) -> float:
+class AnsweredItems:
+    """Some items that have answers, with those answers and what else the model knows of them."""
+
+    def __init__(
+        self, model: Perspectives, votes: Votes, sources: Sources, team: Sequence[str]
+    ) -> None:
+        self.model, self.votes, self.sources, self.team = model, votes, sources, tuple(team)
+        self.posterior = Posterior(model, votes, sources, team=team)
+
+    @classmethod
+    def of(
+        cls,
+        model: Perspectives,
+        votes: Votes,
+        size: int,
+        sources: Sources | None = None,
+        team: Sequence[str] | None = None,
+    ) -> Self:
+        """About `size` items: more are sampled, for speed, and fewer repeated, for steady figures.
+
+        `team` replaces the model's own. Those whom the model does not know are typical.
+        """
+        team = list(model.members if team is None else team)
+        answered = np.unique(votes.item)
+        if len(answered) > size:
+            items = np.random.default_rng(0).choice(answered, size, replace=False)
+        else:
+            items = np.tile(answered, size // len(answered))
+        everyone = tuple(dict.fromkeys([*votes.annotator_ids, *team]))
+        chosen = {name: source[items] for name, source in (sources or {}).items()}
+        return cls(model, replace(_of_items(votes, items), annotator_ids=everyone), chosen, team)
+
+    @property
+    def overlap(self) -> float:
+        """Answers an item."""
+        return len(self.votes) / len(self.votes.item_ids)
+
+    def error(self) -> float:
+        """The JS divergence to expect between the estimate and the whole team's shares."""
+        return float(self.posterior.expected_error().mean())
+
+    def margin(self) -> float:
+        return self.posterior.estimate().margin()
+
+
+def _overlap_needed(samples: Sequence[AnsweredItems], error: float, most: int) -> float:
     """A fraction means that some items get one annotator more than the rest."""
     equal = [EqualOverlap(sample, most) for sample in samples]
     error_at = cache(lambda overlap: fmean(one.at(overlap).error() for one in equal))
     enough = bisect_left(range(equal[0].most), True, lo=1, key=lambda at: error_at(at) <= error)
     worse, better = error_at(enough - 1), error_at(enough)
     return float(enough - np.clip((error - better) / max(worse - better, 1e-12), 0, 1))
+
+
+class EqualOverlap:
+    """Up to `most` annotators an item. A larger overlap holds the answers of a smaller one."""
+
+    def __init__(self, sample: AnsweredItems, most: int) -> None:
+        self._sample, self.most = sample, min(most, len(sample.team))
+        rng, items = np.random.default_rng(0), len(sample.votes.item_ids)
+        position = {name: at for at, name in enumerate(sample.votes.annotator_ids)}
+        team = np.array([position[name] for name in sample.team], dtype=np.int64)
+        asked = np.array([rng.permutation(team)[: self.most].tolist() for _ in range(items)])
+        item = np.tile(np.arange(items), self.most)
+        self._answers = sample.posterior.sample(item, asked.T.ravel(), rng)
+
+    def at(self, overlap: int) -> AnsweredItems:
+        known = self._sample
+        answers = self._answers.select(np.arange(overlap * len(known.votes.item_ids)))
+        return AnsweredItems(known.model, answers, known.sources, known.team)
+
+
+def _of_items(votes: Votes, items: Indices) -> Votes:
+    """The votes over a new list of items, which may repeat."""
+    order, counts = np.argsort(votes.item, kind="stable"), np.bincount(votes.item)
+    sizes, starts = counts[items], (np.cumsum(counts) - counts)[items]
+    rows = order[np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())]
+    return replace(
+        votes.select(rows),
+        item_ids=tuple(votes.item_ids[item] for item in items),
+        item=np.repeat(np.arange(len(items)), sizes),
+        number=None,
+    )

@@ -21,7 +21,7 @@ Measured = TypeVar("Measured", "Agreement", "SpanAgreement")
 
 
 @dataclass(frozen=True)
-class Version:
+class Instructions:
     """One wording of the instructions."""
 
     numbers: tuple[str, ...]
@@ -60,7 +60,7 @@ def measure_headline(
     return replace(found[quoted], versions=tuple(found.values()))
 
 
-def version_rows(rows: pd.DataFrame, texts: Mapping[str, str]) -> dict[Version, Mask]:
+def version_rows(rows: pd.DataFrame, texts: Mapping[str, str]) -> dict[Instructions, Mask]:
     """The oldest first. Numbers that are known to have the same text make one version."""
     if "instructions_version" not in rows:
         return {}
@@ -72,16 +72,18 @@ def version_rows(rows: pd.DataFrame, texts: Mapping[str, str]) -> dict[Version, 
     for number in numbers:
         key = texts.get(number), "" if number in texts else number
         alike[key] = [*alike.pop(key, ()), number]
-    versions = [Version(tuple(own), text) for (text, _), own in alike.items()]
+    versions = [Instructions(tuple(own), text) for (text, _), own in alike.items()]
     if len(versions) > 1 and "" in names:
-        versions.insert(0, Version((), None))
+        versions.insert(0, Instructions((), None))
     return {version: np.isin(names, version.numbers or [""])[codes] for version in versions}
 
 
-def headline_version(parts: Mapping[Version, Mask], items: Indices, among: Mask | None) -> Version:
+def headline_version(
+    parts: Mapping[Instructions, Mask], items: Indices, among: Mask | None
+) -> Instructions:
     """The latest under which two people answered one item, going by the rows `among`."""
 
-    def evidence(version: Version) -> int:
+    def evidence(version: Instructions) -> int:
         own = parts[version] if among is None else parts[version] & among
         return min(int(np.bincount(items[own]).max(initial=0)), 2)
 

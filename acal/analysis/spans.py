@@ -6,22 +6,28 @@ Someone who answered an item and marked nothing counts as having found nothing i
 from __future__ import annotations
 
 import math
+import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from acal.analysis.breakdown import locate_pair, records
 from acal.analysis.coefficients import clustered_alpha
 from acal.analysis.figure import NO_OVERLAP, Figure, proportion, undefined
-from acal.analysis.samples import Sample, Version, measure_headline
-from acal.analysis.span_matching import Extent, Tokens, overlapping_matches
+from acal.analysis.pairs import locate_pair
+from acal.analysis.samples import Instructions, Sample, measure_headline
+from acal.analysis.tables import records
 from acal.data.annotations import PAIR, Annotations, Floats
 from acal.data.questions import SpanQuestion
+
+Extent = tuple[int, int]
+"""A span's start and end."""
 
 Marks = Mapping[str, set[Extent]]
 """One person's spans on one item, by label."""
@@ -62,7 +68,7 @@ class SpanAgreement:
     by_item: pd.DataFrame = field(repr=False)
     """`item_id`, `answers`, and the spans left `unmatched` per pair, the most first."""
     all: SpanAgreement | None = field(default=None, repr=False)
-    instructions: Version | None = None
+    instructions: Instructions | None = None
     versions: tuple[SpanAgreement, ...] = field(default=(), repr=False)
 
     @property
@@ -205,7 +211,7 @@ def _token_alphas(
         label: defaultdict(lambda: np.zeros(len(items))) for label in apart
     }
     for row, (item, people) in enumerate(items.items()):
-        tokens, raters = Tokens(str(texts.get(item, ""))), len(people)
+        tokens, raters = TextTokens(str(texts.get(item, ""))), len(people)
         sizes[row] = len(tokens) * raters
         for label, counts, times in _marked_tokens(people, tokens):
             unmarked = raters - sum(counts.values())
@@ -216,8 +222,31 @@ def _token_alphas(
     return {label: _alpha(apart[label], list(given[label].values()), sizes) for label in apart}
 
 
+class TextTokens:
+    """A text's words and signs. In Chinese, Japanese and Thai each character is a token."""
+
+    def __init__(self, text: str) -> None:
+        self.extents = [token.span() for token in _TOKEN.finditer(text)]
+
+    def __len__(self) -> int:
+        return len(self.extents)
+
+    def touched(self, spans: Iterable[Extent]) -> set[int]:
+        """The positions of the tokens that any of the spans covers, if only in part."""
+        starts, ends = self._bounds
+        return {
+            token
+            for start, end in spans
+            for token in range(bisect_right(ends, start), bisect_left(starts, end))
+        }
+
+    @cached_property
+    def _bounds(self) -> tuple[list[int], list[int]]:
+        return [start for start, _ in self.extents], [end for _, end in self.extents]
+
+
 def _marked_tokens(
-    people: Mapping[str, Marks], tokens: Tokens
+    people: Mapping[str, Marks], tokens: TextTokens
 ) -> Iterator[tuple[str | None, Mapping[Any, int], int]]:
     """A label, how many people gave a token each category, and how many tokens are like that."""
     by_token: dict[int, list[tuple[str, ...]]] = defaultdict(list)
@@ -242,3 +271,30 @@ def _alpha(apart: Floats, marked: list[Floats], sizes: Floats) -> Figure:
     counts = np.column_stack([*marked, sizes - sum(marked)])
     totals = counts.sum(axis=0)
     return clustered_alpha(apart, counts @ (totals.sum() - totals), sizes, totals)
+
+
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+
+
+_MARKS = r"\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+
+
+_TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])+|\S")
+
+
+def overlapping_matches(one: Collection[Extent], other: Collection[Extent]) -> int:
+    """The most pairs of overlapping spans, with no span used twice.
+
+    The span that ends first can lose nothing by taking the partner that ends first.
+    """
+    waiting = sorted(
+        ((end, start, side) for side, s in enumerate((one, other)) for start, end in s)
+    )
+    matches = 0
+    while waiting:
+        end, _, side = waiting.pop(0)
+        partner = next((span for span in waiting if span[2] != side and span[1] < end), None)
+        if partner:
+            waiting.remove(partner)
+            matches += 1
+    return matches

@@ -71,7 +71,7 @@ class WinRates:
         }
 
 
-class Contests(NamedTuple):
+class Comparisons(NamedTuple):
     """Which systems each item compares, and which of them each label prefers."""
 
     columns: tuple[str, str]
@@ -81,7 +81,7 @@ class Contests(NamedTuple):
     sides: Indices
 
 
-def find_contests(annotations: Annotations, question: str | None = None) -> Contests | None:
+def find_comparisons(annotations: Annotations, question: str | None = None) -> Comparisons | None:
     """None unless the question is a preference and the items name both systems."""
     asked = annotations.question(question)
     sides = None if asked.bins or asked.open else asked.sides or sides_of(asked.labels)
@@ -98,10 +98,10 @@ def find_contests(annotations: Annotations, question: str | None = None) -> Cont
     cells = pd.concat([items[name] for name in columns]).astype("string").str.strip()
     codes, names = pd.factorize(cells.mask(cells == ""))
     systems = codes.astype(np.int64).reshape(2, -1).T
-    return Contests(columns, tuple(names), systems, np.array(sides))
+    return Comparisons(columns, tuple(names), systems, np.array(sides))
 
 
-def win_rates(votes: Votes, contests: Contests, attributes: pd.DataFrame) -> WinRates | None:
+def win_rates(votes: Votes, contests: Comparisons, attributes: pd.DataFrame) -> WinRates | None:
     """Overall, and within the groups that each column of `attributes` makes of the annotators."""
     first, second = contests.systems.T
     votes = votes.select(((first >= 0) & (second >= 0) & (first != second))[votes.item])
@@ -124,7 +124,7 @@ def win_rates(votes: Votes, contests: Contests, attributes: pd.DataFrame) -> Win
     )
 
 
-def _matches(votes: Votes, contests: Contests) -> pd.DataFrame:
+def _matches(votes: Votes, contests: Comparisons) -> pd.DataFrame:
     """A row for each judged item as the first system sees it, and then as the second does."""
     counts = votes.item_counts() @ (contests.sides[:, None] == [1, 0, -1])
     rows = np.column_stack([contests.systems, counts])[counts.any(axis=1)]

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
 
-from acal.analysis.comparison import Evaluation, compare_with_prior, evaluate_table, label_prior
-from acal.analysis.distributions import SoftLabelScale
+from acal.analysis.evaluation import Evaluation, compare_with_prior, evaluate_table, label_prior
 from acal.api.sources import Source, annotations_of
 from acal.data.annotations import Floats, Judges, Text, Votes
+from acal.data.distributions import SoftLabelScale
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
 from acal.formats.predictions import judges_for, read_predictions

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
 from acal.analysis.agreement import Agreement
-from acal.analysis.findings import measure_question
+from acal.analysis.project_agreement import measure_question
 from acal.analysis.samples import Sample
 from acal.api.sources import Source, annotations_of
 from acal.formats.containers.opening import Input
@@ -16,8 +16,8 @@ from acal.formats.reader import ReadOptions
 # The analyses are imported on use: scipy would slow `acal.agreement`.
 if TYPE_CHECKING:
     from acal.analysis.camps import Camps
-    from acal.analysis.judging import Judging
-    from acal.analysis.plan import Plan
+    from acal.analysis.judges import Judging
+    from acal.analysis.plan import OverlapPlan
 
 
 def agreement(
@@ -105,7 +105,7 @@ def judge(
         >>> best = judge("export.json", "llm-labels.csv", epsilon=0.15).judges[0]
         >>> best.name, best.passes, best.winning_rate
     """
-    from acal.analysis.judging import assess_judges
+    from acal.analysis.judges import assess_judges
 
     annotations = annotations_of(source, options)
     labels = judges_for(annotations, judges)
@@ -122,7 +122,7 @@ def plan(
     pay_per_hour: float | None = None,
     pay_per_answer: float | None = None,
     **options: Unpack[ReadOptions],
-) -> Plan:
+) -> OverlapPlan:
     """Work out from a pilot how many annotators an item needs, and what that costs.
 
     Args:

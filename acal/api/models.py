@@ -94,8 +94,8 @@ def export(
 
 
 def _camps(votes: Votes, known: Sequence[str]) -> dict[str, list[str]]:
+    from acal.analysis.camp_model import split_team
     from acal.analysis.camps import camp_name
-    from acal.analysis.splitting import split_team
 
     split, modelled = split_team(votes), set(known)
     people = list(zip(votes.annotator_ids, split.camp, strict=True))

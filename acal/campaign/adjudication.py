@@ -32,12 +32,12 @@ from acal.data.results import chosen_values
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.pseudonyms import pseudonyms
+from acal.numbers import count
 from acal.routing.budget import costing, owed, sampled
 from acal.routing.strategies.tally import Tally
 from acal.store.assignments import State
 from acal.store.store import Store
 from acal.store.tasks import Decision, Task
-from acal.web.report.numbers import count
 
 
 class Outcome(StrEnum):

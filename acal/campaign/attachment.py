@@ -25,6 +25,7 @@ from acal.files import write_text
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.kept_texts import is_sealed, unseal
 from acal.labelstudio.projects import StudioProject
+from acal.numbers import listing
 from acal.store.annotators import Status, is_made_up
 from acal.store.assignments import State
 from acal.store.inboxes import Copy
@@ -32,7 +33,6 @@ from acal.store.projects import Project
 from acal.store.recovery import Repair
 from acal.store.rows import now
 from acal.store.store import Store
-from acal.web.report.numbers import listing
 
 _TITLE_LENGTHS = range(3, 51)
 

@@ -20,12 +20,12 @@ from acal.data.results import Result, chosen_values
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input, open_table
 from acal.formats.containers.table import Table
+from acal.numbers import count
 from acal.store.annotators import Status
 from acal.store.checks import Check, CheckCopy, Outcome
 from acal.store.joining import PartState, Reason
 from acal.store.links import Standing
 from acal.store.rows import now
-from acal.web.report.numbers import count
 
 _random = random.SystemRandom()
 

@@ -14,12 +14,12 @@ from acal.campaign.workspace.project import AttachedProject
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.spreadsheet import protect
+from acal.numbers import count
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Part, Reason
 from acal.store.pay import LONGEST_MINUTES, PaidWork, Payment, PayoutKind
 from acal.store.rows import now
 from acal.store.store import Store
-from acal.web.report.numbers import count
 
 _NOBODYS = (Status.IMPORTER, Status.ERASING)
 _IDENTITY = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")

@@ -7,20 +7,21 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from acal.analysis.precision import Precision
+from acal.analysis.precision import TeamPrecision
 from acal.campaign.campaign import Campaign
 from acal.campaign.links import annotator_links
+from acal.campaign.plan import campaign_precision
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.views.content import skipped_images
 from acal.campaign.views.model_state import ModelState, model_state
 from acal.campaign.views.outlook import budget_warnings
 from acal.campaign.views.pilot import short_pilot
-from acal.campaign.views.prospects import campaign_precision
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Mask
 from acal.data.questions import Question
 from acal.errors import Advice
+from acal.numbers import count, listing
 from acal.routing.budget import Costing, allowance, costing, shortfall
 from acal.routing.strategies.snapshot import PairState, Snapshot
 from acal.routing.strategies.tally import Tally
@@ -30,7 +31,6 @@ from acal.store.projects import PilotState, Project
 from acal.store.rows import now
 from acal.store.store import Store
 from acal.store.tasks import Decision
-from acal.web.report.numbers import count, listing
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class CampaignStatus:
     attention: list[str]
     notes: list[str]
     """What is not counted, and what cannot be done with this labelling config."""
-    precision: Precision | None = None
+    precision: TeamPrecision | None = None
     """None while it is too early to say, and where it was not asked for."""
 
 

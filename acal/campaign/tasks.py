@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from acal.analysis.distributions import entropy
+from acal.analysis.estimates import contested_first
+from acal.analysis.overlay import Overlay, overlay
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.config import parse_config
@@ -26,12 +27,14 @@ from acal.campaign.views.model_state import why_no_predictions
 from acal.campaign.workspace.models import Models
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Floats, Indices, Mask
+from acal.data.distributions import entropy
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import Result, Span, about_the_task, chosen_values, spans
 from acal.data.tabulation import rationale
 from acal.data.tags import Data
 from acal.errors import AcalError
+from acal.numbers import count
 from acal.routing.budget import budget_left, optional_pairs, shortfall
 from acal.routing.random_sample import in_random_sample
 from acal.routing.strategies.tally import Tally
@@ -40,9 +43,6 @@ from acal.store.answers import Answer
 from acal.store.assignments import BY_HAND, DONE, MANAGER, OPEN, Assignment, Offer, State
 from acal.store.store import Store
 from acal.store.tasks import Decision, Task
-from acal.web.report.numbers import count
-from acal.web.report.overlay import Overlay, overlay
-from acal.web.report.selections import contested_first
 
 
 @dataclass(frozen=True)

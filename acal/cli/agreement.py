@@ -65,8 +65,7 @@ def agreement(
 
     Example: acal agreement export.json --require alpha=0.67
     """
-    from acal.analysis.findings import measure_project
-    from acal.analysis.requirements import Requirement
+    from acal.analysis.project_agreement import Requirement, measure_project
     from acal.cli.agreement_tables import print_findings
 
     requirements = [Requirement.parse(text) for text in require or ()]

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 from acal.analysis.agreement import Agreement
-from acal.analysis.breakdown import records
-from acal.analysis.figure import Figure
-from acal.analysis.findings import NOTHING_TO_MEASURE, Findings
+from acal.analysis.figure import Figure, as_text, interval
 from acal.analysis.pairs import ENOUGH_SHARED
+from acal.analysis.project_agreement import NOTHING_TO_MEASURE, ProjectAgreement
 from acal.analysis.spans import SpanAgreement
+from acal.analysis.tables import records, shortened
 from acal.cli.output import print_table, say
-from acal.web.report.numbers import count, decimal, figure, interval, percent
-from acal.web.report.selections import heat_rows, shortened
+from acal.numbers import count, decimal, percent
+from acal.web.report.selections import heat_rows
 from acal.web.report.wording import TERMS, verdict
 
 ROWS = 10
 
 
-def print_findings(found: Findings) -> None:
+def print_findings(found: ProjectAgreement) -> None:
     if found.questions:
         _print_figures(found.questions[0])
         _print_versions(found.questions[0], "krippendorff_alpha")
@@ -44,10 +44,10 @@ def _print_figures(result: Agreement) -> None:
     rows = []
     for key, estimate in result.figures.items():
         term = TERMS[key]
-        row = [term.name, figure(estimate.value, term.is_share, 3)]
+        row = [term.name, as_text(estimate.value, term.is_share, 3)]
         row.append(estimate.reason or interval(estimate, term.is_share, 3))
         if result.all:
-            row.append(figure(result.all.figures[key].value, term.is_share, 3))
+            row.append(as_text(result.all.figures[key].value, term.is_share, 3))
         rows.append(row)
     print_table(["Figure", "Value", "95% interval", *(["All tasks"] if result.all else [])], rows)
 
@@ -225,5 +225,5 @@ def _print_spans(result: SpanAgreement) -> None:
 
 
 def _with_interval(estimate: Figure, is_share: bool = False) -> str:
-    value = figure(estimate.value, is_share, 3)
+    value = as_text(estimate.value, is_share, 3)
     return f"{value} ({interval(estimate, is_share, 3)})" if estimate.ci else value

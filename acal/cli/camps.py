@@ -38,7 +38,7 @@ def _some(names: "list[str] | tuple[str, ...]") -> str:
 
 
 def _print_camps(result: "Camps") -> None:
-    from acal.web.report.numbers import count, decimal
+    from acal.numbers import count, decimal
 
     for camp in result.camps:
         name = camp.name if len(result.camps) > 1 else "The team"

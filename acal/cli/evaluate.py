@@ -13,10 +13,10 @@ from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.analysis.comparison import Evaluation
-    from acal.analysis.distributions import SoftLabelScale
+    from acal.analysis.evaluation import Evaluation
     from acal.campaign.views.holdout import Holdout
     from acal.data.annotations import Judges
+    from acal.data.distributions import SoftLabelScale
 
 ROWS = 15
 
@@ -122,7 +122,7 @@ def score_holdout(
     judges: "Judges | None" = None,
 ) -> "Evaluation":
     """The attached project's model, on the tasks that it never saw."""
-    from acal.analysis.comparison import compare_with_prior
+    from acal.analysis.evaluation import compare_with_prior
 
     return compare_with_prior(
         holdout.annotations.votes(question),
@@ -137,7 +137,7 @@ def score_holdout(
 
 def _print_scores(result: "Evaluation") -> None:
     from acal.analysis.evaluation import METRICS
-    from acal.web.report.numbers import count, decimal
+    from acal.numbers import count, decimal
     from acal.web.report.wording import PRIOR_SOURCES, TERMS
 
     scores = result.scores
@@ -164,7 +164,7 @@ def _print_scores(result: "Evaluation") -> None:
 
 
 def _print_judges(result: "Evaluation") -> None:
-    from acal.web.report.numbers import count, decimal
+    from acal.numbers import count, decimal
     from acal.web.report.wording import TERMS
 
     if not result.judges:
@@ -181,8 +181,8 @@ def _print_judges(result: "Evaluation") -> None:
 
 
 def _print_people(result: "Evaluation") -> None:
-    from acal.analysis.breakdown import records
-    from acal.web.report.numbers import count, decimal
+    from acal.analysis.tables import records
+    from acal.numbers import count, decimal
 
     people = result.scores.by_annotator
     order = "the worst-off first" if people["ranked"].any() else "the busiest first"

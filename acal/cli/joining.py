@@ -135,7 +135,7 @@ def pay_platform(
 
 
 def print_listing(listing: "Listing", if_empty: str) -> None:
-    from acal.web.report.numbers import count
+    from acal.numbers import count
 
     print(listing.text, end="")
     if listing.unnamed:
@@ -167,7 +167,7 @@ def checks(
     Example: acal checks checks.csv
     """
     from acal.campaign.checks import describe_checks, set_checks
-    from acal.web.report.numbers import count
+    from acal.numbers import count
 
     if (file is None) != off:
         raise AcalError("Give either a file of checks, or --off.")
@@ -222,7 +222,7 @@ def pay(
 def _show_pay(
     project: int | None, first: str | None, last: str | None, out: Path | None, json: bool
 ) -> None:
-    from acal.analysis.breakdown import records
+    from acal.analysis.tables import records
     from acal.campaign.pay import pay_table, read_day
     from acal.files import replacing
     from acal.formats.spreadsheet import write_csv

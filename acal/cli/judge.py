@@ -12,7 +12,7 @@ from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.analysis.judging import Basis, JudgeResult, Judging
+    from acal.analysis.judges import Basis, JudgeResult, Judging
     from acal.data.annotations import Judges
     from acal.data.questions import Question
 
@@ -55,7 +55,7 @@ def judge(
 
     Example: acal judge export.json --judges llm-labels.csv
     """
-    from acal.analysis.judging import assess_judges
+    from acal.analysis.judges import assess_judges
     from acal.formats.predictions import judges_for
 
     if remove is not None:
@@ -95,7 +95,7 @@ def _remove(source: Source, name: str) -> None:
 
 
 def _print_test(result: "Judging") -> None:
-    from acal.web.report.numbers import count, decimal
+    from acal.numbers import count, decimal
 
     compared = "accuracy" if result.score == "accuracy" else "RMSE"
     say(
@@ -121,9 +121,9 @@ def _print_test(result: "Judging") -> None:
 
 
 def _print_judge(result: "JudgeResult") -> None:
-    from acal.analysis.breakdown import records
-    from acal.analysis.representation import FAILS, SPEAKS_FOR
-    from acal.web.report.numbers import count, decimal, percent
+    from acal.analysis.judges import FAILS, SPEAKS_FOR
+    from acal.analysis.tables import records
+    from acal.numbers import count, decimal, percent
 
     say(f"\n{result.name}. {result.verdict}")
     served, failed = result.named(SPEAKS_FOR), result.named(FAILS)

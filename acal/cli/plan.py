@@ -12,7 +12,7 @@ from acal.errors import AcalError
 from acal.files import write_text
 
 if TYPE_CHECKING:
-    from acal.analysis.plan import Plan
+    from acal.analysis.plan import OverlapPlan
     from acal.campaign.workspace.project import AttachedProject
 
 POINTS_A_MARK = 2
@@ -63,7 +63,7 @@ def plan(
     annotations = source.load()
     project = None if source.files else attached_project(source.project)
     if project:
-        from acal.campaign.views.prospects import campaign_brief
+        from acal.campaign.plan import campaign_brief
 
         brief = campaign_brief(project.campaign(), brief)
     result = make_plan(annotations, brief)
@@ -85,9 +85,9 @@ def plan(
         note(f"For a campaign to follow this plan, run: acal set {changes}")
 
 
-def _follow(project: "AttachedProject", result: "Plan", *, apply: bool) -> None:
+def _follow(project: "AttachedProject", result: "OverlapPlan", *, apply: bool) -> None:
     from acal.campaign.manage.steering import change_settings
-    from acal.campaign.views.prospects import advice_in_practice, follows
+    from acal.campaign.plan import advice_in_practice, follows
 
     if apply and not result.settings:
         raise AcalError("No number of answers is precise enough to apply. Give a wider --margin.")
@@ -98,8 +98,8 @@ def _follow(project: "AttachedProject", result: "Plan", *, apply: bool) -> None:
         note(said if follows(campaign, result) else f"{said} To do so, add --apply.")
 
 
-def _print_plan(result: "Plan") -> None:
-    from acal.web.report.numbers import count, decimal
+def _print_plan(result: "OverlapPlan") -> None:
+    from acal.numbers import count, decimal
 
     brief, first = result.brief, result.options[0]
     say(

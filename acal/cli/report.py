@@ -14,8 +14,8 @@ from acal.files import write_text
 
 if TYPE_CHECKING:
     from acal.analysis.agreement import Sample
-    from acal.analysis.comparison import Evaluation
-    from acal.analysis.precision import Precision
+    from acal.analysis.evaluation import Evaluation
+    from acal.analysis.precision import TeamPrecision
     from acal.data.annotations import Annotations
 
 
@@ -66,8 +66,8 @@ def report(
     say(f"Wrote {output}.")
 
 
-def _precision(source: Source, annotations: "Annotations") -> "Precision | None":
-    from acal.campaign.views.prospects import campaign_precision
+def _precision(source: Source, annotations: "Annotations") -> "TeamPrecision | None":
+    from acal.campaign.plan import campaign_precision
     from acal.cli.attached import attached_project
 
     project = attached_project(source.project)

@@ -9,10 +9,10 @@ import pandas as pd
 from acal.analysis.agreement import Agreement, measure_agreement
 from acal.analysis.figure import Figure
 from acal.analysis.groups import attribute_groups
-from acal.analysis.privacy import SMALLEST_GROUP
-from acal.analysis.samples import Measured, Version, version_rows
+from acal.analysis.samples import Instructions, Measured, version_rows
 from acal.analysis.spans import SpanAgreement, measure_spans
 from acal.data.annotations import PAIR, Annotations, Study, Votes
+from acal.data.privacy import SMALLEST_GROUP
 from acal.formats.columns import ATTRIBUTE_PREFIX
 from acal.formats.dataset import Dataset, totals
 from acal.formats.markdown import escape, table
@@ -154,18 +154,18 @@ def _label_counts(votes: Votes) -> Sequence[str]:
     return escape(question.name), question.scale, escape(listed)
 
 
-def _parts(headline: Measured) -> Iterator[tuple[Measured, Version | None]]:
+def _parts(headline: Measured) -> Iterator[tuple[Measured, Instructions | None]]:
     """Each version's random sample, and all its answers."""
     for one in headline.versions or (headline,):
         yield from ((found, one.instructions) for found in (one, one.all) if found)
 
 
-def _agreement_row(found: Agreement, version: Version | None) -> Sequence[str]:
+def _agreement_row(found: Agreement, version: Instructions | None) -> Sequence[str]:
     figures = found.krippendorff_alpha, found.fleiss_kappa, found.gwet_ac1
     return (*_heading(found, version), f"{found.items:,}", *map(_figure, figures))
 
 
-def _span_rows(found: SpanAgreement, version: Version | None) -> Iterator[Sequence[str]]:
+def _span_rows(found: SpanAgreement, version: Instructions | None) -> Iterator[Sequence[str]]:
     for row in (found.overall, *found.by_label):
         label = "all labels" if row.label is None else escape(row.label)
         figures = map(_figure, row.figures.values())
@@ -177,7 +177,9 @@ def _wins(found: Agreement) -> Iterator[Sequence[str]]:
         yield (*_heading(found), escape(row.system), f"{row.rate.n:,}", _figure(row.rate))
 
 
-def _heading(found: Agreement | SpanAgreement, version: Version | None = None) -> tuple[str, str]:
+def _heading(
+    found: Agreement | SpanAgreement, version: Instructions | None = None
+) -> tuple[str, str]:
     sample = "random sample" if found.sample == "random" else "all"
     return escape(found.question.name), escape(
         f"version {version}: {sample}" if version else sample

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from acal.analysis.privacy import SMALLEST_GROUP
 from acal.analysis.samples import version_rows
 from acal.data.annotations import PAIR, Annotations, Judges
+from acal.data.privacy import SMALLEST_GROUP
 from acal.data.questions import Question
 from acal.data.tabulation import DATA_PREFIX
 from acal.formats.cells import as_text

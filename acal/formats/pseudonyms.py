@@ -16,8 +16,8 @@ from pathlib import Path
 import pandas as pd
 
 from acal.analysis.groups import attribute_groups
-from acal.analysis.privacy import SMALLEST_GROUP
 from acal.data.annotations import Annotations
+from acal.data.privacy import SMALLEST_GROUP
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.files import replacing

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from acal.analysis.distributions import soft_labels
 from acal.data.annotations import Floats, Mask, Votes
+from acal.data.distributions import soft_labels
 from acal.model.perspective import Perspectives, Posterior
 from acal.model.spec import ModelSpec
 

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from acal.analysis.distributions import js_divergence
 from acal.data.annotations import Judges, Mask, Text, Votes
+from acal.data.distributions import js_divergence
 from acal.model.content import fit_content
 from acal.model.embeddings import Embedder
 from acal.model.heads import CONTENT, Head, blend

@@ -2,16 +2,19 @@ import json
 import math
 from dataclasses import replace
 
+import krippendorff
 import numpy as np
 import pytest
 from hypothesis import given, strategies
 
-from acal.analysis import overlap, pairs
+from acal.analysis import pairs
 from acal.analysis.agreement import measure_agreement
-from acal.analysis.coefficients import fleiss_kappa, gwet_ac, krippendorff_alpha
+from acal.analysis.coefficients import fleiss_kappa, gwet_ac, interval_alpha, krippendorff_alpha
 from acal.analysis.figure import Z
+from acal.data.tabulation import Submission, tabulate
 from acal.errors import AcalError
 from tests.analysis.examples import from_raters, rater_strings, simulated_raters
+from tests.data.results import config, part
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -87,13 +90,13 @@ def test_intervals_are_as_wide_as_the_jackknife_says(scale):
         assert (high - low) / 2 == pytest.approx(Z * math.sqrt(149 * np.var(left_out)), rel=0.02)
 
 
-@pytest.mark.parametrize("block_cells", [50, overlap.BLOCK_CELLS])
+@pytest.mark.parametrize("block_cells", [50, pairs.BLOCK_CELLS])
 def test_listing_and_multiplying_give_the_same_pairs(monkeypatch, block_cells):
     raters = simulated_raters(0, 70, 25, "1234", missing=0.7)
     votes = from_raters(raters, "12345", "ordinal").votes()
-    monkeypatch.setattr(overlap, "BLOCK_CELLS", block_cells)
+    monkeypatch.setattr(pairs, "BLOCK_CELLS", block_cells)
     results = []
-    for way in (overlap.listed, overlap.multiplied):
+    for way in (pairs.listed, pairs.multiplied):
         monkeypatch.setattr(pairs, "overlaps", way)
         results.append(pairs.compare_pairs(votes))
     listed, multiplied = results
@@ -109,8 +112,8 @@ def test_a_long_list_of_pairs_keeps_those_who_share_most_and_the_mean_of_all(mon
     annotations = from_raters(simulated_raters(0, 30, 40, missing=0.8))
     whole = measure_agreement(annotations)
     monkeypatch.setattr(pairs, "MOST_PAIRS", 10)
-    monkeypatch.setattr(overlap, "BLOCK_CELLS", 60)
-    monkeypatch.setattr(overlap, "LARGEST_GRID", 0)
+    monkeypatch.setattr(pairs, "BLOCK_CELLS", 60)
+    monkeypatch.setattr(pairs, "LARGEST_GRID", 0)
     cut = measure_agreement(annotations)
     assert cut.pairs["shared"].tolist() == whole.pairs["shared"].head(10).tolist()
     assert cut.cohen_kappa.value == pytest.approx(whole.cohen_kappa.value)
@@ -174,3 +177,40 @@ def test_misleading_figures_come_with_a_caution(raters, caution):
 
 def test_sound_figures_come_with_none():
     assert measure_agreement(from_raters(simulated_raters(0))).notes == ()
+
+
+def test_a_random_part_of_a_huge_crowd_stands_for_its_pairs(monkeypatch):
+    crowd = from_raters(["1122" if n % 4 else "1212" for n in range(200)])
+    whole = measure_agreement(crowd)
+    monkeypatch.setattr(pairs, "MOST_COMPARED", 5_000)
+    part = measure_agreement(crowd)
+    assert (whole.pair_count, part.pair_count) == (19_900, 4_950)
+    assert abs(part.cohen_kappa.value - whole.cohen_kappa.value) < 0.1
+    assert part.krippendorff_alpha == whole.krippendorff_alpha
+    assert any("a random 100 of the annotators" in note for note in part.notes)
+
+
+def test_alpha_of_a_slider_is_that_of_the_exact_numbers():
+    rng = np.random.default_rng(0)
+    matrix = (rng.uniform(10, 90, 15) + rng.normal(0, 4, (3, 15))).round(1)
+    matrix[rng.random(matrix.shape) < 0.2] = np.nan
+    submissions = [
+        Submission(str(item), str(person), [part("n", number=float(number))])
+        for (person, item), number in np.ndenumerate(matrix)
+        if not np.isnan(number)
+    ]
+    data = {str(item): {} for item in range(15)}
+    found = measure_agreement(
+        tabulate(config('<Number name="n" slider="true"/>'), submissions, data)
+    )
+    expected = krippendorff.alpha(matrix, level_of_measurement="interval")
+    assert found.krippendorff_alpha.value == pytest.approx(expected)
+    assert found.heat_map.shape == (10, 10)
+    assert "exact numbers" in found.notes[-1]
+
+
+def test_on_few_numbers_it_is_the_usual_interval_alpha_with_its_interval():
+    annotations = from_raters(simulated_raters(0, missing=0.3), scale="interval")
+    votes, usual = annotations.votes(), measure_agreement(annotations).krippendorff_alpha
+    exact = interval_alpha(votes.item, votes.label + 1e6)
+    assert (exact.value, *exact.ci, exact.n) == pytest.approx((usual.value, *usual.ci, usual.n))

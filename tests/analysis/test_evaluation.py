@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from acal.analysis.comparison import evaluate_table
-from acal.analysis.distributions import entropy, js_divergence, soft_labels
-from acal.analysis.evaluation import evaluate_votes
+from acal.analysis.evaluation import evaluate_table, evaluate_votes
+from acal.data.distributions import entropy, js_divergence, soft_labels
 from acal.errors import AcalError
 from tests.analysis.examples import from_raters
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import acal
-from acal.analysis.distributions import soft_labels
+from acal.analysis.plan import alpha_margin, budget_cautions
 from acal.analysis.precision import measure_precision
-from acal.analysis.reach import alpha_margin, what_it_can_show
 from acal.cli.app import main
+from acal.data.distributions import soft_labels
 from acal.model.perspective import Posterior, fit_perspectives
 from tests.analysis.examples import from_raters, write_table
 from tests.analysis.teams import Team
@@ -123,14 +123,12 @@ def test_precision_waits_for_overlap_and_is_exact_once_everyone_has_answered():
 
 
 def test_a_small_budget_is_told_what_it_can_show():
-    small = what_it_can_show(tasks=150, answers=450, team=12, sample_tasks=30, sample_overlap=3)
+    small = budget_cautions(tasks=150, answers=450, team=12, sample_tasks=30, sample_overlap=3)
     assert [line.split(".")[0] for line in small[1:]] == [
         "Each person gives about 37 answers",
         "Each person answers about 7 tasks of the random sample",
     ]
-    assert not what_it_can_show(
-        tasks=3000, answers=9000, team=8, sample_tasks=300, sample_overlap=3
-    )
+    assert not budget_cautions(tasks=3000, answers=9000, team=8, sample_tasks=300, sample_overlap=3)
     annotations, _ = Team((3,), items=400, strictness=0, opinion=1).draw(1)
     low, high = acal.agreement(annotations).krippendorff_alpha.ci
     assert alpha_margin(400, 3) == pytest.approx((high - low) / 2, rel=0.25)

@@ -8,8 +8,7 @@ from hypothesis import given, strategies
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import f1_score
 
-from acal.analysis.span_matching import Tokens, overlapping_matches
-from acal.analysis.spans import measure_spans
+from acal.analysis.spans import TextTokens, measure_spans, overlapping_matches
 from acal.data.tabulation import Submission, tabulate
 from tests.data.results import config, span
 
@@ -113,5 +112,5 @@ def test_nothing_marked_is_explained():
 
 def test_tokens_are_words_signs_and_unspaced_characters():
     text = "Don't 東京へ हिन्दी 😀"
-    words = [text[start:end] for start, end in Tokens(text).extents]
+    words = [text[start:end] for start, end in TextTokens(text).extents]
     assert words == ["Don", "'", "t", "東", "京", "へ", "हिन्दी", "😀"]

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from acal.analysis.distributions import js_divergence
 from acal.data.annotations import Votes
+from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.model.perspective import fit_perspectives, posterior

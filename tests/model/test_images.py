@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from acal.analysis.distributions import js_divergence
+from acal.data.distributions import js_divergence
 from acal.errors import AcalError
 from acal.model import images
 from acal.model.embeddings import Embedder

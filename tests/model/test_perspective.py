@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from acal.analysis.distributions import js_divergence
 from acal.data.annotations import Judges
+from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.model.heads import estimate_with_judges
 from acal.model.perspective import Posterior, fit_perspectives, judge_trust, priors

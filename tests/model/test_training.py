@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acal.analysis.distributions import js_divergence
+from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.model.content import kernel

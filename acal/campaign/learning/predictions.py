@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from acal.analysis.distributions import entropy
 from acal.data.annotations import Floats
+from acal.data.distributions import entropy
 from acal.data.label_config import LabelConfig
 from acal.data.questions import YES, Question
 from acal.data.results import Result

@@ -11,8 +11,8 @@ from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
 from acal.formats.people import read_annotator_info
+from acal.numbers import count, listing
 from acal.store.annotators import Status, tidy_emails
-from acal.web.report.numbers import count, listing
 
 _LEAST = {"quota": 0, "daily_cap": 1}
 _MOST = 1_000_000_000

@@ -8,8 +8,8 @@ from acal.data.annotations import Annotations
 from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.history import history_texts, history_votes
+from acal.numbers import count
 from acal.store.history import EarlierAnswers
-from acal.web.report.numbers import count
 
 
 def remember_project(project: AttachedProject, earlier: AttachedProject) -> str:

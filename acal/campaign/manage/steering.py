@@ -19,9 +19,9 @@ from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.views.pilot import pilot_size, short_pilot
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError, Advice
+from acal.numbers import count
 from acal.routing.budget import Costing, costing
 from acal.store.projects import PilotState
-from acal.web.report.numbers import count
 
 USUAL_PILOT_TASKS = 30
 

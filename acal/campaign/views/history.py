@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.analysis.comparison import Evaluation, compare_with_prior
+from acal.analysis.evaluation import Evaluation, compare_with_prior
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.scores import ScoreTable
 from acal.campaign.workspace.models import Models

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from acal.analysis.reach import alpha_margin, what_it_can_show
+from acal.analysis.plan import alpha_margin, budget_cautions
 from acal.campaign.campaign import Campaign
 from acal.campaign.pilot import extra_cost
 from acal.campaign.snapshot import bare_snapshot
 from acal.errors import Advice
+from acal.numbers import count
 from acal.routing.budget import Costing, costing
 from acal.store.annotators import Annotator, Status
 from acal.store.assignments import DONE
-from acal.web.report.numbers import count
 
 TYPICAL_TEAM = 5
 
@@ -54,7 +54,7 @@ def campaign_outlook(campaign: Campaign) -> Outlook:
         answers = min(answers, cost.spent + team * tasks - _answered_before(campaign))
     overlap = min(settings.irr_annotators, team or TYPICAL_TEAM)
     margin = alpha_margin(cost.sample_tasks, overlap)
-    cautions = what_it_can_show(
+    cautions = budget_cautions(
         tasks=tasks,
         answers=cost.budget,
         team=team,

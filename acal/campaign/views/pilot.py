@@ -10,9 +10,9 @@ from acal.campaign.pilot import Shortfall, pilot_items, pilot_shortfall
 from acal.campaign.results import campaign_annotations
 from acal.data.annotations import Annotations
 from acal.errors import Advice
+from acal.numbers import count
 from acal.store.assignments import OPEN
 from acal.store.projects import PilotState
-from acal.web.report.numbers import count
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import pandas as pd
 from acal.analysis import breakdown
 from acal.analysis.careless import Screening, screen_annotators
 from acal.analysis.evaluation import evaluate_votes
+from acal.analysis.tables import records
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.embedding import pool_embeddings
@@ -145,4 +146,4 @@ def _without_own_votes(votes: Votes, scored: Scored) -> Floats:
 
 
 def _by_name(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    return {row["annotator_id"]: row for row in breakdown.records(table)}
+    return {row["annotator_id"]: row for row in records(table)}

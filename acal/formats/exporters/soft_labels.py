@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.analysis.distributions import entropy, soft_labels
-from acal.analysis.privacy import smallest_group
 from acal.data.annotations import Indices, Votes
+from acal.data.distributions import entropy, soft_labels
+from acal.data.privacy import smallest_group
 from acal.errors import AcalError
 from acal.formats.dataset import SPAN_PLACE, Dataset, Format
 from acal.formats.spreadsheet import write_csv

@@ -6,8 +6,8 @@ import pandas as pd
 
 from acal.analysis.camps import find_camps
 from acal.analysis.groups import attribute_groups
-from acal.analysis.privacy import SMALLEST_GROUP
 from acal.data.annotations import Annotations
+from acal.data.privacy import SMALLEST_GROUP
 from acal.errors import AcalError
 from acal.formats.cells import listing
 from acal.formats.columns import lookup

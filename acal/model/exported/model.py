@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.analysis.distributions import entropy
 from acal.data.annotations import Floats, Text
+from acal.data.distributions import entropy
 from acal.data.fields import MediaField, TextField
 from acal.data.questions import Question
 from acal.errors import AcalError

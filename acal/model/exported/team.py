@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import betaincinv, softmax
 
-from acal.analysis.privacy import SMALLEST_GROUP
 from acal.data.annotations import Floats
+from acal.data.privacy import SMALLEST_GROUP
 from acal.data.questions import Question
 from acal.model.content.calibration import fit_link
 from acal.model.heads import Head, blend

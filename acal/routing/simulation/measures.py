@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from acal.analysis.distributions import SoftLabelScale, entropy, js_divergence, soft_labels
 from acal.analysis.evaluation import evaluate_votes
 from acal.data.annotations import Indices, Votes
+from acal.data.distributions import SoftLabelScale, entropy, js_divergence, soft_labels
 from acal.model.training import Model
 from acal.routing.simulation.crowd import raters
 from acal.routing.simulation.experiment import Subset

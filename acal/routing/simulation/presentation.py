@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from acal.numbers import DASH, count, decimal, percent
 from acal.routing.simulation.experiment import DEFAULT, PASSIVE
 from acal.routing.simulation.replay import Record
 from acal.routing.simulation.summary import FEWEST_SEEDS
 from acal.web.report.charts import Series
 from acal.web.report.environment import environment
-from acal.web.report.numbers import DASH, count, decimal, percent
 
 METRICS = {
     "f1": "F1",

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acal.analysis.distributions import entropy
 from acal.data.annotations import Floats, Indices
+from acal.data.distributions import entropy
 from acal.routing.strategies.snapshot import Snapshot
 from acal.routing.strategies.tally import Tally
 

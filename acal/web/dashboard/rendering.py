@@ -9,14 +9,14 @@ from jinja2 import Environment, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
+from acal.analysis.tables import shortened
 from acal.campaign.adjudication import decision_stamp
 from acal.errors import Advice
+from acal.numbers import DASH, count
 from acal.store.rows import now
 from acal.web.dashboard.fixes import fixes
 from acal.web.dashboard.settings_form import in_form_words
 from acal.web.report.environment import environment
-from acal.web.report.numbers import DASH, count
-from acal.web.report.selections import shortened
 
 ROOT = "/dashboard"
 

@@ -11,9 +11,9 @@ from acal.campaign.imports import read_tasks
 from acal.campaign.setup import is_connected, save_access
 from acal.errors import AcalError
 from acal.formats.texts import look_at
+from acal.numbers import count
 from acal.web.dashboard.request import FromSession, SessionRequest
 from acal.web.dashboard.uploads import Upload
-from acal.web.report.numbers import count
 
 router = APIRouter()
 

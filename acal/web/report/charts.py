@@ -9,12 +9,25 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from acal.data.annotations import Floats
-from acal.web.report.colours import CATEGORIES
+from acal.data.questions import Question
 
 _DASHES = ("", "8 4", "2 4", "10 4 2 4")
+
+# Okabe and Ito's palette, ordered so that neighbours also differ in lightness.
+CATEGORIES = (
+    "#0072b2",
+    "#e69f00",
+    "#56b4e9",
+    "#3d3d4d",
+    "#cc79a7",
+    "#009e73",
+    "#f0e442",
+    "#d55e00",
+)
 _LINE_COLOURS = tuple(colour for colour in CATEGORIES if colour != "#f0e442")
 _MOST_MARKERS = 25
 
@@ -126,3 +139,79 @@ def _labelled(steps: list[float], start: float, end: float) -> list[Tick]:
     places = max(0, -math.floor(math.log10(steps[1] - steps[0]) + 1e-9))
     positions = np.linspace(start, end, len(steps)).round(2).tolist()
     return [Tick(at, f"{step:z,.{places}f}") for at, step in zip(positions, steps, strict=True)]
+
+
+_SCALE = ("#f2d15c", "#8fbf9f", "#3f93b8", "#2a5599", "#1b2450")
+
+
+_ABOVE_ZERO = ("#f4f8fc", "#b5d3ec", "#5b9fd4", "#1c66ab", "#0b3a6e")
+
+
+_BELOW_ZERO = ("#fdf8f1", "#f5c77e", "#e69f00")
+
+
+def label_colours(question: Question) -> list[str]:
+    """A colour per label: light to dark along a scale, and distinct hues otherwise."""
+    labels = len(question.labels)
+    if question.scale == "nominal":
+        return [CATEGORIES[at % len(CATEGORIES)] for at in range(labels)]
+    return [_blend(_SCALE, at / max(labels - 1, 1)) for at in range(labels)]
+
+
+def shade(value: float | None) -> str:
+    """The CSS of a heat map's cell: blue up to 1, orange down to -1, with readable text."""
+    if value is None or not math.isfinite(value):
+        return ""
+    background = _blend(_ABOVE_ZERO if value >= 0 else _BELOW_ZERO, abs(value))
+    return f"background:{background};color:{'#fff' if value > 0.663 else '#000'}"
+
+
+def _blend(stops: tuple[str, ...], position: float) -> str:
+    channels = zip(*(bytes.fromhex(stop[1:]) for stop in stops), strict=True)
+    at = np.linspace(0, 1, len(stops))
+    return "#" + bytes(round(np.interp(position, at, channel)) for channel in channels).hex()
+
+
+WIDTH, HEIGHT, BORDER = 400, 290, 40
+
+
+LEAST_SPAN = 1.2
+"""A team that hardly differs is not stretched to fill the frame."""
+
+
+MOST_NUMBERED, DOT_WIDTH = 60, 17
+
+_TURNS = np.arange(400)
+
+
+_SPIRAL = 2 * np.sqrt(_TURNS) * np.exp(2.4j * _TURNS)
+
+
+class Dot(NamedTuple):
+    annotator_id: str
+    camp: str
+    answers: int
+    number: int | None
+    """None in a team too large for numbers."""
+    left: float
+    top: float
+
+
+def dots(positions: pd.DataFrame) -> list[Dot]:
+    """From `Camps.map`. Numbered dots move aside until each can be read."""
+    if positions.empty:
+        return []
+    points = positions[["x", "y"]].to_numpy(np.float64)
+    low, high = points.min(axis=0), points.max(axis=0)
+    room = np.array([WIDTH, HEIGHT]) - 2 * BORDER
+    zoom = (room / np.maximum(high - low, LEAST_SPAN * room / room[0])).min()
+    spots = zoom * (points - (low + high) / 2) @ np.array([1, -1j]) + complex(WIDTH, HEIGHT) / 2
+    numbered = len(spots) <= MOST_NUMBERED
+    for at in range(1, len(spots) if numbered else 0):
+        nearest = np.abs((spots[at] + _SPIRAL)[:, None] - spots[:at]).min(axis=1)
+        spots[at] += _SPIRAL[np.minimum(nearest, DOT_WIDTH).argmax()]
+    people = positions[["annotator_id", "camp", "answers"]].itertuples(index=False)
+    return [
+        Dot(name, camp, answers, at + 1 if numbered else None, round(spot.real), round(spot.imag))
+        for at, ((name, camp, answers), spot) in enumerate(zip(people, spots.tolist(), strict=True))
+    ]

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from acal.analysis.comparison import Evaluation
 from acal.analysis.estimates import Estimator
-from acal.analysis.findings import measure_project
-from acal.analysis.precision import Precision
-from acal.analysis.privacy import smallest_group
+from acal.analysis.evaluation import Evaluation
+from acal.analysis.precision import TeamPrecision
+from acal.analysis.project_agreement import measure_project
 from acal.analysis.samples import Sample
 from acal.data.annotations import Annotations
+from acal.data.privacy import smallest_group
 from acal.formats.pseudonyms import pseudonymise, pseudonyms
 from acal.web.report.environment import environment
 from acal.web.report.parts import Report, render_sections
@@ -23,7 +23,7 @@ def render_report(
     title: str = "",
     sample: Sample | None = None,
     identify: bool = False,
-    precision: Precision | None = None,
+    precision: TeamPrecision | None = None,
     estimators: Mapping[str, Estimator] | None = None,
 ) -> str:
     """The page. It names annotators as its arguments do: pseudonymise them unless `identify`."""

@@ -8,12 +8,13 @@ from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from acal.analysis.breakdown import records
-from acal.analysis.evaluation import ENOUGH_ANSWERS, METRICS
+from acal import numbers
+from acal.analysis.evaluation import ENOUGH_ANSWERS, METRICS, withheld_metrics
+from acal.analysis.figure import as_text, interval
+from acal.analysis.overlay import overlay
 from acal.analysis.pairs import ENOUGH_SHARED
-from acal.analysis.privacy import withheld_metrics
-from acal.web.report import camp_map, charts, colours, numbers, selections, wording
-from acal.web.report.overlay import overlay
+from acal.analysis.tables import records
+from acal.web.report import charts, selections, wording
 
 
 @cache
@@ -31,10 +32,10 @@ def environment(*packages: str) -> Environment:
         decimal=numbers.decimal,
         percent=numbers.percent,
         counted=numbers.count,
-        figure=numbers.figure,
-        interval=numbers.interval,
+        figure=as_text,
+        interval=interval,
         records=records,
-        shade=colours.shade,
+        shade=charts.shade,
     )
     jinja.globals.update(
         TERMS=wording.TERMS,
@@ -44,11 +45,11 @@ def environment(*packages: str) -> Environment:
         ENOUGH_SHARED=ENOUGH_SHARED,
         verdict=wording.verdict,
         model_verdict=wording.model_verdict,
-        label_colours=colours.label_colours,
+        label_colours=charts.label_colours,
         Series=charts.Series,
         plot=charts.plot,
         bins=charts.bins,
-        map_dots=camp_map.dots,
+        map_dots=charts.dots,
         heat_rows=selections.heat_rows,
         pair_grid=selections.pair_grid,
         solid_pairs=selections.solid_pairs,

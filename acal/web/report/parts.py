@@ -10,10 +10,10 @@ from typing import Any, Generic, TypeVar
 from markupsafe import Markup
 
 from acal.analysis.agreement import Agreement
-from acal.analysis.comparison import Evaluation
 from acal.analysis.estimates import Estimator
-from acal.analysis.findings import Findings
-from acal.analysis.precision import Precision
+from acal.analysis.evaluation import Evaluation
+from acal.analysis.precision import TeamPrecision
+from acal.analysis.project_agreement import ProjectAgreement
 from acal.data.annotations import Annotations
 from acal.web.report import sections
 from acal.web.report.environment import environment
@@ -26,11 +26,11 @@ class Report:
     """Unless it is to identify people, everything in it is under pseudonyms already."""
 
     annotations: Annotations
-    findings: Findings
+    findings: ProjectAgreement
     evaluations: Mapping[str, Evaluation]
     smallest_group: int
     """No figure of a smaller group of annotators may be shown."""
-    precision: Precision | None
+    precision: TeamPrecision | None
     """Of the first question, from a project, which knows more than its annotations tell."""
     estimators: Mapping[str, Estimator]
     """By question, from a project too."""

@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from acal.analysis import distances
 from acal.analysis.agreement import Agreement
-from acal.analysis.breakdown import records
-from acal.analysis.distributions import entropy
 from acal.analysis.groups import GroupAgreement
+from acal.analysis.tables import records
 from acal.analysis.win_rates import GroupWinRates, WinRates
-
-if TYPE_CHECKING:
-    from acal.analysis.estimates import Estimator
 
 MOST_HEAT_MAP_LABELS = 12
 MOST_GRID_PEOPLE = 12
-LONGEST_TEXT = 420
 
 
 class HeatRow(NamedTuple):
@@ -42,26 +36,6 @@ def heat_rows(matrix: ArrayLike, labels: Sequence[str]) -> list[HeatRow]:
         )
         for row in kept
     ]
-
-
-def contested_first(estimator: Estimator) -> pd.DataFrame:
-    """The estimated shares of the items whose answers differ, the most contested first.
-
-    A few votes are a poor guide: one against one is often a task that most people agree on.
-    """
-    votes = estimator.votes
-    differ = (votes.item_counts() > 0).sum(axis=1) > 1
-    if not differ.any():
-        return pd.DataFrame(columns=list(votes.question.labels))
-    table: pd.DataFrame = estimator.shares()[differ]
-    shares = table.to_numpy()
-    if votes.question.scale == "nominal":
-        spread = entropy(shares)
-    else:
-        # Entropy cannot tell 1 against 2 from 1 against 5.
-        distance = distances.linear(distances.positions(votes.question))
-        spread = ((shares @ distance) * shares).sum(axis=1)
-    return table.iloc[np.argsort(-spread.round(6), kind="stable")]
 
 
 def pair_grid(agreement: Agreement) -> tuple[list[str], dict[tuple[str, str], dict[str, Any]]]:
@@ -95,12 +69,6 @@ def group_grids(groups: Sequence[GroupAgreement], smallest: int = 1) -> list[Gro
             grid.sizes[group.second] = group.annotators[1]
             grid.cells[group.first, group.second] = grid.cells[group.second, group.first] = group
     return [grid for grid in grids.values() if len(grid.sizes) > 1]
-
-
-def shortened(text: str) -> str:
-    """Both ends of a long text: in a dialogue, what is judged comes last."""
-    half = LONGEST_TEXT // 2
-    return text if len(text) <= LONGEST_TEXT else f"{text[:half]} [\u2026] {text[-half:]}"
 
 
 def win_rate_grids(rates: WinRates, smallest: int = 1) -> dict[str, list[GroupWinRates]]:

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from acal.analysis.comparison import Evaluation
-from acal.analysis.evaluation import ENOUGH_ANSWERS
+from acal.analysis.evaluation import ENOUGH_ANSWERS, Evaluation
 from acal.analysis.figure import Figure
-from acal.web.report.numbers import percent
+from acal.numbers import percent
 
 
 class Term(NamedTuple):

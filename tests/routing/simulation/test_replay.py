@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acal.analysis.distributions import js_divergence, soft_labels
+from acal.data.distributions import js_divergence, soft_labels
 from acal.model.spec import ModelSpec
 from acal.routing.simulation.experiment import (
     DEFAULT,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acal.analysis.distributions import entropy
+from acal.data.distributions import entropy
 from acal.routing.planner import plan
 from acal.routing.strategies.belief import belief
 from acal.routing.strategies.policy import Policy

@@ -1,12 +1,13 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
+from acal import numbers
 from acal.analysis.figure import Figure
-from acal.web.report import numbers
-from acal.web.report.charts import Series, bins, plot
-from acal.web.report.colours import shade
+from acal.web.report.charts import HEIGHT, WIDTH, Series, bins, dots, plot, shade
 from acal.web.report.environment import environment
 from acal.web.report.selections import heat_rows
 from acal.web.report.wording import verdict
@@ -70,3 +71,13 @@ def test_a_heat_map_of_many_labels_keeps_the_most_used_in_order():
     rows = heat_rows(np.diag(np.arange(30)), [str(label) for label in range(30)])
     assert [row.label for row in rows] == [str(label) for label in range(18, 30)]
     assert rows[0].cells[:2] == [(18, 1), (0, 0)]
+
+
+def test_people_with_the_same_answers_can_all_be_seen_and_camps_stay_apart():
+    x = [-3.0] * 8 + [3.0] * 4
+    drawn = dots(pd.DataFrame({"annotator_id": "a", "camp": "A", "answers": 1, "x": x, "y": 0.0}))
+    spots = np.array([(dot.left, dot.top) for dot in drawn])
+    assert pdist(spots).min() > 15
+    assert ((spots > 0) & (spots < (WIDTH, HEIGHT))).all()
+    assert spots[:8, 0].max() + 200 < spots[8:, 0].min()
+    assert [dot.number for dot in drawn] == list(range(1, 13))

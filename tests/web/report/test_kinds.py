@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from acal.analysis.overlay import overlay
 from acal.api import evaluate
 from acal.cli.source import Source
 from acal.web.report import parts
 from acal.web.report.document import pseudonymised, render_report
-from acal.web.report.overlay import overlay
 from tests.analysis.examples import even_predictions, from_raters, simulated_raters
 from tests.web.report.kinds import PEOPLE, boxes, entities, pictures, preferences
 

@@ -1,4 +1,4 @@
-from acal.campaign.views.prospects import campaign_precision
+from acal.campaign.plan import campaign_precision
 from tests.campaign.stored import run, underway
 
 __all__ = ["run", "underway"]

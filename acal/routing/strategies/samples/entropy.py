@@ -1,5 +1,5 @@
-from acal.analysis.distributions import entropy
 from acal.data.annotations import Floats
+from acal.data.distributions import entropy
 from acal.routing.strategies.base import SampleStrategy
 
 

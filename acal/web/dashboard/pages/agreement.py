@@ -6,10 +6,9 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from acal.analysis.agreement import Agreement, shared_by
-from acal.analysis.breakdown import pair_heat_map
-from acal.analysis.findings import Findings, measure_project
-from acal.analysis.pairs import compare_pairs
+from acal.analysis.agreement import Agreement
+from acal.analysis.pairs import compare_pairs, pair_heat_map, shared_by
+from acal.analysis.project_agreement import ProjectAgreement, measure_project
 from acal.caching import cached_for_latest
 from acal.campaign.adjudication import irr_table, review
 from acal.campaign.pilot import pilot_items
@@ -82,7 +81,7 @@ def irr_log_file(request: FromManager) -> Response:
 
 
 @cached_for_latest
-def _findings(annotations: Annotations, question: Question | None) -> Findings:
+def _findings(annotations: Annotations, question: Question | None) -> ProjectAgreement:
     """On the question, the other levels of its taxonomy, and spans."""
 
     def control(asked: Question) -> str:

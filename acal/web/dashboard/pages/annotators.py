@@ -16,10 +16,10 @@ from acal.campaign.views.candidates import earlier_teams, remembered_sources
 from acal.campaign.views.team import AnnotatorFigures, annotator_figures, label_counts
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
+from acal.numbers import listing
 from acal.store.annotators import Status, tidy_emails
 from acal.store.assignments import OPEN
 from acal.web.dashboard.request import FromManager, ManagerRequest
-from acal.web.report.numbers import listing
 
 router = APIRouter()
 

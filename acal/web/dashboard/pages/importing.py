@@ -7,8 +7,8 @@ from fastapi import APIRouter, Response
 from acal.campaign.imports import Data, import_tasks, read_tasks
 from acal.errors import AcalError
 from acal.formats.texts import look_at
+from acal.numbers import count
 from acal.web.dashboard.request import FromManager
-from acal.web.report.numbers import count
 
 router = APIRouter()
 

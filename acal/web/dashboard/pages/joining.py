@@ -14,8 +14,8 @@ from acal.campaign.settings.validation import first_problem
 from acal.campaign.status import is_unstarted
 from acal.campaign.views.outlook import campaign_outlook
 from acal.errors import AcalError
+from acal.numbers import count
 from acal.web.dashboard.request import FromManager
-from acal.web.report.numbers import count
 
 router = APIRouter()
 

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from acal.analysis.judging import DEFAULT_EPSILON, Judging, assess_judges
+from acal.analysis.judges import DEFAULT_EPSILON, Judging, assess_judges
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.manage.judges import import_judges, remove_judge

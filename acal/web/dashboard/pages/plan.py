@@ -4,8 +4,8 @@ from fastapi import APIRouter, Response
 
 from acal.analysis.plan import Brief, make_plan
 from acal.caching import cached_for_latest
+from acal.campaign.plan import advice_in_practice, campaign_brief, follows
 from acal.campaign.results import campaign_annotations
-from acal.campaign.views.prospects import advice_in_practice, campaign_brief, follows
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager, ManagerRequest
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from acal.analysis.estimates import Estimator
+from acal.analysis.estimates import Estimator, contested_first
+from acal.analysis.tables import shortened
 from acal.data.annotations import Annotations
 from acal.web.report.charts import bins
 from acal.web.report.parts import Chapter, Section
-from acal.web.report.selections import contested_first, shortened
 
 CONTESTED_ITEMS = 8
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from acal.analysis.findings import NOTHING_TO_MEASURE
+from acal.analysis.project_agreement import NOTHING_TO_MEASURE
 from acal.web.report.parts import Report, Section
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from acal.analysis.breakdown import pair_heat_map, records
+from acal.analysis.pairs import pair_heat_map
+from acal.analysis.tables import records
 from acal.web.report.parts import Chapter, Section
 from acal.web.report.selections import solid_pairs
 

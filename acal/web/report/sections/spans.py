@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from acal.analysis.overlay import Overlay, overlay
 from acal.analysis.spans import SpanAgreement, marks_by_item
 from acal.data.annotations import Annotations
-from acal.web.report.overlay import Overlay, overlay
 from acal.web.report.parts import Report, Section
 
 CONTESTED_TEXTS = 6

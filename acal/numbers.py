@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-from acal.analysis.figure import Figure
-
 DASH = "\N{EN DASH}"
 
 
@@ -27,15 +25,6 @@ def count(number: float, noun: str = "") -> str:
     """`1,200`, or with a noun `1,200 items`."""
     text = f"{number:,.0f}"
     return f"{text} {noun}{'' if number == 1 else 's'}" if noun else text
-
-
-def figure(value: float | None, is_share: bool = False, places: int = 2) -> str:
-    return percent(value) if is_share else decimal(value, places)
-
-
-def interval(estimate: Figure, is_share: bool = False, places: int = 2) -> str:
-    """`0.21 to 0.75`, or nothing."""
-    return " to ".join(figure(end, is_share, places) for end in estimate.ci or ())
 
 
 _LISTED = 8

@@ -1,14 +1,18 @@
 """Agreement on everything that a project asks: its questions, taxonomies and spans."""
 
+from __future__ import annotations
+
+import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from acal.analysis.agreement import Agreement, measure_agreement
 from acal.analysis.samples import Sample
 from acal.analysis.spans import SpanAgreement, measure_spans
-from acal.analysis.win_rates import find_contests
+from acal.analysis.win_rates import find_comparisons
 from acal.data.annotations import Annotations
 from acal.data.questions import level_of
+from acal.errors import AcalError
 
 NOTHING_TO_MEASURE = (
     "There is no agreement to measure: the answers hold no choice, rating, number or span of text. "
@@ -17,7 +21,7 @@ NOTHING_TO_MEASURE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class ProjectAgreement:
     questions: tuple[Agreement, ...]
     spans: tuple[SpanAgreement, ...]
     left_out: tuple[str, ...] = ()
@@ -57,8 +61,8 @@ class Findings:
 
 def measure_project(
     annotations: Annotations, *, sample: Sample | None = None, pair: tuple[str, str] | None = None
-) -> Findings:
-    return Findings(
+) -> ProjectAgreement:
+    return ProjectAgreement(
         tuple(
             measure_question(annotations, q.name, sample=sample, pair=pair)
             for q in annotations.questions
@@ -80,10 +84,78 @@ def measure_question(
 ) -> Agreement:
     """`measure_agreement`, with win rates by camp where there are systems and several camps."""
     camps = None
-    if not pair and "camp" not in annotations.annotators and find_contests(annotations, question):
+    if (
+        not pair
+        and "camp" not in annotations.annotators
+        and find_comparisons(annotations, question)
+    ):
         # Imported here: it needs scipy, which would slow every other run.
         from acal.analysis.camps import find_camps
 
         membership = find_camps(annotations, question).membership
         camps = membership if membership.nunique() > 1 else None
     return measure_agreement(annotations, question, sample=sample, pair=pair, camps=camps)
+
+
+_SHORT_NAMES = {
+    "alpha": "krippendorff_alpha",
+    "fleiss": "fleiss_kappa",
+    "cohen": "cohen_kappa",
+    "ac1": "gwet_ac1",
+    "percent": "percent_agreement",
+    "pairwise": "pairwise_agreement",
+}
+
+
+_WEIGHTED = (
+    "cohen_kappa_linear",
+    "cohen_kappa_quadratic",
+    "gwet_ac2_linear",
+    "gwet_ac2_quadratic",
+)
+
+
+_OF_SPANS = ("span_f1", "span_f1_overlap", "token_alpha")
+
+
+_FORM = re.compile(r"\s*(\w+)\s*>?=\s*(-?\d*\.?\d+)\s*")
+
+
+class Requirement(NamedTuple):
+    figure: str
+    least: float
+
+    @classmethod
+    def parse(cls, text: str) -> Requirement:
+        found = _FORM.fullmatch(text.lower())
+        if not found or not -1 <= float(found[2]) <= 1:
+            raise AcalError(
+                f"Cannot read --require {text!r}. Write a figure and its lowest acceptable value, "
+                "at most 1, as in alpha=0.67."
+            )
+        figure = _SHORT_NAMES.get(found[1], found[1])
+        if figure not in ("kappa", *_SHORT_NAMES.values(), *_WEIGHTED, *_OF_SPANS):
+            names = ", ".join(("kappa", *_SHORT_NAMES, *_WEIGHTED, *_OF_SPANS))
+            raise AcalError(f"There is no figure {found[1]!r} to require. Use one of: {names}.")
+        return cls(figure, float(found[2]))
+
+    def shortfall(
+        self, agreement: Agreement | None, spans: SpanAgreement | None = None
+    ) -> str | None:
+        """Why the requirement is not met, if it is not. An undefined figure meets none."""
+        figure = self.figure
+        measured = spans if figure in _OF_SPANS else agreement
+        if measured is None:
+            lacking = "spans" if figure in _OF_SPANS else "answers to a question"
+            return f"{figure} is undefined. There are no {lacking}."
+        if figure == "kappa":
+            figure = "cohen_kappa" if measured.annotators == 2 else "fleiss_kappa"
+        name = f"{figure} of {measured.question.name!r}"
+        if figure not in measured.figures:
+            raise AcalError(f"{name} needs ordered labels. Give --scale ordinal and --labels.")
+        estimate = measured.figures[figure]
+        if estimate.value is None:
+            return f"{name} is undefined. {estimate.reason}"
+        if estimate.value < self.least - 1e-12:
+            return f"{name} is {estimate.value:.6g}, below the required {self.least:g}."
+        return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from acal.web.report.colours import CATEGORIES
+from acal.web.report.charts import CATEGORIES
 
 MOST_LANES = 8
 _CONTEXT = 80

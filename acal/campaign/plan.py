@@ -4,28 +4,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from acal.analysis.plan import Brief, Plan
-from acal.analysis.precision import Precision
+from acal.analysis.plan import Brief, OverlapPlan
+from acal.analysis.precision import TeamPrecision
 from acal.campaign.campaign import Campaign
 from acal.campaign.settings.file import as_typed
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.workspace.models import Models
 from acal.errors import AcalError
+from acal.numbers import count
 from acal.routing.budget import costing
 from acal.store.annotators import Status
-from acal.web.report.numbers import count
 
 
 def campaign_precision(
     campaign: Campaign, models: Models, question: str | None = None
-) -> Precision | None:
+) -> TeamPrecision | None:
     """As of the latest model version. None while it is too early, or for a further question."""
     version = models.versions.latest()
     if version is None or not campaign.questions:
         return None
     name = campaign.question(question).name
     try:
-        return Precision(**models.versions.facts(version)["precision"][name])
+        return TeamPrecision(**models.versions.facts(version)["precision"][name])
     except (AcalError, KeyError):
         return None
 
@@ -42,13 +42,13 @@ def campaign_brief(campaign: Campaign, given: Brief) -> Brief:
     return replace(given, team=given.team or max(int(counted.sum()), 2), currency=settings.currency)
 
 
-def follows(campaign: Campaign, plan: Plan) -> bool:
+def follows(campaign: Campaign, plan: OverlapPlan) -> bool:
     """Whether the settings are those that the plan advises."""
     advised = plan.settings.items()
     return all(as_typed(name, getattr(campaign.settings, name)) == str(v) for name, v in advised)
 
 
-def advice_in_practice(campaign: Campaign, plan: Plan) -> str:
+def advice_in_practice(campaign: Campaign, plan: OverlapPlan) -> str:
     """How the campaign stands to the plan's advice, and what following it takes."""
     if plan.recommended is None:
         return ""

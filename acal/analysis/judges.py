@@ -8,16 +8,17 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
-from acal.analysis.breakdown import records
+from acal.analysis import distances
 from acal.analysis.camps import find_camps
-from acal.analysis.evaluation import Scores, evaluate_votes
+from acal.analysis.evaluation import ENOUGH_ANSWERS, Scores, evaluate_votes
+from acal.analysis.figure import Z
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
-from acal.analysis.replacement import FEWEST_ITEMS, PASSING_RATE, Contests, contests, rejected
-from acal.analysis.representation import FAILS, SPEAKS_FOR, representation
 from acal.analysis.samples import Sample, headline_rows
-from acal.data.annotations import Annotations, Floats, Judges, Mask, Votes
-from acal.data.questions import Question
+from acal.analysis.tables import records
+from acal.data.annotations import Annotations, Floats, Indices, Judges, Mask, Votes
+from acal.data.questions import Question, as_number
 from acal.errors import AcalError
 
 Basis = Sample | Literal["unrouted"]
@@ -221,6 +222,31 @@ def _assess(
     )
 
 
+@dataclass(frozen=True, eq=False)
+class Contests:
+    """A row for each annotator. A tie is a win for both."""
+
+    items: Indices
+    judge_wins: Floats
+    """As a share of their items."""
+    annotator_wins: Floats
+    variance: Floats
+    """Of the annotator's win less the judge's, over their items."""
+
+    def p_values(self, epsilon: float, growth: float = 1) -> Floats:
+        """NaN for those with too few items. `growth` supposes so many times the items."""
+        items = np.where(self.items * growth >= FEWEST_ITEMS, self.items * growth, np.nan)
+        error = np.sqrt(np.maximum(self.variance, 1e-18) / items)
+        return np.asarray(
+            stdtr(items - 1, (self.annotator_wins - self.judge_wins - epsilon) / error)
+        )
+
+    def winning_rate(self, epsilon: float, growth: float = 1) -> float | None:
+        p_values = self.p_values(epsilon, growth)
+        tested = np.isfinite(p_values)
+        return float(rejected(p_values)[tested].mean()) if tested.any() else None
+
+
 def _items_needed(contest: Contests, items: int, epsilon: float) -> int | None:
     """It supposes that further items are shared out, and answered, as those so far were."""
     if not items:
@@ -267,3 +293,104 @@ def _cautions(results: list[JudgeResult], overlapping: int) -> list[str]:
             f"advise at least {ADVISED_ANNOTATORS}."
         )
     return cautions
+
+
+FEWEST_ITEMS = 30
+
+
+FALSE_DISCOVERY_RATE = 0.05
+
+
+PASSING_RATE = 0.5
+
+
+def contests(votes: Votes, probabilities: Floats) -> Contests:
+    """`votes` are those on items that have two or more, and a row of the judge's probabilities."""
+    guess = hard_labels(probabilities, votes.question)[votes.item]
+    counts = votes.item_counts()
+    if votes.question.scale == "nominal":
+        own = counts[votes.item, votes.label] - 1.0
+        judged = counts[votes.item, guess] - 1.0 * (guess == votes.label)
+    else:
+        # The lower RMSE to the others is that of the label nearer to their mean.
+        value = label_values(votes.question)
+        others = ((counts @ value)[votes.item] - value[votes.label]) / (
+            counts.sum(axis=1)[votes.item] - 1
+        )
+        own, judged = (-np.abs(value[label] - others) for label in (votes.label, guess))
+    tie = np.isclose(own, judged, rtol=0, atol=1e-9)
+    annotator_won, judge_won = tie | (own > judged), tie | (judged > own)
+
+    items = np.bincount(votes.annotator, minlength=len(votes.annotator_ids))
+    judge_wins, annotator_wins, decided = (
+        np.bincount(votes.annotator, won, len(items)) / np.maximum(items, 1)
+        for won in (judge_won, annotator_won, ~tie)
+    )
+    variance = (decided - (annotator_wins - judge_wins) ** 2) * items / np.maximum(items - 1, 1)
+    return Contests(items, judge_wins, annotator_wins, variance)
+
+
+def rejected(p_values: Floats) -> Mask:
+    """Benjamini and Yekutieli's correction, over those that are not NaN."""
+    ordered = np.sort(p_values[np.isfinite(p_values)])
+    rank = np.arange(1, len(ordered) + 1)
+    passed = ordered[ordered * len(ordered) * (1 / rank).sum() <= rank * FALSE_DISCOVERY_RATE]
+    return np.asarray(p_values <= passed.max(initial=-1))
+
+
+def hard_labels(probabilities: Floats, question: Question) -> Indices:
+    """The likeliest label; on a scale, the one nearest to the mean."""
+    if question.scale == "nominal":
+        return np.asarray(probabilities.argmax(axis=1))
+    value = label_values(question)
+    return np.asarray(np.abs((probabilities @ value)[:, None] - value).argmin(axis=1))
+
+
+def label_values(question: Question) -> Floats:
+    """The labels' own numbers if they are numbers, and otherwise their places on the scale."""
+    numbers = [as_number(label) for label in question.labels]
+    return distances.positions(question) if None in numbers else np.array(numbers, dtype=np.float64)
+
+
+SPEAKS_FOR, FAILS, UNCLEAR, TOO_FEW = "speaks for", "fails", "unclear", "too few answers"
+
+
+def representation(
+    votes: Votes, probabilities: Floats, group: Indices, groups: int
+) -> pd.DataFrame:
+    """A row for each group. `group` has each annotator's, or -1.
+
+    `match` is how often the judge gives their label, or on a scale how near it comes, from 0 to
+    1. `colleagues_match` is the same for another annotator of the item, from any group.
+    """
+    question, counts = votes.question, votes.item_counts()
+    near = 1 - (
+        distances.nominal(len(question.labels))
+        if question.scale == "nominal"
+        else distances.linear(label_values(question))
+    )
+    votes = votes.select(group[votes.annotator] >= 0)
+    own = group[votes.annotator]
+    by_judge = near[hard_labels(probabilities, question)[votes.item], votes.label]
+    by_others = ((counts @ near)[votes.item, votes.label] - 1) / (counts.sum(axis=1) - 1)[
+        votes.item
+    ]
+    answers = np.bincount(own, minlength=groups)
+    match, colleagues = (
+        np.bincount(own, values, groups) / np.where(answers > 0, answers, np.nan)
+        for values in (by_judge, by_others)
+    )
+    lead = match - colleagues
+    # A group's answers to one item rise and fall together, so they count as one observation.
+    cells, cell = np.unique(own * len(counts) + votes.item, return_inverse=True)
+    strays = np.bincount(cell, by_judge - by_others - lead[own])
+    error = np.sqrt(np.bincount(cells // len(counts), strays**2, groups)) / np.maximum(answers, 1)
+    items = np.bincount(cells // len(counts), minlength=groups)
+    verdict = np.select(
+        [items < ENOUGH_ANSWERS, lead > -1e-9, lead < -Z * error],
+        [TOO_FEW, SPEAKS_FOR, FAILS],
+        UNCLEAR,
+    )
+    return pd.DataFrame(
+        {"answers": answers, "match": match, "colleagues_match": colleagues, "verdict": verdict}
+    )
