@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from werkzeug.serving import make_server
 
 from acal.campaign.jobs.jobs import own_workspace
-from acal.campaign.learning import serving
+from acal.campaign.learning import predictions
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.logs import start_logging
@@ -86,7 +86,7 @@ def _refuse(error: HTTPException) -> tuple[Response, int, dict[str, str]]:
 
 def _name_the_version(response: Response) -> Response:
     if request.path in ("/setup", "/predict") and response.status_code == 200:
-        version = serving.model_version(_project())
+        version = predictions.model_version(_project())
         response.set_data(json.dumps({**response.get_json(), "model_version": version}))
     return response
 
@@ -97,7 +97,7 @@ def _body() -> dict[str, Any]:
 
 
 def _project() -> AttachedProject | None:
-    return serving.named_project(own_workspace(), _body().get("project"))
+    return predictions.named_project(own_workspace(), _body().get("project"))
 
 
 def main() -> None:

@@ -10,20 +10,20 @@ from typing import Any
 from label_studio_ml.model import LabelStudioMLBase
 
 from acal.campaign.jobs.jobs import own_workspace
-from acal.campaign.learning import serving
+from acal.campaign.learning import predictions
 
 
 class AcalBackend(LabelStudioMLBase):  # type: ignore[misc]
     """Holds no state, as the stock server makes a new one at every setup call."""
 
-    TRAIN_EVENTS = serving.TRAINING_ACTIONS
+    TRAIN_EVENTS = predictions.TRAINING_ACTIONS
 
     def predict(self, tasks: list[dict[str, Any]], **_: object) -> list[dict[str, Any]]:
-        project = tasks and serving.named_project(own_workspace(), tasks[0].get("project"))
+        project = tasks and predictions.named_project(own_workspace(), tasks[0].get("project"))
         if not project:
             return []
         project.models.serve_latest()  # The setup call has named it, and nothing loads it ahead.
-        return serving.predict(project, tasks)
+        return predictions.predict(project, tasks)
 
     def fit(self, tasks: object, workdir: object = None, **event: Any) -> dict[str, int]:
         # This runs in a fork of the server, where torch and open connections are not safe to use.

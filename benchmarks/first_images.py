@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from acal.campaign.learning.embedding import pool_embeddings
+from acal.campaign.learning.embeddings import pool_embeddings
 from acal.cli.demo.samples import POSTER_CONFIG, poster
 from benchmarks.live_campaign import live_campaign
 from benchmarks.scale import seconds_until

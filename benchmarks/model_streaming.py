@@ -12,9 +12,8 @@ from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
-from acal.api.model_card import Origin
-from acal.api.models import export
 from acal.data.fields import TextField
+from acal.formats.model_export import Origin, export
 from acal.model.content.model import Mixture
 from acal.model.spec import ModelSpec
 from acal.model.training import train

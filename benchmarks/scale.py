@@ -9,7 +9,7 @@ import httpx
 import numpy as np
 
 from acal.campaign.attachment import attach
-from acal.campaign.learning.serving import request_training
+from acal.campaign.learning.training import request_training
 from acal.campaign.loop.cycle import Pacing, run_pass
 from acal.campaign.status import campaign_status
 from acal.campaign.team import add_annotators

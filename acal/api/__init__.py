@@ -1,8 +1,7 @@
 """The Python API, which `acal` itself exposes."""
 
 from acal.api.evaluating import ModelKind, evaluate
-from acal.api.figures import agreement, camps, judge, plan
-from acal.api.models import load_model
+from acal.api.figures import agreement, camps, judge, load_model, plan
 from acal.formats.reader import read
 
 __all__ = ["ModelKind", "agreement", "camps", "evaluate", "judge", "load_model", "plan", "read"]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from acal.analysis.agreement import Agreement
@@ -13,11 +15,11 @@ from acal.formats.containers.opening import Input
 from acal.formats.predictions import judges_for
 from acal.formats.reader import ReadOptions
 
-# The analyses are imported on use: scipy would slow `acal.agreement`.
 if TYPE_CHECKING:
     from acal.analysis.camps import Camps
     from acal.analysis.judges import Judging
     from acal.analysis.plan import OverlapPlan
+    from acal.model.exported.model import ExportedModel
 
 
 def agreement(
@@ -150,3 +152,24 @@ def plan(
 
     brief = Brief(tasks, team, margin, seconds, pay_per_hour, pay_per_answer)
     return make_plan(annotations_of(source, options), brief)
+
+
+def load_model(folder: str | os.PathLike[str]) -> ExportedModel:
+    """Load a model that `acal export-model` or `acal train FILE` wrote. It needs no network.
+
+    Args:
+        folder: The model's folder.
+
+    Returns:
+        The model, with `predict(texts, camps=False)`, `questions`, `columns` and `camps`.
+
+    Raises:
+        AcalError: The folder is no model, is damaged, or comes from a newer acal.
+
+    Example:
+        >>> predictions = load_model("tone-model").predict(["Thanks, that helped!"])
+        >>> predictions[["label", "p_Friendly", "entropy"]]
+    """
+    from acal.model.exported.folder import read_model
+
+    return read_model(Path(folder).expanduser())

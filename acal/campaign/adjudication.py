@@ -13,6 +13,7 @@ from acal.analysis.figure import Figure
 from acal.analysis.samples import headline_version, version_rows
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
+from acal.campaign.learning.versions import NO_QUESTION
 from acal.campaign.loop import marks
 from acal.campaign.loop.cycle import sync
 from acal.campaign.pilot import pilot_items
@@ -20,7 +21,6 @@ from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import by_those_who_count
 from acal.campaign.tasks import assign, find_tasks, known_label
-from acal.campaign.views.model_state import NO_QUESTION
 from acal.campaign.views.pilot import is_at_pilot
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Indices, Mask

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.campaign.judges import PoolJudges
-from acal.campaign.pool import Pool
+from acal.campaign.pool import Pool, PoolJudges
 from acal.campaign.progress import Progress
 from acal.campaign.settings.fields import CampaignSettings
 from acal.data.annotations import Floats, Indices, Mask, Text, Votes

@@ -8,10 +8,10 @@ from pathlib import Path
 from acal.campaign.campaign import Campaign
 from acal.campaign.config import parse_config
 from acal.campaign.joining import study
+from acal.campaign.learning.scores import campaign_estimators
+from acal.campaign.learning.versions import model_history
 from acal.campaign.plan import campaign_precision
 from acal.campaign.results import _tabulated, campaign_annotations
-from acal.campaign.views.history import model_history
-from acal.campaign.views.holdout import campaign_estimators
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig

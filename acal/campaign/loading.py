@@ -9,8 +9,7 @@ import pandas as pd
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.config import current_config, ordered_questions, parse_config
-from acal.campaign.judges import PoolJudges
-from acal.campaign.pool import Pool
+from acal.campaign.pool import Pool, PoolJudges
 from acal.campaign.progress import Progress
 from acal.campaign.seats import expected_annotators
 from acal.campaign.settings.fields import CampaignSettings

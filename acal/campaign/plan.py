@@ -7,9 +7,9 @@ import numpy as np
 from acal.analysis.plan import Brief, OverlapPlan
 from acal.analysis.precision import TeamPrecision
 from acal.campaign.campaign import Campaign
+from acal.campaign.models import Models
 from acal.campaign.settings.file import as_typed
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.workspace.models import Models
 from acal.errors import AcalError
 from acal.numbers import count
 from acal.routing.budget import costing

@@ -1,20 +1,22 @@
 """A campaign's tasks as arrays. A task's position here is its item number everywhere else."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from itertools import compress
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.data.annotations import Indices, Mask, Text
+from acal.data.annotations import Floats, Indices, Judges, Mask, Text
 from acal.data.label_config import LabelConfig
+from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.model.language import in_english
+from acal.store.judges import Judge
 from acal.store.tasks import Decision
 
 SOURCE_ID = "item_id"
@@ -122,3 +124,54 @@ class Pool:
 def _digests(strings: Iterable[str]) -> NDArray[np.uint64]:
     hashes = (blake2b(string.encode(), digest_size=8).digest() for string in strings)
     return np.frombuffer(b"".join(hashes), dtype="<u8")
+
+
+class _JudgedPart(NamedTuple):
+    judge: str
+    question: str
+    labels: list[str]
+    items: Indices
+    rows: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class PoolJudges:
+    item_ids: tuple[str, ...] = ()
+    parts: tuple[_JudgedPart, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def of(cls, judges: Sequence[Judge], pool: Pool) -> Self:
+        parts = []
+        # Where a file and Label Studio both have a model's label, the file's comes last and counts.
+        for judge in sorted(judges, key=lambda judge: (judge.name, not judge.in_studio)):
+            for question, stored in judge.labels.items():
+                items, rows = pool.positions(stored["tasks"]), np.array(stored["rows"], np.float64)
+                known = items >= 0
+                parts.append(
+                    _JudgedPart(judge.name, question, stored["labels"], items[known], rows[known])
+                )
+        return cls(pool.item_ids, tuple(parts))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(part.judge for part in self.parts))
+
+    @property
+    def digest(self) -> str:
+        """It changes with any label, and is empty while there is none."""
+        content = sha256()
+        for part in self.parts:
+            content.update(repr(part[:3]).encode() + part.items.tobytes() + part.rows.tobytes())
+        return content.hexdigest()[:24] if self.parts else ""
+
+    def on(self, question: Question) -> Judges | None:
+        """None if no model labels it. A label that has left its scale counts as none."""
+        found: dict[str, Floats] = {}
+        for part in (part for part in self.parts if part.question == question.name):
+            rows = part.rows @ np.equal.outer(part.labels, question.labels)
+            if (usable := rows.sum(axis=1) > 0.5).any():
+                table = found.setdefault(part.judge, np.zeros((len(self.item_ids), rows.shape[1])))
+                table[part.items[usable]] = rows[usable] / rows[usable].sum(axis=1, keepdims=True)
+        if not found:
+            return None
+        return Judges(question, tuple(found), self.item_ids, np.array(list(found.values())))

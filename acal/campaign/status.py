@@ -9,12 +9,12 @@ import pandas as pd
 
 from acal.analysis.precision import TeamPrecision
 from acal.campaign.campaign import Campaign
+from acal.campaign.learning.embeddings import skipped_images
+from acal.campaign.learning.versions import ModelState, model_state
 from acal.campaign.links import annotator_links
 from acal.campaign.plan import campaign_precision
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.views.content import skipped_images
-from acal.campaign.views.model_state import ModelState, model_state
 from acal.campaign.views.outlook import budget_warnings
 from acal.campaign.views.pilot import short_pilot
 from acal.campaign.workspace.project import AttachedProject

@@ -15,16 +15,15 @@ from acal.analysis.overlay import Overlay, overlay
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.config import parse_config
-from acal.campaign.learning.embedding import nearness
-from acal.campaign.learning.scores import informative_predictions
+from acal.campaign.learning.embeddings import nearness
+from acal.campaign.learning.scores import campaign_estimator, informative_predictions
+from acal.campaign.learning.versions import why_no_predictions
+from acal.campaign.models import Models
 from acal.campaign.pool import Pool
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import judgements
 from acal.campaign.team import find_annotator
-from acal.campaign.views.holdout import campaign_estimator
-from acal.campaign.views.model_state import why_no_predictions
-from acal.campaign.workspace.models import Models
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Floats, Indices, Mask
 from acal.data.distributions import entropy

@@ -9,7 +9,7 @@ from acal.errors import AcalError
 
 if TYPE_CHECKING:
     from acal.analysis.estimates import Estimator
-    from acal.campaign.views.holdout import Holdout
+    from acal.campaign.learning.versions import Holdout
     from acal.campaign.workspace.project import AttachedProject
     from acal.data.annotations import Annotations
 
@@ -42,14 +42,14 @@ def attached_annotations(project: int | None, *, complete: bool = False) -> Anno
 
 
 def attached_holdout(project: int | None, question: str | None = None) -> Holdout:
-    from acal.campaign.views.holdout import holdout
+    from acal.campaign.learning.versions import holdout
 
     attached = synced_project(project)
     return holdout(attached.campaign(), attached.models, question)
 
 
 def attached_estimators(project: int | None) -> dict[str, Estimator]:
-    from acal.campaign.views.holdout import campaign_estimators
+    from acal.campaign.learning.scores import campaign_estimators
 
     attached = attached_project(project)
     return campaign_estimators(attached.campaign(), attached.models)

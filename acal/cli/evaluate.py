@@ -14,7 +14,7 @@ from acal.errors import AcalError
 
 if TYPE_CHECKING:
     from acal.analysis.evaluation import Evaluation
-    from acal.campaign.views.holdout import Holdout
+    from acal.campaign.learning.versions import Holdout
     from acal.data.annotations import Judges
     from acal.data.distributions import SoftLabelScale
 

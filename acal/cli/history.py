@@ -23,7 +23,7 @@ def history(
 
     Example: acal history --from 12 --project 15
     """
-    from acal.campaign.manage.remembering import forget_history, remember, remember_project
+    from acal.campaign.history import forget_history, remember, remember_project
 
     if bool(source.files) + (earlier is not None) + forget != 1:
         raise AcalError("Give exactly one of: a file of earlier answers, --from PROJECT, --forget.")

@@ -103,7 +103,7 @@ def import_texts(
 
     Example: acal import comments.csv --text-column body
     """
-    from acal.campaign.manage.judges import import_judges
+    from acal.campaign.judges import import_judges
 
     if not (file or judges):
         raise AcalError("There is nothing to import. Give FILE, or --judges with models' labels.")

@@ -87,7 +87,7 @@ def _held(source: Source, question: "Question") -> "Judges":
 
 
 def _remove(source: Source, name: str) -> None:
-    from acal.campaign.manage.judges import remove_judge
+    from acal.campaign.judges import remove_judge
 
     if source.files:
         raise AcalError("--remove changes the attached project. Leave out FILE.")

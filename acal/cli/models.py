@@ -37,8 +37,8 @@ def train(
 
     Example: acal train annotations.csv -o tone-model
     """
-    from acal.api.models import train_and_export
     from acal.campaign.settings.file import SettingsFile
+    from acal.formats.model_export import train_and_export
     from acal.model.exported.folder import check_destination
 
     if out:
@@ -70,7 +70,7 @@ def export_model(
 
     Example: acal export-model -o tone-model
     """
-    from acal.campaign.learning.exporting import export_latest
+    from acal.campaign.learning.versions import export_latest
 
     attached = attached_project(project)
     _describe(export_latest(attached.campaign(), attached.models, out), out)

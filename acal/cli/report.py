@@ -87,7 +87,7 @@ def _evaluations(
     if source.files:
         return []
 
-    from acal.campaign.views.holdout import holdout
+    from acal.campaign.learning.versions import holdout
     from acal.cli.attached import attached_project
 
     project, evaluations = attached_project(source.project), []

@@ -108,7 +108,7 @@ def route(
 
     Example: acal route --dry-run
     """
-    from acal.campaign.learning.turn import learn
+    from acal.campaign.learning.job import learn
     from acal.campaign.loop.cycle import run_pass, sync
     from acal.campaign.loop.preview import preview
     from acal.campaign.status import campaign_status
@@ -154,8 +154,8 @@ def train(project: ProjectOption = None) -> None:
 
     Example: acal train
     """
-    from acal.campaign.learning.serving import request_training
-    from acal.campaign.learning.turn import learn
+    from acal.campaign.learning.job import learn
+    from acal.campaign.learning.training import request_training
     from acal.cli.attached import synced_project
 
     attached = synced_project(project)

@@ -75,7 +75,7 @@ def search(
     """
     from acal.campaign import tasks
     from acal.campaign import tasks as find
-    from acal.campaign.learning.embedding import embed_for_search
+    from acal.campaign.learning.embeddings import embed_for_search
     from acal.campaign.tasks import task_lines
 
     phrase = " ".join(words or ()).strip()

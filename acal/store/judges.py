@@ -1,10 +1,12 @@
 """Outside models' labels, a row for each model. They are never answers."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Mapped, mapped_column
 
+from acal.data.questions import Question
 from acal.store.queries import Queries
 from acal.store.rows import PoolRevised, Row, owned_by
 
@@ -43,3 +45,8 @@ class StoredJudges(Queries):
     def _query(self) -> Select[Judge]:
         ours = select(Judge).filter_by(project_id=self._project_id)
         return ours.order_by(Judge.name, Judge.in_studio)
+
+
+def as_stored(question: Question, rows: Mapping[int, Sequence[float]]) -> dict[str, Any]:
+    """One question's entry of `Judge.labels`, from probabilities by our task id."""
+    return {"labels": list(question.labels), "tasks": list(rows), "rows": list(rows.values())}

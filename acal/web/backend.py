@@ -13,7 +13,8 @@ from fastapi.security import HTTPBasic, HTTPBasicCredentials
 from prometheus_client import Histogram
 from pydantic import BaseModel
 
-from acal.campaign.learning import serving
+from acal.campaign.learning import predictions
+from acal.campaign.learning.training import request_training
 from acal.campaign.workspace.project import AttachedProject
 from acal.web.guards import (
     MOST_OPEN_MEGABYTES,
@@ -112,7 +113,7 @@ def setup(request: ProjectRequest, services: Running) -> dict[str, str]:
 async def predict(request: PredictRequest, services: Running) -> dict[str, Any]:
     project = await run_in_threadpool(_project, services, request)
     version = await run_in_threadpool(services.predictor.version, project)
-    if project is None or version == serving.UNTRAINED:
+    if project is None or version == predictions.UNTRAINED:
         return {"results": [], "model_version": version}
     with _PREDICT_SECONDS.time():
         results = await services.predictor.predict(project, list(map(dict, request.tasks)))
@@ -132,7 +133,7 @@ async def webhook(
     """Label Studio's events carry no password, so all that they can do is wake the loop."""
     if event.action == "START_TRAINING":
         await require_password(trusted)
-    if event.action in serving.TRAINING_ACTIONS and trusted:
+    if event.action in predictions.TRAINING_ACTIONS and trusted:
         return await run_in_threadpool(train, event, services)
     services.scheduler.wake(project)
     return {"status": "ok"}
@@ -142,10 +143,10 @@ async def webhook(
 def train(request: ProjectRequest, services: Running) -> dict[str, str]:
     """What older servers call for "Start training"."""
     if project := _project(services, request):
-        serving.request_training(project)
+        request_training(project)
         services.scheduler.wake()
     return {"status": "ok"}
 
 
 def _project(services: Services, request: ProjectRequest) -> AttachedProject | None:
-    return serving.named_project(services.workspace, request.project)
+    return predictions.named_project(services.workspace, request.project)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from acal.campaign.jobs.child import Child, Value
 from acal.campaign.jobs.jobs import own_workspace
-from acal.campaign.learning import serving
+from acal.campaign.learning import predictions as serving
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError

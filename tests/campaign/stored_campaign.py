@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from acal.campaign.learning.scoring import score_pool
+from acal.campaign.learning.scores import score_pool
 from acal.campaign.learning.training import train_version, training_set
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace

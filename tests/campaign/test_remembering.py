@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 
 from acal.campaign.exports import complete_annotations
-from acal.campaign.learning.history import erase_from_other_histories
+from acal.campaign.history import erase_from_other_histories
+from acal.campaign.learning.job import learn
 from acal.campaign.learning.training import training_set
-from acal.campaign.learning.turn import learn
 from acal.campaign.loop.routing import decide
 from acal.errors import AcalError
 from tests.campaign.stored import email

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from acal.campaign.learning.turn import learn
-from acal.campaign.loop import sharing
+from acal.campaign.learning import predictions
+from acal.campaign.learning.job import learn
 from acal.cli.demo.servers import free_port, running
 from acal.labelstudio.backends import Backends
 from acal.labelstudio.connection import UnavailableError
@@ -116,8 +116,8 @@ def test_acal_up_trains_serves_and_survives_a_restart(lab):
 def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, monkeypatch):
     attach_labelled(lab, model="embeddings")
     lab.route()
-    monkeypatch.setattr(sharing, "_RECOUNTED_WHILE_BUSY", 60)
-    monkeypatch.setattr(sharing, "_LULL", timedelta(days=1))
+    monkeypatch.setattr(predictions, "_RECOUNTED_WHILE_BUSY", 60)
+    monkeypatch.setattr(predictions, "_LULL", timedelta(days=1))
     learn(lab.attached)
     lab.route()
 
@@ -133,7 +133,7 @@ def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, mo
 
     add_predictions = Backends.add_predictions
     monkeypatch.setattr(Backends, "add_predictions", import_unseen)
-    monkeypatch.setattr(sharing, "_LULL", timedelta(0))
+    monkeypatch.setattr(predictions, "_LULL", timedelta(0))
     with pytest.raises(UnavailableError):
         lab.route()
     lab.route()

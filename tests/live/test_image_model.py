@@ -2,8 +2,8 @@ import pytest
 from PIL import Image
 
 from acal import load_model
-from acal.campaign.learning.serving import predict
-from acal.campaign.views.content import skipped_images
+from acal.campaign.learning.embeddings import skipped_images
+from acal.campaign.learning.predictions import predict
 from tests.labelstudio.test_images import serving
 from tests.model.pictures import file_of, tiny_encoder
 

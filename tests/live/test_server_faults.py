@@ -9,9 +9,9 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from acal.campaign.learning import serving
+from acal.campaign.learning import predictions
+from acal.campaign.learning.job import learn
 from acal.campaign.learning.training import train_version
-from acal.campaign.learning.turn import learn
 from acal.campaign.loop import cycle
 from acal.campaign.loop.delivery import fill_inboxes
 from acal.campaign.loop.mirror import mirror_answers
@@ -77,7 +77,7 @@ def test_a_killed_training_a_full_disk_and_a_damaged_model_leave_a_model_to_serv
     assert_finishes(lab)
 
     def served():
-        return serving.predict(Workspace(lab.home).project(), [{"data": {"text": "Noted."}}])
+        return predictions.predict(Workspace(lab.home).project(), [{"data": {"text": "Noted."}}])
 
     for calls in (0, 1):
         status = victims.exit_status(lab, "train", kill_in=train_version, after_calls=calls)

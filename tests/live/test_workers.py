@@ -7,9 +7,9 @@ import sys
 import httpx
 import psycopg
 
-from acal.campaign.learning.embedding import pool_embeddings
+from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import load_scored
-from acal.campaign.learning.serving import request_training
+from acal.campaign.learning.training import request_training
 from acal.store.database import SCRATCH
 from tests.live.lab import email
 from tests.servers import PASSWORD, PostgresServer, wait_for

@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx
 from sqlalchemy.orm import Session
 
-from acal.campaign.learning.serving import request_training
-from acal.campaign.learning.turn import learn
+from acal.campaign.learning.job import learn
+from acal.campaign.learning.training import request_training
 from acal.campaign.loop.cycle import run_pass
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from acal.api import evaluate
-from acal.api.model_card import Origin
-from acal.api.models import export, load_model
+from acal.api.figures import load_model
 from acal.data.fields import MediaField, TextField
 from acal.errors import AcalError
 from acal.formats import batches
+from acal.formats.model_export import Origin, export
 from acal.model import embeddings
 from acal.model.embeddings import Embedder
 from acal.model.images import ImageEmbedder

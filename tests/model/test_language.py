@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from acal.campaign.learning.turn import learn
+from acal.campaign.learning.job import learn
 from acal.model.language import in_english
 from acal.model.spec import AUTO, MULTILINGUAL, ModelSpec
 from acal.store.tasks import Task

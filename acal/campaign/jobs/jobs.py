@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from weakref import WeakKeyDictionary
 
-from acal.campaign.learning.turn import LastHelp, LastTurn, help_with_pool, learn
+from acal.campaign.learning.job import LastHelp, LastRun, help_with_pool, learn
 from acal.campaign.loop.cycle import Pacing, run_pass, share
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 _LEARNING_SECONDS = 20
 _last_problem: dict[tuple[str, int], str | None] = {}
 _pacings: WeakKeyDictionary[AttachedProject, Pacing] = WeakKeyDictionary()
-_last_turns: WeakKeyDictionary[AttachedProject, LastTurn] = WeakKeyDictionary()
+_last_turns: WeakKeyDictionary[AttachedProject, LastRun] = WeakKeyDictionary()
 _last_helps: WeakKeyDictionary[AttachedProject, LastHelp] = WeakKeyDictionary()
 
 
@@ -47,7 +47,7 @@ def training(project_id: int, nudged: Sequence[int] = ()) -> None:
         project = own_workspace().project(project_id)
         with project.training_locked(wait=0):
             latest = project.models.versions.latest()
-            learn(project, _LEARNING_SECONDS, _last_turns.setdefault(project, LastTurn()))
+            learn(project, _LEARNING_SECONDS, _last_turns.setdefault(project, LastRun()))
             if project.models.versions.latest() == latest:
                 raise _NotDueError
 

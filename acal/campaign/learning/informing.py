@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from acal.campaign.campaign import Campaign
-from acal.campaign.learning.embedding import pool_embeddings
+from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import load_scored
-from acal.campaign.workspace.models import Models
+from acal.campaign.models import Models
 from acal.model.informing import inform
 from acal.routing.strategies.registry import needs_embeddings
 from acal.routing.strategies.snapshot import Snapshot

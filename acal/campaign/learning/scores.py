@@ -1,65 +1,25 @@
 """The model's output for the pool, saved so that routing and figures need no torch."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+import time
+import uuid
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
 
+from acal.analysis.estimates import Estimator
 from acal.caching import cached_for_latest
+from acal.campaign.campaign import Campaign
+from acal.campaign.learning.embeddings import in_shards, work_through
+from acal.campaign.learning.training import training_set
+from acal.campaign.models import Models, ScoreTable
 from acal.campaign.pool import Pool
-from acal.campaign.workspace.models import Models
-from acal.data.annotations import Floats
+from acal.data.annotations import Floats, Indices
 from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.model.heads import Head
 from acal.model.shelves import ShelvedFile
 from acal.store.database import UnreachableError
-
-_DIGESTS = "digests"
-
-
-@dataclass(frozen=True, eq=False)
-class ScoreTable:
-    """A row of numbers for each text and question, from one model version."""
-
-    version: str
-    digests: NDArray[np.uint64]
-    rows: dict[str, Floats]
-
-    def write(self, file: ShelvedFile) -> None:
-        arrays = {f"question:{name}": np.ascontiguousarray(v) for name, v in self.rows.items()}
-        file.write(save({_DIGESTS: self.digests, **arrays}, metadata={"version": self.version}))
-
-    @classmethod
-    def read(cls, file: ShelvedFile) -> Self | None:
-        """None if the file is missing or damaged: it can be computed again."""
-        try:
-            arrays = load(content := file.read())
-            # The library reads metadata only from a path. Eight bytes give the header's length.
-            header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-            version, digests = header["__metadata__"]["version"], arrays.pop(_DIGESTS)
-        except (OSError, SafetensorError, KeyError, TypeError):
-            return None
-        return cls(version, digests, {k.removeprefix("question:"): v for k, v in arrays.items()})
-
-    @classmethod
-    def joined(cls, tables: Sequence[Self]) -> Self:
-        """Of one version. A text that two workers scored keeps one row."""
-        digests, first = np.unique(np.concatenate([t.digests for t in tables]), return_index=True)
-        rows = {name: np.vstack([t.rows[name] for t in tables])[first] for name in tables[0].rows}
-        return cls(tables[0].version, digests, rows)
-
-    def for_pool(self, pool: Pool, question: str) -> Floats:
-        """By item; NaN where its present text has no row."""
-        rows = self.rows[question]
-        found = pd.Index(self.digests).get_indexer(pd.Index(pool.digests))
-        return np.vstack([rows, np.full(rows.shape[1], np.nan)])[found]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,3 +63,99 @@ def _load_scored(
     if head.question.labels != question.labels:
         return None
     return Scored(table.version, head, table.for_pool(stamp[0], question.name))
+
+
+_TEXTS_A_PART = 256
+
+
+def score_pool(campaign: Campaign, models: Models, deadline: float) -> bool:
+    """Returns whether the latest version has scored every task.
+
+    The caller holds the training lock, since this also gathers what other workers have scored.
+    """
+    complete = score_shards(campaign, models, deadline)
+    if (loaded := models.latest()) and (files := _shard_files(models)):
+        tables = _of_version(loaded.name, files)
+        if tables:
+            tables += _of_version(loaded.name, [models.pool_scores])
+            ScoreTable.joined(tables).write(models.pool_scores)
+        models.scored_shards.delete([file.name for file in files])
+    return complete
+
+
+def score_shards(campaign: Campaign, models: Models, deadline: float) -> bool:
+    """Any number of workers may do this at once. Returns whether no shard is left."""
+    loaded, pool, began = models.latest(), campaign.pool, models.scored_at()
+    # A version that learned from earlier campaigns alone reads no field, and fits any pool.
+    if loaded is None or not len(pool) or loaded.model.fields not in (0, len(pool.contents[0])):
+        return True
+    version, model = loaded
+
+    def unscored(items: Indices, files: list[ShelvedFile]) -> Indices:
+        for table in _of_version(version, files):
+            items = items[~np.isin(pool.digests[items], table.digests)]
+        return items
+
+    def score(shard: str, items: Indices) -> bool:
+        items, parts = unscored(items, _shard_files(models, f"{shard}-")), list[ScoreTable]()
+        if models.scored_at() != began:
+            return False  # Shards have been gathered, so it is no longer known which are left.
+        for start in range(0, len(items), _TEXTS_A_PART):
+            if parts and time.monotonic() > deadline:
+                break
+            part = items[start:][:_TEXTS_A_PART]
+            logits = model.logits([pool.contents[item] for item in part])
+            parts.append(ScoreTable(version, pool.digests[part], logits))
+        if parts:
+            file = ShelvedFile(models.scored_shards, f"{shard}-{uuid.uuid4().hex}.safetensors")
+            ScoreTable.joined(parts).write(file)
+            if not models.versions.has_weights(version):
+                file.delete()  # Someone was erased meanwhile.
+                return False
+        return len(parts) * _TEXTS_A_PART >= len(items)
+
+    items = unscored(np.flatnonzero(pool.in_use), [models.pool_scores])
+    items = np.sort(items[np.unique(pool.digests[items], return_index=True)[1]])
+    shards = in_shards(pool, items, campaign.test_set)
+    return work_through(models, "scoring", shards, score, deadline)
+
+
+def _shard_files(models: Models, prefix: str = "") -> list[ShelvedFile]:
+    shelf = models.scored_shards
+    return [ShelvedFile(shelf, name) for name in shelf.files() if name.startswith(prefix)]
+
+
+def _of_version(version: str, files: list[ShelvedFile]) -> list[ScoreTable]:
+    return [table for table in map(ScoreTable.read, files) if table and table.version == version]
+
+
+def campaign_estimators(campaign: Campaign, models: Models) -> dict[str, Estimator]:
+    """By question. One whose labels are not fixed has no model, and goes by its votes alone."""
+    fixed = (question for question in campaign.questions if not question.open)
+    return {question.name: campaign_estimator(campaign, models, question) for question in fixed}
+
+
+def campaign_estimator(campaign: Campaign, models: Models, question: Question) -> Estimator:
+    """With all that the project's model learns from; and with that model, once there is one."""
+    return _estimator(campaign, question, load_scored(models, campaign.pool, question))
+
+
+@cached_for_latest
+def _estimator(campaign: Campaign, question: Question, scored: Scored | None) -> Estimator:
+    known, judges = _training_set(campaign), campaign.judges.on(question)
+    estimator = replace(
+        Estimator.fit(campaign.votes(question, campaign.rated), judges),
+        people=tuple(annotator.email for annotator in campaign.annotators),
+        team=tuple(known.team),
+        attributes=known.attributes,
+        history=known.history.get(question.name),
+    )
+    if scored is None:
+        return estimator
+    item_ids = estimator.votes.item_ids
+    logits = scored.logits[pd.Index(campaign.pool.item_ids).get_indexer(pd.Index(item_ids))]
+    sources = scored.head.sources(logits, item_ids, judges)
+    return replace(estimator, sources=sources, trained=scored.head.perspectives)
+
+
+_training_set = cached_for_latest(training_set)

@@ -1,5 +1,7 @@
 """Decides when enough is new, and trains and publishes a model version."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -9,15 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from acal.analysis.precision import measure_precision
 from acal.campaign.campaign import Campaign
-from acal.campaign.learning.history import earlier_votes
-from acal.campaign.learning.precision import precision_facts
-from acal.campaign.learning.scores import ScoreTable
-from acal.campaign.workspace.models import Models, model_spec
+from acal.campaign.history import earlier_votes
+from acal.campaign.models import Models, ScoreTable, model_spec
+from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Judges, Votes
 from acal.data.questions import Question
 from acal.digests import digest
 from acal.errors import AcalError
+from acal.model.trained import Model
 from acal.model.training import train, training_is_due
 from acal.store.annotators import Status
 from acal.store.rows import now
@@ -155,3 +158,23 @@ def _training_votes(campaign: Campaign, question: Question) -> Votes:
         annotator=np.concatenate([own.annotator, len(own.annotator_ids) + seat]),
         label=np.concatenate([own.label, imported.label]),
     )
+
+
+def precision_facts(campaign: Campaign, current: TrainingSet, model: Model) -> dict[str, Any]:
+    """By question; only the one that drives routing is measured, on all its paid answers."""
+    question = campaign.question()
+    votes, name = campaign.votes(question, campaign.rated), question.name
+    unscored = np.full((len(votes.item_ids), len(question.labels)), np.nan)
+    found = measure_precision(
+        votes,
+        model.heads[name].sources(unscored, votes.item_ids, current.judges.get(name)),
+        team=current.team,
+        attributes=current.attributes,
+        history=current.history.get(name),
+    )
+    return {name: asdict(found)} if found else {}
+
+
+def request_training(project: AttachedProject) -> None:
+    with project.store() as store:
+        store.project.request_training()

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from acal.campaign.campaign import Campaign
+from acal.campaign.learning.predictions import Unshared, find_unshared, share_predictions
 from acal.campaign.loop.delivery import fill_inboxes
 from acal.campaign.loop.erasure import finish_erasures
 from acal.campaign.loop.inboxes import maintain_inboxes, newcomers, watch_inboxes
 from acal.campaign.loop.listening import Listener
 from acal.campaign.loop.mirror import mirror_answers, mirror_decisions
 from acal.campaign.loop.routing import copies_to_expire, decide, deliveries, store_routing
-from acal.campaign.loop.sharing import Unshared, find_unshared, share_predictions
 from acal.campaign.loop.sync.inboxes import read_copies
 from acal.campaign.loop.sync.reading import read_changes
 from acal.campaign.seats import time_out

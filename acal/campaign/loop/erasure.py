@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from acal.campaign.learning.history import erase_from_other_histories
+from acal.campaign.history import erase_from_other_histories
 from acal.campaign.learning.training import retrain
 from acal.campaign.loop import marks
 from acal.campaign.loop.sync.roster import marked_inboxes

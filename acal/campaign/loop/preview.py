@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.loop.routing import Drafted, NewState, decide, deliveries, imagined
-from acal.campaign.workspace.models import Models
+from acal.campaign.models import Models
 from acal.store.assignments import OPEN, PILOT, Offer, State
 from acal.store.projects import PilotState
 

@@ -15,9 +15,9 @@ import numpy as np
 from acal.campaign import pilot
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.informing import informed
+from acal.campaign.models import Models
 from acal.campaign.progress import Progress
 from acal.campaign.snapshot import bare_snapshot, pair_rows, urgent_pairs
-from acal.campaign.workspace.models import Models
 from acal.data.annotations import Mask
 from acal.routing.budget import owed
 from acal.routing.delivery import due, held_back

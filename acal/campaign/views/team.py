@@ -13,10 +13,10 @@ from acal.analysis.evaluation import evaluate_votes
 from acal.analysis.tables import records
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
-from acal.campaign.learning.embedding import pool_embeddings
+from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import Scored, load_scored
+from acal.campaign.models import Models
 from acal.campaign.pool import Pool
-from acal.campaign.workspace.models import Models
 from acal.data.annotations import Floats, Indices, Mask, Votes
 from acal.data.questions import Question
 from acal.model.embeddings import Embedder

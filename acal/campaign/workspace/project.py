@@ -9,11 +9,10 @@ from pathlib import Path
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.loading import CampaignLoader
+from acal.campaign.models import Models, Storage
 from acal.campaign.pseudonym_key import usable_key
 from acal.campaign.settings.fields import CampaignSettings, Deployment
-from acal.campaign.workspace.models import Models
-from acal.campaign.workspace.shared_settings import SharedSettings
-from acal.campaign.workspace.storage import Storage
+from acal.campaign.shared_settings import SharedSettings
 from acal.errors import AcalError
 from acal.labelstudio.client import Studio
 from acal.labelstudio.images import ImageFetcher, authorization

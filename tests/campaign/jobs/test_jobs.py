@@ -8,7 +8,7 @@ import pytest
 
 from acal.campaign.jobs import jobs
 from acal.campaign.jobs.runners import QueueRunner, connect, open_queue
-from acal.campaign.learning.serving import request_training
+from acal.campaign.learning.training import request_training
 from acal.store.rows import now
 from tests.campaign.stored import fresh, underway
 from tests.servers import RedisServer

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from acal.campaign.learning.job import learn
 from acal.campaign.learning.training import is_due, training_set
-from acal.campaign.learning.turn import learn
+from acal.campaign.learning.versions import holdout
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.views.holdout import holdout
 from acal.store.annotators import Status
 from tests.campaign.stored_campaign import add_answer, answer_tasks, stored_campaign
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from acal.campaign.learning.job import learn
 from acal.campaign.learning.scores import load_scored
-from acal.campaign.learning.turn import learn
 from acal.campaign.loop.routing import decide
-from acal.campaign.workspace.models import model_spec
+from acal.campaign.models import model_spec
 from acal.data.annotations import Votes
 from acal.routing.planner import plan
 from acal.routing.simulation import crowd

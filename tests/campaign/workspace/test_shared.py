@@ -11,12 +11,11 @@ import psycopg
 import pytest
 
 from acal.campaign.backup import back_up, restore
-from acal.campaign.learning import shards
-from acal.campaign.learning.embedding import pool_embeddings
-from acal.campaign.learning.scores import load_scored
-from acal.campaign.learning.scoring import score_pool, score_shards
+from acal.campaign.learning import embeddings
+from acal.campaign.learning.embeddings import pool_embeddings
+from acal.campaign.learning.scores import load_scored, score_pool, score_shards
 from acal.campaign.learning.training import train_version, training_set
-from acal.campaign.views.history import model_history
+from acal.campaign.learning.versions import model_history
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.model.cache import IMAGES, TEXTS
@@ -107,7 +106,7 @@ def test_what_one_machine_learns_the_others_see_and_erase(server, machine, url, 
 
 
 def test_workers_split_the_scoring_and_take_over_from_one_that_dies(server, machine, monkeypatch):
-    monkeypatch.setattr(shards, "_TASKS_A_SHARD", 30)
+    monkeypatch.setattr(embeddings, "_TASKS_A_SHARD", 30)
     campaign, scored = train_unscored(server), []
     expected = server.models.latest().model.logits(campaign.pool.contents)["tone"]
     score = Model.logits

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from acal.campaign.views.history import model_history
+from acal.campaign.learning.versions import model_history
 from acal.formats.export import FORMATS
 from tests.campaign.stored import email, everything, give, plan
 from tests.campaign.stored_campaign import answer_tasks, stored_campaign, train_model

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from acal.campaign.loop.judges import sync_judges
+from acal.campaign.judges import sync_judges
 from acal.campaign.loop.sync.forms import mend_misread
 from acal.campaign.loop.sync.inboxes import sync_inboxes
 from acal.campaign.loop.sync.main_project import sweep_tasks, sync_config, sync_tasks

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 
+from acal.campaign import history
 from acal.campaign import team as roster
 from acal.campaign.joining import joiners
 from acal.campaign.links import issue_links
 from acal.campaign.manage import annotators as actions
-from acal.campaign.manage import remembering
 from acal.campaign.status import Workload, campaign_status
 from acal.campaign.tasks import task_lines
 from acal.campaign.views.candidates import earlier_teams, remembered_sources
@@ -106,12 +106,12 @@ def copy_team(request: FromManager) -> Response:
 
 @router.post("/annotators/remember")
 def remember(request: FromManager) -> Response:
-    return request.done(remembering.remember_project(request.project, _earlier_project(request)))
+    return request.done(history.remember_project(request.project, _earlier_project(request)))
 
 
 @router.post("/annotators/forget")
 def forget(request: FromManager) -> Response:
-    return request.done(remembering.forget_history(request.project))
+    return request.done(history.forget_history(request.project))
 
 
 @router.post("/annotators/importer")

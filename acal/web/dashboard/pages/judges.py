@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from acal.analysis.judges import DEFAULT_EPSILON, Judging, assess_judges
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
-from acal.campaign.manage.judges import import_judges, remove_judge
+from acal.campaign.judges import import_judges, remove_judge
 from acal.campaign.results import campaign_annotations
 from acal.data.questions import Question, as_number
 from acal.errors import AcalError

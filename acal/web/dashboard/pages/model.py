@@ -7,10 +7,15 @@ from fastapi import APIRouter, Response
 
 from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.campaign.jobs.jobs import own_workspace
-from acal.campaign.learning.exporting import export_latest
-from acal.campaign.learning.serving import request_training
-from acal.campaign.views.history import Version, count_outdated, model_history
-from acal.campaign.views.model_state import NO_QUESTION, why_no_predictions
+from acal.campaign.learning.training import request_training
+from acal.campaign.learning.versions import (
+    NO_QUESTION,
+    VersionScores,
+    count_outdated,
+    export_latest,
+    model_history,
+    why_no_predictions,
+)
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager
 from acal.web.report.charts import Series
@@ -62,7 +67,7 @@ def _write_archive(project_id: int, folder: Path) -> Path:
     return Path(shutil.make_archive(str(path), "zip", folder, path.name))
 
 
-def _series(versions: list[Version], key: str) -> list[Series]:
+def _series(versions: list[VersionScores], key: str) -> list[Series]:
     answers = [version.answers for version in versions]
     scored = [version.evaluation for version in versions if version.evaluation]
     return [

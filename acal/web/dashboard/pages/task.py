@@ -4,8 +4,8 @@ from fastapi import APIRouter, Response
 
 from acal.campaign import adjudication, tasks
 from acal.campaign.adjudication import questions_to_decide
+from acal.campaign.learning.versions import why_no_predictions
 from acal.campaign.tasks import media_of, overlays, task_detail
-from acal.campaign.views.model_state import why_no_predictions
 from acal.store.annotators import Status
 from acal.web.dashboard.request import FromManager
 

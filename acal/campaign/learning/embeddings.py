@@ -3,17 +3,21 @@
 import math
 import re
 import time
+from collections import defaultdict, deque
+from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from acal.campaign.campaign import Campaign
-from acal.campaign.learning.shards import in_shards, work_through
+from acal.campaign.learning.suggestions import suggested_controls
+from acal.campaign.models import Models
 from acal.campaign.pool import Pool
-from acal.campaign.workspace.models import Models
 from acal.data.annotations import Indices, Mask, Vectors
 from acal.errors import AcalError
 from acal.model.embeddings import Embedder
+from acal.routing.strategies.registry import needs_embeddings
+from acal.store.database import BusyError
 
 _TEXTS_A_PART = 128
 _last_read: WeakKeyDictionary[Embedder, tuple[bytes, Vectors, Mask]] = WeakKeyDictionary()
@@ -88,3 +92,82 @@ def _read_on(embedder: Embedder, pool: Pool, vectors: Vectors, ready: Mask) -> t
 
 def _example(campaign: Campaign, phrase: str) -> int | None:
     return campaign.pool.find(phrase) if re.fullmatch(r"\s*#\d+\s*", phrase) else None
+
+
+def embed_pool(campaign: Campaign, models: Models, deadline: float) -> bool:
+    """Returns whether all that routing needs is embedded."""
+    settings, embedder = campaign.settings, models.embedder_of(campaign)
+    suggested = suggested_controls(campaign.config, settings).values()
+    reads_text = settings.model_spec.uses_embedder and campaign.config.text_fields
+    modelled = reads_text or embedder.images
+    if not (suggested or needs_embeddings(settings.policy) or modelled):
+        return True
+    descriptions = [text for control in suggested for text in control.descriptions.values()]
+    if campaign.config.text_fields or needs_embeddings(settings.policy):
+        embedder.embed([*campaign.questions[0].labels, *descriptions])
+    return embed_missing(models, campaign, deadline)
+
+
+_TASKS_A_SHARD = 512
+
+
+_MOST_SHARDS = 16
+
+
+_CLAIM_WAIT_SECONDS = 0.1
+
+
+def in_shards(pool: Pool, items: Indices, urgent: Mask) -> dict[str, Indices]:
+    """The urgent items first. A text's digest places it, so every worker finds the same shards."""
+    count = int(np.clip(len(pool) // _TASKS_A_SHARD, 1, _MOST_SHARDS))
+    numbers = np.where(urgent[items], 0, 1 + (pool.digests[items] % np.uint64(count)).astype(int))
+    return {str(number): items[numbers == number] for number in np.unique(numbers)}
+
+
+def work_through(
+    models: Models,
+    kind: str,
+    shards: dict[str, Indices],
+    work: Callable[[str, Indices], bool],
+    deadline: float,
+) -> bool:
+    """Returns whether every shard is done. `work` says that of one, and skips what others did.
+
+    A shard that another worker holds is tried again last, in case that worker dies.
+    """
+    waiting = deque(shards)
+    while waiting:
+        shard = waiting.popleft()
+        try:
+            with models.claimed(f"{kind}-{shard}", _CLAIM_WAIT_SECONDS):
+                if not work(shard, shards[shard]):
+                    return False
+        except BusyError:
+            waiting.append(shard)
+        if time.monotonic() > deadline:
+            break
+    return not waiting
+
+
+_REASONS_SHOWN = 3
+
+
+_TASKS_SHOWN = 5
+
+
+def skipped_images(campaign: Campaign, models: Models) -> list[str]:
+    """The commonest reasons why images were skipped, with some of the tasks."""
+    if not (images := models.embedder_of(campaign).images):
+        return []
+    pool = campaign.pool
+    links = {item: pool.contents[item][-images.fields :] for item in np.flatnonzero(pool.in_use)}
+    problems = images.problems([link for own in links.values() for link in own])
+    tasks: dict[str, list[str]] = defaultdict(list)
+    for item, own in links.items():
+        for reason in {problems[link] for link in own if link in problems}:
+            tasks[reason].append(pool.item_ids[item])
+    return [
+        f"The model skipped an image in {len(ids):,} task(s), such as "
+        f"{', '.join(ids[:_TASKS_SHOWN])}; they are still routed. {reason}"
+        for reason, ids in sorted(tasks.items(), key=lambda pair: -len(pair[1]))[:_REASONS_SHOWN]
+    ]

@@ -1,30 +1,38 @@
 """A project's model versions, scores and embeddings."""
 
+import json
 import logging
 import threading
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from pathlib import Path
+from shutil import rmtree
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from acal.campaign.campaign import Campaign
+from acal.campaign.pool import Pool
 from acal.campaign.settings.fields import CampaignSettings
-from acal.campaign.workspace.storage import (
-    POOL_SCORES,
-    SCORED_SHARDS,
-    TEST_SCORES,
-    VERSIONS,
-    Storage,
-)
+from acal.data.annotations import Floats
+from acal.digests import digest
 from acal.errors import AcalError
-from acal.model.cache import IMAGES, TEXTS
+from acal.model.cache import FORMAT, IMAGES, TEXTS, VectorCache, VectorFile
 from acal.model.embeddings import Embedder
 from acal.model.images import Fetch, ImageEmbedder
-from acal.model.shelves import Shelf, ShelvedFile
+from acal.model.manifest import checksum
+from acal.model.shelves import FolderShelf, Shelf, ShelvedFile
 from acal.model.spec import ModelSpec
 from acal.model.trained import Model
 from acal.model.versions import KEPT_VERSIONS, Versions
-from acal.store.database import UnreachableError
+from acal.store.database import Database, UnreachableError
+from acal.store.shared.files import DatabaseShelf
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +45,44 @@ class LoadedVersion(NamedTuple):
 def model_spec(campaign: Campaign) -> ModelSpec:
     """The campaign's settings, with the pretrained models that read its tasks as they are now."""
     return campaign.settings.model_spec.for_language(english=campaign.pool.in_english)
+
+
+class Storage:
+    def __init__(self, folder: Path, database: Database) -> None:
+        self._folder, self._database, self._shared = folder, database, database.shared
+
+    def shelf(self, project_uid: str) -> Shelf:
+        local = self.local_shelf(project_uid)
+        if self._shared is None:
+            return local
+        shelf = self._shared.shelf(project_uid)
+        if _learned_files(local.place):
+            with self.lock("moving", _MOVING_WAIT_SECONDS):
+                _move_files(local.place, shelf)
+        return shelf
+
+    def local_shelf(self, project_uid: str) -> FolderShelf:
+        return FolderShelf(self._folder / "projects" / project_uid)
+
+    def vectors(self, encoder: str, kind: str) -> VectorCache:
+        file = VectorFile.of(encoder, self._folder / "embeddings" / kind)
+        if self._shared is None:
+            return VectorCache(file)
+        rows = self._shared.vectors(digest(FORMAT, kind, _identity(encoder)))
+        if file.path.exists():
+            with self.lock("moving", _MOVING_WAIT_SECONDS):
+                try:
+                    for batch in file.everything():
+                        rows.add(batch)
+                except UnreachableError:
+                    raise
+                except AcalError:
+                    pass  # The file is damaged, and what it held is worked out again.
+                file.path.unlink(missing_ok=True)
+        return VectorCache(rows)
+
+    def lock(self, name: str, wait: float) -> AbstractContextManager[None]:
+        return self._database.lock(name, wait)
 
 
 class Models:
@@ -172,3 +218,89 @@ class Models:
             except AcalError as error:
                 _log.warning("%s", error)
         return None
+
+
+VERSIONS, TEST_SCORES, POOL_SCORES, SCORED_SHARDS = (
+    "models",
+    "tested",
+    "scores.safetensors",
+    "scoring",
+)
+
+
+_MOVING_WAIT_SECONDS = 1800
+
+
+def _identity(encoder: str) -> object:
+    """A model's folder is known by its content, since each machine has a copy of its own."""
+    if not (folder := Path(encoder).expanduser()).is_dir():
+        return encoder
+    return sorted((path.name, checksum(path)) for path in folder.iterdir() if path.is_file())
+
+
+def _learned_files(folder: Path) -> dict[str, Path]:
+    patterns = (f"{VERSIONS}/v*/[!.]*", f"{TEST_SCORES}/v*", POOL_SCORES)
+    paths = (path for pattern in patterns for path in folder.glob(pattern))
+    return {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
+
+
+def _move_files(folder: Path, shelf: DatabaseShelf) -> None:
+    """Versions never replace or mix with the database's. A file goes once its copy reads back."""
+    files = _learned_files(folder)
+    try:
+        if not shelf.within(VERSIONS).shelves():
+            shelf.copy_in(files)
+        for relative, path in files.items():
+            inner, _, name = relative.rpartition("/")
+            with suppress(FileNotFoundError):
+                if (shelf.within(inner) if inner else shelf).read(name) == path.read_bytes():
+                    path.unlink()
+    except OSError as error:
+        raise AcalError(
+            f"Cannot move the models in {folder} to the database: {error.strerror}. "
+            "Check that folder's permissions."
+        ) from error
+    if not _learned_files(folder):
+        for name in (VERSIONS, TEST_SCORES, SCORED_SHARDS):
+            rmtree(folder / name, ignore_errors=True)
+
+
+_DIGESTS = "digests"
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    """A row of numbers for each text and question, from one model version."""
+
+    version: str
+    digests: NDArray[np.uint64]
+    rows: dict[str, Floats]
+
+    def write(self, file: ShelvedFile) -> None:
+        arrays = {f"question:{name}": np.ascontiguousarray(v) for name, v in self.rows.items()}
+        file.write(save({_DIGESTS: self.digests, **arrays}, metadata={"version": self.version}))
+
+    @classmethod
+    def read(cls, file: ShelvedFile) -> Self | None:
+        """None if the file is missing or damaged: it can be computed again."""
+        try:
+            arrays = load(content := file.read())
+            # The library reads metadata only from a path. Eight bytes give the header's length.
+            header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+            version, digests = header["__metadata__"]["version"], arrays.pop(_DIGESTS)
+        except (OSError, SafetensorError, KeyError, TypeError):
+            return None
+        return cls(version, digests, {k.removeprefix("question:"): v for k, v in arrays.items()})
+
+    @classmethod
+    def joined(cls, tables: Sequence[Self]) -> Self:
+        """Of one version. A text that two workers scored keeps one row."""
+        digests, first = np.unique(np.concatenate([t.digests for t in tables]), return_index=True)
+        rows = {name: np.vstack([t.rows[name] for t in tables])[first] for name in tables[0].rows}
+        return cls(tables[0].version, digests, rows)
+
+    def for_pool(self, pool: Pool, question: str) -> Floats:
+        """By item; NaN where its present text has no row."""
+        rows = self.rows[question]
+        found = pd.Index(self.digests).get_indexer(pd.Index(pool.digests))
+        return np.vstack([rows, np.full(rows.shape[1], np.nan)])[found]

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from acal.campaign.campaign import Campaign
-from acal.campaign.learning.scoring import embed_pool, score_pool, score_shards
+from acal.campaign.learning.embeddings import embed_pool
+from acal.campaign.learning.scores import score_pool, score_shards
 from acal.campaign.learning.training import is_due, train_version, training_set
+from acal.campaign.models import Models
 from acal.campaign.settings.fields import CampaignSettings
-from acal.campaign.workspace.models import Models
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError, describe
 
@@ -21,7 +22,7 @@ _CHECK_SECONDS = 60
 
 
 @dataclass
-class LastTurn:
+class LastRun:
     """What a process that trains a project again and again keeps between turns."""
 
     circumstances: tuple[int, CampaignSettings, datetime | None, bool] | None = None
@@ -40,13 +41,11 @@ class LastHelp:
     done_for: tuple[int, CampaignSettings, str | None] | None = None
 
 
-def learn(
-    project: AttachedProject, seconds: float = math.inf, last: LastTurn | None = None
-) -> None:
+def learn(project: AttachedProject, seconds: float = math.inf, last: LastRun | None = None) -> None:
     """Train if that is due, then embed and score for about this long."""
     with project.store() as store:
         row, answers = store.project, store.answers.count_judgements()
-    requested, last = row.training_requested_at, last or LastTurn()
+    requested, last = row.training_requested_at, last or LastRun()
     circumstances = row.pool_revision, project.settings, requested, row.finished is not None
     if last.circumstances and last.version != project.models.versions.latest():
         # Another worker has trained, and may have died before the pool was scored.
@@ -85,7 +84,7 @@ def help_with_pool(project: AttachedProject, seconds: float, last: LastHelp) -> 
 
 
 def _turn(
-    campaign: Campaign, models: Models, last: LastTurn, seconds: float, requested: bool
+    campaign: Campaign, models: Models, last: LastRun, seconds: float, requested: bool
 ) -> None:
     if not campaign.questions:
         if requested:
