@@ -50,7 +50,7 @@ def large_campaign(home: Path) -> AttachedProject:
 def measure(attached: AttachedProject) -> list[list[str]]:
     os.environ["ACAL_PASSWORD"] = "benchmark"
     # A workspace of its own, as the server has: it shares no cache with the code that writes.
-    client = TestClient(create_app(Workspace(attached.installation.home)))
+    client = TestClient(create_app(Workspace(attached.workspace.home)))
     client.post("/dashboard/login", data={"password": "benchmark"}, follow_redirects=False)
 
     def change_an_answer() -> None:

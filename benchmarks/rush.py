@@ -89,7 +89,7 @@ class Browser:
 def open_study(project: AttachedProject, strangers: int) -> str:
     """Returns the join link."""
     settings = {"sample_strategy": "random", "annotator_strategy": "random", "irr_percent": 0}
-    project.installation.settings_file.change(project.id, settings | {"budget": strangers * QUOTA})
+    project.workspace.settings_file.change(project.id, settings | {"budget": strangers * QUOTA})
     terms = Terms(
         consent="Simulated.",
         seats=strangers,

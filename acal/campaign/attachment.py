@@ -374,7 +374,7 @@ def accepts_password(deployment: Deployment, given: str | None) -> bool:
 
 def connect_backend(project: AttachedProject) -> str | None:
     """Returns why Label Studio refused, if it did. Routing then goes on by polling."""
-    deployment = project.installation.deployment
+    deployment = project.workspace.deployment
     url, problem = deployment.backend_url or deployment.own_url, None
     try:
         project.studio.backends.connect(project.id, url, backend_password(deployment))

@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from acal.campaign.loop.cycle import mirror, sync
 from acal.campaign.register import exchange_register
-from acal.campaign.workspace.kept_copies import BEFORE_RESTORE, DAMAGED
-from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.workspace.project import BEFORE_RESTORE, DAMAGED, AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.files import replacing, scratch_folder

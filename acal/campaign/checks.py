@@ -36,7 +36,7 @@ def set_checks(project: AttachedProject, source: Input | None) -> int:
         config = current_config(store)
     checks = []
     if source is not None:
-        gateway_url(project.installation.deployment)
+        gateway_url(project.workspace.deployment)
         names = [*config.shown_fields, *(control.name for control in config.controls)]
         checks = _read(open_table(source, names), config)
         # A check without them would stand out among tasks that have label suggestions.

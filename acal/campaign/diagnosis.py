@@ -185,16 +185,16 @@ def _models(project: AttachedProject) -> str:
 
 def _loop(project: AttachedProject) -> str:
     with project.store() as store:
-        poll_seconds = project.installation.deployment.poll_seconds
+        poll_seconds = project.workspace.deployment.poll_seconds
         if problem := loop_problem(store.project, poll_seconds) or store.project.training_error:
             raise AcalError(problem)
         return f"Its last pass was at {store.project.passed_at:%F %T} UTC."
 
 
 def _backend(project: AttachedProject) -> str:
-    deployment = project.installation.deployment
+    deployment = project.workspace.deployment
     url = deployment.backend_url or deployment.own_url
-    if _is_local(url) and not _is_local(project.installation.studio_url):
+    if _is_local(url) and not _is_local(project.workspace.studio_url):
         raise AcalError(
             f"Label Studio is told to call {url}, but it runs elsewhere, where that address is "
             "its own machine or container. Set ACAL_BACKEND_URL to one that reaches `acal up`."

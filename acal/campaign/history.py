@@ -105,7 +105,7 @@ def erase_from_other_histories(project: AttachedProject, email: str, wait: float
     with project.store() as store:
         remembering = store.history.projects_remembering(email)
     for row in (row for row in remembering if row.id != project.id):
-        other = AttachedProject(project.installation, row.id, row.uid)
+        other = AttachedProject(project.workspace, row.id, row.uid)
         with other.training_locked(wait), other.store() as store:
             other.models.forget()
             store.history.erase(email)

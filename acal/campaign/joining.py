@@ -27,7 +27,7 @@ _DOUBLE_CLICK = timedelta(minutes=1)
 def open_joining(project: AttachedProject, terms: Terms | None, *, new_link: bool = False) -> None:
     """For `link_days` from now, on these terms or on the earlier ones."""
     project.require_attached()
-    deployment = project.installation.deployment
+    deployment = project.workspace.deployment
     gateway_url(deployment)
     with project.store() as store:
         earlier = store.joining.recruitment()
@@ -136,9 +136,7 @@ def seat(offer: JoinLink, applicant: Applicant, attributes: Mapping[str, str]) -
         consent.participant_id = applicant.participant_id
         consent.resume_digest = _digest(secret) if secret else None
         store.joining.add(consent)
-        return store.links.issue(
-            annotator.id, project.installation.deployment.link_days
-        ).session_key
+        return store.links.issue(annotator.id, project.workspace.deployment.link_days).session_key
 
 
 def screen_out(offer: JoinLink, applicant: Applicant, reason: Reason) -> None:
@@ -224,7 +222,7 @@ def join_status(project: AttachedProject) -> JoinStatus | None:
         terms = Terms.model_validate(recruitment.terms)
         seats = Seats.of(store, terms)
         return JoinStatus(
-            link=_with_parameters(join_link(project.installation.deployment, recruitment), terms),
+            link=_with_parameters(join_link(project.workspace.deployment, recruitment), terms),
             is_open=recruitment.is_open,
             closes_at=recruitment.closes_at,
             finished=store.project.finished is not None,

@@ -35,9 +35,9 @@ def reach_note(deployment: Deployment) -> str | None:
     )
 
 
-def annotator_links(installation: Installation, store: Store) -> dict[int, str]:
+def annotator_links(workspace: Installation, store: Store) -> dict[int, str]:
     """Where each annotator labels: by their personal link, or with none in their inbox."""
-    deployment = installation.deployment
+    deployment = workspace.deployment
     links, inboxes = {}, store.inboxes.all()
     if deployment.gateway_port is not None:
         links = {own: personal_link(deployment, link) for own, link in store.links.valid().items()}
@@ -45,7 +45,7 @@ def annotator_links(installation: Installation, store: Store) -> dict[int, str]:
             return links
         holders = store.links.holders()
         inboxes = [inbox for inbox in inboxes if inbox.annotator_id not in holders]
-    return links | {inbox.annotator_id: installation.inbox_link(inbox.id) for inbox in inboxes}
+    return links | {inbox.annotator_id: workspace.inbox_link(inbox.id) for inbox in inboxes}
 
 
 def personal_link(deployment: Deployment, link: Link) -> str:
@@ -66,7 +66,7 @@ def issue_links(
 
     With `new`, the old link stops working and every session that it opened ends.
     """
-    deployment = project.installation.deployment
+    deployment = project.workspace.deployment
     gateway_url(deployment)
     with project.store() as store:
         named = [find_annotator(store, email) for email in tidy_emails(emails)]
@@ -86,7 +86,7 @@ def issue_missing_links(project: AttachedProject) -> None:
     with project.store() as store:
         for annotator in store.annotators.with_status(*_LINKED):
             if store.links.of(annotator.id) is None:
-                store.links.issue(annotator.id, project.installation.deployment.link_days)
+                store.links.issue(annotator.id, project.workspace.deployment.link_days)
 
 
 def session_key(workspace: Workspace, token: str) -> str | None:

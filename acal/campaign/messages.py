@@ -143,7 +143,7 @@ class Event:
 def manager_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
     campaign, answers = project.campaign(), f"There are {status.annotations:,} answers."
     with project.store() as store:
-        problem = loop_problem(store.project, project.installation.deployment.poll_seconds)
+        problem = loop_problem(store.project, project.workspace.deployment.poll_seconds)
     if problem:
         yield Event("connection", "Routing has stopped", problem, _BRIEF_TROUBLE)
     if campaign.progress.pilot == PilotState.REVIEW:
@@ -177,7 +177,7 @@ def annotator_events(project: AttachedProject, status: CampaignStatus) -> Iterat
     if status.state not in ("running", "pilot"):
         return
     with project.store() as store:
-        links = annotator_links(project.installation, store)
+        links = annotator_links(project.workspace, store)
     annotators = {annotator.email: annotator for annotator in project.campaign().annotators}
     for load in status.annotators:
         annotator = annotators.get(load.email)

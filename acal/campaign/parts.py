@@ -52,7 +52,7 @@ def own_summary(project: AttachedProject, standing: Standing) -> str:
 
 
 def own_progress(project: AttachedProject, standing: Standing, has_work: bool) -> OwnProgress:
-    own, part, deployment = standing.annotator_id, standing.part, project.installation.deployment
+    own, part, deployment = standing.annotator_id, standing.part, project.workspace.deployment
     earned, lately = earned_so_far(project, standing), now() - PATIENCE
     with project.store() as store:
         state = _state(project, store, standing, has_work)

@@ -90,15 +90,15 @@ class CampaignStatus:
 
 
 def campaign_status(project: AttachedProject, *, with_precision: bool = False) -> CampaignStatus:
-    campaign, installation = project.campaign(), project.installation
+    campaign, workspace = project.campaign(), project.workspace
     snapshot, undecided = bare_snapshot(campaign), campaign.pool.tasks["decision"].isna().to_numpy()
     cost = costing(snapshot, campaign.policy)
     cost = replace(cost, exhausted=cost.exhausted[undecided[cost.exhausted]])
     (state, reason), pace = _state(campaign), recent_pace(campaign)
-    left, poll_seconds = max(cost.budget - cost.spent, 0), installation.deployment.poll_seconds
+    left, poll_seconds = max(cost.budget - cost.spent, 0), workspace.deployment.poll_seconds
     precision = campaign_precision(campaign, project.models) if with_precision else None
     with project.store() as store:
-        links = annotator_links(installation, store)
+        links = annotator_links(workspace, store)
         return CampaignStatus(
             project=project.id,
             title=campaign.progress.title,

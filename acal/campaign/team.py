@@ -24,7 +24,7 @@ def add_annotators(
     the gateway off, and with `invite`, do they sign up in Label Studio instead.
     """
     project.require_attached()
-    deployment = project.installation.deployment
+    deployment = project.workspace.deployment
     has_gateway = deployment.gateway_port is not None
     emails, paused = tidy_emails(emails), []
     accounts = project.studio.users.accounts()
@@ -78,12 +78,12 @@ def add_annotators(
 
 
 def invite_link(project: AttachedProject) -> str:
-    if project.installation.deployment.gateway_port is not None:
+    if project.workspace.deployment.gateway_port is not None:
         raise AcalError(
             "It would open all of Label Studio to them. One that you sent earlier still works; "
             "or add those marked invited again, and each gets a personal link."
         )
-    return project.installation.public_url + project.studio.users.invite_path()
+    return project.workspace.public_url + project.studio.users.invite_path()
 
 
 def pause_annotators(project: AttachedProject, emails: Sequence[str]) -> None:

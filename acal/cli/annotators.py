@@ -45,7 +45,7 @@ def add(
             say(f"{email}  is paused, and stays so until `acal annotators resume`")
         else:
             say(f"{email}  {people[email].link or 'gets an inbox at the next pass of the loop'}")
-    deployment = attached.installation.deployment
+    deployment = attached.workspace.deployment
     links = (people[email].link or "" for email in tidy_emails(emails))
     is_personal = any(link.startswith(f"{deployment.gateway_address}/") for link in links)
     if is_personal and (remark := reach_note(deployment)):

@@ -153,5 +153,5 @@ def _describe(attached: "AttachedProject") -> None:
         notices = store.recovery.notices()
     for line in (*notices, *data_problems(attached.campaign())):
         note(f"Warning: {line}")
-    say(f"\nSettings are in {attached.installation.settings_file.path}.")
+    say(f"\nSettings are in {attached.workspace.settings_file.path}.")
     say("Next: `acal annotators add EMAIL...`, then `acal up`.")

@@ -44,7 +44,7 @@ def open_link(
     found = join_status(attached)
     assert found is not None
     say(found.link)
-    if remark := reach_note(attached.installation.deployment):
+    if remark := reach_note(attached.workspace.deployment):
         note(remark)
     note(f"Open until {found.closes_at:%Y-%m-%d}, with {found.taken} of {found.seats} seats taken.")
     if found.finished:

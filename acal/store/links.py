@@ -22,7 +22,7 @@ def is_gateway_account(email: str) -> bool:
 
 
 class GatewayKeys(Row):
-    """One row for the whole installation."""
+    """One row for the whole workspace."""
 
     __tablename__ = "gateway_keys"
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False, default=1)

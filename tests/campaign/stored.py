@@ -100,5 +100,5 @@ def give(attached, task, labels, **details):
 
 def everything(attached):
     """All that an action could change."""
-    with closing(sqlite3.connect(attached.installation.folder / "state.sqlite3")) as database:
-        return list(database.iterdump()), attached.installation.settings_file.path.read_text()
+    with closing(sqlite3.connect(attached.workspace.folder / "state.sqlite3")) as database:
+        return list(database.iterdump()), attached.workspace.settings_file.path.read_text()

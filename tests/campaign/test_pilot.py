@@ -79,7 +79,7 @@ def test_a_second_pilot_runs_on_new_tasks(fresh, run, asking):
 
 def test_a_new_size_in_the_file_starts_a_pilot_or_trims_the_running_one(fresh):
     for size in (4, 2):
-        fresh.installation.settings_file.change(fresh.id, {"pilot_tasks": size})
+        fresh.workspace.settings_file.change(fresh.id, {"pilot_tasks": size})
         plan(fresh)
         assert len(pairs(fresh)) == 4 * size
 

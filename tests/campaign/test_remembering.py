@@ -14,7 +14,7 @@ from tests.campaign.stored_campaign import stored_campaign
 @pytest.fixture
 def later(underway):
     """Three of the same people, on a second project."""
-    return stored_campaign(underway.installation.home, 30, 3, {"irr_percent": 0}, project=2)
+    return stored_campaign(underway.workspace.home, 30, 3, {"irr_percent": 0}, project=2)
 
 
 def remembered(project):

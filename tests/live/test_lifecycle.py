@@ -26,7 +26,7 @@ def titled(lab, title):
 
 def set_up_pages(workspace):
     """The dashboard, logged in, where no project need be attached."""
-    pages = Dashboard(SimpleNamespace(installation=workspace, id=None), logged_in=False)
+    pages = Dashboard(SimpleNamespace(workspace=workspace, id=None), logged_in=False)
     pages.log_in(dashboard_password(workspace))
     pages.base = "/dashboard/"
     pages.csrf = hidden_fields(pages.page("projects"), "logout")["csrf"]

@@ -32,7 +32,7 @@ def project(fresh, monkeypatch):
 
 
 def visitor(project):
-    app = create_gateway(project.installation, lambda _: None)
+    app = create_gateway(project.workspace, lambda _: None)
     return TestClient(app, base_url="https://label.example.com")
 
 
@@ -46,7 +46,7 @@ def test_with_the_gateway_off_its_commands_say_how_to_switch_it_on(fresh, run, m
 
 def test_it_starts_before_label_studio_is_connected_and_follows_its_address(project, monkeypatch):
     monkeypatch.delenv("LABEL_STUDIO_URL")
-    workspace = Workspace(project.installation.home / "empty")
+    workspace = Workspace(project.workspace.home / "empty")
     workspace.home.mkdir()
     with TestClient(app := create_gateway(workspace, lambda _: None)) as client:
         assert client.get("/health").is_success

@@ -96,7 +96,7 @@ def test_an_older_copy_of_the_folder_never_takes_the_settings_back(
     up(cleanup, older)
     wait_for(lambda: "budget = 20" in (older / "acal.toml").read_text(), "the copy to catch up")
     assert "budget = 10" in (older / "acal.toml.old").read_text()
-    assert stale.installation.deployment.link_days == 7
+    assert stale.workspace.deployment.link_days == 7
     assert acal("set", "inbox_depth=3").status == 0
     assert (worker.settings.budget, worker.settings.daily_cap) == (20, 5)
     assert server.settings.inbox_depth == worker.settings.inbox_depth == 3
@@ -116,7 +116,7 @@ def test_one_that_lost_its_place_during_a_restart_of_postgresql_stops(cleanup, p
 
 
 def holds_a_lock(project):
-    with project.installation.database.shared.connect() as connection:
+    with project.workspace.database.shared.connect() as connection:
         query = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid > 0"
         return connection.exec_driver_sql(query).scalar()
 

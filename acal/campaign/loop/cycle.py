@@ -194,7 +194,7 @@ def share(project: AttachedProject, pacing: Pacing, most_singly: int = _WRITTEN_
     campaign, pacing.shared_at = project.campaign(), time.monotonic()
     if not campaign.questions:
         return
-    lock = project.installation.database.lock(f"sharing-{project.id}")
+    lock = project.workspace.database.lock(f"sharing-{project.id}")
     with suppress(BusyError), lock, project.store() as store:
         if not store.answers.to_mirror(1):
             pacing.unshared = find_unshared(store, campaign, project.models, pacing.unshared)

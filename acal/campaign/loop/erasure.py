@@ -47,7 +47,7 @@ def finish_erasures(project: AttachedProject, give_way: Callable[[], bool] = lam
 
 def what_remains(project: AttachedProject, email: str) -> str:
     """What erasing this person from the project does not reach, for the manager to see to."""
-    database, elsewhere = project.installation.database, []
+    database, elsewhere = project.workspace.database, []
     for other in (row for row in database.projects() if row.id != project.id):
         with database.store(other.id) as store:
             if (found := store.annotators.with_email(email)) and found.status != Status.ERASING:
@@ -234,8 +234,8 @@ def _clear_files(project: AttachedProject) -> None:
     with project.store() as store:
         due = store.recovery.register.due_erasures()
     if keys := [key for key in due if due[key] == Due.IN_FILES]:
-        erase_from_kept_copies(project.installation)
-        project.installation.database.wipe_free_space()
+        erase_from_kept_copies(project.workspace)
+        project.workspace.database.wipe_free_space()
         with project.store() as store:
             for key in keys:
                 store.recovery.register.set_due(key, None)

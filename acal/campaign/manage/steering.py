@@ -118,7 +118,7 @@ def change_settings(project: AttachedProject, changes: Mapping[str, object]) -> 
     with project.locked(), project.store() as store:
         before, campaign = project.campaign(), _changed_campaign(project, changes)
         progress = campaign.progress
-        project.installation.settings_file.change(project.id, changes)
+        project.workspace.settings_file.change(project.id, changes)
         store_pilot(store, progress, campaign.settings.pilot_tasks)
         if (before.settings, before.progress) != (campaign.settings, progress):
             for row in store.assignments.by_id(undelivered(campaign)):
@@ -155,7 +155,7 @@ def _changed_campaign(project: AttachedProject, changes: Mapping[str, object]) -
 
 
 def _checked(project: AttachedProject, changes: Mapping[str, object]) -> CampaignSettings:
-    return project.installation.settings_file.campaign(project.id, changes)
+    return project.workspace.settings_file.campaign(project.id, changes)
 
 
 def _warnings(

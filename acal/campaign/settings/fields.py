@@ -31,7 +31,7 @@ _COUNTS = (
     "pilot_tasks",
 )
 _LARGEST = 1_000_000_000
-# Not next to the dashboard's, where a second installation on the machine is likely to be.
+# Not next to the dashboard's, where a second workspace on the machine is likely to be.
 _GATEWAY_PORT = 9190
 GATEWAY_SETTINGS = ("gateway_port", "gateway_host", "gateway_url")
 _WITH_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")

@@ -1,1 +1,1 @@
-"""An installation, and the handle on each project that is attached to it."""
+"""An workspace, and the handle on each project that is attached to it."""

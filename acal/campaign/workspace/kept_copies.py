@@ -7,18 +7,16 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from acal.campaign.workspace.project import Installation
+from acal.campaign.workspace.project import BEFORE_RESTORE, DAMAGED, Installation
 from acal.files import replacing, scratch_folder, write_text
 from acal.store.database import SCRATCH, SQLITE_FILE, DamagedError, Database
 from acal.store.register import ERASURE, Entries, erasures_in
 from acal.store.register_copies import merge
 
-BEFORE_RESTORE, DAMAGED = "before-restore", "damaged"
 
-
-def erase_from_kept_copies(installation: Installation) -> None:
+def erase_from_kept_copies(workspace: Installation) -> None:
     """Each is written again, so its time tells which erasures it has yet to follow."""
-    folder, database = installation.folder, installation.database
+    folder, database = workspace.folder, workspace.database
     patterns = f"{BEFORE_RESTORE}-*.zip", f"{DAMAGED}-*", "projects/*/detached-*.json"
     if not any(any(folder.glob(pattern)) for pattern in patterns):
         return

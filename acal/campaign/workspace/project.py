@@ -22,7 +22,7 @@ from acal.store.server_lock import server_lock
 from acal.store.shared.storage import SharedStorage
 from acal.store.store import Store
 
-_LOCK_WAIT_SECONDS = 120
+LOCK_WAIT_SECONDS = 120
 
 
 class Installation:
@@ -109,28 +109,28 @@ class Installation:
 
 
 class AttachedProject:
-    def __init__(self, installation: Installation, project_id: int, uid: str) -> None:
-        self.installation, self.id, self.uid = installation, project_id, uid
+    def __init__(self, workspace: Installation, project_id: int, uid: str) -> None:
+        self.workspace, self.id, self.uid = workspace, project_id, uid
         # Named by uid: another server's project can have the same id, but not the same model.
-        self.folder = installation.folder / "projects" / uid
-        self.models = Models(installation.storage, uid, lambda link: self.images(link))
+        self.folder = workspace.folder / "projects" / uid
+        self.models = Models(workspace.storage, uid, lambda link: self.images(link))
         self._loader = CampaignLoader()
         self._settings: tuple[Hashable, CampaignSettings] | None = None
 
     @property
     def studio(self) -> Studio:
-        return self.installation.studio
+        return self.workspace.studio
 
     @property
     def images(self) -> ImageFetcher:
-        url, key = self.installation.require_studio_settings()
-        addresses = url, self.installation.deployment.public_url or url
+        url, key = self.workspace.require_studio_settings()
+        addresses = url, self.workspace.deployment.public_url or url
         header = partial(authorization, url, key)
         return ImageFetcher(addresses, header, self.id, self.settings.image_hosts)
 
     @property
     def settings(self) -> CampaignSettings:
-        file = self.installation.settings_file
+        file = self.workspace.settings_file
         stamp = file.campaign_stamp()
         if self._settings is None or self._settings[0] != stamp:
             self._settings = stamp, file.campaign(self.id)
@@ -152,7 +152,7 @@ class AttachedProject:
             store.project.require_attached()
 
     def store(self) -> AbstractContextManager[Store]:
-        return self.installation.database.store(self.id)
+        return self.workspace.database.store(self.id)
 
     def campaign(self, settings: CampaignSettings | None = None) -> Campaign:
         """What is committed, under the project's settings or under others that are being tried."""
@@ -166,17 +166,17 @@ class AttachedProject:
             self._loader.save_tables(store)
 
     @contextmanager
-    def locked(self, wait: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
+    def locked(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
         """Held by a pass of the loop, and by whatever else changes assignments or answers."""
-        lock = self.installation.database.lock
+        lock = self.workspace.database.lock
         with ExitStack() as held:
             # Whoever waits is next, or passes that run back to back could shut a manager out.
             with lock(f"project-{self.id}-queue", wait):
                 held.enter_context(lock(f"project-{self.id}", wait))
             yield
 
-    def training_locked(self, wait: float = _LOCK_WAIT_SECONDS) -> AbstractContextManager[None]:
-        return self.installation.database.lock(f"training-{self.id}", wait)
+    def training_locked(self, wait: float = LOCK_WAIT_SECONDS) -> AbstractContextManager[None]:
+        return self.workspace.database.lock(f"training-{self.id}", wait)
 
     def find_main_project(self) -> StudioProject | None:
         """As Label Studio has it now. A later project can have the id of a deleted one."""
@@ -188,6 +188,9 @@ class AttachedProject:
             return found
         raise AcalError(
             f"The attached project {self.id} is not in the Label Studio at "
-            f"{self.installation.studio_url}. If it was deleted, detach it, which keeps its "
+            f"{self.workspace.studio_url}. If it was deleted, detach it, which keeps its "
             "answers. Otherwise check LABEL_STUDIO_URL."
         )
+
+
+BEFORE_RESTORE, DAMAGED = "before-restore", "damaged"

@@ -1,4 +1,4 @@
-"""An installation with the projects that are attached to it: where every command starts."""
+"""An workspace with the projects that are attached to it: where every command starts."""
 
 import threading
 from contextlib import suppress

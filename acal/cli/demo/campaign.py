@@ -283,7 +283,7 @@ def _stop_waiting(stage: Stage, status: CampaignStatus, tell: Callable[[str], No
 
 
 def _export(stage: Stage) -> Path:
-    path = stage.project.installation.home / "annotations.csv"
+    path = stage.project.workspace.home / "annotations.csv"
     # These accounts are nobody's own, and their names say whose labels they replay.
     export(complete_annotations(stage.project), path, identify=True)
     return path

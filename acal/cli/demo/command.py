@@ -123,6 +123,6 @@ def _welcome(stage: "Stage", notice: str) -> None:
         f"  Main project  {stage.studio.url}/projects/{attached.id}/data   (log in as {MANAGER})\n"
         f"  Password      {stage.password}   (for the dashboard and the main project)\n\n"
         f"For other commands, such as `acal status`: "
-        f"export ACAL_HOME={shlex.quote(str(attached.installation.home))}\n"
+        f"export ACAL_HOME={shlex.quote(str(attached.workspace.home))}\n"
         "Ctrl-C stops everything.\n"
     )

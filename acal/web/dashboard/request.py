@@ -176,7 +176,7 @@ class ManagerRequest(SessionRequest):
     def _frame(self) -> dict[str, object]:
         with self.project.store() as store:
             path = self.http.url.path.removeprefix(f"{self.base}/")
-            has_gateway = self.project.installation.deployment.gateway_port is not None
+            has_gateway = self.project.workspace.deployment.gateway_port is not None
             return {
                 "project": store.project,
                 "menu": menu_of(store.project),

@@ -77,7 +77,7 @@ class Field:
 
 
 def form_fields(project: AttachedProject) -> dict[str, list[Field]]:
-    settings, file = project.settings, project.installation.settings_file
+    settings, file = project.settings, project.workspace.settings_file
     with project.store() as store:
         questions = [question.name for question in current_config(store).questions()]
     options = {

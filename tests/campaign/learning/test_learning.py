@@ -69,11 +69,11 @@ def test_a_version_is_trained_when_enough_is_new_or_at_the_end(attached):
 
 
 def test_a_larger_sample_puts_no_trained_task_into_the_evaluation(attached):
-    attached.installation.settings_file.change(attached.id, {"irr_percent": 10})
+    attached.workspace.settings_file.change(attached.id, {"irr_percent": 10})
     answer_tasks(attached, range(60))
     learn(attached)
     trained = set(np.array(taught(attached).item_ids)[taught(attached).item])
-    attached.installation.settings_file.change(attached.id, {"irr_percent": 100})
+    attached.workspace.settings_file.change(attached.id, {"irr_percent": 100})
 
     campaign = attached.campaign()
     test_set = set(np.array(campaign.pool.item_ids)[campaign.test_set])

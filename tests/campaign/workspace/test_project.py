@@ -13,7 +13,7 @@ def test_whoever_waits_for_the_project_gets_it_before_the_next_pass(underway):
             order.append(name)
 
     def someone_waits():
-        with suppress(BusyError), underway.installation.database.lock("project-1-queue"):
+        with suppress(BusyError), underway.workspace.database.lock("project-1-queue"):
             return False
         return True
 

@@ -96,7 +96,7 @@ def test_what_one_machine_learns_the_others_see_and_erase(server, machine, url, 
     expected = server.models.latest().model.logits(campaign.pool.contents)["tone"]
     np.testing.assert_allclose(logits(server), expected, atol=1e-5)
     assert model_history(campaign, server.models, campaign.question())[0].held_out
-    assert not learned_files(server.installation.home.parent)
+    assert not learned_files(server.workspace.home.parent)
 
     machine("another").project().models.forget()
     assert (server.models.latest(), worker.models.latest()) == (None, None)
@@ -178,7 +178,7 @@ def test_a_folder_of_the_release_is_taken_in_whole(machine, tmp_path, monkeypatc
     HALF_DONE.put_home(home)
     before = Workspace(home).project()
     before.models.text_embedder(before.campaign()).store(["Noted."], np.ones((1, 4)))
-    back_up(before.installation, tmp_path / "backup.zip")
+    back_up(before.workspace, tmp_path / "backup.zip")
     restore(workspace := machine("server"), tmp_path / "backup.zip")
     workspace.upload(workspace.project())
 
@@ -207,18 +207,18 @@ def test_a_folder_of_the_release_is_taken_in_whole(machine, tmp_path, monkeypatc
 def test_a_restore_keeps_the_models_of_the_projects_that_it_brings_back(server, machine, tmp_path):
     train_model(server)
     back_up(machine("elsewhere"), tmp_path / "backup.zip")
-    later = stored_campaign(server.installation.home, 30, 3, project=2)
+    later = stored_campaign(server.workspace.home, 30, 3, project=2)
     answer_tasks(later, range(30))
     train_model(later)
-    server.installation.settings_file.change(1, {"irr_percent": 50})
-    restore(server.installation, tmp_path / "backup.zip")
+    server.workspace.settings_file.change(1, {"irr_percent": 50})
+    restore(server.workspace, tmp_path / "backup.zip")
     worker = machine("worker").project()
     assert (worker.settings.irr_percent, worker.models.latest().name) == (20, "v0001")
     assert later.models.latest() is None
 
 
 def test_workers_go_by_the_settings_of_the_server(server, machine, url, monkeypatch):
-    home, own = server.installation.home, server.installation.settings_file
+    home, own = server.workspace.home, server.workspace.settings_file
     worker = machine("worker")
     (worker.home / "acal.toml").write_text("irr_percent = 99\ninbox_depth = 99")
     worker.settings_file.prefers_copy = True

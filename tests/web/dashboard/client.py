@@ -25,10 +25,10 @@ PAGES = (
 
 class Dashboard:
     def __init__(self, attached, logged_in=True):
-        self.http = TestClient(create_app(attached.installation))
+        self.http = TestClient(create_app(attached.workspace))
         self.base = f"/dashboard/{attached.id}/"
         if logged_in:
-            self.log_in(dashboard_password(attached.installation))
+            self.log_in(dashboard_password(attached.workspace))
             self.csrf = re.search(r'name="csrf" value="(.*?)"', self.page("export"))[1]
 
     def log_in(self, password, **fields):

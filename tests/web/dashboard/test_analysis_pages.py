@@ -28,7 +28,7 @@ def test_camps_show_once_the_answers_hold_them(fresh, run):
 
 
 def test_the_plan_takes_the_projects_team_and_pay_and_the_forms_numbers(underway, run):
-    underway.installation.settings_file.change(1, {"pay_per_answer": 0.5, "currency": "EUR"})
+    underway.workspace.settings_file.change(1, {"pay_per_answer": 0.5, "currency": "EUR"})
     found = json.loads(run("plan", "--json"))
     assert (found["tasks"], found["team"], found["options"][1]["cost"]) == (130, 4, 130)
     dashboard = Dashboard(underway)

@@ -32,14 +32,14 @@ def project(fresh, monkeypatch):
 
 
 def annotator(project, **options):
-    app = create_gateway(project.installation, lambda _: None)
+    app = create_gateway(project.workspace, lambda _: None)
     client = TestClient(app, headers=BROWSER, **options)
     client.get("/link/" + issue_links(project, [email(1)])[email(1)].rpartition("/")[2])
     return client
 
 
 def lose_a_table(project, name):
-    with sqlite3.connect(project.installation.folder / "state.sqlite3") as database:
+    with sqlite3.connect(project.workspace.folder / "state.sqlite3") as database:
         database.execute(f"ALTER TABLE {name} RENAME TO lost")
 
 

@@ -49,7 +49,7 @@ def test_no_action_works_without_its_token_or_from_another_port(fresh):
 
 
 def test_the_password_is_random_and_private_unless_one_is_set(fresh, monkeypatch):
-    workspace, file = fresh.installation, fresh.installation.folder / "dashboard-password"
+    workspace, file = fresh.workspace, fresh.workspace.folder / "dashboard-password"
     assert str(file) in describe_login(workspace)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     generated, dashboard = file.read_text().strip(), Dashboard(fresh)
@@ -65,7 +65,7 @@ def test_the_password_is_random_and_private_unless_one_is_set(fresh, monkeypatch
 def test_guessing_is_slowed_down(fresh):
     dashboard = Dashboard(fresh, logged_in=False)
     assert [dashboard.log_in("guess").status_code for _ in range(6)] == [401] * 5 + [429]
-    assert dashboard.log_in(dashboard_password(fresh.installation)).status_code == 429
+    assert dashboard.log_in(dashboard_password(fresh.workspace)).status_code == 429
 
 
 def test_the_cookie_stays_with_the_dashboard_and_ends_at_logout(fresh):
@@ -77,12 +77,12 @@ def test_the_cookie_stays_with_the_dashboard_and_ends_at_logout(fresh):
     dashboard.http.cookies.update(copied)
     assert dashboard.http.get("/").url.path == "/dashboard/login"
 
-    cookie = dashboard.log_in(dashboard_password(fresh.installation)).headers["set-cookie"]
+    cookie = dashboard.log_in(dashboard_password(fresh.workspace)).headers["set-cookie"]
     assert {"HttpOnly", "Path=/dashboard", "SameSite=lax"} <= set(cookie.split("; "))
 
 
 def test_a_login_leads_only_to_the_dashboards_own_pages(fresh):
-    dashboard, password = Dashboard(fresh, logged_in=False), dashboard_password(fresh.installation)
+    dashboard, password = Dashboard(fresh, logged_in=False), dashboard_password(fresh.workspace)
     own = "/dashboard/1/tasks?q=two+words"
     assert dashboard.log_in(password, next=own).headers["location"] == own
     for other in ("//example.com", "https://example.com/dashboard/", "/dashboard/../metrics"):

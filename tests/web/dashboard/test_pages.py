@@ -28,7 +28,7 @@ class Tags(HTMLParser):
 
 
 def test_every_page_of_an_empty_project_shows_beside_another_project(fresh):
-    dashboard = Dashboard(stored_campaign(fresh.installation.home, 0, 0, project=2))
+    dashboard = Dashboard(stored_campaign(fresh.workspace.home, 0, 0, project=2))
     pages = {path: dashboard.page(path) for path in PAGES}
     assert "Three steps to the first answers" in pages[""]
     assert "There is no model yet" in pages["model"]
@@ -85,7 +85,7 @@ def test_the_pages_show_the_figures_of_the_commands(underway, run):
 
 
 def test_versions_are_charted_against_the_prior_once_enough_is_held_out(fresh):
-    attached = stored_campaign(fresh.installation.home, 300, 3, {"irr_percent": 20}, project=2)
+    attached = stored_campaign(fresh.workspace.home, 300, 3, {"irr_percent": 20}, project=2)
     for items in (range(40), range(40, 300)):
         answer_tasks(attached, items, each=2)
         train_model(attached)
@@ -127,7 +127,7 @@ def test_a_settings_page_left_open_does_not_undo_a_later_change(fresh, run):
 
 def test_a_mistake_in_the_settings_file_is_shown_in_place_of_the_page(fresh):
     dashboard = Dashboard(fresh)
-    with fresh.installation.settings_file.path.open("a") as file:
+    with fresh.workspace.settings_file.path.open("a") as file:
         file.write('budget = "plenty"\n')
     assert "The setting “Budget” = &#39;plenty&#39;" in dashboard.http.get("/").text
 

@@ -95,7 +95,7 @@ def test_what_annotators_typed_is_warned_of_before_it_is_downloaded(fresh):
 
 
 def test_media_is_served_inert_and_only_from_where_it_may_be_fetched(fresh):
-    (fresh.installation.home / ".env").write_text("LABEL_STUDIO_API_KEY=never-sent")
+    (fresh.workspace.home / ".env").write_text("LABEL_STUDIO_API_KEY=never-sent")
     data = {
         1: {"image": "data:image/png,picture", "audio": "data:audio/wav,0123456789"},
         2: {"image": "data:text/html,<p>page</p>", "audio": "https://media.invalid/a.wav"},

@@ -44,8 +44,8 @@ def test_a_bad_address_or_token_or_one_that_is_overridden_is_not_kept(fresh, mon
         ("http://studio.invalid", "another", "overrides this page"),
     ):
         with pytest.raises(AcalError, match=reason):
-            save_access(Workspace(fresh.installation.home), url, token)
-    assert not (fresh.installation.home / ".env").exists()
+            save_access(Workspace(fresh.workspace.home), url, token)
+    assert not (fresh.workspace.home / ".env").exists()
 
 
 def test_an_import_is_shown_first_and_can_be_read_by_another_column(fresh):
@@ -80,7 +80,7 @@ def test_a_campaign_starts_with_the_pilot_whose_cost_was_shown(fresh, run):
 
 def test_a_campaign_learns_from_an_earlier_one_until_told_to_forget(fresh):
     give(fresh, 1, {1: "Neutral", 2: "Pointed"})
-    later = stored_campaign(fresh.installation.home, 5, 2, project=2)
+    later = stored_campaign(fresh.workspace.home, 5, 2, project=2)
     dashboard = Dashboard(later)
     assert "Learn from its 2 answers" in dashboard.words("annotators")
     assert "Remembered 2 answers" in dashboard.post("annotators/remember", project=1).text
@@ -93,5 +93,5 @@ def test_an_earlier_campaigns_strangers_are_not_offered_to_a_new_one(fresh):
     with fresh.store() as store:
         store.annotators.add("annotator-1@acal.invalid", 91, Status.ACTIVE)
         store.annotators.add("colleague@example.com", 92, Status.ACTIVE)
-    said = Dashboard(stored_campaign(fresh.installation.home, 5, 4, project=2)).words("annotators")
+    said = Dashboard(stored_campaign(fresh.workspace.home, 5, 4, project=2)).words("annotators")
     assert ("colleague@example.com" in said, "acal.invalid" in said) == (True, False)

@@ -34,7 +34,7 @@ def read_changes(project: AttachedProject, nudged: Collection[int], thorough: bo
         row = store.project
         last_sweep = row.swept_at
         sweep = thorough or not last_sweep or now() - last_sweep > _SWEEP_EVERY
-        database = project.installation.database
+        database = project.workspace.database
         if sweep:
             database.catch_up()
         # The whole folder may have been put back while no process ran.
@@ -72,7 +72,7 @@ def _awaits_an_account(store: Store) -> bool:
 
 def _recheck_detached(project: AttachedProject) -> None:
     """Nothing reads them, so only another project can tell that they have gone back too."""
-    database = project.installation.database
+    database = project.workspace.database
     for row in (row for row in database.projects() if row.detached_at):
         with database.store(row.id) as store:
             for key in store.recovery.register.erasures():

@@ -23,7 +23,7 @@ router = APIRouter()
 @router.get("/joining")
 def joining(request: FromManager) -> Response:
     project = request.project
-    is_on = project.installation.deployment.gateway_port is not None
+    is_on = project.workspace.deployment.gateway_port is not None
     with project.store() as store:
         recruitment, checks = store.joining.recruitment(), len(store.checks.all())
     terms = Terms.model_validate(recruitment.terms) if recruitment else None

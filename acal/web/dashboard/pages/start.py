@@ -32,7 +32,7 @@ def understood(request: FromManager) -> Response:
         example=next(iter(first), None),
         media=media_of(campaign.config, first[0].data) if first else [],
         problems=list(data_problems(campaign)),
-        studio_url=project.installation.public_url,
+        studio_url=project.workspace.public_url,
     )
 
 
@@ -51,7 +51,7 @@ def people(request: FromManager) -> Response:
         accounts=accounts,
         seats=project.campaign().policy.expected_annotators,
         problem=problem,
-        asks_for_gateway=not project.installation.deployment.gateway_is_set_up,
+        asks_for_gateway=not project.workspace.deployment.gateway_is_set_up,
     )
 
 
@@ -66,7 +66,7 @@ def cost(request: FromManager) -> Response:
     project, query, problem = request.project, request.http.query_params, None
     changes, settings = read_changes(project, query), project.settings
     try:
-        settings = project.installation.settings_file.campaign(project.id, changes)
+        settings = project.workspace.settings_file.campaign(project.id, changes)
     except AcalError as error:
         problem = error.advice
     if not is_unstarted(campaign := project.campaign(settings)):
