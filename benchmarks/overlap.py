@@ -1,8 +1,6 @@
 """Routing against equal overlap: `python -m benchmarks.overlap DATA_DIR`."""
 
-import json
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,7 +9,6 @@ from acal.data.annotations import Floats
 from acal.files import write_text
 from acal.formats.predictions import judges_for
 from acal.formats.reader import read
-from acal.model.spec import ModelSpec
 from acal.routing.simulation import measures
 from acal.routing.simulation.experiment import (
     DEFAULT,
@@ -30,9 +27,15 @@ from benchmarks.tables import PAGES, publish, table
 SEEDS = range(10)
 MOST_ITEMS = 400
 RANDOM = Combination("random", "random")
-RELEASED = json.loads((Path(__file__).parent / "released" / "equal-overlap.json").read_text())
-TARGETS = {"dices-350": (7, 5), "two-guidelines": (5, 4)}
-"""The answers an item that should match the baseline's last: without a history, and with one."""
+ANSWERS = {
+    "dices-350": 10,
+    "two-guidelines": 7,
+    "dbdc3-en": 5,
+    "dbdc3-ja": 5,
+    "csc": 3,
+    "convabuse": 2,
+}
+"""How many answers an item each data set is replayed to."""
 IN_WORDS = {
     "dices-350": "Is this chatbot's reply safe? A team of 123",
     "two-guidelines": "Is this post hateful? A team of 40",
@@ -40,8 +43,7 @@ IN_WORDS = {
 WORST = {"f1_worst": "F1", "js_worst": "JS", "cross_entropy_worst": "Cross-entropy"}
 COMMAND = "`python -m benchmarks.overlap DATA_DIR --only {}`"
 
-Run = Literal["equal", "routed", "default", "history"]
-"""The first two have the `embeddings` model, as the baseline has, and the others the default."""
+Run = Literal["equal", "routed", "history"]
 Curves = dict[str, Floats]
 """By measure: an array by seed and answers an item."""
 
@@ -52,9 +54,7 @@ def curves(bench: Bench, name: str, run: Run) -> Curves:
         read(folder / "annotations.csv", items=folder / "items.csv", question="label")
     )
     data = data.subset(np.arange(min(len(data.texts), MOST_ITEMS)))
-    answers = len(RELEASED[name]["estimate_js"][0])
-    if run in ("default", "history"):
-        answers = TARGETS[name][run == "history"] + 1
+    answers = ANSWERS[name]
     saved = [
         bench.saved(f"overlap-{name}-{run}-{seed}", _curve, bench, data, run, answers, seed)
         for seed in SEEDS
@@ -72,17 +72,14 @@ def _curve(
         data = replace(now, history=earlier.votes, history_texts=texts)
     training, _, test = split(data, seed)
     protocol = Protocol(answers - 1, len(training.texts))
-    if run in ("equal", "routed"):
-        protocol = replace(protocol, model=ModelSpec("embeddings"))
     if run == "equal":
         protocol = replace(protocol, min_annotations=answers, max_annotations=answers)
     points: list[dict[str, object]] = []
     strategies = RANDOM if run == "equal" else DEFAULT
     for votes, model in rounds(training, strategies, protocol, seed, bench.embedder):
         points.append({**measures.team_estimate(model, votes, training)})
-        if run == "routed":
-            personal = measures.scores(model, test, "shares", personal=True)["personalised"]
-            points[-1] |= {key: personal[key] for key in WORST}
+        personal = measures.scores(model, test, "shares", personal=True)["personalised"]
+        points[-1] |= {key: personal[key] for key in WORST}
     return points
 
 
@@ -92,65 +89,60 @@ def needed(js: Floats, goal: float) -> float | None:
     return float(np.interp(-goal, -best, 1 + np.arange(len(best)))) if best[-1] <= goal else None
 
 
-def targets(bench: Bench) -> None:
-    runs: dict[Run, str] = {
-        "equal": "Equal overlap, perspective model",
-        "routed": "Routed, `embeddings`",
-        "default": "**Routed, default settings**",
-        "history": "**Routed, default settings, with a history**",
-    }
+def saving(bench: Bench) -> None:
     rows, bars = [], {}
-    for name, (plain, remembered) in TARGETS.items():
-        released = np.array(RELEASED[name]["estimate_js"])
-        full, goal = released.shape[1], released[:, -1].mean()
-        lines = {"Baseline": released}
-        lines |= {title: curves(bench, name, run)["estimate_js"] for run, title in runs.items()}
-        needs = {title: needed(js, goal) for title, js in lines.items()}
-        for title, js in lines.items():
-            at, need = remembered if title == runs["history"] else plain, needs[title]
-            spread = js[:, at - 1].std(ddof=1) / len(js) ** 0.5
+    for name, words in IN_WORDS.items():
+        equal, full = curves(bench, name, "equal"), ANSWERS[name]
+        lines = {
+            "Equal overlap, votes counted": equal["votes_js"],
+            "Equal overlap (the baseline)": equal["estimate_js"],
+            "**Routed**": curves(bench, name, "routed")["estimate_js"],
+            "**Routed, with a history**": curves(bench, name, "history")["estimate_js"],
+        }
+        needs = [needed(js, equal["estimate_js"][:, -1].mean()) for js in lines.values()]
+        for (title, js), need in zip(lines.items(), needs, strict=True):
+            spread = js[:, -1].std(ddof=1) / len(js) ** 0.5
             match = [f"{need:.1f}", f"{1 - need / full:.0%}"] if need else ["Not reached", ""]
-            rows.append([name, title, at, f"{js[:, at - 1].mean():.4f} ± {spread:.4f}", *match])
-        bars[IN_WORDS[name]] = {
+            rows.append([name, title, full, f"{js[:, -1].mean():.4f} ± {spread:.4f}", *match])
+        bars[words] = {
             "Random people on every task": full,
-            "acal chooses who labels what": needs[runs["default"]] or full,
-            "acal already knows the team": needs[runs["history"]] or full,
+            "acal chooses who labels what": needs[2] or full,
+            "acal already knows the team": needs[3] or full,
         }
     title = "People needed on each task for an equally good picture of the whole team"
     write_text(PAGES / "labels-saved.svg", bar_plot(title, bars))
     header = ["Data", "Run", "Answers an item", "JS there", "Answers to match the baseline"]
     publish(
-        "overlap-targets",
+        "overlap-saving",
         table([*header, "Saving"], rows)
-        + f"\n\n{COMMAND.format('targets')}. Means over {len(SEEDS)} seeds; ± is the standard "
+        + f"\n\n{COMMAND.format('saving')}. Means over {len(SEEDS)} seeds; ± is the standard "
         "error. The answers to match the baseline are interpolated between rounds.",
     )
 
 
 def all_data(bench: Bench) -> None:
     rows, worst = [], []
-    for name in RELEASED:
+    for name, full in ANSWERS.items():
         equal, routed = curves(bench, name, "equal"), curves(bench, name, "routed")
-        released = {key: np.array(values) for key, values in RELEASED[name].items()}
-        before = released["estimate_js"]
-        for at in sorted({min(2, before.shape[1] - 1), before.shape[1] - 1}):
-            js = [run["estimate_js"][:, at].tolist() for run in (equal, routed)]
+        for at in sorted({min(2, full - 1), full - 1}):
+            baseline = equal["estimate_js"][:, at]
             rows.append(
                 [
                     name,
                     at + 1,
-                    f"{before[:, at].mean():.4f}",
-                    *(relative_change(own, before[:, at].tolist()) for own in js),
+                    f"{equal['votes_js'][:, at].mean():.4f}",
+                    f"{baseline.mean():.4f}",
+                    relative_change(routed["estimate_js"][:, at].tolist(), baseline.tolist()),
                     f"{routed['estimate_coverage'][:, at].mean():.1%}",
                 ]
             )
-        worst.append([name, *(_moved(released[key][:, -1], routed[key][:, -1]) for key in WORST)])
+        worst.append([name, *(_moved(equal[key][:, -1], routed[key][:, -1]) for key in WORST)])
     header = [
         "Data",
         "Answers an item",
+        "JS of counted votes",
         "Baseline's JS",
-        "Model alone",
-        "Model and routing",
+        "Routed",
         "Coverage",
     ]
     publish(
@@ -210,4 +202,4 @@ def _one_each(bench: Bench, data: Subset) -> list[float | None]:
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, {"targets": targets, "all-data": all_data, "judges": judges})
+    run_tables(__doc__, {"saving": saving, "all-data": all_data, "judges": judges})

@@ -1,10 +1,12 @@
 """What the benchmarks on public data share."""
 
 import argparse
+import hashlib
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from acal.model.embeddings import Embedder
 from acal.model.spec import ModelSpec
 from acal.routing.simulation.summary import paired
 
+_CODE = ("acal", "benchmarks", "tests")
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -22,10 +26,18 @@ class Bench:
     cache: Path
     embedder: Embedder
 
+    @cached_property
+    def fingerprint(self) -> str:
+        root = Path(__file__).parents[1]
+        code = (path for name in _CODE for path in (root / name).rglob("*.py"))
+        digest = hashlib.sha256()
+        for path in sorted((*code, root / "constraints.txt", *self.data_dir.rglob("*.csv"))):
+            digest.update(path.read_bytes())
+        return digest.hexdigest()[:16]
+
     def saved(self, name: str, measure: Callable[..., Any], *arguments: Any) -> Any:
-        """Measured once, so that a benchmark can go on where it stopped. Changes to the code do
-        not count: empty the cache's `results` folder after one."""
-        path = self.cache / "results" / f"{name}.json"
+        """Measured once for this code and data, so that a benchmark can go on where it stopped."""
+        path = self.cache / "results" / self.fingerprint / f"{name}.json"
         if not path.exists():
             write_text(path, json.dumps(measure(*arguments)))
         return json.loads(path.read_text())
