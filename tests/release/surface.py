@@ -1,9 +1,10 @@
 """The public surface, a line for each thing that a user's program can rely on."""
 
 import inspect
-import pkgutil
 import re
 from enum import EnumType
+from pathlib import Path
+from typing import get_type_hints
 
 import typer
 
@@ -11,16 +12,38 @@ import acal
 from acal import strategies
 from acal.campaign.settings.fields import CampaignSettings, Deployment
 from acal.cli.app import app
-from acal.formats import exporters
-from acal.routing.strategies.policy import Policy
+from acal.formats.export import FORMATS
 from acal.routing.strategies.registry import annotator_strategy, sample_strategy
-from acal.routing.strategies.snapshot import Pairs, PairState, Snapshot
 from acal.web.app import create_app
 
+_DOCS = Path(__file__).parents[2] / "docs"
 _BUILT_IN = {
-    sample_strategy: "entropy information least-confident margin random",
-    annotator_strategy: "label-minority panel random representation-diversity semantic-diversity",
+    sample_strategy: "entropy information least-confident margin precision random",
+    annotator_strategy: "label-minority panel perspective random representation-diversity "
+    "semantic-diversity",
 }
+_PAGES = {"python": ("python.md", "model-export.md"), "strategy": ("extending.md",)}
+
+
+def shown(lines):
+    """Those that the manual shows. `--help` shows every command."""
+    manual = {page.name: page.read_text(encoding="utf-8") for page in _DOCS.glob("*.md")}
+    code = {
+        name: " ".join(re.findall(r"```.*?```|`.*?`", text, re.S)) for name, text in manual.items()
+    }
+
+    def is_shown(line):
+        kind, name = line.split(" ", 1)
+        text = " ".join(code[page] for page in _PAGES.get(kind, code))
+        if kind == "route":
+            return re.search(rf"{re.escape(name.split()[1].rstrip('/'))}(?![\w/])", text)
+        if kind == "strategy" and name.startswith("Snapshot."):
+            text = manual["extending.md"]
+        words = re.findall(r"[\w-]+", re.sub(r"\(\d: ", "(", name))
+        named = words[1:] if kind == "python" else words[-1:]
+        return kind == "command" or set(named) <= set(re.findall(r"[\w-]+", text))
+
+    return set(filter(is_shown, lines))
 
 
 def commands(command=None, path="acal"):
@@ -48,38 +71,31 @@ def routes(workspace):
 
 
 def export_formats():
-    return (f"export format {module.name}" for module in pkgutil.iter_modules(exporters.__path__))
+    return (f"export format {name}" for name in FORMATS)
 
 
 def settings():
     return (f"setting {name}" for name in Deployment.model_fields | CampaignSettings.model_fields)
 
 
-def python_api(annotations, agreement, evaluation):
+def python_api(results):
+    """`results` are objects that the API returned, each under the expression that gave it."""
     for name in acal.__all__:
         yield f"python acal.{name}"
         if inspect.isfunction(function := getattr(acal, name)):
             yield from _parameters(f"python acal.{name}", function)
-    results = {
-        "read()": annotations,
-        "read().questions[]": annotations.questions[0],
-        "agreement()": agreement,
-        "agreement().krippendorff_alpha": agreement.krippendorff_alpha,
-        "evaluate()": evaluation,
-        "evaluate().scores": evaluation.scores,
-    }
     for name, result in results.items():
         yield from _members(f"python acal.{name}", type(result))
 
 
-def custom_strategies(votes):
+def custom_strategies():
     yield from (f"strategy {name}" for name in strategies.__all__)
+    snapshot = get_type_hints(strategies.SampleStrategy.__init__)["snapshot"]
     shared = (getattr(strategies, name) for name in strategies.__all__)
-    for kind in (*shared, Snapshot, Pairs, Policy, type(votes), type(votes.question)):
+    for kind in (*shared, snapshot, get_type_hints(snapshot)["votes"]):
         yield from _members(f"strategy {kind.__name__}", kind)
-    yield from (f"strategy PairState.{state.name} = {state.value}" for state in PairState)
     for find, names in _BUILT_IN.items():
-        yield from (f"strategy {find.__name__} {name}" for name in names.split() if find(name))
+        yield from (f"built-in {find.__name__} {name}" for name in names.split() if find(name))
 
 
 def json_keys(path, value):

@@ -1,4 +1,4 @@
-"""Whatever a release offered to programs is still there.
+"""Whatever a release's manual offered to programs is still there.
 
 At a release, `ACAL_RECORD_SURFACE=1 pytest tests/release/test_surface.py` adds what is new.
 """
@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 import acal
-from acal.campaign.loop import cycle
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.servers import free_port
 from acal.formats.reader import ReadOptions
@@ -31,10 +30,12 @@ REPORTS = (
     "tasks search --label Pointed",
     "tasks queue",
     "pay",
-    "route --dry-run",
     "doctor",
     "agreement",
     "agreement votes.csv",
+    "camps votes.csv",
+    "plan votes.csv",
+    "judge votes.csv --judges judges.csv",
     "evaluate",
     "evaluate votes.csv --predictions uniform.csv",
     "simulate votes.csv --model embeddings --rounds 1 --seeds 1",
@@ -44,11 +45,27 @@ REPORTS = (
 @pytest.mark.slow
 def test_the_released_surface_is_still_there(underway, run, monkeypatch):
     monkeypatch.setenv("ACAL_PORT", str(free_port()))
-    monkeypatch.setattr(cycle, "read_changes", lambda *_: None)
     long_table().to_csv("votes.csv", index=False)
     annotations = acal.read("votes.csv")
     uniform = pd.DataFrame(1 / 3, annotations.items.index, annotations.questions[0].labels)
     uniform.to_csv("uniform.csv")
+    first = annotations.table.drop_duplicates("item_id")
+    first[["item_id", "label"]].assign(judge="first").to_csv("judges.csv", index=False)
+    agreement, evaluation = acal.agreement(annotations), acal.evaluate(annotations, uniform)
+    judged, planned = acal.judge(annotations, "judges.csv"), acal.plan(annotations)
+    results = {
+        "read()": annotations,
+        "read().questions[]": annotations.questions[0],
+        "agreement()": agreement,
+        "agreement().krippendorff_alpha": agreement.krippendorff_alpha,
+        "evaluate()": evaluation,
+        "evaluate().scores": evaluation.scores,
+        "camps()": acal.camps(annotations),
+        "plan()": planned,
+        "plan().options[]": planned.options[0],
+        "judge()": judged,
+        "judge().judges[]": judged.judges[0],
+    }
     give(underway, 101, {1: None, 2: None})
     run("set", "adjudicate_disagreements=true", "budget=400")
     found = {
@@ -56,11 +73,9 @@ def test_the_released_surface_is_still_there(underway, run, monkeypatch):
         *surface.routes(Workspace()),
         *surface.settings(),
         *surface.export_formats(),
-        *surface.python_api(
-            annotations, acal.agreement(annotations), acal.evaluate(annotations, uniform)
-        ),
-        *(f"python option {name}" for name in ReadOptions.__annotations__),
-        *surface.custom_strategies(annotations.votes()),
+        *surface.python_api(results),
+        *(f"python acal.read({name}=)" for name in ReadOptions.__annotations__),
+        *surface.custom_strategies(),
     }
     for report in REPORTS:
         printed = json.loads(run(*report.split(), "--json"))
@@ -68,5 +83,6 @@ def test_the_released_surface_is_still_there(underway, run, monkeypatch):
 
     released = set(RELEASED.read_text().splitlines())
     if RECORDING:
-        RELEASED.write_text("".join(f"{line}\n" for line in sorted(released | found)))
+        promised = sorted(released | surface.shown(found))
+        RELEASED.write_text("".join(f"{line}\n" for line in promised))
     assert sorted(released - found) == []
