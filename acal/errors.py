@@ -15,12 +15,15 @@ _COMMAND_OR_FLAG = re.compile(r"`acal\b|(?<![\w-])--[a-z]")
 class Action(StrEnum):
     """What a manager can do by a command, on a page, or both. Stored notes hold these values."""
 
+    SET_STUDIO_ADDRESS = auto()
+    SET_STUDIO_TOKEN = auto()
     CREATE_PROJECT = auto()
     ATTACH = auto()
     ATTACH_AGAIN = auto()
     IMPORT_TASKS = auto()
     START_SERVER = auto()
     START_WORKER = auto()
+    SERVE_QUEUE = auto()
     RUN_PASS = auto()
     RESUME = auto()
     END_PILOT = auto()

@@ -12,6 +12,7 @@ _COMMANDS = {
     Action.IMPORT_TASKS: ("import {}", "FILE"),
     Action.START_SERVER: ("up", ""),
     Action.START_WORKER: ("worker", ""),
+    Action.SERVE_QUEUE: ("worker --queue {}", "NAME"),
     Action.RUN_PASS: ("route", ""),
     Action.RESUME: ("resume", ""),
     Action.END_PILOT: ("pilot --end", ""),
@@ -34,6 +35,10 @@ _COMMANDS = {
     Action.BACK_UP: ("backup {}", "FILE"),
     Action.RESTORE_BACKUP: ("restore {}", "BACKUP"),
 }
+_VARIABLES = {
+    Action.SET_STUDIO_ADDRESS: "LABEL_STUDIO_URL",
+    Action.SET_STUDIO_TOKEN: "LABEL_STUDIO_API_KEY",
+}
 _FLAGS = {"text_columns": "--text-column"}
 
 
@@ -47,6 +52,8 @@ def _sentence(fix: Fix) -> str:
     if isinstance(fix, Change):
         return f"{fix.purpose} with `acal set {fix.setting}=VALUE`."
     if isinstance(fix, Do):
+        if fix.action in _VARIABLES:
+            return f"{fix.purpose} in {_VARIABLES[fix.action]}."
         if fix.action not in _COMMANDS:
             return f"{fix.purpose}."
         command, blank = _COMMANDS[fix.action]
