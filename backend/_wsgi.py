@@ -11,11 +11,11 @@ from label_studio_ml.model import LabelStudioMLManager
 from starlette.exceptions import HTTPException
 from werkzeug.serving import make_server
 
-from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.jobs import own_workspace
 from acal.campaign.learning import predictions
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
-from acal.logs import start_logging
+from acal.runtime import start_logging
 from acal.web.guards import (
     MOST_MEGABYTES,
     MOST_OPEN_MEGABYTES,

@@ -9,7 +9,7 @@ from typing import Any
 
 from label_studio_ml.model import LabelStudioMLBase
 
-from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.jobs import own_workspace
 from acal.campaign.learning import predictions
 
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from fastapi.testclient import TestClient
 
-from acal.campaign.loop.cycle import Pacing, plan
+from acal.campaign.loop.passes import Pacing, plan
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.web.app import create_app

@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx
 
 from acal.campaign.attachment import attach, create_project
-from acal.campaign.loop.cycle import run_pass
+from acal.campaign.loop.passes import run_pass
 from acal.campaign.team import add_annotators
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.samples import sample_script

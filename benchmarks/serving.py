@@ -11,9 +11,9 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from acal.campaign.jobs.child import Child
-from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.jobs import own_workspace
 from acal.campaign.learning.training import request_training
+from acal.runtime import Child
 from benchmarks.live_campaign import TEAM, live_campaign, made_up_text
 from benchmarks.scale import seconds_until
 from benchmarks.tables import hardware, publish, table

@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from acal.campaign.exports import complete_annotations
-from acal.campaign.loop import cycle
-from acal.campaign.loop.cycle import Pacing
+from acal.campaign.loop import passes
+from acal.campaign.loop.passes import Pacing
 from acal.campaign.status import campaign_status
 from acal.campaign.workspace.workspace import Workspace
 from acal.formats.export import export
@@ -62,7 +62,7 @@ def main() -> None:
         filling.join()
         attached = Workspace(Path(folder)).project()
 
-        plan = partial(cycle.plan, attached, Pacing())
+        plan = partial(passes.plan, attached, Pacing())
 
         measure("The status, before the loop has ever run", lambda: campaign_status(attached))
         measure("Planning a round that fills every backlog", plan)

@@ -12,10 +12,10 @@ from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.analysis.figure import Figure
 from acal.analysis.samples import headline_version, version_rows
 from acal.caching import cached_for_latest
+from acal.campaign import marks
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.versions import NO_QUESTION
-from acal.campaign.loop import marks
-from acal.campaign.loop.cycle import sync
+from acal.campaign.loop.passes import sync
 from acal.campaign.pilot import pilot_items
 from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot

@@ -8,12 +8,12 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from acal.campaign import marks
 from acal.campaign.config import ordered_questions, parse_config
 from acal.campaign.imports import Data, Imported, add_tasks
-from acal.campaign.loop import marks
-from acal.campaign.loop.cycle import mirror, sync
-from acal.campaign.loop.sync.inboxes import read_copies, read_inbox
-from acal.campaign.loop.sync.roster import marked_inboxes
+from acal.campaign.loop.changes import read_copies, read_inbox
+from acal.campaign.loop.passes import mirror, sync
+from acal.campaign.marks import marked_inboxes
 from acal.campaign.pseudonym_key import new_pseudonym_key
 from acal.campaign.register import exchange_register
 from acal.campaign.settings.fields import Deployment

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from acal.campaign.loop.cycle import mirror, sync
+from acal.campaign.loop.passes import mirror, sync
 from acal.campaign.register import exchange_register
 from acal.campaign.workspace.project import BEFORE_RESTORE, DAMAGED, AttachedProject
 from acal.campaign.workspace.workspace import Workspace

@@ -7,10 +7,10 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
+from acal.campaign import marks
 from acal.campaign.config import current_config
 from acal.campaign.learning.suggestions import suggestions
 from acal.campaign.links import gateway_url
-from acal.campaign.loop import marks
 from acal.campaign.seats import stored_terms
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace.project import AttachedProject

@@ -13,10 +13,10 @@ import httpx
 
 from acal.campaign.attachment import connect_backend
 from acal.campaign.config import ordered_questions, parse_config
-from acal.campaign.jobs.runners import connect, explaining_redis, open_queue
 from acal.campaign.links import reach_note
 from acal.campaign.settings.fields import Deployment, is_loopback, local_url
 from acal.campaign.status import loop_problem
+from acal.campaign.workers import connect, explaining_redis, open_queue
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError

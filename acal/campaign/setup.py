@@ -11,8 +11,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from dotenv import set_key
 from pydantic import TypeAdapter, ValidationError
 
-from acal.campaign.loop.marks import InboxMark
 from acal.campaign.manage import steering
+from acal.campaign.marks import InboxMark
 from acal.campaign.settings.fields import Address, is_loopback
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace

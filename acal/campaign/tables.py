@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from acal.store.frames import FrameAt
-from acal.store.queries import RevisedQueries
+from acal.store.rows import RevisedQueries
 from acal.store.store import Store
 
 _CHANGES_WORTH_SAVING = 20_000

@@ -12,8 +12,8 @@ import typer
 from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.errors import AcalError
-from acal.logs import start_logging
 from acal.memory import share_one_heap
+from acal.runtime import start_logging
 
 _LEARNING_SECONDS = 30
 
@@ -78,8 +78,8 @@ def worker(
 
     Example: acal worker --queue training
     """
-    from acal.campaign.jobs.jobs import own_workspace
-    from acal.campaign.jobs.worker import work
+    from acal.campaign.jobs import own_workspace
+    from acal.campaign.workers import work
 
     start_logging()
     workspace = own_workspace()
@@ -109,7 +109,7 @@ def route(
     Example: acal route --dry-run
     """
     from acal.campaign.learning.job import learn
-    from acal.campaign.loop.cycle import run_pass, sync
+    from acal.campaign.loop.passes import run_pass, sync
     from acal.campaign.loop.preview import preview
     from acal.campaign.status import campaign_status
     from acal.store.database import BusyError

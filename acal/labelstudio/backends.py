@@ -24,7 +24,7 @@ class StudioBackend:
     """`CO` when Label Studio's own health and setup calls have just succeeded."""
 
 
-class Backends:
+class BackendsApi:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._sdk = connection.sdk

@@ -3,14 +3,12 @@
 from datetime import datetime
 from pathlib import Path
 
-from acal.labelstudio.backends import Backends
-from acal.labelstudio.connection import Connection
-from acal.labelstudio.drafts import Drafts
+from acal.labelstudio.backends import BackendsApi
+from acal.labelstudio.connection import Connection, WriteLock
 from acal.labelstudio.kept_texts import KeptTexts
-from acal.labelstudio.projects import Projects
-from acal.labelstudio.tasks import Tasks
-from acal.labelstudio.turns import Turns
-from acal.labelstudio.users import Users
+from acal.labelstudio.projects import ProjectsApi
+from acal.labelstudio.tasks import Drafts, TasksApi
+from acal.labelstudio.users import UsersApi
 
 _TURN_SECONDS = 1
 
@@ -18,14 +16,14 @@ _TURN_SECONDS = 1
 class Studio:
     def __init__(self, url: str, api_key: str, locks: Path | None = None) -> None:
         self.token = api_key
-        self.turns = Turns(locks, _TURN_SECONDS)
+        self.turns = WriteLock(locks, _TURN_SECONDS)
         self._connection = Connection(url, api_key, self.turns)
-        self.projects = Projects(self._connection)
-        self.tasks = Tasks(self._connection)
+        self.projects = ProjectsApi(self._connection)
+        self.tasks = TasksApi(self._connection)
         self.drafts = Drafts(self._connection)
-        self.users = Users(self._connection)
+        self.users = UsersApi(self._connection)
         self.kept_texts = KeptTexts(self._connection, self.projects)
-        self.backends = Backends(self._connection)
+        self.backends = BackendsApi(self._connection)
 
     @property
     def server_time(self) -> datetime:

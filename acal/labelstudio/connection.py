@@ -1,16 +1,19 @@
 """The SDK's client, with its failures put into words."""
 
 import re
+import threading
+import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from typing import Any
 
 import httpx
+from filelock import FileLock
 
 from acal.errors import AcalError
-from acal.labelstudio.turns import Turns
 
 _TIMEOUT = httpx.Timeout(120, connect=10)
 _OLDEST_VERSION = (1, 18)
@@ -55,8 +58,60 @@ class _RenewOnce(httpx.Auth):
             yield request
 
 
+class WriteLock:
+    """One party's side of it. Parties meet in the folder of `locks`; with None it is alone."""
+
+    def __init__(self, locks: Path | None, seconds: float) -> None:
+        """A turn that is `kept` lasts for about so many seconds."""
+        self._locks, self._seconds = locks, seconds
+        self._guard, self._asking = threading.Lock(), threading.Lock()
+        self._held: FileLock | None = None
+        self._ends_at, self._keepers = 0.0, 0
+        self.are_needed = False
+
+    def note(self, response: httpx.Response) -> None:
+        """The server of `label-studio start` gives this name."""
+        self.are_needed = response.headers.get("server", "").startswith("WSGIServer/")
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """A turn that is taken in this block goes on from one write to the next."""
+        with self._guard:
+            self._keepers += 1
+        try:
+            yield
+        finally:
+            with self._guard:
+                self._keepers -= 1
+                if not self._keepers:
+                    self._end()
+
+    def await_turn(self, method: str) -> None:
+        """Within `kept`, before each request. A read needs no turn, but ends one that is over."""
+        with self._guard:
+            if time.monotonic() >= self._ends_at:
+                self._end()
+        if method != "GET" and self.are_needed and self._locks:
+            with self._asking, suppress(OSError):  # The end of the wait is one too.
+                if self._held is None:
+                    self._begin(self._locks)
+
+    def _begin(self, locks: Path) -> None:
+        turn = FileLock(locks / "studio.lock", thread_local=False)
+        # Whoever waits is next, or a party that never pauses would shut the others out.
+        with FileLock(locks / "studio-queue.lock").acquire(LONGEST_WAIT_SECONDS, _POLL_SECONDS):
+            turn.acquire(LONGEST_WAIT_SECONDS, _POLL_SECONDS)
+        with self._guard:
+            self._held, self._ends_at = turn, time.monotonic() + self._seconds
+
+    def _end(self) -> None:
+        if self._held:
+            self._held.release()
+        self._held, self._ends_at = None, 0.0
+
+
 class Connection:
-    def __init__(self, url: str, api_key: str, turns: Turns) -> None:
+    def __init__(self, url: str, api_key: str, turns: WriteLock) -> None:
         # `LabelStudio` adds exports to it, and with them every cloud's library: 46 MB.
         from label_studio_sdk.base_client import LabelStudioBase
 
@@ -197,3 +252,9 @@ def _sentences(problems: object) -> Iterator[str]:
             yield from _sentences(inner)
     else:
         yield f"{str(problems).strip().rstrip('.')}."
+
+
+LONGEST_WAIT_SECONDS = 1.5
+
+
+_POLL_SECONDS = 0.002

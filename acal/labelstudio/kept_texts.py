@@ -14,13 +14,13 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from acal.labelstudio.connection import Connection
-from acal.labelstudio.projects import Projects
+from acal.labelstudio.projects import ProjectsApi
 
 _KEEPING = "keep acal's register"
 
 
 class KeptTexts:
-    def __init__(self, connection: Connection, projects: Projects) -> None:
+    def __init__(self, connection: Connection, projects: ProjectsApi) -> None:
         self._connection, self._projects = connection, projects
 
     def read(self, name: str) -> str | None:

@@ -30,7 +30,7 @@ class StudioProject:
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedProject:
     id: int
     created_at: datetime
     description: str
@@ -43,7 +43,7 @@ class Counts:
     """Skips included."""
 
 
-class Projects:
+class ProjectsApi:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._sdk = connection.sdk
@@ -54,9 +54,9 @@ class Projects:
     def all(self) -> list[StudioProject]:
         return list(self._list())
 
-    def newer_than(self, project: int) -> list[Listed]:
+    def newer_than(self, project: int) -> list[ListedProject]:
         """The newest first. An inbox is always newer than its main project."""
-        listed: list[Listed] = []
+        listed: list[ListedProject] = []
         for page_number in count(1):
             with self._connection.calling("list the projects"):
                 page = self._sdk.projects.with_raw_response.list(
@@ -65,7 +65,9 @@ class Projects:
                     page=page_number,
                     page_size=_SHORT_PAGE,
                 )
-            listed += [Listed(row.id, row.created_at, row.description or "") for row in page.items]
+            listed += [
+                ListedProject(row.id, row.created_at, row.description or "") for row in page.items
+            ]
             if not page.response.next or listed[-1].id <= project:
                 break
         return [found for found in listed if found.id > project]

@@ -54,7 +54,7 @@ class StudioTask:
     """Moves with any change to the task or its annotations, and never back."""
 
 
-class Tasks:
+class TasksApi:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._sdk = connection.sdk
@@ -318,3 +318,15 @@ def _user_id(user: Any) -> int | None:
 
 def _time(value: str) -> datetime:
     return datetime.fromisoformat(value).astimezone(UTC)
+
+
+class Drafts:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def delete_by(self, task: int, user_id: int) -> None:
+        with self._connection.deleting(f"the drafts of task {task}"):
+            for draft in self._connection.request("GET", f"/api/tasks/{task}/drafts"):
+                # The only place where a draft gives its author's id: "name email, id".
+                if draft["created_username"].rpartition(" ")[2] == str(user_id):
+                    self._connection.request("DELETE", f"/api/drafts/{draft['id']}/")

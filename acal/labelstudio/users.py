@@ -16,7 +16,7 @@ class StudioAccount:
     """False for one that `Users.create` made: it has no password, and its email for a username."""
 
 
-class Users:
+class UsersApi:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._sdk = connection.sdk

@@ -9,8 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from acal.digests import digest
 from acal.store.assignments import Assignments
-from acal.store.queries import Queries
-from acal.store.rows import Revised, Row, checked, owned_by
+from acal.store.rows import Queries, Revised, Row, checked, owned_by
 
 
 class Status(StrEnum):

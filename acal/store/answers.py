@@ -10,8 +10,7 @@ from sqlalchemy import ForeignKey, Index, Select, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.store.annotators import Annotator
-from acal.store.queries import RevisedQueries
-from acal.store.rows import Revised, Row, owned_by
+from acal.store.rows import Revised, RevisedQueries, Row, owned_by
 
 
 class Answer(Revised, Row):

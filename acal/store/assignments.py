@@ -10,8 +10,7 @@ from sqlalchemy import Index, Select, UniqueConstraint, func, select
 from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from acal.store.projects import Project
-from acal.store.queries import RevisedQueries
-from acal.store.rows import Revised, Row, checked, now, owned_by
+from acal.store.rows import Revised, RevisedQueries, Row, checked, now, owned_by
 
 
 class State(IntEnum):

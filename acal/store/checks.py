@@ -10,8 +10,7 @@ from sqlalchemy import ForeignKey, Select, delete, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.store.annotators import Annotator, Status
-from acal.store.queries import Queries
-from acal.store.rows import Row, owned_by
+from acal.store.rows import Queries, Row, owned_by
 
 
 class Outcome(StrEnum):

@@ -9,16 +9,26 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Connection, func, inspect, select, text
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy import (
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+)
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import Session
 
 from acal.errors import AcalError
 from acal.files import clear_abandoned
 from acal.store.copying import copy_rows, lagging_sequences
-from acal.store.engines import open_engine
 from acal.store.links import GatewayQueries
 from acal.store.projects import Project
 from acal.store.register import latest_stamp, news
@@ -285,3 +295,43 @@ def _unlock_quietly(connection: Connection, key: int) -> None:
 def _close_quietly(connection: Connection) -> None:
     with suppress(DBAPIError):
         connection.close()
+
+
+# A machine that loses power closes no connection, and by default its locks last for two hours.
+_KEEPALIVES = {"keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
+
+
+def open_engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = make_url("unknown://")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            hide_parameters=True,
+            connect_args={"connect_timeout": 10, **_KEEPALIVES},
+        )
+        event.listen(engine, "connect", _configure_postgresql)
+        return engine
+    if url.get_backend_name() != "sqlite":
+        raise AcalError(
+            "ACAL_DATABASE_URL is not understood. Give it as "
+            "postgresql://user:password@host/database, or unset it to use SQLite."
+        )
+    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 60})
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _configure_postgresql(connection: Any, _: object) -> None:
+    connection.execute("; ".join(f"SET tcp_{name} = {n}" for name, n in _KEEPALIVES.items()))
+    connection.commit()
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA foreign_keys=ON")
+    # An erased person's answers must not linger in free pages.
+    connection.execute("PRAGMA secure_delete=ON")

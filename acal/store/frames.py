@@ -10,8 +10,7 @@ import pandas as pd
 from sqlalchemy import LargeBinary, delete, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from acal.store.queries import Queries
-from acal.store.rows import Row, owned_by
+from acal.store.rows import Queries, Row, owned_by
 
 
 class FrameAt(NamedTuple):

@@ -7,8 +7,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.store.projects import Project
-from acal.store.queries import Queries
-from acal.store.rows import PoolRevised, Row, owned_by
+from acal.store.rows import PoolRevised, Queries, Row, owned_by
 
 
 class EarlierAnswers(PoolRevised, Row):

@@ -14,8 +14,7 @@ from acal.digests import digest
 from acal.store.annotators import Annotator, Status
 from acal.store.assignments import Assignment, State
 from acal.store.projects import Project
-from acal.store.queries import Queries
-from acal.store.rows import Row, checked, now, owned_by
+from acal.store.rows import Queries, Row, checked, now, owned_by
 
 
 class Recruitment(Row):

@@ -12,8 +12,7 @@ from acal.store.assignments import Assignment, State
 from acal.store.checks import Check, CheckCopy
 from acal.store.inboxes import Copy, Inbox
 from acal.store.joining import Part, PartState, Recruitment
-from acal.store.queries import Queries
-from acal.store.rows import Row, now, owned_by
+from acal.store.rows import Queries, Row, now, owned_by
 
 
 def is_gateway_account(email: str) -> bool:

@@ -15,8 +15,7 @@ from acal.store.answers import Answer
 from acal.store.assignments import DONE, OPEN, Assignment, State
 from acal.store.checks import CheckCopy, Outcome
 from acal.store.joining import Parts
-from acal.store.queries import Queries
-from acal.store.rows import Row, now, owned_by
+from acal.store.rows import Queries, Row, now, owned_by
 
 _EVER = datetime.fromtimestamp(0, UTC)
 

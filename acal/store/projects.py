@@ -9,8 +9,7 @@ from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Mapped, mapped_column, object_session, validates
 
 from acal.errors import AcalError
-from acal.store.queries import Queries
-from acal.store.rows import PoolRevised, Row, checked, now, owned_by
+from acal.store.rows import PoolRevised, Queries, Row, checked, now, owned_by
 
 
 class PilotState(StrEnum):

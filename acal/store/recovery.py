@@ -7,9 +7,8 @@ from sqlalchemy import BigInteger, Select, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from acal.errors import Note
-from acal.store.queries import Queries
 from acal.store.register import Register
-from acal.store.rows import Row, now, owned_by
+from acal.store.rows import Queries, Row, now, owned_by
 
 _SHOWN_FOR = timedelta(days=14)
 

@@ -40,8 +40,7 @@ from acal.store.joining import Consent, ConsentText, Part, Recruitment
 from acal.store.links import GatewayKeys, Link
 from acal.store.pay import ErasedWork, Payment
 from acal.store.projects import Project
-from acal.store.queries import Queries
-from acal.store.rows import Row, UtcTime, now, owned_by
+from acal.store.rows import Queries, Row, UtcTime, now, owned_by
 
 _HEARTBEAT = "seen_at"
 

@@ -10,8 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.store.answers import Answers
 from acal.store.assignments import Assignments
-from acal.store.queries import Queries
-from acal.store.rows import PoolRevised, Row, owned_by
+from acal.store.rows import PoolRevised, Queries, Row, owned_by
 
 
 class Decision(StrEnum):

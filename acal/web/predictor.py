@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
-from acal.campaign.jobs.child import Child, Value
-from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.jobs import own_workspace
 from acal.campaign.learning import predictions as serving
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
+from acal.runtime import Child, Value
 
 
 class _Reply(NamedTuple):

@@ -6,13 +6,13 @@ import threading
 import time
 
 from acal.campaign.attachment import connect_backend
-from acal.campaign.jobs.child import Child
-from acal.campaign.jobs.runners import EmbeddedRunner, QueueRunner, Runner
-from acal.campaign.jobs.scheduler import Scheduler
+from acal.campaign.jobs import EmbeddedRunner, Runner, Scheduler
 from acal.campaign.messages import Messenger
+from acal.campaign.workers import QueueRunner
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.memory import give_back
+from acal.runtime import Child
 from acal.web.guards import BackendPassword
 from acal.web.predictor import Predictor
 

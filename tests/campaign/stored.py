@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 import typer
 
-from acal.campaign.loop import cycle
+from acal.campaign.loop import passes
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.app import app
 from acal.store.assignments import OPEN
@@ -80,7 +80,7 @@ def _command():
 
 
 def plan(attached):
-    cycle.plan(attached, cycle.Pacing())
+    passes.plan(attached, passes.Pacing())
 
 
 def pairs(attached, state=OPEN, **where):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from acal.campaign.loop import cycle
+from acal.campaign.loop import passes
 from acal.errors import AcalError
 from acal.store.rows import now
 from tests.campaign.stored import email, give
@@ -17,7 +17,7 @@ from tests.web.dashboard.client import Dashboard, words
 
 @pytest.fixture(autouse=True)
 def _without_label_studio(monkeypatch):
-    monkeypatch.setattr(cycle, "read_changes", lambda *_: None)
+    monkeypatch.setattr(passes, "read_changes", lambda *_: None)
 
 
 def estimates(run, *options):

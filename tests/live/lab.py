@@ -10,8 +10,8 @@ from contextlib import ExitStack
 from functools import cached_property
 from unittest.mock import patch
 
-from acal.campaign.loop import cycle
-from acal.campaign.loop.cycle import Pacing, run_pass
+from acal.campaign.loop import passes
+from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.settings.fields import Deployment
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.demo.samples import sample_script
@@ -103,7 +103,7 @@ class Lab(ExitStack):
 
     def route(self, thorough=True):
         """One pass, without training, and with as much time as a slow machine needs."""
-        unhurried = patch.multiple(cycle, _TOP_UP_SECONDS=math.inf, _MIRROR_SECONDS=math.inf)
+        unhurried = patch.multiple(passes, _TOP_UP_SECONDS=math.inf, _MIRROR_SECONDS=math.inf)
         with self.attached.locked(), unhurried:
             run_pass(self.attached, None if thorough else self.pacing)
 

@@ -12,7 +12,7 @@ import pytest
 from acal.campaign.learning import predictions
 from acal.campaign.learning.job import learn
 from acal.cli.demo.servers import free_port, running
-from acal.labelstudio.backends import Backends
+from acal.labelstudio.backends import BackendsApi
 from acal.labelstudio.connection import UnavailableError
 from tests.live.lab import SAMPLE, TEXTS, tone
 from tests.servers import wait_for
@@ -131,8 +131,8 @@ def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, mo
         add_predictions(backends, project, records)
         raise UnavailableError("The connection was lost.")
 
-    add_predictions = Backends.add_predictions
-    monkeypatch.setattr(Backends, "add_predictions", import_unseen)
+    add_predictions = BackendsApi.add_predictions
+    monkeypatch.setattr(BackendsApi, "add_predictions", import_unseen)
     monkeypatch.setattr(predictions, "_LULL", timedelta(0))
     with pytest.raises(UnavailableError):
         lab.route()

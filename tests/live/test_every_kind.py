@@ -14,7 +14,7 @@ import pytest
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
-from acal.campaign.loop import marks
+from acal.campaign import marks
 from acal.cli.demo.servers import free_port
 from acal.data.results import chosen_values
 from acal.web.gateway.app import serving_gateway

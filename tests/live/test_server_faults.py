@@ -12,11 +12,10 @@ import pytest
 from acal.campaign.learning import predictions
 from acal.campaign.learning.job import learn
 from acal.campaign.learning.training import train_version
-from acal.campaign.loop import cycle
+from acal.campaign.loop import changes, passes
+from acal.campaign.loop.changes import sync_inboxes
 from acal.campaign.loop.delivery import fill_inboxes
 from acal.campaign.loop.mirror import mirror_answers
-from acal.campaign.loop.sync import inboxes
-from acal.campaign.loop.sync.inboxes import sync_inboxes
 from acal.campaign.workspace.workspace import Workspace
 from acal.errors import AcalError
 from acal.labelstudio import connection
@@ -49,7 +48,7 @@ def proxy(lab, monkeypatch):
 def test_a_kill_at_any_point_of_a_pass_loses_and_doubles_nothing(lab):
     lab.start(tasks=20, team=PAIR, inbox_depth=2, irr_percent=0)
     rng = random.Random(0)
-    steps = {sync_inboxes: 12, cycle.plan: 4, fill_inboxes: 8, mirror_answers: 8}
+    steps = {sync_inboxes: 12, passes.plan: 4, fill_inboxes: 8, mirror_answers: 8}
     for step, most_calls in [*steps.items()] * 3:
         lab.work(rng.choice(PAIR), 1)
         status = victims.exit_status(
@@ -216,7 +215,7 @@ def test_an_idle_pass_asks_little_and_the_sweep_finds_an_edit(lab, proxy, monkey
     one = lab.studio.account("one")
     one.call("PATCH", f"/api/annotations/{answer}/", {"result": tone("Pointed")})
     lab.submitted[task["data"]["text"], one.id] = tone("Pointed")
-    monkeypatch.setattr(inboxes, "_SWEEP_AFTER", timedelta(0))
+    monkeypatch.setattr(changes, "_SWEEP_AFTER", timedelta(0))
     for _ in range(2):
         lab.route(thorough=False)
     lab.check()

@@ -2,23 +2,23 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from acal.campaign import marks
 from acal.campaign.config import current_config
 from acal.campaign.learning.suggestions import suggestions
-from acal.campaign.loop import marks
-from acal.campaign.loop.arranging import InboxChanges, arrange
-from acal.campaign.loop.listening import Listener
-from acal.campaign.loop.sync.inboxes import read_copies
+from acal.campaign.loop.changes import Poller, read_copies
 from acal.campaign.settings.fields import CampaignSettings
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.model.embeddings import Embedder
+from acal.store.annotators import is_made_up
 from acal.store.assignments import Assignment
-from acal.store.inboxes import Inbox
+from acal.store.inboxes import Copy, Inbox
 from acal.store.store import Store
 
 Records = Callable[[Sequence[Assignment]], list[dict[str, Any]]]
@@ -34,7 +34,7 @@ def fill_inboxes(
     store: Store,
     settings: CampaignSettings,
     embedder: Callable[[], Embedder],
-    listener: Listener,
+    listener: Poller,
     seconds: float,
 ) -> bool:
     """Returns whether every inbox is filled.
@@ -68,6 +68,23 @@ def fill_inboxes(
     return is_complete
 
 
+@dataclass(frozen=True)
+class InboxChanges:
+    new: list[int]
+    """The tasks that need a new copy, in order."""
+    rewritten: list[Copy]
+    """Copies that are outdated, or withdrawn and wanted again."""
+    surplus: list[Copy]
+    overtaken: list[Copy]
+    """Wanted, but in the way of an urgent task. Their tasks are among the `new`."""
+    brings_urgent: bool
+
+    @property
+    def only_top_up(self) -> bool:
+        others = self.rewritten or self.surplus or self.overtaken or self.brings_urgent
+        return bool(self.new) and not others
+
+
 def _changes(store: Store, inbox: Inbox) -> tuple[dict[int, Assignment], InboxChanges]:
     """With the assignments that it should serve, by task."""
     wanted = {row.task_id: row for row in store.assignments.delivered_to(inbox.annotator_id)}
@@ -82,7 +99,7 @@ def _write(
     studio: Studio,
     store: Store,
     records: Records,
-    listener: Listener,
+    listener: Poller,
     inbox: Inbox,
     wanted: dict[int, Assignment],
     changes: InboxChanges,
@@ -118,7 +135,7 @@ def _write(
     inbox.unread = bool(leaving) or any(copy.markers for copy in changes.rewritten)
 
 
-def _hide_withdrawn(studio: Studio, store: Store, listener: Listener) -> None:
+def _hide_withdrawn(studio: Studio, store: Store, listener: Poller) -> None:
     for copy in store.copies.to_hide():
         listener.catch_up(store)
         if not copy.open:
@@ -132,7 +149,7 @@ def _import(
     studio: Studio,
     store: Store,
     records: Records,
-    listener: Listener,
+    listener: Poller,
     inbox: Inbox,
     rows: Sequence[Assignment],
 ) -> None:
@@ -185,3 +202,57 @@ def _records(
         }
         for task, row, hint in zip(tasks, rows, hints, strict=True)
     ]
+
+
+_WEBHOOKS_A_PASS = 10
+
+
+def watch_inboxes(studio: Studio, store: Store, listener: Poller) -> None:
+    """Add a few webhooks. They only make the loop quicker, so they must not hold it up."""
+    backend_url = store.project.backend_url
+    if backend_url is None:
+        return
+    # A stranger works only through the gateway, which wakes the loop itself.
+    strangers = {one.id for one in store.annotators.all() if is_made_up(one.email)}
+    others = [inbox for inbox in store.inboxes.all() if inbox.annotator_id not in strangers]
+    for inbox in [inbox for inbox in others if inbox.watched_by != backend_url][:_WEBHOOKS_A_PASS]:
+        with suppress(RefusedError):
+            studio.backends.watch(inbox.id, backend_url)
+        with store.transaction():
+            inbox.watched_by = backend_url
+        listener.catch_up(store)
+
+
+def arrange(
+    wanted: Sequence[int],
+    urgent: Collection[int],
+    open_copies: Sequence[Copy],
+    withdrawn: Sequence[Copy],
+) -> InboxChanges:
+    """`wanted` and `urgent` are task ids. A copy with a draft keeps its place."""
+    preferred = sorted((*open_copies, *withdrawn), key=lambda c: (c.open, c.has_draft, c.studio_id))
+    best = {copy.task_id: copy for copy in preferred}
+    places = [
+        best[task].studio_id if task in best else math.inf for task in wanted if task in urgent
+    ]
+    last_urgent = max(places, default=0)
+    found = {task: best[task] for task in wanted if task in best}
+    in_the_way = {
+        task: copy
+        for task, copy in found.items()
+        if task not in urgent and copy.studio_id < last_urgent and not copy.has_draft
+    }
+    # The first of them may be on screen. If so it is answered there, long before it comes again.
+    on_screen = min(in_the_way, key=lambda task: in_the_way[task].studio_id, default=None)
+    new = [task for task in wanted if task not in found or task in in_the_way]
+    return InboxChanges(
+        new=sorted(new, key=lambda task: (task not in urgent, task == on_screen)),
+        rewritten=[
+            copy
+            for task, copy in found.items()
+            if task not in in_the_way and (copy.outdated or not copy.open)
+        ],
+        surplus=[copy for copy in open_copies if copy not in found.values()],
+        overtaken=[copy for copy in in_the_way.values() if copy.open],
+        brings_urgent=any(task in urgent for task in new),
+    )

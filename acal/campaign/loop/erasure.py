@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
+from acal.campaign import marks
 from acal.campaign.history import erase_from_other_histories
 from acal.campaign.learning.training import retrain
-from acal.campaign.loop import marks
-from acal.campaign.loop.sync.roster import marked_inboxes
-from acal.campaign.loop.sync.witnesses import consult_witnesses
+from acal.campaign.marks import marked_inboxes
 from acal.campaign.register import exchange_register
+from acal.campaign.rollback import detect_rollback
 from acal.campaign.workspace.kept_copies import erase_from_kept_copies
 from acal.campaign.workspace.project import AttachedProject
 from acal.labelstudio.client import Studio
@@ -83,7 +83,7 @@ def _clear_studio(
         if give_way():
             break
     if cleared and not store.project.detached_at:
-        consult_witnesses(studio, store)
+        detect_rollback(studio, store)
     return cleared
 
 

@@ -1,24 +1,31 @@
 """Gives each person on the roster an inbox that matches the main project."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from datetime import timedelta
 
+from acal.campaign import marks
 from acal.campaign.config import current_config
 from acal.campaign.learning.suggestions import config_with_suggestions
-from acal.campaign.loop import marks
-from acal.campaign.loop.listening import Listener
-from acal.campaign.loop.sync.roster import match_inboxes, meet_account
+from acal.campaign.loop.accounts import account_email, meet_account
+from acal.campaign.loop.sync.traces import Traces
+from acal.campaign.marks import marked_inboxes
 from acal.campaign.settings.fields import CampaignSettings
 from acal.digests import digest
+from acal.labelstudio import kept_texts
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.kept_texts import seal
+from acal.labelstudio.projects import ListedProject
 from acal.store.annotators import Annotator, Status, is_made_up
+from acal.store.inboxes import Inbox
+from acal.store.recovery import Repair
+from acal.store.register import MEMBERS, PROJECTS
 from acal.store.rows import now
 from acal.store.store import Store
 
 _TITLE_LENGTH = 50
-_WEBHOOKS_A_PASS = 10
 _STREAM_SETTINGS = {
     "sampling": "Sequential sampling",
     # With 1, a manager who opens the stream locks a task and hides it from its owner.
@@ -68,22 +75,6 @@ def maintain_inboxes(
                 copy.outdated = True
 
 
-def watch_inboxes(studio: Studio, store: Store, listener: Listener) -> None:
-    """Add a few webhooks. They only make the loop quicker, so they must not hold it up."""
-    backend_url = store.project.backend_url
-    if backend_url is None:
-        return
-    # A stranger works only through the gateway, which wakes the loop itself.
-    strangers = {one.id for one in store.annotators.all() if is_made_up(one.email)}
-    others = [inbox for inbox in store.inboxes.all() if inbox.annotator_id not in strangers]
-    for inbox in [inbox for inbox in others if inbox.watched_by != backend_url][:_WEBHOOKS_A_PASS]:
-        with suppress(RefusedError):
-            studio.backends.watch(inbox.id, backend_url)
-        with store.transaction():
-            inbox.watched_by = backend_url
-        listener.catch_up(store)
-
-
 def _create(
     studio: Studio, store: Store, shared: dict[str, object], admitted: Collection[int]
 ) -> None:
@@ -130,3 +121,94 @@ def _personal_settings(studio: Studio, store: Store, annotator: Annotator) -> di
         "title": f"{annotator.email.partition('@')[0]} · {project.title}"[:_TITLE_LENGTH],
         "description": f"The inbox of {annotator.email}. Please do not edit or delete it. {mark}",
     }
+
+
+_CLOCK_SLACK = timedelta(seconds=2)
+
+
+_AT_REST = (Status.PAUSED, Status.REMOVED)
+
+
+def match_inboxes(studio: Studio, store: Store, newer_than: int | None = None) -> None:
+    """Go by the marks: adopt the inboxes that the store lacks, and remove empty doubles."""
+    listed = studio.projects.newer_than(newer_than or store.project.id)
+    marked, by_id = marked_inboxes(listed, store.project.uid), {p.id: p for p in listed}
+    with store.transaction():
+        for inbox in store.inboxes.all():
+            if inbox.id in by_id and _is_another_project(store, inbox, by_id[inbox.id], marked):
+                store.recovery.require(Repair.STUDIO_BEHIND)
+                store.inboxes.delete(inbox)
+    known = {inbox.id for inbox in store.inboxes.all()}
+    if unknown := {project: mark for project, mark in marked.items() if project.id not in known}:
+        _adopt(studio, store, unknown)
+
+
+def follow_marks(studio: Studio, store: Store) -> None:
+    """For a store that is behind: take the pauses, removals and key from before the register."""
+    project, register = store.project, store.recovery.register
+    for mark in marked_inboxes(studio.projects.newer_than(project.id), project.uid).values():
+        owner = store.annotators.with_account(mark.user_id)
+        has_stopped = owner and owner.status == Status.ACTIVE and mark.status in _AT_REST
+        if owner and has_stopped and register.is_original(MEMBERS, owner.key):
+            store.annotators.set_status(owner, Status(mark.status))
+        if kept_texts.is_sealed(mark.pseudonym_key) and register.is_original(PROJECTS):
+            key = kept_texts.unseal(mark.pseudonym_key, studio.token, project.uid)
+            project.pseudonym_key = key or project.pseudonym_key
+
+
+def _is_another_project(
+    store: Store,
+    inbox: Inbox,
+    found: ListedProject,
+    marked: Mapping[ListedProject, marks.InboxMark],
+) -> bool:
+    if found in marked:
+        return marked[found].user_id != store.inboxes.owner(inbox.id).user_id
+    # Someone may only have edited the description.
+    is_newer = inbox.cursor is not None and found.created_at > inbox.cursor + _CLOCK_SLACK
+    return is_newer or marks.InboxMark.find(found.description) is not None
+
+
+def _adopt(studio: Studio, store: Store, unknown: Mapping[ListedProject, marks.InboxMark]) -> None:
+    counts = studio.projects.counts([project.id for project in unknown])
+    emails, swept_at = studio.users.emails(), store.project.swept_at
+    by_owner: dict[int, list[ListedProject]] = defaultdict(list)
+    traces = Traces(store, lambda: emails)
+    with store.transaction():
+        erased = {p.id for p, mark in unknown.items() if traces.found(mark.user_id, p.created_at)}
+    present = (project for project in unknown if project.id in counts.keys() - erased)
+    for project in sorted(present, key=lambda p: (counts[p.id].tasks, p.id), reverse=True):
+        by_owner[unknown[project].user_id].append(project)
+    for user_id, (best, *doubles) in by_owner.items():
+        owner = store.annotators.with_account(user_id)
+        # An empty one that a sweep has already passed over was left by someone who was erased.
+        is_stray = not (owner or counts[best.id].tasks) and swept_at and best.created_at < swept_at
+        if is_stray or (owner and store.inboxes.of(owner.id)):
+            doubles.append(best)
+        else:
+            email = account_email(emails, user_id)
+            with store.transaction():
+                store.inboxes.add(best.id, _owner(store, unknown[best], email).id)
+        studio.projects.delete_empty([double.id for double in doubles])
+        for double in (double for double in doubles if counts[double.id].tasks):
+            with suppress(RefusedError):
+                studio.projects.update(double.id, description="An inbox that is no longer read.")
+
+
+def _owner(store: Store, mark: marks.InboxMark, email: str) -> Annotator:
+    owner = meet_account(store, mark.user_id, email)
+    if owner.status != Status.GUEST:
+        return owner
+    status = Status(mark.status)
+    if store.recovery.is_due(Repair.STUDIO_BEHIND):
+        status = Status.PAUSED
+        store.recovery.notify(
+            f"returned-{owner.id}",
+            f"The restored Label Studio holds the inbox of {email}, whom acal did not know. They "
+            "are paused. Resume them, or erase them if they had asked for that.",
+        )
+    elif not store.recovery.is_due(Repair.STORE_LOST):
+        store.recovery.require(Repair.STORE_BEHIND)
+    store.annotators.set_status(owner, Status.ACTIVE)
+    store.annotators.set_status(owner, status)
+    return owner

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from acal.campaign import marks
 from acal.campaign.config import current_config
-from acal.campaign.loop import marks
-from acal.campaign.loop.listening import Listener
-from acal.campaign.loop.sync.decisions import decision_mark
-from acal.campaign.loop.sync.main_project import read_tasks
-from acal.campaign.loop.sync.witnesses import consult_witnesses
+from acal.campaign.loop.changes import Poller, read_tasks
+from acal.campaign.marks import decision_mark
+from acal.campaign.rollback import detect_rollback
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.store.annotators import Annotator, Status
@@ -21,7 +20,7 @@ _BATCH = 50
 
 
 def mirror_answers(
-    studio: Studio, store: Store, listener: Listener, give_way: Callable[[], bool], low_stock: int
+    studio: Studio, store: Store, listener: Poller, give_way: Callable[[], bool], low_stock: int
 ) -> None:
     """Until it should give way, or an inbox with `low_stock` or less could be refilled."""
     written = False
@@ -32,7 +31,7 @@ def mirror_answers(
         if any(_runs_low(store, inbox, low_stock) for inbox in moved) or give_way():
             break
     if written:
-        consult_witnesses(studio, store)
+        detect_rollback(studio, store)
 
 
 def _runs_low(store: Store, inbox: Inbox, low_stock: int) -> bool:
@@ -70,7 +69,7 @@ def mirror_decisions(studio: Studio, store: Store) -> None:
         with store.transaction():
             task.decision_pending = False
     if decided:
-        consult_witnesses(studio, store)
+        detect_rollback(studio, store)
 
 
 @contextmanager

@@ -13,12 +13,12 @@ from pathlib import Path
 import httpx
 import numpy as np
 
+from acal.campaign import marks
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.exports import complete_annotations
 from acal.campaign.imports import import_tasks
 from acal.campaign.joining import close_joining, join_status, open_joining
-from acal.campaign.loop import marks
-from acal.campaign.loop.cycle import run_pass
+from acal.campaign.loop.passes import run_pass
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.seats import SurveyQuestion, Terms
 from acal.campaign.settings.fields import SECRETS, Deployment

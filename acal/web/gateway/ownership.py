@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-from acal.campaign.loop import marks
+from acal.campaign import marks
 from acal.web.gateway.call import Call, ForbiddenError
 from acal.web.gateway.upstream import Json
 

@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from acal.errors import AcalError
-from acal.labelstudio.turns import Turns
+from acal.labelstudio.connection import WriteLock
 
 Json = dict[str, Any]
 
@@ -51,7 +51,7 @@ class Upstream:
         self._transport = httpx.AsyncHTTPTransport(limits=limits)
         self._session = ""
         self._logging_in = asyncio.Lock()
-        self._turns = Turns(locks, _TURN_SECONDS)
+        self._turns = WriteLock(locks, _TURN_SECONDS)
         self._saving, self._writing = asyncio.Lock(), asyncio.Lock()
 
     async def read(self, path: str) -> Any:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from types import SimpleNamespace
 
-from acal.labelstudio.connection import RefusedError
+from acal.labelstudio.connection import RefusedError, WriteLock
 from acal.labelstudio.projects import Counts, StudioProject
 from acal.labelstudio.tasks import StudioAnnotation, StudioTask
-from acal.labelstudio.turns import Turns
 from acal.labelstudio.users import StudioAccount
 from acal.store.rows import now
 
@@ -196,7 +195,7 @@ class MemoryStudio:
             read=sealed.get,
             write=lambda name, text: sealed.update({name: text}),
         )
-        self.turns, self.tasks = Turns(None, 0), Tasks()
+        self.turns, self.tasks = WriteLock(None, 0), Tasks()
         self.projects = Projects(self.tasks)
 
     @property

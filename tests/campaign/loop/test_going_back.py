@@ -13,7 +13,7 @@ from dataclasses import replace
 import pytest
 from starlette.testclient import TestClient
 
-from acal.campaign.loop.cycle import Pacing, run_pass
+from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.labelstudio.connection import RefusedError, UnavailableError

@@ -25,7 +25,7 @@ from acal.campaign import adjudication, team
 from acal.campaign import tasks as assigning
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.exports import complete_annotations
-from acal.campaign.loop.cycle import run_pass
+from acal.campaign.loop.passes import run_pass
 from acal.campaign.manage import annotators, steering
 from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace

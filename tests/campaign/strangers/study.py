@@ -15,7 +15,7 @@ import typer
 from starlette.testclient import TestClient
 
 from acal.campaign.attachment import attach, create_project
-from acal.campaign.loop.cycle import run_pass
+from acal.campaign.loop.passes import run_pass
 from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.cli.app import app

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 import acal.web.dashboard
 from acal.campaign import setup as access
-from acal.campaign.loop.cycle import run_pass
+from acal.campaign.loop.passes import run_pass
 from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.digests import digest

@@ -4,13 +4,12 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from acal.campaign.judges import sync_judges
-from acal.campaign.loop.sync.forms import mend_misread
-from acal.campaign.loop.sync.inboxes import sync_inboxes
-from acal.campaign.loop.sync.main_project import sweep_tasks, sync_config, sync_tasks
-from acal.campaign.loop.sync.reconciling import ROLLBACKS, reconcile
-from acal.campaign.loop.sync.roster import match_inboxes, sync_roster
-from acal.campaign.loop.sync.witnesses import consult_witnesses
+from acal.campaign.loop.accounts import sync_accounts
+from acal.campaign.loop.changes import sweep_tasks, sync_config, sync_inboxes, sync_tasks
+from acal.campaign.loop.inboxes import match_inboxes
+from acal.campaign.loop.recovery import ROLLBACKS, mend_misread, reconcile
 from acal.campaign.register import exchange_register, has_settled
+from acal.campaign.rollback import detect_rollback
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.labelstudio.client import Studio
@@ -30,7 +29,7 @@ def read_changes(project: AttachedProject, nudged: Collection[int], thorough: bo
         if store.recovery.is_due(Repair.MISREAD):
             mend_misread(store)
         problem = sync_config(store, project.main_project(), studio.server_time)
-        consult_witnesses(studio, store)
+        detect_rollback(studio, store)
         row = store.project
         last_sweep = row.swept_at
         sweep = thorough or not last_sweep or now() - last_sweep > _SWEEP_EVERY
@@ -43,7 +42,7 @@ def read_changes(project: AttachedProject, nudged: Collection[int], thorough: bo
             exchange_register(studio, store)
         # A failure may have been a restore, after which ids name other accounts and projects.
         if sweep or row.error or _awaits_an_account(store):
-            sync_roster(studio, store)
+            sync_accounts(studio, store)
         if sweep or row.error:
             match_inboxes(studio, store)
         if not store.recovery.is_due(*ROLLBACKS):

@@ -6,7 +6,7 @@ from pathlib import Path
 from fastapi import APIRouter, Response
 
 from acal.analysis.evaluation import ENOUGH_ANSWERS
-from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.jobs import own_workspace
 from acal.campaign.learning.training import request_training
 from acal.campaign.learning.versions import (
     NO_QUESTION,

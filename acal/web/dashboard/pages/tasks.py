@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from acal.campaign import tasks as search
 from acal.campaign.adjudication import questions_to_decide, review
 from acal.campaign.campaign import Campaign
-from acal.campaign.jobs.jobs import own_workspace
+from acal.campaign.jobs import own_workspace
 from acal.campaign.learning.embeddings import embed_for_search
 from acal.campaign.tasks import Hits, media_of, task_details, task_lines
 from acal.campaign.views.team import label_counts

@@ -9,8 +9,8 @@ import pytest
 from acal.campaign import joining, tables
 from acal.campaign import team as roster
 from acal.campaign.attachment import attach, create_project
-from acal.campaign.loop import cycle
-from acal.campaign.loop.cycle import Pacing, run_pass
+from acal.campaign.loop import passes
+from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.manage import annotators, steering
 from acal.campaign.seats import Terms
 from acal.campaign.workspace.project import Installation
@@ -29,9 +29,9 @@ DEPTH = 5
 def team(tmp_path, monkeypatch):
     studio = MemoryStudio(map(email, USERS))
     monkeypatch.setattr(Installation, "studio", studio)
-    monkeypatch.setattr(cycle, "_LISTEN_SECONDS", 0.001)
+    monkeypatch.setattr(passes, "_LISTEN_SECONDS", 0.001)
     for limit in ("_TOP_UP_SECONDS", "_MIRROR_SECONDS", "_RESYNC_SECONDS"):
-        monkeypatch.setattr(cycle, limit, 600)
+        monkeypatch.setattr(passes, limit, 600)
     monkeypatch.setenv("LABEL_STUDIO_URL", "http://127.0.0.1:8080")
     workspace = Workspace(tmp_path)
     main = create_project(workspace, "Main", config(1))
@@ -156,8 +156,8 @@ def test_a_crowd_is_served_ten_at_a_time_with_refills_between(team, join, monkey
 
 
 def test_every_pass_of_an_endless_crowd_mirrors_and_erases(team, join, monkeypatch):
-    monkeypatch.setattr(cycle, "_RESYNC_SECONDS", 0)
-    monkeypatch.setattr(cycle, "_NEWCOMERS_AT_ONCE", 1)
+    monkeypatch.setattr(passes, "_RESYNC_SECONDS", 0)
+    monkeypatch.setattr(passes, "_NEWCOMERS_AT_ONCE", 1)
     team.work(1, 3)
     for _ in range(4):
         join()
@@ -183,7 +183,7 @@ def test_a_newcomer_who_cannot_be_served_holds_up_no_mirror(team, join, monkeypa
 
 
 def test_a_slow_pass_tops_up_the_emptiest_and_still_takes_back_what_must_go(team, monkeypatch):
-    monkeypatch.setattr(cycle, "_TOP_UP_SECONDS", 0)
+    monkeypatch.setattr(passes, "_TOP_UP_SECONDS", 0)
     team.work(1, 3)
     team.work(2, 4)
     roster.pause_annotators(team.project, [email(3)])
@@ -233,6 +233,6 @@ def test_erasing_a_person_leaves_none_of_their_rows_in_the_saved_tables(team, mo
     with team.project.store() as store:
         assert len(store.frames.get("answers").frame) == 2
     annotators.erase_annotator(team.project, email(1))
-    cycle.sync(team.project)
+    passes.sync(team.project)
     with team.project.store() as store:
         assert (store.frames.get("answers"), store.frames.get("assignments")) == (None, None)

@@ -1,5 +1,6 @@
-"""A child process that runs one call at a time, so that slow work never stalls the server."""
+"""The log of the long-running commands."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -11,8 +12,14 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TypeVar
 
-from acal.logs import start_logging
 from acal.memory import share_one_heap
+
+
+def start_logging() -> None:
+    """acal's own news, and only the libraries' warnings, on stderr."""
+    logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%F %T")
+    logging.getLogger("acal").setLevel(logging.INFO)
+
 
 Value = TypeVar("Value")
 

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from acal.campaign.jobs import scheduler as scheduling
-from acal.campaign.jobs.scheduler import Scheduler
+from acal.campaign import jobs as scheduling
+from acal.campaign.jobs import Scheduler
 from acal.errors import AcalError
 from tests.servers import wait_for
 

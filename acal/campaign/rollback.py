@@ -12,7 +12,7 @@ from acal.store.store import Store
 _WITNESSES = 20
 
 
-def consult_witnesses(studio: Studio, store: Store) -> None:
+def detect_rollback(studio: Studio, store: Store) -> None:
     """Compare the tasks that had changed last with how they are now, and choose the next ones."""
     state, project_id = store.recovery.state, store.project.id
     known = {int(task): datetime.fromisoformat(at) for task, at in state.witnesses.items()}

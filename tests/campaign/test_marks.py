@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from acal.campaign.loop import marks
+from acal.campaign import marks
 from acal.labelstudio import kept_texts
 from acal.labelstudio.tasks import StudioTask
 from acal.store.annotators import Annotator

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pytest
 
-from acal.campaign.jobs import jobs
-from acal.campaign.jobs.runners import QueueRunner, connect, open_queue
+from acal.campaign import jobs
 from acal.campaign.learning.training import request_training
+from acal.campaign.workers import QueueRunner, connect, open_queue
 from acal.store.rows import now
 from tests.campaign.stored import fresh, underway
 from tests.servers import RedisServer

@@ -2,18 +2,20 @@
 
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from acal.data.results import Result
+from acal.data.label_config import LabelConfig
+from acal.data.results import Result, chosen_values
+from acal.labelstudio.projects import ListedProject
 from acal.labelstudio.tasks import StudioAnnotation, StudioTask
 from acal.store.annotators import Annotator
 from acal.store.answers import Answer
 from acal.store.assignments import Assignment
 from acal.store.projects import Project
-from acal.store.tasks import Task
+from acal.store.tasks import Decision, Task
 
 # An annotation's `import_id` says what it is. Real imports put small ids there.
 WITHDRAWN = 7_000_000_000_001
@@ -140,3 +142,51 @@ def unique_id(project: Project, task: Task, author: Annotator | None) -> str:
     Label Studio refuses a second annotation with the same key, whoever sends it and whenever.
     """
     return str(uuid.uuid5(_NAMESPACE, f"{project.uid}/{task.key}/{author and author.user_id}"))
+
+
+def marked_inboxes(
+    listed: Sequence[ListedProject], project_uid: str
+) -> dict[ListedProject, InboxMark]:
+    found = {project: InboxMark.find(project.description) for project in listed}
+    return {p: mark for p, mark in found.items() if mark and mark.project_uid == project_uid}
+
+
+Standing = tuple[Decision | None, dict[str, str] | None, bool]
+"""The decision, its final labels, and whether the task is discarded on top of it."""
+
+
+def decision_mark(task: Task) -> dict[str, Any]:
+    """For the task's `meta`. A final label is an annotation, except under a discard."""
+    decision, labels, discarded = stored_standing(task)
+    mark: dict[str, Any] = {Decision.DISCARDED: True} if discarded else {}
+    if decision == Decision.DISAGREEMENT:
+        mark[decision] = True
+    elif decision == Decision.FINAL and discarded:
+        mark[decision] = labels
+    return mark
+
+
+def stored_standing(task: Task) -> Standing:
+    discarded = task.decision == Decision.DISCARDED
+    decision = task.decision_before_discard if discarded else task.decision
+    return Decision(decision) if decision else None, task.final_labels, discarded
+
+
+def found_standing(task: Task, found: StudioTask, config: LabelConfig) -> Standing:
+    """What Label Studio shows. Where that agrees with the store, it is `stored_standing`."""
+    mark, (decision, labels, _) = mark_in(found.meta), stored_standing(task)
+    discarded = bool(mark.get(Decision.DISCARDED))
+    if mark.get(Decision.DISAGREEMENT):
+        return Decision.DISAGREEMENT, None, discarded
+    if isinstance(covered := mark.get(Decision.FINAL), dict):
+        return Decision.FINAL, covered, discarded
+    if discarded:
+        return decision, labels, True
+    final = next(filter(is_final, found.annotations), None)
+    if final is None:
+        return None, None, False
+    shown = config.answers(chosen_values(final.result))
+    # A result can say more than the labels that it was made from, or be for an earlier config.
+    if labels and shown == config.answers(chosen_values(config.result(labels))):
+        return Decision.FINAL, labels, False
+    return (Decision.FINAL, shown, False) if shown else (None, None, False)

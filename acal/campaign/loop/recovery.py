@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from acal.campaign.loop import marks
-from acal.campaign.loop.sync.main_project import read_tasks
-from acal.campaign.loop.sync.roster import follow_marks, match_inboxes, sync_roster
+from acal.campaign import marks
+from acal.campaign.loop.accounts import sync_accounts
+from acal.campaign.loop.changes import read_tasks
+from acal.campaign.loop.inboxes import follow_marks, match_inboxes
+from acal.campaign.loop.recorder import Forms, canonical_choices
 from acal.labelstudio.client import Studio
+from acal.store.answers import Answer
 from acal.store.projects import PilotState
 from acal.store.recovery import Repair
 from acal.store.register_copies import relink_checks
@@ -24,7 +27,7 @@ def reconcile(studio: Studio, store: Store, read_answers: Callable[[], object]) 
     """Safe to repeat: the repairs stay due until it has ended."""
     recovery, project = store.recovery, store.project
     present = [task.id for task in store.tasks.all() if not task.deleted]
-    sync_roster(studio, store)
+    sync_accounts(studio, store)
     match_inboxes(studio, store)
     with store.transaction():
         if recovery.is_due(Repair.STORE_BEHIND, Repair.STORE_LOST):
@@ -89,3 +92,27 @@ def _studio_losses(store: Store, unanswered: int, then: str) -> Iterator[str]:
         f"Drafts cannot be recovered, and neither may answers given after the pass of {then}. "
         "The config, the instructions and the tasks' data are as in its backup."
     )
+
+
+def mend_misread(store: Store) -> None:
+    """Read again what an earlier release stored, and have the rest read from Label Studio."""
+    forms = Forms(store.configs.all())
+    answers = sorted(store.answers.all(), key=lambda answer: answer.created_at)
+    released = [answer.config_version for answer in answers]
+    previous: dict[tuple[int, bool], Answer] = {}
+    with store.transaction():
+        for answer in answers if forms.differ else ():
+            place = answer.annotator_id, answer.direct
+            first = answer.history[0]["result"] if answer.history else answer.result
+            answer.config_version = forms.submitted_on(answer, first, previous.get(place))
+            previous[place] = answer
+        for answer, before in zip(answers, released, strict=True):
+            answer.choices = canonical_choices(answer.result)
+            if answer.history:
+                submitted = answer.config_version
+                answer.config_version = forms.showing(answer.result, submitted, answer.updated_at)
+            answer.mirror_pending |= answer.config_version != before and not answer.direct
+        store.project.cursor = None
+        for inbox in store.inboxes.all():
+            inbox.cursor = None
+        store.recovery.complete(Repair.MISREAD)

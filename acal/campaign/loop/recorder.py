@@ -1,21 +1,27 @@
 """Stores annotations as they are read, and keeps each pair's assignment in step with them."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
 from typing import Any
 
-from acal.campaign.loop import marks
-from acal.campaign.loop.sync.authors import Authors
-from acal.campaign.loop.sync.forms import Forms, canonical_choices
-from acal.data.results import Result
+from acal.campaign import marks
+from acal.campaign.config import parse_config
+from acal.campaign.loop.accounts import account_email, meet_account
+from acal.campaign.loop.sync.traces import Traces
+from acal.data.results import Result, chosen_values
 from acal.digests import digest
 from acal.labelstudio.client import Studio
 from acal.labelstudio.tasks import StudioAnnotation
+from acal.store.annotators import Annotator, Status
 from acal.store.answers import Answer
 from acal.store.assignments import Assignment, Offer, State
 from acal.store.inboxes import Copy
+from acal.store.links import is_gateway_account
+from acal.store.projects import ConfigVersion
 from acal.store.recovery import Repair
 from acal.store.store import Store
 from acal.store.tasks import Task
@@ -264,3 +270,97 @@ def _digest(annotation: StudioAnnotation) -> str:
 
 def _stored_digest(answer: Answer) -> str:
     return digest(answer.result, answer.skipped)
+
+
+_NO_ACCOUNT = 0
+"""The user id of annotations whose author's account had been deleted before we saw them."""
+
+
+class Authors:
+    def __init__(self, studio: Studio, store: Store) -> None:
+        self._studio, self._store = studio, store
+        self._accounts = {annotator.user_id: annotator for annotator in store.annotators.all()}
+        self._traces = Traces(store, lambda: self._emails)
+
+    def is_erased(self, annotation: StudioAnnotation) -> bool:
+        return self._traces.found(annotation.author, annotation.created_at, annotation.id)
+
+    def of(self, user_id: int | None) -> Annotator:
+        user_id = user_id or _NO_ACCOUNT
+        if user_id not in self._accounts:
+            email = account_email(self._emails, user_id)
+            # Answers with no account may be several people's, so they are no rater's.
+            status = Status.IMPORTER if user_id == _NO_ACCOUNT else Status.GUEST
+            self._accounts[user_id] = meet_account(self._store, user_id, email, status)
+        return self._accounts[user_id]
+
+    def user_id(self, answer: Answer) -> int | None:
+        return self._store.annotators.get(answer.annotator_id).user_id
+
+    def wrote(self, answer: Answer, editor: int | None) -> bool:
+        """Whether this account is the answer's author, or the gateway, which saves for them."""
+        if editor == self.user_id(answer):
+            return True
+        return is_gateway_account(self._emails.get(editor or _NO_ACCOUNT, ""))
+
+    @cached_property
+    def _emails(self) -> dict[int, str]:
+        return self._studio.users.emails()
+
+
+_NEXT_TASK = timedelta(seconds=10)
+"""A stream opens its next task at once. A longer gap means that the page was loaded anew."""
+
+
+class Forms:
+    def __init__(self, versions: Sequence[ConfigVersion]) -> None:
+        self._versions = versions
+        self._xml = {version.number: version.label_config for version in versions}
+        self.differ = len(set(self._xml.values())) > 1
+
+    def at(self, time: datetime) -> int:
+        """The version that a page loaded at this time got."""
+        loaded = [version.number for version in self._versions if version.since <= time]
+        return max(loaded, default=self._versions[0].number)
+
+    def submitted_on(self, answer: Answer, result: Result, previous: Answer | None) -> int:
+        """`previous` is the answer that its author gave before it."""
+        spent = min(max(answer.lead_time or 0, 0), timedelta(days=365).total_seconds())
+        opened = answer.created_at - timedelta(seconds=spent)
+        presumed, latest = self.at(opened), self.at(answer.created_at)
+        if previous and opened - previous.created_at < _NEXT_TASK:
+            presumed = min(previous.config_version, latest)
+        if self._xml[presumed] == self._xml[latest]:
+            presumed = latest
+        return self.showing(result, presumed, answer.created_at)
+
+    def showing(self, result: Result, presumed: int, saved_at: datetime) -> int:
+        """The presumed version, unless the result uses what only a later one offers."""
+        later = [number for number in (self.at(saved_at), *self._xml) if number > presumed]
+        return min((presumed, *later), key=lambda number: _unknown(result, self._xml[number]))
+
+
+def canonical_choices(result: Result) -> str:
+    return json.dumps(chosen_values(result), sort_keys=True)
+
+
+def _unknown(result: Result, xml: str) -> int:
+    """How much of a result the config has no tag or option for."""
+    config = parse_config(xml)
+    scales = {question.name: question for question in config.questions()}
+    labels = config.answers(chosen_values(result)).items()
+    off_scale = sum(name in scales and scales[name].position(label) < 0 for name, label in labels)
+    return off_scale + len(set(_words(result)) - _vocabulary(xml))
+
+
+def _words(result: Result) -> Iterator[str]:
+    for values in chosen_values(result).values():
+        for value in values:
+            yield from [value] if isinstance(value, str) else value
+    yield from (str(part["from_name"]) for part in result if "from_name" in part)
+
+
+@lru_cache(maxsize=64)
+def _vocabulary(xml: str) -> frozenset[str]:
+    tags = parse_config(xml).root.walk()
+    return frozenset(tag.get(name) for tag in tags for name in ("name", "value", "alias"))

@@ -9,13 +9,12 @@ from functools import partial
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.predictions import Unshared, find_unshared, share_predictions
-from acal.campaign.loop.delivery import fill_inboxes
+from acal.campaign.loop.changes import Poller, read_copies
+from acal.campaign.loop.delivery import fill_inboxes, watch_inboxes
 from acal.campaign.loop.erasure import finish_erasures
-from acal.campaign.loop.inboxes import maintain_inboxes, newcomers, watch_inboxes
-from acal.campaign.loop.listening import Listener
+from acal.campaign.loop.inboxes import maintain_inboxes, newcomers
 from acal.campaign.loop.mirror import mirror_answers, mirror_decisions
 from acal.campaign.loop.routing import copies_to_expire, decide, deliveries, store_routing
-from acal.campaign.loop.sync.inboxes import read_copies
 from acal.campaign.loop.sync.reading import read_changes
 from acal.campaign.seats import time_out
 from acal.campaign.workspace.project import AttachedProject
@@ -76,14 +75,14 @@ def _route_everything(project: AttachedProject) -> None:
     try:
         admitted = _newcomers(project)
         plan(project, Pacing())
-        deliver(project, Listener(project.studio, None), admitted, math.inf)
+        deliver(project, Poller(project.studio, None), admitted, math.inf)
     finally:
         # Collected answers go on to the main project even if a bad setting stops routing.
         mirror(project)
 
 
 def _route_in_time(project: AttachedProject, pacing: Pacing, started: float) -> None:
-    listener, needs_sync = Listener(project.studio, _LISTEN_SECONDS), _after(_RESYNC_SECONDS)
+    listener, needs_sync = Poller(project.studio, _LISTEN_SECONDS), _after(_RESYNC_SECONDS)
 
     def starts_over() -> bool:
         return not needs_sync() and bool(_newcomers(project))
@@ -153,7 +152,7 @@ def plan(project: AttachedProject, pacing: Pacing) -> None:
 
 
 def deliver(
-    project: AttachedProject, listener: Listener, admitted: Collection[int], seconds: float
+    project: AttachedProject, listener: Poller, admitted: Collection[int], seconds: float
 ) -> bool:
     """Make Label Studio's inboxes match the stored intent. Returns whether they all do."""
     studio, settings = project.studio, project.settings
@@ -169,14 +168,14 @@ def deliver(
 
 def mirror(
     project: AttachedProject,
-    listener: Listener | None = None,
+    listener: Poller | None = None,
     give_way: Callable[[], bool] = lambda: False,
 ) -> None:
     studio, low = project.studio, 0
     with suppress(AcalError):  # A bad setting stops refills, but never this.
         low = low_stock(project.settings.inbox_depth)
     with project.store() as store:
-        mirror_answers(studio, store, listener or Listener(studio, None), give_way, low)
+        mirror_answers(studio, store, listener or Poller(studio, None), give_way, low)
         mirror_decisions(studio, store)
 
 

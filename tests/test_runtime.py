@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from acal.campaign.jobs.child import Child
+from acal.runtime import Child
 from tests.servers import wait_for
 
 pytestmark = pytest.mark.slow

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from acal.labelstudio import turns
+from acal.labelstudio import connection
 from acal.labelstudio.client import Studio
 from acal.web.gateway import upstream
 from acal.web.gateway.upstream import Credentials, Upstream
@@ -57,7 +57,7 @@ def write_at_once(url, locks):
 
 
 def wait_at_most(monkeypatch, seconds):
-    for module in (turns, upstream):
+    for module in (connection, upstream):
         monkeypatch.setattr(module, "LONGEST_WAIT_SECONDS", seconds)
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from acal.campaign.jobs.runners import QueueRunner, connect, open_queue
+from acal.campaign.workers import QueueRunner, connect, open_queue
 from tests.servers import RedisServer, wait_for
 
 
@@ -35,7 +35,7 @@ def test_a_worker_waits_for_redis_routes_while_it_trains_and_runs_only_our_jobs(
     redis, marker = RedisServer(tmp_path), tmp_path / "made-by-a-job"
     # Training stands still until the worker's input ends.
     program = (
-        "import sys, acal.campaign.jobs.background as background, acal.cli.app as cli\n"
+        "import sys, acal.campaign.jobs as background, acal.cli.app as cli\n"
         "background.training = lambda project: print('training', flush=True) or sys.stdin.read()\n"
         "cli.main(['worker'])"
     )

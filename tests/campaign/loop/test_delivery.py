@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acal.campaign.loop.arranging import arrange
+from acal.campaign.loop.delivery import arrange
 from acal.store.inboxes import Copy
 
 _TASKS = st.integers(1, 7)

@@ -1,0 +1,210 @@
+"""The jobs, as both runners call them. Their arguments are plain numbers."""
+
+import logging
+import math
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Protocol
+from weakref import WeakKeyDictionary
+
+from acal.campaign.learning.job import LastHelp, LastRun, help_with_pool, learn
+from acal.campaign.loop.passes import Pacing, run_pass, share
+from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.workspace.workspace import Workspace
+from acal.errors import AcalError
+from acal.memory import give_back
+from acal.runtime import Child
+from acal.store.database import BusyError
+
+_log = logging.getLogger(__name__)
+
+_LEARNING_SECONDS = 20
+_last_problem: dict[tuple[str, int], str | None] = {}
+_pacings: WeakKeyDictionary[AttachedProject, Pacing] = WeakKeyDictionary()
+_last_turns: WeakKeyDictionary[AttachedProject, LastRun] = WeakKeyDictionary()
+_last_helps: WeakKeyDictionary[AttachedProject, LastHelp] = WeakKeyDictionary()
+
+
+class _NotDueError(Exception):
+    """No version was trained, which says nothing of whether training would work."""
+
+
+@cache
+def own_workspace() -> Workspace:
+    """This process's workspace, kept between jobs for its models and caches."""
+    return Workspace()
+
+
+def routing(project_id: int, nudged: Sequence[int] = ()) -> None:
+    with _logging_trouble("routing", project_id):
+        project = own_workspace().project(project_id)
+        pacing = _pacings.setdefault(project, Pacing())
+        with project.locked(wait=1):
+            run_pass(project, pacing, nudged)
+        share(project, pacing)
+
+
+def training(project_id: int, nudged: Sequence[int] = ()) -> None:
+    with _logging_trouble("training", project_id):
+        project = own_workspace().project(project_id)
+        with project.training_locked(wait=0):
+            latest = project.models.versions.latest()
+            learn(project, _LEARNING_SECONDS, _last_turns.setdefault(project, LastRun()))
+            if project.models.versions.latest() == latest:
+                raise _NotDueError
+
+
+def helping(project_id: int, nudged: Sequence[int] = ()) -> None:
+    with _logging_trouble("embedding and scoring", project_id):
+        project = own_workspace().project(project_id)
+        help_with_pool(project, _LEARNING_SECONDS, _last_helps.setdefault(project, LastHelp()))
+
+
+JOBS = {"routing": routing, "training": training}
+"""What the scheduler starts, by the name of their queue."""
+
+HELPING = "helping"
+"""The queue by which spare workers get shards of a pool to embed and score."""
+
+
+@contextmanager
+def _logging_trouble(job: str, project: int) -> Iterator[None]:
+    """A failed job is simply run again later, so trouble is logged only when it changes."""
+    earlier = _last_problem.get((job, project))
+    try:
+        yield
+    except (BusyError, _NotDueError):
+        return
+    except Exception as error:
+        _last_problem[job, project] = repr(error)
+        if repr(error) != earlier:
+            unforeseen = not isinstance(error, AcalError)
+            _log.error("Project %s, %s: %s", project, job, error, exc_info=unforeseen)
+    else:
+        if _last_problem.pop((job, project), None):
+            _log.info("Project %s: %s works again.", project, job)
+    finally:
+        give_back()
+
+
+_NICENESS = 10
+
+
+def _give_way() -> None:
+    """On Linux this lowers one thread, so the rest of the same process goes first too."""
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+
+
+_thread = ThreadPoolExecutor(1, "training", _give_way)
+
+
+_last: dict[int, Future[None]] = {}
+
+
+def start_training(project_id: int, nudged: Sequence[int] = ()) -> None:
+    """Returns at once. A project has at most one turn waiting."""
+    last = _last.get(project_id)
+    if last is None or last.running() or last.done():
+        _last[project_id] = _thread.submit(training, project_id)
+
+
+class Runner(Protocol):
+    def offer(self, job: str, project: int, nudged: Sequence[int]) -> bool:
+        """Start a job, unless the same one is waiting already. Returns whether it was taken."""
+
+    def stop(self) -> None: ...
+
+
+class EmbeddedRunner:
+    def __init__(self, routing_child: Child, model_child: Child) -> None:
+        self._routing, self._models = routing_child, model_child
+        self._last: dict[tuple[str, int], Future[None]] = {}
+
+    def offer(self, job: str, project: int, nudged: Sequence[int]) -> bool:
+        last = self._last.get((job, project))
+        if last is not None and not last.done():
+            return False
+        self._last[job, project] = (
+            self._routing.submit(routing, project, nudged)
+            if job == "routing"
+            else self._models.submit(start_training, project)
+        )
+        return True
+
+    def stop(self) -> None:
+        self._routing.stop()
+        self._models.stop()
+
+
+_TICK_SECONDS = 0.25
+
+
+# However many webhooks come, forged or not, passes start no closer together than this.
+_SHORTEST_GAP_SECONDS = 1
+
+
+_MOST_NUDGES = 50
+
+
+class Scheduler:
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
+        self._workspace, self._runner = workspace, runner
+        self._started: dict[tuple[str, int], float] = defaultdict(lambda: -math.inf)
+        self._nudged: dict[int, set[int]] = {}
+        self._woken_at = -math.inf
+        self._guard = threading.Lock()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
+        self.problem: str | None = None
+        """Why jobs cannot be started just now."""
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join(timeout=15)
+        self._runner.stop()
+
+    def wake(self, changed_project: int | None = None) -> None:
+        """Run the jobs soon. A changed inbox is read even if its counters have not moved."""
+        with self._guard:
+            self._woken_at = time.monotonic()
+            for nudged in self._nudged.values():
+                if changed_project is not None and len(nudged) < _MOST_NUDGES:
+                    nudged.add(changed_project)
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_TICK_SECONDS if self.problem is None else 1):
+            try:
+                self.tick()
+                self.problem = None
+            except Exception as error:
+                if str(error) != self.problem:
+                    _log.error("%s", error, exc_info=not isinstance(error, AcalError))
+                self.problem = str(error)
+
+    def tick(self) -> None:
+        """Start the jobs that are due."""
+        interval = self._workspace.deployment.poll_seconds
+        for project in self._workspace.projects_with_jobs():
+            for job in JOBS:
+                started, moment = self._started[job, project.id], time.monotonic()
+                woken = self._woken_at >= started and moment - started >= _SHORTEST_GAP_SECONDS
+                if not woken and moment - started < interval:
+                    continue
+                with self._guard:
+                    nudged = self._nudged.setdefault(project.id, set())
+                    taken = sorted(nudged) if job == "routing" else []
+                self._workspace.upload(project)
+                if self._runner.offer(job, project.id, taken):
+                    self._started[job, project.id] = moment
+                    with self._guard:
+                        nudged.difference_update(taken)

@@ -1,1 +1,0 @@
-"""How the two jobs run: the scheduler, child processes and RQ."""
