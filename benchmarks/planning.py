@@ -11,10 +11,9 @@ from acal.data.annotations import Indices, Mask, Vectors, Votes
 from acal.data.questions import Question
 from acal.model.perspective import Perspectives, Posterior, fit_perspectives
 from acal.routing.planner import plan
-from acal.routing.simulation.bookkeeping import answered, no_pairs
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState, Snapshot
-from acal.routing.strategies.tally import Tally
+from acal.routing.policy import Policy
+from acal.routing.simulation.crowd import answered, no_pairs
+from acal.routing.snapshot import PairState, Snapshot, Tally
 from benchmarks.tables import hardware, publish, table
 
 DIMENSIONS = 384

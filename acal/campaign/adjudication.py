@@ -16,12 +16,11 @@ from acal.campaign import marks
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.versions import NO_QUESTION
 from acal.campaign.loop.passes import sync
-from acal.campaign.pilot import pilot_items
+from acal.campaign.pilot import is_at_pilot, pilot_items
 from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import by_those_who_count
 from acal.campaign.tasks import assign, find_tasks, known_label
-from acal.campaign.views.pilot import is_at_pilot
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Indices, Mask
 from acal.data.controls.base import Control
@@ -34,7 +33,7 @@ from acal.errors import AcalError
 from acal.formats.pseudonyms import pseudonyms
 from acal.numbers import count
 from acal.routing.budget import costing, owed, sampled
-from acal.routing.strategies.tally import Tally
+from acal.routing.snapshot import Tally
 from acal.store.assignments import State
 from acal.store.store import Store
 from acal.store.tasks import Decision, Task

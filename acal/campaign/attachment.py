@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acal.campaign import marks
-from acal.campaign.config import ordered_questions, parse_config
+from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.imports import Data, Imported, add_tasks
 from acal.campaign.loop.changes import read_copies, read_inbox
 from acal.campaign.loop.passes import mirror, sync

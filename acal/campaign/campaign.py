@@ -2,25 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from acal.campaign.pool import Pool, PoolJudges
-from acal.campaign.progress import Progress
 from acal.campaign.settings.fields import CampaignSettings
 from acal.data.annotations import Floats, Indices, Mask, Text, Votes
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import Result
 from acal.errors import AcalError
+from acal.routing.policy import Policy
 from acal.routing.random_sample import in_test_set
-from acal.routing.strategies.policy import Policy
 from acal.store.annotators import Annotator, Status
 from acal.store.history import EarlierAnswers
+from acal.store.projects import PilotState, Project
+from acal.store.store import Store
 
 _WITHOUT_A_QUESTION: dict[str, Any] = {
     "sample_strategy": "information",
@@ -28,6 +30,66 @@ _WITHOUT_A_QUESTION: dict[str, Any] = {
     "stop_width": None,
 }
 """With no labels to go by, this spreads the budget evenly over the tasks."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    title: str
+    started_at: datetime
+    first_release: bool
+    round: int
+    first_round: int
+    """The rounds before it were an earlier campaign's."""
+    paused: str | None
+    finished: str | None
+    """Each of these two holds the reason."""
+    pilot: PilotState
+    pilot_round: int
+    """The round in which the latest pilot began."""
+    expected_annotators: int = 0
+    """The seats that are free at an open join link."""
+    gone: frozenset[int] = frozenset()
+    """The annotators who have left a platform's study, by id."""
+
+    @classmethod
+    def of(cls, project: Project, pilot_tasks: int) -> Self:
+        """With the pilot as the setting has it, which the next pass will store.
+
+        Any new number starts a pilot, unless one is running; and 0 ends it.
+        """
+        stored = cls(
+            project.title,
+            project.started_at,
+            project.first_release,
+            project.round,
+            project.first_round,
+            project.paused,
+            project.finished,
+            PilotState(project.pilot),
+            project.pilot_round,
+        )
+        if stored.pilot == PilotState.RUNNING:
+            return stored if pilot_tasks else replace(stored, pilot=PilotState.DONE)
+        is_new = pilot_tasks and project.pilot_size not in (None, pilot_tasks)
+        return stored.with_new_pilot() if is_new else stored
+
+    def with_new_pilot(self) -> Self:
+        """It lifts the pause that the last pilot ended in, but not one of the manager's."""
+        # Its pairs are told from an earlier pilot's by their round.
+        pilot_round = self.round + (self.pilot != PilotState.NONE)
+        return replace(
+            self,
+            round=pilot_round,
+            paused=None if self.pilot == PilotState.REVIEW else self.paused,
+            finished=None,
+            pilot=PilotState.RUNNING,
+            pilot_round=pilot_round,
+        )
+
+    @property
+    def halted(self) -> bool:
+        """Nothing is routed but a pilot's tasks and what the manager asks for."""
+        return self.paused is not None or self.pilot == PilotState.RUNNING
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,3 +237,24 @@ class Campaign:
 
 def _numbers(labels: NDArray[np.object_]) -> Floats:
     return pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(np.float64)
+
+
+parse_config = lru_cache(maxsize=64)(LabelConfig.parse)
+
+
+def current_config(store: Store) -> LabelConfig:
+    return parse_config(store.configs.current().label_config)
+
+
+def ordered_questions(config: LabelConfig, settings: CampaignSettings) -> tuple[Question, ...]:
+    """Every question, with the one that drives routing first."""
+    questions = config.questions(settings.ordinal)
+    names = [question.name for question in questions]
+    for setting, given in (("question", [settings.question]), ("ordinal", settings.ordinal)):
+        for name in given:
+            if name is not None and name not in names:
+                raise AcalError(
+                    f"The setting {setting} names {name!r}, which is not a question of the "
+                    f"labelling config. Use one of: {', '.join(names) or 'none, as it asks none'}."
+                )
+    return tuple(sorted(questions, key=lambda question: question.name != settings.question))

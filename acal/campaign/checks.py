@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from acal.campaign import marks
-from acal.campaign.config import current_config
+from acal.campaign.campaign import current_config
 from acal.campaign.learning.suggestions import suggestions
 from acal.campaign.links import gateway_url
 from acal.campaign.seats import stored_terms

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from acal.campaign.attachment import connect_backend
-from acal.campaign.config import ordered_questions, parse_config
+from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.links import reach_note
 from acal.campaign.settings.fields import Deployment, is_loopback, local_url
 from acal.campaign.status import loop_problem

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from acal.campaign.campaign import Campaign
-from acal.campaign.config import parse_config
+from acal.campaign.campaign import Campaign, parse_config
 from acal.campaign.joining import study
 from acal.campaign.learning.scores import campaign_estimators
 from acal.campaign.learning.versions import model_history

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from acal.campaign.config import current_config
+from acal.campaign.campaign import current_config
 from acal.campaign.learning.training import retrain
 from acal.campaign.pool import SOURCE_ID, PoolJudges
 from acal.campaign.workspace.project import AttachedProject

@@ -15,9 +15,9 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import SecretStr
 
 from acal.campaign.links import annotator_links
+from acal.campaign.pilot import short_pilot
 from acal.campaign.setup import keep_in_env_file, require_not_overridden
 from acal.campaign.status import CampaignStatus, campaign_status, loop_problem
-from acal.campaign.views.pilot import short_pilot
 from acal.campaign.views.team import flagged_annotators
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace

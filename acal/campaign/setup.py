@@ -11,8 +11,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from dotenv import set_key
 from pydantic import TypeAdapter, ValidationError
 
-from acal.campaign.manage import steering
+from acal.campaign import settings_changes
 from acal.campaign.marks import InboxMark
+from acal.campaign.pause import resume_routing
 from acal.campaign.settings.fields import Address, is_loopback
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
@@ -149,8 +150,8 @@ def start(project: AttachedProject, changes: Mapping[str, str]) -> str:
     if not project.campaign().pool.routable.any():
         raise AcalError("There are no tasks.", browser="Import some first.", page="import")
     if changes:
-        steering.change_settings(project, changes)
-    steering.resume_routing(project)
+        settings_changes.change_settings(project, changes)
+    resume_routing(project)
     return "The campaign has started."
 
 

@@ -11,7 +11,7 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.pool import Pool
 from acal.data.annotations import Floats, Indices, Mask
 from acal.data.questions import NO, YES, Question
-from acal.routing.strategies.snapshot import Pairs, PairState, Snapshot
+from acal.routing.snapshot import Pairs, PairState, Snapshot
 from acal.store.annotators import Annotator, Status
 from acal.store.assignments import DONE, MANAGER, State
 from acal.store.rows import now

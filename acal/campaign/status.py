@@ -9,22 +9,21 @@ import pandas as pd
 
 from acal.analysis.precision import TeamPrecision
 from acal.campaign.campaign import Campaign
+from acal.campaign.forecast import budget_warnings
 from acal.campaign.learning.embeddings import skipped_images
 from acal.campaign.learning.versions import ModelState, model_state
 from acal.campaign.links import annotator_links
+from acal.campaign.pilot import short_pilot
 from acal.campaign.plan import campaign_precision
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.views.outlook import budget_warnings
-from acal.campaign.views.pilot import short_pilot
 from acal.campaign.workspace.project import AttachedProject
 from acal.data.annotations import Mask
 from acal.data.questions import Question
 from acal.errors import Advice
 from acal.numbers import count, listing
 from acal.routing.budget import Costing, allowance, costing, shortfall
-from acal.routing.strategies.snapshot import PairState, Snapshot
-from acal.routing.strategies.tally import Tally
+from acal.routing.snapshot import PairState, Snapshot, Tally
 from acal.store.annotators import Status
 from acal.store.assignments import PILOT, State
 from acal.store.projects import PilotState, Project

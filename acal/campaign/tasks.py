@@ -13,8 +13,7 @@ import pandas as pd
 from acal.analysis.estimates import contested_first
 from acal.analysis.overlay import Overlay, overlay
 from acal.caching import cached_for_latest
-from acal.campaign.campaign import Campaign
-from acal.campaign.config import parse_config
+from acal.campaign.campaign import Campaign, parse_config
 from acal.campaign.learning.embeddings import nearness
 from acal.campaign.learning.scores import campaign_estimator, informative_predictions
 from acal.campaign.learning.versions import why_no_predictions
@@ -36,7 +35,7 @@ from acal.errors import AcalError
 from acal.numbers import count
 from acal.routing.budget import budget_left, optional_pairs, shortfall
 from acal.routing.random_sample import in_random_sample
-from acal.routing.strategies.tally import Tally
+from acal.routing.snapshot import Tally
 from acal.store.annotators import Annotator, Status, tidy_emails
 from acal.store.answers import Answer
 from acal.store.assignments import BY_HAND, DONE, MANAGER, OPEN, Assignment, Offer, State

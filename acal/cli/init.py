@@ -54,7 +54,7 @@ def init(
     Example: acal init --project 12
     """
     from acal.campaign.attachment import attach, set_up_project
-    from acal.campaign.config import ordered_questions, parse_config
+    from acal.campaign.campaign import ordered_questions, parse_config
     from acal.campaign.imports import read_tasks
     from acal.campaign.team import mark_importers
     from acal.campaign.workspace.workspace import Workspace

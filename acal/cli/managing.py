@@ -25,7 +25,7 @@ def pause(project: ProjectOption = None) -> None:
 
     Example: acal pause
     """
-    from acal.campaign.manage.steering import pause_routing
+    from acal.campaign.pause import pause_routing
 
     say(pause_routing(attached_project(project)))
 
@@ -35,7 +35,7 @@ def resume(project: ProjectOption = None) -> None:
 
     Example: acal resume
     """
-    from acal.campaign.manage.steering import resume_routing
+    from acal.campaign.pause import resume_routing
 
     say(resume_routing(attached_project(project)))
 
@@ -51,8 +51,8 @@ def change(
 
     Example: acal set budget=2000 annotator_strategy=panel --dry-run
     """
-    from acal.campaign.manage.steering import change_settings, try_settings
     from acal.campaign.settings.file import as_typed
+    from acal.campaign.settings_changes import change_settings, try_settings
 
     attached = attached_project(project)
     if not settings:

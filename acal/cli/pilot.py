@@ -20,7 +20,8 @@ def pilot(
 
     Example: acal pilot 30
     """
-    from acal.campaign.manage.steering import end_pilot, start_pilot
+    from acal.campaign.pilot import end_pilot
+    from acal.campaign.settings_changes import start_pilot
 
     if end and tasks:
         raise AcalError("Give either a number of tasks to start a pilot, or --end.")

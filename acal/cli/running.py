@@ -110,7 +110,7 @@ def route(
     """
     from acal.campaign.learning.job import learn
     from acal.campaign.loop.passes import run_pass, sync
-    from acal.campaign.loop.preview import preview
+    from acal.campaign.settings_changes import preview
     from acal.campaign.status import campaign_status
     from acal.store.database import BusyError
 

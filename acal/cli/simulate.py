@@ -114,16 +114,14 @@ def simulate(
     """
     import json
 
-    from acal.cli.simulate_data import replayed_data
-    from acal.cli.simulate_progress import watching
+    from acal.cli.simulation import replayed_data, run_grid, watching
     from acal.files import write_text
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
-    from acal.routing.simulation import presentation
+    from acal.routing.policy import Policy
     from acal.routing.simulation.experiment import Protocol, combinations
-    from acal.routing.simulation.grid import run_grid
     from acal.routing.simulation.summary import summarise
-    from acal.routing.strategies.policy import Policy
+    from acal.web.report import simulation
 
     if max_annotations and max_annotations < min_annotations:
         raise AcalError("--max-annotations is below --min-annotations. Raise it, or leave it out.")
@@ -157,12 +155,12 @@ def simulate(
     summary = summarise(runs, data, protocol)
     write_text(output / "results.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
     title = annotations.title or "Routing strategies"
-    write_text(output / "report.html", presentation.render(summary, title))
+    write_text(output / "report.html", simulation.render(summary, title))
     if as_json:
         print_json(summary)
     else:
-        print_table(*presentation.quality_table(summary))
-        say("\n" + "\n".join(presentation.verdict(summary)))
+        print_table(*simulation.quality_table(summary))
+        say("\n" + "\n".join(simulation.verdict(summary)))
     note(f"Wrote {output / 'report.html'} and {output / 'results.json'}.")
 
 

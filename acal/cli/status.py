@@ -16,8 +16,8 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal status --json
     """
+    from acal.campaign.pilot import is_at_pilot, pilot_progress
     from acal.campaign.status import campaign_status, recent_pace
-    from acal.campaign.views.pilot import is_at_pilot, pilot_progress
 
     attached = attached_project(project)
     found = campaign_status(attached, with_precision=True)
@@ -63,9 +63,9 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
 def describe_cost(attached: "AttachedProject", found: "CampaignStatus | None" = None) -> None:
     """What the campaign will cost; for a team of typical size while there is none."""
-    from acal.campaign.views.outlook import campaign_outlook
+    from acal.campaign.forecast import cost_forecast
 
-    outlook = campaign_outlook(attached.campaign())
+    outlook = cost_forecast(attached.campaign())
     for line in (str(outlook), *outlook.cautions):
         say(line)
     for warning in outlook.warnings:

@@ -48,3 +48,14 @@ def cross_entropy(target: ArrayLike, predicted: ArrayLike) -> Floats:
     logs = np.log(np.maximum(np.asarray(predicted, dtype=np.float64), SMALLEST_PROBABILITY))
     nats: Floats = 0.0 - (np.asarray(target, dtype=np.float64) * logs).sum(axis=-1)
     return nats
+
+
+def margin(probabilities: Floats) -> Floats:
+    """The lead of the likeliest label over the second. Lower is less sure."""
+    ranked = np.sort(probabilities, axis=-1)
+    return np.asarray(ranked[..., -1] - (ranked[..., -2] if ranked.shape[-1] > 1 else 0))
+
+
+def least_confident(probabilities: Floats) -> Floats:
+    """The chance that the likeliest label is not the answer. Higher is less sure."""
+    return np.asarray(1 - probabilities.max(axis=-1))

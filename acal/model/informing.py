@@ -6,7 +6,7 @@ from itertools import compress
 from acal.data.annotations import Floats, Judges
 from acal.model.heads import Head
 from acal.model.perspective import Posterior
-from acal.routing.strategies.snapshot import Snapshot
+from acal.routing.snapshot import Snapshot
 
 
 def inform(

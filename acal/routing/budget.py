@@ -6,12 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from acal.data.annotations import Indices, Mask
-from acal.routing.random_sample import in_random_sample
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import Snapshot
-from acal.routing.strategies.tally import Tally, first_of_each
+from acal.routing.policy import Policy
+from acal.routing.random_sample import FEWEST_TASKS, in_random_sample
+from acal.routing.snapshot import Snapshot, Tally, first_of_each
 
 _ANSWERS_A_TASK = 3
+
+
+def budget(tally: Tally, policy: Policy) -> int:
+    """The policy's budget, or else the default for this pool and team."""
+    if policy.budget is not None:
+        return policy.budget
+    tasks, team = int(tally.snapshot.routable.sum()), team_size(tally, policy)
+    usual = min(_ANSWERS_A_TASK, math.ceil(team / 2), policy.max_annotations)
+    each = max(usual, min(policy.min_annotations, team))
+    whole = each * tasks + sample_cost(tally, policy)
+    return whole if policy.first_release else min(whole, max(each, _ANSWERS_A_TASK) * tasks)
+
+
+def sample_cost(tally: Tally, policy: Policy) -> int:
+    panel = min(policy.irr_annotators, team_size(tally, policy))
+    return int(sampled(tally.snapshot, policy).sum()) * panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,26 +75,10 @@ def costing(snapshot: Snapshot, policy: Policy) -> Costing:
     )
 
 
-def budget(tally: Tally, policy: Policy) -> int:
-    """The policy's budget, or else the default for this pool and team."""
-    if policy.budget is not None:
-        return policy.budget
-    tasks, team = int(tally.snapshot.routable.sum()), team_size(tally, policy)
-    usual = min(_ANSWERS_A_TASK, math.ceil(team / 2), policy.max_annotations)
-    each = max(usual, min(policy.min_annotations, team))
-    whole = each * tasks + sample_cost(tally, policy)
-    return whole if policy.first_release else min(whole, max(each, _ANSWERS_A_TASK) * tasks)
-
-
 def team_size(tally: Tally, policy: Policy) -> int:
     # People who have worked stay in the count, so that pausing one does not cut the budget.
     worked = tally.by_annotator(tally.answered & tally.pairs.charged) > 0
     return int((tally.snapshot.active | worked).sum()) + policy.expected_annotators
-
-
-def sample_cost(tally: Tally, policy: Policy) -> int:
-    panel = min(policy.irr_annotators, team_size(tally, policy))
-    return int(sampled(tally.snapshot, policy).sum()) * panel
 
 
 def budget_left(tally: Tally, policy: Policy) -> int:
@@ -144,3 +143,35 @@ def optional_pairs(tally: Tally, policy: Policy, among: Mask) -> Indices:
     surplus = tally.by_item(tally.held) - minimums(tally.snapshot, policy)
     latest_first = np.flatnonzero(among & ~tally.pairs.random)[::-1]
     return first_of_each(latest_first, tally.pairs.item, surplus)
+
+
+# The sample keeps a little ahead of the other work, so that it does not end the campaign alone.
+_LEAD = 1.15
+
+
+# Until its figures can be shown, it may take this share of the work however large the pool is.
+_EARLY_SHARE = 0.25
+
+
+def kept_for_the_expected(tally: Tally, policy: Policy) -> int:
+    """The part of the budget that waits for annotators who have yet to arrive."""
+    if not policy.expected_annotators:
+        return 0
+    return budget(tally, policy) * policy.expected_annotators // team_size(tally, policy)
+
+
+def sample_due(tally: Tally, policy: Policy, size: int) -> int:
+    """How many answers of the random sample belong in a round of this size: at most half."""
+    if policy.first_release:
+        return (size + 1) // 2
+    assigned = size + int((tally.held & tally.pairs.charged).sum())
+    share = _LEAD * sample_cost(tally, policy) / max(budget(tally, policy), 1)
+    early = min(_EARLY_SHARE * assigned, FEWEST_TASKS * policy.irr_annotators)
+    drawn = int((tally.held & tally.pairs.random).sum())
+    return min(math.ceil(max(share * assigned, early)) - drawn, (size + 1) // 2)
+
+
+def sample_room(tally: Tally, policy: Policy) -> Indices:
+    """By annotator: how much more of the random sample would bring them to an equal share."""
+    fair = math.ceil(sample_cost(tally, policy) / max(team_size(tally, policy), 1))
+    return np.asarray(fair - tally.by_annotator(tally.held & tally.pairs.random))

@@ -5,9 +5,8 @@ from typing import TypeVar
 import numpy as np
 
 from acal.data.annotations import Floats, Indices, Mask
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState, Snapshot
-from acal.routing.strategies.tally import Tally, first_of_each
+from acal.routing.policy import Policy
+from acal.routing.snapshot import PairState, Snapshot, Tally, first_of_each
 
 Depth = TypeVar("Depth", int, Indices)
 

@@ -4,24 +4,33 @@ Precedence: budget, personal quota, eligibility, nobody idle, `max_load`, strate
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from acal.data.annotations import Indices, Mask
 from acal.routing import take_backs
-from acal.routing.budget import budget, budget_left, costing, shortfall
+from acal.routing.budget import budget, budget_left, costing, sample_due, shortfall
 from acal.routing.delivery import STARTER_DEPTH, due, inbox_depths
 from acal.routing.matching import level_shares
-from acal.routing.pacing import sample_due
-from acal.routing.plans import Plan, TakeBack
-from acal.routing.rounds import Round
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState, Snapshot
-from acal.routing.strategies.tally import Tally
+from acal.routing.policy import Policy
+from acal.routing.rounds import Pick, Round
+from acal.routing.snapshot import PairState, Snapshot, Tally
+from acal.routing.take_backs import TakeBack
 
 # Backlogs hold a small enough part of the budget that the model can steer the rest.
 _BACKLOGS_IN_A_BUDGET = 6
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Apply the take-backs first. No pair is both taken back and picked."""
+
+    picks: tuple[Pick, ...] = ()
+    """In the order of delivery."""
+    take_backs: tuple[TakeBack, ...] = ()
+    finished: str | None = None
+    """Why the campaign is over, if it is."""
 
 
 def plan(

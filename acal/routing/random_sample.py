@@ -10,7 +10,7 @@ from hashlib import blake2b
 import numpy as np
 
 from acal.data.annotations import Floats, Mask
-from acal.routing.strategies.policy import Policy
+from acal.routing.policy import Policy
 
 FEWEST_TASKS = 25
 """Agreement is judged from 20 tasks on. The rest allows for skips and deletions."""

@@ -1,28 +1,49 @@
 """Builds one round's assignments, keeping to the budget, the quotas and eligibility."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from acal.data.annotations import Floats, Indices, Mask
-from acal.routing.budget import Owed, allowance, owed, spare
-from acal.routing.matching import match
-from acal.routing.pacing import kept_for_the_expected, sample_room
-from acal.routing.plans import DecidedBy, Pick
+from acal.errors import AcalError
+from acal.routing.budget import Owed, allowance, kept_for_the_expected, owed, sample_room, spare
+from acal.routing.matching import Bonus, comparable, match
+from acal.routing.policy import Policy
 from acal.routing.random_sample import in_test_set
-from acal.routing.ranking import Ranking, is_warm_up
-from acal.routing.strategies.base import Choice
+from acal.routing.snapshot import PairState, Snapshot, Tally
+from acal.routing.strategies.base import (
+    AnnotatorStrategy,
+    Choice,
+    DiminishingStrategy,
+    ExploringStrategy,
+    SampleStrategy,
+    annotator_strategy,
+    sample_strategy,
+)
 from acal.routing.strategies.belief import belief
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState
-from acal.routing.strategies.tally import Tally
 
 # Matching is cubic, so a larger round is matched a block at a time, its best items first.
 _BLOCK = 160
 # A strategy that allows for answers on their way ranks the items again when half are placed.
 _SMALLEST_WAVE = 8
+
+
+DecidedBy = Literal["strategy", "availability", "random"]
+
+
+@dataclass(frozen=True)
+class Pick:
+    item: int
+    annotator: int
+    random: bool
+    """Belongs to the random sample."""
+    decided_by: DecidedBy
+    strategy: str
+    """The sample and annotator strategies in force, as `entropy/panel`; or `random-sample`."""
+    reason: str
 
 
 class Round:
@@ -253,3 +274,87 @@ class Round:
     @cached_property
     def _newcomers(self) -> Mask:
         return np.asarray(~self.snapshot.votes.annotator_counts().any(axis=1))
+
+
+def is_warm_up(snapshot: Snapshot) -> bool:
+    """The first round is random, unless a model already knows the team."""
+    return snapshot.round == 0 and snapshot.posterior is None
+
+
+def strategies_in_force(snapshot: Snapshot, policy: Policy) -> tuple[str, str]:
+    """The names of the sample and annotator strategies that the next round will really use."""
+    blind = (
+        sample_strategy(policy.sample_strategy).needs_predictions and snapshot.predictions is None
+    )
+    annotator_strategy(policy.annotator_strategy)  # A wrong name should fail in round one too.
+    if is_warm_up(snapshot):
+        return "random", "random"
+    return "random" if blind else policy.sample_strategy, policy.annotator_strategy
+
+
+class Ranking:
+    def __init__(self, snapshot: Snapshot, policy: Policy, rng: np.random.Generator) -> None:
+        self.sample_name, self.annotator_name = strategies_in_force(snapshot, policy)
+        self._snapshot, self._policy, self._rng = snapshot, policy, rng
+
+    @cached_property
+    def sampler(self) -> SampleStrategy:
+        return sample_strategy(self.sample_name)(self._snapshot, self._policy)
+
+    @cached_property
+    def chooser(self) -> AnnotatorStrategy:
+        return annotator_strategy(self.annotator_name)(self._snapshot, self._policy)
+
+    @cached_property
+    def item_scores(self) -> Floats:
+        return _checked(self.sampler.scores(), self._snapshot.routable.shape, self.sample_name)
+
+    @property
+    def diminishing(self) -> bool:
+        return isinstance(self.sampler, DiminishingStrategy)
+
+    def item_order(self, tally: Tally) -> Indices:
+        """Every item, the best first, given the plan so far."""
+        if isinstance(self.sampler, DiminishingStrategy):
+            return self._best_first(self.sampler.scores_after(tally.waiting))
+        return self._fixed_order
+
+    @cached_property
+    def _fixed_order(self) -> Indices:
+        return self._best_first(self.item_scores)
+
+    @cached_property
+    def _shuffled(self) -> Indices:
+        return self._rng.permutation(len(self._snapshot.routable))
+
+    def _best_first(self, scores: Floats) -> Indices:
+        return self._shuffled[np.argsort(-scores[self._shuffled], kind="stable")]
+
+    def annotator_scores(self, choice: Choice, backlog: Indices) -> tuple[Floats, Bonus | None]:
+        """What `match` takes. The scores hold the bonus for each annotator's next answer."""
+        chooser = self.chooser
+        scores = _checked(chooser.scores(choice), choice.available.shape, self.annotator_name)
+        if not isinstance(chooser, ExploringStrategy) or self._snapshot.posterior is None:
+            return comparable(scores, choice.available), None
+        first = chooser.bonus(np.arange(len(backlog)), backlog)
+        scores = scores + first
+        unit = max(np.abs(scores).max(initial=0), first.max(initial=0), 1e-30)
+
+        def bonus(annotators: Indices, earlier: Indices) -> Floats:
+            own = chooser.bonus(annotators, backlog[annotators] + earlier)
+            return np.asarray((own - first[annotators]) / unit)
+
+        return scores / unit, bonus
+
+
+def _checked(scores: object, shape: tuple[int, ...], name: str) -> Floats:
+    try:
+        values = np.asarray(scores, dtype=float)
+    except (TypeError, ValueError):
+        values = np.zeros(())
+    if values.shape not in (shape, shape[-1:]):
+        raise AcalError(
+            f"The strategy {name} must return numbers of shape {shape}, but returned "
+            f"{type(scores).__name__} of shape {values.shape}. Correct its `scores` method."
+        )
+    return np.broadcast_to(values, shape)

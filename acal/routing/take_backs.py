@@ -1,17 +1,25 @@
 """Which open pairs to take back."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from acal.data.annotations import Indices, Mask
 from acal.routing.budget import budget_left, optional_pairs, owed, shortfall, spare
-from acal.routing.plans import TakeBack
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState, Snapshot
-from acal.routing.strategies.tally import Tally, first_of_each
+from acal.routing.policy import Policy
+from acal.routing.snapshot import PairState, Snapshot, Tally, first_of_each
 
 Rule = Callable[[Tally, Policy], Indices]
+
+
+@dataclass(frozen=True)
+class TakeBack:
+    pair: int
+    """A position in the snapshot's pairs."""
+    state: PairState
+    """Expired or withdrawn."""
+    reason: str
 
 
 def beyond_limits(snapshot: Snapshot, policy: Policy) -> tuple[TakeBack, ...]:

@@ -13,7 +13,7 @@ from acal import strategies
 from acal.campaign.settings.fields import CampaignSettings, Deployment
 from acal.cli.app import app
 from acal.formats.export import FORMATS
-from acal.routing.strategies.registry import annotator_strategy, sample_strategy
+from acal.routing.strategies.base import annotator_strategy, sample_strategy
 from acal.web.app import create_app
 
 _DOCS = Path(__file__).parents[2] / "docs"

@@ -10,7 +10,7 @@ import pytest
 
 from acal.model.embeddings import Embedder
 from acal.model.versions import Versions
-from acal.routing.simulation.presentation import quality_table, render
+from acal.web.report.simulation import quality_table, render
 from tests.release.recording import EXPORTED_MODEL, HALF_DONE, WITH_STRANGERS, assert_kept
 
 FOLDER = HALF_DONE.folder

@@ -10,9 +10,8 @@ from acal.model.perspective import Posterior, fit_perspectives
 from acal.routing.budget import budget_left
 from acal.routing.delivery import due
 from acal.routing.planner import plan
-from acal.routing.simulation.bookkeeping import answered, applied, no_pairs
-from acal.routing.strategies.snapshot import PairState, Snapshot
-from acal.routing.strategies.tally import Tally, first_of_each
+from acal.routing.simulation.crowd import answered, applied, no_pairs
+from acal.routing.snapshot import PairState, Snapshot, Tally, first_of_each
 
 QUESTION = Question("stance", ("for", "against", "unsure"))
 

@@ -5,9 +5,9 @@ import pytest
 
 from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.routing.budget import costing
+from acal.routing.policy import Policy
 from acal.routing.random_sample import in_random_sample, in_test_set
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState
+from acal.routing.snapshot import PairState
 from tests.routing.campaigns import fresh, having
 
 IDS = [str(number) for number in range(20_000)]

@@ -8,12 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acal.routing.budget import costing
+from acal.routing.policy import Policy
 from acal.routing.random_sample import in_random_sample, in_test_set
-from acal.routing.strategies.base import Choice
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.registry import annotator_strategy, names
-from acal.routing.strategies.snapshot import PairState
-from acal.routing.strategies.tally import Tally
+from acal.routing.snapshot import PairState, Tally
+from acal.routing.strategies.base import Choice, annotator_strategy, names
 from tests.routing.campaigns import fresh, run_campaign
 
 

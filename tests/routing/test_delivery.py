@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from acal.routing.delivery import due, held_back
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState
+from acal.routing.policy import Policy
+from acal.routing.snapshot import PairState
 from tests.routing.campaigns import fresh, having
 
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from acal.routing.planner import plan
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState
-from acal.routing.strategies.tally import Tally
+from acal.routing.policy import Policy
+from acal.routing.snapshot import PairState, Tally
 from tests.routing.campaigns import fresh, having, run_campaign
 
 

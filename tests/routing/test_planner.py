@@ -4,11 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acal.routing.planner import plan
-from acal.routing.plans import Plan
-from acal.routing.simulation.bookkeeping import applied
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState
+from acal.routing.planner import Plan, plan
+from acal.routing.policy import Policy
+from acal.routing.simulation.crowd import applied
+from acal.routing.snapshot import PairState
 from tests.routing.campaigns import fresh, having, midway
 
 PLANNED, DELIVERED, ANSWERED, SKIPPED, EXPIRED, WITHDRAWN = PairState

@@ -16,7 +16,7 @@ from acal.campaign.pool import Pool
 from acal.data.annotations import Indices, Mask, Vectors
 from acal.errors import AcalError
 from acal.model.embeddings import Embedder
-from acal.routing.strategies.registry import needs_embeddings
+from acal.routing.strategies.base import needs_embeddings
 from acal.store.database import BusyError
 
 _TEXTS_A_PART = 128

@@ -7,8 +7,8 @@ from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import load_scored
 from acal.campaign.models import Models
 from acal.model.informing import inform
-from acal.routing.strategies.registry import needs_embeddings
-from acal.routing.strategies.snapshot import Snapshot
+from acal.routing.snapshot import Snapshot
+from acal.routing.strategies.base import needs_embeddings
 
 
 def informed(snapshot: Snapshot, campaign: Campaign, models: Models) -> Snapshot:

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from acal.campaign.campaign import Campaign
-from acal.campaign.config import current_config, ordered_questions
+from acal.campaign.campaign import Campaign, current_config, ordered_questions
 from acal.campaign.learning.scores import Scored, load_scored
 from acal.campaign.models import Models
 from acal.campaign.workspace.project import AttachedProject
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.annotations import Floats, Indices
-from acal.data.distributions import entropy
+from acal.data.distributions import entropy, least_confident, margin
 from acal.data.label_config import LabelConfig
 from acal.data.questions import YES, Question
 from acal.data.results import Result
@@ -24,7 +23,6 @@ from acal.labelstudio.backends import NAME
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.model.trained import is_blank
-from acal.routing.strategies.uncertainty import least_confident, margin
 from acal.store.rows import now
 from acal.store.store import Store
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis.evaluation import Evaluation, compare_with_prior
+from acal.analysis.plateau import Checkpoint, plateau
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.scores import Scored, load_scored
@@ -22,8 +23,7 @@ from acal.errors import AcalError
 from acal.formats.model_export import Origin, export
 from acal.model.exported.team import TeamHead
 from acal.model.training import FIRST_MODEL_ANSWERS
-from acal.routing.plateau import Checkpoint, plateau
-from acal.routing.strategies.registry import sample_strategy
+from acal.routing.strategies.base import sample_strategy
 
 NO_QUESTION = "The labelling config asks no question that a model can learn."
 

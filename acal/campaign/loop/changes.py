@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from acal.campaign import marks
-from acal.campaign.config import current_config, parse_config
+from acal.campaign.campaign import current_config, parse_config
 from acal.campaign.learning.suggestions import SUGGESTIONS_FIELD
 from acal.campaign.loop.recorder import Recorder
 from acal.campaign.marks import found_standing, stored_standing

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from acal.campaign import marks
-from acal.campaign.config import current_config
+from acal.campaign.campaign import current_config
 from acal.campaign.learning.suggestions import suggestions
 from acal.campaign.loop.changes import Poller, read_copies
 from acal.campaign.settings.fields import CampaignSettings

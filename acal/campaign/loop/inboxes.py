@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from acal.campaign import marks
-from acal.campaign.config import current_config
+from acal.campaign.campaign import current_config
 from acal.campaign.learning.suggestions import config_with_suggestions
 from acal.campaign.loop.accounts import account_email, meet_account
 from acal.campaign.loop.sync.traces import Traces

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from acal.campaign import marks
-from acal.campaign.config import current_config
+from acal.campaign.campaign import current_config
 from acal.campaign.loop.changes import Poller, read_tasks
 from acal.campaign.marks import decision_mark
 from acal.campaign.rollback import detect_rollback

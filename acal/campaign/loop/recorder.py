@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from acal.campaign import marks
-from acal.campaign.config import parse_config
+from acal.campaign.campaign import parse_config
 from acal.campaign.loop.accounts import account_email, meet_account
 from acal.campaign.loop.sync.traces import Traces
 from acal.data.results import Result, chosen_values

@@ -16,16 +16,14 @@ from acal.campaign import pilot
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.informing import informed
 from acal.campaign.models import Models
-from acal.campaign.progress import Progress
+from acal.campaign.pilot import store_pilot
 from acal.campaign.snapshot import bare_snapshot, pair_rows, urgent_pairs
 from acal.data.annotations import Mask
 from acal.routing.budget import owed
 from acal.routing.delivery import due, held_back
-from acal.routing.planner import plan
-from acal.routing.plans import Plan
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState, Snapshot
-from acal.routing.strategies.tally import Tally
+from acal.routing.planner import Plan, plan
+from acal.routing.policy import Policy
+from acal.routing.snapshot import PairState, Snapshot, Tally
 from acal.routing.take_backs import beyond_limits
 from acal.store.assignments import OPEN, PILOT, Offer, State
 from acal.store.inboxes import Copy
@@ -91,13 +89,6 @@ def store_routing(store: Store, campaign: Campaign, routing: Routing) -> None:
     piloting = progress.pilot == PilotState.RUNNING and not progress.paused
     if piloting and pilot.is_complete(imagined(campaign, routing.take_backs)):
         project.review_pilot()
-
-
-def store_pilot(store: Store, progress: Progress, size: int) -> None:
-    if store.project.pilot == PilotState.RUNNING and progress.pilot == PilotState.DONE:
-        # Pinned work never expires, so an absent person's would hold the campaign open.
-        store.assignments.unpin_pilot()
-    store.project.set_pilot(progress.pilot, progress.pilot_round, size)
 
 
 def copies_to_expire(store: Store, routing: Routing) -> list[Copy]:

@@ -18,8 +18,8 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from acal.errors import AcalError
 from acal.model.spec import AUTO, IMAGE_ENCODER, Kind, ModelSpec
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.registry import annotator_strategy, sample_strategy
+from acal.routing.policy import Policy
+from acal.routing.strategies.base import annotator_strategy, sample_strategy
 
 _COUNTS = (
     "budget",

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from acal.campaign.campaign import Campaign
-from acal.campaign.loading import CampaignLoader
+from acal.campaign.loader import CampaignLoader
 from acal.campaign.models import Models, Storage
 from acal.campaign.pseudonym_key import usable_key
 from acal.campaign.settings.fields import CampaignSettings, Deployment

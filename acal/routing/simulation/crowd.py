@@ -1,18 +1,16 @@
 """Annotators who answer as they did in a data set. Only this module sees uncollected labels."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from acal.data.annotations import Indices, Mask, Votes
 from acal.routing.delivery import due
-from acal.routing.planner import plan
-from acal.routing.simulation.bookkeeping import answered, applied, no_pairs
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState, Snapshot
-from acal.routing.strategies.tally import Tally, first_of_each
+from acal.routing.planner import Plan, plan
+from acal.routing.policy import Policy
+from acal.routing.snapshot import Pairs, PairState, Snapshot, Tally, first_of_each
 
 Informed = Callable[[Snapshot], Snapshot]
 """Adds what the latest model makes of the votes so far."""
@@ -90,3 +88,41 @@ def raters(votes: Votes) -> Callable[[Indices], Mask]:
     shape = len(votes.item_ids), len(votes.annotator_ids)
     rated = csr_array((np.ones(len(votes), dtype=bool), (votes.item, votes.annotator)), shape=shape)
     return lambda items: np.asarray(rated[items].toarray())
+
+
+def no_pairs() -> Pairs:
+    numbers, flags = np.zeros(0, dtype=np.int64), np.zeros(0, dtype=bool)
+    return Pairs(numbers, numbers, numbers, flags, flags, np.zeros(0), flags, flags)
+
+
+def applied(snapshot: Snapshot, plan: Plan) -> Snapshot:
+    """The snapshot once the plan is stored."""
+    tally = Tally(snapshot, snapshot.pairs)
+    for state in (PairState.EXPIRED, PairState.WITHDRAWN):
+        rows = [take_back.pair for take_back in plan.take_backs if take_back.state == state]
+        tally = tally.taking_back(np.array(rows, dtype=np.int64), state)
+    if not plan.picks:
+        return replace(snapshot, pairs=tally.pairs)
+    items, people, random = np.array([(a.item, a.annotator, a.random) for a in plan.picks]).T
+    pairs = tally.adding(items, people, PairState.PLANNED).pairs
+    pairs.random[-len(items) :] = random
+    # A pair that is offered again replaces its old entry.
+    keys = pairs.item * len(snapshot.active) + pairs.annotator
+    keep = ~np.isin(keys, keys[-len(items) :])
+    keep[-len(items) :] = True
+    pairs = Pairs(*(getattr(pairs, column.name)[keep] for column in fields(Pairs)))
+    return replace(snapshot, pairs=pairs, round=snapshot.round + 1)
+
+
+def answered(snapshot: Snapshot, rows: Indices, labels: Indices) -> Snapshot:
+    """The snapshot once some open pairs have their labels."""
+    pairs, votes = snapshot.pairs, snapshot.votes
+    states = pairs.state.copy()
+    states[rows] = PairState.ANSWERED
+    votes = replace(
+        votes,
+        item=np.append(votes.item, pairs.item[rows]),
+        annotator=np.append(votes.annotator, pairs.annotator[rows]),
+        label=np.append(votes.label, labels),
+    )
+    return replace(snapshot, pairs=replace(pairs, state=states), votes=votes)

@@ -12,8 +12,8 @@ from acal.data.annotations import Annotations, Indices, Judges, Mask, Text, Vote
 from acal.errors import AcalError
 from acal.model.spec import ModelSpec
 from acal.model.trained import is_blank
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.registry import annotator_strategy, sample_strategy
+from acal.routing.policy import Policy
+from acal.routing.strategies.base import annotator_strategy, sample_strategy
 
 ORACLE = "all"
 """In place of an annotator strategy: a chosen item gets all its annotations."""

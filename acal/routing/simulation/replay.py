@@ -15,6 +15,7 @@ from acal.data.annotations import Votes
 from acal.model.embeddings import Embedder
 from acal.model.informing import inform
 from acal.model.training import Model, train, training_is_due
+from acal.routing.policy import Policy
 from acal.routing.simulation import measures
 from acal.routing.simulation.crowd import Crowd
 from acal.routing.simulation.experiment import (
@@ -26,9 +27,8 @@ from acal.routing.simulation.experiment import (
     batch_size,
     split,
 )
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.registry import needs_embeddings
-from acal.routing.strategies.snapshot import Snapshot
+from acal.routing.snapshot import Snapshot
+from acal.routing.strategies.base import needs_embeddings
 
 Record = dict[str, Any]
 

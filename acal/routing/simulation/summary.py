@@ -8,12 +8,13 @@ from typing import Any
 from scipy.special import stdtrit
 
 from acal.routing.simulation.experiment import DEFAULT, PASSIVE, Combination, Protocol, Subset
-from acal.routing.simulation.grid import Runs
 from acal.routing.simulation.measures import ENTROPY_BANDS
 from acal.routing.simulation.replay import Record
 
 FORMAT = 1
 FEWEST_SEEDS = 3
+
+Runs = dict[Combination, list[Record]]
 
 
 def summarise(runs: Runs, data: Subset, protocol: Protocol) -> Record:

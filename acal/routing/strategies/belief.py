@@ -10,8 +10,7 @@ import numpy as np
 
 from acal.data.annotations import Floats, Indices
 from acal.data.distributions import entropy
-from acal.routing.strategies.snapshot import Snapshot
-from acal.routing.strategies.tally import Tally
+from acal.routing.snapshot import Snapshot, Tally
 
 # What the label prior is worth, in votes, until a model has measured it.
 _DEFAULT_CONCENTRATION = 3.0

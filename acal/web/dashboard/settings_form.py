@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import get_args
 
-from acal.campaign.config import current_config
+from acal.campaign.campaign import current_config
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.settings.file import as_typed
 from acal.campaign.workspace.project import AttachedProject
 from acal.errors import AcalError
 from acal.model.spec import Kind
-from acal.routing.strategies.registry import names
+from acal.routing.strategies.base import names
 
 _GROUPS = {
     "Strategies": {

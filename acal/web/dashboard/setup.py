@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from acal.campaign import attachment, setup
 from acal.campaign.attachment import set_up_project
-from acal.campaign.config import parse_config
+from acal.campaign.campaign import parse_config
 from acal.campaign.imports import read_tasks
 from acal.campaign.setup import is_connected, save_access
 from acal.errors import AcalError

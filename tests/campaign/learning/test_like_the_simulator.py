@@ -8,10 +8,10 @@ from acal.campaign.loop.routing import decide
 from acal.campaign.models import model_spec
 from acal.data.annotations import Votes
 from acal.routing.planner import plan
+from acal.routing.policy import Policy
 from acal.routing.simulation import crowd
 from acal.routing.simulation.experiment import Combination, Protocol, Subset
 from acal.routing.simulation.replay import rounds
-from acal.routing.strategies.policy import Policy
 from acal.store.assignments import Offer, State
 from acal.store.rows import now
 from tests.campaign.stored_campaign import add_answer, stored_campaign

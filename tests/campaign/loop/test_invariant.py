@@ -21,12 +21,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from acal.campaign import adjudication, team
+from acal.campaign import adjudication, settings_changes, team
 from acal.campaign import tasks as assigning
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.manage import annotators, steering
+from acal.campaign.manage import annotators
+from acal.campaign.pause import pause_routing, resume_routing
 from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
 from acal.data.label_config import LabelConfig
@@ -91,7 +92,9 @@ class Campaign(RuleBasedStateMachine):
 
     @initialize(depth=st.integers(2, 5), percent=st.sampled_from([0, 30]))
     def start(self, depth, percent):
-        steering.change_settings(self.project, {"inbox_depth": depth, "irr_percent": percent})
+        settings_changes.change_settings(
+            self.project, {"inbox_depth": depth, "irr_percent": percent}
+        )
 
     @rule(user=people, answers=st.lists(st.none() | labels | labels, min_size=1, max_size=4))
     def work(self, user, answers):
@@ -133,7 +136,9 @@ class Campaign(RuleBasedStateMachine):
 
     @rule(budget=st.none() | st.integers(0, 30))
     def set_budget(self, budget):
-        steering.change_settings(self.project, {"budget": "auto" if budget is None else budget})
+        settings_changes.change_settings(
+            self.project, {"budget": "auto" if budget is None else budget}
+        )
         self.budget = budget
 
     @rule(user=people)
@@ -142,13 +147,13 @@ class Campaign(RuleBasedStateMachine):
         change(self.project, [email(user)])
         self.paused ^= {user}
 
-    @rule(action=st.sampled_from([steering.pause_routing, steering.resume_routing]))
+    @rule(action=st.sampled_from([pause_routing, resume_routing]))
     def pause_or_resume_routing(self, action):
         action(self.project)
 
     @rule(size=st.integers(1, 4))
     def run_a_pilot(self, size):
-        steering.start_pilot(self.project, str(size))
+        settings_changes.start_pilot(self.project, str(size))
 
     @rule(task=tasks)
     def prioritise(self, task):

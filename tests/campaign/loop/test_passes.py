@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from acal.campaign import joining, tables
+from acal.campaign import joining, loader, settings_changes
 from acal.campaign import team as roster
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.loop import passes
 from acal.campaign.loop.passes import Pacing, run_pass
-from acal.campaign.manage import annotators, steering
+from acal.campaign.manage import annotators
 from acal.campaign.seats import Terms
 from acal.campaign.workspace.project import Installation
 from acal.campaign.workspace.workspace import Workspace
@@ -37,7 +37,7 @@ def team(tmp_path, monkeypatch):
     main = create_project(workspace, "Main", config(1))
     studio.tasks.create(main, [{"data": {"text": str(n)}} for n in range(60)])
     project = attach(workspace, main).project
-    steering.change_settings(project, {"inbox_depth": DEPTH, "irr_percent": 0})
+    settings_changes.change_settings(project, {"inbox_depth": DEPTH, "irr_percent": 0})
     roster.add_annotators(project, list(map(email, USERS)))
     run_pass(project)
 
@@ -227,7 +227,7 @@ def test_work_that_comes_back_is_open_in_the_store_after_the_same_pass(team):
 
 
 def test_erasing_a_person_leaves_none_of_their_rows_in_the_saved_tables(team, monkeypatch):
-    monkeypatch.setattr(tables, "_CHANGES_WORTH_SAVING", 1)
+    monkeypatch.setattr(loader, "_CHANGES_WORTH_SAVING", 1)
     team.work(1, 2)
     run_pass(team.project)
     with team.project.store() as store:

@@ -6,7 +6,7 @@ import pytest
 from acal.campaign.settings.fields import SECRETS, CampaignSettings, Deployment
 from acal.campaign.settings.file import SettingsFile
 from acal.errors import AcalError
-from acal.routing.strategies.policy import Policy
+from acal.routing.policy import Policy
 
 
 @pytest.fixture

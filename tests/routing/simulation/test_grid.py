@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from acal.cli.simulation import Observer, run_grid
 from acal.model.spec import ModelSpec
 from acal.routing.simulation.experiment import DEFAULT, Protocol, combinations
-from acal.routing.simulation.grid import Observer, run_grid
-from acal.routing.simulation.presentation import quality_table, render, verdict
 from acal.routing.simulation.summary import paired, summarise
+from acal.web.report.simulation import quality_table, render, verdict
 from tests.routing.simulation.made_up import WordEmbedder, data_set, long_table
 
 DATA = data_set()

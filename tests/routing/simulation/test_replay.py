@@ -16,7 +16,7 @@ from acal.routing.simulation.experiment import (
 )
 from acal.routing.simulation.measures import entropy_alignment
 from acal.routing.simulation.replay import replay, rounds
-from acal.routing.strategies.registry import names
+from acal.routing.strategies.base import names
 from tests.routing.simulation.made_up import WordEmbedder, data_set, long_table
 
 DATA = data_set()

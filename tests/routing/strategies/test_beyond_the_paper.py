@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acal.data.distributions import entropy
+from acal.data.distributions import entropy, least_confident, margin
 from acal.routing.planner import plan
+from acal.routing.policy import Policy
+from acal.routing.snapshot import PairState
 from acal.routing.strategies.belief import belief
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState
-from acal.routing.strategies.uncertainty import least_confident, margin
 from tests.routing.campaigns import fresh, having
 
 LEANINGS = np.array([[2.0, 0, 0], [1.5, 0, 0], [0, 0, 0], [-2, 0, 0]])

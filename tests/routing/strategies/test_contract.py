@@ -9,9 +9,9 @@ import pytest
 
 from acal.errors import AcalError
 from acal.routing.planner import plan
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.registry import names, needs_embeddings
-from acal.routing.strategies.snapshot import PairState
+from acal.routing.policy import Policy
+from acal.routing.snapshot import PairState
+from acal.routing.strategies.base import names, needs_embeddings
 from tests.routing.campaigns import fresh, having, midway, modelled
 
 POLICIES = [

@@ -5,8 +5,8 @@ import pytest
 
 from acal.model.perspective import fit_perspectives
 from acal.routing.planner import plan
-from acal.routing.strategies.policy import Policy
-from acal.routing.strategies.snapshot import PairState, Snapshot
+from acal.routing.policy import Policy
+from acal.routing.snapshot import PairState, Snapshot
 from tests.model.teams import overlap, team
 from tests.routing.campaigns import having, modelled, no_pairs
 

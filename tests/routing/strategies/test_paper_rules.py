@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acal.routing.planner import plan
-from acal.routing.strategies.policy import Policy
+from acal.routing.policy import Policy
 from tests.routing.campaigns import midway
 
 campaigns = st.builds(

@@ -3,7 +3,7 @@ import numpy as np
 from acal.data.annotations import Floats, Indices
 from acal.routing.strategies.annotators.panel import Panel, balancing
 from acal.routing.strategies.base import Choice, ExploringStrategy
-from acal.routing.strategies.pair_values import signal, worth
+from acal.routing.strategies.samples.precision import signal, worth
 
 
 class Perspective(Panel, ExploringStrategy):

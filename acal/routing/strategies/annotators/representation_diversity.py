@@ -3,8 +3,8 @@ from functools import cached_property
 import numpy as np
 
 from acal.data.annotations import Floats, Indices
+from acal.routing.strategies.annotators.semantic_diversity import mean_embeddings
 from acal.routing.strategies.base import AnnotatorStrategy, Choice
-from acal.routing.strategies.history import mean_embeddings
 
 _COMPONENTS = 10
 

@@ -1,6 +1,6 @@
 from acal.data.annotations import Floats
+from acal.data.distributions import least_confident
 from acal.routing.strategies.base import SampleStrategy
-from acal.routing.strategies.uncertainty import least_confident
 
 
 class LeastConfident(SampleStrategy):

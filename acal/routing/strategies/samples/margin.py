@@ -1,6 +1,6 @@
 from acal.data.annotations import Floats
+from acal.data.distributions import margin
 from acal.routing.strategies.base import SampleStrategy
-from acal.routing.strategies.uncertainty import margin
 
 
 class Margin(SampleStrategy):

@@ -3,10 +3,9 @@ from functools import cached_property
 import numpy as np
 
 from acal.data.annotations import Floats, Indices
+from acal.routing.snapshot import Tally
 from acal.routing.strategies.base import DiminishingStrategy
 from acal.routing.strategies.belief import belief
-from acal.routing.strategies.pair_values import signal, worth
-from acal.routing.strategies.tally import Tally
 
 # A large pool is scored with a few annotators only. The annotator strategy still weighs them all.
 _MOST_PAIRS = 400_000
@@ -48,3 +47,17 @@ class Precision(DiminishingStrategy):
         best = (ranked * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
         signals[items] = signal(best, errors[items])
         return errors, signals
+
+
+_MOST_SHARE = 0.95
+
+
+def signal(values: Floats, errors: Floats) -> Floats:
+    """An answer's precision, in units of the estimate's own, from the error that it removes."""
+    share = np.minimum(values / np.maximum(errors, 1e-12), _MOST_SHARE)
+    return np.asarray(share / (1 - share))
+
+
+def worth(errors: Floats, signals: Floats, waiting: Floats) -> Floats:
+    """The error that an answer removes after others with the signal `waiting`: precisions add."""
+    return np.asarray(errors * (1 / (1 + waiting) - 1 / (1 + waiting + signals)))

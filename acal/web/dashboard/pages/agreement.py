@@ -11,10 +11,9 @@ from acal.analysis.pairs import compare_pairs, pair_heat_map, shared_by
 from acal.analysis.project_agreement import ProjectAgreement, measure_project
 from acal.caching import cached_for_latest
 from acal.campaign.adjudication import irr_table, review
-from acal.campaign.pilot import pilot_items
+from acal.campaign.pilot import is_at_pilot, pilot_annotations, pilot_items
 from acal.campaign.results import campaign_annotations
 from acal.campaign.tasks import task_lines
-from acal.campaign.views.pilot import is_at_pilot, pilot_annotations
 from acal.data.annotations import Annotations
 from acal.data.questions import Question, level_of
 from acal.formats.spreadsheet import write_csv

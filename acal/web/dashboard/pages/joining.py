@@ -8,11 +8,11 @@ from fastapi import APIRouter, Response
 from pydantic import ValidationError
 
 from acal.campaign.checks import describe_checks, set_checks
+from acal.campaign.forecast import cost_forecast
 from acal.campaign.joining import close_joining, join_status, open_joining
 from acal.campaign.seats import Terms
 from acal.campaign.settings.validation import first_problem
 from acal.campaign.status import is_unstarted
-from acal.campaign.views.outlook import campaign_outlook
 from acal.errors import AcalError
 from acal.numbers import count
 from acal.web.dashboard.request import FromManager
@@ -36,7 +36,7 @@ def joining(request: FromManager) -> Response:
         saved=terms_as_fields(terms),
         titles=TITLES,
         survey_titles=SURVEY_TITLES,
-        outlook=campaign_outlook(campaign) if terms else None,
+        outlook=cost_forecast(campaign) if terms else None,
         is_unstarted=is_unstarted(campaign),
         checks=checks,
         schedule=describe_checks(project),

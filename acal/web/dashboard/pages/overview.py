@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 
 from acal.campaign.adjudication import headline_alpha, review
-from acal.campaign.manage import steering
+from acal.campaign.pause import pause_routing, resume_routing
+from acal.campaign.pilot import pilot_progress
 from acal.campaign.status import activity, campaign_status, is_unstarted, recent_pace
-from acal.campaign.views.pilot import pilot_progress
 from acal.campaign.views.team import flagged_annotators, label_counts
 from acal.web.dashboard.request import FromManager
 
@@ -41,9 +41,9 @@ def overview(request: FromManager) -> Response:
 
 @router.post("/pause")
 def pause(request: FromManager) -> Response:
-    return request.done(steering.pause_routing(request.project))
+    return request.done(pause_routing(request.project))
 
 
 @router.post("/resume")
 def resume(request: FromManager) -> Response:
-    return request.done(steering.resume_routing(request.project))
+    return request.done(resume_routing(request.project))

@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.loop.preview import PreviewRow
-from acal.campaign.manage import steering
+from acal.campaign import settings_changes
+from acal.campaign.pilot import end_pilot, pilot_progress, short_pilot
 from acal.campaign.settings.file import as_typed
-from acal.campaign.views.pilot import pilot_progress, short_pilot
+from acal.campaign.settings_changes import PreviewRow
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager, ManagerRequest
@@ -52,11 +52,11 @@ def apply(request: FromManager) -> Response:
     if request.field("previewed") not in ("", digest(changes)):
         told = "Nothing is saved yet. You edited the form, so here is the preview again."
         return request.go(_preview_address(changes), told)
-    return request.done(steering.change_settings(request.project, changes), "settings")
+    return request.done(settings_changes.change_settings(request.project, changes), "settings")
 
 
 @router.get("/pilot")
-def pilot(request: FromManager) -> Response:
+def pilot_page(request: FromManager) -> Response:
     campaign, size = request.project.campaign(), request.asked("tasks")
     preview = problem = None
     try:
@@ -69,20 +69,22 @@ def pilot(request: FromManager) -> Response:
         pilot=pilot_progress(campaign),
         # The message of the action that has just led here says the same.
         short=None if request.session.message else short_pilot(campaign),
-        size=size or campaign.settings.pilot_tasks or steering.USUAL_PILOT_TASKS,
+        size=size or campaign.settings.pilot_tasks or settings_changes.USUAL_PILOT_TASKS,
         preview=preview,
         problem=problem,
     )
 
 
 @router.post("/pilot/start")
-def start_pilot(request: FromManager) -> Response:
-    return request.done(steering.start_pilot(request.project, request.field("tasks")), "pilot")
+def pilot_start(request: FromManager) -> Response:
+    return request.done(
+        settings_changes.start_pilot(request.project, request.field("tasks")), "pilot"
+    )
 
 
 @router.post("/pilot/end")
-def end_pilot(request: FromManager) -> Response:
-    return request.done(steering.end_pilot(request.project))
+def pilot_end(request: FromManager) -> Response:
+    return request.done(end_pilot(request.project))
 
 
 def _preview_address(changes: Mapping[str, str]) -> str:
@@ -90,7 +92,7 @@ def _preview_address(changes: Mapping[str, str]) -> str:
 
 
 def _preview(request: ManagerRequest, changes: Mapping[str, str]) -> dict[str, object]:
-    trial = steering.try_settings(request.project, changes)
+    trial = settings_changes.try_settings(request.project, changes)
     return {
         "trial": trial,
         "differences": [

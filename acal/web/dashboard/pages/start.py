@@ -5,11 +5,11 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 
 from acal.campaign import setup
+from acal.campaign.forecast import cost_forecast
 from acal.campaign.setup import save_gateway
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
 from acal.campaign.tasks import media_of, task_details
 from acal.campaign.views.candidates import earlier_teams, free_accounts, remembered_sources, team_of
-from acal.campaign.views.outlook import campaign_outlook
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager
@@ -74,7 +74,7 @@ def cost(request: FromManager) -> Response:
     fields = (field for group in form_fields(project).values() for field in group)
     return request.page(
         "setup/cost.html",
-        outlook=campaign_outlook(campaign),
+        outlook=cost_forecast(campaign),
         currency=settings.currency,
         fields=[field for field in fields if field.name in _CHOICES],
         typed=query,

@@ -16,7 +16,7 @@ TYPICAL_TEAM = 5
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Forecast:
     team: int
     """0 while nobody is on it, and the figures are those of a typical team."""
     tasks: int
@@ -41,7 +41,7 @@ class Outlook:
         )
 
 
-def campaign_outlook(campaign: Campaign) -> Outlook:
+def cost_forecast(campaign: Campaign) -> Forecast:
     """Invited people count as if they had signed up."""
     settings, tasks = campaign.settings, int(campaign.pool.routable.sum())
     working, invited = int(campaign.working.sum()), int(campaign.with_status(Status.INVITED).sum())
@@ -61,7 +61,7 @@ def campaign_outlook(campaign: Campaign) -> Outlook:
         sample_tasks=cost.sample_tasks,
         sample_overlap=overlap,
     )
-    return Outlook(
+    return Forecast(
         team,
         tasks,
         cost,

@@ -1,6 +1,6 @@
 import pytest
 
-from acal.routing.plateau import Checkpoint, plateau
+from acal.analysis.plateau import Checkpoint, plateau
 
 ANSWERS = (200, 400, 500, 650, 800)
 

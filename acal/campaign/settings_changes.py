@@ -1,27 +1,134 @@
-"""Pausing, the pilot, and changes of settings. Each action returns what to tell."""
+"""What the next pass would do, worked out by the code that does it. Nothing is stored."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from acal.campaign import pilot
 from acal.campaign.campaign import Campaign
-from acal.campaign.loop.preview import (
-    REPLANNED,
-    Preview,
-    PreviewRow,
-    TakenBack,
-    preview,
-    undelivered,
-)
-from acal.campaign.loop.routing import store_pilot
+from acal.campaign.loop.routing import Drafted, NewState, decide, deliveries, imagined
+from acal.campaign.models import Models
+from acal.campaign.pilot import pilot_size, short_pilot, store_pilot
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.views.pilot import pilot_size, short_pilot
 from acal.campaign.workspace.project import AttachedProject
-from acal.errors import AcalError, Advice
+from acal.errors import AcalError
 from acal.numbers import count
 from acal.routing.budget import Costing, costing
+from acal.store.assignments import OPEN, PILOT, Offer, State
 from acal.store.projects import PilotState
+
+REPLANNED = NewState(State.WITHDRAWN, "The settings changed before it was delivered.")
+_OVER_THE_CAP = "It is over the daily cap, and comes back when there is room."
+
+
+@dataclass(frozen=True)
+class PreviewRow:
+    task: int
+    annotator: str
+    text: str
+    random: bool
+    decided_by: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class TakenBack:
+    """Tasks that would leave someone's inbox, for one reason."""
+
+    annotator: str
+    tasks: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Preview:
+    next_round: list[PreviewRow]
+    taken_back: list[TakenBack]
+    after: Campaign
+    """With the take-backs made."""
+    finished: str | None
+    """Why the campaign would be over, if it would."""
+    follows_pilot: bool
+    """The next round comes only once the running pilot is over."""
+
+
+def undelivered(campaign: Campaign) -> list[int]:
+    """The ids of the assignments that a change of settings has planned afresh."""
+    rows = campaign.assignments
+    return rows["id"][(rows["state"] == State.PLANNED) & ~rows["pinned"]].tolist()
+
+
+def preview(
+    campaign: Campaign, models: Models, drafted: Drafted, *, ahead: bool = False
+) -> Preview:
+    """As if what is not yet delivered were planned afresh.
+
+    If no round is due, `ahead` gives the one that will be once a pause is lifted, or else once
+    a pilot is over and the inboxes have been worked off too.
+    """
+    campaign = imagined(campaign, dict.fromkeys(undelivered(campaign), REPLANNED))
+    routing = decide(campaign, models, drafted)
+    after = imagined(campaign, routing.take_backs)
+    reasons = {key: change.reason for key, change in routing.take_backs.items()}
+    reasons |= dict.fromkeys(deliveries(after, drafted)[1], _OVER_THE_CAP)
+    offers = routing.offers
+    resumed = replace(after, progress=replace(after.progress, paused=None))
+    if ahead and not offers and after.progress.paused:
+        offers = decide(resumed, models, drafted).offers
+    follows_pilot = ahead and not offers and after.progress.pilot == PilotState.RUNNING
+    if ahead and not offers:
+        offers = decide(_worked_off(resumed), models, ()).offers
+    return Preview(
+        _rows(campaign, offers),
+        _taken_back(campaign, reasons, routing.offers),
+        after,
+        routing.finished,
+        follows_pilot,
+    )
+
+
+def _worked_off(campaign: Campaign) -> Campaign:
+    """With what is in the inboxes answered, and all of a running pilot."""
+    rows, progress = campaign.assignments, campaign.progress
+    done = rows["state"] == State.DELIVERED
+    if progress.pilot == PilotState.RUNNING:
+        done |= rows["state"].isin(OPEN) & (rows["strategy"] == PILOT)
+        campaign = replace(campaign, progress=replace(progress, pilot=PilotState.DONE))
+    return imagined(campaign, dict.fromkeys(rows["id"][done], NewState(State.ANSWERED, "")))
+
+
+def _rows(campaign: Campaign, offers: list[Offer]) -> list[PreviewRow]:
+    pool, emails = campaign.pool, {one.id: one.email for one in campaign.annotators}
+    items = pool.positions([offer.task_id for offer in offers])
+    return [
+        PreviewRow(
+            int(pool.item_ids[item]),
+            emails[offer.annotator_id],
+            " ".join(pool.texts[item]),
+            offer.random,
+            offer.decided_by,
+            offer.reason,
+        )
+        for item, offer in zip(items, offers, strict=True)
+    ]
+
+
+def _taken_back(
+    campaign: Campaign, reasons: dict[int, str], offers: list[Offer]
+) -> list[TakenBack]:
+    rows, emails = campaign.assignments, {one.id: one.email for one in campaign.annotators}
+    rows = rows[(rows["state"] == State.DELIVERED) & rows["id"].isin(reasons)]
+    offered_again = {(offer.task_id, offer.annotator_id) for offer in offers}
+    counts = Counter(
+        (emails[annotator_id], reasons[key])
+        for key, task_id, annotator_id in rows[["id", "task_id", "annotator_id"]]
+        .to_numpy()
+        .tolist()
+        if (task_id, annotator_id) not in offered_again
+    )
+    return [TakenBack(email, tasks, reason) for (email, reason), tasks in sorted(counts.items())]
+
 
 USUAL_PILOT_TASKS = 30
 
@@ -49,42 +156,12 @@ class Trial:
         return self.cost.budget + self.pilot_answers
 
 
-def pause_routing(project: AttachedProject) -> str:
-    with project.locked(), project.store() as store:
-        store_pilot(store, project.campaign().progress, project.settings.pilot_tasks)
-        store.project.pause()
-    return "Routing is paused. What is in the inboxes stays there, and answers are still collected."
-
-
-def resume_routing(project: AttachedProject) -> str:
-    with project.locked(), project.store() as store:
-        progress = project.campaign().progress
-        store_pilot(store, progress, project.settings.pilot_tasks)
-        store.project.resume()
-    if progress.pilot == PilotState.RUNNING:
-        return Advice("The pilot goes on.", terminal="`acal pilot --end` ends it.")
-    return "Routing goes on."
-
-
 def start_pilot(project: AttachedProject, tasks: str | None = None) -> str:
     """Of this many tasks, as typed; or else as many as the last one had."""
     size = tasks or project.settings.pilot_tasks or USUAL_PILOT_TASKS
     if not _checked(project, {"pilot_tasks": size}).pilot_tasks:
         raise AcalError("A pilot needs at least one task. Give a number, such as 30.")
     return change_settings(project, {"pilot_tasks": size})
-
-
-def end_pilot(project: AttachedProject) -> str:
-    with project.locked(), project.store() as store:
-        progress, size = project.campaign().progress, project.settings.pilot_tasks
-        if progress.pilot == PilotState.NONE:
-            raise AcalError("No pilot is running, so nothing was changed.")
-        if progress.pilot == PilotState.DONE:
-            return "The pilot is over."
-        store_pilot(store, progress, size)
-        store_pilot(store, replace(progress, pilot=PilotState.DONE), size)
-        paused = store.project.paused
-    return "The pilot is over, and routing " + ("stays paused." if paused else "begins.")
 
 
 def try_settings(project: AttachedProject, changes: Mapping[str, object]) -> Trial:
