@@ -1,13 +1,15 @@
-"""The people on the roster, and any other account that has answered."""
+"""The people on the team, any other account that has answered, and the emails that name them."""
 
 import re
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from enum import StrEnum
 
 from sqlalchemy import Select, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from acal.digests import digest
+from acal.errors import AcalError, Action, Do
 from acal.store.assignments import Assignments
 from acal.store.rows import Queries, Revised, Row, checked, owned_by
 
@@ -36,6 +38,29 @@ TRANSITIONS: dict[Status | None, Collection[Status]] = {
     Status.IMPORTER: (Status.ACTIVE, Status.GUEST, Status.ERASING),
     Status.ERASING: (),
 }
+ON_TEAM = (Status.ACTIVE, Status.PAUSED, Status.INVITED)
+
+
+def tidy_emails(given: Sequence[str]) -> list[str]:
+    """Each address once, from a list as people type or paste one."""
+    parts = (part for text in given for part in re.split(r"[,;\n]", text))
+    named = (re.findall(r"<([^<>]*)>", part) or part.split() for part in parts)
+    return list(dict.fromkeys(email.lower() for emails in named for email in emails))
+
+
+def is_made_up(email: str) -> bool:
+    """The address of an account that acal made for a stranger, or for the gateway."""
+    return email.endswith("@acal.invalid")
+
+
+def email_digest(email: str) -> str:
+    return digest("annotator", email)
+
+
+def suggested_email(email: str, known: Collection[str]) -> str:
+    """The sentence that follows an error about an address, if it looks like a slip."""
+    close = get_close_matches(email, list(known), n=1, cutoff=0.85)
+    return f" Did you mean {close[0]}?" if close else ""
 
 
 class Annotator(Revised, Row):
@@ -63,6 +88,12 @@ class Annotator(Revised, Row):
         """In any letter case; empty if they have none of that name."""
         return next((v for k, v in self.attributes.items() if k.casefold() == name.casefold()), "")
 
+    def refuse_if_erasing(self) -> None:
+        if self.status == Status.ERASING:
+            raise AcalError(
+                f"{self.email} is being erased.", Do("Finish that first", Action.RUN_PASS)
+            )
+
 
 class Annotators(Queries):
     def all(self) -> list[Annotator]:
@@ -85,6 +116,21 @@ class Annotators(Queries):
     def with_email(self, email: str) -> Annotator | None:
         """The latest, as an address can pass from a deleted account to a new one."""
         return next(reversed(self._all(self._query().filter_by(email=email))), None)
+
+    def named(self, email: str) -> Annotator:
+        """The one whom the manager means, or an error that says why there is none."""
+        email = email.strip().lower()
+        if annotator := self.with_email(email):
+            annotator.refuse_if_erasing()
+            return annotator
+        suggestion = suggested_email(email, [annotator.email for annotator in self.all()])
+        raise AcalError(
+            f"{email} is not in this campaign.{suggestion}",
+            Do("See who is", Action.LIST_ANNOTATORS),
+        )
+
+    def all_named(self, emails: Sequence[str]) -> list[Annotator]:
+        return [self.named(email) for email in tidy_emails(emails)]
 
     def add(self, email: str, user_id: int | None, status: Status) -> Annotator:
         annotator = Annotator(project_id=self._project_id, email=email, user_id=user_id)
@@ -120,19 +166,3 @@ class Annotators(Queries):
 
     def _query(self) -> Select[Annotator]:
         return select(Annotator).where(self._ours(Annotator.project_id)).order_by(Annotator.id)
-
-
-def tidy_emails(given: Sequence[str]) -> list[str]:
-    """Each address once, from a list as people type or paste one."""
-    parts = (part for text in given for part in re.split(r"[,;\n]", text))
-    named = (re.findall(r"<([^<>]*)>", part) or part.split() for part in parts)
-    return list(dict.fromkeys(email.lower() for emails in named for email in emails))
-
-
-def is_made_up(email: str) -> bool:
-    """The address of an account that acal made for a stranger, or for the gateway."""
-    return email.endswith("@acal.invalid")
-
-
-def email_digest(email: str) -> str:
-    return digest("annotator", email)

@@ -118,6 +118,10 @@ class AttachedProject:
         self._settings: tuple[Hashable, CampaignSettings] | None = None
 
     @property
+    def installation(self) -> Installation:
+        return self.workspace
+
+    @property
     def studio(self) -> Studio:
         return self.workspace.studio
 

@@ -4,7 +4,6 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from acal.campaign.workspace.kept_copies import erase_from_kept_copies
 from acal.campaign.workspace.project import AttachedProject, Installation
 from acal.errors import AcalError
 from acal.store.projects import Project
@@ -36,9 +35,6 @@ class Workspace(Installation):
     def upload(self, project: AttachedProject) -> None:
         """Put in PostgreSQL what a job needs from this folder, before another machine runs it."""
         self.settings_file.upload()
-        if self.database.shared:
-            # A worker that erased someone could not reach this folder.
-            erase_from_kept_copies(self)
         if self.database.shared and project.uid not in self._taken_in:
             with suppress(AcalError):  # The job meets the same trouble, and reports it.
                 project.models.take_in(project.settings)
