@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from acal.campaign.jobs import own_workspace
 from acal.campaign.learning import predictions as serving
-from acal.campaign.workspace.project import AttachedProject
-from acal.campaign.workspace.workspace import Workspace
+from acal.campaign.whole_workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.runtime import Child, Value
 

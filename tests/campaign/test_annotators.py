@@ -1,13 +1,13 @@
 import json
 from datetime import timedelta
 
+from acal.campaign import erasure
+from acal.campaign.erasure import finish_erasures
 from acal.campaign.learning.training import training_set
-from acal.campaign.loop import erasure
-from acal.campaign.loop.erasure import finish_erasures
 from acal.campaign.manage.annotators import erase_annotator
 from acal.campaign.results import campaign_annotations
 from acal.campaign.views.team import annotator_figures
-from acal.campaign.workspace.project import Installation
+from acal.campaign.whole_workspace import Installation
 from acal.store.annotators import Status
 from acal.store.assignments import State
 from acal.store.rows import now

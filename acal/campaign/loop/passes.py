@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 
 from acal.campaign.campaign import Campaign
+from acal.campaign.erasure import finish_erasures
 from acal.campaign.learning.predictions import Unshared, find_unshared, share_predictions
 from acal.campaign.loop.changes import Poller, read_copies
 from acal.campaign.loop.delivery import fill_inboxes, watch_inboxes
-from acal.campaign.loop.erasure import finish_erasures
 from acal.campaign.loop.inboxes import maintain_inboxes, newcomers
 from acal.campaign.loop.mirror import mirror_answers, mirror_decisions
 from acal.campaign.loop.routing import copies_to_expire, decide, deliveries, store_routing
 from acal.campaign.loop.sync.reading import read_changes
 from acal.campaign.seats import time_out
-from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.whole_workspace import AttachedProject
 from acal.errors import AcalError, describe
 from acal.routing.delivery import low_stock
 from acal.store.database import BusyError

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from acal.campaign.erasure import what_remains
 from acal.campaign.learning.training import retrain
-from acal.campaign.loop.erasure import what_remains
 from acal.campaign.pay import still_owed
 from acal.campaign.team import add_annotators, find_annotator
 from acal.campaign.views.candidates import _returning
-from acal.campaign.workspace.project import AttachedProject
+from acal.campaign.whole_workspace import AttachedProject
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
 from acal.formats.people import read_annotator_info

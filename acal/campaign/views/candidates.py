@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from acal.campaign.workspace.project import AttachedProject
-from acal.campaign.workspace.workspace import Workspace
+from acal.campaign.whole_workspace import AttachedProject, Workspace
 from acal.store.annotators import Annotator, Status, is_made_up
 
 

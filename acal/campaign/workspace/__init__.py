@@ -1,1 +1,0 @@
-"""An workspace, and the handle on each project that is attached to it."""
