@@ -13,7 +13,7 @@ import httpx
 
 from acal.campaign.attachment import connect_backend
 from acal.campaign.campaign import ordered_questions, parse_config
-from acal.campaign.links import reach_note
+from acal.campaign.links import local_only_note
 from acal.campaign.settings.fields import Deployment, is_loopback, local_url
 from acal.campaign.status import loop_problem
 from acal.campaign.whole_workspace import AttachedProject, Workspace
@@ -142,7 +142,7 @@ def _links(workspace: Workspace) -> str:
 def _gateway(deployment: Deployment) -> str:
     if not _answers(url := local_url(deployment.gateway_host, deployment.usual_gateway_port)):
         raise AcalError(f"The gateway does not answer at {url}. The log of `acal up` says why.")
-    return f"They lead to {deployment.gateway_address}. {reach_note(deployment) or ''}".strip()
+    return f"They lead to {deployment.gateway_address}. {local_only_note(deployment) or ''}".strip()
 
 
 def _server(deployment: Deployment) -> str:

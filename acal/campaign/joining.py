@@ -122,7 +122,7 @@ def seat(offer: JoinLink, applicant: Applicant, attributes: Mapping[str, str]) -
     """
     project, secret = offer.project, applicant.resume_secret
     with project.store() as store:
-        store.parts.take_turn()
+        store.parts.lock_project()
         if (leaving := Seats.of(store, offer.terms).room_for(attributes)) is None:
             return None
         for other in leaving:
@@ -143,7 +143,7 @@ def screen_out(offer: JoinLink, applicant: Applicant, reason: Reason) -> None:
     if not (applicant.participant_id or applicant.ticket):
         return
     with offer.project.store() as store:
-        store.parts.take_turn()
+        store.parts.lock_project()
         key = store.parts.key(applicant.identity)
         earlier = store.parts.with_key(key)
         if earlier is None or (

@@ -24,7 +24,7 @@ def gateway_url(deployment: Deployment) -> str:
     return deployment.gateway_address
 
 
-def reach_note(deployment: Deployment) -> str | None:
+def local_only_note(deployment: Deployment) -> str | None:
     """For a terminal, beside a link to the gateway that nobody elsewhere could open."""
     if not is_loopback(urlsplit(deployment.gateway_address or "").hostname or ""):
         return None

@@ -280,7 +280,7 @@ def list_payout(project: AttachedProject, kind: PayoutKind, known_ids: str = "")
     if not has_rates(settings):
         raise AcalError("Pay needs a rate. Set pay_per_answer or pay_per_hour.")
     with project.store() as store:
-        store.parts.take_turn()
+        store.parts.lock_project()
         if is_catching_up(store):
             raise AcalError(
                 "Since the restore, the newer answers have not been read back, so the sums would "
@@ -330,7 +330,7 @@ def list_again(project: AttachedProject, name: str) -> Listing:
 def record_payout(project: AttachedProject, name: str) -> str:
     """Exactly the sums that were listed, whatever has been earned since."""
     with project.store() as store:
-        store.parts.take_turn()
+        store.parts.lock_project()
         payout = _find(store, name)
         if payout.paid_at:
             return f"Payout {payout.name} was already recorded as paid, so nothing has changed."

@@ -171,7 +171,7 @@ def time_out(store: Store) -> None:
     held = timedelta(hours=terms.seat_hours)
     cutoff = now() - (min(held, AWAY) if store.project.finished else held)
     if store.parts.silent_since(cutoff):
-        store.parts.take_turn()
+        store.parts.lock_project()
         for part in store.parts.silent_since(cutoff):
             part.move(PartState.TIMED_OUT, Reason.AWAY)
 

@@ -28,7 +28,7 @@ def add(
 
     Example: acal annotators add annotator-1@example.com annotator-2@example.com
     """
-    from acal.campaign.links import reach_note
+    from acal.campaign.links import local_only_note
     from acal.campaign.status import campaign_status
     from acal.campaign.team import add_annotators, invite_link
     from acal.cli.status import describe_cost
@@ -48,7 +48,7 @@ def add(
     deployment = attached.workspace.deployment
     links = (people[email].link or "" for email in tidy_emails(emails))
     is_personal = any(link.startswith(f"{deployment.gateway_address}/") for link in links)
-    if is_personal and (remark := reach_note(deployment)):
+    if is_personal and (remark := local_only_note(deployment)):
         note(remark)
     describe_cost(attached)
 

@@ -35,7 +35,7 @@ def open_link(
     Example: acal join open terms.toml
     """
     from acal.campaign.joining import join_status, open_joining
-    from acal.campaign.links import reach_note
+    from acal.campaign.links import local_only_note
     from acal.campaign.seats import parse_terms
 
     attached = attached_project(project)
@@ -44,7 +44,7 @@ def open_link(
     found = join_status(attached)
     assert found is not None
     say(found.link)
-    if remark := reach_note(attached.workspace.deployment):
+    if remark := local_only_note(attached.workspace.deployment):
         note(remark)
     note(f"Open until {found.closes_at:%Y-%m-%d}, with {found.taken} of {found.seats} seats taken.")
     if found.finished:

@@ -36,10 +36,10 @@ def up(
     Example: acal up --port 9090
     """
     from acal.campaign.whole_workspace import Workspace
-    from acal.web.app import create_app
+    from acal.web.app import create_app, serve
     from acal.web.dashboard.login import describe_login
     from acal.web.gateway.app import serving_gateway
-    from acal.web.ports import open_port, serve
+    from acal.web.ports import open_port
 
     os.environ |= {f"ACAL_{k}": str(v) for k, v in (("HOST", host), ("PORT", port)) if v}
     start_logging()

@@ -187,7 +187,7 @@ class Part(Row):
         return state in TRANSITIONS[PartState(self.state)]
 
     def move(self, state: PartState, reason: Reason | None = None) -> None:
-        """The row must have been read after `Parts.take_turn`."""
+        """The row must have been read after `Parts.lock_project`."""
         self.state, self.since = state, now()
         if state != PartState.WITHDRAWN:
             self.reason = reason and reason.value
@@ -208,7 +208,7 @@ class Parts(Queries):
     def with_key(self, key: str) -> Part | None:
         return self._session.scalar(self._query().filter_by(key=key))
 
-    def take_turn(self) -> None:
+    def lock_project(self) -> None:
         """Wait for other writers, and keep them out, so that what is read next stays true."""
         own = update(Project).filter_by(id=self._project_id)
         self._session.connection().execute(own.values(revision=Project.revision))
@@ -218,7 +218,7 @@ class Parts(Queries):
 
     def lock(self, annotator_id: int) -> Part | None:
         """Their part, which no other process can change until this transaction ends."""
-        self.take_turn()
+        self.lock_project()
         return self.of(annotator_id)
 
     def begin(self, key: str, state: PartState, reason: Reason | None = None) -> Part:

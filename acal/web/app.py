@@ -1,9 +1,12 @@
 """The web application of `acal up`."""
 
+import signal
+import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
+import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -66,3 +69,11 @@ def _most_megabytes(scope: Scope) -> int:
     """Every other route that reads a body has checked a password or a session by then."""
     is_login = scope["path"] == f"{ROOT}/login"
     return guards.MOST_OPEN_MEGABYTES if is_login else guards.MOST_MEGABYTES
+
+
+def serve(app: FastAPI, listener: socket.socket) -> None:
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
+    # uvicorn raises the signal again once it has shut down, and a stop is no failure.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run(sockets=[listener])

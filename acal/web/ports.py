@@ -1,12 +1,7 @@
 """Opening the port, and serving on it until stopped."""
 
 import errno
-import signal
 import socket
-from contextlib import suppress
-
-import uvicorn
-from fastapi import FastAPI
 
 from acal.campaign.settings.fields import Deployment
 from acal.errors import AcalError
@@ -38,11 +33,3 @@ def listen(host: str, port: int, host_setting: str, port_setting: str) -> socket
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def serve(app: FastAPI, listener: socket.socket) -> None:
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
-    # uvicorn raises the signal again once it has shut down, and a stop is no failure.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run(sockets=[listener])
