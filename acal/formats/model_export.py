@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def train_and_export(annotations: Annotations, spec: ModelSpec, folder: Path) -> list[TeamHead]:
     """Learn every question of a data set that has answers."""
 
-    from acal.model.content import is_blank
+    from acal.model.content.model import is_blank
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
     from acal.model.training import train

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from acal.data.annotations import Floats, Text, Votes
 from acal.data.questions import Question
-from acal.model.content import ContentModel, is_blank
+from acal.model.content import ContentModel
+from acal.model.content.model import is_blank
 from acal.model.heads import Estimate, Head
 from acal.model.spec import ModelSpec
 

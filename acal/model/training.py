@@ -17,8 +17,6 @@ from acal.model.spec import ModelSpec
 from acal.model.targets import Targets, make_targets, minds_annotators, with_earlier
 from acal.model.trained import Model
 
-__all__ = ["FIRST_MODEL_ANSWERS", "Model", "train", "training_is_due"]
-
 FIRST_MODEL_ANSWERS = 20
 _GROWTH = 0.15
 _MOST_EARLIER_TEXTS = 5_000
