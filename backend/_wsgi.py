@@ -13,7 +13,7 @@ from werkzeug.serving import make_server
 
 from acal.campaign.jobs import own_workspace
 from acal.campaign.learning import predictions
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.runtime import start_logging
 from acal.web.guards import (

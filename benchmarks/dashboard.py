@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from fastapi.testclient import TestClient
 
 from acal.campaign.loop.passes import Pacing, plan
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.web.app import create_app
 from benchmarks.tables import hardware, publish, table
 from tests.campaign.stored_campaign import answer_tasks, stored_campaign, train_model

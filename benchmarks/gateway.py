@@ -21,7 +21,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.servers import free_port
 from acal.store.annotators import Status
 from acal.store.assignments import Offer, State

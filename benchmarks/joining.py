@@ -17,7 +17,7 @@ from acal.campaign.attachment import attach, create_project
 from acal.campaign.imports import import_tasks
 from acal.campaign.joining import join_status, open_joining
 from acal.campaign.seats import Terms
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.samples import sample_script
 from acal.cli.demo.servers import StudioSession, free_port, local_studio, running
 from benchmarks.gateway import ANSWER, CONFIG

@@ -20,7 +20,7 @@ import numpy as np
 from acal.campaign.attachment import attach
 from acal.campaign.joining import join_status, open_joining
 from acal.campaign.seats import Terms
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.cli.demo.samples import sample_script
 from acal.cli.demo.servers import free_port
 from acal.data.results import chosen_values

@@ -14,7 +14,7 @@ from acal.campaign.exports import complete_annotations
 from acal.campaign.loop import passes
 from acal.campaign.loop.passes import Pacing
 from acal.campaign.status import campaign_status
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.formats.export import export
 from acal.store.assignments import State
 from benchmarks.tables import hardware, publish, table

@@ -21,7 +21,7 @@ from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import by_those_who_count
 from acal.campaign.tasks import assign, find_tasks, known_label
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Mask
 from acal.data.controls.base import Control
 from acal.data.controls.number import Number

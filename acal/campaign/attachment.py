@@ -17,7 +17,7 @@ from acal.campaign.marks import marked_inboxes
 from acal.campaign.pseudonym_key import new_pseudonym_key
 from acal.campaign.register import exchange_register
 from acal.campaign.settings.fields import Deployment
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.files import write_text

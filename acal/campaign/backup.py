@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from acal.campaign.loop.passes import mirror, sync
 from acal.campaign.register import exchange_register
-from acal.campaign.whole_workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Workspace
+from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.files import replacing, scratch_folder
 from acal.store.database import SCRATCH, SQLITE_FILE, DamagedError, Database

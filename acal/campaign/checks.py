@@ -13,7 +13,7 @@ from acal.campaign.learning.suggestions import suggestions
 from acal.campaign.links import gateway_url
 from acal.campaign.seats import stored_terms
 from acal.campaign.settings.fields import CampaignSettings
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, chosen_values
 from acal.errors import AcalError

@@ -16,8 +16,8 @@ from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.links import local_only_note
 from acal.campaign.settings.fields import Deployment, is_loopback, local_url
 from acal.campaign.status import loop_problem
-from acal.campaign.whole_workspace import AttachedProject, Workspace
 from acal.campaign.workers import connect, explaining_redis, open_queue
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.model.hub import fetch, locate
 from acal.store.database import BusyError

@@ -15,7 +15,7 @@ from acal.campaign.learning.training import retrain
 from acal.campaign.marks import marked_inboxes
 from acal.campaign.register import exchange_register
 from acal.campaign.rollback import detect_rollback
-from acal.campaign.whole_workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Installation
+from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Installation
 from acal.files import replacing, scratch_folder, write_text
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
@@ -324,3 +324,28 @@ def _forget_models(project: AttachedProject, store: Store) -> None:
         project.studio.backends.delete_predictions(project.id, project.models.versions.names())
     store.shared_predictions.delete(store.shared_predictions.frame()["task_id"].tolist())
     retrain(store, project.models)
+
+
+class Traces:
+    def __init__(self, store: Store, emails: Callable[[], Mapping[int, str]]) -> None:
+        """`emails` gives those of Label Studio's accounts, and is asked only if need be."""
+        self._store, self._emails = store, emails
+        self._erasures = store.recovery.register.erasures()
+
+    def found(self, user_id: int | None, made_at: datetime, annotation: int | None = None) -> bool:
+        """Whether an erased person made this. If so, the pass deletes all that is theirs."""
+        covering = {key: one for key, one in self._erasures.items() if one.covers(made_at)}
+        known = self._store.annotators.with_account(user_id) if covering and user_id else None
+        if known and (known.status == Status.ERASING or known.key not in covering):
+            return False
+        for key, erasure in covering.items():
+            if user_id is None:
+                is_theirs = any(annotation == orphan for *_, orphan in erasure.orphans)
+            elif email := self._emails().get(user_id):
+                is_theirs = erasure.names(email)
+            else:
+                is_theirs = user_id == erasure.user_id
+            if is_theirs:
+                self._store.recovery.register.set_due(key, Due.IN_STUDIO)
+                return True
+        return False

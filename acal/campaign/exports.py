@@ -11,7 +11,7 @@ from acal.campaign.learning.scores import campaign_estimators
 from acal.campaign.learning.versions import model_history
 from acal.campaign.plan import campaign_precision
 from acal.campaign.results import _tabulated, campaign_annotations
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, about_the_task, chosen_values

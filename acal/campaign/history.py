@@ -5,7 +5,7 @@ import pandas as pd
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.results import campaign_annotations
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Annotations, Votes
 from acal.data.questions import Question
 from acal.errors import AcalError

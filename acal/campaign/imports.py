@@ -10,7 +10,7 @@ import pandas as pd
 
 from acal.campaign.loop.passes import sync
 from acal.campaign.pool import SOURCE_ID
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.label_config import LabelConfig
 from acal.data.tags import Variable
 from acal.errors import AcalError

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 
 from acal.campaign.learning.job import LastHelp, LastRun, help_with_pool, learn
 from acal.campaign.loop.passes import Pacing, run_pass, share
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.memory import give_back
 from acal.runtime import Child

@@ -11,7 +11,7 @@ from acal.campaign.links import gateway_url, join_link
 from acal.campaign.pay import earnings, has_rates, hourly_earnings
 from acal.campaign.seats import Seats, Terms, time_out
 from acal.campaign.settings.fields import CampaignSettings
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.data.annotations import Study
 from acal.errors import AcalError
 from acal.store.annotators import Status

@@ -11,7 +11,7 @@ import numpy as np
 from acal.campaign.campaign import current_config
 from acal.campaign.learning.training import retrain
 from acal.campaign.pool import SOURCE_ID, PoolJudges
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import MOST_JUDGES
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, chosen_values

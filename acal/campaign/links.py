@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from acal.campaign.settings.fields import Deployment, is_loopback
 from acal.campaign.team import find_annotator
-from acal.campaign.whole_workspace import AttachedProject, Installation, Workspace
+from acal.campaign.workspace import AttachedProject, Installation, Workspace
 from acal.errors import AcalError
 from acal.store.annotators import Status, tidy_emails
 from acal.store.joining import Recruitment

@@ -7,7 +7,7 @@ from typing import Literal
 from acal.campaign.links import personal_link
 from acal.campaign.pay import earnings, has_rates, money
 from acal.campaign.seats import AWAY, is_catching_up, stored_terms
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Consent, Part, PartState, Reason
 from acal.store.links import Standing

@@ -1,7 +1,7 @@
 """Pausing, the pilot, and changes of settings. Each action returns what to tell."""
 
 from acal.campaign.pilot import store_pilot
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import Advice
 from acal.store.projects import PilotState
 

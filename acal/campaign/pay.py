@@ -10,7 +10,7 @@ import pandas as pd
 
 from acal.campaign.seats import AWAY, is_catching_up, stored_terms
 from acal.campaign.settings.fields import CampaignSettings
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.spreadsheet import protect

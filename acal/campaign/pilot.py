@@ -10,7 +10,7 @@ from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign, Progress
 from acal.campaign.results import campaign_annotations
 from acal.campaign.snapshot import eligibility, pair_rows, urgent_pairs
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Annotations, Indices, Mask
 from acal.errors import AcalError, Advice
 from acal.numbers import count

@@ -11,7 +11,7 @@ from acal.campaign.models import Models
 from acal.campaign.pilot import pilot_size, short_pilot, store_pilot
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.numbers import count
 from acal.routing.budget import Costing, costing

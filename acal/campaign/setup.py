@@ -15,7 +15,7 @@ from acal.campaign import settings_changes
 from acal.campaign.marks import InboxMark
 from acal.campaign.pause import resume_routing
 from acal.campaign.settings.fields import Address, is_loopback
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.labelstudio.client import Studio
 from acal.labelstudio.projects import StudioProject

@@ -17,7 +17,7 @@ from acal.campaign.pilot import short_pilot
 from acal.campaign.plan import campaign_precision
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Mask
 from acal.data.questions import Question
 from acal.errors import Advice

@@ -23,7 +23,7 @@ from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import judgements
 from acal.campaign.team import find_annotator
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Floats, Indices, Mask
 from acal.data.distributions import entropy
 from acal.data.label_config import LabelConfig

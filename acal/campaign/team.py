@@ -6,7 +6,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 
 from acal.campaign.loop.inboxes import maintain_inboxes
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.store.annotators import Annotator, Status, tidy_emails
 from acal.store.store import Store

@@ -10,12 +10,12 @@ from acal.errors import AcalError
 if TYPE_CHECKING:
     from acal.analysis.estimates import Estimator
     from acal.campaign.learning.versions import Holdout
-    from acal.campaign.whole_workspace import AttachedProject
+    from acal.campaign.workspace import AttachedProject
     from acal.data.annotations import Annotations
 
 
 def attached_project(project: int | None) -> AttachedProject:
-    from acal.campaign.whole_workspace import Workspace
+    from acal.campaign.workspace import Workspace
 
     return Workspace().project(project)
 

@@ -13,7 +13,7 @@ from acal.errors import AcalError
 
 if TYPE_CHECKING:
     from acal.campaign.imports import Imported
-    from acal.campaign.whole_workspace import AttachedProject
+    from acal.campaign.workspace import AttachedProject
 
 TextColumns = Annotated[
     list[str] | None,
@@ -57,7 +57,7 @@ def init(
     from acal.campaign.campaign import ordered_questions, parse_config
     from acal.campaign.imports import read_tasks
     from acal.campaign.team import mark_importers
-    from acal.campaign.whole_workspace import Workspace
+    from acal.campaign.workspace import Workspace
     from acal.cli.demo.samples import sample_config
 
     if (project is None) == (title is None):

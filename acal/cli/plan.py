@@ -13,7 +13,7 @@ from acal.files import write_text
 
 if TYPE_CHECKING:
     from acal.analysis.plan import OverlapPlan
-    from acal.campaign.whole_workspace import AttachedProject
+    from acal.campaign.workspace import AttachedProject
 
 POINTS_A_MARK = 2
 

@@ -35,7 +35,7 @@ def up(
 
     Example: acal up --port 9090
     """
-    from acal.campaign.whole_workspace import Workspace
+    from acal.campaign.workspace import Workspace
     from acal.web.app import create_app, serve
     from acal.web.dashboard.login import describe_login
     from acal.web.gateway.app import serving_gateway

@@ -8,7 +8,7 @@ from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_tab
 
 if TYPE_CHECKING:
     from acal.campaign.status import CampaignStatus
-    from acal.campaign.whole_workspace import AttachedProject
+    from acal.campaign.workspace import AttachedProject
 
 
 def status(json: JsonFlag = False, project: ProjectOption = None) -> None:

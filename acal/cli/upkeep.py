@@ -19,7 +19,7 @@ def doctor(json: JsonFlag = False) -> None:
     Example: acal doctor
     """
     from acal.campaign.diagnosis import diagnose
-    from acal.campaign.whole_workspace import Workspace
+    from acal.campaign.workspace import Workspace
 
     checks = []
     for check in diagnose(Workspace()):
@@ -38,7 +38,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> 
     Example: acal backup acal-backup.zip
     """
     from acal.campaign.backup import back_up
-    from acal.campaign.whole_workspace import Workspace
+    from acal.campaign.workspace import Workspace
 
     back_up(Workspace(), file)
     say(f"Wrote {file}. It names your annotators, so keep it private. Back up Label Studio too.")
@@ -52,7 +52,7 @@ def restore(
     Example: acal restore acal-backup.zip --yes
     """
     from acal.campaign import backup as backups
-    from acal.campaign.whole_workspace import Workspace
+    from acal.campaign.workspace import Workspace
 
     if not yes:
         raise AcalError("This replaces acal's database and acal.toml. Repeat it with --yes.")

@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.types import Scope
 
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.web import backend, guards, monitoring
 from acal.web.dashboard.app import mount, refuse_body

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from acal.campaign.learning import predictions
 from acal.campaign.learning.training import request_training
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.web.guards import (
     MOST_OPEN_MEGABYTES,
     client_address,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from acal.campaign.jobs import own_workspace
 from acal.campaign.learning import predictions as serving
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.runtime import Child, Value
 

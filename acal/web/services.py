@@ -8,8 +8,8 @@ import time
 from acal.campaign.attachment import connect_backend
 from acal.campaign.jobs import EmbeddedRunner, Runner, Scheduler
 from acal.campaign.messages import Messenger
-from acal.campaign.whole_workspace import Workspace
 from acal.campaign.workers import QueueRunner
+from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.memory import give_back
 from acal.runtime import Child

@@ -10,7 +10,7 @@ import pytest
 import typer
 
 from acal.campaign.loop import passes
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.app import app
 from acal.store.assignments import OPEN
 from acal.store.rows import now

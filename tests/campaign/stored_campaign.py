@@ -8,7 +8,7 @@ import numpy as np
 
 from acal.campaign.learning.scores import score_pool
 from acal.campaign.learning.training import train_version, training_set
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.cli.demo.samples import sample_script
 from acal.routing.random_sample import in_random_sample
 from acal.store.annotators import Status

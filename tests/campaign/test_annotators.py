@@ -7,7 +7,7 @@ from acal.campaign.learning.training import training_set
 from acal.campaign.manage.annotators import erase_annotator
 from acal.campaign.results import campaign_annotations
 from acal.campaign.views.team import annotator_figures
-from acal.campaign.whole_workspace import Installation
+from acal.campaign.workspace import Installation
 from acal.store.annotators import Status
 from acal.store.assignments import State
 from acal.store.rows import now

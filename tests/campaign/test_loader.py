@@ -4,7 +4,7 @@ import pytest
 from acal.campaign import loader
 from acal.campaign.exports import complete_annotations
 from acal.campaign.results import campaign_annotations
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.store.assignments import State
 from acal.store.rows import now
 from tests.campaign.stored_campaign import add_answer, answer_tasks, stored_campaign

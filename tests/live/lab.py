@@ -13,7 +13,7 @@ from unittest.mock import patch
 from acal.campaign.loop import passes
 from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.settings.fields import Deployment
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.samples import sample_script
 from acal.cli.demo.servers import free_port, running
 from acal.data.results import chosen_values

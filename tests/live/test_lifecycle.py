@@ -9,7 +9,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 from acal.campaign.setup import save_access
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.web.dashboard.login import dashboard_password
 from tests.live.lab import TEXTS, email, tone
 from tests.live.proxy import proxy_to

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from acal.campaign.erasure import what_remains
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.servers import free_port, local_studio
 from tests.live.lab import CONFIG, Lab, email, tone
 from tests.live.proxy import proxy_to

@@ -4,7 +4,7 @@ import json
 import shutil
 from datetime import timedelta
 
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.servers import StudioSession
 from acal.store.assignments import State
 from tests.live.lab import CONFIG, TEXTS, email, tone

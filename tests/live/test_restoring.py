@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.servers import StudioSession
 from tests.live.lab import TEAM, TEXTS, Lab, email, tone
 from tests.live.test_compose import ENV_FILE, ROOT, Stack

@@ -16,7 +16,7 @@ from acal.campaign.loop import changes, passes
 from acal.campaign.loop.changes import sync_inboxes
 from acal.campaign.loop.delivery import fill_inboxes
 from acal.campaign.loop.mirror import mirror_answers
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.labelstudio import connection
 from tests.live import victims

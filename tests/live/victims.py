@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from acal.campaign.learning.job import learn
 from acal.campaign.learning.training import request_training
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 
 _CONTEXT = multiprocessing.get_context("forkserver")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import acal
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.servers import free_port
 from acal.formats.reader import ReadOptions
 from tests.campaign.stored import give, run, underway

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from acal.campaign.results import campaign_annotations
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.errors import AcalError, Action, Do, Note
 from acal.store.annotators import Status
 from acal.store.database import BusyError, Database

@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from acal.campaign.attachment import backend_password
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.web import guards
 from acal.web.app import create_app
 from acal.web.guards import BackendPassword

@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 from acal.campaign.joining import open_joining
 from acal.campaign.seats import Terms, parse_terms
 from acal.campaign.setup import keep_in_env_file
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.web.gateway.app import create_gateway
 from tests.campaign.stored import email, fresh, run

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.servers import free_port, running
 from tests.campaign.stored_campaign import stored_campaign
 from tests.servers import PASSWORD, PostgresServer, wait_for

@@ -13,7 +13,7 @@ from acal.campaign.learning.scores import score_pool, score_shards
 from acal.campaign.learning.training import is_due, train_version, training_set
 from acal.campaign.models import Models
 from acal.campaign.settings.fields import CampaignSettings
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, describe
 
 _log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ import numpy as np
 from acal.campaign.campaign import Campaign, current_config, ordered_questions
 from acal.campaign.learning.scores import Scored, load_scored
 from acal.campaign.models import Models
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.data.annotations import Floats, Indices
 from acal.data.distributions import entropy, least_confident, margin
 from acal.data.label_config import LabelConfig

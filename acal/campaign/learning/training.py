@@ -15,7 +15,7 @@ from acal.analysis.precision import measure_precision
 from acal.campaign.campaign import Campaign
 from acal.campaign.history import earlier_votes
 from acal.campaign.models import Models, ScoreTable, model_spec
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Judges, Votes
 from acal.data.questions import Question
 from acal.digests import digest

@@ -7,9 +7,9 @@ from datetime import timedelta
 
 from acal.campaign import marks
 from acal.campaign.campaign import current_config
+from acal.campaign.erasure import Traces
 from acal.campaign.learning.suggestions import config_with_suggestions
 from acal.campaign.loop.accounts import account_email, meet_account
-from acal.campaign.loop.sync.traces import Traces
 from acal.campaign.marks import marked_inboxes
 from acal.campaign.settings.fields import CampaignSettings
 from acal.digests import digest

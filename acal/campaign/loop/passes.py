@@ -17,7 +17,7 @@ from acal.campaign.loop.mirror import mirror_answers, mirror_decisions
 from acal.campaign.loop.routing import copies_to_expire, decide, deliveries, store_routing
 from acal.campaign.loop.sync.reading import read_changes
 from acal.campaign.seats import time_out
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, describe
 from acal.routing.delivery import low_stock
 from acal.store.database import BusyError

@@ -10,8 +10,8 @@ from typing import Any
 
 from acal.campaign import marks
 from acal.campaign.campaign import parse_config
+from acal.campaign.erasure import Traces
 from acal.campaign.loop.accounts import account_email, meet_account
-from acal.campaign.loop.sync.traces import Traces
 from acal.data.results import Result, chosen_values
 from acal.digests import digest
 from acal.labelstudio.client import Studio

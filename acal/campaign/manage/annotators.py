@@ -7,7 +7,7 @@ from acal.campaign.learning.training import retrain
 from acal.campaign.pay import still_owed
 from acal.campaign.team import add_annotators, find_annotator
 from acal.campaign.views.candidates import _returning
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
 from acal.formats.people import read_annotator_info

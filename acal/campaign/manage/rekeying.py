@@ -1,7 +1,7 @@
 """Choosing the key to a project's pseudonyms. The loop's next pass seals it into the inboxes."""
 
 from acal.campaign import pseudonym_key
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 
 _NOTICE = "pseudonym-key"
 """The topic under which version 0.2.0 stored its advice to take a new key."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.store.annotators import Annotator, Status, is_made_up
 
 

@@ -24,7 +24,7 @@ from acal.campaign.seats import SurveyQuestion, Terms
 from acal.campaign.settings.fields import SECRETS, Deployment
 from acal.campaign.status import CampaignStatus, campaign_status
 from acal.campaign.team import add_annotators, pause_annotators
-from acal.campaign.whole_workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.cli.demo.samples import Script
 from acal.cli.demo.servers import (
     Process,

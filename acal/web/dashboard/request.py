@@ -18,7 +18,7 @@ from starlette.datastructures import FormData
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.status import scope_notes
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices
 from acal.data.questions import Question
 from acal.formats.texts import look_at

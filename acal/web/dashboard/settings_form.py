@@ -8,7 +8,7 @@ from typing import get_args
 from acal.campaign.campaign import current_config
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.settings.file import as_typed
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.model.spec import Kind
 from acal.routing.strategies.base import names

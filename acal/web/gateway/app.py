@@ -22,7 +22,7 @@ from starlette.staticfiles import StaticFiles
 
 from acal.campaign.links import gateway_url, issue_missing_links
 from acal.campaign.settings.fields import GATEWAY_SETTINGS, Deployment
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.errors import AcalError, describe
 from acal.web.gateway import joining, pages
 from acal.web.gateway.guards import SameOriginOnly

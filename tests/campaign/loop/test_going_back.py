@@ -14,7 +14,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from acal.campaign.loop.passes import Pacing, run_pass
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.labelstudio.connection import RefusedError, UnavailableError
 from acal.store.register import KEPT

@@ -28,7 +28,7 @@ from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.passes import run_pass
 from acal.campaign.manage import annotators
 from acal.campaign.pause import pause_routing, resume_routing
-from acal.campaign.whole_workspace import Installation, Workspace
+from acal.campaign.workspace import Installation, Workspace
 from acal.data.label_config import LabelConfig
 from acal.data.results import chosen_values
 from acal.errors import AcalError

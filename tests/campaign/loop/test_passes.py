@@ -13,7 +13,7 @@ from acal.campaign.loop import passes
 from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.manage import annotators
 from acal.campaign.seats import Terms
-from acal.campaign.whole_workspace import Installation, Workspace
+from acal.campaign.workspace import Installation, Workspace
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
 from acal.labelstudio.connection import RefusedError

@@ -16,7 +16,7 @@ from starlette.testclient import TestClient
 
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.whole_workspace import Installation, Workspace
+from acal.campaign.workspace import Installation, Workspace
 from acal.cli.app import app
 from acal.data.label_config import LabelConfig
 from acal.labelstudio.connection import RefusedError

@@ -16,7 +16,7 @@ from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import load_scored, score_pool, score_shards
 from acal.campaign.learning.training import train_version, training_set
 from acal.campaign.learning.versions import model_history
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.model.cache import IMAGES, TEXTS
 from acal.model.trained import Model

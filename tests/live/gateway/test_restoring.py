@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from tests.live.lab import email
 
 TERMS = """consent = "We keep your labels."

@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from acal.campaign.links import issue_links
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.web.gateway.app import create_gateway
 from acal.web.gateway.state import Gateway
 from tests.campaign.stored import email, give

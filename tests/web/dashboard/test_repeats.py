@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 import acal.web.dashboard
 from acal.campaign import setup as access
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.whole_workspace import Installation, Workspace
+from acal.campaign.workspace import Installation, Workspace
 from acal.digests import digest
 from acal.web.app import create_app
 from acal.web.dashboard import pages, setup

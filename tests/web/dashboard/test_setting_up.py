@@ -7,7 +7,7 @@ import pytest
 
 from acal.campaign.imports import read_tasks
 from acal.campaign.setup import SimpleQuestion, save_access, simple_config
-from acal.campaign.whole_workspace import Workspace
+from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
 from acal.formats.texts import look_at

@@ -9,7 +9,7 @@ import pytest
 
 from acal.campaign import team
 from acal.campaign.status import Pace
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.labelstudio.users import StudioAccount
 from acal.store.rows import now

@@ -10,7 +10,7 @@ from acal.campaign.loop.inboxes import match_inboxes
 from acal.campaign.loop.recovery import ROLLBACKS, mend_misread, reconcile
 from acal.campaign.register import exchange_register, has_settled
 from acal.campaign.rollback import detect_rollback
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.labelstudio.client import Studio
 from acal.store.annotators import Status, is_made_up

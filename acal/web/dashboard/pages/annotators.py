@@ -14,7 +14,7 @@ from acal.campaign.status import Workload, campaign_status
 from acal.campaign.tasks import task_lines
 from acal.campaign.views.candidates import earlier_teams, remembered_sources
 from acal.campaign.views.team import AnnotatorFigures, annotator_figures, label_counts
-from acal.campaign.whole_workspace import AttachedProject
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.numbers import listing
 from acal.store.annotators import Status, tidy_emails
