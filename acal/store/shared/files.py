@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from sqlalchemy import Connection, Select, delete, insert, select
+from sqlalchemy import Connection, Select, delete, select
+from sqlalchemy.dialects.postgresql import insert
 
 from acal.files import scratch_folder
 from acal.store.shared.tables import Connect, FilePart
