@@ -20,6 +20,7 @@ class Action(StrEnum):
     CREATE_PROJECT = auto()
     ATTACH = auto()
     ATTACH_AGAIN = auto()
+    DETACH = auto()
     IMPORT_TASKS = auto()
     START_SERVER = auto()
     START_WORKER = auto()

@@ -9,6 +9,7 @@ _COMMANDS = {
     Action.CREATE_PROJECT: ("init --title {}", "TITLE"),
     Action.ATTACH: ("init --project {}", "ID"),
     Action.ATTACH_AGAIN: ("init --project {}", "ID"),
+    Action.DETACH: ("detach --project {}", "ID"),
     Action.IMPORT_TASKS: ("import {}", "FILE"),
     Action.START_SERVER: ("up", ""),
     Action.START_WORKER: ("worker", ""),
