@@ -230,3 +230,25 @@ def _cautions(votes: Votes, pairs: AnnotatorPairs) -> list[str]:
             "listed. The mean covers all of them."
         )
     return cautions
+
+
+def measure_question(
+    annotations: Annotations,
+    question: str | None = None,
+    *,
+    sample: Sample | None = None,
+    pair: tuple[str, str] | None = None,
+) -> Agreement:
+    """`measure_agreement`, with win rates by camp where there are systems and several camps."""
+    camps = None
+    if (
+        not pair
+        and "camp" not in annotations.annotators
+        and find_comparisons(annotations, question)
+    ):
+        # Imported here: it needs scipy, which would slow every other run.
+        from acal.analysis.camps import find_camps
+
+        membership = find_camps(annotations, question).membership
+        camps = membership if membership.nunique() > 1 else None
+    return measure_agreement(annotations, question, sample=sample, pair=pair, camps=camps)

@@ -1,9 +1,20 @@
 """Agreement figures that need only `counts`: how often each item (row) got each label (column)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from acal.analysis import distances
-from acal.analysis.figure import NO_OVERLAP, ONE_LABEL, Figure, coefficient, proportion, undefined
+from acal.analysis.evaluation import ENOUGH_ANSWERS
+from acal.analysis.figure import (
+    NO_OVERLAP,
+    ONE_LABEL,
+    Figure,
+    delta_method,
+    mean_share,
+    proportion,
+    undefined,
+)
 from acal.data.annotations import Floats, Indices
 from acal.data.questions import Question
 
@@ -22,14 +33,6 @@ def pairwise_agreement(counts: Floats) -> Figure:
     if not len(counts):
         return undefined(NO_OVERLAP)
     return mean_share(_row_dot(counts, counts - 1) / (raters * (raters - 1)))
-
-
-def mean_share(shares: Floats) -> Figure:
-    """The mean of one share per item, with Wilson's interval at the effective sample size."""
-    mean, n = float(shares.mean()), len(shares)
-    variance = float(shares.var())
-    effective = n * mean * (1 - mean) / variance if variance > 1e-15 else n
-    return Figure(mean, proportion(mean, round(effective)).ci, n)
 
 
 def fleiss_kappa(counts: Floats) -> Figure:
@@ -84,7 +87,7 @@ def krippendorff_alpha(counts: Floats, question: Question) -> Figure:
         together = counts.T @ (counts / (raters - 1)[:, None])
         slope = ratio * totals * (gaps @ totals) - (answers - 1) * (together * gaps).sum(axis=1)
         influence += counts @ distances.ranks(slope[::-1])[::-1] / expected
-    return coefficient(1 - ratio, influence, len(counts), 1 - totals @ totals / answers**2)
+    return delta_method(1 - ratio, influence, len(counts), 1 - totals @ totals / answers**2)
 
 
 def interval_alpha(item: Indices, number: Floats) -> Figure:
@@ -111,7 +114,7 @@ def clustered_alpha(within: Floats, from_all: Floats, sizes: Floats, totals: Flo
     if np.count_nonzero(totals) < 2:
         return undefined(ONE_LABEL, len(sizes))
     ratio, influence = _disagreement_ratio(within, from_all, sizes)
-    return coefficient(1 - ratio, influence, len(sizes), 1 - totals @ totals / sizes.sum() ** 2)
+    return delta_method(1 - ratio, influence, len(sizes), 1 - totals @ totals / sizes.sum() ** 2)
 
 
 def _disagreement_ratio(within: Floats, from_all: Floats, sizes: Floats) -> tuple[float, Floats]:
@@ -146,4 +149,39 @@ def _against_chance(observed: Floats, raters: Floats, chance: float, pull: Float
     n = int(paired.sum())
     mean = observed.sum() / n
     influence = (mean / chance * pull / len(raters) - paired * (observed - mean) / n) / chance
-    return coefficient(1 - mean / chance, influence, n, chance)
+    return delta_method(1 - mean / chance, influence, n, chance)
+
+
+_BANDS = (
+    (0.8, "high", "The labels hardly depend on who gave them."),
+    (0.667, "substantial", "People mostly see these items alike, with some real differences."),
+    (0.4, "moderate", "People share a core view but often differ, so keep every answer."),
+    (0.1, "low", "The label depends much on who was asked, so a single answer says little."),
+    (-0.1, "near chance", "People agree about as often as they would by guessing."),
+    (float("-inf"), "below chance", "People differ systematically; check the instructions."),
+)
+
+
+class Conclusion(NamedTuple):
+    headline: str
+    detail: str
+
+
+def verdict(alpha: Figure) -> Conclusion:
+    """What a value of alpha means for someone who has never met it."""
+    if alpha.value is None:
+        return Conclusion("Agreement cannot be measured", alpha.reason or "")
+    if alpha.n < ENOUGH_ANSWERS:
+        return Conclusion(
+            "Too early to judge agreement",
+            f"It takes at least {ENOUGH_ANSWERS} items with two or more answers.",
+        )
+    word, detail = _band(alpha.value)
+    low, high = (_band(end)[0] for end in alpha.ci or (alpha.value, alpha.value))
+    if low != high:
+        detail += f" With more items it could prove anywhere from {low} to {high}."
+    return Conclusion(f"Agreement is {word}", detail)
+
+
+def _band(value: float) -> tuple[str, str]:
+    return next((word, detail) for floor, word, detail in _BANDS if value >= floor)

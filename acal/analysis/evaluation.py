@@ -23,6 +23,7 @@ from acal.data.distributions import (
 )
 from acal.data.questions import Question
 from acal.errors import AcalError
+from acal.numbers import percent
 
 ENOUGH_ANSWERS = 20
 """Nobody is ranked on fewer evaluated answers."""
@@ -361,3 +362,20 @@ def _cautions(votes: Votes, scores: Scores, prior_from: PriorSource) -> list[str
             "recall then take the label declared first."
         )
     return cautions
+
+
+PRIOR_SOURCES = {
+    "training": "the training items",
+    "unscored": "the labelled items that were not scored",
+    "scored": "the scored items",
+}
+
+
+def model_verdict(evaluation: Evaluation) -> str:
+    """How a model stands against the prior, by JS."""
+    scores, prior = evaluation.scores, evaluation.prior
+    if scores.items < ENOUGH_ANSWERS:
+        return "Too few items to judge the model"
+    gain = 1 - scores.js / prior.js if prior.js > 1e-6 else 0
+    closer = percent(gain) if gain >= 0.02 else "no"
+    return f"The model comes {closer} closer to the team's opinions than the prior"

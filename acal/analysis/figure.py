@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from acal.data.annotations import Floats
 from acal.numbers import decimal, percent
@@ -44,7 +44,7 @@ def proportion(share: float, n: int) -> Figure:
     return Figure(share, (min(low, share), max(high, share)), n)
 
 
-def coefficient(
+def delta_method(
     value: float, influence: Floats, n: int, chance: float, *, normal: bool = False
 ) -> Figure:
     """A coefficient of the form 1 - observed / chance disagreement, by the delta method.
@@ -83,3 +83,18 @@ def as_text(value: float | None, is_share: bool = False, places: int = 2) -> str
 def interval(estimate: Figure, is_share: bool = False, places: int = 2) -> str:
     """`0.21 to 0.75`, or nothing."""
     return " to ".join(as_text(end, is_share, places) for end in estimate.ci or ())
+
+
+def mean_share(shares: Floats) -> Figure:
+    """The mean of one share per item, with Wilson's interval at the effective sample size."""
+    mean, n = float(shares.mean()), len(shares)
+    variance = float(shares.var())
+    effective = n * mean * (1 - mean) / variance if variance > 1e-15 else n
+    return Figure(mean, proportion(mean, round(effective)).ci, n)
+
+
+class Term(NamedTuple):
+    name: str
+    meaning: str
+    lower_is_better: bool = False
+    is_share: bool = False

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from acal.analysis import distances
-from acal.analysis.coefficients import krippendorff_alpha, mean_share, pairwise_agreement
-from acal.analysis.figure import ONE_LABEL, Figure, coefficient, undefined
+from acal.analysis.coefficients import krippendorff_alpha, pairwise_agreement
+from acal.analysis.figure import ONE_LABEL, Figure, delta_method, mean_share, undefined
 from acal.data.annotations import Floats, Votes
 from acal.data.questions import Question
 
@@ -118,4 +119,21 @@ def _between(one: Floats, other: Floats, question: Question) -> tuple[Figure, Fi
     ratio = weight @ apart / chance
     pull = one @ distance @ other_mix + other @ distance @ mix - chance
     influence = weight * (ratio * pull - apart) / chance
-    return agreement, coefficient(1 - ratio, influence, len(one), 1 - mix @ other_mix)
+    return agreement, delta_method(1 - ratio, influence, len(one), 1 - mix @ other_mix)
+
+
+class GroupGrid(NamedTuple):
+    attribute: str
+    sizes: dict[str, int]
+    cells: dict[tuple[str, str], GroupAgreement]
+
+
+def group_grids(groups: Sequence[GroupAgreement], smallest: int = 1) -> list[GroupGrid]:
+    """A grid for each attribute that has two or more groups of at least `smallest` people."""
+    grids: dict[str, GroupGrid] = {}
+    for group in groups:
+        if min(group.annotators) >= smallest:
+            grid = grids.setdefault(group.attribute, GroupGrid(group.attribute, {}, {}))
+            grid.sizes[group.second] = group.annotators[1]
+            grid.cells[group.first, group.second] = grid.cells[group.second, group.first] = group
+    return [grid for grid in grids.values() if len(grid.sizes) > 1]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis import distances
-from acal.analysis.figure import NO_OVERLAP, Figure, coefficient, undefined
+from acal.analysis.figure import NO_OVERLAP, Figure, delta_method, undefined
 from acal.data.annotations import Floats, Indices, Vectors, Votes
 from acal.errors import AcalError
 
@@ -156,7 +156,7 @@ class _MeanKappa:
         mean, used = self.kappa / self.weight, self.pairs > 0
         influence = (self.influence - mean * self.pairs)[used] / self.weight
         items, chance = int(used.sum()), self.chance / self.weight
-        plain = coefficient(mean, influence, items, chance, normal=True)
+        plain = delta_method(mean, influence, items, chance, normal=True)
         if not (biased and plain.ci):
             return plain
         if self.pooled_chance < 1e-9:
@@ -165,7 +165,7 @@ class _MeanKappa:
         # Pairs with a single item tell that one nothing.
         pooled = 1 - self.pooled_observed / self.pooled_chance
         influence *= self.weight / (self.weight - self.lone_weight)
-        ends = (*plain.ci, *(coefficient(max(pooled, -1), influence, items, chance).ci or ()))
+        ends = (*plain.ci, *(delta_method(max(pooled, -1), influence, items, chance).ci or ()))
         return replace(plain, ci=(min(ends), max(ends)))
 
 

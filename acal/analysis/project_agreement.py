@@ -6,10 +6,9 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from acal.analysis.agreement import Agreement, measure_agreement
+from acal.analysis.agreement import Agreement, measure_question
 from acal.analysis.samples import Sample
 from acal.analysis.spans import SpanAgreement, measure_spans
-from acal.analysis.win_rates import find_comparisons
 from acal.data.annotations import Annotations
 from acal.data.questions import level_of
 from acal.errors import AcalError
@@ -73,28 +72,6 @@ def measure_project(
         ),
         annotations.left_out_notes(),
     )
-
-
-def measure_question(
-    annotations: Annotations,
-    question: str | None = None,
-    *,
-    sample: Sample | None = None,
-    pair: tuple[str, str] | None = None,
-) -> Agreement:
-    """`measure_agreement`, with win rates by camp where there are systems and several camps."""
-    camps = None
-    if (
-        not pair
-        and "camp" not in annotations.annotators
-        and find_comparisons(annotations, question)
-    ):
-        # Imported here: it needs scipy, which would slow every other run.
-        from acal.analysis.camps import find_camps
-
-        membership = find_camps(annotations, question).membership
-        camps = membership if membership.nunique() > 1 else None
-    return measure_agreement(annotations, question, sample=sample, pair=pair, camps=camps)
 
 
 _SHORT_NAMES = {

@@ -15,8 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from acal.analysis.coefficients import mean_share
-from acal.analysis.figure import Figure
+from acal.analysis.figure import Figure, mean_share
 from acal.analysis.groups import active_groups
 from acal.data.annotations import Annotations, Floats, Indices, Votes
 from acal.data.preferences import sides_of, system_columns

@@ -1,6 +1,7 @@
 """The Python API, which `acal` itself exposes."""
 
-from acal.api.evaluating import ModelKind, evaluate
+from acal.analysis.validation import ModelKind
+from acal.api.evaluating import evaluate
 from acal.api.figures import agreement, camps, judge, load_model, plan
 from acal.formats.reader import read
 

@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import Unpack
 
 import numpy as np
 
-from acal.analysis.evaluation import Evaluation, compare_with_prior, evaluate_table, label_prior
+from acal.analysis.evaluation import Evaluation, evaluate_table
+from acal.analysis.validation import ModelKind, train_and_score, weigh_and_score
 from acal.api.sources import Source, annotations_of
-from acal.data.annotations import Floats, Judges, Text, Votes
 from acal.data.distributions import SoftLabelScale
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input
 from acal.formats.predictions import judges_for, read_predictions
 from acal.formats.reader import ReadOptions
-
-if TYPE_CHECKING:
-    from acal.model.perspective import Posterior
-
-ModelKind = Literal["tinybert", "hybrid", "embeddings"]
-
-HELD_OUT_SHARE = 0.2
-FEWEST_ITEMS_TO_SPLIT = 10
 
 
 def evaluate(
@@ -73,98 +64,10 @@ def evaluate(
         return replace(scored, notes=(*notes, *scored.notes))
     texts = annotations.texts()
     if any(field.strip() for item in np.unique(votes.item) for field in texts[item]):
-        return _train_and_score(votes, texts, outside, soft_labels, model, seed)
+        return train_and_score(votes, texts, outside, soft_labels, model, seed)
     if outside is None:
         raise AcalError(
             "There are no texts to train a model on. Name them with --items or --text-column, "
             "or score a model of your own with --predictions."
         )
-    return _weigh_and_score(votes, outside, soft_labels, seed)
-
-
-def _split(votes: Votes, texts: Sequence[Text], seed: int) -> tuple[Votes, Votes, str]:
-    """Training votes, test votes, and a phrase on both."""
-    labelled = np.unique(votes.item)
-    # Copies of one text stay on one side, or the model would have seen what it is tested on.
-    distinct = sorted({texts[item] for item in labelled})
-    if len(distinct) < FEWEST_ITEMS_TO_SPLIT:
-        raise AcalError(
-            f"Training and testing takes at least {FEWEST_ITEMS_TO_SPLIT} different labelled "
-            f"texts, and there are {len(distinct)}. Label more, or give --predictions."
-        )
-    order = np.random.default_rng(seed).permutation(len(distinct))
-    unseen = {distinct[at] for at in order[: round(HELD_OUT_SHARE * len(distinct))]}
-    is_unseen = np.array([text in unseen for text in texts])[votes.item]
-    tested = len(np.unique(votes.item[is_unseen]))
-    phrase = (
-        f"trained on {len(labelled) - tested:,} items and scored on {tested:,} others "
-        f"(a random split, seed {seed})"
-    )
-    return votes.select(~is_unseen), votes.select(is_unseen), phrase
-
-
-def _train_and_score(
-    votes: Votes,
-    texts: Sequence[Text],
-    judges: Judges | None,
-    scale: SoftLabelScale,
-    kind: ModelKind,
-    seed: int,
-) -> Evaluation:
-    training, test, phrase = _split(votes, texts, seed)
-    tested = np.unique(test.item)
-
-    from acal.campaign.settings.file import SettingsFile
-    from acal.model.embeddings import Embedder
-    from acal.model.language import in_english
-    from acal.model.training import train
-
-    spec = replace(SettingsFile().pretrained(), kind=kind, soft_labels=scale, seed=seed)
-    spec = spec.for_language(english=in_english(texts))
-    name = votes.question.name
-    with tempfile.TemporaryDirectory() as cache:
-        # It is scored on the file's own votes, in which busy people count for more.
-        embedder, team = Embedder(spec.embedder, cache), training.workloads()
-        outside = {name: judges} if judges else None
-        model = train(texts, [training], spec, embedder, team=team, judges=outside)
-        logits = np.zeros((len(texts), len(votes.question.labels)))
-        logits[tested] = model.logits([texts[item] for item in tested])[name]
-    head, voters = model.heads[name], [test.annotator_ids[at] for at in test.annotator]
-    blind = "The texts did not help on validation, so the model predicts one label mix throughout."
-    return compare_with_prior(
-        test,
-        head.team_with_judges(logits, judges),
-        label_prior(training, scale),
-        personal=(
-            _personal(head.posterior(logits, training, judges), test)
-            if judges
-            else head.personal(logits[test.item], voters)
-        ),
-        method=f"The {kind} model{', with the outside models' * bool(judges)}, {phrase}.",
-        scale=scale,
-        notes=() if head.weight or judges else (blind,),
-        judges=judges,
-    )
-
-
-def _weigh_and_score(votes: Votes, judges: Judges, scale: SoftLabelScale, seed: int) -> Evaluation:
-    from acal.model.perspective import Posterior, fit_perspectives, judge_sources
-
-    training, test, phrase = _split(votes, [(item,) for item in votes.item_ids], seed)
-    sources = judge_sources(judges, votes.item_ids)
-    model = fit_perspectives(training, sources=sources, team=training.workloads())
-    shares = model.prior_weights(sources, len(votes.item_ids)) @ model.team_table.T
-    return compare_with_prior(
-        test,
-        np.asarray(shares / shares.sum(axis=1, keepdims=True), dtype=np.float64),
-        label_prior(training, scale),
-        personal=_personal(Posterior(model, training, sources), test),
-        method=f"The outside models, weighed by how far each can be trusted: {phrase}.",
-        scale=scale,
-        judges=judges,
-    )
-
-
-def _personal(given_training: Posterior, test: Votes) -> Floats:
-    """The test items have no training votes, so this sees none of their answers."""
-    return given_training.answers(test.item, test.annotator)
+    return weigh_and_score(votes, outside, soft_labels, seed)

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from acal.analysis.agreement import Agreement
-from acal.analysis.project_agreement import measure_question
+from acal.analysis.agreement import Agreement, measure_question
 from acal.analysis.samples import Sample
 from acal.api.sources import Source, annotations_of
 from acal.formats.containers.opening import Input

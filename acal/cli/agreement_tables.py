@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from acal.analysis.agreement import Agreement
+from acal.analysis.coefficients import verdict
 from acal.analysis.figure import Figure, as_text, interval
 from acal.analysis.pairs import ENOUGH_SHARED
 from acal.analysis.project_agreement import NOTHING_TO_MEASURE, ProjectAgreement
 from acal.analysis.spans import SpanAgreement
-from acal.analysis.tables import records, shortened
+from acal.analysis.tables import heat_rows, records, shortened
 from acal.cli.output import print_table, say
 from acal.numbers import count, decimal, percent
-from acal.web.report.selections import heat_rows
-from acal.web.report.wording import TERMS, verdict
+from acal.web.report.wording import TERMS
 
 ROWS = 10
 

@@ -136,9 +136,9 @@ def score_holdout(
 
 
 def _print_scores(result: "Evaluation") -> None:
-    from acal.analysis.evaluation import METRICS
+    from acal.analysis.evaluation import METRICS, PRIOR_SOURCES
     from acal.numbers import count, decimal
-    from acal.web.report.wording import PRIOR_SOURCES, TERMS
+    from acal.web.report.wording import TERMS
 
     scores = result.scores
     say(

@@ -7,8 +7,7 @@ import typer
 
 from acal.cli.attached import attached_project, synced_project
 from acal.cli.judge import JudgesOption
-from acal.cli.output import ProjectOption, note, print_table, say
-from acal.cli.text_files import text_of
+from acal.cli.output import ProjectOption, note, print_table, say, text_of
 from acal.errors import AcalError
 
 if TYPE_CHECKING:

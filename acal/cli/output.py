@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -61,3 +62,12 @@ def _plain(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def text_of(path: Path) -> str:
+    from acal.formats.containers.file import read_text
+
+    text, notes = read_text(path)
+    for line in notes:
+        note(f"Note: {line}")
+    return text

@@ -9,11 +9,19 @@ from functools import cache
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from acal import numbers
-from acal.analysis.evaluation import ENOUGH_ANSWERS, METRICS, withheld_metrics
+from acal.analysis.coefficients import verdict
+from acal.analysis.evaluation import (
+    ENOUGH_ANSWERS,
+    METRICS,
+    PRIOR_SOURCES,
+    model_verdict,
+    withheld_metrics,
+)
 from acal.analysis.figure import as_text, interval
+from acal.analysis.groups import group_grids
 from acal.analysis.overlay import overlay
 from acal.analysis.pairs import ENOUGH_SHARED
-from acal.analysis.tables import records
+from acal.analysis.tables import heat_rows, records
 from acal.web.report import charts, selections, wording
 
 
@@ -39,21 +47,21 @@ def environment(*packages: str) -> Environment:
     )
     jinja.globals.update(
         TERMS=wording.TERMS,
-        PRIOR_SOURCES=wording.PRIOR_SOURCES,
+        PRIOR_SOURCES=PRIOR_SOURCES,
         METRICS=METRICS,
         ENOUGH_ANSWERS=ENOUGH_ANSWERS,
         ENOUGH_SHARED=ENOUGH_SHARED,
-        verdict=wording.verdict,
-        model_verdict=wording.model_verdict,
+        verdict=verdict,
+        model_verdict=model_verdict,
         label_colours=charts.label_colours,
         Series=charts.Series,
         plot=charts.plot,
         bins=charts.bins,
         map_dots=charts.dots,
-        heat_rows=selections.heat_rows,
+        heat_rows=heat_rows,
         pair_grid=selections.pair_grid,
         solid_pairs=selections.solid_pairs,
-        group_grids=selections.group_grids,
+        group_grids=group_grids,
         win_rate_grids=selections.win_rate_grids,
         withheld_metrics=withheld_metrics,
         overlay=overlay,

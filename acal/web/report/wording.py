@@ -1,18 +1,6 @@
 """Each statistic's name and its meaning in one plain sentence, for pages and the terminal."""
 
-from typing import NamedTuple
-
-from acal.analysis.evaluation import ENOUGH_ANSWERS, Evaluation
-from acal.analysis.figure import Figure
-from acal.numbers import percent
-
-
-class Term(NamedTuple):
-    name: str
-    meaning: str
-    lower_is_better: bool = False
-    is_share: bool = False
-
+from acal.analysis.figure import Term
 
 TERMS = {
     "krippendorff_alpha": Term(
@@ -103,53 +91,3 @@ TERMS = {
         "Cross-entropy, worst-off", "The surprise at the tenth of annotators served worst.", True
     ),
 }
-
-PRIOR_SOURCES = {
-    "training": "the training items",
-    "unscored": "the labelled items that were not scored",
-    "scored": "the scored items",
-}
-
-_BANDS = (
-    (0.8, "high", "The labels hardly depend on who gave them."),
-    (0.667, "substantial", "People mostly see these items alike, with some real differences."),
-    (0.4, "moderate", "People share a core view but often differ, so keep every answer."),
-    (0.1, "low", "The label depends much on who was asked, so a single answer says little."),
-    (-0.1, "near chance", "People agree about as often as they would by guessing."),
-    (float("-inf"), "below chance", "People differ systematically; check the instructions."),
-)
-
-
-class Conclusion(NamedTuple):
-    headline: str
-    detail: str
-
-
-def verdict(alpha: Figure) -> Conclusion:
-    """What a value of alpha means for someone who has never met it."""
-    if alpha.value is None:
-        return Conclusion("Agreement cannot be measured", alpha.reason or "")
-    if alpha.n < ENOUGH_ANSWERS:
-        return Conclusion(
-            "Too early to judge agreement",
-            f"It takes at least {ENOUGH_ANSWERS} items with two or more answers.",
-        )
-    word, detail = _band(alpha.value)
-    low, high = (_band(end)[0] for end in alpha.ci or (alpha.value, alpha.value))
-    if low != high:
-        detail += f" With more items it could prove anywhere from {low} to {high}."
-    return Conclusion(f"Agreement is {word}", detail)
-
-
-def model_verdict(evaluation: Evaluation) -> str:
-    """How a model stands against the prior, by JS."""
-    scores, prior = evaluation.scores, evaluation.prior
-    if scores.items < ENOUGH_ANSWERS:
-        return "Too few items to judge the model"
-    gain = 1 - scores.js / prior.js if prior.js > 1e-6 else 0
-    closer = percent(gain) if gain >= 0.02 else "no"
-    return f"The model comes {closer} closer to the team's opinions than the prior"
-
-
-def _band(value: float) -> tuple[str, str]:
-    return next((word, detail) for floor, word, detail in _BANDS if value >= floor)

@@ -6,11 +6,11 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from acal import numbers
+from acal.analysis.coefficients import verdict
 from acal.analysis.figure import Figure
+from acal.analysis.tables import heat_rows
 from acal.web.report.charts import HEIGHT, WIDTH, Series, bins, dots, plot, shade
 from acal.web.report.environment import environment
-from acal.web.report.selections import heat_rows
-from acal.web.report.wording import verdict
 
 
 def test_numbers_never_overstate():

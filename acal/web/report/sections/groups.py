@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from acal.analysis.groups import group_grids
 from acal.web.report.parts import Chapter, Section
-from acal.web.report.selections import group_grids
 
 
 def values(chapter: Chapter) -> dict[str, Any]:
