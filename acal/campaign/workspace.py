@@ -1,4 +1,8 @@
-"""The handle on a project that is or was attached. Entry points hand each step what it needs."""
+"""Where every command starts: the workspace, and its handle on each project.
+
+A workspace is one home of acal, with its settings, its database and its Label Studio. A command,
+a page or a job holds an `AttachedProject`, and hands each step only what it needs.
+"""
 
 import os
 import socket
@@ -11,10 +15,10 @@ from pathlib import Path
 from acal.campaign.campaign import Campaign
 from acal.campaign.loader import CampaignLoader
 from acal.campaign.models import Models, Storage
-from acal.campaign.pseudonym_key import usable_key
+from acal.campaign.pseudonym_key import choose_key, usable_key
 from acal.campaign.settings.fields import CampaignSettings, Deployment
 from acal.campaign.shared_settings import SharedSettings
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do, Use
 from acal.labelstudio.client import Studio
 from acal.labelstudio.images import ImageFetcher, authorization
 from acal.labelstudio.projects import StudioProject
@@ -24,10 +28,13 @@ from acal.store.server_lock import server_lock
 from acal.store.shared.storage import SharedStorage
 from acal.store.store import Store
 
-LOCK_WAIT_SECONDS = 120
+BEFORE_RESTORE, DAMAGED = "before-restore", "damaged"
+"""How the names start under which a restore keeps what it replaced, in the workspace's folder."""
+
+_LOCK_WAIT_SECONDS = 120
 
 
-class Installation:
+class Workspace:
     """`home` holds acal.toml, .env and the folder .acal. It is ACAL_HOME, or the working folder."""
 
     def __init__(self, home: Path | None = None) -> None:
@@ -36,6 +43,9 @@ class Installation:
         self.folder = self.home / ".acal"
         self._deployment = self.settings_file.stamp(), self.settings_file.deployment()
         self._studio: tuple[tuple[str, str], Studio] | None = None
+        self._projects: dict[str, AttachedProject] = {}
+        self._taken_in: set[str] = set()
+        self._guard = threading.Lock()
 
     @property
     def deployment(self) -> Deployment:
@@ -49,18 +59,18 @@ class Installation:
 
     @cached_property
     def database(self) -> Database:
-        url, settings = self.deployment.database_url, self.settings_file
+        url, settings = self._database_url, self.settings_file
         return Database(
             self.folder,
-            url.get_secret_value() if url else None,
+            url,
             is_home=lambda: not url or (settings.path.exists() and not settings.prefers_copy),
         )
 
     def server_locked(self, stop: Callable[[], None]) -> AbstractContextManager[None]:
         """Held by `acal up`, of which a database has one."""
-        url, address = self.deployment.database_url, self.deployment.own_url
+        address = self.deployment.own_url
         where = f"on {socket.gethostname()} in {self.home}, at {address}, as process {os.getpid()}"
-        return server_lock(self.folder, url.get_secret_value() if url else None, where, stop)
+        return server_lock(self.folder, self._database_url, where, stop)
 
     @cached_property
     def storage(self) -> Storage:
@@ -105,13 +115,77 @@ class Installation:
     def inbox_link(self, inbox_id: int) -> str:
         return f"{self.public_url}/projects/{inbox_id}/data?labeling=1"
 
+    def project(self, project_id: int | None = None) -> "AttachedProject":
+        """The named project, or the only one. A detached one counts if none is attached."""
+        projects = (self.projects() if project_id is None else []) or self.all_projects()
+        matching = [project for project in projects if project_id in (None, project.id)]
+        if len(matching) == 1:
+            return matching[0]
+        known = ", ".join(str(project.id) for project in projects)
+        if project_id is None and projects:
+            raise AcalError(f"There are several projects ({known}).", Use("Name one", project=...))
+        if projects:
+            raise AcalError(
+                f"Project {project_id} is not attached; acal has these: {known}.",
+                Do("Attach it", Action.ATTACH, project_id),
+            )
+        raise AcalError(
+            f"No project is attached in {self.home}. If acal has run in another folder, set "
+            "ACAL_HOME to that.",
+            Do("Attach one here", Action.ATTACH),
+        )
+
+    def projects(self) -> list["AttachedProject"]:
+        """Those that are attached."""
+        return [project for row, project in self._load() if not row.detached_at]
+
+    def all_projects(self) -> list["AttachedProject"]:
+        """With the detached ones, which keep their people, answers, pay and models."""
+        return [project for _, project in self._load()]
+
+    def projects_with_jobs(self) -> list["AttachedProject"]:
+        """A detached one has jobs only while someone is erased from it, or it is to be trained."""
+        return [
+            project
+            for row, project in self._load()
+            if not row.detached_at or row.training_requested_at or project.is_erasing
+        ]
+
+    def upload(self, project: "AttachedProject") -> None:
+        """Put in PostgreSQL what a job needs from this folder, before another machine runs it."""
+        self.settings_file.upload()
+        if self.database.shared and project.uid not in self._taken_in:
+            with suppress(AcalError):  # The job meets the same trouble, and reports it.
+                project.models.take_in(project.settings)
+                self._taken_in.add(project.uid)
+
+    def _load(self) -> list[tuple[Project, "AttachedProject"]]:
+        if self.deployment.database_url is None and not self.folder.exists():
+            return []
+        rows = self.database.projects()
+        with self._guard:
+            # The objects are kept for what they have loaded.
+            self._projects = {
+                row.attachment: self._projects.get(row.attachment)
+                or AttachedProject(self, row.id, row.uid)
+                for row in rows
+            }
+            return list(zip(rows, self._projects.values(), strict=True))
+
+    @property
+    def _database_url(self) -> str | None:
+        url = self.deployment.database_url
+        return url.get_secret_value() if url else None
+
     def _shared(self) -> SharedStorage | None:
         # Opening SQLite would make a database in a folder where nothing is attached.
         return self.database.shared if self.deployment.database_url else None
 
 
 class AttachedProject:
-    def __init__(self, workspace: Installation, project_id: int, uid: str) -> None:
+    """A project that is attached, or was: a detached one keeps its rows and its models."""
+
+    def __init__(self, workspace: Workspace, project_id: int, uid: str) -> None:
         self.workspace, self.id, self.uid = workspace, project_id, uid
         # Named by uid: another server's project can have the same id, but not the same model.
         self.folder = workspace.folder / "projects" / uid
@@ -120,7 +194,7 @@ class AttachedProject:
         self._settings: tuple[Hashable, CampaignSettings] | None = None
 
     @property
-    def installation(self) -> Installation:
+    def installation(self) -> Workspace:
         return self.workspace
 
     @property
@@ -147,6 +221,15 @@ class AttachedProject:
         with self.store() as store:
             return usable_key(store.project)
 
+    def choose_pseudonym_key(self, *, keep: bool) -> None:
+        with self.locked(), self.store() as store:
+            choose_key(store, keep=keep)
+
+    @property
+    def is_erasing(self) -> bool:
+        with self.store() as store:
+            return bool(store.recovery.register.due_erasures())
+
     @property
     def is_detached(self) -> bool:
         with self.store() as store:
@@ -172,7 +255,7 @@ class AttachedProject:
             self._loader.save_tables(store)
 
     @contextmanager
-    def locked(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+    def locked(self, wait: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
         """Held by a pass of the loop, and by whatever else changes assignments or answers."""
         lock = self.workspace.database.lock
         with ExitStack() as held:
@@ -181,7 +264,7 @@ class AttachedProject:
                 held.enter_context(lock(f"project-{self.id}", wait))
             yield
 
-    def training_locked(self, wait: float = LOCK_WAIT_SECONDS) -> AbstractContextManager[None]:
+    def training_locked(self, wait: float = _LOCK_WAIT_SECONDS) -> AbstractContextManager[None]:
         return self.workspace.database.lock(f"training-{self.id}", wait)
 
     def find_main_project(self) -> StudioProject | None:
@@ -199,73 +282,4 @@ class AttachedProject:
         )
 
 
-BEFORE_RESTORE, DAMAGED = "before-restore", "damaged"
-
-
-class Workspace(Installation):
-    def __init__(self, home: Path | None = None) -> None:
-        super().__init__(home)
-        self._projects: dict[str, AttachedProject] = {}
-        self._taken_in: set[str] = set()
-        self._guard = threading.Lock()
-
-    def projects(self) -> list[AttachedProject]:
-        """Those that are attached."""
-        return [project for row, project in self._load() if not row.detached_at]
-
-    def all_projects(self) -> list[AttachedProject]:
-        """With the detached ones, which keep their people, answers, pay and models."""
-        return [project for _, project in self._load()]
-
-    def projects_with_jobs(self) -> list[AttachedProject]:
-        """A detached one has jobs only while someone is erased from it, or it is to be trained."""
-        return [
-            project
-            for row, project in self._load()
-            if not row.detached_at or row.training_requested_at or _is_erasing(project)
-        ]
-
-    def upload(self, project: AttachedProject) -> None:
-        """Put in PostgreSQL what a job needs from this folder, before another machine runs it."""
-        self.settings_file.upload()
-        if self.database.shared and project.uid not in self._taken_in:
-            with suppress(AcalError):  # The job meets the same trouble, and reports it.
-                project.models.take_in(project.settings)
-                self._taken_in.add(project.uid)
-
-    def project(self, project_id: int | None = None) -> AttachedProject:
-        """The named project, or the only one. A detached one counts if none is attached."""
-        projects = (self.projects() if project_id is None else []) or self.all_projects()
-        matching = [project for project in projects if project_id in (None, project.id)]
-        if len(matching) == 1:
-            return matching[0]
-        known = ", ".join(str(project.id) for project in projects)
-        if project_id is None and projects:
-            raise AcalError(f"There are several projects ({known}). Name one with --project.")
-        if projects:
-            raise AcalError(
-                f"Project {project_id} is not attached; acal has these: {known}. "
-                f"Attach it with `acal init --project {project_id}`."
-            )
-        raise AcalError(
-            f"No project is attached in {self.home}. Run `acal init --project ID` here, or set "
-            "ACAL_HOME to the folder where you ran it."
-        )
-
-    def _load(self) -> list[tuple[Project, AttachedProject]]:
-        if self.deployment.database_url is None and not self.folder.exists():
-            return []
-        rows = self.database.projects()
-        with self._guard:
-            # The objects are kept for what they have loaded.
-            self._projects = {
-                row.attachment: self._projects.get(row.attachment)
-                or AttachedProject(self, row.id, row.uid)
-                for row in rows
-            }
-            return list(zip(rows, self._projects.values(), strict=True))
-
-
-def _is_erasing(project: AttachedProject) -> bool:
-    with project.store() as store:
-        return bool(store.recovery.register.due_erasures())
+Installation = Workspace
