@@ -15,7 +15,7 @@ from acal.campaign.learning.training import retrain
 from acal.campaign.marks import marked_inboxes
 from acal.campaign.register import exchange_register
 from acal.campaign.rollback import detect_rollback
-from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Installation
+from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Workspace
 from acal.files import replacing, scratch_folder, write_text
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
@@ -27,7 +27,7 @@ from acal.store.register_copies import erase_rows, merge
 from acal.store.store import Store
 
 
-def erase_from_kept_copies(workspace: Installation) -> None:
+def erase_from_kept_copies(workspace: Workspace) -> None:
     """Each is written again, so its time tells which erasures it has yet to follow."""
     folder, database = workspace.folder, workspace.database
     patterns = f"{BEFORE_RESTORE}-*.zip", f"{DAMAGED}-*", "projects/*/detached-*.json"

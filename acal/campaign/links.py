@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from acal.campaign.settings.fields import Deployment, is_loopback
 from acal.campaign.team import find_annotator
-from acal.campaign.workspace import AttachedProject, Installation, Workspace
+from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.store.annotators import Status, tidy_emails
 from acal.store.joining import Recruitment
@@ -34,7 +34,7 @@ def local_only_note(deployment: Deployment) -> str | None:
     )
 
 
-def annotator_links(workspace: Installation, store: Store) -> dict[int, str]:
+def annotator_links(workspace: Workspace, store: Store) -> dict[int, str]:
     """Where each annotator labels: by their personal link, or with none in their inbox."""
     deployment = workspace.deployment
     links, inboxes = {}, store.inboxes.all()

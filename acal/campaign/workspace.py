@@ -282,4 +282,4 @@ class AttachedProject:
         )
 
 
-Installation = Workspace
+Workspace = Workspace

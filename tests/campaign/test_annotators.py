@@ -7,7 +7,7 @@ from acal.campaign.learning.training import training_set
 from acal.campaign.manage.annotators import erase_annotator
 from acal.campaign.results import campaign_annotations
 from acal.campaign.views.team import annotator_figures
-from acal.campaign.workspace import Installation
+from acal.campaign.workspace import Workspace
 from acal.store.annotators import Status
 from acal.store.assignments import State
 from acal.store.rows import now
@@ -106,7 +106,7 @@ def test_pay_counts_every_answer_once_whatever_became_of_it(fresh, run, tmp_path
 
 def test_erasing_waits_for_training_and_leaves_no_model_behind(underway, monkeypatch):
     monkeypatch.setattr(erasure, "_TRAINING_WAIT_SECONDS", 0)
-    monkeypatch.setattr(Installation, "studio", MemoryStudio([email(1)]))
+    monkeypatch.setattr(Workspace, "studio", MemoryStudio([email(1)]))
     assert underway.models.latest()
     erase_annotator(underway, email(1))
     assert email(1) not in campaign_annotations(underway.campaign()).annotators.index

@@ -28,7 +28,7 @@ from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.passes import run_pass
 from acal.campaign.manage import annotators
 from acal.campaign.pause import pause_routing, resume_routing
-from acal.campaign.workspace import Installation, Workspace
+from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.data.results import chosen_values
 from acal.errors import AcalError
@@ -60,7 +60,7 @@ class Campaign(RuleBasedStateMachine):
         self.cleanup, self.studio = ExitStack(), MemoryStudio(map(email, USERS))
         home = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
         shutil.copytree(template, home, dirs_exist_ok=True)
-        monkeypatch.setattr(Installation, "studio", self.studio)
+        monkeypatch.setattr(Workspace, "studio", self.studio)
         workspace, self.questions = Workspace(home), 1
         self.cleanup.callback(workspace.database.close)
         main = create_project(workspace, "Main", config(1))

@@ -13,7 +13,7 @@ from acal.campaign.loop import passes
 from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.manage import annotators
 from acal.campaign.seats import Terms
-from acal.campaign.workspace import Installation, Workspace
+from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
 from acal.labelstudio.connection import RefusedError
@@ -27,7 +27,7 @@ DEPTH = 5
 @pytest.fixture
 def team(tmp_path, monkeypatch):
     studio = MemoryStudio(map(email, USERS))
-    monkeypatch.setattr(Installation, "studio", studio)
+    monkeypatch.setattr(Workspace, "studio", studio)
     monkeypatch.setattr(passes, "_LISTEN_SECONDS", 0.001)
     for limit in ("_TOP_UP_SECONDS", "_MIRROR_SECONDS", "_RESYNC_SECONDS"):
         monkeypatch.setattr(passes, limit, 600)

@@ -16,7 +16,7 @@ from starlette.testclient import TestClient
 
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.workspace import Installation, Workspace
+from acal.campaign.workspace import Workspace
 from acal.cli.app import app
 from acal.data.label_config import LabelConfig
 from acal.labelstudio.connection import RefusedError
@@ -108,7 +108,7 @@ class Study(ExitStack):
 
         patch = self.enter_context(pytest.MonkeyPatch.context())
         patch.setattr(rows, "datetime", Clock)
-        patch.setattr(Installation, "studio", self.studio)
+        patch.setattr(Workspace, "studio", self.studio)
         patch.setattr(httpx, "AsyncHTTPTransport", lambda **_: httpx.MockTransport(self.api))
         patch.setitem(guards.RATES, "links", "10000/minute")
         patch.setattr(pages, "HOLD_SECONDS", 0)

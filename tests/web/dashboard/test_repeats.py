@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 import acal.web.dashboard
 from acal.campaign import setup as access
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.workspace import Installation, Workspace
+from acal.campaign.workspace import Workspace
 from acal.digests import digest
 from acal.web.app import create_app
 from acal.web.dashboard import pages, setup
@@ -96,7 +96,7 @@ def manager(tmp_path, monkeypatch):
     studio.tasks.create_once = lambda project, tasks, after=None: studio.tasks.create(
         project, tasks
     )
-    monkeypatch.setattr(Installation, "studio", studio)
+    monkeypatch.setattr(Workspace, "studio", studio)
     monkeypatch.setattr(access, "Studio", lambda *_: studio)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "acal.toml").write_text("")
