@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from acal.data.annotations import Floats, Text, Votes
 from acal.data.questions import Question
 from acal.model.content import ContentModel
-from acal.model.content.model import is_blank  # noqa: F401
+from acal.model.content.model import is_blank
 from acal.model.heads import Estimate, Head
 from acal.model.spec import ModelSpec
 
-__all__ = ["Model"]
+__all__ = ["Model", "is_blank"]
 
 
 @dataclass(frozen=True, eq=False)
