@@ -24,8 +24,7 @@ from acal.data.distributions import js_divergence
 from acal.data.fields import MediaField, TextField
 from acal.data.questions import Question
 from acal.model.embeddings import Embedder
-from acal.model.exported.folder import read_model, write_model
-from acal.model.exported.team import TeamHead
+from acal.model.exported import TeamHead, read_model, write_model
 from acal.model.images import ImageEmbedder
 from acal.model.spec import ModelSpec
 from acal.model.training import train

@@ -27,8 +27,8 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 from acal.data.annotations import Annotations, Floats, Vectors
 from acal.data.distributions import js_divergence, soft_labels
 from acal.model.embeddings import Embedder
-from acal.model.encoders.network import TOKENS_PER_FIELD, Network
 from acal.model.hub import loading, locate
+from acal.model.network import TOKENS_PER_FIELD, Network
 from acal.model.spec import ModelSpec
 from acal.model.training import Model, train
 from benchmarks.datasets import load, split

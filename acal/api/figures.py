@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from acal.analysis.camps import Camps
     from acal.analysis.judges import Judging
     from acal.analysis.plan import OverlapPlan
-    from acal.model.exported.model import ExportedModel
+    from acal.model.exported import ExportedModel
 
 
 def agreement(
@@ -169,6 +169,6 @@ def load_model(folder: str | os.PathLike[str]) -> ExportedModel:
         >>> predictions = load_model("tone-model").predict(["Thanks, that helped!"])
         >>> predictions[["label", "p_Friendly", "entropy"]]
     """
-    from acal.model.exported.folder import read_model
+    from acal.model.exported import read_model
 
     return read_model(Path(folder).expanduser())

@@ -23,16 +23,16 @@ from acal.campaign.settings.fields import CampaignSettings
 from acal.data.annotations import Floats
 from acal.digests import digest
 from acal.errors import AcalError
+from acal.model.blobs import FolderShelf, Shelf, ShelvedFile
 from acal.model.cache import FORMAT, IMAGES, TEXTS, VectorCache, VectorFile
 from acal.model.embeddings import Embedder
 from acal.model.images import Fetch, ImageEmbedder
 from acal.model.manifest import checksum
-from acal.model.shelves import FolderShelf, Shelf, ShelvedFile
 from acal.model.spec import ModelSpec
-from acal.model.trained import Model
+from acal.model.training import Model
 from acal.model.versions import KEPT_VERSIONS, Versions
 from acal.store.database import Database, UnreachableError
-from acal.store.shared.files import DatabaseShelf
+from acal.store.shared import DatabaseShelf
 
 _log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from acal.campaign.settings.file import SettingsFile
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.files import write_text
-from acal.store.shared.storage import SharedStorage
+from acal.store.shared import SharedStorage
 
 _log = logging.getLogger(__name__)
 

@@ -25,7 +25,7 @@ from acal.labelstudio.projects import StudioProject
 from acal.store.database import Database
 from acal.store.projects import Project
 from acal.store.server_lock import server_lock
-from acal.store.shared.storage import SharedStorage
+from acal.store.shared import SharedStorage
 from acal.store.store import Store
 
 BEFORE_RESTORE, DAMAGED = "before-restore", "damaged"

@@ -17,7 +17,7 @@ from acal.errors import AcalError
 from acal.memory import give_back
 
 if TYPE_CHECKING:
-    from acal.model.exported.team import TeamHead
+    from acal.model.exported import TeamHead
 
 _OUT = ("--out", "--output", "-o")
 
@@ -39,7 +39,7 @@ def train(
     """
     from acal.campaign.settings.file import SettingsFile
     from acal.formats.model_export import train_and_export
-    from acal.model.exported.folder import check_destination
+    from acal.model.exported import check_destination
 
     if out:
         check_destination(out)
@@ -99,7 +99,7 @@ def predict(
     from acal.formats.batches import text_batches, writing_batches
     from acal.formats.cells import as_text, convert
     from acal.formats.columns import Choices
-    from acal.model.exported.folder import read_model
+    from acal.model.exported import read_model
 
     Source([texts]).check_output(out)
     choices = Choices(items=tuple(item_columns or ()), texts=tuple(text_columns or ()))

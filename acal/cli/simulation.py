@@ -13,13 +13,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 import acal
 from acal.cli.output import note, stderr
 from acal.cli.source import Source
-from acal.data.annotations import Annotations
+from acal.data.annotations import Annotations, is_blank
 from acal.errors import AcalError
 from acal.files import write_text
 from acal.formats.history import history_for, history_texts
 from acal.formats.predictions import judges_for
 from acal.model.embeddings import Embedder
-from acal.model.trained import is_blank
 from acal.routing.policy import Policy
 from acal.routing.simulation.experiment import (
     ORACLE,

@@ -242,3 +242,7 @@ class Judges:
         probabilities = np.zeros(shape)
         probabilities[:, position >= 0] = self.probabilities[:, position[position >= 0]]
         return replace(self, item_ids=tuple(item_ids), probabilities=probabilities)
+
+
+def is_blank(item: Text) -> bool:
+    return all(not string or string.isspace() for string in item)

@@ -16,17 +16,17 @@ from acal.data.fields import MediaField, TextField
 from acal.errors import AcalError
 from acal.formats.markdown import escape, table
 from acal.model.content import ContentModel
-from acal.model.exported.team import TeamHead
+from acal.model.exported import TeamHead
 
 if TYPE_CHECKING:
     from acal.model.spec import ModelSpec
-    from acal.model.trained import Model
+    from acal.model.training import Model
 
 
 def train_and_export(annotations: Annotations, spec: ModelSpec, folder: Path) -> list[TeamHead]:
     """Learn every question of a data set that has answers."""
 
-    from acal.model.content.model import is_blank
+    from acal.data.annotations import is_blank
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
     from acal.model.training import train
@@ -73,9 +73,7 @@ def export(
 ) -> list[TeamHead]:
     """Write the model without its annotators. The `votes` only show who is in which camp."""
 
-    from acal.model.exported.folder import without_paths, write_model
-    from acal.model.exported.model import columns_of
-    from acal.model.exported.team import TeamHead
+    from acal.model.exported import TeamHead, columns_of, without_paths, write_model
 
     by_name = {question.question.name: question for question in votes}
     heads = [

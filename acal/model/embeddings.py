@@ -5,15 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from acal.data.annotations import Mask, Text, Vectors
 from acal.model.cache import VectorCache
-from acal.model.encoders import Encoder, Lazy
+from acal.model.hub import Lazy
 from acal.model.images import ImageEmbedder
 
 _TEXTS_PER_WRITE = 1024
+
+
+Input_contra = TypeVar("Input_contra", contravariant=True)
+
+
+class Encoder(Protocol[Input_contra]):
+    def encode(self, inputs: Sequence[Input_contra], /) -> Vectors:
+        """A unit vector for each input. Thread-safe. With no input it still has its columns."""
+        ...
 
 
 class Embedder:
@@ -140,7 +150,7 @@ class Embedder:
 
 
 def _sentence_encoder(name: str) -> Encoder[str]:
-    from acal.model.encoders.sentences import SentenceEncoder
+    from acal.model.encoders import SentenceEncoder
 
     return SentenceEncoder(name)
 

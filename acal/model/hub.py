@@ -3,9 +3,10 @@
 import logging
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from typing import Generic, TypeVar
 
 from acal.errors import AcalError
 from acal.model.spec import ModelSpec
@@ -114,3 +115,20 @@ def _unlisted_copy(name: str, needs: Sequence[str]) -> Path | None:
 
 def _first_line(error: Exception) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
+
+
+Loaded = TypeVar("Loaded")
+
+
+class Lazy(Generic[Loaded]):
+    """Loads an encoder at the first call, and only once however many threads ask."""
+
+    def __init__(self, load: Callable[[], Loaded]) -> None:
+        self._load, self._lock = load, threading.Lock()
+        self._loaded: Loaded | None = None
+
+    def __call__(self) -> Loaded:
+        with self._lock:
+            if self._loaded is None:
+                self._loaded = self._load()
+            return self._loaded

@@ -15,12 +15,12 @@ import numpy as np
 from acal.data.annotations import Mask, Vectors
 from acal.errors import AcalError
 from acal.model.cache import IMAGES, Failure, VectorCache
-from acal.model.encoders import Lazy
+from acal.model.hub import Lazy
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from acal.model.encoders.vision import ImageEncoder
+    from acal.model.encoders import ImageEncoder
 
 Fetch = Callable[[str], bytes]
 """From an image's address to its file. It raises `AcalError` with the reason, and soon."""
@@ -177,6 +177,6 @@ def _rests(failure: Failure | None) -> bool:
 
 
 def _image_encoder(name: str) -> ImageEncoder:
-    from acal.model.encoders.vision import ImageEncoder
+    from acal.model.encoders import ImageEncoder
 
     return ImageEncoder(name)

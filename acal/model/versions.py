@@ -8,14 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
+from safetensors.numpy import load_file
 
 from acal.errors import AcalError
-from acal.model import storage
+from acal.model.blobs import FolderShelf, Shelf
+from acal.model.content.files import (
+    load_content,
+    read_settings,
+    save_content,
+    write_arrays,
+    write_json,
+)
 from acal.model.embeddings import Embedder
 from acal.model.heads import Head
 from acal.model.manifest import first_changed, seal
-from acal.model.shelves import FolderShelf, Shelf
-from acal.model.trained import Model
+from acal.model.training import Model
 
 FORMAT = 2
 KEPT_VERSIONS = 3
@@ -42,7 +49,7 @@ class Versions:
             name = f"v{int((self.latest() or 'v0')[1:]) + 1:04d}"
             with self._shelf.adding(name) as scratch:
                 try:
-                    storage.save(model, scratch)
+                    save(model, scratch)
                 except SafetensorError as error:
                     raise OSError(str(error)) from error
                 seal(scratch, _MANIFEST, {"format": FORMAT, "facts": facts})
@@ -56,19 +63,19 @@ class Versions:
 
     def has_weights(self, name: str) -> bool:
         """False once it has been pruned or forgotten."""
-        return self._shelf.within(name).stamp(storage.HEAD_FILES[0]) is not None
+        return self._shelf.within(name).stamp(HEAD_FILES[0]) is not None
 
     def facts(self, name: str) -> dict[str, Any]:
         return dict(self._manifest(name)["facts"])
 
     def heads(self, name: str) -> dict[str, Head]:
         """By question name. Needs neither torch nor the embedder."""
-        with self._verified(name, storage.HEAD_FILES) as folder:
-            return storage.load_heads(folder)
+        with self._verified(name, HEAD_FILES) as folder:
+            return load_heads(folder)
 
     def load(self, name: str, embedder: Embedder) -> Model:
         with self._verified(name, None) as folder:
-            return storage.load(folder, embedder)
+            return load(folder, embedder)
 
     def _prune(self, names: list[str]) -> None:
         for version in map(self._shelf.within, names):
@@ -129,3 +136,43 @@ class Versions:
         return AcalError(
             f"Model version {name} in {self.folder} is damaged: {reason}. Train a new version."
         )
+
+
+HEAD_FILES = ("heads.json", "heads.safetensors")
+
+
+def save(model: Model, folder: Path) -> None:
+    questions, arrays = zip(*(head.to_stored() for head in model.heads.values()), strict=True)
+    write_json(folder / "heads.json", {"questions": questions})
+    write_arrays(
+        folder / "heads.safetensors",
+        {f"{n}.{key}": array for n, own in enumerate(arrays) for key, array in own.items()},
+    )
+    save_content(model.content, folder)
+
+
+def load_heads(folder: Path) -> dict[str, Head]:
+    saved = json.loads((folder / "heads.json").read_bytes())
+    arrays = load_file(folder / "heads.safetensors")
+    heads = {}
+    for n, entry in enumerate(saved.pop("questions")):
+        own = {key.partition(".")[2]: a for key, a in arrays.items() if key.startswith(f"{n}.")}
+        # Format 1 keeps the ids that all questions share beside them.
+        heads[entry["name"]] = Head.from_stored(saved | entry, own)
+    return heads
+
+
+def load(folder: Path, embedder: Embedder) -> Model:
+    settings, images = read_settings(folder), embedder.images
+    trained = settings.get("embedder", embedder.name), settings.get("images")
+    given = embedder.name, {"encoder": images.name, "fields": images.fields} if images else None
+    for what, then, now in zip(("embedder", "images"), trained, given, strict=True):
+        if then != now:
+            raise AcalError(
+                f"Model version {folder.name} was trained with the {what} {then!r}, not {now!r}. "
+                "Go back to that, or train a new version."
+            )
+    heads = load_heads(folder)
+    questions = tuple(head.question for head in heads.values())
+    priors = {name: head.prior for name, head in heads.items()}
+    return Model(heads, load_content(folder, questions, priors, embedder))

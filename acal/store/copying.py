@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, Table, func, select
 
 from acal.store.rows import Row
-from acal.store.shared.tables import SHARED_TABLES
+from acal.store.shared import SHARED_TABLES
 
 _ROWS_A_BATCH = 2000
 

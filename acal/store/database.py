@@ -34,7 +34,7 @@ from acal.store.projects import Project
 from acal.store.register import latest_stamp, news
 from acal.store.register_copies import RegisterFile, merge
 from acal.store.rows import Row, now
-from acal.store.shared.storage import SharedStorage
+from acal.store.shared import SharedStorage
 from acal.store.store import Store
 
 _log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from acal.errors import AcalError
 from acal.files import write_text
 from acal.store.database import SQLITE_FILE, UnreachableError, open_engine
-from acal.store.shared.tables import SettingsPart
+from acal.store.shared import SettingsPart
 
 _log = logging.getLogger(__name__)
 

@@ -124,9 +124,9 @@ def test_embeddings_equal_the_librarys(monkeypatch, tmp_path, precision, cosine)
     import torch
     from sentence_transformers import SentenceTransformer
 
-    from acal.model.encoders import hardware
+    from acal.model import encoders
 
-    monkeypatch.setattr(hardware, "frozen_precision", lambda _: getattr(torch, precision))
+    monkeypatch.setattr(encoders, "frozen_precision", lambda _: getattr(torch, precision))
     theirs = SentenceTransformer(str(locate(EMBEDDER))).encode(AWKWARD)
     ours = Embedder(EMBEDDER, tmp_path).embed(AWKWARD)
     assert ours.dtype == np.float32
@@ -186,7 +186,7 @@ def test_a_tokenizer_that_is_only_a_sentencepiece_file_serves(tmp_path):
     import sentencepiece
     from transformers import XLMRobertaConfig, XLMRobertaModel
 
-    from acal.model.encoders.network import Network
+    from acal.model.network import Network
 
     with (tmp_path / "sentencepiece.bpe.model").open("wb") as file:
         sentencepiece.SentencePieceTrainer.train(

@@ -6,7 +6,7 @@ import pytest
 from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.model.content import kernel
+from acal.model import regressions
 from acal.model.spec import ModelSpec
 from acal.model.training import train
 from tests.model.campaigns import simulate
@@ -21,7 +21,7 @@ def error(model, campaign):
 
 @pytest.mark.parametrize("landmarks", [1000, 100])
 def test_it_learns_what_the_text_says(words, monkeypatch, landmarks):
-    monkeypatch.setattr(kernel, "_MOST_LANDMARKS", landmarks)
+    monkeypatch.setattr(regressions, "_MOST_LANDMARKS", landmarks)
     campaign, unseen = simulate(), simulate(seed=1)
     model = train(campaign.texts, [campaign.sample(4)], AWARE, words)
     head = model.heads["tone"]

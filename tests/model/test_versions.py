@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from acal.errors import AcalError
-from acal.model import storage
+from acal.model import versions as storage
 from acal.model.spec import ModelSpec
 from acal.model.training import train
 from acal.model.versions import Versions

@@ -13,7 +13,7 @@ from acal.campaign.campaign import Campaign, current_config, ordered_questions
 from acal.campaign.learning.scores import Scored, load_scored
 from acal.campaign.models import Models
 from acal.campaign.workspace import AttachedProject, Workspace
-from acal.data.annotations import Floats, Indices
+from acal.data.annotations import Floats, Indices, is_blank
 from acal.data.distributions import entropy, least_confident, margin
 from acal.data.label_config import LabelConfig
 from acal.data.questions import YES, Question
@@ -21,7 +21,6 @@ from acal.data.results import Result
 from acal.labelstudio.backends import NAME
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
-from acal.model.trained import is_blank
 from acal.store.rows import now
 from acal.store.store import Store
 

@@ -17,8 +17,8 @@ from acal.campaign.pool import Pool
 from acal.data.annotations import Floats, Indices
 from acal.data.questions import Question
 from acal.errors import AcalError
+from acal.model.blobs import ShelvedFile
 from acal.model.heads import Head
-from acal.model.shelves import ShelvedFile
 from acal.store.database import UnreachableError
 
 

@@ -20,8 +20,7 @@ from acal.data.annotations import Judges, Votes
 from acal.data.questions import Question
 from acal.digests import digest
 from acal.errors import AcalError
-from acal.model.trained import Model
-from acal.model.training import train, training_is_due
+from acal.model.training import Model, train, training_is_due
 from acal.store.annotators import Status
 from acal.store.rows import now
 from acal.store.store import Store

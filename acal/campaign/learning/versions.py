@@ -21,7 +21,7 @@ from acal.data.fields import MediaField, TextField
 from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.model_export import Origin, export
-from acal.model.exported.team import TeamHead
+from acal.model.exported import TeamHead
 from acal.model.training import FIRST_MODEL_ANSWERS
 from acal.routing.strategies.base import sample_strategy
 

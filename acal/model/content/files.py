@@ -12,10 +12,9 @@ from safetensors.numpy import load_file, save_file
 
 from acal.data.annotations import Floats
 from acal.data.questions import Question
-from acal.model.content.kernel import KernelHead
 from acal.model.content.model import ContentModel, Mixture
-from acal.model.content.words import WordHead
 from acal.model.embeddings import Embedder
+from acal.model.regressions import KernelHead, WordHead
 from acal.model.spec import ModelSpec
 
 
@@ -55,7 +54,7 @@ def load_content(
         arrays = load_file(folder / "kernel.safetensors")
         kernel = KernelHead(arrays["landmarks"], _named(questions, arrays))
     if "fine_tuned" in settings:
-        from acal.model.encoders.network import Network
+        from acal.model.network import Network
 
         network = Network.load(folder)
     if "words" in settings:

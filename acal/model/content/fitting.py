@@ -11,17 +11,15 @@ import numpy as np
 
 from acal.data.annotations import Floats, Mask, Text
 from acal.data.questions import Question
-from acal.model.content.calibration import FEWEST_ITEMS, evidence_weight, fit_mixture
-from acal.model.content.components import HeldOut
-from acal.model.content.kernel import fit_kernel_head
+from acal.model.calibration import FEWEST_ITEMS, evidence_weight, fit_mixture
 from acal.model.content.model import ContentModel, Mixture, by_question, has_text
-from acal.model.content.words import fit_word_head
 from acal.model.embeddings import Embedder
+from acal.model.regressions import HeldOut, fit_kernel_head, fit_word_head
 from acal.model.spec import ModelSpec
 from acal.model.targets import Targets
 
 if TYPE_CHECKING:
-    from acal.model.encoders.network import Network
+    from acal.model.network import Network
 
 _VALIDATION_SHARE = 0.15
 _MOST_VALIDATION_ITEMS = 2000
@@ -170,8 +168,7 @@ def _fine_tuned(
     checked: Mask,
     spec: ModelSpec,
 ) -> Network:
-    from acal.model.encoders.finetuning import fine_tune
-    from acal.model.encoders.network import Network
+    from acal.model.network import Network, fine_tune
 
     outputs = sum(len(target.prior) for target in targets.values())
     network = Network.pretrained(spec.encoder, len(texts[0]), outputs)

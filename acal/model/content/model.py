@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from acal.data.annotations import Floats, Mask, Text
+from acal.data.annotations import Floats, Mask, Text, is_blank
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.model.content.kernel import KernelHead
-from acal.model.content.words import WordHead
 from acal.model.embeddings import Embedder
+from acal.model.regressions import KernelHead, WordHead
 from acal.model.spec import ModelSpec
 
 if TYPE_CHECKING:
-    from acal.model.encoders.network import Network
+    from acal.model.network import Network
+
 
 _ITEMS_PER_PASS = 16_384
 
@@ -88,10 +88,6 @@ class ContentModel:
         if self.words and used.words:
             for name, change in self.words.changes(texts).items():
                 yield name, self.mixtures[name].words * written * change
-
-
-def is_blank(item: Text) -> bool:
-    return all(not string or string.isspace() for string in item)
 
 
 def has_text(texts: Sequence[Text]) -> Mask:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import Annotations, Indices, Judges, Mask, Text, Votes
+from acal.data.annotations import Annotations, Indices, Judges, Mask, Text, Votes, is_blank
 from acal.errors import AcalError
 from acal.model.spec import ModelSpec
-from acal.model.trained import is_blank
 from acal.routing.policy import Policy
 from acal.routing.strategies.base import annotator_strategy, sample_strategy
 

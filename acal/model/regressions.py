@@ -1,26 +1,86 @@
-"""The head on frozen embeddings: kernel ridge regression with a logistic link.
+"""One question's targets as numbers that a regression can learn, and the way back to logits."""
 
-Ridge regression gives every item's leave-one-out prediction in closed form, for any penalty. So
-the penalty and the link are cross-fitted on all labelled items, and none has to be set aside.
-"""
+from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import eigh
 
-from acal.data.annotations import Floats, Indices, Mask, Vectors
-from acal.model.content.components import Components, HeldOut, can_learn
+from acal.data.annotations import Floats, Indices, Mask, Text, Vectors
+from acal.model.calibration import fit_link
 from acal.model.targets import Targets
 
+_LINK_SLACK = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """By item: changes to the prior's logits that its own votes had no part in."""
+
+    calibrated: Floats
+    untuned: Floats
+    """Nothing was tuned for these, so they can serve as evidence."""
+
+
+class Components:
+    """The directions in which items differ, from most to least, with equal noise in each."""
+
+    def __init__(self, target: Targets, weights: Floats, most: int | None = None) -> None:
+        prior = (target.prior + 0.01) / (target.prior + 0.01).sum()
+        root = np.sqrt(prior)
+        response = (np.diag(prior) - np.outer(prior, prior)) / root
+        variances, directions = np.linalg.eigh(response.T @ target.covariance @ response)
+        directions = directions[:, :0:-1][:, :most]
+        self.values: Floats = target.graded @ (directions / root[:, None])
+        self._target = target
+        self._strengths = variances[:0:-1][:most] / variances[-1]
+        self._to_logits = directions.T / root
+        self._to_logits *= _spread(target.shares, weights) / _spread(target.graded, weights)
+
+    def link(self, scores: Floats) -> Floats:
+        """The matrix that turns held-out `scores` into logits. Its last row is the intercept."""
+        target = self._target
+        scores = np.column_stack([scores, np.ones(len(scores))])
+        default = np.vstack([self._to_logits, np.log(target.prior)])
+        slack = _LINK_SLACK * np.append(np.linalg.norm(self._to_logits, axis=1), 2)[:, None]
+        return fit_link(scores, target.shares, target.weights, default, slack)
+
+    def held_out(self, scores: Floats, untuned: Floats, link: Floats) -> HeldOut:
+        calibrated = scores @ link[:-1] + link[-1] - np.log(self._target.prior)
+        return HeldOut(calibrated, untuned * self._strengths @ self._to_logits)
+
+
+def can_learn(target: Targets, weights: Floats) -> bool:
+    return np.count_nonzero(weights) >= 3 and len(target.prior) >= 2
+
+
+def _spread(shares: Floats, weights: Floats) -> float:
+    centred = shares - np.average(shares, axis=0, weights=weights)
+    return float(np.sqrt((weights @ centred**2).sum())) + 1e-9
+
+
 _SHARPNESS = 2.0
+
+
 _PENALTIES = 2.0 ** np.arange(-6, 9)
+
+
 _USUAL_PENALTY = 8
 """A position in `_PENALTIES`."""
+
+
 _MOST_LANDMARKS = 1280
+
+
 _FEWEST_LANDMARKS = 384
+
+
 _MOST_CELLS = 200_000_000
+
+
 _ROWS_PER_PASS = 4096
 
 
@@ -32,7 +92,7 @@ class KernelHead:
 
     def logits(self, fields: Vectors) -> dict[str, Floats]:
         """From embeddings by item, field and dimension."""
-        features = _features(fields)
+        features = _flattened(fields)
         logits: dict[str, Floats] = {
             name: np.empty((len(fields), c.shape[1])) for name, c in self.coefficients.items()
         }
@@ -47,7 +107,7 @@ def fit_kernel_head(
     fields: Vectors, targets: Mapping[str, Targets], taught: Mask, seed: int
 ) -> tuple[KernelHead, dict[str, HeldOut]]:
     """Learn from the `taught` items, and calibrate on all."""
-    features = _features(fields)
+    features = _flattened(fields)
     chosen = np.flatnonzero(taught)
     most = int(np.clip(_MOST_CELLS // max(len(chosen), 1), _FEWEST_LANDMARKS, _MOST_LANDMARKS))
     exact = len(chosen) <= most
@@ -140,7 +200,7 @@ class _Ridge:
         return solution, scores[0], scores[1]
 
 
-def _features(fields: Vectors) -> Vectors:
+def _flattened(fields: Vectors) -> Vectors:
     items, count, size = fields.shape
     features = fields.reshape(items, count * size)
     return features / np.float32(np.sqrt(count)) if count > 1 else features
@@ -166,3 +226,93 @@ def _transformed(matrix: Vectors, transform: Vectors) -> Vectors:
 
 def _passes(rows: int) -> list[slice]:
     return [slice(begin, begin + _ROWS_PER_PASS) for begin in range(0, rows, _ROWS_PER_PASS)]
+
+
+_BUCKETS = 2**18
+
+
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Japanese and Chinese, in which each character stands for a word."""
+
+
+_WORD = rf"[^\W{_UNSPACED}]+|\S"
+
+
+_MOST_CHARACTERS = 4000
+
+
+_WORD_PENALTY = 1.0
+
+
+_FOLDS = 5
+
+
+_MOST_COMPONENTS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class WordHead:
+    buckets: Indices
+    """Those that at least two of the training texts filled."""
+    coefficients: dict[str, Floats]
+    """By question: a row for each bucket, then the intercept."""
+
+    def changes(self, texts: Sequence[Text]) -> dict[str, Floats]:
+        features = _word_counts(texts)[:, self.buckets]
+        return {name: features @ c[:-1] + c[-1] for name, c in self.coefficients.items()}
+
+
+def fit_word_head(
+    texts: Sequence[Text], targets: Mapping[str, Targets], taught: Mask, seed: int
+) -> tuple[WordHead | None, dict[str, HeldOut]]:
+    """Learn from the `taught` items, and calibrate on all."""
+    features = _word_counts(texts)
+    buckets = np.flatnonzero(np.bincount(features[taught].indices) >= 2)
+    features = features[:, buckets]
+    folds = np.random.default_rng(seed).permutation(len(texts)) % _FOLDS
+    coefficients, held_out = {}, {}
+    for name, target in targets.items():
+        weights = target.weights * taught
+        if not (len(buckets) and can_learn(target, weights)):
+            continue
+        components = Components(target, weights, _MOST_COMPONENTS)
+        values = components.values - np.average(components.values, axis=0, weights=weights)
+        weights = weights / weights[weights > 0].mean()
+        slopes = _sparse_ridge(features, values, weights)
+        scores = features @ slopes
+        for fold in range(_FOLDS):
+            rows = taught & (folds == fold)
+            scores[rows] = features[rows] @ _sparse_ridge(features, values, weights * ~rows)
+        link = components.link(scores)
+        coefficients[name] = np.vstack([slopes @ link[:-1], link[-1] - np.log(target.prior)])
+        held_out[name] = components.held_out(scores, scores, link)
+    return WordHead(buckets, coefficients) if coefficients else None, held_out
+
+
+def _sparse_ridge(features: sparse.csr_array, values: Floats, weights: Floats) -> Floats:
+    from sklearn.linear_model import ridge_regression
+
+    slopes = ridge_regression(
+        features, values, _WORD_PENALTY, sample_weight=weights, solver="sparse_cg", tol=1e-3
+    )
+    return np.asarray(slopes, dtype=float).reshape(values.shape[1], -1).T
+
+
+def _word_counts(texts: Sequence[Text]) -> sparse.csr_array:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    hasher = HashingVectorizer(
+        preprocessor=_prepared,
+        token_pattern=_WORD,
+        ngram_range=(1, 2),
+        n_features=_BUCKETS,
+        binary=True,
+        alternate_sign=False,
+    )
+    fields = [hasher.transform(strings) for strings in zip(*texts, strict=True)]
+    return sparse.csr_array(sparse.hstack(fields)) / np.sqrt(len(fields))
+
+
+def _prepared(string: str) -> str:
+    # JSON can carry half an emoji, which cannot be hashed.
+    return string[:_MOST_CHARACTERS].lower().encode(errors="replace").decode()

@@ -19,9 +19,9 @@ from acal.campaign.learning.versions import model_history
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.model.cache import IMAGES, TEXTS
-from acal.model.trained import Model
+from acal.model.training import Model
+from acal.store import shared
 from acal.store.database import UnreachableError
-from acal.store.shared import files
 from tests.campaign.stored_campaign import answer_tasks, stored_campaign, train_model
 from tests.release.recording import HALF_DONE
 from tests.servers import PASSWORD, PostgresServer
@@ -87,7 +87,7 @@ def rows(url, query):
 
 
 def test_what_one_machine_learns_the_others_see_and_erase(server, machine, url, monkeypatch):
-    monkeypatch.setattr(files, "_PART_BYTES", 10_000)
+    monkeypatch.setattr(shared, "_PART_BYTES", 10_000)
     worker = machine("worker").project()
     train_model(worker)
     campaign = server.campaign()
@@ -148,7 +148,7 @@ def test_an_outage_is_not_taken_for_a_damaged_model(server, machine, monkeypatch
         raise UnreachableError("The database is away.")
 
     with monkeypatch.context() as outage:
-        outage.setattr(files.DatabaseShelf, "opened", fail)
+        outage.setattr(shared.DatabaseShelf, "opened", fail)
         for read in (worker.models.latest, lambda: logits(worker)):
             with pytest.raises(UnreachableError):
                 read()

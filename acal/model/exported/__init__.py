@@ -1,1 +1,0 @@
-"""A model that leaves the campaign: one folder, with all that it needs and nobody's identity."""
