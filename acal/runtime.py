@@ -1,4 +1,4 @@
-"""The log of the long-running commands."""
+"""What acal's long-running processes need: a log, and children that die with them."""
 
 import logging
 import multiprocessing
@@ -12,20 +12,41 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TypeVar
 
+from acal.errors import AcalError, Note
 from acal.memory import share_one_heap
-
-
-def start_logging() -> None:
-    """acal's own news, and only the libraries' warnings, on stderr."""
-    logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%F %T")
-    logging.getLogger("acal").setLevel(logging.INFO)
-
 
 Value = TypeVar("Value")
 
 
+class _Format(logging.Formatter):
+    """Words the fixes of any note or error among a record's arguments."""
+
+    worded: Callable[[str], str] = staticmethod(str)
+
+    def format(self, record: logging.LogRecord) -> str:
+        if isinstance(record.args, tuple):
+            notes = (one.note if isinstance(one, AcalError) else one for one in record.args)
+            record.args = tuple(self.worded(one) if isinstance(one, Note) else one for one in notes)
+        return super().format(record)
+
+
+_format = _Format("%(asctime)s %(levelname)-7s %(message)s", "%F %T")
+
+
+def start_logging(worded: Callable[[str], str] = str) -> None:
+    """acal's own news, and only the libraries' warnings, on stderr. Children log the same way."""
+    _format.worded = worded
+    handler = logging.StreamHandler()
+    handler.setFormatter(_format)
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("acal").setLevel(logging.INFO)
+
+
 class Child:
-    """Starts on first use, is replaced if it dies, and dies with its parent."""
+    """A process that runs one call at a time, so that slow work never stalls the server.
+
+    It starts on first use, is replaced if it dies, and dies with its parent.
+    """
 
     def __init__(self, home: Path) -> None:
         self._home = home
@@ -44,7 +65,8 @@ class Child:
             os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
             context = multiprocessing.get_context("spawn")
             watched, self._lifeline = context.Pipe(duplex=False)
-            self._pool = ProcessPoolExecutor(1, context, _prepare, (str(self._home), watched))
+            inherited = str(self._home), watched, _format.worded
+            self._pool = ProcessPoolExecutor(1, context, _prepare, inherited)
             return self._pool.submit(function, *arguments)
 
     def stop(self) -> None:
@@ -61,12 +83,12 @@ def leave_cores_free() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // 2, 1)))
 
 
-def _prepare(home: str, lifeline: Connection) -> None:
+def _prepare(home: str, lifeline: Connection, worded: Callable[[str], str]) -> None:
     os.environ["ACAL_HOME"] = home
     leave_cores_free()
     share_one_heap()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    start_logging()
+    start_logging(worded)
     threading.Thread(target=_die_when_cut, args=(lifeline,), daemon=True).start()
 
 

@@ -40,7 +40,7 @@ def test_a_child_is_kept_between_calls_replaced_when_killed_and_stopped_mid_call
 
 def test_a_child_dies_with_its_parent(tmp_path):
     program = (
-        "import os, pathlib; from acal.jobs.child import Child; child = Child(pathlib.Path.cwd()); "
+        "import os, pathlib; from acal.runtime import Child; child = Child(pathlib.Path.cwd()); "
         "print(child.submit(os.getpid).result(), flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -49,3 +49,21 @@ def test_a_child_dies_with_its_parent(tmp_path):
         assert is_alive(pid)
         parent.kill()
     wait_for(lambda: not is_alive(pid), "the child to die")
+
+
+def test_a_child_words_the_fixes_in_its_log_as_its_parent_does(tmp_path):
+    program = """
+import logging, pathlib
+from acal.cli.fixes import worded
+from acal.errors import AcalError, Action, Do
+from acal.runtime import Child, start_logging
+
+start_logging(worded)
+error, child = AcalError("It is empty.", Do("Fill it", Action.IMPORT_TASKS)), Child(pathlib.Path())
+logging.error("Parent: %s", error)
+child.submit(logging.error, "Child: %s", error.note).result()
+child.stop()
+"""
+    log = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True).stderr
+    for name in ("Parent", "Child"):
+        assert f"{name}: It is empty. Fill it with `acal import FILE`." in log.decode()

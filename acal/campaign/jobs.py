@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 from acal.campaign.learning.job import LastHelp, LastRun, help_with_pool, learn
 from acal.campaign.loop.passes import Pacing, run_pass, share
 from acal.campaign.workspace import AttachedProject, Workspace
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, describe
 from acal.memory import give_back
 from acal.runtime import Child
 from acal.store.database import BusyError
@@ -161,7 +161,7 @@ class Scheduler:
         self._guard = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
-        self.problem: str | None = None
+        self.problem: Note | None = None
         """Why jobs cannot be started just now."""
 
     def start(self) -> None:
@@ -186,9 +186,9 @@ class Scheduler:
                 self.tick()
                 self.problem = None
             except Exception as error:
-                if str(error) != self.problem:
+                if describe(error) != self.problem:
                     _log.error("%s", error, exc_info=not isinstance(error, AcalError))
-                self.problem = str(error)
+                self.problem = describe(error)
 
     def tick(self) -> None:
         """Start the jobs that are due."""

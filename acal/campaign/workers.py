@@ -68,7 +68,7 @@ def connect(url: str, timeout: float | None = 10) -> "Redis":
     except ValueError:
         raise AcalError(
             "REDIS_URL is not understood. Give it as redis://host:6379/0, or unset it to run "
-            "the jobs inside `acal up`."
+            "the jobs inside the server."
         ) from None
     return redis
 

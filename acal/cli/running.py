@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from acal.cli.attached import attached_project
+from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.errors import AcalError
 from acal.memory import share_one_heap
-from acal.runtime import start_logging
 
 _LEARNING_SECONDS = 30
 
@@ -36,13 +36,14 @@ def up(
     Example: acal up --port 9090
     """
     from acal.campaign.workspace import Workspace
+    from acal.runtime import start_logging
     from acal.web.app import create_app, serve
     from acal.web.dashboard.login import describe_login
     from acal.web.gateway.app import serving_gateway
     from acal.web.ports import open_port
 
     os.environ |= {f"ACAL_{k}": str(v) for k, v in (("HOST", host), ("PORT", port)) if v}
-    start_logging()
+    start_logging(worded)
     share_one_heap()
     workspace = Workspace()
     with (
@@ -80,8 +81,9 @@ def worker(
     """
     from acal.campaign.jobs import own_workspace
     from acal.campaign.workers import work
+    from acal.runtime import start_logging
 
-    start_logging()
+    start_logging(worded)
     workspace = own_workspace()
     if workspace.deployment.redis_url is None:
         raise AcalError(
@@ -93,7 +95,7 @@ def worker(
         workspace.require_studio_settings()
     except AcalError as error:
         # It may yet be given in the dashboard, which a worker in the same folder sees.
-        note(f"Warning: {error} A worker on another machine needs its own copy of it.")
+        note(f"Warning: {worded(error.note)} A worker on another machine needs its own copy of it.")
     work(workspace.deployment.redis_url.get_secret_value(), list(queues or QueueName))
 
 
@@ -133,7 +135,7 @@ def route(
     except BusyError:
         pass  # `acal up` is at it.
     except AcalError as error:
-        note(f"Warning: Routing goes on without the model. {error}")
+        note(error.note.after("Warning: Routing goes on without the model."))
     with attached.locked():
         run_pass(attached)
     found = campaign_status(attached)
@@ -143,10 +145,10 @@ def route(
     waiting = sum(person.in_inbox for person in found.annotators)
     say(
         f"Round {found.round}: {waiting:,} tasks are in inboxes, and {found.annotations:,} answers "
-        f"are collected. The campaign is {found.state}. {found.reason or ''}".strip()
+        f"are collected. The campaign is {found.state}. {worded(found.reason or '')}".strip()
     )
     for line in found.attention:
-        note(f"Warning: {line}")
+        note(f"Warning: {worded(line)}")
 
 
 def train(project: ProjectOption = None) -> None:

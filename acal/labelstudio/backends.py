@@ -156,5 +156,5 @@ def _connection_advice(error: RefusedError, url: str) -> str:
         )
     return (
         f"Label Studio cannot use the backend at {url}. Set ACAL_BACKEND_URL to an address at "
-        "which it reaches `acal up`; inside a container, localhost is that container itself."
+        "which it reaches acal; inside a container, localhost is that container itself."
     )

@@ -13,19 +13,23 @@ from typing import Any
 import httpx
 from filelock import FileLock
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
 
 _TIMEOUT = httpx.Timeout(120, connect=10)
 _OLDEST_VERSION = (1, 18)
 """The first to resolve a link to cloud storage through its project."""
 _NEW_TOKEN = (
-    "Create a personal access token under Account & Settings in Label Studio, and put it in "
-    "LABEL_STUDIO_API_KEY. A legacy token works only where the organization has switched them on."
+    "Create a personal access token under Account & Settings in Label Studio. A legacy token works "
+    "only where the organization has switched them on."
 )
 
 
 class UnavailableError(AcalError):
     """Label Studio cannot be used just now. A write may or may not have happened."""
+
+
+class NoAnswerError(UnavailableError):
+    """Nothing answers at its address."""
 
 
 class RefusedError(AcalError):
@@ -187,9 +191,10 @@ class Connection:
                 f"Label Studio at {self.url} did not {action} in time. Check its load and its log."
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise UnavailableError(
+            raise NoAnswerError(
                 f"Cannot reach Label Studio at {self.url} ({self._hide(error)}). "
-                "Check that it is running, and that LABEL_STUDIO_URL is its address."
+                "Check that it is running.",
+                Do("Check its address", Action.SET_STUDIO_ADDRESS),
             ) from None
 
     @contextmanager
@@ -214,7 +219,8 @@ class Connection:
             moved = f" to {response.headers['location']}" if response.has_redirect_location else ""
             raise UnavailableError(
                 f"{self.url} does not answer like Label Studio's API (HTTP {status}{moved}). "
-                "Set LABEL_STUDIO_URL to the server's own address, such as http://localhost:8080."
+                "acal needs the server's own address, such as http://localhost:8080.",
+                Do("Correct the address", Action.SET_STUDIO_ADDRESS),
             )
         if response.request.url.path.endswith("/token/refresh/") and status != 200:
             # The SDK takes any answer here for JSON.
@@ -225,7 +231,9 @@ class Connection:
         if status == 401:
             cause = f" ({detail})" if detail else ""
             return UnavailableError(
-                f"Label Studio rejected the token as wrong, expired or revoked{cause}. {_NEW_TOKEN}"
+                f"Label Studio rejected the token as wrong, expired or revoked{cause}. "
+                + _NEW_TOKEN,
+                Do("Give acal the new token", Action.SET_STUDIO_TOKEN),
             )
         if 400 <= status < 500 and status not in (408, 429):
             return RefusedError(f"Label Studio did not {action}: {detail or status}", status)

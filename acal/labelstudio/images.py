@@ -17,7 +17,7 @@ from urllib.request import DataHandler, Request
 
 import httpx
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Change, Do
 
 MOST_BYTES = 30 * 1024**2
 MOST_SECONDS = 10.0
@@ -104,7 +104,7 @@ class ImageFetcher:
         host = url.netloc.decode()
         if not any(_matches(host, allowed.lower()) for allowed in self.hosts):
             raise AcalError(
-                f"Files are not fetched from {host}. To allow that, add it to image_hosts."
+                f"Files are not fetched from {host}.", Change("Allow that host", "image_hosts")
             )
         return headers
 
@@ -121,7 +121,8 @@ def _access_token(url: str, api_key: str, minute: int) -> str:
     body = {"refresh": api_key}
     response = httpx.post(f"{url}/api/token/refresh/", json=body, timeout=MOST_SECONDS)
     if response.status_code != 200:
-        raise AcalError("Label Studio did not accept the token. Check LABEL_STUDIO_API_KEY.")
+        check = Do("Check the token", Action.SET_STUDIO_TOKEN)
+        raise AcalError("Label Studio did not accept the token.", check)
     return str(response.json()["access"])
 
 

@@ -1,12 +1,12 @@
 """Every annotation and skip that a person has submitted."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import ForeignKey, Index, Select, UniqueConstraint, select
+from sqlalchemy import ForeignKey, Index, Select, Text, UniqueConstraint, cast, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.store.annotators import Annotator
@@ -104,6 +104,12 @@ class Answers(RevisedQueries):
         """The id and result of each answer that counts, as they are too large to keep."""
         query = self._changed(after_revision).where(Answer.current).order_by(None)
         return chain.from_iterable(self._batches(query.with_only_columns(Answer.id, Answer.result)))
+
+    def result_texts(self) -> Iterator[Sequence[tuple[int, int, str]]]:
+        """Batches of the id, config version and unparsed result of each answer that counts."""
+        query = self._query().where(Answer.current).order_by(None)
+        columns = Answer.id, Answer.config_version, cast(Answer.result, Text)
+        return self._batches(query.with_only_columns(*columns))
 
     def frame(self, after_revision: int | None = None) -> pd.DataFrame:
         row = Answer

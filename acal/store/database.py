@@ -26,7 +26,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import Session
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
 from acal.files import clear_abandoned
 from acal.store.copying import copy_rows, lagging_sequences
 from acal.store.links import GatewayQueries
@@ -233,9 +233,9 @@ class Database:
 
     def _damaged(self, cause: str) -> DamagedError:
         return DamagedError(
-            f"The database {self._place} is damaged: {cause}. Stop acal, and run "
-            "`acal restore BACKUP`. With no backup, move the database aside and run "
-            "`acal init --project ID`, which rebuilds it from Label Studio."
+            f"The database {self._place} is damaged: {cause}. Stop acal.",
+            Do("Restore a backup", Action.RESTORE_BACKUP),
+            Do("If you have none, move it aside and rebuild it from Label Studio", Action.ATTACH),
         )
 
     @property

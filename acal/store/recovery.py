@@ -27,7 +27,7 @@ class RecoveryState(Row):
     __tablename__ = "recovery_states"
     project_id: Mapped[int] = mapped_column(owned_by("projects.id"), primary_key=True)
     due: Mapped[list[str]]
-    witnesses: Mapped[dict[str, str]]
+    last_changed: Mapped[dict[str, str]] = mapped_column("witnesses")
     """When some main tasks last changed, by their id. Only a restore makes that earlier."""
     accounts_read_at: Mapped[datetime | None]
     """On Label Studio's clock."""
@@ -57,7 +57,7 @@ class Recovery(Queries):
     def state(self) -> RecoveryState:
         state = self._session.get(RecoveryState, self._project_id)
         if state is None:
-            state = RecoveryState(project_id=self._project_id, due=[], witnesses={})
+            state = RecoveryState(project_id=self._project_id, due=[], last_changed={})
             self._session.add(state)
             self._session.flush()
         return state

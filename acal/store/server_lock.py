@@ -29,7 +29,7 @@ _WAIT_SECONDS = 3
 class SecondServerError(AcalError):
     def __init__(self, holder: str | None) -> None:
         super().__init__(
-            f"`acal up` runs on this database already{f', {holder}' if holder else ''}. "
+            f"A server of acal runs on this database already{f', {holder}' if holder else ''}. "
             "Use that one, or stop it first."
         )
 

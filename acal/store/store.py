@@ -7,7 +7,7 @@ from functools import cached_property
 from sqlalchemy import event, inspect, select, update
 from sqlalchemy.orm import Session
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
 from acal.store.annotators import Annotator, Annotators, Status
 from acal.store.answers import Answer, Answers
 from acal.store.assignments import Assignment, Assignments
@@ -45,6 +45,7 @@ class Store:
         self.history = History(session, project_id)
         self.judges = StoredJudges(session, project_id)
         self.recovery = Recovery(session, project_id)
+        self.register = self.recovery.register
         self.shared_predictions = SharedPredictions(session, project_id)
         self.links = Links(session, project_id)
         self.joining = Joining(session, project_id)
@@ -57,10 +58,8 @@ class Store:
     def project(self) -> Project:
         project = self._session.get(Project, self._project_id)
         if project is None:
-            raise AcalError(
-                f"Project {self._project_id} is not attached. "
-                f"Run `acal init --project {self._project_id}`."
-            )
+            attach = Do("Attach it", Action.ATTACH, self._project_id)
+            raise AcalError(f"Project {self._project_id} is not attached.", attach)
         return project
 
     def attach(self, project: Project) -> None:

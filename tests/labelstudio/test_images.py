@@ -98,7 +98,7 @@ def test_label_studios_files_are_fetched_with_its_token(
 )
 def test_nothing_else_is_asked_for(fetch, studio, other, tmp_path, address):
     (file := tmp_path / "a.png").write_bytes(b"picture")
-    with pytest.raises(AcalError, match=r"Mend the task|image_hosts"):
+    with pytest.raises(AcalError, match=r"Mend the task|Allow that host"):
         fetch(address.format(own=studio.url, other=other.url, host=other.host, file=file))
     assert studio.asked == other.asked == []
 

@@ -12,7 +12,7 @@ from acal.campaign.campaign import current_config, parse_config
 from acal.campaign.learning.suggestions import SUGGESTIONS_FIELD
 from acal.campaign.loop.recorder import Recorder
 from acal.campaign.marks import found_standing, stored_standing
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.projects import Counts, StudioProject
@@ -30,7 +30,7 @@ OVERLAP = timedelta(seconds=10)
 _SWEPT_TASKS = 200
 
 
-def sync_config(store: Store, found: StudioProject, server_time: datetime) -> str | None:
+def sync_config(store: Store, found: StudioProject, server_time: datetime) -> Note | None:
     """Note a new config or new instructions. Returns why a new config cannot be used, if so."""
     with store.transaction():
         store.project.title, store.project.show_instructions = found.title, found.show_instructions
@@ -39,7 +39,8 @@ def sync_config(store: Store, found: StudioProject, server_time: datetime) -> st
             try:
                 parse_config(found.label_config).check()
             except AcalError as error:
-                return f"{error} The inboxes keep the earlier config."
+                kept = f"{error.note.cause} The inboxes keep the earlier config."
+                return Note(kept, *error.note.fixes)
             store.configs.add(found.label_config, found.instructions, server_time)
             store.tasks.forget_refusals()
     return None
