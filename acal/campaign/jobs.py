@@ -13,6 +13,7 @@ from functools import cache
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
+from acal.campaign.erasure import erase_from_kept_copies
 from acal.campaign.learning.job import LastHelp, LastRun, help_with_pool, learn
 from acal.campaign.loop.passes import Pacing, run_pass, share
 from acal.campaign.workspace import AttachedProject, Workspace
@@ -203,6 +204,9 @@ class Scheduler:
                     nudged = self._nudged.setdefault(project.id, set())
                     taken = sorted(nudged) if job == "routing" else []
                 self._workspace.upload(project)
+                if self._workspace.database.shared:
+                    # A worker that erased someone could not reach this folder.
+                    erase_from_kept_copies(self._workspace)
                 if self._runner.offer(job, project.id, taken):
                     self._started[job, project.id] = moment
                     with self._guard:

@@ -41,6 +41,7 @@ def scheduler(runner):
     workspace = SimpleNamespace(
         deployment=SimpleNamespace(poll_seconds=5),
         projects_with_jobs=lambda: projects,
+        database=SimpleNamespace(shared=None),
         upload=lambda _: None,
     )
     return Scheduler(workspace, runner)
