@@ -15,7 +15,7 @@ from acal.caching import cached_for_latest
 from acal.campaign import marks
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.versions import NO_QUESTION
-from acal.campaign.loop.passes import sync
+from acal.campaign.loop.sync import sync
 from acal.campaign.pilot import is_at_pilot, pilot_items
 from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot

@@ -12,7 +12,8 @@ from acal.campaign import marks
 from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.imports import Data, Imported, add_tasks
 from acal.campaign.loop.changes import read_copies, read_inbox
-from acal.campaign.loop.passes import mirror, sync
+from acal.campaign.loop.passes import mirror
+from acal.campaign.loop.sync import sync
 from acal.campaign.marks import marked_inboxes
 from acal.campaign.pseudonym_key import new_pseudonym_key
 from acal.campaign.register import exchange_register

@@ -10,7 +10,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from acal.campaign.loop.passes import mirror, sync
+from acal.campaign.loop.passes import mirror
+from acal.campaign.loop.sync import sync
 from acal.campaign.register import exchange_register
 from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Workspace
 from acal.errors import AcalError

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from acal.campaign.loop.passes import sync
+from acal.campaign.loop.sync import sync
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.workspace import AttachedProject
 from acal.data.label_config import LabelConfig

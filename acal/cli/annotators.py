@@ -214,7 +214,7 @@ def erase(
 
     Example: acal annotators erase annotator-1@example.com --yes
     """
-    from acal.campaign.loop.passes import sync
+    from acal.campaign.loop.sync import sync
     from acal.campaign.manage.annotators import erase_annotator
 
     if not yes:

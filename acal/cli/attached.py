@@ -22,7 +22,7 @@ def attached_project(project: int | None) -> AttachedProject:
 
 def synced_project(project: int | None) -> AttachedProject:
     """The project, with every answer given so far if Label Studio can be reached."""
-    from acal.campaign.loop.passes import sync
+    from acal.campaign.loop.sync import sync
 
     attached = attached_project(project)
     try:

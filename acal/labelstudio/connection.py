@@ -71,11 +71,11 @@ class WriteLock:
         self._guard, self._asking = threading.Lock(), threading.Lock()
         self._held: FileLock | None = None
         self._ends_at, self._keepers = 0.0, 0
-        self.are_needed = False
+        self.is_needed = False
 
     def note(self, response: httpx.Response) -> None:
         """The server of `label-studio start` gives this name."""
-        self.are_needed = response.headers.get("server", "").startswith("WSGIServer/")
+        self.is_needed = response.headers.get("server", "").startswith("WSGIServer/")
 
     @contextmanager
     def kept(self) -> Iterator[None]:
@@ -90,12 +90,12 @@ class WriteLock:
                 if not self._keepers:
                     self._end()
 
-    def await_turn(self, method: str) -> None:
+    def wait_to_send(self, method: str) -> None:
         """Within `kept`, before each request. A read needs no turn, but ends one that is over."""
         with self._guard:
             if time.monotonic() >= self._ends_at:
                 self._end()
-        if method != "GET" and self.are_needed and self._locks:
+        if method != "GET" and self.is_needed and self._locks:
             with self._asking, suppress(OSError):  # The end of the wait is one too.
                 if self._held is None:
                     self._begin(self._locks)
@@ -134,7 +134,7 @@ class Connection:
             # Reused connections stall for 40 ms a request on Label Studio's own server.
             limits=httpx.Limits(max_keepalive_connections=0),
             event_hooks={
-                "request": [lambda request: turns.await_turn(request.method)],
+                "request": [lambda request: turns.wait_to_send(request.method)],
                 "response": [turns.note, self._inspect],
             },
         )

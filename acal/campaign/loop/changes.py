@@ -341,3 +341,12 @@ class Poller:
 
     def _seconds_left(self) -> float:
         return max(self._heard_at + (self._seconds or 0) - time.monotonic(), 0)
+
+
+def read_answers(studio: Studio, store: Store, nudged: Collection[int], thorough: bool) -> None:
+    project_id = store.project.id
+    counts = studio.projects.counts([project_id, *(inbox.id for inbox in store.inboxes.all())])
+    if project_id not in counts:
+        raise AcalError(f"Project {project_id} has just been deleted from Label Studio.")
+    sync_tasks(studio, store, counts[project_id].tasks)
+    sync_inboxes(studio, store, counts, nudged, thorough)

@@ -12,10 +12,10 @@ from acal.campaign.erasure import finish_erasures
 from acal.campaign.learning.predictions import Unshared, find_unshared, share_predictions
 from acal.campaign.loop.changes import Poller, read_copies
 from acal.campaign.loop.delivery import fill_inboxes, watch_inboxes
-from acal.campaign.loop.inboxes import maintain_inboxes, newcomers
+from acal.campaign.loop.inboxes import maintain_inboxes
 from acal.campaign.loop.mirror import mirror_answers, mirror_decisions
 from acal.campaign.loop.routing import copies_to_expire, decide, deliveries, store_routing
-from acal.campaign.loop.sync.reading import read_changes
+from acal.campaign.loop.sync import sync, waiting_newcomers
 from acal.campaign.seats import time_out
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, describe
@@ -73,7 +73,7 @@ def run_pass(
 
 def _route_everything(project: AttachedProject) -> None:
     try:
-        admitted = _newcomers(project)
+        admitted = waiting_newcomers(project)
         plan(project, Pacing())
         deliver(project, Poller(project.studio, None), admitted, math.inf)
     finally:
@@ -85,12 +85,12 @@ def _route_in_time(project: AttachedProject, pacing: Pacing, started: float) -> 
     listener, needs_sync = Poller(project.studio, _LISTEN_SECONDS), _after(_RESYNC_SECONDS)
 
     def starts_over() -> bool:
-        return not needs_sync() and bool(_newcomers(project))
+        return not needs_sync() and bool(waiting_newcomers(project))
 
     while True:
         try:
             # Chosen before the plan, so that nobody gets an inbox with no work planned for them.
-            admitted = _newcomers(project)[:_NEWCOMERS_AT_ONCE]
+            admitted = waiting_newcomers(project)[:_NEWCOMERS_AT_ONCE]
             plan(project, pacing)
             is_filled = deliver(project, listener, admitted, _TOP_UP_SECONDS)
         except Exception:
@@ -98,7 +98,7 @@ def _route_in_time(project: AttachedProject, pacing: Pacing, started: float) -> 
             raise
         if not starts_over():
             seconds = max(_MIRROR_SECONDS, time.monotonic() - started) if is_filled else 0
-            mirror(project, listener, _after(seconds, lambda: bool(_newcomers(project))))
+            mirror(project, listener, _after(seconds, lambda: bool(waiting_newcomers(project))))
             if not starts_over():
                 return
         started = time.monotonic()
@@ -107,20 +107,6 @@ def _route_in_time(project: AttachedProject, pacing: Pacing, started: float) -> 
 def _after(seconds: float, or_once: Callable[[], bool] = lambda: False) -> Callable[[], bool]:
     deadline = time.monotonic() + seconds
     return lambda: time.monotonic() > deadline or or_once()
-
-
-def _newcomers(project: AttachedProject) -> list[int]:
-    with project.store() as store:
-        return newcomers(store)
-
-
-def sync(
-    project: AttachedProject, nudged: Collection[int] = (), *, thorough: bool = True
-) -> str | None:
-    """Bring the store up to date. Returns why a changed config cannot be used, if so."""
-    problem = None if project.is_detached else read_changes(project, nudged, thorough)
-    finish_erasures(project, lambda: not thorough and bool(_newcomers(project)))
-    return problem
 
 
 def plan(project: AttachedProject, pacing: Pacing) -> None:

@@ -7,10 +7,12 @@ from acal.campaign.loop.accounts import sync_accounts
 from acal.campaign.loop.changes import read_tasks
 from acal.campaign.loop.inboxes import follow_marks, match_inboxes
 from acal.campaign.loop.recorder import Forms, canonical_choices
+from acal.campaign.workspace import AttachedProject
 from acal.labelstudio.client import Studio
 from acal.store.answers import Answer
 from acal.store.projects import PilotState
 from acal.store.recovery import Repair
+from acal.store.register import Due
 from acal.store.register_copies import relink_checks
 from acal.store.store import Store
 
@@ -116,3 +118,12 @@ def mend_misread(store: Store) -> None:
         for inbox in store.inboxes.all():
             inbox.cursor = None
         store.recovery.complete(Repair.MISREAD)
+
+
+def _recheck_detached(project: AttachedProject) -> None:
+    """Nothing reads them, so only another project can tell that they have gone back too."""
+    database = project.workspace.database
+    for row in (row for row in database.projects() if row.detached_at):
+        with database.store(row.id) as store:
+            for key in store.recovery.register.erasures():
+                store.recovery.register.set_due(key, Due.IN_STUDIO)

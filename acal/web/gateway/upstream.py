@@ -106,14 +106,14 @@ class Upstream:
         has waited already: for their answer to be saved, or for their inbox.
         """
         async with AsyncExitStack() as held:
-            if method != "GET" and self._turns.are_needed:
+            if method != "GET" and self._turns.is_needed:
                 held.enter_context(self._turns.kept())
                 with suppress(TimeoutError):
                     async with asyncio.timeout(LONGEST_WAIT_SECONDS):
                         if not path.startswith(_NEXT_TASK):
                             await held.enter_async_context(self._saving)
                         await held.enter_async_context(self._writing)
-                    await run_in_threadpool(self._turns.await_turn, method)
+                    await run_in_threadpool(self._turns.wait_to_send, method)
             yield
 
     async def _renew(self, expired: str) -> str:

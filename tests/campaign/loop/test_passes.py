@@ -11,6 +11,7 @@ from acal.campaign import team as roster
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.loop import passes
 from acal.campaign.loop.passes import Pacing, run_pass
+from acal.campaign.loop.sync import sync
 from acal.campaign.manage import annotators
 from acal.campaign.seats import Terms
 from acal.campaign.workspace import Workspace
@@ -232,6 +233,6 @@ def test_erasing_a_person_leaves_none_of_their_rows_in_the_saved_tables(team, mo
     with team.project.store() as store:
         assert len(store.frames.get("answers").frame) == 2
     annotators.erase_annotator(team.project, email(1))
-    passes.sync(team.project)
+    sync(team.project)
     with team.project.store() as store:
         assert (store.frames.get("answers"), store.frames.get("assignments")) == (None, None)

@@ -3,26 +3,24 @@
 from collections.abc import Collection
 from datetime import timedelta
 
+from acal.campaign.erasure import finish_erasures
 from acal.campaign.judges import sync_judges
 from acal.campaign.loop.accounts import sync_accounts
-from acal.campaign.loop.changes import sweep_tasks, sync_config, sync_inboxes, sync_tasks
-from acal.campaign.loop.inboxes import match_inboxes
-from acal.campaign.loop.recovery import ROLLBACKS, mend_misread, reconcile
+from acal.campaign.loop.changes import read_answers, sweep_tasks, sync_config
+from acal.campaign.loop.inboxes import match_inboxes, newcomers
+from acal.campaign.loop.recovery import ROLLBACKS, _recheck_detached, mend_misread, reconcile
 from acal.campaign.register import exchange_register, has_settled
 from acal.campaign.rollback import detect_rollback
 from acal.campaign.workspace import AttachedProject
-from acal.errors import AcalError
-from acal.labelstudio.client import Studio
 from acal.store.annotators import Status, is_made_up
 from acal.store.recovery import Repair
-from acal.store.register import Due
 from acal.store.rows import now
 from acal.store.store import Store
 
 _SWEEP_EVERY = timedelta(seconds=60)
 
 
-def read_changes(project: AttachedProject, nudged: Collection[int], thorough: bool) -> str | None:
+def _read_changes(project: AttachedProject, nudged: Collection[int], thorough: bool) -> str | None:
     """Returns why a changed config cannot be used, if so."""
     studio = project.studio
     with project.store() as store:
@@ -46,13 +44,13 @@ def read_changes(project: AttachedProject, nudged: Collection[int], thorough: bo
         if sweep or row.error:
             match_inboxes(studio, store)
         if not store.recovery.is_due(*ROLLBACKS):
-            _read_answers(studio, store, nudged, thorough)
+            read_answers(studio, store, nudged, thorough)
             if sweep:
                 sweep_tasks(studio, store)
         if store.recovery.is_due(*ROLLBACKS):
             if store.recovery.is_due(Repair.STUDIO_BEHIND):
                 _recheck_detached(project)
-            reconcile(studio, store, lambda: _read_answers(studio, store, (), thorough=True))
+            reconcile(studio, store, lambda: read_answers(studio, store, (), thorough=True))
         if sweep:
             sync_judges(studio, store, project.models.versions.names(), thorough, last_sweep)
             _retry_refused(store)
@@ -69,27 +67,23 @@ def _awaits_an_account(store: Store) -> bool:
     )
 
 
-def _recheck_detached(project: AttachedProject) -> None:
-    """Nothing reads them, so only another project can tell that they have gone back too."""
-    database = project.workspace.database
-    for row in (row for row in database.projects() if row.detached_at):
-        with database.store(row.id) as store:
-            for key in store.recovery.register.erasures():
-                store.recovery.register.set_due(key, Due.IN_STUDIO)
-
-
-def _read_answers(studio: Studio, store: Store, nudged: Collection[int], thorough: bool) -> None:
-    project_id = store.project.id
-    counts = studio.projects.counts([project_id, *(inbox.id for inbox in store.inboxes.all())])
-    if project_id not in counts:
-        raise AcalError(f"Project {project_id} has just been deleted from Label Studio.")
-    sync_tasks(studio, store, counts[project_id].tasks)
-    sync_inboxes(studio, store, counts, nudged, thorough)
-
-
 def _retry_refused(store: Store) -> None:
     for answer in store.answers.refused_mirrors():
         answer.mirror_problem = None
     for inbox in store.inboxes.all():
         if inbox.problem:
             inbox.settings_digest = ""
+
+
+def waiting_newcomers(project: AttachedProject) -> list[int]:
+    with project.store() as store:
+        return newcomers(store)
+
+
+def sync(
+    project: AttachedProject, nudged: Collection[int] = (), *, thorough: bool = True
+) -> str | None:
+    """Bring the store up to date. Returns why a changed config cannot be used, if so."""
+    problem = None if project.is_detached else _read_changes(project, nudged, thorough)
+    finish_erasures(project, lambda: not thorough and bool(waiting_newcomers(project)))
+    return problem

@@ -1,1 +1,0 @@
-"""Reading what changed in Label Studio into the store."""
