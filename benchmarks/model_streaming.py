@@ -14,7 +14,7 @@ from pathlib import Path
 
 from acal.data.fields import TextField
 from acal.formats.model_export import Origin, export
-from acal.model.content.model import Mixture
+from acal.model.content import Mixture
 from acal.model.spec import ModelSpec
 from acal.model.training import train
 from benchmarks.datasets import load

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -17,13 +17,9 @@ from acal.model.images import ImageEmbedder
 _TEXTS_PER_WRITE = 1024
 
 
-Input_contra = TypeVar("Input_contra", contravariant=True)
-
-
-class Encoder(Protocol[Input_contra]):
-    def encode(self, inputs: Sequence[Input_contra], /) -> Vectors:
-        """A unit vector for each input. Thread-safe. With no input it still has its columns."""
-        ...
+class Encoder(Protocol):
+    def encode(self, strings: Sequence[str], /) -> Vectors:
+        """A unit vector for each string. Thread-safe. With none it still has its columns."""
 
 
 class Embedder:
@@ -38,7 +34,7 @@ class Embedder:
         self,
         name: str,
         cache_dir: VectorCache | Path | str | None,
-        encoder: Encoder[str] | None = None,
+        encoder: Encoder | None = None,
         images: ImageEmbedder | None = None,
     ) -> None:
         self.name, self.images = name, images
@@ -145,11 +141,11 @@ class Embedder:
             vectors = self._loaded().encode([])  # A blank field is as wide as any other.
         return vectors, np.ones(len(strings), dtype=bool)
 
-    def _loaded(self) -> Encoder[str]:
+    def _loaded(self) -> Encoder:
         return self._encoder or self._pretrained()
 
 
-def _sentence_encoder(name: str) -> Encoder[str]:
+def _sentence_encoder(name: str) -> Encoder:
     from acal.model.encoders import SentenceEncoder
 
     return SentenceEncoder(name)

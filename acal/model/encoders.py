@@ -1,4 +1,4 @@
-"""Where the networks run, and in which precision."""
+"""The frozen networks that turn texts and images into unit vectors, and where networks run."""
 
 import threading
 from collections.abc import Sequence, Sized
@@ -12,6 +12,15 @@ from transformers import PreTrainedTokenizerBase
 from acal.data.annotations import Vectors
 from acal.errors import AcalError
 from acal.model.hub import SENTENCE_FILES, loading, locate
+
+_MOST_CHARACTERS_PER_TOKEN = 16
+_MOST_TOKENS = 8192
+_TOKENS_PER_BATCH = {"cpu": 768, "cuda": 32_768, "mps": 8192}
+"""A processor is quickest while a batch fits its cache, however many texts that is."""
+_TOKENIZED_AT_ONCE = 64
+"""A prediction waits for the lock meanwhile."""
+_IMAGES_PER_BATCH = {"cpu": 8, "cuda": 64, "mps": 32}
+_ADVICE = "image encoder, or a folder with one's config.json, weights and preprocessor_config.json"
 
 
 def best_device() -> torch.device:
@@ -28,9 +37,6 @@ def frozen_precision(device: torch.device) -> torch.dtype:
         has: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
         native = device.type == "cpu" and bool(has.get("avx512_bf16") or has.get("amx_bf16"))
     return torch.bfloat16 if native else torch.float32
-
-
-_MOST_CHARACTERS_PER_TOKEN = 16
 
 
 def shortened(string: str, tokens: int) -> str:
@@ -54,18 +60,9 @@ def by_length(sequences: Sequence[Sized], most: int) -> list[list[int]]:
     return batches
 
 
-_MOST_TOKENS = 8192
-
-
-_TOKENS_PER_BATCH = {"cpu": 768, "cuda": 32_768, "mps": 8192}
-"""A processor is quickest while a batch fits its cache, however many texts that is."""
-
-
-_TOKENIZED_AT_ONCE = 64
-"""A prediction waits for the lock meanwhile."""
-
-
 class SentenceEncoder:
+    """Run by sentence-transformers."""
+
     def __init__(self, name: str) -> None:
         folder, device = locate(name, SENTENCE_FILES), best_device()
         self._tokens_per_batch = _TOKENS_PER_BATCH[device.type]
@@ -89,7 +86,7 @@ class SentenceEncoder:
                     convert_to_tensor=True,
                     show_progress_bar=False,
                 )
-            vectors[rows] = torch.nn.functional.normalize(batch.float()).cpu().numpy()
+            vectors[rows] = _unit(batch)
         return vectors
 
     def _tokens(self, strings: list[str], limit: int) -> list[Sized]:
@@ -105,13 +102,9 @@ class SentenceEncoder:
         return tokens
 
 
-_IMAGES_PER_BATCH = {"cpu": 8, "cuda": 64, "mps": 32}
-
-
-_ADVICE = "image encoder, or a folder with one's config.json, weights and preprocessor_config.json"
-
-
 class ImageEncoder:
+    """A vision backbone, or the two halves of a model such as CLIP."""
+
     def __init__(self, name: str) -> None:
         self._name, self._folder = name, locate(name)
         self._device = best_device()

@@ -1,4 +1,7 @@
-"""What an exported model knows of the team: its label mix, its camps, and no single person."""
+"""A model that leaves the campaign: one folder, with all that it needs and nobody's identity.
+
+The folder holds JSON, safetensors and a card, so nothing is unpickled.
+"""
 
 from __future__ import annotations
 
@@ -25,18 +28,22 @@ from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.files import replacing
 from acal.model.calibration import fit_link
-from acal.model.content import ContentModel
-from acal.model.content.files import load_content, read_settings, save_content, write_json
+from acal.model.content import ContentModel, load_content, read_settings, save_content, write_json
 from acal.model.embeddings import Embedder
 from acal.model.heads import Head, blend
 from acal.model.hub import SENTENCE_FILES, locate, model_files
 from acal.model.images import ImageEmbedder
 from acal.model.manifest import first_changed, seal
+from acal.model.perspective import INTERVAL
 
-INTERVAL = 0.9
+FORMAT = 1
 _MOST_ITEMS = 300
 _MOST_ANNOTATORS = 100
 _LINK_SLACK = 30.0
+_ITEMS_PER_PASS = 4096
+_MANIFEST, _TEAM, _CARD = "acal-model.json", "team.json", "README.md"
+_EMBEDDER, _IMAGE_ENCODER = "embedder", "image-encoder"
+_MOST_IMAGE_BYTES = 100 * 1024**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,7 @@ class CampLink:
 
 @dataclass(frozen=True, eq=False)
 class TeamHead:
-    """One question's way from an item's logits to distributions."""
+    """One question's way from logits to the shares of the team and its camps, and of no person."""
 
     question: Question
     prior: Floats
@@ -120,9 +127,6 @@ def _link(head: Head, annotator_ids: Sequence[str]) -> Floats:
 def _terms(shares: Floats) -> Floats:
     """The logs let a camp lean. The rest let it lean more on some items than on others."""
     return np.hstack([np.log(np.maximum(shares, 1e-9)), shares, shares**2])
-
-
-_ITEMS_PER_PASS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,18 +243,6 @@ def _rows(texts: Any, columns: Sequence[str]) -> tuple[list[Any], list[dict[str,
         filled = (None if pd.isna(value) is True else value for value in values)
         rows.append(dict(zip(columns, filled, strict=True)))
     return ids, rows
-
-
-FORMAT = 1
-
-
-_MANIFEST, _TEAM, _CARD = "acal-model.json", "team.json", "README.md"
-
-
-_EMBEDDER, _IMAGE_ENCODER = "embedder", "image-encoder"
-
-
-_MOST_IMAGE_BYTES = 100 * 1024**2
 
 
 def write_model(

@@ -1,4 +1,4 @@
-"""Finds pretrained models: in a folder, in the local Hugging Face cache, or by download."""
+"""Finds and loads pretrained models: from a folder, the Hugging Face cache, or a download."""
 
 import logging
 import threading
@@ -13,6 +13,7 @@ from acal.model.spec import ModelSpec
 
 SENTENCE_FILES = ("modules.json",)
 """Without it, sentence-transformers makes up a pooling and a length of its own."""
+Loaded = TypeVar("Loaded")
 _SMALL_FILES = (".json", ".txt", ".model")
 _OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/")
 _TEXT_ADVICE = "text encoder, or a folder that holds one's config.json, weights and tokenizer"
@@ -83,6 +84,20 @@ def loading(name: str, advice: str = _TEXT_ADVICE) -> Iterator[None]:
         ) from error
 
 
+class Lazy(Generic[Loaded]):
+    """Loads an encoder at the first call, and only once however many threads ask."""
+
+    def __init__(self, load: Callable[[], Loaded]) -> None:
+        self._load, self._lock = load, threading.Lock()
+        self._loaded: Loaded | None = None
+
+    def __call__(self) -> Loaded:
+        with self._lock:
+            if self._loaded is None:
+                self._loaded = self._load()
+            return self._loaded
+
+
 def _wanted(files: Sequence[str]) -> list[str]:
     """Settings, vocabularies and one form of each part's weights."""
     paths = [PurePosixPath(file) for file in files if not file.startswith(_OTHER_RUNTIMES)]
@@ -115,20 +130,3 @@ def _unlisted_copy(name: str, needs: Sequence[str]) -> Path | None:
 
 def _first_line(error: Exception) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
-
-
-Loaded = TypeVar("Loaded")
-
-
-class Lazy(Generic[Loaded]):
-    """Loads an encoder at the first call, and only once however many threads ask."""
-
-    def __init__(self, load: Callable[[], Loaded]) -> None:
-        self._load, self._lock = load, threading.Lock()
-        self._loaded: Loaded | None = None
-
-    def __call__(self) -> Loaded:
-        with self._lock:
-            if self._loaded is None:
-                self._loaded = self._load()
-            return self._loaded

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from acal.model.content.files import write_json
+from acal.model.content import write_json
 
 
 def seal(folder: Path, name: str, manifest: Mapping[str, object]) -> None:

@@ -24,6 +24,33 @@ TOKENS_PER_FIELD = 128
 _TOKENS_PER_BATCH = 2048
 _TEXTS_PER_PASS = 4096
 
+_ITEMS_PER_STEP = 32
+_MOST_STEPS = 4000
+_FEWEST_STEPS = 8
+_CHECKS = 6
+_PATIENCE = 2
+_ENCODER_RATE = 3e-4
+_WORD_RATE = 1e-3
+_HEAD_RATE = 1e-3
+_RATES_SUIT_WIDTH = 128
+
+
+class Tokens:
+    """Thread-safe. A long string keeps its first tokens, and its last `tail` ones."""
+
+    def __init__(self, tokenizer: Tokenizer, limit: int, tail: int = 0) -> None:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        self.tokenizer = tokenizer
+        self._limit, self._head, self._tail = limit, limit - tail, tail
+
+    def __call__(self, strings: Sequence[str]) -> list[list[int]]:
+        encoded = self.tokenizer.encode_batch_fast([shortened(s, self._limit) for s in strings])
+        return [
+            ids if len(ids) <= self._limit else ids[: self._head] + ids[len(ids) - self._tail :]
+            for ids in (encoding.ids for encoding in encoded)
+        ]
+
 
 class Network(nn.Module):
     """Its outputs are changes to the prior's logits, all questions side by side."""
@@ -116,33 +143,6 @@ class Network(nn.Module):
         return torch.cat([first, batch.mean(states)], dim=1)
 
 
-_ITEMS_PER_STEP = 32
-
-
-_MOST_STEPS = 4000
-
-
-_FEWEST_STEPS = 8
-
-
-_CHECKS = 6
-
-
-_PATIENCE = 2
-
-
-_ENCODER_RATE = 3e-4
-
-
-_WORD_RATE = 1e-3
-
-
-_HEAD_RATE = 1e-3
-
-
-_RATES_SUIT_WIDTH = 128
-
-
 def fine_tune(
     network: Network,
     texts: Sequence[Text],
@@ -151,6 +151,7 @@ def fine_tune(
     epochs: float,
     seed: int,
 ) -> None:
+    """On soft labels. It keeps the state that did best on the validation items."""
     taught, checked = np.flatnonzero(~validation), np.flatnonzero(validation)
     steps = int(np.clip(epochs * len(taught) / _ITEMS_PER_STEP, _FEWEST_STEPS, _MOST_STEPS))
     interval = max(math.ceil(steps / _CHECKS), min(steps, 2 * _FEWEST_STEPS))
@@ -231,20 +232,3 @@ def _batches(rows: Indices, rng: np.random.Generator) -> Iterator[Indices]:
 
 def _state(network: Network) -> dict[str, Tensor]:
     return {name: weight.clone() for name, weight in network.state_dict().items()}
-
-
-class Tokens:
-    """Thread-safe. A long string keeps its first tokens, and its last `tail` ones."""
-
-    def __init__(self, tokenizer: Tokenizer, limit: int, tail: int = 0) -> None:
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        self.tokenizer = tokenizer
-        self._limit, self._head, self._tail = limit, limit - tail, tail
-
-    def __call__(self, strings: Sequence[str]) -> list[list[int]]:
-        encoded = self.tokenizer.encode_batch_fast([shortened(s, self._limit) for s in strings])
-        return [
-            ids if len(ids) <= self._limit else ids[: self._head] + ids[len(ids) - self._tail :]
-            for ids in (encoding.ids for encoding in encoded)
-        ]

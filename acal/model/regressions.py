@@ -1,4 +1,7 @@
-"""One question's targets as numbers that a regression can learn, and the way back to logits."""
+"""The two ridge regressions of the content model: one on embeddings, and one on words.
+
+Each learns a question's targets as `Components`, and a link turns its scores back into logits.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,24 @@ from acal.model.calibration import fit_link
 from acal.model.targets import Targets
 
 _LINK_SLACK = 0.5
+
+_SHARPNESS = 2.0
+_PENALTIES = 2.0 ** np.arange(-6, 9)
+_USUAL_PENALTY = 8
+"""A position in `_PENALTIES`."""
+_MOST_LANDMARKS = 1280
+_FEWEST_LANDMARKS = 384
+_MOST_CELLS = 200_000_000
+_ROWS_PER_PASS = 4096
+
+_BUCKETS = 2**18
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Japanese and Chinese, in which each character stands for a word."""
+_WORD = rf"[^\W{_UNSPACED}]+|\S"
+_MOST_CHARACTERS = 4000
+_WORD_PENALTY = 1.0
+_FOLDS = 5
+_MOST_COMPONENTS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,30 +83,14 @@ def _spread(shares: Floats, weights: Floats) -> float:
     return float(np.sqrt((weights @ centred**2).sum())) + 1e-9
 
 
-_SHARPNESS = 2.0
-
-
-_PENALTIES = 2.0 ** np.arange(-6, 9)
-
-
-_USUAL_PENALTY = 8
-"""A position in `_PENALTIES`."""
-
-
-_MOST_LANDMARKS = 1280
-
-
-_FEWEST_LANDMARKS = 384
-
-
-_MOST_CELLS = 200_000_000
-
-
-_ROWS_PER_PASS = 4096
-
-
 @dataclass(frozen=True, eq=False)
 class KernelHead:
+    """Kernel ridge regression on frozen embeddings.
+
+    It gives every item's leave-one-out prediction in closed form, for any penalty. So the penalty
+    and the link are cross-fitted on all labelled items, and none has to be set aside.
+    """
+
     landmarks: Vectors
     coefficients: dict[str, Floats]
     """By question: a row for each landmark, then the intercept."""
@@ -228,30 +233,14 @@ def _passes(rows: int) -> list[slice]:
     return [slice(begin, begin + _ROWS_PER_PASS) for begin in range(0, rows, _ROWS_PER_PASS)]
 
 
-_BUCKETS = 2**18
-
-
-_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Lao, Japanese and Chinese, in which each character stands for a word."""
-
-
-_WORD = rf"[^\W{_UNSPACED}]+|\S"
-
-
-_MOST_CHARACTERS = 4000
-
-
-_WORD_PENALTY = 1.0
-
-
-_FOLDS = 5
-
-
-_MOST_COMPONENTS = 6
-
-
 @dataclass(frozen=True, eq=False)
 class WordHead:
+    """Ridge regression on a text's words and pairs of words.
+
+    A sentence embedding keeps the topic and loses the wording, such as "please" or "why didn't
+    you". Words are hashed, so a saved model holds no list of them.
+    """
+
     buckets: Indices
     """Those that at least two of the training texts filled."""
     coefficients: dict[str, Floats]

@@ -25,20 +25,6 @@ _MOST_EARLIER_TEXTS = 5_000
 """The first model waits while they are embedded."""
 
 
-def training_is_due(
-    trained_on: int | None, answers: int, *, settled: bool, changed: bool, history: bool = False
-) -> bool:
-    """`trained_on` counts the answers behind the last model, if there is one.
-
-    `settled` says that no more answers are expected soon, and `changed` that what a model would
-    learn from is not what the last one did. A `history` is enough for a first model.
-    """
-    if trained_on is None:
-        return history or answers >= (1 if settled else FIRST_MODEL_ANSWERS)
-    enough = abs(answers - trained_on) >= max(FIRST_MODEL_ANSWERS, _GROWTH * trained_on)
-    return (history or answers > 0) and (enough or (settled and changed))
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     """Immutable, so safe to use from several threads."""
@@ -90,6 +76,20 @@ class Model:
 
     def concentration(self, question: str) -> float:
         return self.heads[question].concentration
+
+
+def training_is_due(
+    trained_on: int | None, answers: int, *, settled: bool, changed: bool, history: bool = False
+) -> bool:
+    """`trained_on` counts the answers behind the last model, if there is one.
+
+    `settled` says that no more answers are expected soon, and `changed` that what a model would
+    learn from is not what the last one did. A `history` is enough for a first model.
+    """
+    if trained_on is None:
+        return history or answers >= (1 if settled else FIRST_MODEL_ANSWERS)
+    enough = abs(answers - trained_on) >= max(FIRST_MODEL_ANSWERS, _GROWTH * trained_on)
+    return (history or answers > 0) and (enough or (settled and changed))
 
 
 def train(
@@ -203,6 +203,3 @@ def _measured(head: Head, target: Targets, scored: Mask) -> Head:
         for weight in (head.weight, 0)
     )
     return replace(head, validation_js=float(model_js), prior_js=float(prior_js))
-
-
-_NAMES = ["Model", "is_blank"]

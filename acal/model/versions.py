@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from acal.errors import AcalError
 from acal.model.blobs import FolderShelf, Shelf
-from acal.model.content.files import (
+from acal.model.content import (
     load_content,
     read_settings,
     save_content,

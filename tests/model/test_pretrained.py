@@ -9,7 +9,7 @@ import pytest
 
 from acal.data.distributions import js_divergence
 from acal.errors import AcalError
-from acal.model.content.model import Mixture
+from acal.model.content import Mixture
 from acal.model.embeddings import Embedder
 from acal.model.hub import locate
 from acal.model.spec import ModelSpec

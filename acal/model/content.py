@@ -1,29 +1,116 @@
-"""Fits each part that reads content, and mixes those that beat the prior on held-out items."""
+"""What an item's text and images say of its answers: the prior that people's answers refine.
+
+Up to three parts read an item, and their changes to the prior's logits add up. Each part is fitted
+alone, and is mixed in only if it beats the prior on held-out items.
+"""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
 
-from acal.data.annotations import Floats, Mask, Text
+from acal.data.annotations import Floats, Mask, Text, is_blank
 from acal.data.questions import Question
+from acal.errors import AcalError
 from acal.model.calibration import FEWEST_ITEMS, evidence_weight, fit_mixture
-from acal.model.content.model import ContentModel, Mixture, by_question, has_text
 from acal.model.embeddings import Embedder
-from acal.model.regressions import HeldOut, fit_kernel_head, fit_word_head
+from acal.model.regressions import HeldOut, KernelHead, WordHead, fit_kernel_head, fit_word_head
 from acal.model.spec import ModelSpec
 from acal.model.targets import Targets
 
 if TYPE_CHECKING:
     from acal.model.network import Network
 
+_ITEMS_PER_PASS = 16_384
 _VALIDATION_SHARE = 0.15
 _MOST_VALIDATION_ITEMS = 2000
 _MIXTURE_SLACK = 0.25
+
+
+class Mixture(NamedTuple):
+    """The factor of each part's change to the prior's logits; zero where it does not help."""
+
+    kernel: float = 0.0
+    network: float = 0.0
+    words: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class ContentModel:
+    """Immutable, so safe to use from several threads."""
+
+    spec: ModelSpec
+    questions: tuple[Question, ...]
+    priors: dict[str, Floats]
+    """By question name: the distribution for an item that nothing is known of."""
+    fields: int
+    """How many strings an item has: its texts, then the addresses of its images."""
+    mixtures: dict[str, Mixture]
+    kernel: KernelHead | None
+    network: Network | None
+    words: WordHead | None
+    embedder: Embedder
+
+    def logits(self, items: Sequence[Text]) -> dict[str, Floats]:
+        """By question name: a row for each item. One that cannot be read gets the prior's."""
+        logits = {name: np.tile(np.log(p), (len(items), 1)) for name, p in self.priors.items()}
+        filled = np.flatnonzero([not is_blank(item) for item in items])
+        for begin in range(0, len(filled), _ITEMS_PER_PASS):
+            rows = filled[begin : begin + _ITEMS_PER_PASS]
+            for name, change in self._changes([items[row] for row in rows]):
+                logits[name][rows] += change
+        return logits
+
+    @property
+    def used(self) -> Mixture:
+        """Each part's largest factor. A part that helps with no question need not run."""
+        return Mixture(*map(max, zip(*self.mixtures.values(), strict=True)))
+
+    def warm_up(self) -> None:
+        """Do the loading and importing that the first prediction would wait for."""
+        if self.used.kernel:
+            self.embedder.load(self.fields)
+        if self.words:
+            self.words.changes(self.embedder.texts_of([("",) * self.fields]))
+
+    def _changes(self, items: Sequence[Text]) -> Iterator[tuple[str, Floats]]:
+        used = self.used
+        if any(used) and any(len(item) != self.fields for item in items):
+            raise AcalError(
+                f"The model reads {self.fields} text field(s) or images, and was given another "
+                "number. If the labelling config has changed, train it again."
+            )
+        if self.kernel and used.kernel:
+            vectors = self.embedder.embed_fields(items)
+            seen = np.asarray(vectors.any(axis=(1, 2)))[:, None]
+            for name, logits in self.kernel.logits(vectors).items():
+                yield name, self.mixtures[name].kernel * seen * (logits - np.log(self.priors[name]))
+        texts = self.embedder.texts_of(items)
+        written = has_text(texts)[:, None]
+        if self.network and used.network:
+            for name, change in by_question(self.network.outputs(texts), self.questions).items():
+                yield name, self.mixtures[name].network * written * change
+        if self.words and used.words:
+            for name, change in self.words.changes(texts).items():
+                yield name, self.mixtures[name].words * written * change
+
+
+def has_text(texts: Sequence[Text]) -> Mask:
+    return np.array([not is_blank(text) for text in texts], dtype=bool)
+
+
+def by_question(outputs: Floats, questions: Sequence[Question]) -> dict[str, Floats]:
+    ends = np.cumsum([len(question.labels) for question in questions])
+    parts = np.split(outputs, ends[:-1], axis=1)
+    return {question.name: part for question, part in zip(questions, parts, strict=True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,3 +268,66 @@ def _fine_tuned(
         spec.seed,
     )
     return network
+
+
+def save_content(model: ContentModel, folder: Path) -> None:
+    """Saves the parts that are in use, and not the pretrained models that they read through."""
+    settings = {"spec": asdict(model.spec), "fields": model.fields, "mixtures": model.mixtures}
+    if images := model.embedder.images:
+        settings["images"] = {"encoder": images.name, "fields": images.fields}
+    if model.kernel and model.used.kernel:
+        settings["embedder"] = model.embedder.name
+        arrays = {
+            "landmarks": model.kernel.landmarks,
+            **_numbered(model, model.kernel.coefficients),
+        }
+        write_arrays(folder / "kernel.safetensors", arrays)
+    if model.network and model.used.network:
+        settings["fine_tuned"] = True
+        model.network.save(folder)
+    if model.words and model.used.words:
+        settings["words"] = True
+        arrays = {"buckets": model.words.buckets, **_numbered(model, model.words.coefficients)}
+        write_arrays(folder / "words.safetensors", arrays)
+    write_json(folder / "model.json", settings)
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    """`embedder` names the embedder, if any is needed; `images` has `encoder` and `fields`."""
+    return dict(json.loads((folder / "model.json").read_bytes()))
+
+
+def load_content(
+    folder: Path, questions: tuple[Question, ...], priors: dict[str, Floats], embedder: Embedder
+) -> ContentModel:
+    settings = read_settings(folder)
+    kernel, network, words = None, None, None
+    if "embedder" in settings:
+        arrays = load_file(folder / "kernel.safetensors")
+        kernel = KernelHead(arrays["landmarks"], _named(questions, arrays))
+    if "fine_tuned" in settings:
+        from acal.model.network import Network
+
+        network = Network.load(folder)
+    if "words" in settings:
+        arrays = load_file(folder / "words.safetensors")
+        words = WordHead(arrays["buckets"], _named(questions, arrays))
+    mixtures = {name: Mixture(*factors) for name, factors in settings["mixtures"].items()}
+    spec, fields = ModelSpec(**settings["spec"]), settings["fields"]
+    return ContentModel(spec, questions, priors, fields, mixtures, kernel, network, words, embedder)
+
+
+def write_json(path: Path, content: object, indent: int | None = None) -> None:
+    path.write_text(json.dumps(content, indent=indent), encoding="utf-8")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+    save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path)
+
+
+def _numbered(model: ContentModel, arrays: Mapping[str, Floats]) -> dict[str, NDArray[Any]]:
+    return {str(n): arrays[q.name] for n, q in enumerate(model.questions) if q.name in arrays}
+
+
+def _named(questions: tuple[Question, ...], arrays: Mapping[str, Floats]) -> dict[str, Floats]:
+    return {q.name: arrays[str(n)] for n, q in enumerate(questions) if str(n) in arrays}
