@@ -1,4 +1,9 @@
-"""What acal keeps of earlier states in its own folder, which an erasure must reach too."""
+"""Erasing a person on their request.
+
+The request only changes their status, which the register notes as an erasure. Each pass then sees
+to what is due, in this order: Label Studio, the models and the store, and the copies of earlier
+states in acal's folder. Every step can be repeated, as a restore of either side may undo some.
+"""
 
 import json
 import shutil
@@ -13,6 +18,7 @@ from acal.campaign import marks
 from acal.campaign.history import erase_from_other_histories
 from acal.campaign.learning.training import retrain
 from acal.campaign.marks import marked_inboxes
+from acal.campaign.pay import still_owed
 from acal.campaign.register import exchange_register
 from acal.campaign.rollback import detect_rollback
 from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Workspace
@@ -26,80 +32,35 @@ from acal.store.register import ERASURE, Due, Entries, Erasure, erasures_in
 from acal.store.register_copies import erase_rows, merge
 from acal.store.store import Store
 
-
-def erase_from_kept_copies(workspace: Workspace) -> None:
-    """Each is written again, so its time tells which erasures it has yet to follow."""
-    folder, database = workspace.folder, workspace.database
-    patterns = f"{BEFORE_RESTORE}-*.zip", f"{DAMAGED}-*", "projects/*/detached-*.json"
-    if not any(any(folder.glob(pattern)) for pattern in patterns):
-        return
-    erasures: dict[str, Entries] = {}
-    for project in database.projects():
-        with database.store(project.id) as store:
-            erasures[project.uid] = store.recovery.register.entries(ERASURE)
-    with database.lock("kept-copies", wait=600):
-        for path in [path for pattern in patterns for path in folder.glob(pattern)]:
-            written = path.stat().st_mtime_ns // 1000
-            later = {
-                uid: {place: entry for place, entry in entries.items() if entry.stamp > written}
-                for uid, entries in erasures.items()
-            }
-            if not any(later.values()):
-                continue
-            if path.is_dir():
-                # Nobody can be taken out of a database that cannot be read.
-                shutil.rmtree(path)
-            elif path.suffix == ".zip":
-                _erase_from_backup(path, later)
-            else:
-                # A project that the database still has keeps its own people, in its record too.
-                uid = path.parent.name
-                _erase_from_record(path, {uid: later[uid]} if uid in later else later)
-
-
-def _erase_from_backup(path: Path, erasures: Mapping[str, Entries]) -> None:
-    (path.parent / SCRATCH).mkdir(exist_ok=True)
-    with scratch_folder(path.parent / SCRATCH) as folder:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                names = archive.namelist()
-                archive.extractall(folder)
-            with closing(Database(folder)) as copy:
-                _erase_from_database(copy, erasures)
-        except (zipfile.BadZipFile, DamagedError):
-            path.unlink()
-            return
-        with replacing(path) as scratch:
-            scratch.touch(0o600)
-            with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
-                for name in {*names, SQLITE_FILE}:
-                    archive.write(folder / name, name)
-
-
-def _erase_from_database(copy: Database, erasures: Mapping[str, Entries]) -> None:
-    everyone = [one for entries in erasures.values() for one in erasures_in(entries).values()]
-    for project in copy.projects():
-        with copy.store(project.id) as store:
-            merge(store, erasures.get(project.uid, {}))
-            for erasure in everyone:
-                for email in store.recovery.register.remembered(erasure):
-                    store.history.erase(email)
-    copy.wipe_free_space()
-
-
-def _erase_from_record(path: Path, erasures: Mapping[str, Entries]) -> None:
-    everyone = [one for entries in erasures.values() for one in erasures_in(entries).values()]
-
-    def stays(item: object) -> bool:
-        email = item.get("annotator") if isinstance(item, dict) else None
-        return not (email and any(erasure.names(email) for erasure in everyone))
-
-    record = json.loads(path.read_text("utf-8"))
-    kept = {k: list(filter(stays, v)) if isinstance(v, list) else v for k, v in record.items()}
-    write_text(path, json.dumps(kept))
-
-
 _TRAINING_WAIT_SECONDS = 5
+
+
+def erase_annotator(project: AttachedProject, email: str) -> str:
+    """Note the request. The next sync carries it out, and goes on until it is complete."""
+    email = email.strip().lower()
+    owed = still_owed(project, email)
+    with project.locked(), project.store() as store:
+        # Asking again for someone who is being erased is no mistake.
+        annotator = store.annotators.with_email(email) or store.annotators.named(email)
+        store.annotators.set_status(annotator, Status.ERASING)
+    return (
+        f"{email} is being erased, with their answers, their inbox and the models that learned "
+        f"from them. {what_remains(project, email)} {owed}"
+    ).strip()
+
+
+def what_remains(project: AttachedProject, email: str) -> str:
+    """What erasing this person from the project does not reach, for the manager to see to."""
+    elsewhere = []
+    for other in (one for one in project.workspace.all_projects() if one.id != project.id):
+        with other.store() as store:
+            if (found := store.annotators.with_email(email)) and found.status != Status.ERASING:
+                elsewhere.append(f"{other.id} ({store.project.title})")
+    theirs = "Earlier" if is_made_up(email) else "Their Label Studio account, earlier"
+    text = f"{theirs} exports and backups are yours to delete."
+    if elsewhere:
+        text += f" Erase them from these projects too: {', '.join(elsewhere)}."
+    return text
 
 
 def finish_erasures(project: AttachedProject, give_way: Callable[[], bool] = lambda: False) -> None:
@@ -122,18 +83,31 @@ def finish_erasures(project: AttachedProject, give_way: Callable[[], bool] = lam
             _clear_files(project)
 
 
-def what_remains(project: AttachedProject, email: str) -> str:
-    """What erasing this person from the project does not reach, for the manager to see to."""
-    database, elsewhere = project.workspace.database, []
-    for other in (row for row in database.projects() if row.id != project.id):
-        with database.store(other.id) as store:
-            if (found := store.annotators.with_email(email)) and found.status != Status.ERASING:
-                elsewhere.append(f"{other.id} ({other.title})")
-    theirs = "Earlier" if is_made_up(email) else "Their Label Studio account, earlier"
-    text = f"{theirs} exports and backups are yours to delete."
-    if elsewhere:
-        text += f" Erase them from these projects too: {', '.join(elsewhere)}."
-    return text
+class Traces:
+    """Knows what an erased person left in a Label Studio that has since been restored."""
+
+    def __init__(self, store: Store, emails: Callable[[], Mapping[int, str]]) -> None:
+        """`emails` gives those of Label Studio's accounts, and is asked only if need be."""
+        self._store, self._emails = store, emails
+        self._erasures = store.recovery.register.erasures()
+
+    def found(self, user_id: int | None, made_at: datetime, annotation: int | None = None) -> bool:
+        """Whether an erased person made this. If so, the pass deletes all that is theirs."""
+        covering = {key: one for key, one in self._erasures.items() if one.covers(made_at)}
+        known = self._store.annotators.with_account(user_id) if covering and user_id else None
+        if known and (known.status == Status.ERASING or known.key not in covering):
+            return False
+        for key, erasure in covering.items():
+            if user_id is None:
+                is_theirs = any(annotation == orphan for *_, orphan in erasure.orphans)
+            elif email := self._emails().get(user_id):
+                is_theirs = erasure.names(email)
+            else:
+                is_theirs = user_id == erasure.user_id
+            if is_theirs:
+                self._store.recovery.register.set_due(key, Due.IN_STUDIO)
+                return True
+        return False
 
 
 def _clear_studio(
@@ -220,27 +194,6 @@ def _erase_from_studio(
     return replace(erasure, until=erasure.until or max(times).isoformat())
 
 
-def _delete_account(
-    studio: Studio, store: Store, key: str, erasure: Erasure, accounts: Mapping[int, StudioAccount]
-) -> None:
-    """A stranger's. It goes last, as their annotations would stay with no author."""
-    user_id, email = _account(erasure, accounts)
-    holder = store.annotators.with_email(email)
-    is_in_use = holder is not None and holder.status != Status.ERASING
-    if user_id is None or not is_made_up(email) or is_in_use or erasure.account_stays:
-        return
-    try:
-        studio.users.delete(user_id)
-    except RefusedError as error:
-        with store.transaction():
-            store.recovery.register.note_erasure(key, replace(erasure, account_stays=True))
-            store.recovery.notify(
-                f"account-{user_id}",
-                f"{error}. It is empty, and was made for someone who has been erased. The "
-                "owner of the organization can delete it.",
-            )
-
-
 def _delete_inboxes(
     studio: Studio, store: Store, erasure: Erasure, annotator: Annotator | None, user_id: int | None
 ) -> list[datetime]:
@@ -282,6 +235,27 @@ def _delete_annotations(
     return list(theirs.values())
 
 
+def _delete_account(
+    studio: Studio, store: Store, key: str, erasure: Erasure, accounts: Mapping[int, StudioAccount]
+) -> None:
+    """A stranger's. It goes last, as their annotations would stay with no author."""
+    user_id, email = _account(erasure, accounts)
+    holder = store.annotators.with_email(email)
+    is_in_use = holder is not None and holder.status != Status.ERASING
+    if user_id is None or not is_made_up(email) or is_in_use or erasure.account_stays:
+        return
+    try:
+        studio.users.delete(user_id)
+    except RefusedError as error:
+        with store.transaction():
+            store.recovery.register.note_erasure(key, replace(erasure, account_stays=True))
+            store.recovery.notify(
+                f"account-{user_id}",
+                f"{error}. It is empty, and was made for someone who has been erased. The "
+                "owner of the organization can delete it.",
+            )
+
+
 def _clear_store(
     project: AttachedProject, store: Store, cleared: Mapping[str, Due], wait: float
 ) -> None:
@@ -307,6 +281,14 @@ def _clear_store(
             register.set_due(key, Due.IN_FILES)
 
 
+def _forget_models(project: AttachedProject, store: Store) -> None:
+    project.models.forget()
+    if not store.project.detached_at or project.find_main_project():
+        project.studio.backends.delete_predictions(project.id, project.models.versions.names())
+    store.shared_predictions.delete(store.shared_predictions.frame()["task_id"].tolist())
+    retrain(store, project.models)
+
+
 def _clear_files(project: AttachedProject) -> None:
     with project.store() as store:
         due = store.recovery.register.due_erasures()
@@ -318,34 +300,79 @@ def _clear_files(project: AttachedProject) -> None:
                 store.recovery.register.set_due(key, None)
 
 
-def _forget_models(project: AttachedProject, store: Store) -> None:
-    project.models.forget()
-    if not store.project.detached_at or project.find_main_project():
-        project.studio.backends.delete_predictions(project.id, project.models.versions.names())
-    store.shared_predictions.delete(store.shared_predictions.frame()["task_id"].tolist())
-    retrain(store, project.models)
+def erase_from_kept_copies(workspace: Workspace) -> None:
+    """What a restore or a detaching has left in the folder.
 
-
-class Traces:
-    def __init__(self, store: Store, emails: Callable[[], Mapping[int, str]]) -> None:
-        """`emails` gives those of Label Studio's accounts, and is asked only if need be."""
-        self._store, self._emails = store, emails
-        self._erasures = store.recovery.register.erasures()
-
-    def found(self, user_id: int | None, made_at: datetime, annotation: int | None = None) -> bool:
-        """Whether an erased person made this. If so, the pass deletes all that is theirs."""
-        covering = {key: one for key, one in self._erasures.items() if one.covers(made_at)}
-        known = self._store.annotators.with_account(user_id) if covering and user_id else None
-        if known and (known.status == Status.ERASING or known.key not in covering):
-            return False
-        for key, erasure in covering.items():
-            if user_id is None:
-                is_theirs = any(annotation == orphan for *_, orphan in erasure.orphans)
-            elif email := self._emails().get(user_id):
-                is_theirs = erasure.names(email)
+    Each is written again, so its time tells which erasures it has yet to follow.
+    """
+    folder, database = workspace.folder, workspace.database
+    patterns = f"{BEFORE_RESTORE}-*.zip", f"{DAMAGED}-*", "projects/*/detached-*.json"
+    if not any(any(folder.glob(pattern)) for pattern in patterns):
+        return
+    erasures: dict[str, Entries] = {}
+    for project in database.projects():
+        with database.store(project.id) as store:
+            erasures[project.uid] = store.recovery.register.entries(ERASURE)
+    with database.lock("kept-copies", wait=600):
+        for path in [path for pattern in patterns for path in folder.glob(pattern)]:
+            written = path.stat().st_mtime_ns // 1000
+            later = {
+                uid: {place: entry for place, entry in entries.items() if entry.stamp > written}
+                for uid, entries in erasures.items()
+            }
+            if not any(later.values()):
+                continue
+            if path.is_dir():
+                # Nobody can be taken out of a database that cannot be read.
+                shutil.rmtree(path)
+            elif path.suffix == ".zip":
+                _erase_from_backup(path, later)
             else:
-                is_theirs = user_id == erasure.user_id
-            if is_theirs:
-                self._store.recovery.register.set_due(key, Due.IN_STUDIO)
-                return True
-        return False
+                # A project that the database still has keeps its own people, in its record too.
+                uid = path.parent.name
+                _erase_from_record(path, {uid: later[uid]} if uid in later else later)
+
+
+def _erase_from_backup(path: Path, erasures: Mapping[str, Entries]) -> None:
+    (path.parent / SCRATCH).mkdir(exist_ok=True)
+    with scratch_folder(path.parent / SCRATCH) as folder:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                names = archive.namelist()
+                archive.extractall(folder)
+            with closing(Database(folder)) as copy:
+                _erase_from_database(copy, erasures)
+        except (zipfile.BadZipFile, DamagedError):
+            path.unlink()
+            return
+        with replacing(path) as scratch:
+            scratch.touch(0o600)
+            with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+                for name in {*names, SQLITE_FILE}:
+                    archive.write(folder / name, name)
+
+
+def _erase_from_database(copy: Database, erasures: Mapping[str, Entries]) -> None:
+    for project in copy.projects():
+        with copy.store(project.id) as store:
+            merge(store, erasures.get(project.uid, {}))
+            for erasure in _everyone(erasures):
+                for email in store.recovery.register.remembered(erasure):
+                    store.history.erase(email)
+    copy.wipe_free_space()
+
+
+def _erase_from_record(path: Path, erasures: Mapping[str, Entries]) -> None:
+    everyone = _everyone(erasures)
+
+    def stays(item: object) -> bool:
+        email = item.get("annotator") if isinstance(item, dict) else None
+        return not (email and any(erasure.names(email) for erasure in everyone))
+
+    record = json.loads(path.read_text("utf-8"))
+    kept = {k: list(filter(stays, v)) if isinstance(v, list) else v for k, v in record.items()}
+    write_text(path, json.dumps(kept))
+
+
+def _everyone(erasures: Mapping[str, Entries]) -> list[Erasure]:
+    return [one for entries in erasures.values() for one in erasures_in(entries).values()]

@@ -1,4 +1,7 @@
-"""The register's sealed copy in Label Studio, which outlasts the loss of acal's whole disk."""
+"""The register's sealed copy in Label Studio, which outlasts the loss of acal's whole disk.
+
+store/register.py says what the register is.
+"""
 
 import json
 import logging
@@ -8,7 +11,7 @@ from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError, UnavailableError
 from acal.labelstudio.kept_texts import seal_text, unseal_text
 from acal.store.recovery import Repair
-from acal.store.register import Entries, Entry, news
+from acal.store.register import Entry, news
 from acal.store.register_copies import REGISTER_FILE, merge
 from acal.store.store import Store
 
@@ -28,10 +31,11 @@ def has_settled(store: Store) -> bool:
 def exchange_register(studio: Studio, store: Store) -> None:
     """Take from the copy what the store lacks, and leave there what the copy lacks."""
     recovery, uid = store.recovery, store.project.uid
-    head = recovery.register.head()
+    head, name = recovery.register.head(), f"acal register {uid}"
     try:
-        sealed = studio.kept_texts.read(_name(uid)) or ""
-        theirs = _entries(unseal_text(sealed, studio.token, uid))
+        sealed = studio.kept_texts.read(name) or ""
+        rows = json.loads(unseal_text(sealed, studio.token, uid) or "[]")
+        theirs = {(table, key): Entry(*entry) for table, key, *entry in rows}
         merge(store, theirs)
         own = recovery.register.entries()
         if sealed and not theirs and recovery.is_due(Repair.STORE_BEHIND, Repair.STORE_LOST):
@@ -45,7 +49,7 @@ def exchange_register(studio: Studio, store: Store) -> None:
         elif news(theirs, own):
             text = json.dumps([[*place, *entry] for place, entry in own.items()])
             try:
-                studio.kept_texts.write(_name(uid), seal_text(text, studio.token, uid))
+                studio.kept_texts.write(name, seal_text(text, studio.token, uid))
             except UnavailableError as error:
                 # A busy SQLite fails it now and then, and routing must go on.
                 _log.warning("%s A later pass tries again.", error)
@@ -59,11 +63,3 @@ def exchange_register(studio: Studio, store: Store) -> None:
         )
     with store.transaction():
         recovery.state.deposited = head
-
-
-def _name(project_uid: str) -> str:
-    return f"acal register {project_uid}"
-
-
-def _entries(text: str | None) -> Entries:
-    return {(name, key): Entry(*entry) for name, key, *entry in json.loads(text or "[]")}

@@ -280,6 +280,3 @@ class AttachedProject:
             f"{self.workspace.studio_url}. If it was deleted, detach it, which keeps its "
             "answers. Otherwise check LABEL_STUDIO_URL."
         )
-
-
-Workspace = Workspace

@@ -214,8 +214,8 @@ def erase(
 
     Example: acal annotators erase annotator-1@example.com --yes
     """
+    from acal.campaign.erasure import erase_annotator
     from acal.campaign.loop.sync import sync
-    from acal.campaign.manage.annotators import erase_annotator
 
     if not yes:
         raise AcalError(

@@ -1,7 +1,4 @@
-"""Texts that acal keeps in Label Studio, where no page shows them.
-
-Each is the description of a label that is linked to no project, the one free record of its API.
-"""
+"""What acal keeps in Label Studio for a rebuild, and the seal that only its token opens."""
 
 import zlib
 from base64 import b64decode, b64encode
@@ -17,9 +14,16 @@ from acal.labelstudio.connection import Connection
 from acal.labelstudio.projects import ProjectsApi
 
 _KEEPING = "keep acal's register"
+_SEALED = "x"
+"""No hexadecimal key, as the first release wrote them, starts so."""
 
 
 class KeptTexts:
+    """Texts that no page shows.
+
+    Each is the description of a label that is linked to no project, the API's one free record.
+    """
+
     def __init__(self, connection: Connection, projects: ProjectsApi) -> None:
         self._connection, self._projects = connection, projects
 
@@ -59,8 +63,20 @@ class KeptTexts:
         return found
 
 
-_SEALED = "x"
-"""No hexadecimal key, as the first release wrote them, starts so."""
+def seal_text(text: str, token: str, project_uid: str) -> str:
+    return b64encode(
+        _cipher(token, project_uid).encrypt(zlib.compress(text.encode()), None)
+    ).decode()
+
+
+def unseal_text(written: str, token: str, project_uid: str) -> str | None:
+    """None if it was sealed with another token, or has been changed since."""
+    try:
+        return zlib.decompress(
+            _cipher(token, project_uid).decrypt(b64decode(written), None)
+        ).decode()
+    except (InvalidTag, ValueError, zlib.error):
+        return None
 
 
 def seal(key: str, token: str, project_uid: str) -> str:
@@ -79,22 +95,6 @@ def unseal(written: str, token: str, project_uid: str) -> str | None:
     try:
         return _cipher(token, project_uid).decrypt(bytes.fromhex(written[1:]), None).decode()
     except (InvalidTag, ValueError):
-        return None
-
-
-def seal_text(text: str, token: str, project_uid: str) -> str:
-    return b64encode(
-        _cipher(token, project_uid).encrypt(zlib.compress(text.encode()), None)
-    ).decode()
-
-
-def unseal_text(written: str, token: str, project_uid: str) -> str | None:
-    """None if it was sealed with another token, or has been changed since."""
-    try:
-        return zlib.decompress(
-            _cipher(token, project_uid).decrypt(b64decode(written), None)
-        ).decode()
-    except (InvalidTag, ValueError, zlib.error):
         return None
 
 

@@ -1,7 +1,10 @@
 """The register: the latest state of a project's people, links and pay, and who was erased.
 
-Each commit notes what it has changed in the kept tables. The entries are copied beside the
-database and into Label Studio, and a database that has gone back takes the later ones again.
+No restore takes it back. Each commit that changes a *kept table* also writes those rows as an
+*entry*, with a stamp that only grows. The entries are copied beside the database and into Label
+Studio, and when two copies meet, the later entry of each key stands (see register_copies.py).
+
+Entries outlive migrations, so a kept column keeps its name, and a new one needs a default.
 """
 
 import json
@@ -12,7 +15,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     BigInteger,
@@ -42,42 +45,24 @@ from acal.store.pay import ErasedWork, Payment
 from acal.store.projects import Project
 from acal.store.rows import Queries, Row, UtcTime, now, owned_by
 
+_KEPT_ROWS = (
+    *(Project, GatewayKeys, Annotator, Link, Check, CheckCopy),
+    *(Recruitment, ConsentText, Consent, Part, Payment, ErasedWork),
+)
+KEPT = {row.__tablename__: Row.metadata.tables[row.__tablename__] for row in _KEPT_ROWS}
+"""A table comes after those that it refers to."""
+PROJECTS, MEMBERS = Project.__tablename__, Annotator.__tablename__
+_OF_A_PROJECT = ("pseudonym_key", "first_release")
+# Another database gives other ids, and only Label Studio knows whose an account is.
+_LOCAL = ("id", "project_id", "user_id")
 _HEARTBEAT = "seen_at"
+"""It changes too often to be worth an entry of its own."""
 
-
-class Due(StrEnum):
-    """What this database has yet to see to for an erasure."""
-
-    EVERYWHERE = "everywhere"
-    IN_STUDIO = "in-studio"
-    """It was restored, and has them again."""
-    IN_FILES = "in-files"
-    """The last step: the copies in acal's folder, and the database's free space."""
-
-
-class StoredEntry(Row):
-    __tablename__ = "register_entries"
-    project_id: Mapped[int] = mapped_column(owned_by("projects.id"), primary_key=True)
-    name: Mapped[str] = mapped_column(primary_key=True)
-    key: Mapped[str] = mapped_column(primary_key=True)
-    stamp: Mapped[int] = mapped_column(BigInteger, index=True)
-    content: Mapped[str]
-    due: Mapped[str | None]
-
-
-# Built once, as they run whenever someone joins.
-_ROWS = Row.metadata.tables[StoredEntry.__tablename__]
-_ENTRIES = select(_ROWS.c.name, _ROWS.c.key, _ROWS.c.stamp, _ROWS.c.content)
-_OF_PROJECT = _ROWS.c.project_id == bindparam("project")
-_OF_TABLE = _OF_PROJECT & (_ROWS.c.name == bindparam("table"))
-_OF_KEY = _OF_TABLE & (_ROWS.c.key == bindparam("of_key"))
-_ALL, _IN_TABLE, _ONE = (_ENTRIES.where(of) for of in (_OF_PROJECT, _OF_TABLE, _OF_KEY))
-# "+ 0" has SQLite go by the index of stamps.
-_BY_STAMP = _ENTRIES.where(_ROWS.c.project_id + 0 == bindparam("project"))
-_SINCE = _BY_STAMP.where(_ROWS.c.stamp > bindparam("after"))
-_LAST = _BY_STAMP.order_by(_ROWS.c.stamp.desc()).limit(1)
-_LATEST = select(func.max(_ROWS.c.stamp))
-_REPLACING, _ADDING = _ROWS.update().where(_OF_KEY), _ROWS.insert()
+ERASURE = "erasure"
+ROSTER = "roster"
+"""Who was there when the register began. Whoever an older database has besides was erased."""
+NO_ROWS = "[]"
+_EARLIEST_TIME = 10**15
 
 
 class Entry(NamedTuple):
@@ -111,12 +96,8 @@ class Erasure:
     """A model may have learned from them."""
     account_stays: bool = False
 
-    @classmethod
-    def parse(cls, content: str) -> Self:
-        return cls(**json.loads(content))
-
-    def __str__(self) -> str:
-        return json.dumps(asdict(self))
+    def entry(self, stamp: int) -> Entry:
+        return Entry(stamp, json.dumps(asdict(self)))
 
     def names(self, email: str) -> bool:
         return email_digest(email) == self.email
@@ -125,13 +106,79 @@ class Erasure:
         return self.until is None or made_at <= datetime.fromisoformat(self.until)
 
 
-NO_ROWS = "[]"
+class Due(StrEnum):
+    """What this database has yet to see to for an erasure."""
+
+    EVERYWHERE = "everywhere"
+    IN_STUDIO = "in-studio"
+    """It was restored, and has them again."""
+    IN_FILES = "in-files"
+    """The last step: the copies in acal's folder, and the database's free space."""
+
+
+def erasures_in(entries: Entries) -> dict[str, Erasure]:
+    return {
+        key: Erasure(**json.loads(entry.content))
+        for (table, key), entry in entries.items()
+        if table == ERASURE
+    }
+
+
+def news(own: Entries, other: Entries) -> Entries:
+    """Those of `other` that replace or add to one's own."""
+    later = {
+        place: entry
+        for place, entry in other.items()
+        if place not in own or (entry != own[place] and entry.stamp >= own[place].stamp)
+    }
+    erased = erasures_in(own | later) if later else {}
+    return {
+        (table, key): entry
+        for (table, key), entry in later.items()
+        if table == ERASURE or key not in erased or entry.stamp > erased[key].at
+    }
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, sort_keys=True, default=datetime.isoformat)
+
+
+class StoredEntry(Row):
+    __tablename__ = "register_entries"
+    project_id: Mapped[int] = mapped_column(owned_by("projects.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    stamp: Mapped[int] = mapped_column(BigInteger, index=True)
+    content: Mapped[str]
+    due: Mapped[str | None]
+
+
+# Built once, as they run whenever someone joins.
+_ROWS = Row.metadata.tables[StoredEntry.__tablename__]
+_ENTRIES = select(_ROWS.c.name, _ROWS.c.key, _ROWS.c.stamp, _ROWS.c.content)
+_OF_PROJECT = _ROWS.c.project_id == bindparam("project")
+_OF_TABLE = _OF_PROJECT & (_ROWS.c.name == bindparam("table"))
+_OF_KEY = _OF_TABLE & (_ROWS.c.key == bindparam("of_key"))
+_ALL, _IN_TABLE, _ONE = (_ENTRIES.where(of) for of in (_OF_PROJECT, _OF_TABLE, _OF_KEY))
+# "+ 0" has SQLite go by the index of stamps.
+_BY_STAMP = _ENTRIES.where(_ROWS.c.project_id + 0 == bindparam("project"))
+_SINCE = _BY_STAMP.where(_ROWS.c.stamp > bindparam("after"))
+_LAST = _BY_STAMP.order_by(_ROWS.c.stamp.desc()).limit(1)
+_LATEST = select(func.max(_ROWS.c.stamp))
+_REPLACING, _ADDING = _ROWS.update().where(_OF_KEY), _ROWS.insert()
+
+
+def latest_stamp(session: Session) -> int:
+    """Of the whole database."""
+    return session.connection().scalar(_LATEST) or 0
 
 
 class Register(Queries):
+    """The database's own copy. It watches the session, so no change can be left unnoted."""
+
     def __init__(self, session: Session, project_id: int) -> None:
         super().__init__(session, project_id)
-        self.tables = KeptTables(session, project_id)
+        self._tables = _KeptTables(session, project_id)
         self.has_changed = False
         """Within this session."""
         self.is_reordered = False
@@ -176,7 +223,7 @@ class Register(Queries):
     def note_erasure(self, key: str, erasure: Erasure) -> None:
         if self.erasures().get(key) != erasure:
             self.lock()
-            self.put({(ERASURE, key): Entry(self._next_stamp(), str(erasure))})
+            self.put({(ERASURE, key): erasure.entry(self._next_stamp())})
 
     def remembered(self, erasure: Erasure) -> list[str]:
         """The person's email, if any project of the database has their earlier answers."""
@@ -193,7 +240,7 @@ class Register(Queries):
         present = [[person.key, person.user_id] for person in people]
         contents = {(ROSTER, NO_ROWS): as_json(roster | {"people": present})}
         for table in KEPT.values():
-            contents |= {(table.name, key): rows for key, rows in self.tables.read(table).items()}
+            contents |= {(table.name, key): rows for key, rows in self._tables.read(table).items()}
         known = self.entries()
         self.put({at: Entry(project.revision, c) for at, c in contents.items() if at not in known})
         self._note_erasures()
@@ -212,6 +259,18 @@ class Register(Queries):
         for key, erasure in erasures_in(entries).items():
             void = _ROWS.delete().where(_ROWS.c.name != ERASURE, _ROWS.c.stamp <= erasure.at)
             connection.execute(void.filter_by(project_id=project, key=key))
+
+    def write_rows(self, entries: Entries) -> None:
+        """Make the kept tables' rows those of these entries."""
+        for table in KEPT.values():
+            contents = {key: e.content for (name, key), e in entries.items() if name == table.name}
+            if contents:
+                self._tables.write(table, contents)
+
+    def read_afresh(self) -> None:
+        """After rows have been written past the objects that this session holds."""
+        self._session.flush()
+        self._session.expire_all()
 
     def lock(self, step: int = 0) -> None:
         """Until the commit, so that stamps come in order. A `step` has readers load again."""
@@ -235,14 +294,14 @@ class Register(Queries):
                 self.has_changed = self.is_reordered = True
                 continue
             state = inspect(row)
-            names = {c: state.mapper.get_property_by_column(c).key for c in kept_columns(table)}
+            names = {c: state.mapper.get_property_by_column(c).key for c in _kept_columns(table)}
             changes = (
                 state.attrs[n].history.has_changes() for n in names.values() if n != _HEARTBEAT
             )
             if not (row in new or row in deleted or any(changes)):
                 continue
-            if not is_personal(table):
-                values = [getattr(row, names[column]) for column in key_columns(table)]
+            if not _is_personal(table):
+                values = [getattr(row, names[column]) for column in _key_columns(table)]
                 self._touch(table.name, None if None in values else as_json(values))
             elif isinstance(row, Annotator):
                 self._touch(table.name, row.key)
@@ -274,7 +333,7 @@ class Register(Queries):
         for name, touches in touched.items():
             keys = None if None in touches else {key for key in touches if key}
             known = {key: entry.content for (_, key), entry in self.entries(name, keys).items()}
-            found = self.tables.read(KEPT[name], keys)
+            found = self._tables.read(KEPT[name], keys)
             for key in keys or {*found, *known}:
                 if (content := found.get(key, NO_ROWS)) != known.get(key, NO_ROWS):
                     changed[name, key] = content
@@ -287,109 +346,34 @@ class Register(Queries):
             if self.entries(MEMBERS, [person.key]) or not self.entries(ERASURE, [person.key]):
                 at = self._next_stamp()
                 erasure = Erasure(at, email_digest(person.email), person.user_id)
-                self.put({(ERASURE, person.key): Entry(at, str(erasure))})
+                self.put({(ERASURE, person.key): erasure.entry(at)})
             self.set_due(person.key, Due.EVERYWHERE)
 
     def _next_stamp(self) -> int:
         return max(time.time_ns() // 1000, self.head() + 1)
 
 
-def latest_stamp(session: Session) -> int:
-    """Of the whole database."""
-    return session.connection().scalar(_LATEST) or 0
+class _KeptTables(Queries):
+    """Turns rows into entries, and back.
 
-
-ERASURE = "erasure"
-
-
-ROSTER = "roster"
-"""Who was there when the register began. Whoever an older database has besides was erased."""
-
-_EARLIEST_TIME = 10**15
-
-
-def erasures_in(entries: Mapping[tuple[str, str], Entry]) -> dict[str, Erasure]:
-    return {
-        key: Erasure.parse(e.content) for (table, key), e in entries.items() if table == ERASURE
-    }
-
-
-def news(own: Entries, other: Entries) -> Entries:
-    """Those of `other` that replace or add to one's own."""
-    later = {
-        place: entry
-        for place, entry in other.items()
-        if place not in own or (entry != own[place] and entry.stamp >= own[place].stamp)
-    }
-    erased = erasures_in(own | later) if later else {}
-    return {
-        (table, key): entry
-        for (table, key), entry in later.items()
-        if table == ERASURE or key not in erased or entry.stamp > erased[key].at
-    }
-
-
-_KEPT_ROWS = (
-    *(Project, GatewayKeys, Annotator, Link, Check, CheckCopy),
-    *(Recruitment, ConsentText, Consent, Part, Payment, ErasedWork),
-)
-
-
-KEPT = {row.__tablename__: Row.metadata.tables[row.__tablename__] for row in _KEPT_ROWS}
-"""A table comes after those that it refers to."""
-
-
-PROJECTS, MEMBERS = Project.__tablename__, Annotator.__tablename__
-
-_OF_A_PROJECT = ("pseudonym_key", "first_release")
-
-
-# Another database gives other ids, and only Label Studio knows whose an account is.
-_LOCAL = ("id", "project_id", "user_id")
-
-
-def is_personal(table: Table) -> bool:
-    """Its rows go when their annotator does, and each annotator's make one entry."""
-    return table.name == MEMBERS or ("member_id" in table.c and not table.c.member_id.nullable)
-
-
-@cache
-def kept_columns(table: Table) -> list[Column[Any]]:
-    if table.name == PROJECTS:
-        return [table.c[name] for name in _OF_A_PROJECT]
-    kept = [column for column in table.c if column.name not in _LOCAL]
-    # Models and messages know a person by their id.
-    return [table.c.id, *kept] if table.name == MEMBERS else kept
-
-
-def key_columns(table: Table) -> list[Column[Any]]:
-    """Of a table that is not personal. With none, the project's rows make one entry."""
-    return [column for column in table.primary_key if column.name not in _LOCAL]
-
-
-def as_json(value: object) -> str:
-    return json.dumps(value, sort_keys=True, default=datetime.isoformat)
-
-
-class KeptTables(Queries):
-    """It writes past the tables of transitions, as a row may have taken several steps since."""
+    It writes past the tables of transitions, as a row may have taken several steps since.
+    """
 
     def read(self, table: Table, keys: Collection[str] | None = None) -> dict[str, str]:
         """The content of these entries, or of all. Nothing names someone who is being erased."""
         only = next(iter(keys)) if keys and len(keys) == 1 else None
         query, bound = _reading(table, only is not None), self._bound(table, only)
         found: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        columns = [column.name for column in kept_columns(table)]
+        columns = [column.name for column in _kept_columns(table)]
         for row in self._session.connection().execute(query, bound).mappings():
             values = {name: row["person" if name == "member_id" else name] for name in columns}
-            if not is_personal(table):
-                found[as_json([row[column.name] for column in key_columns(table)])].append(values)
+            if not _is_personal(table):
+                found[as_json([row[column.name] for column in _key_columns(table)])].append(values)
             elif row["person"]:
                 found[row["person"]].append(values)
         return {key: as_json(found[key]) for key in (list(found) if keys is None else keys)}
 
     def write(self, table: Table, contents: Mapping[str, str]) -> None:
-        """Make the rows those of these entries."""
         connection = self._session.connection()
         people = select(Annotator.key, Annotator.id).filter_by(project_id=self._project_id)
         members: dict[str, int] = dict(connection.execute(people).all())
@@ -408,7 +392,7 @@ class KeptTables(Queries):
                 connection.execute(table.delete().where(_of(table, True)), self._bound(table, key))
             dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
             for key, rows in entries.items():
-                for values in rows if key in members or not is_personal(table) else ():
+                for values in rows if key in members or not _is_personal(table) else ():
                     connection.execute(dialect.insert(table).on_conflict_do_nothing(), values)
 
     def _write_members(
@@ -433,7 +417,7 @@ class KeptTables(Queries):
     def _values(
         self, table: Table, row: Mapping[str, Any], members: Mapping[str, int]
     ) -> dict[str, Any]:
-        values = {c.name: _decoded(c, row[c.name]) for c in kept_columns(table) if c.name in row}
+        values = {c.name: _decoded(c, row[c.name]) for c in _kept_columns(table) if c.name in row}
         if "project_id" in table.c:
             values["project_id"] = self._project_id
         if "member_id" in table.c:
@@ -445,22 +429,41 @@ class KeptTables(Queries):
 
     def _bound(self, table: Table, key: str | None) -> dict[str, Any]:
         """The parameters of `_of`."""
-        if key is None or is_personal(table):
+        if key is None or _is_personal(table):
             return {"project": self._project_id, "person": key}
-        parts = zip(key_columns(table), json.loads(key), strict=True)
+        parts = zip(_key_columns(table), json.loads(key), strict=True)
         return {"project": self._project_id} | {f"of_{c.name}": _decoded(c, v) for c, v in parts}
+
+
+def _is_personal(table: Table) -> bool:
+    """Its rows go when their annotator does, and each annotator's make one entry."""
+    return table.name == MEMBERS or ("member_id" in table.c and not table.c.member_id.nullable)
+
+
+@cache
+def _kept_columns(table: Table) -> list[Column[Any]]:
+    if table.name == PROJECTS:
+        return [table.c[name] for name in _OF_A_PROJECT]
+    kept = [column for column in table.c if column.name not in _LOCAL]
+    # Models and messages know a person by their id.
+    return [table.c.id, *kept] if table.name == MEMBERS else kept
+
+
+def _key_columns(table: Table) -> list[Column[Any]]:
+    """Of a table that is not personal. With none, the project's rows make one entry."""
+    return [column for column in table.primary_key if column.name not in _LOCAL]
 
 
 def _of(table: Table, one_entry: bool) -> ColumnElement[bool]:
     """The rows of a project, or of one of its entries."""
-    if is_personal(table):
+    if _is_personal(table):
         members = KEPT[MEMBERS].alias()
         people = select(members.c.id).filter_by(project_id=bindparam("project"))
         people = people.filter_by(key=bindparam("person")) if one_entry else people
         return table.c["id" if table.name == MEMBERS else "member_id"].in_(people)
     project = table.c.id if table.name == PROJECTS else table.c.get("project_id")
     condition = true() if project is None else project == bindparam("project")
-    for column in key_columns(table) if one_entry else ():
+    for column in _key_columns(table) if one_entry else ():
         condition &= column == bindparam(f"of_{column.name}")
     return condition
 

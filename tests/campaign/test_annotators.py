@@ -2,9 +2,8 @@ import json
 from datetime import timedelta
 
 from acal.campaign import erasure
-from acal.campaign.erasure import finish_erasures
+from acal.campaign.erasure import erase_annotator, finish_erasures
 from acal.campaign.learning.training import training_set
-from acal.campaign.manage.annotators import erase_annotator
 from acal.campaign.results import campaign_annotations
 from acal.campaign.views.team import annotator_figures
 from acal.campaign.workspace import Workspace

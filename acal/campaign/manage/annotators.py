@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from acal.campaign.erasure import what_remains
 from acal.campaign.learning.training import retrain
-from acal.campaign.pay import still_owed
 from acal.campaign.team import add_annotators, find_annotator
 from acal.campaign.views.candidates import _returning
 from acal.campaign.workspace import AttachedProject
@@ -12,7 +10,7 @@ from acal.errors import AcalError
 from acal.formats.containers.opening import Input
 from acal.formats.people import read_annotator_info
 from acal.numbers import count, listing
-from acal.store.annotators import Status, tidy_emails
+from acal.store.annotators import tidy_emails
 
 _LEAST = {"quota": 0, "daily_cap": 1}
 _MOST = 1_000_000_000
@@ -79,20 +77,6 @@ def copy_team(earlier: AttachedProject, project: AttachedProject) -> str:
             annotator = find_annotator(store, email)
             annotator.attributes = team[email].attributes | annotator.attributes
     return f"Added {listing(emails)}. Send each of them their link."
-
-
-def erase_annotator(project: AttachedProject, email: str) -> str:
-    """Note the request. The next sync carries it out, and goes on until it is complete."""
-    email = email.strip().lower()
-    owed = still_owed(project, email)
-    with project.locked(), project.store() as store:
-        annotator = store.annotators.with_email(email)
-        annotator = annotator or find_annotator(store, email)
-        store.annotators.set_status(annotator, Status.ERASING)
-    return (
-        f"{annotator.email} is being erased, with their answers, their inbox and the models that "
-        f"learned from them. {what_remains(project, annotator.email)} {owed}"
-    ).strip()
 
 
 def _limit(name: str, text: str) -> int | None:

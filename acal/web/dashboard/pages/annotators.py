@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Response
 
 from acal.campaign import history
 from acal.campaign import team as roster
+from acal.campaign.erasure import erase_annotator
 from acal.campaign.joining import joiners
 from acal.campaign.links import issue_links
 from acal.campaign.manage import annotators as actions
@@ -45,7 +46,7 @@ def annotators(request: FromManager) -> Response:
         campaign,
         team=team,
         **_parts(project),
-        seats=campaign.policy.expected_annotators,
+        seats=campaign.progress.expected_annotators,
         invite=invite,
         invite_problem=invite_problem,
         earlier=earlier_teams(request.services.workspace, project),
@@ -146,7 +147,7 @@ def erase(request: FromManager) -> Response:
     email = request.field("email")
     if request.field("confirmation").strip().lower() != email:
         raise AcalError(f"Nothing was erased. To confirm, type {email} in full.")
-    return request.done(actions.erase_annotator(request.project, email), "annotators")
+    return request.done(erase_annotator(request.project, email), "annotators")
 
 
 @router.post("/annotators/{change}")
