@@ -97,7 +97,7 @@ def _carry_over(present: Database, backup: Database) -> None:
     ids = {project.uid: project.id for project in present.projects()}
     for project in (row for row in backup.projects() if row.uid in ids):
         with present.store(ids[project.uid]) as store:
-            entries = store.recovery.register.entries()
+            entries = store.register.entries()
         with backup.store(project.id) as store:
             merge(store, entries)
 

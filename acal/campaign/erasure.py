@@ -69,7 +69,7 @@ def finish_erasures(project: AttachedProject, give_way: Callable[[], bool] = lam
     Once it should `give_way`, it ends the one in hand and leaves the rest to a later pass.
     """
     with project.store() as store:
-        due = store.recovery.register.due_erasures()
+        due = store.register.due_erasures()
         if set(due.values()) - {Due.IN_FILES}:
             # First, so that no older database can take what follows for a loss, and write it back.
             exchange_register(project.studio, store)
@@ -89,7 +89,7 @@ class Traces:
     def __init__(self, store: Store, emails: Callable[[], Mapping[int, str]]) -> None:
         """`emails` gives those of Label Studio's accounts, and is asked only if need be."""
         self._store, self._emails = store, emails
-        self._erasures = store.recovery.register.erasures()
+        self._erasures = store.register.erasures()
 
     def found(self, user_id: int | None, made_at: datetime, annotation: int | None = None) -> bool:
         """Whether an erased person made this. If so, the pass deletes all that is theirs."""
@@ -105,7 +105,7 @@ class Traces:
             else:
                 is_theirs = user_id == erasure.user_id
             if is_theirs:
-                self._store.recovery.register.set_due(key, Due.IN_STUDIO)
+                self._store.register.set_due(key, Due.IN_STUDIO)
                 return True
         return False
 
@@ -114,7 +114,7 @@ def _clear_studio(
     project: AttachedProject, store: Store, give_way: Callable[[], bool]
 ) -> dict[str, Due]:
     """Returns the erasures of which Label Studio has nothing left."""
-    studio, register = project.studio, store.recovery.register
+    studio, register = project.studio, store.register
     erasures, accounts, cleared = register.erasures(), studio.users.accounts(), dict[str, Due]()
     erasing = {one.key: one for one in store.annotators.with_status(Status.ERASING)}
     # A detached project may have been deleted there, and its id given to another.
@@ -148,7 +148,7 @@ def _completed(
         email=email_digest(account.email if account else annotator.email),
         user_id=annotator.user_id,
         orphans=[] if account else list(_annotations_of(store, annotator)),
-        learned=bool(store.answers.by(annotator.id) or store.recovery.register.remembered(erasure)),
+        learned=bool(store.answers.by(annotator.id) or store.register.remembered(erasure)),
     )
 
 
@@ -248,7 +248,7 @@ def _delete_account(
         studio.users.delete(user_id)
     except RefusedError as error:
         with store.transaction():
-            store.recovery.register.note_erasure(key, replace(erasure, account_stays=True))
+            store.register.note_erasure(key, replace(erasure, account_stays=True))
             store.recovery.notify(
                 f"account-{user_id}",
                 f"{error}. It is empty, and was made for someone who has been erased. The "
@@ -260,7 +260,7 @@ def _clear_store(
     project: AttachedProject, store: Store, cleared: Mapping[str, Due], wait: float
 ) -> None:
     """With the histories of other projects, and the models."""
-    register = store.recovery.register
+    register = store.register
     erasures = {key: one for key, one in register.erasures().items() if key in cleared}
     everywhere = [erasures[key] for key, due in cleared.items() if due == Due.EVERYWHERE]
     emails = [email for erasure in everywhere for email in register.remembered(erasure)]
@@ -291,13 +291,13 @@ def _forget_models(project: AttachedProject, store: Store) -> None:
 
 def _clear_files(project: AttachedProject) -> None:
     with project.store() as store:
-        due = store.recovery.register.due_erasures()
+        due = store.register.due_erasures()
     if keys := [key for key in due if due[key] == Due.IN_FILES]:
         erase_from_kept_copies(project.workspace)
         project.workspace.database.wipe_free_space()
         with project.store() as store:
             for key in keys:
-                store.recovery.register.set_due(key, None)
+                store.register.set_due(key, None)
 
 
 def erase_from_kept_copies(workspace: Workspace) -> None:
@@ -312,7 +312,7 @@ def erase_from_kept_copies(workspace: Workspace) -> None:
     erasures: dict[str, Entries] = {}
     for project in database.projects():
         with database.store(project.id) as store:
-            erasures[project.uid] = store.recovery.register.entries(ERASURE)
+            erasures[project.uid] = store.register.entries(ERASURE)
     with database.lock("kept-copies", wait=600):
         for path in [path for pattern in patterns for path in folder.glob(pattern)]:
             written = path.stat().st_mtime_ns // 1000
@@ -357,7 +357,7 @@ def _erase_from_database(copy: Database, erasures: Mapping[str, Entries]) -> Non
         with copy.store(project.id) as store:
             merge(store, erasures.get(project.uid, {}))
             for erasure in _everyone(erasures):
-                for email in store.recovery.register.remembered(erasure):
+                for email in store.register.remembered(erasure):
                     store.history.erase(email)
     copy.wipe_free_space()
 

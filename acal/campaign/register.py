@@ -23,7 +23,7 @@ _REFUSED = "register-refused"
 
 def has_settled(store: Store) -> bool:
     """Whether there are changes to deposit. While people are joining, they can wait."""
-    head = store.recovery.register.head()
+    head = store.register.head()
     is_quiet = abs(time.time_ns() // 1000 - head) > _QUIET_MICROSECONDS
     return is_quiet and head != store.recovery.state.deposited
 
@@ -31,13 +31,13 @@ def has_settled(store: Store) -> bool:
 def exchange_register(studio: Studio, store: Store) -> None:
     """Take from the copy what the store lacks, and leave there what the copy lacks."""
     recovery, uid = store.recovery, store.project.uid
-    head, name = recovery.register.head(), f"acal register {uid}"
+    head, name = store.register.head(), f"acal register {uid}"
     try:
         sealed = studio.kept_texts.read(name) or ""
         rows = json.loads(unseal_text(sealed, studio.token, uid) or "[]")
         theirs = {(table, key): Entry(*entry) for table, key, *entry in rows}
         merge(store, theirs)
-        own = recovery.register.entries()
+        own = store.register.entries()
         if sealed and not theirs and recovery.is_due(Repair.STORE_BEHIND, Repair.STORE_LOST):
             recovery.notify(
                 "register-locked",

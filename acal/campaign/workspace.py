@@ -228,7 +228,7 @@ class AttachedProject:
     @property
     def is_erasing(self) -> bool:
         with self.store() as store:
-            return bool(store.recovery.register.due_erasures())
+            return bool(store.register.due_erasures())
 
     @property
     def is_detached(self) -> bool:

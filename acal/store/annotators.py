@@ -39,6 +39,7 @@ TRANSITIONS: dict[Status | None, Collection[Status]] = {
     Status.ERASING: (),
 }
 ON_TEAM = (Status.ACTIVE, Status.PAUSED, Status.INVITED)
+MADE_UP_DOMAIN = "acal.invalid"
 
 
 def tidy_emails(given: Sequence[str]) -> list[str]:
@@ -50,7 +51,7 @@ def tidy_emails(given: Sequence[str]) -> list[str]:
 
 def is_made_up(email: str) -> bool:
     """The address of an account that acal made for a stranger, or for the gateway."""
-    return email.endswith("@acal.invalid")
+    return email.endswith(f"@{MADE_UP_DOMAIN}")
 
 
 def email_digest(email: str) -> str:

@@ -68,7 +68,7 @@ class RegisterFile:
 
     def exchange(self, store: Store, uid: str, uids: Collection[str], thorough: bool) -> None:
         """Give the store and the file each what the other has. `uids` are the database's."""
-        register = store.recovery.register
+        register = store.register
         if thorough:
             with store.transaction():
                 register.begin()
@@ -128,7 +128,7 @@ class RegisterFile:
 
 def merge(store: Store, other: Entries) -> None:
     """Take the entries that are later than the store's own, with their rows."""
-    register = store.recovery.register
+    register = store.register
     with store.transaction():
         register.begin()
     if not news(register.entries(), other):
@@ -157,7 +157,7 @@ def merge(store: Store, other: Entries) -> None:
 
 def relink_checks(store: Store) -> None:
     """With their inboxes, which the store may have lacked when it was merged."""
-    register = store.recovery.register
+    register = store.register
     register.lock()
     register.write_rows(register.entries(CheckCopy.__tablename__))
 
@@ -182,7 +182,7 @@ def _erase(store: Store, known: dict[str, Erasure], later: dict[str, Erasure]) -
         is_new = erasure and not (earlier and earlier.at == erasure.at)
         if is_new or (erasure and erasure.until and annotator.status == Status.ERASING):
             erase_rows(store, annotator)
-    store.recovery.register.read_afresh()
+    store.register.read_afresh()
 
 
 def _erased_earlier(store: Store, own: Entries, other: Entries) -> Entries:
