@@ -15,6 +15,7 @@ from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, about_the_task, chosen_values
+from acal.errors import Note
 from acal.files import write_text
 from acal.formats.export import FORMATS, choose_format, export
 from acal.formats.reader import refine
@@ -35,7 +36,7 @@ class ExportOptions:
 
 def write_export(
     project: AttachedProject, folder: Path, options: ExportOptions
-) -> tuple[Path, list[str]]:
+) -> tuple[Path, list[Note]]:
     """The file, and what to know before publishing it. A format that is a folder comes zipped."""
     name = choose_format(folder / "export", options.format)
     path = folder / f"project-{project.id}-{name}{FORMATS[name].suffix or ''}"

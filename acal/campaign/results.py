@@ -10,11 +10,12 @@ import pandas as pd
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.pool import SOURCE_ID
-from acal.data.annotations import PAIR, Annotations, Mask
+from acal.data.annotations import PAIR, Annotations, LeftOutNote, Mask
 from acal.data.fields import plain_text
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result
 from acal.data.tabulation import Submission, item_table, media_columns, tabulate
+from acal.errors import Note
 from acal.store.assignments import BY_HAND, PILOT, State
 from acal.store.tasks import Decision
 
@@ -166,21 +167,22 @@ def _routing(campaign: Campaign) -> str:
     return " ".join(ways)
 
 
-def _notes(campaign: Campaign, left_out: tuple[str, ...], complete: bool) -> Iterator[str]:
-    judged = (campaign.answers["current"] & ~campaign.answers["skipped"]).to_numpy(bool)
-    missing: dict[str, Mask] = {
-        "were imported under an account that is not a person": campaign.imported,
-        f"are by people who were left out ({', '.join(left_out)})": (
-            campaign.given & campaign.left_out[campaign.column("annotator")]
-        ),
-        "are on tasks that were discarded or deleted": judged & ~campaign.given,
-    }
-    for why, rows in missing.items():
+def _notes(campaign: Campaign, left_out: tuple[str, ...], complete: bool) -> Iterator[Note]:
+    def missing(why: str, rows: Mask, kind: type[Note] = Note) -> Iterator[Note]:
         if rows.any():
-            yield f"Answers that {why} are not included: {rows.sum():,}."
+            yield kind(f"Answers that {why} are not included: {rows.sum():,}.")
+
+    judged = (campaign.answers["current"] & ~campaign.answers["skipped"]).to_numpy(bool)
+    yield from missing("were imported under an account that is not a person", campaign.imported)
+    yield from missing(
+        f"are by people who were left out ({', '.join(left_out)})",
+        campaign.given & campaign.left_out[campaign.column("annotator")],
+        LeftOutNote,
+    )
+    yield from missing("are on tasks that were discarded or deleted", judged & ~campaign.given)
     if unknown := campaign.unknown_labels():
         fate = "They are kept as they are." if complete else "They are not counted."
-        yield f"{describe_unknown(unknown)} {fate}"
+        yield Note(f"{describe_unknown(unknown)} {fate}")
 
 
 def describe_unknown(unknown: list[tuple[str, str, str]]) -> str:

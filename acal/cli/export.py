@@ -94,7 +94,7 @@ def export(
         language=language,
     )
     for line in notes:
-        note(f"Note: {line}")
+        note(line.after("Note:"))
     if attributes and annotations.annotators.columns.empty:
         note("Note: No attributes are known. Give them with --annotator-info.")
     if final_labels and (annotations.final_labels is None or annotations.final_labels.empty):
@@ -112,5 +112,5 @@ def _read_judges(annotations: "Annotations", paths: list[Path]) -> dict[str, "Ju
     items, people = annotations.items.index.tolist(), annotations.annotators.index.tolist()
     found = read_judges(paths, annotations.questions, items, by_own_id, people)
     for line in dict.fromkeys(line for judged in found.values() for line in judged.notes):
-        note(f"Note: {line}")
+        note(line.after("Note:"))
     return found

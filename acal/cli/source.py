@@ -93,7 +93,7 @@ class Source:
         if annotations.read_as:
             (note if self.prints_json else say)(annotations.read_as)
         for line in annotations.notes:
-            note(f"Note: {line}")
+            note(line.after("Note:"))
         return annotations
 
     def check_output(self, out: Path) -> None:

@@ -1,4 +1,7 @@
-"""The long table of individual judgements, and one question's part of it as arrays."""
+"""The long table of individual judgements, and one question's part of it as arrays.
+
+Outside models, the judges, have a shape of their own: a judge's label is never a vote.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from acal.data.questions import Question, SpanQuestion, as_number
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -22,6 +25,7 @@ Text = tuple[str, ...]
 
 PAIR = ["item_id", "annotator_id"]
 SPAN_COLUMNS = [*PAIR, "question", "label", "start", "end", "span_text"]
+MOST_JUDGES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +74,37 @@ class Votes:
         return np.bincount(owner * width + self.label, minlength=owners * width).reshape(-1, width)
 
 
+@dataclass(frozen=True, eq=False)
+class Judges:
+    """Some models' labels for one question."""
+
+    question: Question
+    names: tuple[str, ...]
+    item_ids: tuple[str, ...]
+    probabilities: Floats
+    """Judges x items x labels. A hard label is one-hot, and no label is a row of zeros."""
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def covered(self) -> Mask:
+        """Judges x items: whether the judge labelled the item."""
+        return np.asarray(self.probabilities.any(axis=2))
+
+    def for_items(self, item_ids: Sequence[str]) -> Self:
+        """The same labels over these items, in their order."""
+        position = pd.Index(self.item_ids).get_indexer(pd.Index(item_ids))
+        shape = len(self.names), len(item_ids), len(self.question.labels)
+        probabilities = np.zeros(shape)
+        probabilities[:, position >= 0] = self.probabilities[:, position[position >= 0]]
+        return replace(self, item_ids=tuple(item_ids), probabilities=probabilities)
+
+
 @dataclass(frozen=True)
 class Study:
-    """Whatever is not known stays empty, and the card says that it was not recorded."""
+    """How the annotators came to the work and what they got for it, for the data card.
+
+    Whatever is not known stays empty, and the card says that it was not recorded.
+    """
 
     recruitment: str = ""
     """Where people came from, in words."""
@@ -87,6 +119,10 @@ class Study:
     currency: str = ""
     survey: tuple[str, ...] = ()
     """The attributes that annotators gave themselves, for the make-up of the team."""
+
+
+class LeftOutNote(Note):
+    """Whose answers were left out, which every figure and data card repeats."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +155,7 @@ class Annotations:
     routing: str = ""
     """How annotators were chosen, in words; empty when unknown."""
     final_labels: pd.DataFrame | None = None
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[Note, ...] = ()
     """What the reader should be told about how the data was read."""
     read_as: str = ""
     """One line on how the files were read; empty for a project."""
@@ -152,9 +188,7 @@ class Annotations:
             )
         names = ", ".join(repr(question.name) for question in self.questions)
         raise AcalError(
-            f"There is no question {name!r}.",
-            terminal=f"Choose one with --question: {names}.",
-            browser=f"Choose one of: {names}.",
+            f"There is no question {name!r}, only {names}.", Use("Choose one of them", question=...)
         )
 
     def votes(self, name: str | None = None) -> Votes:
@@ -189,12 +223,14 @@ class Annotations:
         parts = [part for part in (labelled, self.unlabelled) if part is not None and len(part)]
         return pd.concat(parts or [labelled], ignore_index=True)
 
-    def left_out_notes(self) -> tuple[str, ...]:
+    def left_out_notes(self) -> tuple[Note, ...]:
         """The notes that say whose answers were left out."""
-        named = tuple(note for note in self.notes if any(who in note for who in self.left_out))
+        named = tuple(note for note in self.notes if isinstance(note, LeftOutNote))
         if named or not self.left_out:
             return named
-        return (f"The answers of these annotators were left out: {', '.join(self.left_out)}.",)
+        return (
+            Note(f"The answers of these annotators were left out: {', '.join(self.left_out)}."),
+        )
 
     def texts(self) -> list[Text]:
         """Each item's text fields, in the order of `items`."""
@@ -214,34 +250,6 @@ def _numbers(question: Question, labels: pd.Index[str]) -> Floats:
     )
     numbers = (centres.get(label) if (n := as_number(label)) is None else n for label in labels)
     return np.array(list(numbers), dtype=np.float64)
-
-
-MOST_JUDGES = 50
-
-
-@dataclass(frozen=True, eq=False)
-class Judges:
-    """Some models' labels for one question."""
-
-    question: Question
-    names: tuple[str, ...]
-    item_ids: tuple[str, ...]
-    probabilities: Floats
-    """Judges x items x labels. A hard label is one-hot, and no label is a row of zeros."""
-    notes: tuple[str, ...] = ()
-
-    @property
-    def covered(self) -> Mask:
-        """Judges x items: whether the judge labelled the item."""
-        return np.asarray(self.probabilities.any(axis=2))
-
-    def for_items(self, item_ids: Sequence[str]) -> Self:
-        """The same labels over these items, in their order."""
-        position = pd.Index(self.item_ids).get_indexer(pd.Index(item_ids))
-        shape = len(self.names), len(item_ids), len(self.question.labels)
-        probabilities = np.zeros(shape)
-        probabilities[:, position >= 0] = self.probabilities[:, position[position >= 0]]
-        return replace(self, item_ids=tuple(item_ids), probabilities=probabilities)
 
 
 def is_blank(item: Text) -> bool:

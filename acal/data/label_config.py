@@ -13,7 +13,7 @@ from acal.data.fields import OBJECT_TAGS, MediaField, TextField, plain_text
 from acal.data.questions import Question, SpanQuestion
 from acal.data.results import Chosen, Result, chosen_values
 from acal.data.tags import Data, Tag, Variable, parse_tags, select, with_default
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 
 __all__ = ["Control", "LabelConfig", "Result", "TextField", "chosen_values", "plain_text"]
 
@@ -57,9 +57,11 @@ class LabelConfig:
         check_servable(self.root)
 
     @property
-    def limits(self) -> tuple[str, ...]:
+    def limits(self) -> tuple[Note, ...]:
         """What acal cannot do with this config, as sentences for the manager."""
-        return tuple(limits(self.root, self.controls, self.text_fields, self.media_fields))
+        return tuple(
+            map(Note, limits(self.root, self.controls, self.text_fields, self.media_fields))
+        )
 
     def questions(self, ordinal: Collection[str] = ()) -> tuple[Question, ...]:
         """What the model learns; the single choices named in `ordinal` are scales."""

@@ -22,6 +22,7 @@ from acal.data.label_config import LabelConfig
 from acal.data.questions import Question, SpanQuestion
 from acal.data.results import Chosen, Parts, Span, about_the_task
 from acal.data.tags import Data, Variable
+from acal.errors import Note
 
 _NO_CONFIG = LabelConfig.parse("<View/>")
 
@@ -138,7 +139,7 @@ class Asked:
         ordinal: Collection[str],
     ) -> None:
         self._config, self._ordinal = config, ordinal
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         versions = [submission.config or config for submission in submissions]
         keys = [
             (version.xml, submission.item_id if version.varies_by_task else "")
@@ -196,8 +197,10 @@ class Asked:
             offered.pop(control.name, None)
         many = [name for name, options in offered.items() if len(options) > _MOST_OPTIONS]
         self.notes += [
-            f"The options of {name!r} differ from task to task, so each is labelled by its place "
-            "in the list. The column 'other' of an export has what was chosen."
+            Note(
+                f"The options of {name!r} differ from task to task, so each is labelled by its "
+                "place in the list. The column 'other' of an export has what was chosen."
+            )
             for name in many
         ]
         return {

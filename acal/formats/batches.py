@@ -1,4 +1,4 @@
-"""A file of texts, read a part at a time so that its size does not matter."""
+"""Files of any size, a part at a time: the texts that a model is given, and the table it writes."""
 
 import csv
 import json
@@ -11,10 +11,10 @@ from typing import TypeVar
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Use
 from acal.files import replacing
 from acal.formats.cells import as_text, convert, listing, structure
-from acal.formats.columns import TEXT, Choices, find_text_columns, lookup, named, unmark_texts
+from acal.formats.columns import TEXT, Choices, find_text_columns, lookup, unmark_texts
 from acal.formats.containers.delimited import delimited_rows
 from acal.formats.containers.file import File, open_file
 from acal.formats.containers.grid import HEAD_ROWS, from_grid, header_position
@@ -32,6 +32,7 @@ WHOLE_BYTES = 4 * 1024**2
 _Row = TypeVar("_Row")
 _Part = tuple[Table | Document, float, float]
 """With the share of the file that had been read before it, and after it."""
+Write = Callable[[pd.DataFrame], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,9 @@ def text_batches(path: Path, wanted: Sequence[str], choices: Choices) -> Iterato
                 "item_id" in frame,
             )
         if has_ids and "item_id" not in frame:
-            raise AcalError(f"{table.name}: some ids repeat. Name their column with --item-column.")
+            raise AcalError(
+                f"{table.name}: some ids repeat.", Use("Name their column", item_column=...)
+            )
         frame = frame.reindex(columns=["item_id", *columns]).reset_index(drop=True)
         ids = frame["item_id"] if has_ids else ids_from_texts(frame, columns)
         cells = {new: convert(frame[old], _cell) for new, old in zip(wanted, columns, strict=True)}
@@ -76,15 +79,15 @@ def _columns(
 ) -> list[str]:
     """Those that the user named, or that have the model's names, or that look like texts."""
     data = frame.drop(columns=["item_id", "Unnamed: 0"], errors="ignore")
-    found = [named(source, data.columns, name, TEXT.flag) for name in choices.texts]
+    found = [TEXT.named(source, data.columns, name) for name in choices.texts]
     if not found:
         found = [column for name in wanted if (column := lookup(data.columns, name))]
     if not found:
         found = find_text_columns(source, data, marked) or list(data.columns[: data.shape[1] == 1])
     if len(found) != len(wanted):
         raise AcalError(
-            f"The model reads {listing(wanted)}, and {source} has {listing(data.columns, 20)}. "
-            "Give --text-column once for each that the model reads, in that order."
+            f"The model reads {listing(wanted)}, and {source} has {listing(data.columns, 20)}.",
+            Use("Name a column for each that the model reads, in that order", text_columns=...),
         )
     return found
 
@@ -167,9 +170,6 @@ def _split(rows: Iterator[_Row]) -> Iterator[tuple[int, list[_Row]]]:
 
 def _named(file: File, before: int) -> str:
     return f"{file.name}, leaving out its first {before:,} rows" if before else file.name
-
-
-Write = Callable[[pd.DataFrame], None]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What columns are usually called."""
+"""What columns are usually called, and which of an item's columns annotators read or see."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ import pandas as pd
 from acal.data.fields import TextField
 from acal.data.label_config import LabelConfig
 from acal.data.tabulation import DATA_PREFIX
-from acal.errors import AcalError
+from acal.errors import AcalError, Option, Use
 from acal.formats.cells import as_text, convert, listing, structure, tidy
 
 
@@ -25,40 +25,6 @@ def keys(names: str) -> frozenset[str]:
     return frozenset(map(key, names.split()))
 
 
-@dataclass(frozen=True)
-class Role:
-    """What a column is for. `tiers` are its usual names, the surest first."""
-
-    content: str
-    flag: str
-    tiers: tuple[frozenset[str], ...]
-
-    def __contains__(self, name: str) -> bool:
-        return any(key(name) in tier for tier in self.tiers)
-
-    def find(self, source: str, columns: Iterable[str], given: str | None = None) -> str | None:
-        """The column that plays this role, if any. Two with an equal claim are refused."""
-        columns = list(columns)
-        if given is not None:
-            return named(source, columns, given, self.flag)
-        for tier in self.tiers:
-            found = [name for name in columns if key(name) in tier]
-            if len(found) > 1:
-                raise AcalError(
-                    f"{source}: each of the columns {listing(found)} could hold {self.content}. "
-                    f"Name the right one with {self.flag}, or rename the others."
-                )
-            if found:
-                return found[0]
-        return None
-
-    def missing(self, source: str, columns: Iterable[str]) -> AcalError:
-        return AcalError(
-            f"{source}: cannot tell which column holds {self.content}. "
-            f"Name it with {self.flag}. The columns are {listing(columns, 20)}."
-        )
-
-
 def lookup(columns: Iterable[str], name: str) -> str | None:
     """The column with this name, exactly or else in another spelling."""
     columns = list(columns)
@@ -66,19 +32,63 @@ def lookup(columns: Iterable[str], name: str) -> str | None:
     return name if name in columns else next(alike, None)
 
 
-def named(source: str, columns: Iterable[str], name: str, flag: str) -> str:
-    """The column that the user asked for."""
-    columns = list(columns)
-    if (found := lookup(columns, name)) is None:
-        raise AcalError(
-            f"{source} has no column {name!r}. Give {flag} one of {listing(columns, 20)}."
+@dataclass(frozen=True)
+class Role:
+    """What a column is for. `tiers` are its usual names, the surest first."""
+
+    content: str
+    option: str | None
+    """The option of `read` that names the column, if there is one."""
+    tiers: tuple[frozenset[str], ...]
+
+    def __contains__(self, name: str) -> bool:
+        return any(key(name) in tier for tier in self.tiers)
+
+    def find(self, source: str, columns: Iterable[str]) -> str | None:
+        """The column that plays this role, if any. Two with an equal claim are refused."""
+        columns = list(columns)
+        for tier in self.tiers:
+            found = [name for name in columns if key(name) in tier]
+            if len(found) > 1:
+                raise AcalError(
+                    f"{source}: each of the columns {listing(found)} could hold {self.content}. "
+                    "Rename all but the right one.",
+                    *self._fix("Or choose it"),
+                )
+            if found:
+                return found[0]
+        return None
+
+    def named(self, source: str, columns: Iterable[str], name: str) -> str:
+        """The column that the user asked for."""
+        columns = list(columns)
+        if (found := lookup(columns, name)) is None:
+            raise AcalError(
+                f"{source} has no column {name!r}. The columns are {listing(columns, 20)}.",
+                *self._fix("Choose one of them"),
+            )
+        return found
+
+    def missing(self, source: str, columns: Iterable[str], *others: Use) -> AcalError:
+        return AcalError(
+            f"{source}: cannot tell which column holds {self.content}. "
+            f"The columns are {listing(columns, 20)}.",
+            *self._fix("Choose it"),
+            *others,
         )
-    return found
+
+    def refusal(self, source: str, layout: str) -> AcalError:
+        return AcalError(
+            f"{source} is {layout}, which fixes {self.content}.", *self._fix("Read it", None)
+        )
+
+    def _fix(self, purpose: str, value: Option = ...) -> list[Use]:
+        return [Use(purpose, **{self.option: value})] if self.option else []
 
 
 ITEM = Role(
     "the item ids",
-    "--item-column",
+    "item_column",
     (
         keys("item_id"),
         keys("task_id text_id comment_id tweet_id sentence_id instance_id example_id sample_id"),
@@ -90,7 +100,7 @@ ITEM = Role(
 )
 ANNOTATOR = Role(
     "the annotators",
-    "--annotator-column",
+    "annotator_column",
     (
         keys("annotator_id"),
         keys("rater_id worker_id coder_id labeler_id labeller_id judge_id completed_by"),
@@ -106,7 +116,7 @@ PERHAPS_AUTHORS = keys("user user_id username email email_address")
 """These may name the writer of a text rather than its annotator."""
 LABEL = Role(
     "the labels",
-    "--label-column",
+    "label_column",
     (
         keys("label"),
         keys("labels annotation rating choice judgement judgment vote q_overall"),
@@ -116,7 +126,7 @@ LABEL = Role(
 )
 TEXT = Role(
     "the texts",
-    "--text-column",
+    "text_columns",
     (
         keys("text"),
         keys("tweet_text comment_text review_text post_text item_text full_text sentence"),
@@ -125,6 +135,7 @@ TEXT = Role(
     ),
 )
 ROLES = (ITEM, ANNOTATOR, LABEL, TEXT)
+PER_FILE = Use("If each file is another person's, read them", annotator_per_file=True)
 
 TEXT_PREFIX = "text."
 ATTRIBUTE_PREFIX = "annotator."
@@ -156,12 +167,10 @@ class Choices:
         return frozenset(map(key, (*self.items, *self.labels, *self.annotators, *self.texts)))
 
     def refuse(self, source: str, layout: str, *roles: Role) -> None:
-        """Refuse a flag that a layout with fixed columns cannot obey."""
+        """Refuse an option that a layout with fixed columns cannot obey."""
         given = {ITEM: self.items, ANNOTATOR: self.annotators, LABEL: self.labels}
         if role := next((role for role in roles if given[role]), None):
-            raise AcalError(
-                f"{source} is {layout}, which fixes {role.content}. Leave out {role.flag}."
-            )
+            raise role.refusal(source, layout)
 
 
 _PAIRS = (
@@ -203,7 +212,7 @@ def find_text_columns(source: str, items: pd.DataFrame, given: Sequence[str] = (
     """The given columns; or those with a usual name; or the one that reads most like prose."""
     columns = list(items.columns)
     if given:
-        return list(dict.fromkeys(named(source, columns, name, TEXT.flag) for name in given))
+        return list(dict.fromkeys(TEXT.named(source, columns, name) for name in given))
     sample = items.head(_SAMPLE)
     found, pair = named_text_columns(columns), _pair(columns)
     if pair and len(found) == 1 and found[0] not in pair:

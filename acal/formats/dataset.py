@@ -14,6 +14,7 @@ from acal.data.annotations import PAIR, Annotations, Judges
 from acal.data.privacy import SMALLEST_GROUP
 from acal.data.questions import Question
 from acal.data.tabulation import DATA_PREFIX
+from acal.errors import Note
 from acal.formats.cells import as_text
 from acal.formats.columns import ATTRIBUTE_PREFIX, ROLES, TEXT_PREFIX, find_text_columns, key, keys
 from acal.formats.layouts.details import DETAILS, detail_columns
@@ -45,7 +46,7 @@ class Dataset:
     judges: Mapping[str, Judges] = field(default_factory=dict)
     """Outside models' labels by question, for estimates. They are never written."""
     language: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     """A format adds here what the user should know of the file that it wrote."""
 
     @property
@@ -60,8 +61,11 @@ class Dataset:
         shown = self.publishable(people)
         if fewer := int((_given(shown) < _given(people)).sum()):
             self.notes.append(
-                f"A mix of attributes that fewer than {SMALLEST_GROUP} people share would single "
-                f"them out, so some are withheld for {fewer:,} of {len(people):,} annotators."
+                Note(
+                    f"A mix of attributes that fewer than {SMALLEST_GROUP} people share would "
+                    f"single them out, so some are withheld for {fewer:,} of {len(people):,} "
+                    "annotators."
+                )
             )
         return shown
 

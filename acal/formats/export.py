@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from acal.data.annotations import Annotations, Judges
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.files import replacing
 from acal.formats import exporters
 from acal.formats.dataset import Dataset, Format
-from acal.formats.pseudonyms import default_key, pseudonymise
-from acal.formats.redaction import free_text_note, has_free_text, privacy_notes, without_free_text
+from acal.formats.pseudonyms import default_key, privacy_notes, pseudonymise
+from acal.formats.redaction import free_text_note, has_free_text, without_free_text
 
 if TYPE_CHECKING:
     from acal.analysis.estimates import Estimator
@@ -40,7 +40,7 @@ def export(
     by: str | None = None,
     judges: Mapping[str, Judges] | None = None,
     language: str = "",
-) -> list[str]:
+) -> list[Note]:
     """Write non-aggregated annotations, whole or not at all. Returns notes for the user.
 
     Args:
@@ -62,16 +62,16 @@ def export(
     if attributes and not FORMATS[name].holds_attributes:
         raise AcalError(
             f"The {name} format has no place for annotators' attributes.",
-            terminal="Leave out --attributes, or use --format csv.",
-            browser="Leave them out, or choose csv.",
+            Use("Export the answers alone", attributes=None),
+            Use("Or choose csv", format="csv"),
         )
     if by and name != "soft-labels":
         raise AcalError(
             "Only soft labels can be split by group.",
-            terminal="Add --format soft-labels, or leave out --by.",
-            browser="Choose soft-labels, or no grouping.",
+            Use("Choose soft-labels", format="soft-labels"),
+            Use("Or export the whole team's answers", by=None),
         )
-    judges, estimators, notes = judges or {}, estimators or {}, list[str]()
+    judges, estimators, notes = judges or {}, estimators or {}, list[Note]()
     used = (*annotations.judges, *(judge for found in judges.values() for judge in found.names))
     annotations = replace(annotations, judges=tuple(dict.fromkeys(used)))
     if not final_labels:

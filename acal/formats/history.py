@@ -7,7 +7,7 @@ import pandas as pd
 
 from acal.data.annotations import Annotations, Text, Votes
 from acal.data.questions import Question
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.cells import listing
 
 
@@ -16,7 +16,7 @@ def history_votes(earlier: Annotations, question: Question) -> Votes:
     names = [asked.name for asked in earlier.questions]
     if question.name not in names and len(names) != 1:
         raise AcalError(
-            f"The history has no question {question.name!r}, only {listing(names) or 'none'}. "
+            f"The history has no question {question.name!r}, only {listing(names)}. "
             "Give earlier answers to the same question."
         )
     votes = earlier.votes(question.name if question.name in names else None)
@@ -37,7 +37,7 @@ def history_texts(earlier: Annotations) -> dict[str, Text]:
 
 def history_for(
     annotations: Annotations, earlier: Annotations, question: str | None = None
-) -> tuple[Votes, list[str]]:
+) -> tuple[Votes, list[Note]]:
     """The earlier answers on items that `annotations` has no answers on, and notes for the reader.
 
     An item is the same if it has the same id, unless both have a text and the texts differ.
@@ -53,7 +53,7 @@ def history_for(
         dtype=bool,
     )
     if count := len(np.unique(votes.item[repeated[votes.item]])):
-        notes.append(f"Items left out of the history, as the data has them too: {count:,}.")
+        notes.append(Note(f"Items left out of the history, as the data has them too: {count:,}."))
         votes = votes.select(~repeated[votes.item])
     if not len(votes):
         raise AcalError(
@@ -68,7 +68,7 @@ def history_for(
             "None of the data's annotators is in the history. Use the same ids for them in both."
         )
     if not known.all():
-        notes.append(f"Annotators who are not in the history: {int((~known).sum()):,}.")
+        notes.append(Note(f"Annotators who are not in the history: {int((~known).sum()):,}."))
     return votes, notes
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 
 from acal.data.questions import Question, Scale, number_question, observed_range
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import listing, number
 from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared
 from acal.formats.limits import MAX_LABELS
@@ -44,8 +44,8 @@ def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
 def check_label_count(name: str, count: int) -> None:
     if count > MAX_LABELS:
         raise AcalError(
-            f"{name!r} has {count:,} different labels; the limit is {MAX_LABELS:,}. "
-            "If that is the wrong column, name the right one with --label-column."
+            f"{name!r} has {count:,} different labels; the limit is {MAX_LABELS:,}.",
+            Use("If that is the wrong column, name the right one", label_column=...),
         )
 
 
@@ -54,7 +54,7 @@ def settle(
     counts: Counter[str],
     declared: Declared,
     place: Callable[[str], str],
-    notes: list[str],
+    notes: list[Note],
 ) -> tuple[Question, dict[str, str]]:
     """The question, and the label that each spelling stands for ("" for no answer).
 
@@ -72,19 +72,23 @@ def settle(
     if blanks := [label for label in counts if not meaning[label]]:
         total = sum(counts[label] for label in blanks)
         notes.append(
-            f"{name!r}: {listing(blanks)} counts as no answer ({total:,} in all). "
-            "If it is a label, list it in --labels."
+            Note(
+                f"{name!r}: {listing(blanks)} counts as no answer ({total:,} in all).",
+                Use("If it is a label, list it among the others", labels=...),
+            ),
         )
     if unsure := [
         s for s in counts if label_key(s) in _OFTEN_BLANK and meaning[s] and not declared.labels
     ]:
         notes.append(
-            f"{name!r}: {listing(unsure)} is read as a label. If it marks a missing answer, list "
-            "the real labels in --labels."
+            Note(
+                f"{name!r}: {listing(unsure)} is read as a label.",
+                Use("If it marks a missing answer, list the real labels", labels=...),
+            ),
         )
     if merged := [s for s in counts if meaning[s] not in ("", s) and number(s) is None]:
         pairs = ", ".join(f"{label!r} as {meaning[label]!r}" for label in merged[:5])
-        notes.append(f"{name!r}: read {pairs}{' and so on' * (len(merged) > 5)}.")
+        notes.append(Note(f"{name!r}: read {pairs}{' and so on' * (len(merged) > 5)}."))
     labels = declared.labels or in_order(set(meaning.values()) - {""})
     scale = declared.scale or _guess_scale(name, labels, notes)
     if scale != "nominal" and not declared.labels:
@@ -127,7 +131,8 @@ def _match(
         if found is None and label_key(label) not in _SKIPS | _ERRORS | _PERHAPS_BLANK:
             raise AcalError(
                 f"{place(label)}: the label {label[:60]!r} is not on the scale of {name!r} "
-                f"({listing(labels, 12)}). Correct it, or give the whole scale with --labels."
+                f"({listing(labels, 12)}). Correct it.",
+                Use("Or give the whole scale", labels=...),
             )
         meaning[label] = found or ""
     return meaning
@@ -140,42 +145,48 @@ def _infer(name: str, counts: Counter[str], place: Callable[[str], str]) -> dict
     if len(usual) - len(words) >= 2 and words <= _PERHAPS_BLANK:
         doubtful = words
     if label := next((label for label in counts if label_key(label) in doubtful), None):
-        others = ",".join(in_order(usual[key] for key in usual.keys() - doubtful)[:30])
-        which = "" if name == DEFAULT_QUESTION else f"--question {name!r} "
+        others = list(in_order(usual[key] for key in usual.keys() - doubtful)[:30])
+        which = {} if name == DEFAULT_QUESTION else {"question": name}
         raise AcalError(
-            f"{place(label)}: {label!r} could be a label of {name!r} or a missing answer. Pass "
-            f"{which}--labels={others} if it is missing, or add it to that list if it is a label."
+            f"{place(label)}: {label!r} could be a label of {name!r} or a missing answer.",
+            Use("If it is missing, read the file", **which, labels=others),
+            Use("If it is a label, list it too", labels=...),
         )
     return {label: usual.get(label_key(label), "") for label in counts}
 
 
-def _guess_scale(name: str, labels: tuple[str, ...], notes: list[str]) -> Scale:
+def _guess_scale(name: str, labels: tuple[str, ...], notes: list[Note]) -> Scale:
     words = [label for label in labels if number(label) is None]
     if len(labels) - len(words) <= 2:
         return "nominal"
     if words:
         notes.append(
-            f"{name!r} has {listing(words)} among its numbers, so its labels count as unordered. "
-            "For a scale, pass --labels and --scale."
+            Note(
+                f"{name!r} has {listing(words)} among its numbers, so its labels count as "
+                "unordered.",
+                Use("If it is a scale, declare it", labels=..., scale=...),
+            ),
         )
         return "nominal"
     notes.append(
-        f"{name!r} has numbers for labels, so it is read as an ordinal scale. "
-        "If they only stand for categories, pass --scale nominal."
+        Note(
+            f"{name!r} has numbers for labels, so it is read as an ordinal scale.",
+            Use("If they only stand for categories, read it", scale="nominal"),
+        ),
     )
     return "ordinal"
 
 
 def _whole_scale(
-    name: str, labels: tuple[str, ...], lowest: int | None, notes: list[str]
+    name: str, labels: tuple[str, ...], lowest: int | None, notes: list[Note]
 ) -> tuple[str, ...]:
     """The scale with the levels that nobody used, because weights depend on them."""
     values = [value for label in labels if (value := number(label)) is not None]
     if len(values) < len(labels):
         if len(labels) > 2:
             raise AcalError(
-                f"The order of the labels of {name!r} is not known: {listing(labels, 12)}. "
-                "List them from lowest to highest with --labels."
+                f"The order of the labels of {name!r} is not known: {listing(labels, 12)}.",
+                Use("List them from lowest to highest", labels=...),
             )
         return labels
     if not values or not all(value.is_integer() for value in values):
@@ -186,7 +197,10 @@ def _whole_scale(
     if not len(used) < len(levels) <= (MAX_LABELS if lowest else _LONGEST_FILLED_SCALE):
         return labels
     notes.append(
-        f"The scale of {name!r} is taken to run from {levels[0]} to {levels[-1]}, unused levels "
-        "included. To declare another, pass --labels."
+        Note(
+            f"The scale of {name!r} is taken to run from {levels[0]} to {levels[-1]}, unused "
+            "levels included.",
+            Use("Declare another", labels=...),
+        ),
     )
     return tuple(used.get(level, str(level)) for level in levels)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.data.annotations import Annotations
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.assembly.merging import overlay
 from acal.formats.cells import convert, listing, tidy
 from acal.formats.columns import ANNOTATOR, key, keys
@@ -86,18 +86,17 @@ def with_annotator_info(
     unknown = rows.count(-1)
     if unknown == len(people) > 0:
         raise AcalError(
-            f"--annotator-info matches no annotator: its ids are like {listing(info.index[:3])}, "
-            f"theirs like {listing(people[:3])}. Add a column annotator_id that holds theirs."
+            "The table of attributes matches no annotator: its ids are like "
+            f"{listing(info.index[:3])}, theirs like {listing(people[:3])}. Add a column "
+            "annotator_id that holds theirs."
         )
     known = info.drop(columns=list(options)[1:]).reset_index(drop=True).reindex(rows)
     old = annotations.annotators.drop(columns=known.columns, errors="ignore")
-    notes = [f"--annotator-info lacks {unknown:,} of the {len(people):,} annotators."] * (
-        unknown > 0
-    )
+    lacking = Note(f"The table of attributes lacks {unknown:,} of the {len(people):,} annotators.")
     return replace(
         annotations,
         annotators=old.join(known.set_axis(people)),
-        notes=(*annotations.notes, *notes),
+        notes=(*annotations.notes, lacking) if unknown else annotations.notes,
     )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Scale
-from acal.errors import AcalError
+from acal.errors import AcalError, Use
 from acal.formats.assembly.assembling import assemble, narrow
 from acal.formats.assembly.questioning import Request
 from acal.formats.columns import Choices
@@ -159,7 +159,7 @@ def _require_text(sources: Sequence[Input | None]) -> None:
     paths = [s for s in sources if s is not None and not isinstance(s, pd.DataFrame)]
     # A pipe can be read only once.
     if all(Path(path).is_file() and is_binary(open_file(path)) for path in paths):
-        raise AcalError("None of the files is text, so leave out --encoding.")
+        raise AcalError("None of the files is text.", Use("Read them", encoding=None))
 
 
 def _read_config(path: str | os.PathLike[str]) -> LabelConfig:

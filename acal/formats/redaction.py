@@ -1,4 +1,4 @@
-"""Taking people's names and addresses out of free text.
+"""Taking people's names and addresses out of text, or leaving out all that annotators typed.
 
 What is found is removed, and never replaced by a pseudonym: a reader who could guess the name
 from its place would learn whose pseudonym that is.
@@ -14,8 +14,8 @@ from typing import Any
 import pandas as pd
 
 from acal.data.annotations import Annotations
-from acal.errors import Advice
-from acal.formats.cells import as_text, convert, listing
+from acal.errors import Note, Use
+from acal.formats.cells import as_text, convert
 
 _FILE_TYPES = "png|jpe?g|gif|webp|svg"
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
@@ -178,37 +178,18 @@ def without_free_text(annotations: Annotations) -> Annotations:
     )
 
 
-def free_text_note(is_kept: bool) -> str:
+def free_text_note(is_kept: bool) -> Note:
     if is_kept:
-        return Advice(
+        return Note(
             "The export holds what annotators typed. Emails, phone numbers and the team's full "
-            "names are masked, but people can give themselves away in other words.",
-            terminal="Read it before you publish, or leave it out with --no-free-text.",
-            browser="Read it before you publish.",
+            "names are masked, but people can give themselves away in other words. Read it before "
+            "you publish.",
+            Use("Or leave it out", free_text=False),
         )
-    return Advice(
+    return Note(
         "What annotators typed is left out, since it can tell who they are.",
-        terminal="--free-text adds it.",
-        browser="You can choose to add it.",
+        Use("You can add it", free_text=True),
     )
-
-
-def privacy_notes(named: Annotations, hidden: Annotations, attributes: bool) -> list[str]:
-    """What pseudonymising `named` into `hidden` changed, and what it left."""
-    notes: list[str] = []
-    lost = [name for name in named.items if name not in hidden.items]
-    lost += [n for n in named.annotators if attributes and n not in hidden.annotators]
-    if lost:
-        notes.append(f"These columns could name an annotator, and are left out: {listing(lost)}.")
-    if masked := [n for n in hidden.items if not hidden.items[n].equals(named.items[n])]:
-        notes.append(f"Emails and annotators' ids are masked in the tasks' {listing(masked)}.")
-    team = {person.lower() for person in named.annotators.index}
-    texts = zip(named.items.index, named.texts(), strict=True)
-    if items := [item for item, text in texts if team & emails_in(" ".join(text))]:
-        notes.append(
-            f"Texts are never changed, and these hold an annotator's email: {listing(items)}."
-        )
-    return notes
 
 
 def has_free_text(annotations: Annotations) -> bool:

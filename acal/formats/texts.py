@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import as_text, convert, plain, structure, tidy
 from acal.formats.columns import (
     ITEM,
@@ -28,6 +28,46 @@ from acal.formats.layouts.tabular import stated_texts
 from acal.formats.layouts.tasks import task_table
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+_EXAMPLES = 2
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    """text, image, audio or video."""
+    examples: list[str]
+    is_content: bool
+    """Whether it seems to be what annotators judge."""
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    """A first look at a file of tasks, from which the manager chooses its columns."""
+
+    rows: int
+    columns: list[Column]
+
+
+def look_at(path: Path) -> TaskFile:
+    frame = task_table(open_texts(path, Choices()), Choices()).frame
+    frame = frame.drop(columns=["item_id", "Unnamed: 0"], errors="ignore")
+    if frame.empty:
+        raise AcalError(f"{path} holds no tasks. Choose a file with a row for each.")
+    media = {name: kind for name, kind in media_columns(frame).items() if kind != "other"}
+    content = set(media)
+    with suppress(AcalError):
+        content.update(read_texts(path).attrs["text_columns"])
+    columns = [
+        Column(
+            name,
+            media.get(name, "text"),
+            list(map(as_text, frame[name][:_EXAMPLES])),
+            name in content,
+        )
+        for name in map(str, frame.columns)
+    ]
+    return TaskFile(len(frame), columns)
 
 
 def read_texts(source: Input, text_columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -52,11 +92,14 @@ def read_texts(source: Input, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     for name in (*texts, *media):
         blank &= convert(frame[name], tidy) == ""
     if blank.all():
-        raise AcalError(f"{table.name} holds no texts. Check the file, or pass --text-column.")
+        raise AcalError(
+            f"{table.name} holds no texts. Check the file.",
+            Use("Or choose their column", text_columns=...),
+        )
     repeated = pd.DataFrame({n: convert(c, as_text) for n, c in frame.items()}).duplicated()
     for rows, reason in ((blank, "have no text"), (repeated & ~blank, "repeat an earlier row")):
         if rows.any():
-            notes.append(f"{table.name}: rows that {reason} are left out: {rows.sum():,}.")
+            notes.append(Note(f"{table.name}: rows that {reason} are left out: {rows.sum():,}."))
     frame = frame[~blank & ~repeated].reset_index(drop=True)
     tasks = pd.DataFrame(
         {name: convert(cells, _text if name in texts else plain) for name, cells in frame.items()}
@@ -116,43 +159,3 @@ def _text(value: object) -> object:
     turns = structure(value)
     is_dialogue = isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)
     return turns if is_dialogue or isinstance(value, list | dict) else as_text(value)
-
-
-_EXAMPLES = 2
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    kind: str
-    """text, image, audio or video."""
-    examples: list[str]
-    is_content: bool
-    """Whether it seems to be what annotators judge."""
-
-
-@dataclass(frozen=True)
-class TaskFile:
-    rows: int
-    columns: list[Column]
-
-
-def look_at(path: Path) -> TaskFile:
-    frame = task_table(open_texts(path, Choices()), Choices()).frame
-    frame = frame.drop(columns=["item_id", "Unnamed: 0"], errors="ignore")
-    if frame.empty:
-        raise AcalError(f"{path} holds no tasks. Choose a file with a row for each.")
-    media = {name: kind for name, kind in media_columns(frame).items() if kind != "other"}
-    content = set(media)
-    with suppress(AcalError):
-        content.update(read_texts(path).attrs["text_columns"])
-    columns = [
-        Column(
-            name,
-            media.get(name, "text"),
-            list(map(as_text, frame[name][:_EXAMPLES])),
-            name in content,
-        )
-        for name in map(str, frame.columns)
-    ]
-    return TaskFile(len(frame), columns)

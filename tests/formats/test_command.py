@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from acal.errors import AcalError
 from acal.formats.pseudonyms import pseudonyms
 from acal.formats.reader import read
 from tests.formats.samples import LONG, LONG_VOTES, STUDIO_JSON, labels_table, votes
@@ -30,6 +31,18 @@ def test_a_declared_label_may_hold_a_comma(acal, save, tmp_path):
     path, out = save(labels_table('"yes, very"')), tmp_path / "out.parquet"
     acal("export", path, "-o", out, "--labels", 'no, "yes, very"', "--scale", "ordinal")
     assert read(out).question().labels == ("no", "yes, very")
+
+
+def test_a_fix_is_worded_as_flags_for_the_terminal_and_as_keywords_for_python(acal, save):
+    path = save(labels_table("-1", "2", "NA"))
+    assert "read the file with --labels -1,2." in acal("agreement", path).err
+    assert acal("agreement", path, "--labels", "-1,2").status == 0
+    with pytest.raises(AcalError, match=r"read the file with `labels=\['-1', '2'\]`"):
+        read(path)
+
+    path = save(labels_table("1", "2", "3"))
+    assert "read it with --scale nominal." in acal("agreement", path).err
+    assert read(path).notes[0].endswith("read it with `scale='nominal'`.")
 
 
 def test_an_input_is_never_overwritten(acal, save, tmp_path):

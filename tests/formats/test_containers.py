@@ -125,7 +125,7 @@ def test_other_encodings_are_read_and_named(save, encoding, good, text):
     for annotations in (read(path), read(path, encoding=encoding)):
         assert (annotations.question().labels, annotations.texts()) == ((good,), [(text,)])
         assert noted(annotations, "data.csv is read as ")
-    with pytest.raises(AcalError, match=r"is not text in utf-8.*--encoding"):
+    with pytest.raises(AcalError, match=r"is not text in utf-8.*encoding="):
         read(path, encoding="utf-8")
 
 

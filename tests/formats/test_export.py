@@ -143,7 +143,7 @@ def test_soft_labels(campaign, tmp_path):
 
 
 def test_crowd_kit_takes_one_question(campaign, tmp_path):
-    with pytest.raises(AcalError, match="--question: 'abuse', 'tone'"):
+    with pytest.raises(AcalError, match=r"'abuse', 'tone'.*question="):
         export(campaign, tmp_path / "out.csv", "crowd-kit")
     assert not list(tmp_path.iterdir())
     export(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from acal.data.annotations import Study
+from acal.data.annotations import LeftOutNote, Study
 from acal.data.tabulation import Submission, tabulate
 from acal.errors import AcalError
 from acal.formats.export import FORMATS, export
@@ -72,7 +72,7 @@ def test_free_text_and_data_name_nobody(tmp_path, name):
 
 def test_what_was_masked_or_held_back_is_said(tmp_path):
     typed, lost, masked = export(rated(), tmp_path / "out.csv", free_text=True)
-    assert "--no-free-text" in typed
+    assert "free_text=False" in typed
     assert ("'rater_name'" in lost, "'meta'" in masked) == (True, True)
     assert export(rated(), tmp_path / "out.csv", identify=True) == []
     without = table(rated(), tmp_path, identify=True, free_text=False)
@@ -183,7 +183,7 @@ def test_soft_labels_by_group_withhold_small_groups(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "by", "message"),
-    [("csv", "site", "Add --format soft-labels"), ("soft-labels", "age", "'camp', 'site'")],
+    [("csv", "site", "format='soft-labels'"), ("soft-labels", "age", "'camp', 'site'")],
 )
 def test_a_grouping_that_cannot_be_made_is_refused(tmp_path, name, by, message):
     with pytest.raises(AcalError, match=message):
@@ -192,7 +192,7 @@ def test_a_grouping_that_cannot_be_made_is_refused(tmp_path, name, by, message):
 
 def test_the_card_tells_of_recruitment_consent_pay_and_the_team(tmp_path):
     study = Study("Through a mailing list.", "I agree.", 9, 1, 14.5, "EUR", ("site",))
-    note = "3 answers by eve@example.com, who was left out, are not included."
+    note = LeftOutNote("3 answers by eve@example.com, who was left out, are not included.")
     annotations = replace(team(), study=study, left_out=("eve@example.com",), notes=(note,))
     card = written(annotations, tmp_path, "huggingface")
     for told in (

@@ -160,7 +160,7 @@ def test_overlapping_exports_of_a_lone_annotator_merge(save):
 )
 def test_a_doubt_is_settled_by_the_flag(save, make):
     files = team(save, make)
-    with pytest.raises(AcalError, match="pass --annotator-per-file"):
+    with pytest.raises(AcalError, match="annotator_per_file=True"):
         read(files)
     assert by_text(read(files, annotator_per_file=True)) == TEAM
     assert list(by_text(read(files, annotator_per_file=False)).values()) == [TEAM["cal"]]
@@ -170,7 +170,7 @@ def test_two_questions_in_copies_of_a_sheet_are_not_two_annotators(save):
     files = team(
         save, lambda who: sheet(("text", "q1", "q2"), *((t, x, x) for _, t, x in rows(who)))
     )
-    with pytest.raises(AcalError, match="--annotator-per-file"):
+    with pytest.raises(AcalError, match="annotator_per_file=True"):
         read(files)
     assert by_text(read(files, label_column=["q1", "q2"]), "q2") == TEAM
 
@@ -191,7 +191,7 @@ def test_splits_with_one_label_each_are_no_team(save):
     files = [save(f"text,label\n{text},x\n", f"{n}.csv") for n, text in enumerate(TEXTS)]
     with pytest.raises(AcalError, match="name no annotators and share no item"):
         read(files)
-    with pytest.raises(AcalError, match="give all the files, or --annotator-per-file"):
+    with pytest.raises(AcalError, match=r"give all the files, or .*annotator_per_file=True"):
         read(files[0])
     assert list(read(files[0], annotator_per_file=True).annotators.index) == ["0"]
 

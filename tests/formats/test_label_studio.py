@@ -111,7 +111,7 @@ def test_a_dialogue_is_read_turn_by_turn(save):
 
 def test_flat_columns_that_could_be_data_or_answers(save):
     path = save(f"{FLAT},site,tone\n1,3,1,Hi,web,rude\n2,3,2,Bye,app,polite\n")
-    with pytest.raises(AcalError, match=r"--label-column.*'site', 'tone'"):
+    with pytest.raises(AcalError, match=r"'site', 'tone'.*label_column="):
         read(path)
     assert read(path, label_column="tone").question().name == "tone"
     unlabelled_row_tells = save(path.read_text() + "3,,,Oh,web,\n")

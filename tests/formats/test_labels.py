@@ -35,10 +35,10 @@ def test_the_scale(save, given, options, labels, scale):
 @pytest.mark.parametrize(
     ("given", "options", "message"),
     [
-        (["1", "2", "NA"], {}, "row 4: 'NA' could be a label.*--labels=1,2"),
+        (["1", "2", "NA"], {}, r"row 4: 'NA' could be a label.*labels=\['1', '2'\]"),
         (["x", "#REF!"], {}, "row 3: '#REF!' could be"),
-        (["x", "z"], {"labels": ["x", "y"]}, "row 3: the label 'z' is not on the scale.*--labels"),
-        (["low", "mid", "high"], {"scale": "ordinal"}, "order of the labels.*--labels"),
+        (["x", "z"], {"labels": ["x", "y"]}, "row 3: the label 'z' is not on the scale.*labels="),
+        (["low", "mid", "high"], {"scale": "ordinal"}, "order of the labels.*labels="),
         (["x"], {"labels": ["x", "x"]}, "two or more different labels"),
         (["x"], {"labels": "xy"}, "two or more different labels"),
         (["x"], {"scale": "ratio"}, "no scale 'ratio'"),

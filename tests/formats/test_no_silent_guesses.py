@@ -28,7 +28,7 @@ SYSTEMS = "item_id,system,rater,label\n1,old,a,x\n1,old,b,x\n1,new,a,y\n1,new,b,
 )
 def test_repeats_that_a_column_tells_apart_are_refused(save, content):
     for options in ({}, {"item_column": "item_id"}):
-        with pytest.raises(AcalError, match="--item-column 'item_id' --item-column 'system'"):
+        with pytest.raises(AcalError, match=r"item_column=\['item_id', 'system'\]"):
             read(save(content), **options)
     annotations = read(save(content), item_column=["item_id", "system"])
     assert annotations.votes().item_counts().tolist() == [[2, 0], [1, 1]]
@@ -76,14 +76,18 @@ def test_the_line_on_how_the_file_was_read(save):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("id,rater1,rater2\n1,x,y\n", {"label_column": "rater1"}, "--annotator-column"),
-        (LONG, {"annotator_column": ["text", "label"], "label_column": "label"}, "once"),
-        (LEWIDI_2025, {"item_column": "id"}, "Leave out --item-column"),
-        (MFTC, {"annotator_column": "who"}, "Leave out --annotator-column"),
+        ("id,rater1,rater2\n1,x,y\n", {"label_column": "rater1"}, "annotator_column="),
+        (
+            LONG,
+            {"annotator_column": ["text", "label"], "label_column": "label"},
+            "one column has the annotators",
+        ),
+        (LEWIDI_2025, {"item_column": "id"}, "without `item_column="),
+        (MFTC, {"annotator_column": "who"}, "without `annotator_column="),
         (STUDIO_JSON, {"label_column": "mood"}, "no control 'mood'.*'tone', 'stars'"),
         (STUDIO_JSON, {"annotator_column": "who"}, "no column 'who'"),
         (LONG, {"encoding": "morse"}, "no encoding 'morse'"),
-        (b"PAR1", {"encoding": "utf-8"}, "leave out --encoding"),
+        (b"PAR1", {"encoding": "utf-8"}, "without `encoding="),
     ],
 )
 def test_a_flag_that_cannot_be_obeyed_is_refused(save, content, options, message):
@@ -104,7 +108,7 @@ def test_a_config_declares_a_plain_tables_labels_or_is_refused(save):
 
     table = save(labels_table(1, 2))
     assert read(table, label_config=config("stars")).question().labels == ("1", "2", "3")
-    with pytest.raises(AcalError, match="--label-config asks 'a', 'b'"):
+    with pytest.raises(AcalError, match="labelling config asks 'a', 'b'"):
         read(table, label_config=config("a", "b"))
 
 
@@ -167,7 +171,7 @@ def test_a_table_without_a_header(save):
         answers(read(save(sheet(*((who, item, label) for item, who, label in rows))))) == expected
     )
     numbers = save(sheet(*((n, ord(who[0]) - 97, len(x) % 3) for n, _, who, x in TEAM_ROWS)))
-    with pytest.raises(AcalError, match=r"has no header.*--item-column column1"):
+    with pytest.raises(AcalError, match=r"has no header.*item_column='column1'"):
         read(numbers)
     assert len(read(numbers, item_column="column 1", annotator_column="column2").table) == 12
 

@@ -59,7 +59,7 @@ def test_text_columns_are_detected_or_given(save):
     assert read_texts(path).attrs["text_columns"] == ("story",)
     assert read_texts(path, ["Site", "story"]).attrs["text_columns"] == ("site", "story")
     assert read_texts(save(LONG))["item_id"].tolist() == ["007", "7", "8"]
-    with pytest.raises(AcalError, match="--text-column"):
+    with pytest.raises(AcalError, match="text_columns="):
         read_texts(save("id,a,b\n1,x,y\n"))
 
 

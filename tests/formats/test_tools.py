@@ -145,7 +145,7 @@ def test_every_layout_gives_the_teams_answers(save, name):
     "flag", ["item_column", "annotator_column", "label_column", "text_columns"]
 )
 def test_no_layout_ignores_a_flag(save, name, flag):
-    with pytest.raises(AcalError, match=r"--\w+-column"):
+    with pytest.raises(AcalError, match=f"{flag}="):
         read(save(FILES[name]), **{flag: "absent"})
 
 

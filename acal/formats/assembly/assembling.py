@@ -9,7 +9,7 @@ import pandas as pd
 from acal.data.annotations import PAIR, Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.assembly import merging
 from acal.formats.assembly.authors import tell_apart
 from acal.formats.assembly.items import describe_items, merge_items
@@ -80,7 +80,9 @@ def assemble(
         raise _no_answers(extracts, unread, left_out)
     if unread and not request.name:
         left_out["further column"] += len(unread)
-        notes.append(f"Not read as questions: {listing(unread)}. To read one, pass --question.")
+        notes.append(
+            Note(f"Not read as questions: {listing(unread)}.", Use("Read one", question=...))
+        )
     items, text_columns, media = describe_items(items, extracts, item_table, choices, notes)
     about = extracts[0].metadata
     people = pd.concat(
@@ -169,11 +171,14 @@ def _no_answers(
     source = ", ".join(dict.fromkeys(extract.name for extract in extracts))
     if unread:
         return AcalError(
-            f"{source}: the labels are all blank, but {listing(unread)} may hold answers. "
-            "Name the right column with --label-column."
+            f"{source}: the labels are all blank, but {listing(unread)} may hold answers.",
+            Use("Name the right column", label_column=...),
         )
     counts = "".join(f" Left out as {what}s: {count:,}." for what, count in (+left_out).items())
-    return AcalError(f"{source} holds no answers.{counts} Check the file, or pass --label-column.")
+    return AcalError(
+        f"{source} holds no answers.{counts} Check the file.",
+        Use("Or name the column of labels", label_column=...),
+    )
 
 
 def _configured(
@@ -189,8 +194,9 @@ def _configured(
         return dict.fromkeys(declared, stated[config.controls[0].name])
     if stated.keys().isdisjoint(declared):
         raise AcalError(
-            f"--label-config asks {listing(stated)}, but {source} answers {listing(declared)}. "
-            "Give the right config, or leave it out."
+            f"The labelling config asks {listing(stated)}, but {source} answers "
+            f"{listing(declared)}. Give the right config.",
+            Use("Or read the file", label_config=None),
         )
     return {name: stated[name] for name in stated if name in declared} | {
         name: about for name, about in declared.items() if name not in stated

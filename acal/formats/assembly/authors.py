@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from acal.data.results import chosen_values, spans
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.assembly.matching import Contents
 from acal.formats.assembly.question_names import with_common_names
 from acal.formats.cells import convert, listing
-from acal.formats.columns import Choices
+from acal.formats.columns import PER_FILE, Choices
 from acal.formats.layouts.extract import ANONYMOUS, FINAL_COLUMNS, RESULT, Extract
 from acal.formats.layouts.tabular import LARGE_PART
 
@@ -64,7 +64,7 @@ class _File:
                 self.by_id[who, number] = answer
 
 
-def tell_apart(extracts: list[Extract], choices: Choices, notes: list[str]) -> list[Extract]:
+def tell_apart(extracts: list[Extract], choices: Choices, notes: list[Note]) -> list[Extract]:
     """The extracts, with annotators and items named so that they can be merged."""
     if len(extracts) == 1 and not choices.per_file:
         return extracts
@@ -82,15 +82,21 @@ def tell_apart(extracts: list[Extract], choices: Choices, notes: list[str]) -> l
         extracts = with_common_names(extracts, notes)
         extracts = [_as_own(e, owners[n]) if n in owners else e for n, e in enumerate(extracts)]
         is_inferred = not choices.per_file and not any(ANONYMOUS in own for own in people)
+        doubt = Use("If they are exports of one project, read them", annotator_per_file=False)
         notes.append(
-            f"Each file is read as another annotator: {listing(dict.fromkeys(owners.values()))}."
-            + " If they are exports of one project, pass --no-annotator-per-file." * is_inferred
+            Note(
+                "Each file is read as another annotator: "
+                f"{listing(dict.fromkeys(owners.values()))}.",
+                *[doubt] * is_inferred,
+            )
         )
     may_match = owners or (are_personal and contents.are_shared())
     if may_match and not choices.items and not contents.agree_with_ids():
         extracts = contents.match(extracts)
         notes.append(
-            f"The files' ids do not agree, so items are matched by {listing(contents.columns)}."
+            Note(
+                f"The files' ids do not agree, so items are matched by {listing(contents.columns)}."
+            )
         )
     if owners:
         _note_copies(extracts, notes)
@@ -99,8 +105,9 @@ def tell_apart(extracts: list[Extract], choices: Choices, notes: list[str]) -> l
         answered = pd.concat([e.answers["item_id"].drop_duplicates() for e in extracts])
         if not answered.duplicated().any():
             raise AcalError(
-                "The files name no annotators and share no item. Name the column of annotators "
-                "with --annotator-column, or pass --annotator-per-file."
+                "The files name no annotators and share no item.",
+                Use("Name the column of annotators", annotator_column=...),
+                PER_FILE,
             )
     return extracts
 
@@ -118,9 +125,9 @@ def _owners(
         if relation is _Relation.DOUBTFUL:
             raise AcalError(
                 f"{extracts[a].name} and {extracts[b].name} give different answers under the same "
-                f"annotator, {listing(sorted(people[a] & people[b]), 3)}. If each file is another "
-                "person's, pass --annotator-per-file. If later answers replace earlier ones, pass "
-                "--no-annotator-per-file."
+                f"annotator, {listing(sorted(people[a] & people[b]), 3)}.",
+                PER_FILE,
+                Use("If later answers replace earlier ones, read them", annotator_per_file=False),
             )
     if _Relation.DIFFERENT in relations.values():
         owners |= {n: names[n] for n in named}
@@ -162,26 +169,31 @@ def _are_two_answers(a: _Answer, b: _Answer) -> bool:
     return bool(are_other_times) or (a.item != b.item and a.content != b.content)
 
 
-def _note_copies(extracts: Sequence[Extract], notes: list[str]) -> None:
+def _note_copies(extracts: Sequence[Extract], notes: list[Note]) -> None:
     seen: dict[frozenset[tuple[str, ...]], str] = {}
     for extract in extracts:
         rows = extract.answers[extract.answers["label"] != ""]
         given = frozenset(map(tuple, rows[list(FINAL_COLUMNS)].to_numpy().tolist()))
         if len(given) >= 20 and seen.setdefault(given, extract.name) != extract.name:
             notes.append(
-                f"{extract.name} has exactly the answers of {seen[given]}. If it is a copy, it "
-                "makes agreement look higher: leave it out."
+                Note(
+                    f"{extract.name} has exactly the answers of {seen[given]}. If it is a copy, it "
+                    "makes agreement look higher: leave it out."
+                )
             )
 
 
-def _note_strays(extracts: Sequence[Extract], notes: list[str]) -> None:
+def _note_strays(extracts: Sequence[Extract], notes: list[Note]) -> None:
     """Where the files hold much the same items, one that stands alone may have been retyped."""
     files = Counter(item for extract in extracts for item in extract.items.index)
     strays = [Path(e.name).name for e in extracts for item in e.items.index if files[item] == 1]
     if 0 < len(strays) <= len(files) / 4:
         notes.append(
-            f"Items that are in one file only, and so are compared with nobody: {len(strays):,}, "
-            f"in {listing(dict.fromkeys(strays), 3)}. Check that no text or id was changed there."
+            Note(
+                "Items that are in one file only, and so are compared with nobody: "
+                f"{len(strays):,}, in {listing(dict.fromkeys(strays), 3)}. Check that no text or "
+                "id was changed there."
+            )
         )
 
 

@@ -6,11 +6,12 @@ import pandas as pd
 
 from acal.data.label_config import LabelConfig
 from acal.data.tabulation import DATA_PREFIX, item_table
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.assembly.merging import discarded_items, overlay
 from acal.formats.assembly.results import task_data
 from acal.formats.cells import as_text, convert, listing
 from acal.formats.columns import (
+    PER_FILE,
     Choices,
     find_text_columns,
     key,
@@ -30,7 +31,7 @@ _PAIR = list(ANSWER_COLUMNS[:3])
 _ABOUT_THE_FILE = keys("id index row version exported_at notes note comment comments")
 
 
-def merge_items(extracts: Sequence[Extract], notes: list[str]) -> pd.DataFrame:
+def merge_items(extracts: Sequence[Extract], notes: list[Note]) -> pd.DataFrame:
     """All items in order of appearance. Later files overrule earlier ones, but not with blanks."""
     merged = extracts[0].items
     for place, extract in enumerate(extracts[1:], 1):
@@ -45,13 +46,15 @@ def merge_items(extracts: Sequence[Extract], notes: list[str]) -> pd.DataFrame:
             if is_most and column in texts:
                 raise AcalError(
                     f"{extract.name} uses the ids of an earlier file for other texts, as with item "
-                    f"{differing[0]}. Give each text its own id, or read the files separately. If "
-                    "each file is another person's, pass --annotator-per-file."
+                    f"{differing[0]}. Give each text its own id, or read the files separately.",
+                    PER_FILE,
                 )
             if is_most and key(column) not in _ABOUT_THE_FILE and not column.startswith(UNNAMED):
                 _refuse_false_repeats(extracts[:place], extract, column)
             if len(differing) and column in texts:
-                notes.append(f"{extract.name} has a newer text for the items {listing(differing)}.")
+                notes.append(
+                    Note(f"{extract.name} has a newer text for the items {listing(differing)}.")
+                )
         merged = overlay(merged, items)
     return merged[~merged.index.isin(discarded_items(extracts))]
 
@@ -61,11 +64,11 @@ def _refuse_false_repeats(earlier: Sequence[Extract], extract: Extract, column: 
         return
     before = pd.MultiIndex.from_frame(pd.concat([other.answers[_PAIR] for other in earlier]))
     if pd.MultiIndex.from_frame(extract.answers[_PAIR]).isin(before).mean() > LARGE_PART:
-        own = (*extract.columns.get("items", ()), column)
+        own = [*extract.columns.get("items", ()), column]
         raise AcalError(
             f"The answers in {extract.name} would replace those of an earlier file as repeats, but "
-            f"{column!r} tells them apart. If it is part of the item, pass "
-            f"{' '.join(f'--item-column {name!r}' for name in own)}; if not, remove it."
+            f"{column!r} tells them apart. If it is no part of the item, remove it.",
+            Use("Otherwise read the files", item_column=own),
         )
 
 
@@ -74,7 +77,7 @@ def describe_items(
     extracts: Sequence[Extract],
     table: Table | None,
     choices: Choices,
-    notes: list[str],
+    notes: list[Note],
 ) -> tuple[pd.DataFrame, tuple[str, ...], dict[str, str]]:
     """The items as strings, their text columns, and their media columns with the kind of each."""
     source = ", ".join(dict.fromkeys(extract.name for extract in extracts))
@@ -99,17 +102,19 @@ def describe_items(
     return pd.DataFrame(columns, index=items.index).set_axis(index), tuple(found), media
 
 
-def _with_table(items: pd.DataFrame, table: Table, notes: list[str]) -> pd.DataFrame:
+def _with_table(items: pd.DataFrame, table: Table, notes: list[Note]) -> pd.DataFrame:
     notes.extend(table.notes)
     absent = items.index[~items.index.isin(table.frame.index)]
     if len(absent) == len(items):
         raise AcalError(
             f"{table.name} has none of the annotated items: its ids are like "
-            f"{listing(table.frame.index[:3])}, theirs like {listing(absent[:3])}. "
-            "Check --items and --item-column."
+            f"{listing(table.frame.index[:3])}, theirs like {listing(absent[:3])}.",
+            Use("Name the right table and its ids", items=..., item_column=...),
         )
     if len(absent):
-        notes.append(f"{table.name} lacks {len(absent):,} of the items: {listing(absent, 3)}.")
+        notes.append(
+            Note(f"{table.name} lacks {len(absent):,} of the items: {listing(absent, 3)}.")
+        )
     return overlay(overlay(table.frame[[]], items), table.frame)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from acal.data.results import chosen_values
+from acal.errors import Note
 from acal.formats.cells import convert, distinct, listing
 from acal.formats.layouts.extract import RESULT, TICK_SEPARATOR, Declared, Extract
 from acal.formats.layouts.tabular import LARGE_PART
@@ -17,7 +18,7 @@ _PAIR = ["item_id", "annotator_id", "question"]
 
 
 def merge_answers(
-    extracts: Sequence[Extract], notes: list[str], left_out: Counter[str]
+    extracts: Sequence[Extract], notes: list[Note], left_out: Counter[str]
 ) -> pd.DataFrame:
     """All files' answers, with `file` as the position of their own."""
     parts = [
@@ -29,7 +30,7 @@ def merge_answers(
     if not_answers := set().union(*(extract.not_answers for extract in extracts)):
         answers = answers[~answers.reindex(columns=["annotation_id"]).isin(not_answers).iloc[:, 0]]
     if discarded := discarded_items(extracts):
-        notes.append(f"Discarded tasks are left out: {listing(sorted(discarded))}.")
+        notes.append(Note(f"Discarded tasks are left out: {listing(sorted(discarded))}."))
         left_out["discarded task"] += len(discarded)
         answers = answers[~answers["item_id"].isin(discarded)]
     # As Arrow strings, ids are much quicker to group.
@@ -58,7 +59,7 @@ def merge_questions(extracts: Sequence[Extract], answers: pd.DataFrame) -> dict[
     return merged
 
 
-def keep_latest(answers: pd.DataFrame, notes: list[str], left_out: Counter[str]) -> pd.DataFrame:
+def keep_latest(answers: pd.DataFrame, notes: list[Note], left_out: Counter[str]) -> pd.DataFrame:
     """One row for each item, annotator and question: the newest, or without times the last."""
     is_one_question = len(distinct(answers["question"])) == 1
     repeated = answers[answers.duplicated(_PAIR[:2] if is_one_question else _PAIR, keep=False)]
@@ -85,10 +86,12 @@ def keep_latest(answers: pd.DataFrame, notes: list[str], left_out: Counter[str])
     first = older.iloc[0]
     left_out["repeated answer"] += len(older)
     notes.append(
-        f"Repeated answers count once, the latest: {len(older):,} left out, {changed:,} of them "
-        f"with another label (the first repeat is on item {first['item_id']})."
-        + " If they are several labels of one answer, put them in one cell, with ; between."
-        * (changed > max(2, LARGE_PART * len(answers)))
+        Note(
+            f"Repeated answers count once, the latest: {len(older):,} left out, {changed:,} of "
+            f"them with another label (the first repeat is on item {first['item_id']})."
+            + " If they are several labels of one answer, put them in one cell, with ; between."
+            * (changed > max(2, LARGE_PART * len(answers)))
+        )
     )
     return answers.drop(index=older.index)
 
@@ -103,7 +106,7 @@ def overlay(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=index)
 
 
-def _join_spellings(answers: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _join_spellings(answers: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
     """Ann and ann are one person, unless such twins ever answer the same item."""
     counts = Counter(answers["annotator_id"].value_counts(sort=False).to_dict())
     spellings = defaultdict(list)
@@ -117,12 +120,14 @@ def _join_spellings(answers: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         are_emails = all("@" in str(name) for name in usual)
         if are_emails or joined.duplicated(_PAIR).sum() == answers.duplicated(_PAIR).sum():
             notes.append(
-                f"Annotator ids that differ only in letter case are one person: {len(usual):,}."
+                Note(
+                    f"Annotator ids that differ only in letter case are one person: {len(usual):,}."
+                )
             )
             answers = joined
         else:
-            notes.append("Some annotator ids differ only in letter case, and are kept apart.")
+            notes.append(Note("Some annotator ids differ only in letter case, and are kept apart."))
     items = answers["item_id"].unique().tolist()
     if len(set(map(str.casefold, items))) < len(items):
-        notes.append("Some item ids differ only in letter case, and are kept apart.")
+        notes.append(Note("Some item ids differ only in letter case, and are kept apart."))
     return answers

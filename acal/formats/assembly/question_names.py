@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from acal.errors import Note
 from acal.formats.cells import convert, listing
 from acal.formats.columns import key
 from acal.formats.layouts.extract import DEFAULT_QUESTION, RESULT, Extract
 
 
-def with_common_names(extracts: Sequence[Extract], notes: list[str]) -> list[Extract]:
+def with_common_names(extracts: Sequence[Extract], notes: list[Note]) -> list[Extract]:
     """Spellings of a name are one question, and so are the files' only questions."""
     own = list(map(_names, extracts))
     uses = Counter(name for names in own for name in names)
@@ -26,7 +27,7 @@ def with_common_names(extracts: Sequence[Extract], notes: list[str]) -> list[Ext
         return list(extracts)
     for common in dict.fromkeys(new.values()):
         if len(spellings := [name for name in new if new[name] == common]) > 1:
-            notes.append(f"{listing(spellings)} are read as one question.")
+            notes.append(Note(f"{listing(spellings)} are read as one question."))
     return [_renamed(extract, new) for extract in extracts]
 
 

@@ -8,7 +8,7 @@ from typing import get_args
 import pandas as pd
 
 from acal.data.questions import NO, YES, Question, Scale, option_question
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import convert, listing, tidy
 from acal.formats.columns import lookup
 from acal.formats.containers.table import first_row
@@ -36,8 +36,12 @@ class Request:
                 or len(set(labels)) < max(2, len(labels))
             ):
                 raise AcalError(
-                    "--labels needs two or more different labels, none of them blank, "
-                    f"such as --labels low,mid,high. It has {listing(labels)}."
+                    "A scale needs two or more different labels, none of them blank, and this "
+                    f"has {listing(labels)}.",
+                    Use(
+                        "Declare yours as you would low, mid and high",
+                        labels=["low", "mid", "high"],
+                    ),
                 )
             declared = replace(declared, labels=labels, bins=None, open=False)
         elif declared.bins and self.scale not in (None, declared.scale):
@@ -67,8 +71,8 @@ class Request:
         if parts := [n for n in names if n.casefold().startswith(f"{wanted.casefold()}.")]:
             return parts
         raise AcalError(
-            f"There is no question {wanted!r}. "
-            f"Choose one with --question: {listing([*names, *unread], 30)}."
+            f"There is no question {wanted!r}, only {listing([*names, *unread], 30)}.",
+            Use("Choose one of them", question=...),
         )
 
 
@@ -101,13 +105,13 @@ def settle_labels(
     rows: pd.DataFrame,
     declared: Mapping[str, Declared],
     place: Callable[[pd.Series], str],
-    notes: list[str],
+    notes: list[Note],
 ) -> tuple[pd.DataFrame, tuple[Question, ...]]:
     """The rows that hold an answer, each with its label as the question spells it."""
     if len(declared) > MAX_QUESTIONS:
         raise AcalError(
-            f"There are {len(declared):,} questions; the limit is {MAX_QUESTIONS:,}. "
-            "If the column 'question' holds the texts, pass --text-column question."
+            f"There are {len(declared):,} questions; the limit is {MAX_QUESTIONS:,}.",
+            Use("If the column 'question' holds the texts, choose it", text_columns="question"),
         )
     labels = rows["label"].to_numpy(dtype=object, copy=True)
     positions = rows.groupby("question", sort=False).indices

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.assembly.questioning import Request
 from acal.formats.cells import convert, distinct, listing, number, tidy
 from acal.formats.labels import label_key
@@ -17,7 +17,7 @@ _SEPARATOR = re.compile(r"[,;|]")
 
 
 def split_cells(
-    rows: pd.DataFrame, declared: dict[str, Declared], request: Request, notes: list[str]
+    rows: pd.DataFrame, declared: dict[str, Declared], request: Request, notes: list[Note]
 ) -> tuple[pd.DataFrame, Request]:
     """Make such questions multiple choices. A request that listed their options is then met."""
     if not any(map(_SEPARATOR.search, distinct(rows["label"]))):
@@ -37,8 +37,10 @@ def split_cells(
         elif not _hold_several(name, cells, notes):
             continue
         notes.append(
-            f"{name!r} has several labels in a cell, so each is a yes/no question. If a cell is "
-            "one label, list the whole labels in --labels."
+            Note(
+                f"{name!r} has several labels in a cell, so each is a yes/no question.",
+                Use("If a cell is one label, list the whole labels", labels=...),
+            ),
         )
         declared[name] = Declared(options, multiple=True, conditional=True)
         split = convert(rows["label"][is_own], lambda cell: ticks(_SEPARATOR.split(cell)))
@@ -46,7 +48,7 @@ def split_cells(
     return rows, request
 
 
-def _hold_several(name: str, cells: Collection[str], notes: list[str]) -> bool:
+def _hold_several(name: str, cells: Collection[str], notes: list[Note]) -> bool:
     joined = {
         cell: _parts(cell) for cell in cells if number(cell) is None and len(_parts(cell)) > 1
     }
@@ -63,11 +65,13 @@ def _hold_several(name: str, cells: Collection[str], notes: list[str]) -> bool:
     suspects = sorted(cell for cell, parts in joined.items() if alone.intersection(parts))
     if any("," not in cell for cell in suspects):
         return True
-    fix = f"List each label of {name!r} once in --labels, in quotes if it holds a comma."
+    fix = Use(f"List each label of {name!r} once (in quotes if it holds a comma)", labels=...)
     if any(len(others & alone) > 1 for others in partners.values()):
-        raise AcalError(f"{listing(suspects, 3)} could each be one label or several labels. {fix}")
+        raise AcalError(f"{listing(suspects, 3)} could each be one label or several labels.", fix)
     if suspects:
-        notes.append(f"{listing(suspects, 3)} is read as one label. Is it several labels? {fix}")
+        notes.append(
+            Note(f"{listing(suspects, 3)} is read as one label. Is it several labels?", fix)
+        )
     return False
 
 

@@ -13,7 +13,7 @@ from typing import BinaryIO, TextIO
 
 import chardet
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats import limits
 
 _GZIP = b"\x1f\x8b"
@@ -47,11 +47,12 @@ class File:
         ).get("encoding")
         return "utf-8-sig" if not name or name.lower() in ("ascii", "utf-8", "utf8") else name
 
-    def notes(self, fix: str = "pass --encoding") -> list[str]:
+    def notes(self, *fixes: Use) -> list[Note]:
+        """On an encoding that was guessed, or is unusual."""
         if self.encoding.lower().startswith("utf"):
             return []
-        hint = "" if self.given_encoding else f" If letters look wrong, {fix}."
-        return [f"{self.name} is read as {self.encoding}.{hint}"]
+        hint = "" if self.given_encoding else " If letters look wrong, save it as UTF-8."
+        return [Note(f"{self.name} is read as {self.encoding}.{hint}", *(fixes if hint else ()))]
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
@@ -60,16 +61,17 @@ class File:
                 text = io.TextIOWrapper(stream, self.encoding, newline="")
             except (LookupError, ValueError):
                 raise AcalError(
-                    f"There is no encoding {self.encoding!r}. "
-                    "Give --encoding a name such as utf-8, windows-1251 or shift-jis."
+                    f"There is no encoding {self.encoding!r}.",
+                    Use("Name one such as utf-8, windows-1251 or shift-jis", encoding=...),
                 ) from None
             try:
                 yield text
             except UnicodeError as error:
                 raise AcalError(
                     f"{self.name} is not text in {self.encoding.removesuffix('-sig')}, or not a "
-                    "kind of file that acal reads. Name its encoding with --encoding, or save it "
-                    "as CSV in UTF-8, xlsx, JSON, JSON Lines or Parquet."
+                    "kind of file that acal reads. Save it as CSV in UTF-8, xlsx, JSON, JSON Lines "
+                    "or Parquet.",
+                    Use("Or name its encoding", encoding=...),
                 ) from error
 
 
@@ -94,11 +96,11 @@ def open_file(source: str | os.PathLike[str], encoding: str | None = None) -> Fi
     return file
 
 
-def read_text(source: str | os.PathLike[str]) -> tuple[str, list[str]]:
+def read_text(source: str | os.PathLike[str]) -> tuple[str, list[Note]]:
     """A whole small file, such as a labelling config, with any note on its encoding."""
     file = open_file(source)
     try:
         with io.TextIOWrapper(file.binary(), file.encoding) as stream:
-            return stream.read(), file.notes(fix="save it as UTF-8")
+            return stream.read(), file.notes()
     except (LookupError, UnicodeError):
         raise AcalError(f"{file.name} is not a text file. Save it as plain text.") from None

@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.cells import convert, number, tidy
 from acal.formats.columns import ITEM, ROLES, key
 from acal.formats.containers.table import Table, column_names
@@ -45,7 +45,9 @@ def from_grid(name: str, rows: Iterator[_Row], expected: Collection[str], height
     table.has_header = has_header
     if len(table.frame) > 2 and _ends_in_totals(table.frame):
         last = table.frame.index.to_series() == table.frame.index[-1]
-        table.notes.append(f"{name}: row {table.frame.index[-1]} is a total, so it is left out.")
+        table.notes.append(
+            Note(f"{name}: row {table.frame.index[-1]} is a total, so it is left out.")
+        )
         return table.without(last, "total row")
     return table
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.columns import ROLES
 from acal.formats.containers.file import File
 from acal.formats.containers.table import Table, from_records
@@ -26,7 +26,7 @@ class Document:
 
     name: str
     value: Any
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def records(self) -> list[Any]:
         """The list that the document is, wraps or keys by id; a lone object is a list of one."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Use
 from acal.formats.containers.delimited import read_delimited
 from acal.formats.containers.file import File, open_file
 from acal.formats.containers.json_text import OPENING, Document, read_json
@@ -45,7 +45,7 @@ def parse(file: File, expected: Collection[str] = ()) -> Table | Document:
             "Save it as a plain xlsx or CSV file."
         )
     content = read_json(file) if is_json(file) else read_delimited(file, expected)
-    content.notes.extend(file.notes())
+    content.notes.extend(file.notes(Use("Or name its encoding", encoding=...)))
     return content
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import convert, frame_of, tidy
 from acal.formats.columns import ITEM, key
 from acal.formats.limits import check_shape
@@ -21,7 +21,7 @@ class Table:
 
     name: str
     frame: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
     """What an acal export says about itself."""
     left_out: Counter[str] = field(default_factory=Counter)
@@ -40,8 +40,8 @@ class Table:
         count = Counter({what: int(rows.sum())})
         return replace(self, frame=self.frame[~rows.astype(bool)], left_out=self.left_out + count)
 
-    def error(self, row: object, problem: str) -> AcalError:
-        return AcalError(f"{self.name}, row {row}: {problem}")
+    def error(self, row: object, problem: str, *fixes: Use) -> AcalError:
+        return AcalError(f"{self.name}, row {row}: {problem}", *fixes)
 
 
 def first_row(rows: pd.Series) -> int:

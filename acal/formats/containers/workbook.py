@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.cells import as_text, listing
 from acal.formats.containers.file import File
 from acal.formats.containers.grid import HEAD_ROWS, from_grid, header_position, known_names
@@ -55,8 +55,10 @@ def _best_table(name: str, sheets: list[Any], expected: Collection[str]) -> Tabl
     if others := [sheet.title for _, sheet, _ in found if sheet is not best]:
         table.left_out["other sheet"] = len(others)
         table.notes.append(
-            f"{name}: read the sheet {best.title!r}, and not {listing(others)}. "
-            "To read another sheet, save it as a file of its own."
+            Note(
+                f"{name}: read the sheet {best.title!r}, and not {listing(others)}. "
+                "To read another sheet, save it as a file of its own."
+            )
         )
     return table
 

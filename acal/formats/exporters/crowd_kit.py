@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import listing
 from acal.formats.columns import ATTRIBUTE_PREFIX
 from acal.formats.dataset import SPAN_PLACE, Dataset, Format
@@ -22,15 +22,14 @@ def write(dataset: Dataset, path: Path) -> None:
     if len(annotations.questions) > 1:
         names = listing(question.name for question in annotations.questions)
         raise AcalError(
-            "crowd-kit takes one question.",
-            terminal=f"Choose it with --question: {names}.",
-            browser=f"Choose one of {names}.",
+            f"crowd-kit takes one question, and there are {names}.",
+            Use("Choose one of them", question=...),
         )
     if annotations.questions and (
         annotations.spans is not None or dataset.bare_answers() is not None
     ):
         dataset = replace(dataset, annotations=replace(annotations, spans=None, unlabelled=None))
-        dataset.notes.append("Spans and answers with no label are left out: csv holds them.")
+        dataset.notes.append(Note("Spans and answers with no label are left out: csv holds them."))
     table = dataset.long_table().rename(columns={"item_id": "task", "annotator_id": "worker"})
     wanted = {"final_label", "source_id", *dataset.data().columns}
     wanted |= set(dataset.answer_details) - {"other"}
@@ -44,13 +43,17 @@ def write(dataset: Dataset, path: Path) -> None:
         if lost := _read_as_missing(values):
             table[name] = table[name].replace({value: f"{value} " for value in lost})
             dataset.notes.append(
-                f"pandas reads {listing(lost)} as missing, so in the column {name!r} a space "
-                "follows it."
+                Note(
+                    f"pandas reads {listing(lost)} as missing, so in the column {name!r} a space "
+                    "follows it."
+                )
             )
         if risky := [value for value in values if protect(value) != value]:
             dataset.notes.append(
-                f"Load this file with pandas: a spreadsheet would run {listing(risky, 3)} as a "
-                "formula."
+                Note(
+                    f"Load this file with pandas: a spreadsheet would run {listing(risky, 3)} as a "
+                    "formula."
+                )
             )
     write_csv(table, path, protected=False)
 

@@ -1,18 +1,24 @@
 """Each item's votes as counts and shares, beside an estimate of what the whole team would say."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import Indices, Votes
+from acal.analysis.groups import attribute_groups
+from acal.data.annotations import Annotations, Indices, Votes
 from acal.data.distributions import entropy, soft_labels
-from acal.data.privacy import smallest_group
-from acal.errors import AcalError
+from acal.data.privacy import SMALLEST_GROUP, smallest_group
+from acal.errors import AcalError, Note, Use
+from acal.formats.cells import listing
+from acal.formats.columns import lookup
 from acal.formats.dataset import SPAN_PLACE, Dataset, Format
 from acal.formats.spreadsheet import write_csv
+
+_CAMP = "camp"
 
 
 def write(dataset: Dataset, path: Path) -> None:
@@ -21,13 +27,12 @@ def write(dataset: Dataset, path: Path) -> None:
         raise AcalError(
             "These annotations answer no question, so they have no soft labels"
             f"{' by group' * bool(dataset.by)}.",
-            terminal="Use --format csv, which holds every answer.",
-            browser="Choose csv, which holds every answer.",
+            Use("Export every answer as csv", format="csv"),
         )
     asked = (annotations.votes(question.name) for question in annotations.questions)
     parts = [part for votes in asked for part in _of_question(dataset, votes)]
     if annotations.spans is not None and dataset.by:
-        dataset.notes.append("Spans are not split by group, and are left out.")
+        dataset.notes.append(Note("Spans are not split by group, and are left out."))
     elif annotations.spans is not None:
         parts.append(_of_spans(dataset, annotations.spans))
     if not parts:
@@ -42,9 +47,8 @@ def write(dataset: Dataset, path: Path) -> None:
 
 def _of_question(dataset: Dataset, votes: Votes) -> Iterator[pd.DataFrame]:
     """A group has a row for every answered item: its estimate does not need its own votes."""
-    # Imported here: they need scipy, which would slow every other format.
+    # Imported here: it needs scipy, which would slow every other format.
     from acal.analysis.estimates import Estimator
-    from acal.formats.publishing.groups import large_groups
 
     name, items = votes.question.name, np.unique(votes.item)
     if not len(votes):
@@ -55,10 +59,50 @@ def _of_question(dataset: Dataset, votes: Votes) -> Iterator[pd.DataFrame]:
     if not dataset.by:
         yield _rows(dataset, votes, items, {}).join(estimator.table(), on="item_id")
         return
-    for group, annotators in large_groups(dataset, name).items():
+    for group, annotators in _large_groups(dataset, name, dataset.by).items():
         own = votes.select(np.isin(votes.annotator_ids, annotators)[votes.annotator])
         about = {"grouping": dataset.by, "group": group, "annotators": len(annotators)}
         yield _rows(dataset, own, items, about).join(estimator.table(annotators), on="item_id")
+
+
+def _large_groups(dataset: Dataset, question: str, by: str) -> dict[str, list[str]]:
+    """The annotators of each group that may be shown. The others are noted."""
+    annotations = replace(dataset.annotations, annotators=dataset.attributes)
+    group = _groups(annotations, question, by)
+    shown = group.dropna()
+    # A camp tells nothing that its members' rows do not.
+    if lookup(map(str, dataset.attributes.columns), by):
+        # Subtracting the groups from the team gives the rest, so that must not be small either.
+        shown = group[dataset.publishable(group.to_frame()).notna().all(axis="columns")]
+    if withheld := group.count() - shown.count():
+        dataset.notes.append(
+            Note(
+                f"So that no figure is of fewer than {SMALLEST_GROUP} annotators, {withheld:,} of "
+                f"{len(group):,} are in no group on {question!r}."
+            )
+        )
+    if group.nunique() == 1:
+        dataset.notes.append(Note(f"On {question!r}, there is only one group by {by!r}."))
+    return {str(name): list(own.index) for name, own in shown.groupby(shown, observed=True)}
+
+
+def _groups(annotations: Annotations, question: str, by: str) -> pd.Series:
+    """The group of everyone who answered the question. An attribute named "camp" wins."""
+    attributes = annotations.annotators
+    if column := lookup(map(str, attributes.columns), by):
+        group = pd.Series(attribute_groups(attributes[column]), index=attributes.index)
+    elif by.lower() in (_CAMP, "camps"):
+        from acal.analysis.camps import find_camps  # It needs scipy too.
+
+        group = find_camps(annotations, question).membership
+    else:
+        raise AcalError(
+            f"Annotators have no attribute {by!r} to group them by. "
+            f"Choose one of: {listing([_CAMP, *attributes.columns], 20)}.",
+            Use("Give more attributes", annotator_info=...),
+        )
+    voters = annotations.rows(question)["annotator_id"].unique()
+    return group.reindex(attributes.index[attributes.index.isin(voters)])
 
 
 def _rows(dataset: Dataset, votes: Votes, items: Indices, about: dict[str, Any]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 import pandas as pd
 
+from acal.errors import Note
 from acal.formats.cells import as_text, convert, tidy, truth
 from acal.formats.columns import key
 
@@ -34,7 +35,7 @@ def detail_columns(columns: Iterable[str]) -> dict[str, str]:
     return {_NAMES[k]: by_key[k] for k in reversed(_NAMES) if k in by_key}
 
 
-def typed_details(source: str, raw: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def typed_details(source: str, raw: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
     """`raw` with its details in their types. One that is something else is left out, and noted."""
     typed = raw.copy(deep=False)
     for name, parse in _PARSERS.items():
@@ -43,7 +44,7 @@ def typed_details(source: str, raw: pd.DataFrame, notes: list[str]) -> pd.DataFr
                 typed[name] = parse(raw[name])
             except (ValueError, OverflowError, TypeError) as error:
                 del typed[name]
-                notes.append(f"{source}: {name} is left out, because {error}.")
+                notes.append(Note(f"{source}: {name} is left out, because {error}."))
     return typed
 
 

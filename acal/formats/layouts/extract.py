@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar, get_args
 import pandas as pd
 
 from acal.data.questions import Bins, Question, Scale
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.cells import frame_of, tidy
 from acal.formats.columns import Choices
 from acal.formats.containers.json_text import Document
@@ -79,7 +79,7 @@ class Extract:
     """Label Studio annotations that another, flatter export would pass off as answers."""
     discarded: set[str] = field(default_factory=set)
     metadata: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     layout: str = ""
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import combinations
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import listing, tidy
 from acal.formats.columns import Choices, mean_words
 from acal.formats.containers.table import Table
@@ -12,7 +12,9 @@ from acal.formats.layouts.wide import annotator_columns, is_person
 
 def guess_columns(table: Table, choices: Choices) -> Choices:
     """Ids of items and of annotators look alike, so this goes no further than the values tell."""
-    table.notes.append(f"{table.name} has no header, so its columns are {listing(table.columns)}.")
+    table.notes.append(
+        Note(f"{table.name} has no header, so its columns are {listing(table.columns)}.")
+    )
     if choices.annotators or choices.labels:
         return choices
     cells = table.frame.map(tidy)
@@ -32,6 +34,11 @@ def guess_columns(table: Table, choices: Choices) -> Choices:
         return choices
     raise AcalError(
         f"{table.name} has no header: its first row is {listing(cells.iloc[0], 5)}. Add one, such "
-        "as item_id,annotator_id,label, or name the columns by place: --item-column column1 "
-        "--annotator-column column2 --label-column column3."
+        "as item_id,annotator_id,label.",
+        Use(
+            "Or name the columns by place",
+            item_column="column1",
+            annotator_column="column2",
+            label_column="column3",
+        ),
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from acal.errors import Use
 from acal.formats.cells import as_text, convert, distinct, tidy
 from acal.formats.columns import key
 from acal.formats.containers.table import Table, first_row
@@ -115,7 +116,8 @@ def require_one_text(table: Table, ids: pd.Series, column: str) -> None:
             raise table.error(
                 row,
                 f"item {item} has another {column!r} than in an earlier row. Give each text its "
-                "own id, or name the right columns with --item-column and --text-column.",
+                "own id.",
+                Use("Or name the right columns", item_column=..., text_columns=...),
             )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import convert, distinct, listing, tidy, truth
 from acal.formats.columns import (
     ANNOTATOR,
@@ -19,7 +19,6 @@ from acal.formats.columns import (
     keys,
     lookup,
     media_columns,
-    named,
 )
 from acal.formats.containers.table import UNNAMED, Table
 from acal.formats.layouts import tabular
@@ -48,7 +47,7 @@ def read_long(table: Table, choices: Choices) -> Extract:
     results = table.frame.get(RESULT)
     table = replace(table, frame=table.frame.drop(columns=RESULT, errors="ignore"))
     who, people = _people(table, choices)
-    given = [named(table.name, table.columns, name, LABEL.flag) for name in choices.labels]
+    given = [LABEL.named(table.name, table.columns, name) for name in choices.labels]
     free = [name for name in table.columns if name not in (*who, *given)]
     item = tabular.item_columns(table, choices, free)
     labels = given or _usual_labels(table, choices, free, item)
@@ -114,10 +113,11 @@ def read_long(table: Table, choices: Choices) -> Extract:
 def _people(table: Table, choices: Choices) -> tuple[list[str], pd.Series]:
     if len(choices.annotators) > 1:
         raise AcalError(
-            f"{table.name} is read with a row per answer, so give --annotator-column once. "
-            "For a table with a column per annotator, leave out --label-column."
+            f"{table.name} is read with a row per answer, so one column has the annotators.",
+            Use("Name only that", annotator_column=...),
+            Use("If it has a column per annotator, read it", label_column=None),
         )
-    if who := [named(table.name, table.columns, n, ANNOTATOR.flag) for n in choices.annotators]:
+    if who := [ANNOTATOR.named(table.name, table.columns, n) for n in choices.annotators]:
         return who, read_ids(table, who[0])
     if not choices.may_be_anonymous:
         raise no_annotators(table)
@@ -125,9 +125,11 @@ def _people(table: Table, choices: Choices) -> tuple[list[str], pd.Series]:
 
 
 def no_annotators(table: Table) -> AcalError:
-    return AcalError(
-        f"{ANNOTATOR.missing(table.name, table.columns)} If each annotator has a column, repeat "
-        "the flag for each. If each has a file, give all the files, or --annotator-per-file."
+    return ANNOTATOR.missing(
+        table.name,
+        table.columns,
+        Use("If each annotator has a column, name every one", annotator_column=...),
+        Use("If each has a file, give all the files, or read one", annotator_per_file=True),
     )
 
 
@@ -185,14 +187,18 @@ def _items(
         # A bare "id" that never repeats may number the rows and not the items.
         if numbers_the_answers(table, item[0], texts):
             table.notes.append(
-                f"{table.name}: {item[0]!r} numbers the rows, so items are told apart by their "
-                f"text. Pass --item-column {item[0]} if each row is an item of its own."
+                Note(
+                    f"{table.name}: {item[0]!r} numbers the rows, so items are told apart by their "
+                    "text.",
+                    Use("If each row is an item of its own, read it", item_column=item[0]),
+                ),
             )
             return texts, ids_from_texts(table.frame, texts)
         if others := [name for name in free if key(name).endswith("id")]:
             raise AcalError(
                 f"{table.name}: {item[0]!r} is different in every row, so the item ids may be in "
-                f"{listing(others)}. Name the right column with --item-column."
+                f"{listing(others)}.",
+                Use("Name the right column", item_column=...),
             )
     return item, ids
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from acal.errors import Note
 from acal.formats.cells import listing, tidy
 from acal.formats.columns import (
     ANNOTATOR,
@@ -105,7 +106,7 @@ def _read(table: Table, choices: Choices) -> Extract:
     if by_name and not all(is_person(name) for cell in by_name for name in cell):
         counts = from_records(table.name, by_name)
         refuse_counts(counts, counts.columns)
-        table.notes.append(f"{table.name}: the annotators are {listing(counts.columns)}.")
+        table.notes.append(Note(f"{table.name}: the annotators are {listing(counts.columns)}."))
     outer = [name for name in table.columns if name not in (column, people)]
     if not choices.items and not any(n in ITEM for n in outer) and not named_text_columns(outer):
         table = replace(table, frame=table.frame.assign(item_id=range(1, len(table.frame) + 1)))
@@ -114,10 +115,12 @@ def _read(table: Table, choices: Choices) -> Extract:
     inner += [name for name in table.columns if f"item.{name}" in long.columns]
     if by_place:
         long.notes.append(
-            f"{table.name} does not say who gave which label, so each place in {column!r} counts "
-            "as an annotator. Alpha holds; figures about people or pairs may not."
+            Note(
+                f"{table.name} does not say who gave which label, so each place in {column!r} "
+                "counts as an annotator. Alpha holds; figures about people or pairs may not."
+            )
         )
-    # Flags that named the lists themselves have been obeyed by now.
+    # Options that named the lists themselves have been obeyed by now.
     choices = replace(
         choices,
         annotators=() if people else choices.annotators,

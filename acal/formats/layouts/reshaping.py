@@ -1,6 +1,6 @@
 """For layouts that are a long table in disguise: unfold the rows, and say which columns count.
 
-The user's flags then work as on any long table.
+The user's options then work as on any long table.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence, Sized

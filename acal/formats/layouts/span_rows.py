@@ -49,7 +49,7 @@ def without_spans(table: Table) -> Table:
     if (is_span := table.tidy("start") != "").all():
         raise AcalError(
             f"{table.name} holds spans, which cannot be read back from a wide table. "
-            "Use an export with a row per annotation, such as --format csv."
+            "Use an export with a row per annotation, such as csv."
         )
     table = table.without(is_span, "span row")
     return replace(table, frame=table.frame.drop(columns=_SPAN))

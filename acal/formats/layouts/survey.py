@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import listing
-from acal.formats.columns import ATTRIBUTE_PREFIX, ITEM, LABEL, Choices, is_free_text, named
+from acal.formats.columns import ATTRIBUTE_PREFIX, ITEM, LABEL, Choices, is_free_text
 from acal.formats.containers.table import Table
 from acal.formats.labels import label_key
 from acal.formats.layouts.extract import DEFAULT_QUESTION, Extract
@@ -36,10 +36,12 @@ def read_survey(
 ) -> Extract:
     choices.refuse(table.name, "a survey with a column per item", ITEM)
     if not annotator:
-        table.notes.append(f"{table.name} does not name everyone, so each row is an annotator.")
+        table.notes.append(
+            Note(f"{table.name} does not name everyone, so each row is an annotator.")
+        )
         rows = [f"row {row}" for row in table.frame.index]
         table.frame = table.frame.assign(**{(annotator := "row"): rows})
-    given = [named(table.name, table.columns, name, LABEL.flag) for name in choices.labels]
+    given = [LABEL.named(table.name, table.columns, name) for name in choices.labels]
     fields = {name: field for name, field in fields.items() if name != annotator}
     if given:
         places = _places({name: fields.get(name, Field(name)) for name in given})
@@ -47,14 +49,17 @@ def read_survey(
         places = _crossed(fields) or _places({n: fields[n] for n in _alike(table, fields)})
     if not places:
         raise AcalError(
-            f"{table.name} has a row per person, but no two columns with the same choices. Repeat "
-            f"--label-column for each item's column. The columns are {listing(table.columns, 20)}."
+            f"{table.name} has a row per person, but no two columns with the same choices. "
+            f"The columns are {listing(table.columns, 20)}.",
+            Use("Name each item's column", label_column=...),
         )
     others = [name for name in fields if name not in places]
     if others:
         table.notes.append(
-            f"{table.name}: {listing(others)} describe the annotators and are not items. "
-            "To choose otherwise, repeat --label-column for each item's column."
+            Note(
+                f"{table.name}: {listing(others)} describe the annotators and are not items.",
+                Use("To choose otherwise, name each item's column", label_column=...),
+            ),
         )
     common = table.frame[[annotator]]
     parts = [

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Use
 from acal.formats.cells import collection, convert, listing, tidy
 from acal.formats.columns import (
     ITEM,
@@ -14,7 +14,6 @@ from acal.formats.columns import (
     keys,
     lookup,
     mean_words,
-    named,
     named_text_columns,
 )
 from acal.formats.containers.table import UNNAMED, Table
@@ -32,7 +31,7 @@ ABOUT_ONE_ROW = keys(
 
 def item_columns(table: Table, choices: Choices, free: Collection[str]) -> list[str]:
     if choices.items:
-        return [named(table.name, free, name, ITEM.flag) for name in choices.items]
+        return [ITEM.named(table.name, free, name) for name in choices.items]
     return [found] if (found := ITEM.find(table.name, free)) else []
 
 
@@ -57,12 +56,12 @@ def refuse_false_repeats(
             left[name] = remaining, cells.nunique()
     if left:
         best = min(left, key=left.__getitem__)
-        flags = " ".join(f"--item-column {name!r}" for name in (*items, best))
         raise AcalError(
             f"{table.name}: {repeats:,} of the {answered.sum():,} rows would be dropped as "
             f"repeats, but {listing(sorted(left, key=left.__getitem__), 3)} tells them apart. If "
-            f"it is part of the item, pass {flags}. If it names the question, rename it "
-            "'question'. If the rows are corrections, remove that column."
+            "it names the question, rename it 'question'. If the rows are corrections, remove "
+            "that column.",
+            Use("If it is part of the item, read the file", item_column=[*items, best]),
         )
 
 

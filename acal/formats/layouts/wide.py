@@ -6,7 +6,7 @@ from collections import Counter
 import pandas as pd
 
 from acal.data.tabulation import DATA_PREFIX
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import convert, listing, number, structure, tidy
 from acal.formats.columns import (
     ANNOTATOR,
@@ -19,7 +19,6 @@ from acal.formats.columns import (
     find_text_columns,
     key,
     lookup,
-    named,
 )
 from acal.formats.containers.table import Table
 from acal.formats.labels import label_key
@@ -53,14 +52,14 @@ def read_wide(table: Table, choices: Choices) -> Extract:
     if any(name.startswith("share_") for name in table.columns) and "entropy" in table.columns:
         raise AcalError(
             f"{table.name} holds soft labels, which do not say who chose what. "
-            "Use an export with individual labels, such as --format csv."
+            "Use an export with individual labels, such as csv."
         )
     table = without_spans(table)
     item = tabular.item_columns(table, choices, table.columns)
     texts = tabular.stated_texts(table, choices, item)
     slots = _slots(table)
     if choices.annotators:
-        people = [named(table.name, table.columns, n, ANNOTATOR.flag) for n in choices.annotators]
+        people = [ANNOTATOR.named(table.name, table.columns, n) for n in choices.annotators]
     else:
         people = list(slots) or annotator_columns(table, [*item, *texts])
     if not people:
@@ -108,8 +107,10 @@ def read_wide(table: Table, choices: Choices) -> Extract:
     if not choices.annotators and not slots and (left or not all(map(is_person, people))):
         but = f", and not {listing(left)}" if left else ""
         table.notes.append(
-            f"{table.name}: the annotators are {listing(people)}{but}. "
-            "To choose otherwise, repeat --annotator-column for each."
+            Note(
+                f"{table.name}: the annotators are {listing(people)}{but}.",
+                Use("To choose otherwise, name each", annotator_column=...),
+            ),
         )
     return Extract(
         table.name,
@@ -145,8 +146,8 @@ def refuse_counts(table: Table, columns: list[str]) -> None:
     if all(map(_COUNT.fullmatch, columns)) or (len(cells) >= 8 and adds_up and are_uneven):
         raise AcalError(
             f"{table.name}: {listing(columns)} seem to count the votes for each label, which does "
-            "not say who chose what. Use a file with individual labels. If they are annotators, "
-            "repeat --annotator-column for each."
+            "not say who chose what. Use a file with individual labels.",
+            Use("If they are annotators, name each", annotator_column=...),
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
+from acal.errors import Note
 from acal.formats.cells import listing, tidy
 from acal.formats.columns import Choices
 from acal.formats.containers.table import Table
@@ -62,7 +63,7 @@ def _read(table: Table, choices: Choices) -> Extract:
     long = unfold(table, used, answers)
     # In a ranking, everyone lists the same options.
     if rankings := [q for q, sets in given.items() if len(sets) == 1 and len(min(sets)) > 1]:
-        long.notes.append(f"{table.name}: rankings are not read: {listing(rankings)}.")
+        long.notes.append(Note(f"{table.name}: rankings are not read: {listing(rankings)}."))
     labels = [question for question in given if question not in rankings]
     long.frame = long.frame.reindex(columns=list(dict.fromkeys([*long.columns, "user_id"])))
     return read_reshaped(long, choices, items=["id"], annotator="user_id", labels=labels)

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from acal.formats.cells import tidy
-from acal.formats.columns import ANNOTATOR, ITEM, LABEL, TEXT, Choices, key, keys, mean_words, named
+from acal.formats.columns import ANNOTATOR, ITEM, LABEL, TEXT, Choices, key, keys, mean_words
 from acal.formats.containers.table import Table
 from acal.formats.layouts.extract import Extract, Layout
 from acal.formats.layouts.known.qualtrics import is_qualtrics
@@ -56,7 +56,7 @@ def _lists_people(table: Table) -> bool:
 
 def _annotator(table: Table, choices: Choices) -> str | None:
     if choices.annotators:
-        return named(table.name, table.columns, choices.annotators[0], ANNOTATOR.flag)
+        return ANNOTATOR.named(table.name, table.columns, choices.annotators[0])
     if _lists_people(table):
         return table.columns[0]
     usual = (n for tier in (*ANNOTATOR.tiers, _NAMES) for n in table.columns if key(n) in tier)

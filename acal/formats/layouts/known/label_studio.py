@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from typing import Any
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.cells import frame_of, listing, tidy
-from acal.formats.columns import ANNOTATOR, ITEM, Choices, key, lookup, named
+from acal.formats.columns import ANNOTATOR, ITEM, Choices, key, lookup
 from acal.formats.containers.json_text import Document
 from acal.formats.layouts.details import typed_details
 from acal.formats.layouts.extract import (
@@ -60,7 +60,7 @@ def _read(document: Document, choices: Choices) -> Extract:
                 answers.append(row | {"annotator_id": _author(where, annotation, task, choices)})
     if choices.labels:
         _keep_controls(name, [*answers, *finals], choices.labels)
-    notes: list[str] = []
+    notes: list[Note] = []
     finals.sort(key=lambda final: tidy(final["updated_at"]))
     discarded = (task for task in document.records() if _mark(task).get("discarded"))
     return Extract(
@@ -90,7 +90,7 @@ def _item_id(name: str, task: dict[str, Any], choices: Choices) -> str:
     parts = []
     for column in choices.items:
         is_own = column == "id" and column not in data
-        parts.append(own if is_own else tidy(data[named(name, data, column, ITEM.flag)]))
+        parts.append(own if is_own else tidy(data[ITEM.named(name, data, column)]))
         if not parts[-1]:
             raise AcalError(f"{name}, task {own}: {column!r} is empty. Fill it in.")
     return " | ".join(parts) or own
@@ -106,7 +106,7 @@ def _author(where: str, annotation: dict[str, Any], task: dict[str, Any], choice
         found = author(annotation.get("completed_by"))
     else:
         fields = mapping(task.get("data")) | annotation
-        found = author(fields[named(where, fields, column, ANNOTATOR.flag)])
+        found = author(fields[ANNOTATOR.named(where, fields, column)])
     if not found and not choices.may_be_anonymous:
         raise AcalError(
             f"{where}: an annotation has no completed_by, so its author is unknown. "
@@ -136,8 +136,8 @@ def _keep_controls(name: str, rows: list[dict[str, Any]], wanted: tuple[str, ...
     kept = [lookup(controls, control) for control in wanted]
     if None in kept:
         raise AcalError(
-            f"{name} has no control {wanted[kept.index(None)]!r}. "
-            f"Give --label-column one of {listing(controls, 20)}."
+            f"{name} has no control {wanted[kept.index(None)]!r}, only {listing(controls, 20)}.",
+            Use("Choose one of them", label_column=...),
         )
     for row in rows:
         row[RESULT] = [part for part in row[RESULT] if tidy(part.get("from_name")) in kept]

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from acal.data.controls import CONTROL_TYPES
+from acal.errors import Note
 from acal.formats.cells import convert, listing, structure, tidy
 from acal.formats.columns import (
     ANNOTATOR,
@@ -20,7 +21,6 @@ from acal.formats.columns import (
     keys,
     lookup,
     media_columns,
-    named,
 )
 from acal.formats.containers.table import Table
 from acal.formats.layouts.details import typed_details
@@ -42,7 +42,7 @@ def _read(table: Table, choices: Choices) -> Extract:
     column = {key(name): name for name in table.columns}
     item = item_columns(table, replace(choices, items=choices.items or ("id",)), table.columns)
     ids = read_key(table, item)
-    who = named(table.name, table.columns, (*choices.annotators, "annotator")[0], ANNOTATOR.flag)
+    who = ANNOTATOR.named(table.name, table.columns, (*choices.annotators, "annotator")[0])
     authors = convert(table.frame[who], lambda cell: author(structure(cell)))
     table.frame = table.frame.assign(**{who: authors})
     people = read_ids(table, who)
@@ -90,7 +90,7 @@ def _controls(
 ) -> tuple[dict[str, str], list[str]]:
     """The columns that hold answers, each with the type of a bare cell; and those that might."""
     if choices.labels:
-        return {named(table.name, rest, n, LABEL.flag): "choices" for n in choices.labels}, []
+        return {LABEL.named(table.name, rest, n): "choices" for n in choices.labels}, []
     tags = [tag for tag in choices.config.root.walk() if tag.targets] if choices.config else []
     if configured := {found: tag.kind for tag in tags if (found := lookup(rest, tag.name))}:
         return configured, []
@@ -115,13 +115,13 @@ def _controls(
         elif (cells != "").any():
             undecided.append(name)
     if not sure and len(undecided) == 1:
-        table.notes.append(f"{table.name}: the labels are taken from {listing(undecided)}.")
+        table.notes.append(Note(f"{table.name}: the labels are taken from {listing(undecided)}."))
         sure, undecided = undecided, []
     if not sure and (undecided or not typed):
         raise LABEL.missing(table.name, undecided or table.columns)
     if typed:
         table.notes.append(
-            f"{table.name}: {listing(typed)} holds free text, read as the rationale."
+            Note(f"{table.name}: {listing(typed)} holds free text, read as the rationale.")
         )
     controls = dict.fromkeys(sorted(sure, key=lambda name: name not in LABEL), "choices")
     return controls | dict.fromkeys(typed, "textarea"), undecided

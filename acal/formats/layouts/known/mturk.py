@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from acal.errors import Note
 from acal.formats.cells import tidy
 from acal.formats.columns import Choices, key, keys, lookup, named_text_columns
 from acal.formats.containers.table import Table
@@ -29,7 +30,7 @@ def _read(table: Table, choices: Choices) -> Extract:
             rejected = table.tidy(column[name]).str.fullmatch(mark, case=False)
             table = table.without(rejected, "rejected assignment")
     if count := table.left_out["rejected assignment"]:
-        table.notes.append(f"{table.name}: rejected assignments are left out: {count:,}.")
+        table.notes.append(Note(f"{table.name}: rejected assignments are left out: {count:,}."))
     items, worker = [column["hitid"]], column["workerid"]
     kept = [
         n

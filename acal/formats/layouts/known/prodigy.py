@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from acal.data.questions import NO, YES
+from acal.errors import Note
 from acal.formats.cells import convert, tidy
 from acal.formats.columns import Choices
 from acal.formats.containers.table import Table
@@ -38,7 +39,7 @@ def _read(table: Table, choices: Choices) -> Extract:
     table = table.without(is_void, "ignored or rejected card")
     if is_void.any():
         table.notes.append(
-            f"{table.name}: ignored or rejected cards are left out: {is_void.sum():,}."
+            Note(f"{table.name}: ignored or rejected cards are left out: {is_void.sum():,}.")
         )
     sessions = [name for name in ("_annotator_id", "_session_id") if name in table.frame]
     named = (n for n in sessions if not all(map(_UNNAMED_SESSION.fullmatch, table.tidy(n))))

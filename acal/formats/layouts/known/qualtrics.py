@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.formats.cells import structure, tidy
-from acal.formats.columns import ANNOTATOR, Choices, key, keys, named
+from acal.formats.columns import ANNOTATOR, Choices, key, keys
 from acal.formats.containers.table import Table
 from acal.formats.layouts.extract import Extract, Layout, mapping
 from acal.formats.layouts.survey import Field, read_survey
@@ -63,7 +63,7 @@ def _read(table: Table, choices: Choices) -> Extract:
         if key(name) not in _OWN and "QID" in about and not _NO_ANSWER.search(f"{about} {name}"):
             fields[name] = _field(name, wording.get(name, name))
     given = next(iter(choices.annotators), column.get("responseid"))
-    annotator = given and named(table.name, table.columns, given, ANNOTATOR.flag)
+    annotator = given and ANNOTATOR.named(table.name, table.columns, given)
     return read_survey(table, choices, annotator, fields)
 
 

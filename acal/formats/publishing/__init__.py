@@ -1,1 +1,0 @@
-"""The parts of an export that several formats share: masking, splits, groups and the card."""
