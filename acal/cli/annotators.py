@@ -187,7 +187,7 @@ def check(
 
     Example: acal annotators check --json
     """
-    from acal.campaign.views.team import screenings
+    from acal.campaign.team import screenings
 
     attached = attached_project(project)
     campaign = attached.campaign()

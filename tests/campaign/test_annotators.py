@@ -5,7 +5,7 @@ from acal.campaign import erasure
 from acal.campaign.erasure import erase_annotator, finish_erasures
 from acal.campaign.learning.training import training_set
 from acal.campaign.results import campaign_annotations
-from acal.campaign.views.team import annotator_figures
+from acal.campaign.team import annotator_figures
 from acal.campaign.workspace import Workspace
 from acal.store.annotators import Status
 from acal.store.assignments import State

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from acal.campaign.learning.training import retrain
-from acal.campaign.team import add_annotators, find_annotator
-from acal.campaign.views.candidates import _returning
+from acal.campaign.team import _returning, add_annotators, find_annotator
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.formats.containers.opening import Input

@@ -13,8 +13,13 @@ from acal.campaign.links import issue_links
 from acal.campaign.manage import annotators as actions
 from acal.campaign.status import Workload, campaign_status
 from acal.campaign.tasks import task_lines
-from acal.campaign.views.candidates import earlier_teams, remembered_sources
-from acal.campaign.views.team import AnnotatorFigures, annotator_figures, label_counts
+from acal.campaign.team import (
+    AnnotatorFigures,
+    annotator_figures,
+    earlier_teams,
+    label_counts,
+    remembered_sources,
+)
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.numbers import listing

@@ -9,7 +9,7 @@ from acal.campaign.forecast import cost_forecast
 from acal.campaign.setup import save_gateway
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
 from acal.campaign.tasks import media_of, task_details
-from acal.campaign.views.candidates import earlier_teams, free_accounts, remembered_sources, team_of
+from acal.campaign.team import earlier_teams, free_accounts, remembered_sources, team_of
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager

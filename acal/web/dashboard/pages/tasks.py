@@ -9,7 +9,7 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.jobs import own_workspace
 from acal.campaign.learning.embeddings import embed_for_search
 from acal.campaign.tasks import Hits, media_of, task_details, task_lines
-from acal.campaign.views.team import label_counts
+from acal.campaign.team import label_counts
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager, ManagerRequest
 

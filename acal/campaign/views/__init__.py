@@ -1,1 +1,0 @@
-"""What a manager reads. Nothing here writes."""
