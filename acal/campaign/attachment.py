@@ -1,4 +1,8 @@
-"""Attaching a Label Studio project, or creating one to attach."""
+"""Attaching a Label Studio project, creating one to attach, and detaching it.
+
+Each can be interrupted and asked for again. Detaching removes only the inboxes and the backend:
+the store keeps the whole campaign.
+"""
 
 import hmac
 import json
@@ -8,19 +12,18 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from acal.campaign import marks
 from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.imports import Data, Imported, add_tasks
 from acal.campaign.loop.changes import read_copies, read_inbox
 from acal.campaign.loop.passes import mirror
 from acal.campaign.loop.sync import sync
-from acal.campaign.marks import marked_inboxes
+from acal.campaign.marks import InboxMark, marked_inboxes
 from acal.campaign.pseudonym_key import new_pseudonym_key
 from acal.campaign.register import exchange_register
 from acal.campaign.settings.fields import Deployment
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.digests import digest
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do, Note, Use
 from acal.files import write_text
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.kept_texts import is_sealed, unseal
@@ -31,25 +34,21 @@ from acal.store.assignments import State
 from acal.store.inboxes import Copy
 from acal.store.projects import Project
 from acal.store.recovery import Repair
+from acal.store.register_copies import PSEUDONYMS_CHANGED, REGISTER_FILE
 from acal.store.rows import now
 from acal.store.store import Store
 
+_log = logging.getLogger(__name__)
+
 _TITLE_LENGTHS = range(3, 51)
+_CREATION_WAIT_SECONDS = 600
+_RECORD_FORMAT = 1
 
 
 class Attached(NamedTuple):
     project: AttachedProject
     inboxes_found: int
     """From an earlier attaching, whose database is gone."""
-
-
-def create_project(workspace: Workspace, title: str, config: str, instructions: str = "") -> int:
-    if len(title) not in _TITLE_LENGTHS:
-        raise AcalError(f"The title has {len(title)} characters. Label Studio takes 3 to 50.")
-    parse_config(config).check()
-    return workspace.studio.projects.create_once(
-        title=title, label_config=config, expert_instruction=instructions
-    )
 
 
 def attach(
@@ -61,8 +60,8 @@ def attach(
     """
     found = workspace.studio.projects.get(project_id)
     if found is None:
-        raise _unknown_project(workspace, project_id, workspace.studio.projects.all())
-    if mark := marks.InboxMark.find(found.description):
+        raise _unknown_project(workspace, project_id)
+    if mark := InboxMark.find(found.description):
         main = mark.project_uid.partition(".")[0]
         raise AcalError(f"Project {project_id} is an inbox. Attach its main project, {main}.")
     config = parse_config(found.label_config)
@@ -71,7 +70,7 @@ def attach(
     workspace.settings_file.create(workspace.studio_url)
     with workspace.database.lock(f"project-{project_id}", wait=120):
         was_attached = any(project.uid == found.uid for project in workspace.projects())
-        inboxes_found = 0 if was_attached else _register(workspace, found, paused)
+        inboxes_found = 0 if was_attached else _begin_campaign(workspace, found, paused)
         project = workspace.project(project_id)
         with project.store() as store:
             store.project.made_from = made_from or store.project.made_from
@@ -84,7 +83,17 @@ def attach(
     return Attached(project, inboxes_found)
 
 
-def _register(workspace: Workspace, found: StudioProject, paused: bool) -> int:
+def _unknown_project(workspace: Workspace, project_id: int) -> AcalError:
+    projects = workspace.studio.projects.all()
+    mains = [f"{p.id} ({p.title})" for p in projects if not InboxMark.find(p.description)]
+    cause = f"The Label Studio at {workspace.studio_url} has no project {project_id}."
+    if not mains:
+        return AcalError(cause, Do("Create one", Action.CREATE_PROJECT))
+    return AcalError(f"{cause} It has: {', '.join(mains[-10:])}.")
+
+
+def _begin_campaign(workspace: Workspace, found: StudioProject, paused: bool) -> int:
+    """Or go on with the one that its inboxes tell of. Returns how many people have one."""
     known = next((row for row in workspace.database.projects() if row.id == found.id), None)
     if known and known.uid != found.uid:
         _vacate_id(workspace, found.id)
@@ -124,7 +133,7 @@ def _add(
     store: Store,
     found: StudioProject,
     started_at: datetime,
-    earlier: Sequence[marks.InboxMark],
+    earlier: Sequence[InboxMark],
     token: str,
 ) -> None:
     key = next(filter(None, (unseal(m.pseudonym_key, token, found.uid) for m in earlier)), None)
@@ -139,10 +148,10 @@ def _add(
         store.recovery.require(Repair.STORE_LOST)
     if earlier and not key:
         store.recovery.notify(
-            "pseudonyms-changed",
+            PSEUDONYMS_CHANGED,
             "Exports have new pseudonyms: the earlier key opens only with the token that acal "
             "used then. If you have that token, remove this database and "
-            ".acal/register.sqlite3 before the loop runs, and attach the project with it.",
+            f".acal/{REGISTER_FILE} before the loop runs, and attach the project with it.",
         )
 
 
@@ -165,19 +174,6 @@ def _close_earlier_campaign(store: Store, keep_team: bool) -> None:
             store.annotators.set_status(annotator, Status.REMOVED)
 
 
-def _unknown_project(
-    workspace: Workspace, project_id: int, projects: Sequence[StudioProject]
-) -> AcalError:
-    mains = [f"{p.id} ({p.title})" for p in projects if not marks.InboxMark.find(p.description)]
-    fix = f"It has: {', '.join(mains[-10:])}." if mains else "Create one with `acal init --title`."
-    return AcalError(
-        f"The Label Studio at {workspace.studio_url} has no project {project_id}. {fix}"
-    )
-
-
-_WAIT_SECONDS = 600
-
-
 def set_up_project(
     workspace: Workspace,
     title: str,
@@ -187,11 +183,11 @@ def set_up_project(
     *,
     paused: bool = False,
 ) -> tuple[AttachedProject, Imported]:
-    """Create it, fill it, and only then attach it."""
+    """Create it, fill it, and only then attach it. However often that is asked, there is one."""
     title = title.strip()
     form = digest(workspace.studio_url, title, config, instructions)
     made_from, intent = digest(title, config, instructions, rows), workspace.folder / "new" / form
-    with workspace.database.lock("new projects", _WAIT_SECONDS):
+    with workspace.database.lock("new projects", _CREATION_WAIT_SECONDS):
         project_id, imported = _made_already(workspace, made_from), Imported(0, len(rows))
         if project_id is None:
             project_id = _begun(workspace, intent, title, config) or create_project(
@@ -201,6 +197,15 @@ def set_up_project(
         project = attach(workspace, project_id, paused=paused, made_from=made_from).project
         intent.unlink(missing_ok=True)
     return project, imported
+
+
+def create_project(workspace: Workspace, title: str, config: str, instructions: str = "") -> int:
+    if len(title) not in _TITLE_LENGTHS:
+        raise AcalError(f"The title has {len(title)} characters. Label Studio takes 3 to 50.")
+    parse_config(config).check()
+    return workspace.studio.projects.create_once(
+        title=title, label_config=config, expert_instruction=instructions
+    )
 
 
 def _made_already(workspace: Workspace, made_from: str) -> int | None:
@@ -240,13 +245,42 @@ def _fill(workspace: Workspace, project_id: int, config: str, rows: Sequence[Dat
         raise
     except AcalError as error:
         raise AcalError(
-            f"Project {project_id} does not have all its tasks yet. {error}",
-            terminal="Then run the same command again, which completes that project.",
-            browser="Then send the same form again, which completes that project.",
+            error.note.after(
+                f"Project {project_id} does not have all its tasks yet, and gets the rest when you "
+                "create it again in the same way."
+            )
         ) from error
 
 
-_RECORD_FORMAT = 1
+def connect_backend(project: AttachedProject) -> Note | None:
+    """Make this server the project's ML backend. Returns why Label Studio refused, if it did."""
+    deployment = project.workspace.deployment
+    url, problem = deployment.backend_url or deployment.own_url, None
+    try:
+        project.studio.backends.connect(project.id, url, backend_password(deployment))
+    except RefusedError as error:
+        problem = error.note
+    with project.store() as store:
+        row, stored = store.project, problem.dumps() if problem else None
+        if problem and stored != row.backend_problem:
+            _log.warning("%s Routing works without it, by polling.", problem)
+        row.backend_url, row.backend_problem = None if problem else url, stored
+    return problem
+
+
+def backend_password(deployment: Deployment) -> str | None:
+    """What Label Studio is given. Any of its users could get at it, so it opens no dashboard."""
+    if deployment.password is None:
+        return None
+    return hmac.digest(deployment.password.get_secret_value().encode(), b"backend", "sha256").hex()
+
+
+def accepts_password(deployment: Deployment, given: str | None) -> bool:
+    """Whether a caller of the ML backend's routes may come in."""
+    if deployment.password is None:
+        return True
+    accepted = (deployment.password.get_secret_value(), backend_password(deployment) or "")
+    return any(hmac.compare_digest((given or "").encode(), own.encode()) for own in accepted)
 
 
 def detach(project: AttachedProject, *, discard_drafts: bool = False) -> str:
@@ -332,8 +366,7 @@ def _require_nothing_stranded(store: Store, discard_drafts: bool) -> None:
     if drafts and not discard_drafts:
         raise AcalError(
             f"Not detached: there are drafts in the inboxes of {owners(drafts)}.",
-            terminal="Have them submitted, or give --discard-drafts.",
-            browser="Have them submitted, or tick “Discard drafts”.",
+            Use("Have them submitted, or discard the drafts", discard_drafts=True),
         )
 
 
@@ -352,37 +385,3 @@ def _write_record(project: AttachedProject, store: Store) -> Path:
     path = project.folder / f"detached-{now():%Y-%m-%d-%H%M%S}.json"
     write_text(path, json.dumps(record | {"answers": answers}, default=str))
     return path
-
-
-_log = logging.getLogger(__name__)
-
-
-def backend_password(deployment: Deployment) -> str | None:
-    """What Label Studio is given. Any of its users could get at it, so it opens no dashboard."""
-    if deployment.password is None:
-        return None
-    return hmac.digest(deployment.password.get_secret_value().encode(), b"backend", "sha256").hex()
-
-
-def accepts_password(deployment: Deployment, given: str | None) -> bool:
-    """Whether a caller of the ML backend's routes may come in."""
-    if deployment.password is None:
-        return True
-    accepted = (deployment.password.get_secret_value(), backend_password(deployment) or "")
-    return any(hmac.compare_digest((given or "").encode(), own.encode()) for own in accepted)
-
-
-def connect_backend(project: AttachedProject) -> str | None:
-    """Returns why Label Studio refused, if it did. Routing then goes on by polling."""
-    deployment = project.workspace.deployment
-    url, problem = deployment.backend_url or deployment.own_url, None
-    try:
-        project.studio.backends.connect(project.id, url, backend_password(deployment))
-    except RefusedError as error:
-        problem = str(error)
-    with project.store() as store:
-        row = store.project
-        if problem and problem != row.backend_problem:
-            _log.warning("%s Routing works without it, by polling.", problem)
-        row.backend_url, row.backend_problem = None if problem else url, problem
-    return problem

@@ -1,4 +1,7 @@
-"""A backup of acal: its database and its settings, in one file for either kind of database."""
+"""Backing up acal's database and settings in one file, for either kind of database, and restoring.
+
+A restore takes back everything but the register, and Label Studio then gives back the answers.
+"""
 
 import json
 import shutil
@@ -27,22 +30,39 @@ _SQLITE_HEADER = b"SQLite format 3\0"
 _LOCK_WAIT_SECONDS = 600
 
 
-class Restored(NamedTuple):
-    projects: list[int]
-    replaced: Path | None
-    """Where the state from before the restore is kept."""
-
-
 def back_up(workspace: Workspace, path: Path) -> None:
     """One moment's state, taken while the loop runs."""
     if not workspace.all_projects():
-        workspace.project()
+        workspace.project()  # It raises the error that says so.
     if path.exists() and not _is_backup(path):
         raise AcalError(f"{path} exists, and is not a backup of acal. Choose another name.")
     # A damaged database must not replace the last good backup.
     workspace.database.check()
     workspace.database.catch_up()
     _write(workspace, path)
+
+
+def _write(workspace: Workspace, path: Path) -> None:
+    with _scratch_folder(workspace) as folder, replacing(path) as scratch:
+        with closing(Database(folder)) as copy:
+            copy.replace_rows(workspace.database)
+        # It holds emails and the pseudonym key.
+        scratch.touch(0o600)
+        with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(_MANIFEST, json.dumps({"format": _FORMAT, "at": now().isoformat()}))
+            archive.write(folder / SQLITE_FILE, SQLITE_FILE)
+            if (settings := workspace.settings_file.content()) is not None:
+                archive.writestr(_SETTINGS, settings)
+
+
+def _is_backup(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, _MANIFEST).exists()
+
+
+class Restored(NamedTuple):
+    projects: list[int]
+    replaced: Path | None
+    """Where the state from before the restore is kept."""
 
 
 def restore(workspace: Workspace, path: Path) -> Restored:
@@ -92,33 +112,6 @@ def read_back(project: AttachedProject) -> None:
             mirror(project)
 
 
-def _carry_over(present: Database, backup: Database) -> None:
-    """Before the rows are replaced, so that a revoked link does not work for a moment."""
-    ids = {project.uid: project.id for project in present.projects()}
-    for project in (row for row in backup.projects() if row.uid in ids):
-        with present.store(ids[project.uid]) as store:
-            entries = store.register.entries()
-        with backup.store(project.id) as store:
-            merge(store, entries)
-
-
-def _write(workspace: Workspace, path: Path) -> None:
-    with _scratch_folder(workspace) as folder, replacing(path) as scratch:
-        with closing(Database(folder)) as copy:
-            copy.replace_rows(workspace.database)
-        # It holds emails and the pseudonym key.
-        scratch.touch(0o600)
-        with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(_MANIFEST, json.dumps({"format": _FORMAT, "at": now().isoformat()}))
-            archive.write(folder / SQLITE_FILE, SQLITE_FILE)
-            if (settings := workspace.settings_file.content()) is not None:
-                archive.writestr(_SETTINGS, settings)
-
-
-def _is_backup(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, _MANIFEST).exists()
-
-
 @contextmanager
 def _unpacked(workspace: Workspace, path: Path) -> Iterator[Path]:
     """It may also be a bare copy of the SQLite database, as the first release advised."""
@@ -157,9 +150,7 @@ def _open_backup(folder: Path, path: Path) -> Database:
 
 
 def _not_a_backup(path: Path) -> AcalError:
-    return AcalError(
-        f"{path} is damaged, or is not a file that `acal backup` wrote. Nothing was changed."
-    )
+    return AcalError(f"{path} is damaged, or is not a backup of acal. Nothing was changed.")
 
 
 def _set_aside_if_damaged(workspace: Workspace) -> Path | None:
@@ -176,6 +167,16 @@ def _set_aside_if_damaged(workspace: Workspace) -> Path | None:
             file.rename(kept / file.name)
         return kept
     return None
+
+
+def _carry_over(present: Database, backup: Database) -> None:
+    """Before the rows are replaced, so that a revoked link does not work for a moment."""
+    ids = {project.uid: project.id for project in present.projects()}
+    for project in (row for row in backup.projects() if row.uid in ids):
+        with present.store(ids[project.uid]) as store:
+            entries = store.register.entries()
+        with backup.store(project.id) as store:
+            merge(store, entries)
 
 
 def _kept_path(workspace: Workspace, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""Adding texts to the main project, each row once."""
+"""Importing tasks into the main project, each row once."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,9 +13,10 @@ from acal.campaign.pool import SOURCE_ID
 from acal.campaign.workspace import AttachedProject
 from acal.data.label_config import LabelConfig
 from acal.data.tags import Variable
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
 from acal.formats.texts import read_texts
 from acal.labelstudio.client import Studio
+from acal.numbers import count
 
 _ROWS_A_REQUEST = 1000
 
@@ -27,10 +28,14 @@ class Imported:
     added: int
     already_there: int
 
+    def __str__(self) -> str:
+        again = f"; {self.already_there:,} were there already" if self.already_there else ""
+        return f"Imported {count(self.added, 'task')}{again}."
+
 
 def read_tasks(
     path: Path, config: LabelConfig, text_columns: Sequence[str] = ()
-) -> tuple[list[Data], list[str]]:
+) -> tuple[list[Data], list[Note]]:
     """Each row as a task's data, with its texts under the config's names; and notes on reading."""
     texts_shown = [v.steps[0] for field in config.text_fields for v in field.variables]
     media_shown = [Variable(field.path).steps[0] for field in config.media_fields]
@@ -58,8 +63,7 @@ def read_tasks(
         raise AcalError(
             f"The labelling config shows {', '.join(everything)}, but {path} has {found}"
             f"{'' if texts else ' and no column of text'}.",
-            terminal="Give --text-column once for each field, in order.",
-            browser="Choose a column for each field.",
+            Use("Choose a column for each field in turn", text_columns=...),
         )
     rows: list[Data] = []
     for row in _rows(table):

@@ -8,7 +8,7 @@ import typer
 from acal.cli.attached import attached_project, synced_project
 from acal.cli.judge import JudgesOption
 from acal.cli.output import ProjectOption, note, print_table, say, text_of
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 
 if TYPE_CHECKING:
     from acal.campaign.imports import Imported
@@ -64,8 +64,7 @@ def init(
     if project is not None and config is not None:
         raise AcalError("--config is for a new project. Edit this one's config in Label Studio.")
     workspace = Workspace()
-    if project is None:
-        assert title is not None
+    if title is not None:
         # Everything is checked first, so that a mistake leaves no half-made project behind.
         xml = text_of(config) if config else sample_config()
         ordered_questions(parse_config(xml), workspace.settings_file.campaign(0))
@@ -76,6 +75,7 @@ def init(
         if tasks:
             _tell_imported(imported, notes)
     else:
+        assert project is not None
         attached, inboxes_found = attach(workspace, project)
         if tasks:
             _import(attached, tasks, text_columns)
@@ -120,11 +120,10 @@ def _import(attached: "AttachedProject", path: Path, text_columns: list[str] | N
     _tell_imported(import_tasks(attached, rows), notes)
 
 
-def _tell_imported(imported: "Imported", notes: list[str]) -> None:
+def _tell_imported(imported: "Imported", notes: list[Note]) -> None:
     for line in notes:
-        note(f"Note: {line}")
-    again = f"; {imported.already_there:,} were there already" if imported.already_there else ""
-    say(f"Imported {imported.added:,} tasks{again}.")
+        note(Note(line).after("Note:"))
+    say(str(imported))
 
 
 def _describe(attached: "AttachedProject") -> None:
@@ -132,11 +131,10 @@ def _describe(attached: "AttachedProject") -> None:
     from acal.cli.status import describe_cost
     from acal.store.annotators import Status
 
-    status = campaign_status(attached)
-    questions = [question.name for question in attached.campaign().questions]
+    status, campaign = campaign_status(attached), attached.campaign()
     say(f'Project {status.project}, "{status.title}", is attached: {status.tasks.total:,} tasks.')
-    if len(questions) > 1:
-        say(f"The question {questions[0]!r} drives routing.")
+    if len(campaign.questions) > 1:
+        say(f"The question {campaign.questions[0].name!r} drives routing.")
     if authors := [person for person in status.annotators if person.answered or person.skipped]:
         say("Its answers so far:")
         roles: dict[str, str] = {Status.IMPORTER: "an importer"}
@@ -145,12 +143,12 @@ def _describe(attached: "AttachedProject") -> None:
             ((p.email, p.answered, p.skipped, roles.get(p.status, "a person")) for p in authors),
         )
         say("If an account only imported other people's labels, run this again with --importer.\n")
-    describe_cost(attached, status)
-    for line in attached.campaign().config.limits:
-        note(f"Note: {line}")
+    describe_cost(attached)
+    for line in campaign.config.limits:
+        note(Note(line).after("Note:"))
     with attached.store() as store:
         notices = store.recovery.notices()
-    for line in (*notices, *data_problems(attached.campaign())):
-        note(f"Warning: {line}")
+    for line in (*notices, *data_problems(campaign)):
+        note(Note(line).after("Warning:"))
     say(f"\nSettings are in {attached.workspace.settings_file.path}.")
     say("Next: `acal annotators add EMAIL...`, then `acal up`.")

@@ -8,7 +8,7 @@ import typer
 
 from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, say
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm.")]
 
@@ -25,7 +25,7 @@ def doctor(json: JsonFlag = False) -> None:
     for check in diagnose(Workspace()):
         checks.append(check)
         if not json:
-            say(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}. {check.detail}")
+            say(Note(check.detail).after(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}."))
     healthy = all(check.ok for check in checks)
     if json:
         print_json({"ok": healthy, "checks": [asdict(check) for check in checks]})
@@ -63,12 +63,12 @@ def restore(
         try:
             backups.read_back(attached)
         except AcalError as error:
-            note(f"Warning: The loop will reconcile project {attached.id} later. {error}")
+            note(error.note.after(f"Warning: The loop will reconcile project {attached.id} later."))
             continue
         with attached.store() as store:
             say(f"Project {attached.id} and Label Studio agree again.")
             for line in store.recovery.notices():
-                note(f"Note: {line}")
+                note(Note(line).after("Note:"))
 
 
 def rekey(
@@ -82,19 +82,16 @@ def rekey(
 
     Example: acal rekey --yes
     """
-    from acal.campaign.manage import rekeying
-
-    if keep:
-        rekeying.keep_key(attached_project(project))
-        say("Exports keep their pseudonyms.")
-        return
-    if not yes:
+    if not (yes or keep):
         raise AcalError(
             "Every annotator gets another pseudonym, so later exports cannot be joined to earlier "
             "ones. Repeat it with --yes."
         )
-    rekeying.rekey(attached_project(project))
-    say("Exports now use a new key. Export again whatever you have yet to publish.")
+    attached_project(project).choose_pseudonym_key(keep=keep)
+    if keep:
+        say("Exports keep their pseudonyms.")
+    else:
+        say("Exports now use a new key. Export again whatever you have yet to publish.")
 
 
 def detach(
@@ -109,5 +106,4 @@ def detach(
     """
     from acal.campaign import attachment
 
-    attached = attached_project(project)
-    say(attachment.detach(attached, discard_drafts=discard_drafts))
+    say(attachment.detach(attached_project(project), discard_drafts=discard_drafts))

@@ -89,7 +89,7 @@ def test_a_file_copied_beside_an_old_log_is_found_damaged_and_then_restored(acal
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda whole: b"", "is not a file that"),
+        (lambda whole: b"", "is not a backup of acal"),
         (lambda whole: whole[: len(whole) // 2], "is damaged"),
         (lambda whole: whole[:300] + bytes(100) + whole[400:], "is damaged"),
         (lambda whole: b"SQLite format 3\0" + bytes(5000), "is damaged"),

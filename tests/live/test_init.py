@@ -49,7 +49,7 @@ def test_init_creates_a_project_and_no_row_is_imported_twice(lab):
     assert header in lab.attached.main_project().label_config
 
     assert "Imported 0 tasks; 3 were there" in lab.run("import", "a.csv", "--text-column", "body")
-    assert "Imported 1 tasks; 1 were there" in lab.run("import", "b.txt")
+    assert "Imported 1 task; 1 were there" in lab.run("import", "b.txt")
     assert [(task["data"].get("item_id"), task["data"]["text"]) for task in lab.tasks()] == [
         ("007", "Noted."),
         ("7", "Noted."),

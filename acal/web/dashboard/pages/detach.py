@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from acal.campaign import attachment
 from acal.campaign.status import campaign_status
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()
@@ -34,8 +34,7 @@ def attach(request: FromManager) -> Response:
     if project.find_main_project() is None:
         raise AcalError(
             "Label Studio does not have this project any more, so it cannot be attached.",
-            browser="Export its answers.",
-            page="export",
+            Do("Export its answers", Action.EXPORT),
         )
     attachment.attach(request.services.workspace, project.id, paused=True)
     return request.done("The project is attached.", "start")

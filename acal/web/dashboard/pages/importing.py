@@ -5,9 +5,8 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 
 from acal.campaign.imports import Data, import_tasks, read_tasks
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.texts import look_at
-from acal.numbers import count
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()
@@ -22,13 +21,13 @@ def import_form(request: FromManager) -> Response:
         return request.page("import.html", file=None, fields=sorted(config.shown_fields))
     chosen = request.http.query_params.getlist("column")
     rows: list[Data] = []
-    notes: list[str] = []
+    notes: list[Note] = []
     problem = None
     try:
         with file.reading() as path:
             rows, notes = read_tasks(path, config, [name for name in chosen if name])
     except AcalError as error:
-        problem = error.advice
+        problem = error.note
     return request.page(
         "import.html",
         file=file,
@@ -58,6 +57,4 @@ def import_file(request: FromManager) -> Response:
         return request.go(f"import?{urlencode({'upload': file.id, 'column': chosen}, doseq=True)}")
     with file.reading() as path:
         rows, _ = read_tasks(path, request.project.campaign().config, list(filter(None, chosen)))
-    imported = import_tasks(request.project, rows)
-    again = f"; {imported.already_there:,} were there already" if imported.already_there else ""
-    return request.done(f"Imported {count(imported.added, 'task')}{again}.", "tasks?view=all")
+    return request.done(str(import_tasks(request.project, rows)), "tasks?view=all")
