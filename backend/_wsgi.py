@@ -14,6 +14,7 @@ from werkzeug.serving import make_server
 from acal.campaign.jobs import own_workspace
 from acal.campaign.learning import predictions
 from acal.campaign.workspace import AttachedProject
+from acal.cli.fixes import worded
 from acal.errors import AcalError
 from acal.runtime import start_logging
 from acal.web.guards import (
@@ -105,7 +106,7 @@ def main() -> None:
     parser.add_argument("--host")
     parser.add_argument("-p", "--port", type=int)
     given = {name: value for name, value in vars(parser.parse_args()).items() if value}
-    start_logging()
+    start_logging(worded)
     deployment = own_workspace().deployment.model_copy(update=given)
     with open_port(deployment) as listener:
         address = deployment.host, deployment.port
@@ -116,5 +117,5 @@ if __name__ == "__main__":
     try:
         main()
     except AcalError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {worded(error.note)}", file=sys.stderr)
         sys.exit(2)

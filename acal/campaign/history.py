@@ -1,4 +1,7 @@
-"""Starting a campaign from what the same people answered before."""
+"""What the same people answered in earlier campaigns, from which a project's model starts.
+
+Those answers guide routing and estimates, and are in no figure or export.
+"""
 
 import numpy as np
 import pandas as pd
@@ -8,16 +11,10 @@ from acal.campaign.results import campaign_annotations
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Annotations, Votes
 from acal.data.questions import Question
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
 from acal.formats.history import history_texts, history_votes
 from acal.numbers import count
 from acal.store.history import EarlierAnswers, earlier_item
-
-
-def remember_project(project: AttachedProject, earlier: AttachedProject) -> str:
-    if earlier.id == project.id:
-        raise AcalError("A campaign already learns from its own answers. Name an earlier project.")
-    return remember(project, campaign_annotations(earlier.campaign()), f"project {earlier.id}")
 
 
 def remember(project: AttachedProject, earlier: Annotations, source: str) -> str:
@@ -30,8 +27,7 @@ def remember(project: AttachedProject, earlier: Annotations, source: str) -> str
     if not any("@" in email for email in emails):
         raise AcalError(
             f"No annotator of {source} is named by an email, so nobody can be recognised.",
-            terminal="Use a file with emails, such as one from `acal export --identify`.",
-            browser="Use a file with emails, such as an export that identifies annotators.",
+            Do("Export a file that has their emails", Action.EXPORT_IDENTIFIED),
         )
     with project.locked(), project.store() as store:
         store.history.replace(source, rows, history_texts(earlier))
@@ -43,6 +39,12 @@ def remember(project: AttachedProject, earlier: Annotations, source: str) -> str
     )
 
 
+def remember_project(project: AttachedProject, earlier: AttachedProject) -> str:
+    if earlier.id == project.id:
+        raise AcalError("A campaign already learns from its own answers. Name an earlier project.")
+    return remember(project, campaign_annotations(earlier.campaign()), f"project {earlier.id}")
+
+
 def forget_history(project: AttachedProject) -> str:
     with project.training_locked(), project.locked(), project.store() as store:
         if not store.history.all():
@@ -52,24 +54,16 @@ def forget_history(project: AttachedProject) -> str:
     return "The earlier answers are forgotten, with the models that learned from them."
 
 
-def _rows(earlier: Annotations, question: Question, source: str) -> list[EarlierAnswers]:
-    votes = history_votes(earlier, question)
-    table = pd.DataFrame(
-        {
-            "email": pd.Index(votes.annotator_ids).str.strip().str.lower()[votes.annotator],
-            "item": pd.Index(votes.item_ids)[votes.item],
-            "label": pd.Index(question.labels)[votes.label],
-        }
-    )
-    return [
-        EarlierAnswers(
-            source=source,
-            question=question.name,
-            email=str(email),
-            labels=dict(zip(own["item"], own["label"], strict=True)),
-        )
-        for email, own in table.groupby("email")
-    ]
+def erase_from_other_histories(project: AttachedProject, email: str, wait: float) -> None:
+    """With the models that learned from them. Raises `BusyError` while one is being trained."""
+    with project.store() as store:
+        remembering = store.history.projects_remembering(email)
+    for row in (row for row in remembering if row.id != project.id):
+        other = AttachedProject(project.workspace, row.id, row.uid)
+        with other.training_locked(wait), other.store() as store:
+            other.models.forget()
+            store.history.erase(email)
+            store.shared_predictions.outdate_all()
 
 
 def earlier_votes(campaign: Campaign, question: Question) -> Votes | None:
@@ -100,13 +94,21 @@ def earlier_votes(campaign: Campaign, question: Question) -> Votes | None:
     )
 
 
-def erase_from_other_histories(project: AttachedProject, email: str, wait: float) -> None:
-    """With the models that learned from them. Raises `BusyError` while one is being trained."""
-    with project.store() as store:
-        remembering = store.history.projects_remembering(email)
-    for row in (row for row in remembering if row.id != project.id):
-        other = AttachedProject(project.workspace, row.id, row.uid)
-        with other.training_locked(wait), other.store() as store:
-            other.models.forget()
-            store.history.erase(email)
-            store.shared_predictions.outdate_all()
+def _rows(earlier: Annotations, question: Question, source: str) -> list[EarlierAnswers]:
+    votes = history_votes(earlier, question)
+    table = pd.DataFrame(
+        {
+            "email": pd.Index(votes.annotator_ids).str.strip().str.lower()[votes.annotator],
+            "item": pd.Index(votes.item_ids)[votes.item],
+            "label": pd.Index(question.labels)[votes.label],
+        }
+    )
+    return [
+        EarlierAnswers(
+            source=source,
+            question=question.name,
+            email=str(email),
+            labels=dict(zip(own["item"], own["label"], strict=True)),
+        )
+        for email, own in table.groupby("email")
+    ]

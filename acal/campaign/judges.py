@@ -1,4 +1,7 @@
-"""Adding outside models' labels to a project from a file, and removing them."""
+"""Outside models' labels for a project's tasks: from files, or from Label Studio.
+
+Each model is a judge. Its labels are never answers; `Campaign.judges` has them by question.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -15,7 +18,7 @@ from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import MOST_JUDGES
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, chosen_values
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.predictions import read_judges
 from acal.labelstudio.backends import NAME
 from acal.labelstudio.client import Studio
@@ -23,8 +26,13 @@ from acal.store.judges import Judge, as_stored
 from acal.store.rows import now
 from acal.store.store import Store
 
+_UNNAMED = "unnamed model"
+_QUIET = timedelta(minutes=2)
+_OVERLAP = timedelta(seconds=10)
+_WORTH_READING = 0.1
 
-def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[str]:
+
+def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[Note]:
     """Keep the labels; a model's new label for a task replaces its old one. Says what was done.
 
     A table names tasks by their id in Label Studio, or by the id that they were imported with.
@@ -56,9 +64,9 @@ def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[str]:
                     labels = earlier[0].labels if earlier else {}
                     store.judges.put(name, labels | {question.name: as_stored(question, by_task)})
                     about = f" on {question.name!r}" * (len(campaign.questions) > 1)
-                    told.append(f"Imported {name}'s labels{about} for {new.sum():,} tasks.")
+                    told.append(Note(f"Imported {name}'s labels{about} for {new.sum():,} tasks."))
             retrain(store, project.models)
-    return [*told, *dict.fromkeys(note for judges in found.values() for note in judges.notes)]
+    return [*told, *dict.fromkeys(Note(note) for judges in found.values() for note in judges.notes)]
 
 
 def remove_judge(project: AttachedProject, name: str) -> str:
@@ -76,18 +84,6 @@ def remove_judge(project: AttachedProject, name: str) -> str:
         raise AcalError(f"No labels were imported for a model {name!r}. Those there are: {names}.")
 
 
-UNNAMED = "unnamed model"
-
-
-_QUIET = timedelta(minutes=2)
-
-
-_OVERLAP = timedelta(seconds=10)
-
-
-_WORTH_READING = 0.1
-
-
 def sync_judges(
     studio: Studio,
     store: Store,
@@ -95,11 +91,14 @@ def sync_judges(
     at_once: bool,
     last_sync: datetime | None = None,
 ) -> None:
-    """An import of predictions marks no task as changed, so a model's are read whole. Unless
-    `at_once`, one that is still writing them is read again only when it has a tenth more."""
+    """Read the main project's predictions, each other model version as a judge.
+
+    An import of predictions marks no task as changed, so a model's are read whole. Unless
+    `at_once`, one that is still writing them is read again only when it has a tenth more.
+    """
     project, stored = store.project, store.judges.in_studio()
     newest = [
-        (version or UNNAMED, {"count": count, "latest": latest, "config": project.config_version})
+        (version or _UNNAMED, {"count": count, "latest": latest, "config": project.config_version})
         for version, count, latest in studio.backends.prediction_versions(project.id)
         if version != NAME and version not in own_versions
     ]
@@ -129,14 +128,27 @@ def _read(
     """By model: its labels, and whether the store knows all their tasks."""
     results: dict[str, dict[int, Result]] = {name: {} for name in names}
     for task, version, result in studio.tasks.predictions(store.project.id, since):
-        if (version or UNNAMED) in names and not _is_ours(result):
-            results[version or UNNAMED][task] = result
+        if (version or _UNNAMED) in names and not _is_ours(result):
+            results[version or _UNNAMED][task] = result
     found = {}
     for name, by_task in results.items():
         ids = {task.studio_id: task.id for task in store.tasks.holding(by_task)}
         labels = _labels(current_config(store), {ids[t]: by_task[t] for t in by_task if t in ids})
         found[name] = labels, len(ids) == len(by_task)
     return found
+
+
+def _labels(config: LabelConfig, results: Mapping[int, Result]) -> dict[str, Any]:
+    questions = {question.name: question for question in config.questions()}
+    rows: dict[str, dict[int, list[float]]] = defaultdict(dict)
+    for task, result in results.items():
+        chosen = chosen_values(result)
+        for name, label in config.answers(chosen).items() if chosen else ():
+            if name in questions and (position := questions[name].position(label)) >= 0:
+                rows[name][task] = [
+                    int(at == position) for at in range(len(questions[name].labels))
+                ]
+    return {name: as_stored(questions[name], own) for name, own in rows.items()}
 
 
 def _differ(some: Mapping[str, Any], judge: Judge) -> bool:
@@ -159,16 +171,3 @@ def _is_ours(result: Result) -> bool:
     return any(
         isinstance(meta, dict) and {"least_confident", "margin"} <= meta.keys() for meta in metas
     )
-
-
-def _labels(config: LabelConfig, results: Mapping[int, Result]) -> dict[str, Any]:
-    questions = {question.name: question for question in config.questions()}
-    rows: dict[str, dict[int, list[float]]] = defaultdict(dict)
-    for task, result in results.items():
-        chosen = chosen_values(result)
-        for name, label in config.answers(chosen).items() if chosen else ():
-            if name in questions and (position := questions[name].position(label)) >= 0:
-                rows[name][task] = [
-                    int(at == position) for at in range(len(questions[name].labels))
-                ]
-    return {name: as_stored(questions[name], own) for name, own in rows.items()}

@@ -10,7 +10,7 @@ import tomlkit
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.settings.file import SettingsFile
 from acal.digests import digest
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.files import write_text
 from acal.store.shared import SharedStorage
 
@@ -48,7 +48,7 @@ class SharedSettings(SettingsFile):
             if self._followed_copy():
                 lacks = "an out-of-date" if self.path.exists() else "no"
                 raise AcalError(
-                    f"{self.home} has {lacks} acal.toml: the settings are kept where `acal up` "
+                    f"{self.home} has {lacks} acal.toml: the settings are kept where the server "
                     "runs. Change them there, or in the dashboard."
                 )
             super().change(project, changes)
@@ -84,7 +84,7 @@ class SharedSettings(SettingsFile):
         if not (copy := self._followed_copy()):
             return super()._campaign_values(project)
         if copy.get(_PROBLEM):
-            raise AcalError(copy[_PROBLEM])
+            raise AcalError(Note.loads(copy[_PROBLEM]))
         values, overrides = (tomlkit.parse(copy.get(n, "")).unwrap() for n in (_FILE, _OVERRIDES))
         return {**values, **values.get("projects", {}).get(str(project), {}), **overrides}
 
@@ -134,6 +134,6 @@ class SharedSettings(SettingsFile):
         try:
             values = self._values(self._document())
         except AcalError as error:
-            return {_PROBLEM: str(error)}
+            return {_PROBLEM: error.note.dumps()}
         text = tomlkit.dumps({name: value for name, value in values.items() if name in _SHARED})
         return {_FILE: text, _VERSION: digest(text), _PROBLEM: ""}

@@ -1,54 +1,25 @@
-"""`acal.load_model`, and the making of the folders that it loads."""
-
-from __future__ import annotations
+"""Exports a model with a card that says what it predicts, from whom, and how well."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from acal.data.annotations import Annotations, Votes
+from acal.analysis.camp_model import split_team
+from acal.analysis.camps import camp_name
+from acal.data.annotations import Annotations, Votes, is_blank
 from acal.data.fields import MediaField, TextField
-from acal.errors import AcalError
+from acal.errors import AcalError, Use
 from acal.formats.markdown import escape, table
 from acal.model.content import ContentModel
-from acal.model.exported import TeamHead
-
-if TYPE_CHECKING:
-    from acal.model.spec import ModelSpec
-    from acal.model.training import Model
-
-
-def train_and_export(annotations: Annotations, spec: ModelSpec, folder: Path) -> list[TeamHead]:
-    """Learn every question of a data set that has answers."""
-
-    from acal.data.annotations import is_blank
-    from acal.model.embeddings import Embedder
-    from acal.model.language import in_english
-    from acal.model.training import train
-
-    texts = annotations.texts()
-    votes = [v for q in annotations.questions if len(v := annotations.votes(q.name))]
-    labelled = np.unique([item for question in votes for item in question.item.tolist()])
-    if all(is_blank(texts[item]) for item in labelled):
-        raise AcalError(
-            "No item has both a text and an answer, so there is nothing to learn from. Name the "
-            "texts with --text-column, and their table with --items if it is another file."
-        )
-    # A file names no team, so the model speaks for the answers that it holds.
-    answers = sum(question.annotator_counts().sum(axis=1) for question in votes)
-    team = dict(zip(votes[0].annotator_ids, np.asarray(answers, dtype=float), strict=True))
-    spec = spec.for_language(english=in_english(texts))
-    embedder = Embedder(spec.embedder, None)
-    model = train(texts, votes, spec, embedder, team=team)
-    people, most = int(np.count_nonzero(answers)), max(map(len, votes))
-    origin = Origin("a file of annotations", len(labelled), most, people, by_workload=True)
-    fields = [TextField(column, "paragraphs") for column in annotations.text_columns]
-    return export(model, votes, fields, origin, folder)
+from acal.model.embeddings import Embedder
+from acal.model.exported import TeamHead, columns_of, without_paths, write_model
+from acal.model.language import in_english
+from acal.model.spec import ModelSpec
+from acal.model.training import Model, train
 
 
 @dataclass(frozen=True)
@@ -64,6 +35,29 @@ class Origin:
     """Whether an annotator counts by their number of answers, or everyone equally."""
 
 
+def train_and_export(annotations: Annotations, spec: ModelSpec, folder: Path) -> list[TeamHead]:
+    """Learn every question of a data set that has answers."""
+    texts = annotations.texts()
+    votes = [v for q in annotations.questions if len(v := annotations.votes(q.name))]
+    labelled = np.unique([item for question in votes for item in question.item.tolist()])
+    if all(is_blank(texts[item]) for item in labelled):
+        raise AcalError(
+            "No item has both a text and an answer, so there is nothing to learn from.",
+            Use("Name the texts", text_columns=...),
+            Use("If they are in another file, name it", items=...),
+        )
+    # A file names no team, so the model speaks for the answers that it holds.
+    answers = sum(question.annotator_counts().sum(axis=1) for question in votes)
+    team = dict(zip(votes[0].annotator_ids, np.asarray(answers, dtype=float), strict=True))
+    spec = spec.for_language(english=in_english(texts))
+    embedder = Embedder(spec.embedder, None)
+    model = train(texts, votes, spec, embedder, team=team)
+    people, most = int(np.count_nonzero(answers)), max(map(len, votes))
+    origin = Origin("a file of annotations", len(labelled), most, people, by_workload=True)
+    fields = [TextField(column, "paragraphs") for column in annotations.text_columns]
+    return export(model, votes, fields, origin, folder)
+
+
 def export(
     model: Model,
     votes: Sequence[Votes],
@@ -72,9 +66,6 @@ def export(
     folder: Path,
 ) -> list[TeamHead]:
     """Write the model without its annotators. The `votes` only show who is in which camp."""
-
-    from acal.model.exported import TeamHead, columns_of, without_paths, write_model
-
     by_name = {question.question.name: question for question in votes}
     heads = [
         TeamHead.of(
@@ -82,15 +73,12 @@ def export(
         )
         for name, head in model.heads.items()
     ]
-    card = model_card(without_paths(model.content), heads, columns_of(fields), origin)
+    card = _card(without_paths(model.content), heads, columns_of(fields), origin)
     write_model(folder, model.content, heads, fields, card)
     return heads
 
 
 def _camp_members(votes: Votes, known: Sequence[str]) -> dict[str, list[str]]:
-    from acal.analysis.camp_model import split_team
-    from acal.analysis.camps import camp_name
-
     split, modelled = split_team(votes), set(known)
     people = list(zip(votes.annotator_ids, split.camp, strict=True))
     return {
@@ -99,7 +87,7 @@ def _camp_members(votes: Votes, known: Sequence[str]) -> dict[str, list[str]]:
     }
 
 
-def model_card(
+def _card(
     content: ContentModel, heads: Sequence[TeamHead], columns: Sequence[str], origin: Origin
 ) -> str:
     counted = "by their number of answers" if origin.by_workload else "equally"

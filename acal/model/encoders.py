@@ -10,7 +10,7 @@ from PIL import Image
 from transformers import PreTrainedTokenizerBase
 
 from acal.data.annotations import Vectors
-from acal.errors import AcalError
+from acal.errors import AcalError, Change
 from acal.model.hub import SENTENCE_FILES, loading, locate
 
 _MOST_CHARACTERS_PER_TOKEN = 16
@@ -134,8 +134,9 @@ class ImageEncoder:
         if not hasattr(self._model, "get_text_features"):
             raise AcalError(
                 f"The image encoder {self._name!r} reads no text, so it cannot search by a phrase. "
-                "Search for tasks like one that you have, or set image_encoder to a model that "
-                "reads both, such as openai/clip-vit-base-patch32."
+                "Search for tasks like one that you have. Models such as "
+                "openai/clip-vit-base-patch32 read both.",
+                Change("Choose another image encoder", "image_encoder"),
             )
         with loading(self._name, _ADVICE), torch.inference_mode():
             from transformers import AutoTokenizer

@@ -25,7 +25,7 @@ from acal.data.distributions import entropy
 from acal.data.fields import MediaField, TextField
 from acal.data.privacy import SMALLEST_GROUP
 from acal.data.questions import Question
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
 from acal.files import replacing
 from acal.model.calibration import fit_link
 from acal.model.content import ContentModel, load_content, read_settings, save_content, write_json
@@ -347,14 +347,10 @@ def _copy(source: Path, target: Path) -> None:
 def _checksums(folder: Path) -> dict[str, str]:
     if not (folder / _MANIFEST).is_file():
         is_version = (folder / "version.json").is_file()
+        why = "it is a version that needs its campaign" if is_version else f"it has no {_MANIFEST}"
         raise AcalError(
-            f"{folder} is no exported model: "
-            + (
-                "it is a version that needs its campaign. "
-                if is_version
-                else f"it has no {_MANIFEST}. "
-            )
-            + "Name a folder that `acal export-model` or `acal train FILE` wrote."
+            f"{folder} is no exported model: {why}. Name a folder that holds one.",
+            Do("Export a project's model", Action.EXPORT_MODEL),
         )
     try:
         manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_bytes())

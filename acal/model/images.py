@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from acal.data.annotations import Mask, Vectors
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.model.cache import IMAGES, Failure, VectorCache
 from acal.model.hub import Lazy
 
@@ -70,9 +70,10 @@ class ImageEmbedder:
         found[rows] = [_rests(failures.get(addresses[row])) for row in rows]
         return vectors, found
 
-    def problems(self, addresses: Sequence[str]) -> dict[str, str]:
-        """For those of these images that were tried and skipped: why, in a sentence."""
-        return {address: f.reason for address, f in self._cache.failures(addresses).items()}
+    def problems(self, addresses: Sequence[str]) -> dict[str, Note]:
+        """For those of these images that were tried and skipped: why."""
+        failures = self._cache.failures(addresses)
+        return {address: Note.loads(failure.reason) for address, failure in failures.items()}
 
     def try_again(self) -> None:
         """Let the skipped images be tried at once, as after the manager has allowed their host."""
@@ -108,12 +109,12 @@ class ImageEmbedder:
             file = self._fetch(address)
         except AcalError as error:
             self._stalls.note(address, stalled=time.monotonic() - begun > _STALL_SECONDS)
-            return str(error)
+            return error.note.dumps()
         self._stalls.note(address, stalled=False)
         try:
             return decode(file)
         except AcalError as error:
-            return str(error)
+            return error.note.dumps()
 
 
 class _Stalls:

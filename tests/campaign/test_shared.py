@@ -249,7 +249,7 @@ def test_a_folder_with_no_settings_reads_them_but_makes_no_second_file(server, m
     elsewhere = machine("elsewhere")
     elsewhere.settings_file.create("http://127.0.0.1:8080")
     assert elsewhere.project().settings == server.settings
-    with pytest.raises(AcalError, match="where `acal up` runs"):
+    with pytest.raises(AcalError, match="where the server runs"):
         elsewhere.settings_file.change(1, {"budget": 1})
     assert not elsewhere.settings_file.path.exists()
 

@@ -1,1 +1,1 @@
-"""The slow work beside the loop, and what it leaves: versions, scores and embeddings."""
+"""A campaign's model: its training job, and the embeddings, scores and predictions of the pool."""

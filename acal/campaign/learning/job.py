@@ -1,4 +1,4 @@
-"""One turn of the slow work. It does not take the project's lock, so routing never waits for it."""
+"""The training job. It does not take the project's lock, so routing never waits for it."""
 
 import logging
 import math
@@ -23,7 +23,7 @@ _CHECK_SECONDS = 60
 
 @dataclass
 class LastRun:
-    """What a process that trains a project again and again keeps between turns."""
+    """What a process that trains a project again and again keeps between runs."""
 
     circumstances: tuple[int, CampaignSettings, datetime | None, bool] | None = None
     at: float = -math.inf
@@ -31,12 +31,12 @@ class LastRun:
     complete: bool = True
     scored: bool = True
     version: str | None = None
-    """The latest when the turn ended."""
+    """The latest when the run ended."""
 
 
 @dataclass
 class LastHelp:
-    """What a worker that helps with a project's pool keeps between turns."""
+    """What a worker that helps with a project's pool keeps between runs."""
 
     done_for: tuple[int, CampaignSettings, str | None] | None = None
 
@@ -59,7 +59,7 @@ def learn(project: AttachedProject, seconds: float = math.inf, last: LastRun | N
     last.answers, last.complete = answers, True
     problem = None
     try:
-        _turn(project.campaign(), project.models, last, seconds, requested is not None)
+        _train_and_score(project.campaign(), project.models, last, seconds, requested is not None)
     except Exception as error:
         problem = describe(error)
         raise
@@ -83,7 +83,7 @@ def help_with_pool(project: AttachedProject, seconds: float, last: LastHelp) -> 
         last.done_for = circumstances
 
 
-def _turn(
+def _train_and_score(
     campaign: Campaign, models: Models, last: LastRun, seconds: float, requested: bool
 ) -> None:
     if not campaign.questions:

@@ -1,4 +1,13 @@
-"""Distributions in the form of a Label Studio prediction."""
+"""The model's predictions in Label Studio: served on request, and kept on the main tasks.
+
+Both ML backend fronts serve through `predict`. The loop shares a prediction for each task, so that
+Label Studio can sort and sample by its score.
+
+After an import, however small, Label Studio recounts every task that has a prediction. That takes
+about a second for each thousand, in which other writes to SQLite wait. Writing one task's
+prediction holds nobody up, but is some 80 times slower. So a large import waits until nobody is
+labelling, and whatever is not imported is written a few tasks at a time.
+"""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -23,6 +32,17 @@ from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.store.rows import now
 from acal.store.store import Store
+
+UNTRAINED = "untrained"
+"""The model version before there is a model."""
+TRAINING_ACTIONS = ("START_TRAINING", "PROJECT_UPDATED")
+"""What "Start training" sends; older servers send the second."""
+_log = logging.getLogger(__name__)
+_RECOUNTED_WHILE_BUSY = 1000
+_RECOUNTED_IN_A_LULL = 50_000
+_LULL = timedelta(minutes=2)
+_TOO_FEW_TO_IMPORT = 50
+_NOTICEABLE = 0.05
 
 
 def as_prediction(
@@ -61,15 +81,6 @@ def as_prediction(
         }
         parts.insert(0 if leading in names else len(parts), part)
     return {"result": parts, "score": float(distributions[leading].max()), "model_version": version}
-
-
-UNTRAINED = "untrained"
-"""The model version before there is a model."""
-
-TRAINING_ACTIONS = ("START_TRAINING", "PROJECT_UPDATED")
-"""What "Start training" sends; older servers send the second."""
-
-_log = logging.getLogger(__name__)
 
 
 def named_project(workspace: Workspace, name: object) -> AttachedProject | None:
@@ -112,21 +123,6 @@ def predict(project: AttachedProject, tasks: Sequence[Mapping[str, Any]]) -> lis
             own = {name: values[row] for name, values in distributions.items()}
             predictions.append(as_prediction(config, usable, own, version))
     return predictions
-
-
-_RECOUNTED_WHILE_BUSY = 1000
-
-
-_RECOUNTED_IN_A_LULL = 50_000
-
-
-_LULL = timedelta(minutes=2)
-
-
-_TOO_FEW_TO_IMPORT = 50
-
-
-_NOTICEABLE = 0.05
 
 
 @dataclass

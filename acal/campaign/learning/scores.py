@@ -1,4 +1,8 @@
-"""The model's output for the pool, saved so that routing and figures need no torch."""
+"""The model's scores for the pool, and the estimates that build on them.
+
+Workers save the scores a shard at a time, so a large pool never holds up training, and routing and
+figures read them without torch.
+"""
 
 import time
 import uuid
@@ -20,50 +24,6 @@ from acal.errors import AcalError
 from acal.model.blobs import ShelvedFile
 from acal.model.heads import Head
 from acal.store.database import UnreachableError
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """One question, as the latest scored version sees the pool."""
-
-    version: str
-    head: Head
-    logits: Floats
-
-    @property
-    def probabilities(self) -> Floats:
-        """By item and label; NaN where not yet scored."""
-        return self.head.team(self.logits)
-
-
-def load_scored(models: Models, pool: Pool, question: Question) -> Scored | None:
-    """None until a model that knows this question's present labels has scored the pool."""
-    return _load_scored((pool, models.scored_at()), models, question)
-
-
-def informative_predictions(models: Models, pool: Pool, question: Question) -> Floats | None:
-    """By item; None unless the model knows more of a text than the prior does."""
-    scored = load_scored(models, pool, question)
-    return scored.probabilities if scored and scored.head.weight > 0 else None
-
-
-@cached_for_latest
-def _load_scored(
-    stamp: tuple[Pool, int | None], models: Models, question: Question
-) -> Scored | None:
-    table = ScoreTable.read(models.pool_scores)
-    if table is None or question.name not in table.rows:
-        return None
-    try:
-        head = models.versions.heads(table.version)[question.name]
-    except UnreachableError:
-        raise
-    except AcalError:
-        return None  # Damaged. The training job sees that too, and trains another.
-    if head.question.labels != question.labels:
-        return None
-    return Scored(table.version, head, table.for_pool(stamp[0], question.name))
-
 
 _TEXTS_A_PART = 256
 
@@ -127,6 +87,49 @@ def _shard_files(models: Models, prefix: str = "") -> list[ShelvedFile]:
 
 def _of_version(version: str, files: list[ShelvedFile]) -> list[ScoreTable]:
     return [table for table in map(ScoreTable.read, files) if table and table.version == version]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """One question, as the latest scored version sees the pool."""
+
+    version: str
+    head: Head
+    logits: Floats
+
+    @property
+    def probabilities(self) -> Floats:
+        """By item and label; NaN where not yet scored."""
+        return self.head.team(self.logits)
+
+
+def load_scored(models: Models, pool: Pool, question: Question) -> Scored | None:
+    """None until a model that knows this question's present labels has scored the pool."""
+    return _load_scored((pool, models.scored_at()), models, question)
+
+
+def informative_predictions(models: Models, pool: Pool, question: Question) -> Floats | None:
+    """By item; None unless the model knows more of a text than the prior does."""
+    scored = load_scored(models, pool, question)
+    return scored.probabilities if scored and scored.head.weight > 0 else None
+
+
+@cached_for_latest
+def _load_scored(
+    stamp: tuple[Pool, int | None], models: Models, question: Question
+) -> Scored | None:
+    table = ScoreTable.read(models.pool_scores)
+    if table is None or question.name not in table.rows:
+        return None
+    try:
+        head = models.versions.heads(table.version)[question.name]
+    except UnreachableError:
+        raise
+    except AcalError:
+        return None  # Damaged. The training job sees that too, and trains another.
+    if head.question.labels != question.labels:
+        return None
+    return Scored(table.version, head, table.for_pool(stamp[0], question.name))
 
 
 def campaign_estimators(campaign: Campaign, models: Models) -> dict[str, Estimator]:

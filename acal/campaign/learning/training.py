@@ -1,6 +1,4 @@
-"""Decides when enough is new, and trains and publishes a model version."""
-
-from __future__ import annotations
+"""What a campaign's model learns from, when enough of that is new, and publishing a version."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
@@ -74,6 +72,22 @@ def training_set(campaign: Campaign) -> TrainingSet:
     return TrainingSet(answers, team, table, history, judges, setup, content.hexdigest()[:24])
 
 
+def _training_votes(campaign: Campaign, question: Question) -> Votes:
+    """People's answers, and each imported label as the vote of a nameless extra annotator."""
+    own = campaign.votes(question, campaign.rated & ~campaign.held_out)
+    imported = campaign.votes(question, campaign.imported & ~campaign.held_out)
+    items = pd.Series(campaign.column("item")[campaign.imported])
+    seats = int(items.value_counts().max()) if len(items) else 0
+    seat = pd.Series(imported.item).groupby(imported.item).cumcount().to_numpy(np.int64)
+    return replace(
+        own,
+        annotator_ids=(*own.annotator_ids, *(f"imported-{number}" for number in range(seats))),
+        item=np.concatenate([own.item, imported.item]),
+        annotator=np.concatenate([own.annotator, len(own.annotator_ids) + seat]),
+        label=np.concatenate([own.label, imported.label]),
+    )
+
+
 def is_due(models: Models, current: TrainingSet, finished: bool) -> bool:
     due = partial(training_is_due, answers=current.answers, history=bool(current.history))
     latest = models.versions.latest()
@@ -90,6 +104,11 @@ def is_due(models: Models, current: TrainingSet, finished: bool) -> bool:
     return facts["setup"] != current.setup or due(
         facts["answers"], settled=settled, changed=changed
     )
+
+
+def request_training(project: AttachedProject) -> None:
+    with project.store() as store:
+        store.project.request_training()
 
 
 def retrain(store: Store, models: Models) -> None:
@@ -122,7 +141,7 @@ def train_version(campaign: Campaign, models: Models, current: TrainingSet) -> s
         "images": (images.name, images.fields) if (images := embedder.images) else (None, 0),
         "setup": current.setup,
         "content": current.content,
-        "precision": precision_facts(campaign, current, model),
+        "precision": _precision_facts(campaign, current, model),
         "questions": {
             name: {
                 "labels": head.question.labels,
@@ -143,24 +162,11 @@ def train_version(campaign: Campaign, models: Models, current: TrainingSet) -> s
     return version
 
 
-def _training_votes(campaign: Campaign, question: Question) -> Votes:
-    """People's answers, and each imported label as the vote of a nameless extra annotator."""
-    own = campaign.votes(question, campaign.rated & ~campaign.held_out)
-    imported = campaign.votes(question, campaign.imported & ~campaign.held_out)
-    items = pd.Series(campaign.column("item")[campaign.imported])
-    seats = int(items.value_counts().max()) if len(items) else 0
-    seat = pd.Series(imported.item).groupby(imported.item).cumcount().to_numpy(np.int64)
-    return replace(
-        own,
-        annotator_ids=(*own.annotator_ids, *(f"imported-{number}" for number in range(seats))),
-        item=np.concatenate([own.item, imported.item]),
-        annotator=np.concatenate([own.annotator, len(own.annotator_ids) + seat]),
-        label=np.concatenate([own.label, imported.label]),
-    )
+def _precision_facts(campaign: Campaign, current: TrainingSet, model: Model) -> dict[str, Any]:
+    """By question; only the one that drives routing is measured, on all its paid answers.
 
-
-def precision_facts(campaign: Campaign, current: TrainingSet, model: Model) -> dict[str, Any]:
-    """By question; only the one that drives routing is measured, on all its paid answers."""
+    The figure takes several fits, so it is measured with each version and kept with it.
+    """
     question = campaign.question()
     votes, name = campaign.votes(question, campaign.rated), question.name
     unscored = np.full((len(votes.item_ids), len(question.labels)), np.nan)
@@ -172,8 +178,3 @@ def precision_facts(campaign: Campaign, current: TrainingSet, model: Model) -> d
         history=current.history.get(name),
     )
     return {name: asdict(found)} if found else {}
-
-
-def request_training(project: AttachedProject) -> None:
-    with project.store() as store:
-        store.project.request_training()

@@ -1,4 +1,4 @@
-"""What the model is doing for the campaign, or why it is doing nothing."""
+"""A campaign's model for its manager: what it is doing, how good each version is, its export."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,16 +16,18 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.learning.scores import Scored, load_scored
 from acal.campaign.models import Models, ScoreTable
 from acal.campaign.results import campaign_annotations
-from acal.data.annotations import Annotations, Floats
+from acal.data.annotations import Annotations, Floats, Judges
+from acal.data.distributions import SoftLabelScale
 from acal.data.fields import MediaField, TextField
 from acal.data.questions import Question
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Change, Do, Note
 from acal.formats.model_export import Origin, export
 from acal.model.exported import TeamHead
 from acal.model.training import FIRST_MODEL_ANSWERS
 from acal.routing.strategies.base import sample_strategy
 
-NO_QUESTION = "The labelling config asks no question that a model can learn."
+NO_QUESTION = Note("The labelling config asks no question that a model can learn.")
+_MOST_VERSIONS = 25
 
 
 @dataclass(frozen=True)
@@ -53,24 +55,30 @@ def model_state(campaign: Campaign, models: Models) -> ModelState:
     return ModelState(scored.version, trained_on, guides, note)
 
 
-def why_no_predictions(campaign: Campaign, models: Models, question: Question | None) -> str | None:
+def why_no_predictions(
+    campaign: Campaign, models: Models, question: Question | None
+) -> Note | None:
     """None if there are some."""
     if question is None:
         return NO_QUESTION
     if not (campaign.config.text_fields or campaign.config.image_fields):
-        return "The model cannot read what these tasks show, so it predicts nothing from them."
+        return Note(
+            "The model cannot read what these tasks show, so it predicts nothing from them."
+        )
     if models.versions.latest() is None:
         answers = len(campaign.votes(question, campaign.rated & ~campaign.held_out))
-        return (
+        return Note(
             f"There is no model yet. The first is trained on {FIRST_MODEL_ANSWERS} answers outside "
             f"the test set, and there {'is' if answers == 1 else 'are'} {answers:,}."
         )
     scored = load_scored(models, campaign.pool, question)
     if scored is None:
-        return f"No model that knows the present labels of {question.name} has read the tasks yet."
+        return Note(
+            f"No model that knows the present labels of {question.name} has read the tasks yet."
+        )
     if scored.head.weight > 0:
         return None
-    return (
+    return Note(
         "The model does no better yet than guessing the usual label mix, so its predictions are "
         "neither shown nor used. More answers usually change that."
     )
@@ -93,9 +101,6 @@ def _plateau(_: Scored, models: Models, question: str) -> str | None:
     return plateau(checkpoints)
 
 
-_MOST_VERSIONS = 25
-
-
 @dataclass(frozen=True)
 class VersionScores:
     name: str
@@ -109,7 +114,10 @@ class VersionScores:
 
 
 def model_history(campaign: Campaign, models: Models, question: Question) -> list[VersionScores]:
-    """Oldest first, thinned if there are many. Versions that knew other labels are left out."""
+    """The versions, all scored on today's held-out answers so that they can be compared.
+
+    Oldest first, thinned if there are many. Versions that knew other labels are left out.
+    """
     emails = tuple(annotator.email for annotator in campaign.annotators)
     votes = campaign.votes(question, campaign.rated)
     votes = votes.select(campaign.test_set[votes.item])
@@ -159,6 +167,54 @@ def _facts(models: Models, name: str) -> dict[str, Any] | None:
 
 def _knows(facts: dict[str, Any], question: Question) -> bool:
     return tuple(facts["questions"].get(question.name, {}).get("labels", ())) == question.labels
+
+
+def score_model(
+    campaign: Campaign,
+    models: Models,
+    name: str | None = None,
+    scale: SoftLabelScale = "shares",
+    judges: Judges | None = None,
+) -> Evaluation:
+    """The version that has scored the pool, on the answered test tasks that it never saw."""
+    everything = campaign_annotations(campaign)
+    question = everything.question(name)
+    scored = load_scored(models, campaign.pool, question)
+    if scored is None:
+        raise AcalError(
+            "There is no model to evaluate yet. One is trained while the server runs, once there "
+            f"are {FIRST_MODEL_ANSWERS} answers.",
+            Do("Train one now", Action.TRAIN),
+        )
+    item_ids, head = pd.Index(campaign.pool.item_ids), scored.head
+    # A new seed or irr_percent can move tasks that this version learned from into the test set.
+    unseen = campaign.test_set & ~item_ids.isin(head.trained_ids)
+    unseen &= item_ids.isin(everything.items.index) & ~np.isnan(scored.logits[:, 0])
+    annotations = replace(
+        everything,
+        table=everything.table[everything.table["item_id"].isin(item_ids[unseen])],
+        items=everything.items.loc[item_ids[unseen]],
+    )
+    votes, logits = annotations.votes(question.name), scored.logits[unseen]
+    if not len(votes):
+        raise AcalError(
+            f"None of the {unseen.sum()} held-out tasks has an answer yet. They are half of the "
+            "random sample, so wait for their answers.",
+            Change("Draw a larger random sample", "irr_percent"),
+        )
+    names = dict(
+        zip((one.email for one in campaign.annotators), campaign.annotator_ids, strict=True)
+    )
+    voters = [names.get(votes.annotator_ids[annotator], "") for annotator in votes.annotator]
+    return compare_with_prior(
+        votes,
+        head.team(logits),
+        head.prior,
+        personal=head.personal(logits[votes.item], voters),
+        method=f"Version {scored.version} of the project's model, scored on its held-out tasks.",
+        scale=scale,
+        judges=judges,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,15 +268,12 @@ def export_latest(campaign: Campaign, models: Models, folder: Path) -> list[Team
     fields: list[TextField | MediaField] = [*config.text_fields, *config.image_fields]
     if not fields:
         raise AcalError(
-            "The project shows no text or image, so its model has nothing to predict from. "
-            "`acal export --format soft-labels` has its estimates for the tasks."
+            "The project shows no text or image, so its model has nothing to predict from.",
+            Do("Export its estimates for the tasks", Action.EXPORT_ESTIMATES),
         )
     if loaded is None or loaded.model.fields != len(fields):
         raise AcalError(
-            "No model is trained on the present config yet.",
-            terminal="Run `acal train` first.",
-            browser="Train one first.",
-            page="model",
+            "No model is trained on the present config yet.", Do("Train one first", Action.TRAIN)
         )
     version, model = loaded
     head = next(iter(model.heads.values()))

@@ -3,7 +3,7 @@ import pytest
 
 from acal.campaign.learning.job import learn
 from acal.campaign.learning.training import is_due, training_set
-from acal.campaign.learning.versions import holdout
+from acal.campaign.learning.versions import score_model
 from acal.campaign.snapshot import bare_snapshot
 from acal.store.annotators import Status
 from tests.campaign.stored_campaign import add_answer, answer_tasks, stored_campaign
@@ -78,4 +78,4 @@ def test_a_larger_sample_puts_no_trained_task_into_the_evaluation(attached):
     campaign = attached.campaign()
     test_set = set(np.array(campaign.pool.item_ids)[campaign.test_set])
     assert test_set & trained
-    assert set(holdout(campaign, attached.models).annotations.items.index) == test_set - trained
+    assert score_model(campaign, attached.models).scores.items == len(test_set - trained)
