@@ -121,5 +121,5 @@ def test_erasing_waits_for_training_and_leaves_no_model_behind(underway, monkeyp
         assert (store.answers.by(1), store.annotators.with_account(1)) == ([], None)
         assert store.project.training_requested_at
     assert underway.models.latest() is None
-    assert not underway.models.pool_scores.exists()
+    assert underway.models.scored_at() is None
     assert not list(underway.folder.rglob("*.safetensors"))

@@ -1,22 +1,17 @@
 """`acal demo`."""
 
-import shlex
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from acal.cli.output import note, say, stderr
+from acal.cli.output import note
 from acal.cli.source import ScaleName, Source
 from acal.errors import AcalError
-
-if TYPE_CHECKING:
-    from acal.cli.demo.campaign import Stage
 
 _PANEL = "Replaying a data set"
 
@@ -71,7 +66,7 @@ def demo(
 
     Example: acal demo --replay
     """
-    from acal.cli.demo.campaign import run_show, staged
+    from acal.cli.demo.campaign import started_demo
     from acal.cli.demo.samples import image_script, preference_script, sample_script, script_of
 
     if data and sample:
@@ -87,42 +82,7 @@ def demo(
     folder = (folder or Path(".demo", time.strftime("%Y-%m-%d-%H%M%S"))).absolute()
     for stop in {"SIGINT", "SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
         signal.signal(signal.Signals[stop], signal.default_int_handler)
-    with suppress(KeyboardInterrupt), staged(script, folder, studio_port, port, _step) as stage:
-        _welcome(stage, script.notice)
-        replaying = data is not None if replay is None else replay
-        run_show(stage, script, replaying, not exit_when_finished, say)
+    with suppress(KeyboardInterrupt), started_demo(script, folder, studio_port, port) as started:
+        started.welcome()
+        started.run(data is not None if replay is None else replay, stay=not exit_when_finished)
     note(f"Stopped. What the demo made is in {folder}.")
-
-
-@contextmanager
-def _step(text: str) -> Iterator[None]:
-    started = time.monotonic()
-    if not stderr.is_terminal:
-        note(f"{text}...")
-    with stderr.status(f"{text}..."):
-        yield
-    note(f"{text}: done in {time.monotonic() - started:.0f} s.")
-
-
-def _welcome(stage: "Stage", notice: str) -> None:
-    from acal.campaign.joining import join_status
-    from acal.campaign.status import campaign_status
-    from acal.cli.demo.campaign import MANAGER, VISITOR
-
-    attached = stage.project
-    links = {person.email: person.link for person in campaign_status(attached).annotators}
-    joining = join_status(attached)
-    join_line = (
-        f"  Join link     {joining.link}   (try it in a private window)\n" if joining else ""
-    )
-    say(
-        f"\n{notice}\n\n"
-        f"  Dashboard     {stage.acal.url}\n"
-        f"  Your inbox    {links[VISITOR]}   (through the gateway, as {VISITOR})\n"
-        f"{join_line}"
-        f"  Main project  {stage.studio.url}/projects/{attached.id}/data   (log in as {MANAGER})\n"
-        f"  Password      {stage.password}   (for the dashboard and the main project)\n\n"
-        f"For other commands, such as `acal status`: "
-        f"export ACAL_HOME={shlex.quote(str(attached.workspace.home))}\n"
-        "Ctrl-C stops everything.\n"
-    )

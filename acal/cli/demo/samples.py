@@ -1,4 +1,8 @@
-"""What the demo plays: the tasks, and what each annotator will answer."""
+"""What the demo plays: the tasks, and what each annotator will answer.
+
+It is a real data set, or one of three samples. Nobody labelled those: their tasks are made up, and
+their annotators are simulated.
+"""
 
 import base64
 import colorsys
@@ -82,14 +86,8 @@ def _plain_name(name: str, joiner: str) -> str:
 
 
 _FOLDER = Path(__file__).parent
-
-
 _FORMAL = re.compile(r"please|kindly|regards|advise|forward|reminder|advance|aware", re.IGNORECASE)
-
-
 _TERSE_WORDS = 4
-
-
 _READING_NOISE = 0.45
 
 
@@ -118,6 +116,10 @@ def sample_config() -> str:
 
 
 def sample_script() -> Script:
+    """Messages between colleagues, each written with an `edge` from -2 (warm) to 2 (barbed).
+
+    An annotator answers from that edge, their own leaning, and noise.
+    """
     with (_FOLDER / "messages.csv").open(encoding="utf-8", newline="") as file:
         messages = list(csv.DictReader(file))
     config, rng = LabelConfig.parse(sample_config()), np.random.default_rng(0)
@@ -156,8 +158,6 @@ _PREFERENCE_CONFIG = """<View>
   </View>
   <Pairwise name="better" toName="first,second"/>
 </View>"""
-
-
 _QUESTIONS = (
     ("How long do I boil an egg?", "About seven minutes", "the white sets before the yolk does"),
     ("When should I water tomatoes?", "In the morning", "wet leaves then dry before night"),
@@ -180,8 +180,6 @@ _QUESTIONS = (
     ("When do I prune roses?", "In late winter", "they are about to put out new growth"),
     ("How do I cool a room at night?", "Open two windows", "air moves only if it has a way out"),
 )
-
-
 _SYSTEMS = {
     "terse": _System("{answer}.", -1.0, 0.2),
     "thorough": _System(
@@ -189,15 +187,16 @@ _SYSTEMS = {
     ),
     "breezy": _System("Ooh, great question! {answer}! You've got this!", 0.0, -0.6),
 }
-
-
 _TASTES = {"hurried": -1.1, "practical": -0.8, "impatient": -1.3}
-
-
 _TASTES |= {"curious": 1.2, "careful": 0.9, "studious": 1.0}
 
 
 def preference_script() -> Script:
+    """Preferences between the answers of three systems.
+
+    Three annotators like an answer short, and three like it explained, so the team has two camps
+    and the systems' win rates depend on who is asked.
+    """
     rng = np.random.default_rng(0)
     tasks: dict[str, dict[str, str]] = {}
     answers: dict[str, dict[str, dict[str, str]]] = {f"simulated-{name}": {} for name in _TASTES}
@@ -226,11 +225,7 @@ POSTER_CONFIG = """<View>
   <Header value="How calm does this poster feel?"/>
   <Rating name="calm" toName="poster" maxRating="5"/>
 </View>"""
-
-
 _POSTERS, _SIDE = 120, 160
-
-
 _AGAINST_WARMTH = {"cool": 1.3, "airy": 0.9, "even": 0.1, "sunny": -0.8, "cosy": -1.2}
 
 
@@ -253,6 +248,11 @@ def poster(shapes: int, warmth: float, rng: np.random.Generator, side: int = _SI
 
 
 def image_script() -> Script:
+    """Ratings of abstract posters, which are drawn at random.
+
+    An annotator rates one by how crowded and how warm it is, and they differ in how much the
+    warmth matters.
+    """
     tasks, rng = {}, np.random.default_rng(0)
     answers: dict[str, dict[str, dict[str, str]]] = {f"simulated-{n}": {} for n in _AGAINST_WARMTH}
     for item in map(str, range(_POSTERS)):

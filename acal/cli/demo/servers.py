@@ -1,4 +1,4 @@
-"""Servers as child processes."""
+"""Servers as child processes on loopback: any, and a Label Studio with its people's sessions."""
 
 import os
 import shutil
@@ -22,6 +22,18 @@ from acal.files import replacing
 
 _START_SECONDS = 600
 _STOP_SECONDS = 15
+_DATABASE = "label_studio.sqlite3"
+_ENVIRONMENT = {
+    "COLLECT_ANALYTICS": "false",
+    "SENTRY_DSN": "",
+    "FRONTEND_SENTRY_DSN": "",
+    "LATEST_VERSION_CHECK": "false",
+    "FEATURE_FLAGS_OFFLINE": "true",
+    "ML_BLOCK_LOCAL_IP": "false",
+    "SSRF_PROTECTION_ENABLED": "false",
+}
+# Label Studio reads these, and they would lead it to the user's real server or database.
+_FOREIGN = ("LABEL_STUDIO_", "DJANGO_", "POSTGRE_", "REDIS_", "HEARTEX_", "DATABASE_", "HOST")
 
 
 @dataclass(frozen=True)
@@ -85,24 +97,6 @@ def _wait_until_healthy(process: Process) -> None:
     raise AcalError(f"{process.name} did not start in time. Its log is {process.log}.")
 
 
-_DATABASE = "label_studio.sqlite3"
-
-
-_ENVIRONMENT = {
-    "COLLECT_ANALYTICS": "false",
-    "SENTRY_DSN": "",
-    "FRONTEND_SENTRY_DSN": "",
-    "LATEST_VERSION_CHECK": "false",
-    "FEATURE_FLAGS_OFFLINE": "true",
-    "ML_BLOCK_LOCAL_IP": "false",
-    "SSRF_PROTECTION_ENABLED": "false",
-}
-
-
-# Label Studio reads these, and they would lead it to the user's real server or database.
-_FOREIGN = ("LABEL_STUDIO_", "DJANGO_", "POSTGRE_", "REDIS_", "HEARTEX_", "DATABASE_", "HOST")
-
-
 @contextmanager
 def local_studio(folder: Path, port: int, environment: Mapping[str, str] = {}) -> Iterator[Process]:
     """Run it until the block ends. Unless the environment names an owner, it has none yet."""
@@ -149,6 +143,8 @@ def _keep_as_template(database: Path, template: Path) -> None:
 
 
 class StudioSession:
+    """A person's own session in Label Studio, through the routes that their browser uses."""
+
     def __init__(
         self, url: str, email: str, password: str, invite_token: str = "", *, exists: bool = False
     ) -> None:
