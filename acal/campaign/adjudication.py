@@ -1,4 +1,4 @@
-"""The IRR log and the adjudication queue. Both follow from the answers, so neither is stored."""
+"""The tasks that wait for the manager, the IRR log, and decisions, which change nobody's answer."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from acal.campaign.pilot import is_at_pilot, pilot_items
 from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import by_those_who_count
-from acal.campaign.tasks import assign, find_tasks, known_label
+from acal.campaign.tasks import assign, changing_tasks, find_tasks, known_label, require_in_use
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Mask
 from acal.data.controls.base import Control
@@ -29,7 +29,7 @@ from acal.data.controls.taxonomy import Taxonomy
 from acal.data.questions import Question, as_number
 from acal.data.results import chosen_values
 from acal.digests import digest
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
 from acal.formats.pseudonyms import pseudonyms
 from acal.numbers import count
 from acal.routing.budget import costing, owed, sampled
@@ -52,6 +52,8 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Review:
+    """The IRR log and the queue. Both follow from the answers, so neither is stored."""
+
     campaign: Campaign
     outcomes: dict[int, Outcome]
     """By item, for the tasks of the log and the queue."""
@@ -71,6 +73,57 @@ class Review:
                 rows["annotator"], rows["skipped"], rows["reading"], strict=True
             )
         ]
+
+
+@cached_for_latest
+def review(campaign: Campaign) -> Review:
+    snapshot, settings = bare_snapshot(campaign), campaign.settings
+    pool, policy, item = campaign.pool, campaign.policy, campaign.column("item")
+    responses = _responses(campaign)
+    skipped = campaign.answers["skipped"].to_numpy(bool)
+    answers = np.bincount(item[responses & ~skipped], minlength=len(pool))
+    skips = np.bincount(item[responses & skipped], minlength=len(pool))
+    pairs = Tally(snapshot, snapshot.pairs)
+    # A small team, or one that is eligible only in part, may have no more people to ask.
+    coming = owed(pairs, policy).random + pairs.by_item(pairs.open & snapshot.pairs.random)
+    complete = (answers + skips >= policy.irr_annotators) | ((coming == 0) & snapshot.active.any())
+    split = np.zeros(len(pool), dtype=bool)
+    for question in campaign.questions:
+        given = [
+            reading[question.name] for reading in campaign.readings if question.name in reading
+        ]
+        votes = campaign.votes(question.including(given), responses & ~skipped)
+        split |= (votes.item_counts() > 0).sum(axis=1) > 1
+
+    def outcome(task: int) -> Outcome:
+        if complete[task] and skips[task]:
+            return Outcome.SKIPPED
+        if not complete[task] or answers[task] < 2:
+            return Outcome.WAITING
+        if not campaign.questions:
+            return Outcome.COMPLETE
+        return Outcome.SPLIT if split[task] else Outcome.UNANIMOUS
+
+    latest = campaign.answers[responses].groupby("item")["created_at"].max()
+    log: Indices = latest.sort_values(ascending=False).index.to_numpy(np.int64)
+    log = log[sampled(snapshot, policy)[log]]
+    exhausted = dict.fromkeys(costing(snapshot, policy).exhausted.tolist(), Outcome.EXHAUSTED)
+    outcomes = exhausted | {task: outcome(task) for task in log.tolist()}
+    queued = {Outcome.SKIPPED, Outcome.EXHAUSTED}
+    queued |= {Outcome.SPLIT} if settings.adjudicate_disagreements else set()
+    undecided = pool.tasks["decision"].isna().to_numpy(bool)
+    queue = sorted(task for task, found in outcomes.items() if found in queued and undecided[task])
+    return Review(campaign, outcomes, log, np.array(queue, dtype=np.int64), responses)
+
+
+def _responses(campaign: Campaign) -> Mask:
+    people = len(campaign.annotators)
+    drawn = campaign.assignments[campaign.assignments["random"].to_numpy(bool)]
+    drawn_pairs = drawn["item"].to_numpy(np.int64) * people + drawn["annotator"].to_numpy(np.int64)
+    person = campaign.column("annotator")
+    at_random = np.isin(campaign.column("item") * people + person, drawn_pairs)
+    current = campaign.answers["current"].to_numpy(bool)
+    return np.asarray(at_random & by_those_who_count(campaign) & current)
 
 
 def irr_table(found: Review, pseudonym_key: str | None = None) -> pd.DataFrame:
@@ -121,132 +174,33 @@ def headline_alpha(campaign: Campaign, question: Question) -> tuple[Figure, str]
     return on(campaign.rated, "all tasks, since the random sample is small")
 
 
-@cached_for_latest
-def review(campaign: Campaign) -> Review:
-    snapshot, settings = bare_snapshot(campaign), campaign.settings
-    pool, policy, item = campaign.pool, settings.policy, campaign.column("item")
-    responses = _responses(campaign)
-    skipped = campaign.answers["skipped"].to_numpy(bool)
-    answers = np.bincount(item[responses & ~skipped], minlength=len(pool))
-    skips = np.bincount(item[responses & skipped], minlength=len(pool))
-    pairs = Tally(snapshot, snapshot.pairs)
-    # A small team, or one that is eligible only in part, may have no more people to ask.
-    coming = owed(pairs, policy).random + pairs.by_item(pairs.open & snapshot.pairs.random)
-    complete = (answers + skips >= policy.irr_annotators) | ((coming == 0) & snapshot.active.any())
-    split = np.zeros(len(pool), dtype=bool)
-    for question in campaign.questions:
-        given = [
-            reading[question.name] for reading in campaign.readings if question.name in reading
-        ]
-        votes = campaign.votes(question.including(given), responses & ~skipped)
-        split |= (votes.item_counts() > 0).sum(axis=1) > 1
-
-    def outcome(task: int) -> Outcome:
-        if complete[task] and skips[task]:
-            return Outcome.SKIPPED
-        if not complete[task] or answers[task] < 2:
-            return Outcome.WAITING
-        if not campaign.questions:
-            return Outcome.COMPLETE
-        return Outcome.SPLIT if split[task] else Outcome.UNANIMOUS
-
-    latest = campaign.answers[responses].groupby("item")["created_at"].max()
-    log: Indices = latest.sort_values(ascending=False).index.to_numpy(np.int64)
-    log = log[sampled(snapshot, policy)[log]]
-    exhausted = dict.fromkeys(costing(snapshot, policy).exhausted.tolist(), Outcome.EXHAUSTED)
-    outcomes = exhausted | {task: outcome(task) for task in log.tolist()}
-    queued = {Outcome.SKIPPED, Outcome.EXHAUSTED}
-    queued |= {Outcome.SPLIT} if settings.adjudicate_disagreements else set()
-    undecided = pool.tasks["decision"].isna().to_numpy(bool)
-    queue = sorted(task for task, found in outcomes.items() if found in queued and undecided[task])
-    return Review(campaign, outcomes, log, np.array(queue, dtype=np.int64), responses)
-
-
-def _responses(campaign: Campaign) -> Mask:
-    people = len(campaign.annotators)
-    drawn = campaign.assignments[campaign.assignments["random"].to_numpy(bool)]
-    drawn_pairs = drawn["item"].to_numpy(np.int64) * people + drawn["annotator"].to_numpy(np.int64)
-    person = campaign.column("annotator")
-    at_random = np.isin(campaign.column("item") * people + person, drawn_pairs)
-    current = campaign.answers["current"].to_numpy(bool)
-    return np.asarray(at_random & by_those_who_count(campaign) & current)
-
-
-def questions_to_decide(campaign: Campaign) -> list[Question]:
-    """A taxonomy is asked once: a path at its deepest level settles the levels above."""
-    taxonomies = (control for control in campaign.config.controls if isinstance(control, Taxonomy))
-    above = {question.name for control in taxonomies for question in control.questions()[:-1]}
-    return [question for question in campaign.questions if question.name not in above]
-
-
-def read_final_labels(campaign: Campaign, given: Mapping[str, str]) -> dict[str, str]:
-    """As an annotator's answer would read: numbers exact, and every level of a taxonomy."""
-    config = campaign.config
-    if not campaign.questions:
-        raise AcalError(f"{NO_QUESTION} So a task can be kept or discarded, but gets no label.")
-    if not given:
-        raise AcalError("No final label was chosen. Choose one.")
-    controls = {q.name: control for control in config.controls for q in control.questions()}
-    final: dict[str, str] = {}
-    for name, text in given.items():
-        question = campaign.question(name)
-        control = controls[question.name]
-        label = {question.name: _label(control, question, text)}
-        if isinstance(control, Number | Taxonomy):
-            label = control.answers(chosen_values(config.result(label))[control.name])
-        final |= label
-    return final
-
-
-def decision_stamp(decision: str | None, final_labels: Mapping[str, str] | None) -> str:
-    """Stands for a decision in a form, so that one made since the page was shown is noticed."""
-    return digest(decision, sorted((final_labels or {}).items()))
-
-
-def _label(control: Control, question: Question, text: str) -> str:
-    if not (isinstance(control, Number) and question.bins) or text in question.labels:
-        return known_label(question, text)
-    number = as_number(text)
-    if number is None:
-        raise AcalError(f"{text!r} is not a number. Give {question.name!r} one, such as 7.")
-    if control.low is not None and number < control.low:
-        raise AcalError(f"{text} is below the scale. Give {control.low:g} or more.")
-    if control.high is not None and number > control.high:
-        raise AcalError(f"{text} is above the scale. Give {control.high:g} or less.")
-    return text
+# Decisions. `seen` is the `decision_stamp` of what the manager was looking at.
 
 
 def settle(
     project: AttachedProject, name: str, labels: Mapping[str, str], seen: str | None = None
 ) -> str:
-    """Store a final label for each of some questions, beside those that the others have.
-
-    `seen`, here and below, is the `decision_stamp` of what the manager was looking at.
-    """
-    with project.locked(), project.store() as store:
-        final = read_final_labels(project.campaign(), labels)
-        task = _task_to_decide(project, store, name)
+    """Store a final label for each of some questions, beside those that the others have."""
+    with changing_tasks(project, [name]) as (store, (task,)):
+        final = _read_final_labels(project.campaign(), labels)
         _decide(store, task, Decision.FINAL, (task.final_labels or {}) | final, seen)
     return f"Task {task.studio_id} has the final label {', '.join(final.values())}."
 
 
 def keep_disagreement(project: AttachedProject, name: str, seen: str | None = None) -> str:
-    with project.locked(), project.store() as store:
-        task = _task_to_decide(project, store, name)
+    with changing_tasks(project, [name]) as (store, (task,)):
         _decide(store, task, Decision.DISAGREEMENT, None, seen)
     return f"Task {task.studio_id} is kept as a real disagreement."
 
 
 def undo_decision(project: AttachedProject, name: str, seen: str | None = None) -> str:
-    with project.locked(), project.store() as store:
-        task = _task_to_decide(project, store, name)
+    with changing_tasks(project, [name]) as (store, (task,)):
         _decide(store, task, None, None, seen)
     return f"Task {task.studio_id} is undecided again."
 
 
 def discard(project: AttachedProject, names: Sequence[str], seen: str | None = None) -> str:
-    with project.locked(), project.store() as store:
-        tasks = find_tasks(project.campaign(), store, names)
+    with changing_tasks(project, names) as (store, tasks):
         for task in (task for task in tasks if task.decision != Decision.DISCARDED):
             _require_seen(task, seen)
             store.tasks.discard(task)
@@ -281,11 +235,9 @@ def restore(project: AttachedProject, names: Sequence[str]) -> str:
     return " ".join(told)
 
 
-def _task_to_decide(project: AttachedProject, store: Store, name: str) -> Task:
-    (task,) = find_tasks(project.campaign(), store, [name])
-    if task.deleted or task.decision == Decision.DISCARDED:
-        raise AcalError(f"Task {task.studio_id} is discarded or deleted. Restore it first.")
-    return task
+def decision_stamp(decision: str | None, final_labels: Mapping[str, str] | None) -> str:
+    """Stands for a decision in a form, so that one made since the page was shown is noticed."""
+    return digest(decision, sorted((final_labels or {}).items()))
 
 
 def _decide(
@@ -295,6 +247,7 @@ def _decide(
     labels: dict[str, str] | None,
     seen: str | None,
 ) -> None:
+    require_in_use(task)
     if decision_stamp(decision, labels) != decision_stamp(task.decision, task.final_labels):
         _require_seen(task, seen)
         store.tasks.decide(task, decision, labels)
@@ -304,8 +257,7 @@ def _require_seen(task: Task, seen: str | None) -> None:
     if seen not in (None, decision_stamp(task.decision, task.final_labels)):
         raise AcalError(
             f"The decision on task {task.studio_id} has changed since that page was shown.",
-            browser="Look at it, and decide again.",
-            page=f"tasks/{task.studio_id}",
+            Do("Look at it, and decide again", Action.SHOW_TASK, task.studio_id),
         )
 
 
@@ -324,3 +276,45 @@ def _import_again(project: AttachedProject, ids: Sequence[int]) -> None:
     if records:
         project.studio.tasks.create_once(project.id, records)
         sync(project)
+
+
+# Final labels
+
+
+def questions_to_decide(campaign: Campaign) -> list[Question]:
+    """A taxonomy is asked once: a path at its deepest level settles the levels above."""
+    taxonomies = (control for control in campaign.config.controls if isinstance(control, Taxonomy))
+    above = {question.name for control in taxonomies for question in control.questions()[:-1]}
+    return [question for question in campaign.questions if question.name not in above]
+
+
+def _read_final_labels(campaign: Campaign, given: Mapping[str, str]) -> dict[str, str]:
+    """As an annotator's answer would read: numbers exact, and every level of a taxonomy."""
+    config = campaign.config
+    if not campaign.questions:
+        raise AcalError(f"{NO_QUESTION} So a task can be kept or discarded, but gets no label.")
+    if not given:
+        raise AcalError("No final label was chosen. Choose one.")
+    controls = {q.name: control for control in config.controls for q in control.questions()}
+    final: dict[str, str] = {}
+    for name, text in given.items():
+        question = campaign.question(name)
+        control = controls[question.name]
+        label = {question.name: _label(control, question, text)}
+        if isinstance(control, Number | Taxonomy):
+            label = control.answers(chosen_values(config.result(label))[control.name])
+        final |= label
+    return final
+
+
+def _label(control: Control, question: Question, text: str) -> str:
+    if not (isinstance(control, Number) and question.bins) or text in question.labels:
+        return known_label(question, text)
+    number = as_number(text)
+    if number is None:
+        raise AcalError(f"{text!r} is not a number. Give {question.name!r} one, such as 7.")
+    if control.low is not None and number < control.low:
+        raise AcalError(f"{text} is below the scale. Give {control.low:g} or more.")
+    if control.high is not None and number > control.high:
+        raise AcalError(f"{text} is above the scale. Give {control.high:g} or less.")
+    return text

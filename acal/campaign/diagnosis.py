@@ -15,10 +15,10 @@ from acal.campaign.attachment import connect_backend
 from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.links import local_only_note
 from acal.campaign.settings.fields import Deployment, is_loopback, local_url
-from acal.campaign.status import loop_problem
+from acal.campaign.status import loop_problem, without_backend
 from acal.campaign.workers import connect, explaining_redis, open_queue
 from acal.campaign.workspace import AttachedProject, Workspace
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do, Note
 from acal.model.hub import fetch, locate
 from acal.store.database import BusyError
 from acal.store.rows import now
@@ -31,7 +31,7 @@ _LONGEST_WAIT = {"routing": timedelta(seconds=60), "training": timedelta(minutes
 class Check:
     name: str
     ok: bool
-    detail: str
+    detail: Note
 
 
 def diagnose(workspace: Workspace) -> Iterator[Check]:
@@ -42,7 +42,7 @@ def diagnose(workspace: Workspace) -> Iterator[Check]:
     if deployment.redis_url:
         yield _check("Redis and workers", lambda: _redis(workspace, database.ok))
     yield (studio := _check("acal to Label Studio", lambda: _studio(workspace)))
-    yield (server := _check("acal up", lambda: _server(deployment)))
+    yield (server := _check("Server", lambda: _server(deployment)))
     if deployment.gateway_port is not None and server.ok:
         yield _check("Annotators' links", lambda: _gateway(deployment))
     elif deployment.gateway_port is None and studio.ok:
@@ -63,9 +63,9 @@ def _project_checks(project: AttachedProject, studio_ok: bool, server_ok: bool) 
 
 def _check(name: str, run: Callable[[], str]) -> Check:
     try:
-        return Check(name, True, run())
+        return Check(name, True, Note(run()))
     except AcalError as error:
-        return Check(name, False, str(error))
+        return Check(name, False, error.note)
 
 
 def _folder(workspace: Workspace) -> str:
@@ -97,7 +97,8 @@ def _redis(workspace: Workspace, database_ok: bool) -> str:
             for job in open_queue(name, redis).get_jobs(0, 1):
                 waits = job.enqueued_at and now() - job.enqueued_at.replace(tzinfo=UTC) > patience
                 if waits and not any(_is_running(name, project) for project in projects):
-                    raise AcalError(f"Nothing takes {name} jobs. Run `acal worker --queue {name}`.")
+                    fix = Do("Start a worker", Action.SERVE_QUEUE, name)
+                    raise AcalError(f"Nothing takes {name} jobs.", fix)
     return "Redis answers, and every job has a worker."
 
 
@@ -117,9 +118,10 @@ def _studio(workspace: Workspace) -> str:
     except AcalError as error:
         if "Cannot reach" in str(error) and _is_local(url) and _in_container():
             raise AcalError(
-                f"{error} acal runs in a container, where localhost is that container itself. For "
-                "another container, use its name, as in http://label-studio:8080; for the host, "
-                "http://host.docker.internal:8080."
+                f"{error.note.cause} acal runs in a container, where localhost is that container "
+                "itself. For another container, use its name, as in http://label-studio:8080; for "
+                "the host, http://host.docker.internal:8080.",
+                *error.note.fixes,
             ) from None
         raise
     studio = workspace.studio
@@ -141,15 +143,17 @@ def _links(workspace: Workspace) -> str:
 
 def _gateway(deployment: Deployment) -> str:
     if not _answers(url := local_url(deployment.gateway_host, deployment.usual_gateway_port)):
-        raise AcalError(f"The gateway does not answer at {url}. The log of `acal up` says why.")
-    return f"They lead to {deployment.gateway_address}. {local_only_note(deployment) or ''}".strip()
+        raise AcalError(f"The gateway does not answer at {url}. The server's log says why.")
+    leads = f"They lead to {deployment.gateway_address}."
+    return Note(caution).after(leads) if (caution := local_only_note(deployment)) else leads
 
 
 def _server(deployment: Deployment) -> str:
     if not _answers(deployment.own_url):
         raise AcalError(
-            f"Nothing answers at {deployment.own_url}. Start `acal up`; if it has another port, "
-            "set ACAL_PORT, and if it is in another container, run this there."
+            f"Nothing answers at {deployment.own_url}. If the server has another port, set "
+            "ACAL_PORT, and if it is in another container, run this there.",
+            Do("Otherwise start it", Action.START_SERVER),
         )
     return f"It answers at {deployment.own_url}."
 
@@ -185,8 +189,10 @@ def _models(project: AttachedProject) -> str:
 def _loop(project: AttachedProject) -> str:
     with project.store() as store:
         poll_seconds = project.workspace.deployment.poll_seconds
-        if problem := loop_problem(store.project, poll_seconds) or store.project.training_error:
+        if problem := loop_problem(store.project, poll_seconds):
             raise AcalError(problem)
+        if store.project.training_error:
+            raise AcalError(Note.loads(store.project.training_error))
         return f"Its last pass was at {store.project.passed_at:%F %T} UTC."
 
 
@@ -196,11 +202,11 @@ def _backend(project: AttachedProject) -> str:
     if _is_local(url) and not _is_local(project.workspace.studio_url):
         raise AcalError(
             f"Label Studio is told to call {url}, but it runs elsewhere, where that address is "
-            "its own machine or container. Set ACAL_BACKEND_URL to one that reaches `acal up`."
+            "its own machine or container. Set ACAL_BACKEND_URL to one that reaches acal."
         )
     # Label Studio calls /health and /setup before it accepts a backend, so this is the test.
     if problem := connect_backend(project):
-        raise AcalError(f"{problem} Routing works without it, by polling.")
+        raise AcalError(without_backend(Note(problem)))
     return f"Label Studio reaches the backend at {url}."
 
 

@@ -1,4 +1,4 @@
-"""Where messages go: any address that Apprise knows, such as an email server or a chat."""
+"""Messages to the manager and the annotators, through any address that Apprise knows."""
 
 import json
 import logging
@@ -14,40 +14,76 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import SecretStr
 
-from acal.campaign.links import annotator_links
 from acal.campaign.pilot import short_pilot
 from acal.campaign.setup import keep_in_env_file, require_not_overridden
 from acal.campaign.status import CampaignStatus, campaign_status, loop_problem
 from acal.campaign.team import flagged_annotators
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.digests import digest
-from acal.errors import AcalError, describe
+from acal.errors import AcalError, Note, describe
 from acal.files import write_text
 from acal.store.projects import PilotState
 from acal.store.rows import now
 
+_log = logging.getLogger(__name__)
 _MANAGER, _ANNOTATORS = "ACAL_NOTIFY", "ACAL_NOTIFY_ANNOTATORS"
 _MAIL = ("mailto", "mailtos")
 _WEBHOOKS = {"http": "json", "https": "jsons"}
 _BARE_EMAIL = re.compile(r"[^\s<>:\",;@]+@[\w.-]+")
 _TEST = "A test from acal", "Messages will arrive like this one."
 _SAVED = "Saved, and a test message was sent."
+_BRIEF_TROUBLE = timedelta(minutes=2)
+_LULL = timedelta(hours=24)
+_CHECK_SECONDS = 30
+_RETRY = timedelta(minutes=5)
+# Channels
 
 
 def addresses(setting: SecretStr | None) -> list[str]:
     return setting.get_secret_value().split() if setting else []
 
 
-def channel_name(address: str) -> str:
-    """Its kind alone, since any other part of an address can be a password or a token."""
-    return address.partition("://")[0][:20] if "://" in address else "message"
+def manager_channels(workspace: Workspace) -> dict[str, str]:
+    """The kind of each of the manager's addresses, by its digest."""
+    return {digest(one): _kind(one) for one in addresses(workspace.deployment.notify)}
 
 
-def send(address: str, subject: str, body: str, to: str | None = None) -> None:
+def add_addresses(workspace: Workspace, typed: str) -> str:
+    """For the manager's messages, beside those that there are. Each is tried first."""
+    if not (given := typed.split()):
+        raise AcalError("No address was given. Give one.")
+    joined = " ".join(dict.fromkeys([*addresses(workspace.deployment.notify), *given]))
+    require_not_overridden({_MANAGER: joined})
+    for address in given:
+        _send(address, *_TEST)
+    keep_in_env_file(workspace, {_MANAGER: joined})
+    return _SAVED
+
+
+def remove_address(workspace: Workspace, its_digest: str) -> str:
+    kept = [one for one in addresses(workspace.deployment.notify) if digest(one) != its_digest]
+    require_not_overridden({_MANAGER: " ".join(kept)})
+    keep_in_env_file(workspace, {_MANAGER: " ".join(kept)})
+    return "That address is removed."
+
+
+def set_mail_server(workspace: Workspace, typed: str, test_to: str) -> str:
+    """For annotators' messages. It is tried first, and none switches them off."""
+    server = typed.strip()
+    require_not_overridden({_ANNOTATORS: server})
+    if server:
+        if len(server.split()) > 1 or not _BARE_EMAIL.fullmatch(test_to):
+            raise AcalError("Give one mail server, and an email of your own to test it with.")
+        _send(server, *_TEST, test_to)
+    keep_in_env_file(workspace, {_ANNOTATORS: server})
+    return _SAVED if server else "These messages are switched off."
+
+
+def _send(address: str, subject: str, body: str, to: str | None = None) -> None:
     """With `to`, the address is a mail server's. It holds a password, so no error repeats it."""
     from apprise import Apprise, NotifyFormat
 
-    arguments, name = _arguments(address), channel_name(address)
+    arguments, name = _arguments(address), _kind(address)
     if to and arguments:
         if arguments["schema"] not in _MAIL:
             raise AcalError(
@@ -73,37 +109,6 @@ def send(address: str, subject: str, body: str, to: str | None = None) -> None:
         raise AcalError(f"The {name} channel did not take a message. {fix}")
 
 
-def add_addresses(workspace: Workspace, typed: str) -> str:
-    """For the manager's messages, beside those that there are. Each is tried first."""
-    if not (given := typed.split()):
-        raise AcalError("No address was given. Give one.")
-    joined = " ".join(dict.fromkeys([*addresses(workspace.deployment.notify), *given]))
-    require_not_overridden({_MANAGER: joined})
-    for address in given:
-        send(address, *_TEST)
-    keep_in_env_file(workspace, {_MANAGER: joined})
-    return _SAVED
-
-
-def remove_address(workspace: Workspace, its_digest: str) -> str:
-    kept = [one for one in addresses(workspace.deployment.notify) if digest(one) != its_digest]
-    require_not_overridden({_MANAGER: " ".join(kept)})
-    keep_in_env_file(workspace, {_MANAGER: " ".join(kept)})
-    return "That address is removed."
-
-
-def set_mail_server(workspace: Workspace, typed: str, test_to: str) -> str:
-    """For annotators' messages. It is tried first, and none switches them off."""
-    server = typed.strip()
-    require_not_overridden({_ANNOTATORS: server})
-    if server:
-        if len(server.split()) > 1 or not _BARE_EMAIL.fullmatch(test_to):
-            raise AcalError("Give one mail server, and an email of your own to test it with.")
-        send(server, *_TEST, test_to)
-    keep_in_env_file(workspace, {_ANNOTATORS: server})
-    return _SAVED if server else "These messages are switched off."
-
-
 def _arguments(address: str) -> dict[str, Any]:
     """Empty if Apprise cannot read it. A web address of no service that it knows is sent JSON."""
     from apprise import plugins
@@ -118,14 +123,18 @@ def _arguments(address: str) -> dict[str, Any]:
     return {**plain, "params": dict(parse_qsl(urlsplit(address).query))} if plain else {}
 
 
-_BRIEF_TROUBLE = timedelta(minutes=2)
+def _kind(address: str) -> str:
+    """Nothing more is shown, since any other part of an address can be a password or a token."""
+    return address.partition("://")[0][:20] if "://" in address else "message"
 
 
-_LULL = timedelta(hours=24)
+# What is worth a message
 
 
 @dataclass(frozen=True)
 class Event:
+    """A topic names one occasion, and so is told once."""
+
     topic: str
     subject: str
     body: str
@@ -139,15 +148,16 @@ class Event:
     """An annotator's email; None is the manager."""
 
 
-def manager_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
-    campaign, answers = project.campaign(), f"There are {status.annotations:,} answers."
+def _manager_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
+    campaign, reason = project.campaign(), status.reason or Note("")
+    ending = Note(f"{reason.cause} There are {status.annotations:,} answers.", *reason.fixes)
     with project.store() as store:
         problem = loop_problem(store.project, project.workspace.deployment.poll_seconds)
+        stopped = [store.annotators.get(one) for one in store.checks.stopped()]
     if problem:
         yield Event("connection", "Routing has stopped", problem, _BRIEF_TROUBLE)
     if campaign.progress.pilot == PilotState.REVIEW:
-        topic = f"pilot:{campaign.progress.pilot_round}"
-        yield Event(topic, "The pilot is complete", f"{status.reason} {answers}")
+        yield Event(f"pilot:{campaign.progress.pilot_round}", "The pilot is complete", ending)
     if short := short_pilot(campaign):
         topic = f"pilot-short:{campaign.progress.pilot_round}"
         yield Event(topic, "The pilot cannot be completed", short)
@@ -155,8 +165,7 @@ def manager_events(project: AttachedProject, status: CampaignStatus) -> Iterator
         is_spent = status.budget.spent >= status.budget.total
         subject = "The budget is spent" if is_spent else "The campaign has finished"
         # It can finish again only after another round, and a pause makes none.
-        body = f"{status.reason} {answers}"
-        yield Event("finished", subject, body, recurs=False, occasion=str(status.round))
+        yield Event("finished", subject, ending, recurs=False, occasion=str(status.round))
     if status.state in ("running", "pilot") and not problem:
         body = f"Nobody has answered for a day. Assigned and waiting: {status.budget.open:,}."
         # Each answer makes a new topic, whose patience starts again.
@@ -164,58 +173,51 @@ def manager_events(project: AttachedProject, status: CampaignStatus) -> Iterator
     for annotator in flagged_annotators(campaign, project.models):
         body = f"{annotator.email} shows signs of careless answers. Their page has the evidence."
         yield Event(f"flagged:{annotator.id}", "An annotator is flagged", body, recurs=False)
-    with project.store() as store:
-        stopped = [store.annotators.get(one) for one in store.checks.stopped()]
     for annotator in stopped:
         body = f"{annotator.email} was stopped for failing attention checks."
         yield Event(f"stopped:{annotator.id}", "An annotator is flagged", body)
 
 
-def annotator_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
+def _annotator_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
     """One when their first work arrives, and a reminder whenever they leave it for a day."""
     if status.state not in ("running", "pilot"):
         return
-    with project.store() as store:
-        links = annotator_links(project.workspace, store)
-    annotators = {annotator.email: annotator for annotator in project.campaign().annotators}
+    ids = {annotator.email: annotator.id for annotator in project.campaign().annotators}
     for load in status.annotators:
-        annotator = annotators.get(load.email)
         # An account that was made for a stranger has no real address.
         if (
-            annotator
-            and annotator.id in links
+            load.email in ids
+            and load.link
             and load.in_inbox
             and not load.email.endswith(".invalid")
         ):
             done = load.answered + load.skipped
             yield Event(
-                f"work:{annotator.id}:{done}",
+                f"work:{ids[load.email]}:{done}",
                 "Tasks are waiting for you",
-                f"You can label them at {links[annotator.id]}",
+                f"You can label them at {load.link}",
                 _LULL if done else timedelta(),
                 recurs=bool(done),
-                occasion=digest(links[annotator.id]),
+                occasion=digest(load.link),
                 to=load.email,
             )
 
 
-_log = logging.getLogger(__name__)
-
-_CHECK_SECONDS = 30
-
-
-_RETRY = timedelta(minutes=5)
+# Sending what is due
 
 
 class Messenger:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    """Sends from a thread of its own, so that a failing channel holds nothing up."""
+
+    def __init__(self, workspace: Workspace, worded: Callable[[str], str] = str) -> None:
+        """`worded` gives a note's fixes in the words of whoever reads the messages."""
+        self._workspace, self._worded = workspace, worded
         self._stopping = threading.Event()
-        self._failures: dict[tuple[str, str | None], tuple[datetime, str]] = {}
+        self._failures: dict[tuple[str, str | None], tuple[datetime, Note]] = {}
         """By channel and recipient: when it last failed, and why."""
 
     @property
-    def problems(self) -> list[str]:
+    def problems(self) -> list[Note]:
         return sorted({why for _, why in list(self._failures.values())})
 
     def start(self) -> None:
@@ -233,7 +235,7 @@ class Messenger:
             # A mistake in one project's settings must not silence the others.
             with suppress(AcalError):
                 status = campaign_status(project)
-                audiences = (manager_events, manager), (annotator_events, mail)
+                audiences = (_manager_events, manager), (_annotator_events, mail)
                 events = [(e, to) for find, to in audiences if to for e in find(project, status)]
                 self._tell(project, status.title, events, moment)
 
@@ -253,22 +255,22 @@ class Messenger:
         events: Sequence[tuple[Event, list[str]]],
         moment: datetime,
     ) -> None:
-        ledger = _Ledger(project.folder / "messages.json", [event for event, _ in events], moment)
+        sent = _SentLog(project.folder / "messages.json", [event for event, _ in events], moment)
         for event, channels in events:
             for address in channels:
                 key = address, event.to
-                if key in self._failures or not ledger.is_due(event, address, moment):
+                if key in self._failures or not sent.is_due(event, address, moment):
                     continue
                 try:
-                    send(address, f"{title}: {event.subject}", event.body, event.to)
+                    _send(address, f"{title}: {event.subject}", self._worded(event.body), event.to)
                 except AcalError as error:
                     _log.warning("%s", error)
-                    self._failures[key] = moment, str(error)
+                    self._failures[key] = moment, error.note
                 else:
-                    ledger.note_sent(event, address)
+                    sent.add(event, address)
 
 
-class _Ledger:
+class _SentLog:
     """Since when each topic has held, and which channels were told. It outlasts a restart."""
 
     def __init__(self, path: Path, events: Sequence[Event], moment: datetime) -> None:
@@ -290,7 +292,7 @@ class _Ledger:
         held = moment - datetime.fromisoformat(entry["since"])
         return held >= event.patience and digest(address) not in entry["told"]
 
-    def note_sent(self, event: Event, address: str) -> None:
+    def add(self, event: Event, address: str) -> None:
         self._topics[event.topic]["told"].append(digest(address))
         self._save()
 

@@ -1,4 +1,4 @@
-"""Addresses as a manager gives them in the browser: Label Studio's, and the gateway's."""
+"""Setting a campaign up in the browser. Nothing is routed until the manager starts it."""
 
 import os
 import re
@@ -15,118 +15,16 @@ from acal.campaign import settings_changes
 from acal.campaign.marks import InboxMark
 from acal.campaign.pause import resume_routing
 from acal.campaign.settings.fields import Address, is_loopback
+from acal.campaign.status import NO_TASKS
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.labelstudio.client import Studio
 from acal.labelstudio.projects import StudioProject
 
-_URL, _TOKEN = "LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"
+QUESTION = "answer"
+USUAL_STUDIO_URL = "http://localhost:8080"
 _PAGE = re.compile(r"/(projects|user|organization)([/?].*)?$")
 """People copy the address of the page that they are on."""
-
-
-def is_connected(workspace: Workspace) -> bool:
-    return None not in (
-        workspace.deployment.label_studio_url,
-        workspace.deployment.label_studio_api_key,
-    )
-
-
-def save_access(workspace: Workspace, url: str, token: str) -> None:
-    """Try them, and keep them in `.env`. A stored token is never sent to a new address."""
-    url = _read_address(_PAGE.sub("", url.strip()), "http://localhost:8080")
-    token = _read_token(token)
-    require_not_overridden({_URL: url, _TOKEN: token})
-    try:
-        known = {project.uid for project in Studio(url, token).projects.all()}
-    except AcalError as error:
-        told = str(error).replace(_TOKEN, "this form").replace(_URL, "the address")
-        raise AcalError(told) from error
-    attached = {project.uid for project in workspace.projects()}
-    # Some may have been deleted, so only a new address that has none of them is a mistake.
-    if attached and not attached & known and url != workspace.deployment.label_studio_url:
-        raise AcalError(
-            "That Label Studio has none of the attached projects. Give the address of the one "
-            "that has, and a token from the same organization."
-        )
-    keep_in_env_file(workspace, {_URL: url, _TOKEN: token})
-
-
-def save_gateway(workspace: Workspace, reach: str, typed: str) -> str:
-    """Annotators label `here`, at an `address`, or in Label `studio` itself."""
-    deployment, file = workspace.deployment, workspace.settings_file
-    if reach == "studio":
-        file.change_deployment({"gateway_port": None})
-        return "The gateway is off, and annotators log in to Label Studio itself."
-    host, port, url = "127.0.0.1", deployment.usual_gateway_port, None
-    # An address that was just typed counts, even if its button was not chosen too.
-    if reach == "address" or typed.strip() not in ("", deployment.gateway_url):
-        url = _read_address(typed, "https://label.example.com")
-        parts, host = urlsplit(url), deployment.gateway_host
-        if parts.path:
-            raise AcalError(f"The address cannot have a path. Give it without {parts.path}.")
-        # Any other address is a proxy's, which forwards to the gateway where it is.
-        if parts.scheme == "http" and parts.port:
-            host, port = "127.0.0.1" if is_loopback(parts.hostname or "") else "0.0.0.0", parts.port
-    if file.overriding_variable("gateway_host"):
-        host = deployment.gateway_host
-    if port != deployment.gateway_port:
-        _require_free(host, port)
-    file.change_deployment({"gateway_url": url, "gateway_host": host, "gateway_port": port})
-    return f"Annotators' links lead to {workspace.deployment.gateway_address}."
-
-
-def require_not_overridden(values: Mapping[str, str]) -> None:
-    for variable, value in values.items():
-        if (os.environ.get(variable) or value).strip().rstrip("/") != value.rstrip("/"):
-            raise AcalError(
-                f"The server was started with another {variable}, which overrides this page. "
-                "Have it changed there, and the server restarted."
-            )
-
-
-def keep_in_env_file(workspace: Workspace, values: Mapping[str, str]) -> None:
-    path = workspace.home / ".env"
-    try:
-        path.touch(mode=0o600)
-        for variable, value in values.items():
-            set_key(path, variable, value)
-    except OSError as error:
-        raise AcalError(f"Cannot write {path}: {error.strerror}. Check its permissions.") from error
-
-
-def _require_free(host: str, port: int) -> None:
-    try:
-        socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ).close()
-    except OSError as error:
-        raise AcalError(
-            f"The gateway cannot listen on port {port}: {error.strerror}. "
-            "Give an address with another port."
-        ) from None
-
-
-def _read_address(text: str, example: str) -> str:
-    try:
-        url: str | None = TypeAdapter(Address).validate_python(text)
-    except ValidationError:
-        url = None
-    if url is None:
-        raise AcalError(f"That is no web address. Give one like {example}.")
-    return url
-
-
-def _read_token(text: str) -> str:
-    token = text.strip().removeprefix("Token ").removeprefix("Bearer ")
-    if not re.fullmatch(r"[\w.-]+", token, re.ASCII):
-        raise AcalError("That is not a token. Copy it again from Label Studio, whole.")
-    return token
-
-
-QUESTION = "answer"
-
-
 _TAGS = {"image": "Image", "audio": "Audio", "video": "Video"}
 
 
@@ -138,6 +36,28 @@ class SimpleQuestion:
     rationale: bool = False
 
 
+def is_connected(workspace: Workspace) -> bool:
+    deployment = workspace.deployment
+    return None not in (deployment.label_studio_url, deployment.label_studio_api_key)
+
+
+def save_access(workspace: Workspace, url: str, token: str) -> None:
+    """Try them, and keep them in `.env`. A stored token is never sent to a new address."""
+    url = _read_address(_PAGE.sub("", url.strip()), USUAL_STUDIO_URL)
+    token = _read_token(token)
+    values = {"LABEL_STUDIO_URL": url, "LABEL_STUDIO_API_KEY": token}
+    require_not_overridden(values)
+    known = {project.uid for project in Studio(url, token).projects.all()}
+    attached = {project.uid for project in workspace.projects()}
+    # Some may have been deleted, so only a new address that has none of them is a mistake.
+    if attached and not attached & known and url != workspace.deployment.label_studio_url:
+        raise AcalError(
+            "That Label Studio has none of the attached projects. Give the address of the one "
+            "that has, and a token from the same organization."
+        )
+    keep_in_env_file(workspace, values)
+
+
 def attachable_projects(workspace: Workspace) -> list[StudioProject]:
     """The newest first."""
     attached = {project.uid for project in workspace.projects()}
@@ -145,20 +65,11 @@ def attachable_projects(workspace: Workspace) -> list[StudioProject]:
     return [p for p in everything if p.uid not in attached and not InboxMark.find(p.description)]
 
 
-def start(project: AttachedProject, changes: Mapping[str, str]) -> str:
-    if not project.campaign().pool.routable.any():
-        raise AcalError("There are no tasks.", browser="Import some first.", page="import")
-    if changes:
-        settings_changes.change_settings(project, changes)
-    resume_routing(project)
-    return "The campaign has started."
-
-
 def simple_config(shown: Mapping[str, str], question: SimpleQuestion) -> str:
     """`shown` has the kind of each column that annotators see: text, image, audio or video."""
     labels = list(dict.fromkeys(filter(None, map(str.strip, question.labels))))
     if not shown:
-        raise AcalError("No column was chosen. Tick those that annotators should see.")
+        raise AcalError("No column was chosen. Choose those that annotators should see.")
     if len(labels) < 2:
         raise AcalError("A question needs two or more labels. Write one on each line.")
     for text in (question.wording, *labels):
@@ -191,6 +102,75 @@ def simple_config(shown: Mapping[str, str], question: SimpleQuestion) -> str:
     return tostring(view, encoding="unicode")
 
 
+def save_gateway(workspace: Workspace, place: str, typed: str) -> str:
+    """Annotators label `here`, at an `address`, or in Label `studio` itself."""
+    deployment, file = workspace.deployment, workspace.settings_file
+    if place == "studio":
+        file.change_deployment({"gateway_port": None})
+        return "The gateway is off, and annotators log in to Label Studio itself."
+    host, port, url = "127.0.0.1", deployment.usual_gateway_port, None
+    # An address that was just typed counts, even if its button was not chosen too.
+    if place == "address" or typed.strip() not in ("", deployment.gateway_url):
+        url = _read_address(typed, "https://label.example.com")
+        parts, host = urlsplit(url), deployment.gateway_host
+        if parts.path:
+            raise AcalError(f"The address cannot have a path. Give it without {parts.path}.")
+        # Any other address is a proxy's, which forwards to the gateway where it is.
+        if parts.scheme == "http" and parts.port:
+            host, port = "127.0.0.1" if is_loopback(parts.hostname or "") else "0.0.0.0", parts.port
+    if file.overriding_variable("gateway_host"):
+        host = deployment.gateway_host
+    if port != deployment.gateway_port:
+        _require_free(host, port)
+    file.change_deployment({"gateway_url": url, "gateway_host": host, "gateway_port": port})
+    return f"Annotators' links lead to {workspace.deployment.gateway_address}."
+
+
+def start(project: AttachedProject, changes: Mapping[str, str]) -> str:
+    if not project.campaign().pool.routable.any():
+        raise AcalError(NO_TASKS)
+    if changes:
+        settings_changes.change_settings(project, changes)
+    resume_routing(project)
+    return "The campaign has started."
+
+
+def require_not_overridden(values: Mapping[str, str]) -> None:
+    for variable, value in values.items():
+        if (os.environ.get(variable) or value).strip().rstrip("/") != value.rstrip("/"):
+            raise AcalError(
+                f"The server was started with another {variable}, which overrides a saved one. "
+                "Have it changed there, and the server restarted."
+            )
+
+
+def keep_in_env_file(workspace: Workspace, values: Mapping[str, str]) -> None:
+    path = workspace.home / ".env"
+    try:
+        path.touch(mode=0o600)
+        for variable, value in values.items():
+            set_key(path, variable, value)
+    except OSError as error:
+        raise AcalError(f"Cannot write {path}: {error.strerror}. Check its permissions.") from error
+
+
+def _read_address(text: str, example: str) -> str:
+    try:
+        url: str | None = TypeAdapter(Address).validate_python(text)
+    except ValidationError:
+        url = None
+    if url is None:
+        raise AcalError(f"That is no web address. Give one like {example}.")
+    return url
+
+
+def _read_token(text: str) -> str:
+    token = text.strip().removeprefix("Token ").removeprefix("Bearer ")
+    if not re.fullmatch(r"[\w.-]+", token, re.ASCII):
+        raise AcalError("That is not a token. Copy it again from Label Studio, whole.")
+    return token
+
+
 def _field_names(columns: Sequence[str]) -> list[str]:
     """A config can name a column only by letters, digits and underscores."""
     names = [re.sub(r"\W+", "_", column, flags=re.ASCII).strip("_") for column in columns]
@@ -198,3 +178,15 @@ def _field_names(columns: Sequence[str]) -> list[str]:
         name if name[:1].isalpha() and names.count(name) == 1 else f"column_{number}"
         for number, name in enumerate(names, 1)
     ]
+
+
+def _require_free(host: str, port: int) -> None:
+    try:
+        socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ).close()
+    except OSError as error:
+        raise AcalError(
+            f"The gateway cannot listen on port {port}: {error.strerror}. "
+            "Give an address with another port."
+        ) from None

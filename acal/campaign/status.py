@@ -1,8 +1,10 @@
-"""Where a campaign stands. The field names are the keys of `acal status --json`."""
+"""Where a campaign stands: its counts, what needs attention, what is not counted, and its pace."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import chain
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,9 +20,9 @@ from acal.campaign.plan import campaign_precision
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.workspace import AttachedProject
-from acal.data.annotations import Mask
+from acal.data.annotations import Indices, Mask
 from acal.data.questions import Question
-from acal.errors import Advice
+from acal.errors import Action, Change, Do, Note
 from acal.numbers import count, listing
 from acal.routing.budget import Costing, allowance, costing, shortfall
 from acal.routing.snapshot import PairState, Snapshot, Tally
@@ -30,6 +32,17 @@ from acal.store.projects import PilotState, Project
 from acal.store.rows import now
 from acal.store.store import Store
 from acal.store.tasks import Decision
+
+CampaignState = Literal["waiting", "pilot", "running", "paused", "finished"]
+NO_TASKS = Note("There are no tasks.", Do("Import some", Action.IMPORT_TASKS))
+_STALLED_AFTER = timedelta(minutes=3)
+_IDLE_HOURS = 24
+_WINDOW = timedelta(days=7)
+_FEWEST_ANSWERS = 10
+_UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
+_FURTHEST_FORECAST = 3
+"""Until a whole day has been seen, with its night, a forecast reaches this many times as far."""
+_ACTIVITY_COLUMNS = 14
 
 
 @dataclass(frozen=True)
@@ -65,11 +78,12 @@ class Workload:
 
 @dataclass(frozen=True)
 class CampaignStatus:
+    """The field names are the keys of the status in JSON."""
+
     project: int
     title: str
-    state: str
-    """`waiting`, `pilot`, `running`, `paused` or `finished`."""
-    reason: str | None
+    state: CampaignState
+    reason: Note | None
     round: int
     annotations: int
     unmirrored: int
@@ -80,11 +94,11 @@ class CampaignStatus:
     annotators: list[Workload]
     model: ModelState
     last_pass: datetime | None
-    last_error: str | None
-    attention: list[str]
-    notes: list[str]
+    last_error: Note | None
+    attention: list[Note]
+    notes: list[Note]
     """What is not counted, and what cannot be done with this labelling config."""
-    precision: TeamPrecision | None = None
+    precision: TeamPrecision | None
     """None while it is too early to say, and where it was not asked for."""
 
 
@@ -97,7 +111,19 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
     left, poll_seconds = max(cost.budget - cost.spent, 0), workspace.deployment.poll_seconds
     precision = campaign_precision(campaign, project.models) if with_precision else None
     with project.store() as store:
-        links = annotator_links(workspace, store)
+        row = store.project
+        attention = chain(
+            map(Note.loads, store.recovery.notices()),
+            _job_problems(row, poll_seconds),
+            data_problems(campaign),
+            filter(None, [short_pilot(campaign)]),
+            budget_warnings(campaign, cost),
+            _task_problems(campaign, cost),
+            _short_tasks(campaign, snapshot),
+            _team_problems(store, campaign, snapshot),
+            _answer_problems(store),
+        )
+        notes = [*scope_notes(campaign), *_budget_notes(campaign), *campaign.config.limits]
         return CampaignStatus(
             project=project.id,
             title=campaign.progress.title,
@@ -110,13 +136,15 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             budget=BudgetCounts(cost.budget, cost.spent, cost.open, cost.minimum),
             answers_per_day=pace.per("day") if pace else None,
             expected_finish=pace.finish(left) if pace and state == "running" else None,
-            annotators=_workloads(campaign, links),
+            annotators=_workloads(campaign, annotator_links(workspace, store)),
             model=model_state(campaign, project.models),
-            last_pass=store.project.passed_at,
-            last_error=store.project.error,
-            attention=needs_attention(store, campaign, snapshot, cost, poll_seconds)
-            + skipped_images(campaign, project.models),
-            notes=[*scope_notes(campaign), *budget_notes(campaign), *campaign.config.limits],
+            last_pass=row.passed_at,
+            last_error=Note.loads(row.error) if row.error else None,
+            attention=[
+                *map(Note, () if row.detached_at else attention),
+                *map(Note, skipped_images(campaign, project.models)),
+            ],
+            notes=list(map(Note, notes)),
             precision=precision,
         )
 
@@ -126,46 +154,31 @@ def is_unstarted(campaign: Campaign) -> bool:
     return bool(campaign.progress.paused) and not campaign.has_begun
 
 
-def _state(campaign: Campaign) -> tuple[str, str | None]:
+def _state(campaign: Campaign) -> tuple[CampaignState, Note | None]:
     progress = campaign.progress
     if is_unstarted(campaign):
-        return "paused", Advice(
-            "The campaign has not been started.", terminal="Start it with `acal resume`."
-        )
+        return "paused", Note("The campaign has not been started.", Do("Start it", Action.RESUME))
     if progress.paused:
-        return "paused", progress.paused
+        return "paused", Note.loads(progress.paused)
     if not campaign.pool.routable.any():
-        return "waiting", Advice(
-            "There are no tasks.",
-            terminal="Add some with `acal import FILE`.",
-            browser="Import some.",
-            page="import",
-        )
+        return "waiting", NO_TASKS
     if progress.finished:
-        return "finished", progress.finished
+        return "finished", Note.loads(progress.finished)
     if not campaign.working.any():
-        return "waiting", Advice(
-            "Nobody is active.",
-            terminal="Add people with `acal annotators add EMAIL`.",
-            browser="Add people.",
-            page="annotators#add",
-        )
+        return "waiting", Note("Nobody is active.", Do("Add people", Action.ADD_ANNOTATORS))
     return ("pilot" if progress.pilot == PilotState.RUNNING else "running"), None
 
 
 def _task_counts(campaign: Campaign, cost: Costing) -> TaskCounts:
     pool = campaign.pool
-    studio_ids = pool.tasks["studio_id"].to_numpy()
-    discarded = (pool.tasks["decision"] == Decision.DISCARDED).to_numpy(bool) & ~pool.flag(
-        "deleted"
-    )
+    discarded = (pool.tasks["decision"] == Decision.DISCARDED).to_numpy(bool)
     return TaskCounts(
         total=int(pool.in_use.sum()),
         labelled=len(np.unique(campaign.column("item")[campaign.rated])),
-        discarded=int(discarded.sum()),
+        discarded=int((discarded & ~pool.flag("deleted")).sum()),
         random_sample=cost.sample_tasks,
-        without_text=studio_ids[pool.in_use & pool.blank].tolist(),
-        exhausted=studio_ids[cost.exhausted].tolist(),
+        without_text=_studio_ids(campaign, pool.in_use & pool.blank),
+        exhausted=_studio_ids(campaign, cost.exhausted),
     )
 
 
@@ -191,24 +204,187 @@ def _workloads(campaign: Campaign, links: dict[int, str]) -> list[Workload]:
     ]
 
 
-_WINDOW = timedelta(days=7)
+def _studio_ids(campaign: Campaign, items: Mask | Indices) -> list[int]:
+    ids: list[int] = campaign.pool.tasks["studio_id"].to_numpy()[items].tolist()
+    return ids
 
 
-_FEWEST_ANSWERS = 10
+# What needs attention
 
 
-_UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
+def loop_problem(project: Project, poll_seconds: float) -> Note | None:
+    patience = _STALLED_AFTER + timedelta(seconds=poll_seconds)
+    if project.error:
+        return Note.loads(project.error).after("The last pass of the loop failed.")
+    if not project.passed_at or now() - project.passed_at > patience:
+        return Note(
+            "The loop is not running.",
+            Do("Start it", Action.START_SERVER),
+            Do("If REDIS_URL is set, start a worker too", Action.START_WORKER),
+        )
+    return None
 
 
-_FURTHEST_FORECAST = 3
-"""Until a whole day has been seen, with its night, a forecast reaches this many times as far."""
+def without_backend(problem: Note) -> Note:
+    """Why Label Studio did not take the ML backend, and what follows from that."""
+    return Note(f"{problem.cause} Routing works without it, by polling.", *problem.fixes)
 
 
-_ACTIVITY_COLUMNS = 14
+def data_problems(campaign: Campaign) -> Iterator[Note]:
+    pool = campaign.pool
+    if blank := _studio_ids(campaign, pool.in_use & pool.blank):
+        yield Note(
+            f"Tasks that show nothing are not routed: {listing(blank)}. Edit or delete them."
+        )
+    if unknown := campaign.unknown_labels():
+        yield Note(describe_unknown(unknown))
+
+
+def _job_problems(project: Project, poll_seconds: float) -> Iterator[Note]:
+    if problem := loop_problem(project, poll_seconds):
+        yield problem
+    if project.training_error:
+        yield Note.loads(project.training_error).after("The model's work failed.")
+    if project.backend_problem:
+        yield without_backend(Note.loads(project.backend_problem))
+
+
+def _task_problems(campaign: Campaign, cost: Costing) -> Iterator[Note]:
+    pool = campaign.pool
+    if (refused := pool.in_use & pool.tasks["problem"].notna().to_numpy(bool)).any():
+        ids = listing(_studio_ids(campaign, refused))
+        yield Note.loads(pool.tasks["problem"][refused].iloc[0]).after(
+            f"Tasks that cannot be copied to an inbox: {ids}. Edit their data."
+        )
+    if exhausted := _studio_ids(campaign, cost.exhausted):
+        yield Note(
+            f"Tasks that everyone skipped, or that nobody is eligible for: {listing(exhausted)}.",
+            Do("Add people, or decide them", Action.ADJUDICATE),
+        )
+    field = campaign.settings.eligibility_field
+    if field and len(pool) and not any(pool.data_field(field)):
+        yield Note(
+            f"No task has the data field {field!r}, so the eligibility rule restricts nothing.",
+            Change("Correct the eligibility field", "eligibility_field"),
+        )
+
+
+def _short_tasks(campaign: Campaign, snapshot: Snapshot) -> Iterator[Note]:
+    """Routing makes up for answers that are left out, until it runs out of budget or people."""
+    if not (campaign.progress.finished and campaign.left_out.any()):
+        return
+    policy, tally = campaign.policy, Tally(snapshot, snapshot.pairs)
+    short = shortfall(tally, policy)
+    otherwise = shortfall(Tally(replace(snapshot, left_out=None), snapshot.pairs), policy)
+    # A task of the random sample may have had further answers, by routing.
+    has_panel = tally.by_item(tally.held) >= max(policy.irr_annotators, policy.min_annotations)
+    lacking = (short.ordinary > otherwise.ordinary) | (short.random > otherwise.random) & ~has_panel
+    if not lacking.any():
+        return
+    ids = listing(_studio_ids(campaign, lacking))
+    cause = f"Tasks with too few answers, since someone's are left out: {ids}."
+    if not tally.takers(np.flatnonzero(lacking), tally.quota_left > 0).any():
+        fix = "Add people, or raise a quota"
+        yield Note(f"{cause} Nobody is left to ask.", Do(fix, Action.EDIT_ANNOTATOR))
+    # With budget left, the next round gives them out.
+    elif allowance(tally, policy, short) <= 0:
+        yield Note(cause, Change("Raise the budget to have them labelled again", "budget"))
+
+
+def _team_problems(store: Store, campaign: Campaign, snapshot: Snapshot) -> Iterator[Note]:
+    pairs, annotators = snapshot.pairs, campaign.annotators
+    waiting = pairs.annotator[
+        (pairs.state == PairState.DELIVERED) & (pairs.age_hours > _IDLE_HOURS)
+    ]
+    assert snapshot.idle_hours is not None
+    idle = [annotators[p].email for p in np.unique(waiting) if snapshot.idle_hours[p] > _IDLE_HOURS]
+    if idle:
+        yield Note(f"Idle for over a day with work waiting: {listing(idle)}. Remind or pause them.")
+    if stopped := sorted(store.annotators.get(one).email for one in store.checks.stopped()):
+        yield Note(
+            f"Stopped for failing attention checks: {listing(stopped)}. Their answers still count.",
+            Do("Resume them, or leave them out", Action.LEAVE_OUT),
+        )
+    if invited := [one.email for one in annotators if one.status == Status.INVITED]:
+        yield Note(
+            f"Not yet signed up in Label Studio: {listing(invited)}.",
+            Do("See how they get in", Action.ADD_ANNOTATORS),
+        )
+    for inbox in store.inboxes.all():
+        if inbox.problem:
+            owner = store.inboxes.owner(inbox.id).email
+            yield Note.loads(inbox.problem).after(f"The inbox of {owner}:")
+    for inbox_id in sorted({copy.inbox_id for copy in store.copies.foreign()}):
+        yield Note(
+            f"The inbox of {store.inboxes.owner(inbox_id).email} holds tasks that acal did "
+            "not put there, and their answers are not collected. Import into the main project."
+        )
+
+
+def _answer_problems(store: Store) -> Iterator[Note]:
+    if stuck := store.answers.refused_mirrors():
+        yield Note.loads(stuck[0].mirror_problem or "").after(
+            f"Answers that are stored but not yet in the main project: {len(stuck):,}. They are "
+            "tried again each minute."
+        )
+    if edited := store.answers.tasks_edited_by_others():
+        tasks = [task.studio_id for task in store.tasks.by_id(edited)]
+        yield Note(
+            "An account other than the author's changed an answer on these tasks: "
+            f"{listing(tasks)}. Each task's history keeps both results."
+        )
+
+
+# Which answers are not counted
+
+
+def scope_notes(campaign: Campaign, question: Question | None = None) -> Iterator[Note]:
+    """Said wherever figures count fewer answers than were given."""
+    left_out = campaign.left_out & ~campaign.with_status(Status.ERASING)
+    if dropped := int((campaign.given & left_out[campaign.column("annotator")]).sum()):
+        emails = [campaign.annotators[at].email for at in np.flatnonzero(left_out)]
+        yield Note(
+            f"Left out of training, figures and exports: {listing(emails)}, "
+            f"with {count(dropped, 'answer')}."
+        )
+    if set_aside := int((judgements(campaign) & ~campaign.rated).sum()):
+        yield Note(f"Not counted: {count(set_aside, 'answer')} on discarded or deleted tasks.")
+    if question is not None:
+        answers = int(campaign.rated.sum())
+        labelled = int((campaign.rated & (campaign.labels(question) >= 0)).sum())
+        if labelled < answers:
+            yield Note(
+                f"Of {count(answers, 'answer')}, {labelled:,} have a label for {question.name}."
+            )
+
+
+def _budget_notes(campaign: Campaign) -> Iterator[Note]:
+    rows = campaign.assignments
+    in_pilot = (rows["strategy"] == PILOT) & (rows["state"] == State.ANSWERED) & ~rows["charged"]
+    if free := int((in_pilot & (rows["round"] >= campaign.progress.first_round)).sum()):
+        yield Note(f"The budget does not count {count(free, 'answer')} given in a pilot.")
+
+
+def judgements(campaign: Campaign) -> Mask:
+    """By answer: what `rated` would be if no task were discarded or deleted."""
+    answers = campaign.answers
+    judged = answers["current"].to_numpy(bool) & ~answers["skipped"].to_numpy(bool)
+    return np.asarray(judged & by_those_who_count(campaign))
+
+
+def by_those_who_count(campaign: Campaign) -> Mask:
+    """By answer: its author is a person, and is not left out."""
+    counts = ~campaign.with_status(Status.IMPORTER) & ~campaign.left_out
+    return counts[campaign.column("annotator")]
+
+
+# The pace
 
 
 @dataclass(frozen=True)
 class Pace:
+    """Minutes of work say nothing about a day, so nothing is scaled up."""
+
     answers: int
     span: timedelta
 
@@ -226,9 +402,17 @@ class Pace:
             return None
         return now() + timedelta(days=min(spans * (self.span / _UNITS["day"]), 36_500))
 
+    @property
+    def rate(self) -> str:
+        rate = self.per(self.unit)
+        return f"{rate:,.{0 if rate >= 10 else 1}f}"
+
+    @property
+    def measure(self) -> str:
+        return f"answers {'an' if self.unit == 'hour' else 'a'} {self.unit}"
+
     def __str__(self) -> str:
-        rate, article = self.per(self.unit), "an" if self.unit == "hour" else "a"
-        return f"{rate:,.{0 if rate >= 10 else 1}f} answers {article} {self.unit}"
+        return f"{self.rate} {self.measure}"
 
 
 def recent_pace(campaign: Campaign) -> Pace | None:
@@ -253,212 +437,3 @@ def activity(campaign: Campaign) -> tuple[str, list[tuple[str, int]]]:
     column = ((times - starts[0]) // step).to_numpy(np.int64).clip(max=_ACTIVITY_COLUMNS - 1)
     counts = np.bincount(column[column >= 0], minlength=_ACTIVITY_COLUMNS).tolist()
     return unit, list(zip(starts.strftime(form), counts, strict=True))
-
-
-_STALLED_AFTER = timedelta(minutes=3)
-
-
-_IDLE_HOURS = 24
-
-
-_FIXED_IN_THE_BROWSER = {
-    "LABEL_STUDIO_": ("Check the connection.", "../setup/connect"),
-    "`acal rekey`": ("Take new pseudonyms before you publish.", "export#pseudonyms"),
-    "`acal tasks restore`": ("Restore them.", "tasks?view=discarded"),
-}
-"""A stored message has only the terminal's wording. By what that names: the browser's fix."""
-
-
-def needs_attention(
-    store: Store, campaign: Campaign, snapshot: Snapshot, cost: Costing, poll_seconds: float
-) -> list[str]:
-    if store.project.detached_at:
-        return []
-    return [
-        *map(_with_its_page, store.recovery.notices()),
-        *_loop(store.project, poll_seconds),
-        *data_problems(campaign),
-        *filter(None, [short_pilot(campaign)]),
-        *_tasks(campaign, cost),
-        *_left_short(campaign, snapshot),
-        *_annotators(store, campaign, snapshot),
-        *_answers(store),
-    ]
-
-
-def data_problems(campaign: Campaign) -> Iterator[str]:
-    pool = campaign.pool
-    if blank := pool.tasks["studio_id"][pool.in_use & pool.blank].tolist():
-        yield f"Tasks that show nothing are not routed: {listing(blank)}. Edit or delete them."
-    if unknown := campaign.unknown_labels():
-        yield describe_unknown(unknown)
-
-
-def loop_problem(project: Project, poll_seconds: float) -> str | None:
-    patience = _STALLED_AFTER + timedelta(seconds=poll_seconds)
-    if project.error:
-        return _with_its_page(f"The last pass of the loop failed. {project.error}")
-    if not project.passed_at or now() - project.passed_at > patience:
-        return Advice(
-            "The loop is not running.",
-            terminal="Start `acal up`, and with REDIS_URL, `acal worker` too.",
-            browser="If this lasts, ask whoever runs the server to check its workers and its log.",
-        )
-    return None
-
-
-def _loop(project: Project, poll_seconds: float) -> Iterator[str]:
-    if problem := loop_problem(project, poll_seconds):
-        yield problem
-    if project.training_error:
-        yield f"The model's work failed. {project.training_error}"
-    if project.backend_problem:
-        yield f"{project.backend_problem} Routing works without it, by polling."
-
-
-def _tasks(campaign: Campaign, cost: Costing) -> Iterator[str]:
-    pool = campaign.pool
-    studio_ids = pool.tasks["studio_id"].to_numpy()
-    yield from budget_warnings(campaign, cost)
-    if len(refused := np.flatnonzero(pool.in_use & pool.tasks["problem"].notna().to_numpy(bool))):
-        yield (
-            f"Tasks that cannot be copied to an inbox: {listing(studio_ids[refused].tolist())}. "
-            f"Edit their data. {pool.tasks['problem'].iloc[refused[0]]}"
-        )
-    if len(cost.exhausted):
-        yield Advice(
-            "Tasks that everyone skipped, or that nobody is eligible for: "
-            f"{listing(studio_ids[cost.exhausted].tolist())}.",
-            terminal="Decide them, or add people.",
-            browser="Decide them, or add people.",
-            page="adjudication",
-        )
-    field = campaign.settings.eligibility_field
-    if field and len(pool) and not any(pool.data_field(field)):
-        yield Advice(
-            f"No task has the data field {field!r}, so the eligibility rule restricts nothing.",
-            terminal="Correct eligibility_field.",
-            browser="Correct the eligibility field.",
-            page="settings#eligibility_field",
-        )
-
-
-def _left_short(campaign: Campaign, snapshot: Snapshot) -> Iterator[str]:
-    """Routing makes up for answers that are left out, until it runs out of budget or people."""
-    if not (campaign.progress.finished and campaign.left_out.any()):
-        return
-    policy, tally = campaign.policy, Tally(snapshot, snapshot.pairs)
-    short = shortfall(tally, policy)
-    otherwise = shortfall(Tally(replace(snapshot, left_out=None), snapshot.pairs), policy)
-    # A task of the random sample may have had further answers, by routing.
-    has_panel = tally.by_item(tally.held) >= max(policy.irr_annotators, policy.min_annotations)
-    lacking = (short.ordinary > otherwise.ordinary) | (short.random > otherwise.random) & ~has_panel
-    if not lacking.any():
-        return
-    if not tally.takers(np.flatnonzero(lacking), tally.quota_left > 0).any():
-        fix, page = "Add people, or raise a quota, to have them labelled again.", "annotators"
-    elif allowance(tally, policy, short) <= 0:
-        fix, page = "Raise the budget to have them labelled again.", "settings#budget"
-    else:
-        return  # The next round gives them out.
-    ids = listing(campaign.pool.tasks["studio_id"][lacking].tolist())
-    cause = f"Tasks with too few answers, since someone's are left out: {ids}."
-    yield Advice(cause, terminal=fix, browser=fix, page=page)
-
-
-def _annotators(store: Store, campaign: Campaign, snapshot: Snapshot) -> Iterator[str]:
-    pairs, annotators = snapshot.pairs, campaign.annotators
-    waiting = pairs.annotator[
-        (pairs.state == PairState.DELIVERED) & (pairs.age_hours > _IDLE_HOURS)
-    ]
-    assert snapshot.idle_hours is not None
-    idle = [annotators[p].email for p in np.unique(waiting) if snapshot.idle_hours[p] > _IDLE_HOURS]
-    if idle:
-        yield f"Idle for over a day with work waiting: {listing(idle)}. Remind or pause them."
-    if stopped := sorted(store.annotators.get(one).email for one in store.checks.stopped()):
-        yield Advice(
-            f"Stopped for failing attention checks: {listing(stopped)}. Their answers still count.",
-            terminal="Resume them, or leave them out with `acal annotators set --leave-out`.",
-            browser="Resume them, or leave their answers out.",
-            page="annotators",
-        )
-    if invited := [
-        annotator.email for annotator in annotators if annotator.status == Status.INVITED
-    ]:
-        yield Advice(
-            f"Not yet signed up in Label Studio: {listing(invited)}.",
-            terminal="`acal annotators add` prints a link for each.",
-            browser="See how they get in.",
-            page="annotators",
-        )
-    for inbox in (inbox for inbox in store.inboxes.all() if inbox.problem):
-        yield f"The inbox of {store.inboxes.owner(inbox.id).email}: {inbox.problem}"
-    for inbox_id in sorted({copy.inbox_id for copy in store.copies.foreign()}):
-        yield (
-            f"The inbox of {store.inboxes.owner(inbox_id).email} holds tasks that acal did "
-            "not put there, and their answers are not collected. Import into the main project."
-        )
-
-
-def _answers(store: Store) -> Iterator[str]:
-    if stuck := store.answers.refused_mirrors():
-        yield (
-            f"Answers that are stored but not yet in the main project: {len(stuck):,}. They are "
-            f"tried again each minute. {stuck[0].mirror_problem}"
-        )
-    if edited := store.answers.tasks_edited_by_others():
-        tasks = [task.studio_id for task in store.tasks.by_id(edited)]
-        yield (
-            f"An account other than the author's changed an answer on these tasks: "
-            f"{listing(tasks)}. Each task's history keeps both results."
-        )
-
-
-def _with_its_page(message: str) -> str:
-    for named, (fix, page) in _FIXED_IN_THE_BROWSER.items():
-        if named in message:
-            return Advice(message, browser=fix, page=page)
-    return message
-
-
-def scope_notes(campaign: Campaign, question: Question | None = None) -> list[str]:
-    notes, annotator = [], campaign.column("annotator")
-    left_out = campaign.left_out & ~campaign.with_status(Status.ERASING)
-    if dropped := int((campaign.given & left_out[annotator]).sum()):
-        emails = [campaign.annotators[at].email for at in np.flatnonzero(left_out)]
-        notes.append(
-            f"Left out of training, figures and exports: {listing(emails)}, "
-            f"with {count(dropped, 'answer')}."
-        )
-    if set_aside := int((judgements(campaign) & ~campaign.rated).sum()):
-        notes.append(f"Not counted: {count(set_aside, 'answer')} on discarded or deleted tasks.")
-    if question is not None:
-        answers = int(campaign.rated.sum())
-        labelled = int((campaign.rated & (campaign.labels(question) >= 0)).sum())
-        if labelled < answers:
-            notes.append(
-                f"Of {count(answers, 'answer')}, {labelled:,} have a label for {question.name}."
-            )
-    return notes
-
-
-def budget_notes(campaign: Campaign) -> list[str]:
-    rows = campaign.assignments
-    free = (rows["strategy"] == PILOT) & (rows["state"] == State.ANSWERED) & ~rows["charged"]
-    free &= rows["round"] >= campaign.progress.first_round
-    if not free.any():
-        return []
-    return [f"The budget does not count {count(int(free.sum()), 'answer')} given in a pilot."]
-
-
-def judgements(campaign: Campaign) -> Mask:
-    """By answer: what `rated` would be if no task were discarded or deleted."""
-    answers = campaign.answers
-    judged = answers["current"].to_numpy(bool) & ~answers["skipped"].to_numpy(bool)
-    return np.asarray(judged & by_those_who_count(campaign))
-
-
-def by_those_who_count(campaign: Campaign) -> Mask:
-    """By answer: its author is a person, and is not left out."""
-    counts = ~campaign.with_status(Status.IMPORTER) & ~campaign.left_out
-    return counts[campaign.column("annotator")]

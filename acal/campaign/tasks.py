@@ -1,9 +1,10 @@
-"""Tasks as a manager looks at them: in lists, and one at a time."""
+"""A campaign's tasks: how each is shown, their lists and searches, and routing them by hand."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -22,7 +23,6 @@ from acal.campaign.pool import Pool
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import judgements
-from acal.campaign.team import find_annotator
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Floats, Indices, Mask
 from acal.data.distributions import entropy
@@ -31,7 +31,7 @@ from acal.data.questions import Question
 from acal.data.results import Result, Span, about_the_task, chosen_values, spans
 from acal.data.tabulation import rationale
 from acal.data.tags import Data
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.numbers import count
 from acal.routing.budget import budget_left, optional_pairs, shortfall
 from acal.routing.random_sample import in_random_sample
@@ -41,6 +41,17 @@ from acal.store.answers import Answer
 from acal.store.assignments import BY_HAND, DONE, MANAGER, OPEN, Assignment, Offer, State
 from acal.store.store import Store
 from acal.store.tasks import Decision, Task
+
+_TASK_NAME = re.compile(r"(?:task)?\s*#?(\d{1,17})", re.IGNORECASE | re.ASCII)
+_contested_first = cached_for_latest(contested_first)
+
+
+class Media(NamedTuple):
+    """An image, a sound or another file that a task shows."""
+
+    field: str
+    kind: str
+    link: str
 
 
 @dataclass(frozen=True)
@@ -80,7 +91,7 @@ class GivenAnswer:
 
 
 @dataclass(frozen=True)
-class Routed:
+class AssignmentLine:
     annotator: str
     state: str
     since: datetime
@@ -91,11 +102,12 @@ class Routed:
 
 @dataclass(frozen=True)
 class TaskDetail:
-    """The field names are the keys of `acal tasks show --json`."""
+    """The field names, but for `media`, are the keys of a task in JSON."""
 
     task: str
     text: dict[str, str]
     data: dict[str, Any]
+    media: list[Media]
     deleted: bool
     prioritised: bool
     pilot: bool
@@ -104,7 +116,21 @@ class TaskDetail:
     final_labels: dict[str, str]
     predictions: dict[str, dict[str, float]]
     answers: list[GivenAnswer]
-    assignments: list[Routed]
+    assignments: list[AssignmentLine]
+
+
+@dataclass(frozen=True, eq=False)
+class Hits:
+    """Item numbers, the best first."""
+
+    items: Indices = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    note: Note | None = None
+    """Why there are none, or what was not searched."""
+
+
+def media_of(config: LabelConfig, data: Data) -> list[Media]:
+    fields = config.media_fields
+    return [Media(one.path, one.kind, link) for one in fields for link in one.links(data)]
 
 
 def task_lines(
@@ -144,7 +170,7 @@ def task_detail(project: AttachedProject, name: str) -> TaskDetail:
 def task_details(
     project: AttachedProject, campaign: Campaign, items: Iterable[int]
 ) -> list[TaskDetail]:
-    pool, fields = campaign.pool, [field.path for field in campaign.config.text_fields]
+    pool, fields = campaign.pool, [shown.path for shown in campaign.config.text_fields]
     sampled = in_random_sample(pool.sample_ids, campaign.policy)
     predicted = {q: informative_predictions(project.models, pool, q) for q in campaign.questions}
     with project.store() as store:
@@ -157,6 +183,7 @@ def task_details(
                 task=pool.item_ids[item],
                 text=dict(zip(fields, pool.texts[item], strict=False)),
                 data=task.data,
+                media=media_of(campaign.config, task.data),
                 deleted=task.deleted,
                 prioritised=task.prioritised,
                 pilot=task.pilot,
@@ -173,12 +200,29 @@ def task_details(
                     for row in store.answers.of_tasks([task.id])
                 ],
                 assignments=[
-                    _routed(row, annotators[row.annotator_id])
+                    _assignment_line(row, annotators[row.annotator_id])
                     for row in store.assignments.of_tasks([task.id])
                 ],
             )
 
         return list(map(detail, items))
+
+
+def span_overlays(config: LabelConfig, task: TaskDetail) -> dict[str, Overlay]:
+    """By span question: the spans of everyone whose answer counts, laid over the text."""
+    marked = {a.annotator: a.spans for a in task.answers if not (a.skipped or a.not_counted)}
+    return {
+        question.name: overlay(
+            task.text[question.text_column],
+            {
+                email: [(s.start, s.end, s.label) for s in spans if s.control == question.name]
+                for email, spans in marked.items()
+            },
+            question.labels,
+        )
+        for question in config.span_questions
+        if marked and question.text_column in task.text
+    }
 
 
 def _shares(labels: Sequence[str], predicted: Floats | None, item: int) -> dict[str, float] | None:
@@ -187,9 +231,9 @@ def _shares(labels: Sequence[str], predicted: Floats | None, item: int) -> dict[
     return dict(zip(labels, predicted[item].tolist(), strict=True))
 
 
-def _routed(row: Assignment, annotator: Annotator) -> Routed:
+def _assignment_line(row: Assignment, annotator: Annotator) -> AssignmentLine:
     state = "withdrawn" if row.state == State.BARRED else State(row.state).name.lower()
-    return Routed(annotator.email, state, row.since, row.round, row.strategy, row.reason)
+    return AssignmentLine(annotator.email, state, row.since, row.round, row.strategy, row.reason)
 
 
 def _given(
@@ -232,66 +276,41 @@ def _given(
     )
 
 
-class Media(NamedTuple):
-    field: str
-    kind: str
-    link: str
+# Lists and searches
 
 
-def media_of(config: LabelConfig, data: Data) -> list[Media]:
-    fields = config.media_fields
-    return [Media(field.path, field.kind, link) for field in fields for link in field.links(data)]
+def task_list(
+    campaign: Campaign, models: Models, question: Question | None, view: str
+) -> tuple[str, Hits]:
+    """The list of that name, or else the one that suits the campaign; and its name."""
+    pool = campaign.pool
+    if view == "prioritised":
+        return view, Hits(np.flatnonzero(pool.flag("prioritised") & pool.in_use))
+    if view == "decided":
+        decided = pool.tasks["decision"].notna().to_numpy(bool)
+        return view, Hits(np.flatnonzero(decided & pool.in_use))
+    if view == "discarded":
+        return view, Hits(np.flatnonzero(~pool.in_use))
+    if view == "all" or question is None or not (view or campaign.rated.any()):
+        return "all", Hits(np.flatnonzero(pool.in_use))
+    if view == "uncertain":
+        return view, _most_uncertain(campaign, models, question)
+    ranked = _contested_first(campaign_estimator(campaign, models, question)).index
+    return "contested", Hits(pd.Index(pool.item_ids).get_indexer(ranked).astype(np.int64))
 
 
-def overlays(
-    config: LabelConfig, texts: Mapping[str, str], marked: Mapping[str, Sequence[Span]]
-) -> dict[str, Overlay]:
-    """By span question. `marked` has the spans of everyone who answered, by email."""
-    return {
-        question.name: overlay(
-            texts[question.text_column],
-            {
-                email: [(s.start, s.end, s.label) for s in spans if s.control == question.name]
-                for email, spans in marked.items()
-            },
-            question.labels,
-        )
-        for question in config.span_questions
-        if marked and question.text_column in texts
-    }
-
-
-_TASK_NAME = re.compile(r"(?:task)?\s*#?(\d{1,17})", re.IGNORECASE | re.ASCII)
-
-
-_contested_first = cached_for_latest(contested_first)
-
-
-@dataclass(frozen=True, eq=False)
-class Hits:
-    items: Indices
-    note: str = ""
+def _most_uncertain(campaign: Campaign, models: Models, question: Question) -> Hits:
+    predicted = informative_predictions(models, campaign.pool, question)
+    if predicted is None:
+        return Hits(note=Note(why_no_predictions(campaign, models, question) or ""))
+    items = np.flatnonzero(campaign.pool.routable & ~np.isnan(predicted[:, 0]))
+    return Hits(items[np.argsort(-entropy(predicted[items]), kind="stable")])
 
 
 def unlabelled(campaign: Campaign) -> Mask:
     answered = np.zeros(len(campaign.pool), dtype=bool)
     answered[campaign.column("item")[campaign.rated]] = True
     return np.asarray(campaign.pool.routable & ~answered)
-
-
-def contested(campaign: Campaign, models: Models, question: Question) -> Hits:
-    ranked = _contested_first(campaign_estimator(campaign, models, question)).index
-    return Hits(pd.Index(campaign.pool.item_ids).get_indexer(ranked).astype(np.int64))
-
-
-def most_uncertain(campaign: Campaign, models: Models, question: Question) -> Hits:
-    predicted = informative_predictions(models, campaign.pool, question)
-    if predicted is None:
-        return Hits(
-            np.empty(0, dtype=np.int64), why_no_predictions(campaign, models, question) or ""
-        )
-    items = np.flatnonzero(campaign.pool.routable & ~np.isnan(predicted[:, 0]))
-    return Hits(items[np.argsort(-entropy(predicted[items]), kind="stable")])
 
 
 def by_keyword(campaign: Campaign, words: str, among: Mask) -> Hits:
@@ -325,7 +344,7 @@ def by_meaning(campaign: Campaign, models: Models, phrase: str, among: Mask) -> 
     items, missing = np.flatnonzero(among & ready), int((among & ~ready).sum())
     items = items[np.argsort(-near[items], kind="stable")]
     note = f"Tasks not yet embedded, and so not searched: {missing:,}. Search again to cover more."
-    return Hits(items, note if missing else "")
+    return Hits(items, Note(note) if missing else None)
 
 
 def known_label(question: Question, label: str) -> str:
@@ -346,19 +365,34 @@ def _folded_texts(pool: Pool) -> list[str]:
     return [" ".join(text).casefold() for text in pool.texts]
 
 
+# Routing by hand
+
+
+@contextmanager
+def changing_tasks(
+    project: AttachedProject, names: Sequence[str]
+) -> Iterator[tuple[Store, list[Task]]]:
+    """The named tasks' rows, while no pass runs."""
+    with project.locked(), project.store() as store:
+        yield store, find_tasks(project.campaign(), store, names)
+
+
 def find_tasks(campaign: Campaign, store: Store, names: Sequence[str]) -> list[Task]:
     if not names:
         raise AcalError("No task was chosen. Choose one or more.")
-    pool = campaign.pool
-    items = dict.fromkeys(pool.find(name) for name in names)
-    return [store.tasks.get(pool.task_id(item)) for item in items]
+    items = dict.fromkeys(map(campaign.pool.find, names))
+    return [store.tasks.get(campaign.pool.task_id(item)) for item in items]
+
+
+def require_in_use(task: Task) -> None:
+    if task.deleted or task.decision == Decision.DISCARDED:
+        raise AcalError(f"Task {task.studio_id} is discarded or deleted. Restore it first.")
 
 
 def prioritise(project: AttachedProject, names: Sequence[str], first: bool = True) -> str:
     """They are served next, in a pause or a pilot too, until they have the answers they are due."""
-    with project.locked(), project.store() as store:
+    with changing_tasks(project, names) as (_, tasks):
         campaign = project.campaign()
-        tasks = find_tasks(campaign, store, names)
         if not first:
             for task in tasks:
                 task.prioritised = False
@@ -382,18 +416,16 @@ def assign(project: AttachedProject, name: str, emails: Sequence[str]) -> str:
     """It goes ahead of their planned work, never expires, and is delivered even in a pause."""
     project.require_attached()
     emails = tidy_emails(emails)
-    with project.locked(), project.store() as store:
-        (task,) = find_tasks(project.campaign(), store, [name])
+    with changing_tasks(project, [name]) as (store, (task,)):
         _require_routable(project.campaign(), task)
         for email in emails:
-            _assign(project.settings, store, task, find_annotator(store, email))
+            _assign(project.settings, store, task, store.annotators.named(email))
     return f"Task {task.studio_id} is assigned to {', '.join(emails)}."
 
 
 def withdraw(project: AttachedProject, name: str, emails: Sequence[str] = ()) -> str:
     """Take it from these people, or from all who hold it. Routing does not give it back to them."""
-    with project.locked(), project.store() as store:
-        (task,) = find_tasks(project.campaign(), store, [name])
+    with changing_tasks(project, [name]) as (store, (task,)):
         rows = {
             store.annotators.get(row.annotator_id).email: row
             for row in store.assignments.of_tasks([task.id])
@@ -463,10 +495,7 @@ def _obstacles(campaign: Campaign, tasks: Sequence[Task]) -> dict[str, list[str]
 
 
 def _require_routable(campaign: Campaign, task: Task) -> None:
-    pool = campaign.pool
-    (item,) = pool.positions([task.id])
-    if not pool.in_use[item]:
-        raise AcalError(f"Task {task.studio_id} is discarded or deleted. Restore it first.")
-    if not pool.routable[item]:
-        problem = task.problem or "It has no text."
+    require_in_use(task)
+    if not campaign.pool.routable[campaign.pool.positions([task.id])].all():
+        problem = Note.loads(task.problem or "It has no text.")
         raise AcalError(f"Task {task.studio_id} cannot be routed. {problem} Edit its data.")

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from acal.cli.attached import attached_project
+from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
         print_json(asdict(found))
         return
     tasks, budget, model = found.tasks, found.budget, found.model
-    say(f'Project {found.project}, "{found.title}": {found.state}. {found.reason or ""}'.strip())
+    reason = worded(found.reason or "")
+    say(f'Project {found.project}, "{found.title}": {found.state}. {reason}'.strip())
     say(
         f"Tasks    {tasks.labelled:,} of {tasks.total:,} labelled, by {found.annotations:,} answers"
     )
@@ -38,14 +40,14 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
         finish = f", to finish about {end.astimezone():%a %d %b %H:%M}" if end else ""
         say(f"Pace     {pace}{finish}")
     trained = f"{model.version}, from {model.trained_on:,} answers. " if model.trained_on else ""
-    say(f"Model    {trained}{model.note}")
+    say(f"Model    {trained}{worded(model.note)}")
     if found.precision:
         say(f"Picture  {found.precision.picture} {found.precision.gain}")
     if found.last_pass:
         waiting = f"; {found.unmirrored:,} answers to mirror" if found.unmirrored else ""
         say(f"Loop     last pass at {found.last_pass.astimezone():%F %T}{waiting}")
     for line in found.notes:
-        say(f"Note     {line}")
+        say(f"Note     {worded(line)}")
     if found.annotators:
         say()
         print_table(
@@ -58,7 +60,7 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
     if found.attention:
         say("\nNeeds attention:")
         for line in found.attention:
-            say(f"- {line}")
+            say(line.after("-"))
 
 
 def describe_cost(attached: "AttachedProject", found: "CampaignStatus | None" = None) -> None:
@@ -69,4 +71,4 @@ def describe_cost(attached: "AttachedProject", found: "CampaignStatus | None" = 
     for line in (str(outlook), *outlook.cautions):
         say(line)
     for warning in outlook.warnings:
-        note(f"Warning: {warning}")
+        note(f"Warning: {worded(warning)}")

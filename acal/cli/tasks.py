@@ -29,7 +29,8 @@ def show(task: TaskId, json: JsonFlag = False, project: ProjectOption = None) ->
     found = task_detail(attached_project(project), task)
     if json:
         answers = [asdict(a) | {"spans": [s._asdict() for s in a.spans]} for a in found.answers]
-        print_json(asdict(found) | {"answers": answers})
+        fields = {name: value for name, value in asdict(found).items() if name != "media"}
+        print_json(fields | {"answers": answers})
         return
     say("\n".join(found.text.values()) + "\n")
     if found.deleted:
@@ -74,9 +75,7 @@ def search(
     Example: acal tasks search --meaning a veiled threat --prioritise
     """
     from acal.campaign import tasks
-    from acal.campaign import tasks as find
     from acal.campaign.learning.embeddings import embed_for_search
-    from acal.campaign.tasks import task_lines
 
     phrase = " ".join(words or ()).strip()
     if bool(phrase) == bool(label) or (meaning and label):
@@ -84,15 +83,15 @@ def search(
     attached = attached_project(project)
     campaign = attached.campaign()
     asked = campaign.question(question) if question or campaign.questions else None
-    among = campaign.pool.routable if labelled else find.unlabelled(campaign)
+    among = campaign.pool.routable if labelled else tasks.unlabelled(campaign)
     if label:
-        hits = find.by_belief(campaign, attached.models, campaign.question(question), label, among)
+        hits = tasks.by_belief(campaign, attached.models, campaign.question(question), label, among)
     elif meaning:
         embed_for_search(campaign, attached.models, phrase)
-        hits = find.by_meaning(campaign, attached.models, phrase, among)
+        hits = tasks.by_meaning(campaign, attached.models, phrase, among)
     else:
-        hits = find.by_keyword(campaign, phrase, among)
-    lines = task_lines(campaign, attached.models, asked, hits.items[:limit])
+        hits = tasks.by_keyword(campaign, phrase, among)
+    lines = tasks.task_lines(campaign, attached.models, asked, hits.items[:limit])
     if json:
         print_json([asdict(line) for line in lines])
     elif lines:
@@ -106,7 +105,7 @@ def search(
 
 @app.command()
 def prioritise(
-    tasks: TaskIds,
+    names: TaskIds,
     undo: Annotated[bool, typer.Option("--undo", help="Put them back in line.")] = False,
     project: ProjectOption = None,
 ) -> None:
@@ -116,7 +115,7 @@ def prioritise(
     """
     from acal.campaign import tasks
 
-    say(tasks.prioritise(attached_project(project), tasks, not undo))
+    say(tasks.prioritise(attached_project(project), names, not undo))
 
 
 @app.command()
@@ -193,17 +192,15 @@ def decide(
     Example: acal tasks decide 12 Neutral
     """
     from acal.campaign import adjudication
-    from acal.campaign.adjudication import questions_to_decide
 
     if bool(labels) + disagreement + undo != 1:
         raise AcalError("Give exactly one of: a label, --disagreement, --undo.")
     attached = attached_project(project)
     if not labels:
-        say(
-            (adjudication.undo_decision if undo else adjudication.keep_disagreement)(attached, task)
-        )
+        change = adjudication.undo_decision if undo else adjudication.keep_disagreement
+        say(change(attached, task))
         return
-    asked = questions_to_decide(attached.campaign())
+    asked = adjudication.questions_to_decide(attached.campaign())
     leading = asked[0] if asked else attached.campaign().question()
     chosen = {}
     for text in labels:
@@ -216,25 +213,25 @@ def decide(
 
 
 @app.command()
-def discard(tasks: TaskIds, project: ProjectOption = None) -> None:
+def discard(names: TaskIds, project: ProjectOption = None) -> None:
     """Take tasks out of routing, training and figures. Their answers are kept.
 
     Example: acal tasks discard 12
     """
     from acal.campaign import adjudication
 
-    say(adjudication.discard(attached_project(project), tasks))
+    say(adjudication.discard(attached_project(project), names))
 
 
 @app.command()
-def restore(tasks: TaskIds, project: ProjectOption = None) -> None:
+def restore(names: TaskIds, project: ProjectOption = None) -> None:
     """Bring back tasks that were discarded, or deleted in Label Studio, with their answers.
 
     Example: acal tasks restore 12
     """
     from acal.campaign import adjudication
 
-    say(adjudication.restore(attached_project(project), tasks))
+    say(adjudication.restore(attached_project(project), names))
 
 
 def _tally(answers: dict[str, int]) -> str:

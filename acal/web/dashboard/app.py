@@ -14,8 +14,9 @@ from starlette.exceptions import HTTPException
 from acal.errors import AcalError, describe
 from acal.labelstudio.connection import UnavailableError
 from acal.store.database import BusyError, DamagedError, UnreachableError
-from acal.web.dashboard import pages, setup
+from acal.web.dashboard import pages
 from acal.web.dashboard.login import SESSION_SECONDS, Sessions
+from acal.web.dashboard.pages import setup
 from acal.web.dashboard.rendering import ROOT, render
 from acal.web.dashboard.repeats import Actions, RepeatError
 from acal.web.dashboard.request import (
@@ -59,7 +60,7 @@ def mount(app: FastAPI, services: Services) -> None:
     dashboard.exception_handler(HTTPException)(_problem)
     dashboard.exception_handler(Exception)(_failure)
     dashboard.include_router(_entrance)
-    dashboard.include_router(setup.router)
+    dashboard.include_router(setup.projectless)
     for router in pages.routers():
         dashboard.include_router(router, prefix="/{project}")
     app.mount(ROOT, dashboard)
@@ -132,8 +133,8 @@ def _refusal(request: Request, error: AcalError) -> Response:
     if is_outage or asking is None:
         _log.warning("The dashboard could not answer %s. %s", _named(request), error)
     if asking and request.method == "POST":
-        return asking.refused(error.advice)
-    return _error_page(request, 400 if asking and not is_outage else 503, error.advice)
+        return asking.refused(error.note)
+    return _error_page(request, 400 if asking and not is_outage else 503, error.note)
 
 
 def refuse_body(request: Request, error: HTTPException) -> Response:
@@ -151,8 +152,8 @@ def _problem(request: Request, error: HTTPException) -> Response:
 def _failure(request: Request, error: Exception) -> Response:
     """The server logs the traceback once this is sent."""
     _log.error("The dashboard failed on %s, with %s.", _named(request), type(error).__name__)
-    advice = "" if request.method == "GET" else " See whether it was done before you try again."
-    return _error_page(request, 500, describe(error) + advice)
+    caution = "" if request.method == "GET" else " See whether it was done before you try again."
+    return _error_page(request, 500, describe(error) + caution)
 
 
 def _error_page(request: Request, status: int, problem: str) -> Response:

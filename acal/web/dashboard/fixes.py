@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 from acal.errors import Action, Change, Do, Note, Use
 
-# Addresses under the project's. An action that is not here needs the server's terminal.
+# Addresses under the project's or, with a slash, under the dashboard's. An action that is not here
+# needs the server's terminal.
 _PAGES = {
+    Action.SET_STUDIO_ADDRESS: "/setup/connect",
+    Action.SET_STUDIO_TOKEN: "/setup/connect",
     Action.ATTACH_AGAIN: "detach",
     Action.IMPORT_TASKS: "import",
     Action.ADD_ANNOTATORS: "annotators#add",
@@ -41,6 +44,12 @@ _FIELDS = {
     "question",
     "text_columns",
 }
+
+
+def as_text(message: str) -> str:
+    """For where there can be no links, such as an email."""
+    note = Note(message)
+    return " ".join((note.cause, *(sentence for sentence, _ in fixes(note))))
 
 
 def fixes(note: Note) -> Iterator[tuple[str, str | None]]:

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from acal.analysis.tables import shortened
 from acal.campaign.adjudication import decision_stamp
-from acal.errors import Advice
+from acal.errors import Advice, Note
 from acal.numbers import DASH, count
 from acal.store.rows import now
 from acal.web.dashboard.fixes import fixes
@@ -32,7 +32,9 @@ def render(template: str, status: int = 200, /, **values: object) -> HTMLRespons
 @cache
 def _environment() -> Environment:
     jinja = environment("acal.web.dashboard")
-    jinja.filters.update(ago=_ago, moment=_moment, sentence=_sentence, shortened=shortened)
+    jinja.filters.update(
+        ago=_ago, moment=_moment, sentence=_sentence, shortened=shortened, stored=Note.loads
+    )
     jinja.globals.update(ROOT=ROOT, decision_stamp=decision_stamp)
     return jinja
 
@@ -53,10 +55,15 @@ def _moment(moment: datetime) -> str:
 @pass_context
 def _sentence(context: Context, message: str) -> Markup:
     """A message in the browser's wording. Its fix is a link to the page on which it is made."""
-    advice, base = Advice.of(message), context.get("base")
+    advice, base = Advice.of(message), context.get("project") and context.get("base")
     escaped = str(escape(in_form_words(advice.browser_cause)))
     cause = Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
-    link = Markup('<a href="{}/{}">{}</a>')
     offered = [(advice.browser, advice.page)] if advice.browser else fixes(advice)
-    links = (link.format(base, page, fix) if page and base else fix for fix, page in offered)
-    return Markup(" ").join((cause, *links))
+    return Markup(" ").join((cause, *(_link(words, page, base) for words, page in offered)))
+
+
+def _link(words: str, page: str | None, base: str | None) -> str:
+    """A project's page can be linked only from another of them."""
+    if page and page.startswith("/"):
+        return Markup('<a href="{}{}">{}</a>').format(ROOT, page, words)
+    return Markup('<a href="{}/{}">{}</a>').format(base, page, words) if page and base else words

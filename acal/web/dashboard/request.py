@@ -164,7 +164,7 @@ class ManagerRequest(SessionRequest):
     def figures_page(self, template: str, campaign: Campaign, /, **values: object) -> Response:
         """A page that counts answers, and so says which of them it leaves out."""
         question = self.question(campaign)
-        scope = scope_notes(campaign, question)
+        scope = list(scope_notes(campaign, question))
         return self.page(
             template, question=question, questions=campaign.questions, scope=scope, **values
         )

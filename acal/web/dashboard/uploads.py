@@ -12,7 +12,7 @@ from typing import BinaryIO, Self
 
 from starlette.datastructures import UploadFile
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 
 
 class Upload:
@@ -32,8 +32,10 @@ class Upload:
             raise AcalError("No file was chosen. Choose one.")
         return cls(field.filename, field.file)
 
-    def without_folder(self, message: str) -> str:
-        return message.replace(str(self.path), self.path.name)
+    def without_folder(self, message: str) -> Note:
+        """Readers name a file by its path, and the manager knows only its name."""
+        note = Note(message)
+        return Note(note.cause.replace(str(self.path), self.path.name), *note.fixes)
 
     @contextmanager
     def reading(self) -> Iterator[Path]:

@@ -2,8 +2,9 @@ import re
 import stat
 
 from acal.campaign.attachment import backend_password
-from acal.web.dashboard import pages, setup
+from acal.web.dashboard import pages
 from acal.web.dashboard.login import dashboard_password, describe_login
+from acal.web.dashboard.pages import setup
 from tests.campaign.stored import email, everything
 from tests.web.dashboard.client import Dashboard
 
@@ -17,7 +18,7 @@ def routes(method):
         for route in router.routes
         if method in route.methods
     )
-    projectless = [f"/dashboard{r.path}" for r in setup.router.routes if method in r.methods]
+    projectless = [f"/dashboard{r.path}" for r in setup.projectless.routes if method in r.methods]
     return projectless + [
         "/dashboard/1" + re.sub(r"\{\w+\}", "1", path.replace("{change}", "pause"))
         for path in paths

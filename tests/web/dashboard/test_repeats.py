@@ -14,8 +14,9 @@ from acal.campaign.loop.passes import run_pass
 from acal.campaign.workspace import Workspace
 from acal.digests import digest
 from acal.web.app import create_app
-from acal.web.dashboard import pages, setup
+from acal.web.dashboard import pages
 from acal.web.dashboard.login import dashboard_password
+from acal.web.dashboard.pages import setup
 from tests.campaign.loop.memory_studio import MemoryStudio
 from tests.campaign.stored import email, everything, give, pairs, plan
 from tests.campaign.test_messages import Hook, serve
@@ -194,7 +195,7 @@ def test_every_button_can_be_repeated(manager, serve):
         assert "not done again" in answered(manager.tabs[1], send(manager.tabs[1]))
     assert manager.state() == before
 
-    routes = (route for router in (setup.router, *pages.routers()) for route in router.routes)
+    routes = (route for router in (setup.projectless, *pages.routers()) for route in router.routes)
     missed = [
         route.path
         for route in routes

@@ -41,7 +41,7 @@ def test_a_bad_address_or_token_or_one_that_is_overridden_is_not_kept(fresh, mon
     for url, token, reason in (
         ("localhost:8080", "token", "no web address"),
         ("http://studio.invalid", "two\nlines", "not a token"),
-        ("http://studio.invalid", "another", "overrides this page"),
+        ("http://studio.invalid", "another", "overrides a saved one"),
     ):
         with pytest.raises(AcalError, match=reason):
             save_access(Workspace(fresh.workspace.home), url, token)

@@ -22,7 +22,7 @@ def overview(request: FromManager) -> Response:
         "overview.html",
         status=status,
         is_unstarted=is_unstarted(campaign),
-        seats=campaign.policy.expected_annotators,
+        seats=campaign.progress.expected_annotators,
         pace=recent_pace(campaign),
         question=question,
         questions=campaign.questions,

@@ -1,0 +1,215 @@
+"""From nothing to a started campaign: connecting, picking or making a project, people and cost."""
+
+from html import escape
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Response
+
+from acal.campaign import attachment, setup
+from acal.campaign.attachment import set_up_project
+from acal.campaign.campaign import parse_config
+from acal.campaign.forecast import cost_forecast
+from acal.campaign.imports import read_tasks
+from acal.campaign.status import campaign_status, data_problems, is_unstarted
+from acal.campaign.tasks import task_details
+from acal.campaign.team import earlier_teams, free_accounts, remembered_sources, team_of
+from acal.digests import digest
+from acal.errors import AcalError
+from acal.formats.texts import look_at
+from acal.numbers import count
+from acal.web.dashboard.fixes import as_text
+from acal.web.dashboard.request import FromManager, FromSession, SessionRequest
+from acal.web.dashboard.settings_form import form_fields, read_changes
+from acal.web.dashboard.uploads import Upload
+
+projectless, router = APIRouter(), APIRouter()
+_CHOICES = ("budget", "pilot_tasks", "pay_per_answer", "currency")
+
+
+@projectless.get("/")
+def home(request: FromSession) -> Response:
+    workspace = request.services.workspace
+    if len(attached := workspace.projects()) == 1:
+        return request.go(f"{attached[0].id}/")
+    return projects(request) if workspace.all_projects() else request.go("setup")
+
+
+@projectless.get("/projects")
+def projects(request: FromSession) -> Response:
+    workspace = request.services.workspace
+    rows = workspace.database.projects() if workspace.all_projects() else []
+    return request.page("projects.html", projects=sorted(rows, key=lambda r: bool(r.detached_at)))
+
+
+@projectless.get("/setup/connect")
+def connection(request: FromSession) -> Response:
+    workspace = request.services.workspace
+    return request.page(
+        "setup/connect.html",
+        url=workspace.deployment.label_studio_url or setup.USUAL_STUDIO_URL,
+        is_connected=setup.is_connected(workspace),
+        is_first=not workspace.projects(),
+    )
+
+
+@projectless.post("/setup/connect")
+def connect(request: FromSession) -> Response:
+    workspace = request.services.workspace
+    setup.save_access(workspace, request.field("url"), request.field("token"))
+    return request.done(
+        "Connected to Label Studio.", "projects" if workspace.projects() else "setup"
+    )
+
+
+@projectless.get("/setup")
+def choose_project(request: FromSession) -> Response:
+    workspace = request.services.workspace
+    if not setup.is_connected(workspace):
+        return request.go("setup/connect")
+    try:
+        found = setup.attachable_projects(workspace)
+        counts = workspace.studio.projects.counts([project.id for project in found])
+    except AcalError as error:
+        return request.page("setup/project.html", found=[], counts={}, problem=error.note)
+    return request.page("setup/project.html", found=found, counts=counts, problem=None)
+
+
+@projectless.post("/setup/attach")
+def attach(request: FromSession) -> Response:
+    chosen = request.field("project")
+    if not (chosen.isascii() and chosen.isdecimal() and len(chosen) < 10):
+        raise AcalError("No project was chosen. Choose one.")
+    project, inboxes = attachment.attach(request.services.workspace, int(chosen), paused=True)
+    if inboxes:
+        told = "This project had a campaign before. It is rebuilt from Label Studio, and goes on."
+        return request.done(told, f"{project.id}/")
+    return request.done("The project is attached.", f"{project.id}/start")
+
+
+@projectless.post("/setup/upload")
+def upload(request: FromSession) -> Response:
+    file = request.hold_task_file()
+    return request.go(f"setup/file?upload={file.id}")
+
+
+@projectless.get("/setup/file")
+def describe_project(request: FromSession) -> Response:
+    file = request.session.held_upload(request.asked("upload"))
+    return request.page("setup/file.html", file=file, found=look_at(file.path))
+
+
+@projectless.post("/setup/create")
+def create(request: FromSession) -> Response:
+    """All is checked first, so that a mistake leaves no half-made project behind."""
+    workspace = request.services.workspace
+    file = request.session.held_upload(request.field("upload_id"))
+    config, columns = _config_and_columns(request, file)
+    with file.reading() as path:
+        rows, notes = read_tasks(path, parse_config(config), columns)
+    instructions = escape(request.field("instructions").strip()).replace("\n", "<br>")
+    project, imported = set_up_project(
+        workspace, request.field("title"), config, rows, instructions, paused=True
+    )
+    if request.field("kind") == "scale" and not request.field("config").strip():
+        workspace.settings_file.change(project.id, {"ordinal": setup.QUESTION})
+    tasks = count(len(project.campaign().pool), "task")
+    made = "Made the project" if imported.added else "This project was made already"
+    told = [f"{made}, with {tasks}.", *(as_text(file.without_folder(note)) for note in notes)]
+    return request.done(" ".join(told), f"{project.id}/start")
+
+
+def _config_and_columns(request: SessionRequest, file: Upload) -> tuple[str, list[str]]:
+    """The labelling config, and the columns for its fields: texts first, and then media."""
+    columns = look_at(file.path).columns
+    chosen = [column for number, column in enumerate(columns) if request.field(f"column:{number}")]
+    chosen.sort(key=lambda column: column.kind != "text")
+    if own := request.field("config").strip():
+        has_all = parse_config(own).shown_fields <= {column.name for column in columns}
+        return own, [] if has_all else [column.name for column in chosen]
+    question = setup.SimpleQuestion(
+        request.field("wording"),
+        request.field("labels").splitlines(),
+        multiple=request.field("kind") == "multiple",
+        rationale=bool(request.field("rationale")),
+    )
+    config = setup.simple_config({column.name: column.kind for column in chosen}, question)
+    return config, [column.name for column in chosen]
+
+
+# Once it is attached
+
+
+@router.get("/start")
+def understood(request: FromManager) -> Response:
+    project, campaign = request.project, request.project.campaign()
+    first = task_details(project, campaign, campaign.pool.routable.nonzero()[0][:1])
+    return request.page(
+        "setup/check.html",
+        status=campaign_status(project),
+        config=campaign.config,
+        questions=campaign.questions,
+        example=next(iter(first), None),
+        problems=list(data_problems(campaign)),
+        studio_url=project.workspace.public_url,
+    )
+
+
+@router.get("/start/people")
+def people(request: FromManager) -> Response:
+    project, accounts, problem = request.project, [], None
+    try:
+        accounts = free_accounts(project)
+    except AcalError as error:
+        problem = error.note
+    return request.page(
+        "setup/people.html",
+        team=team_of(project),
+        earlier=earlier_teams(request.services.workspace, project),
+        remembered=remembered_sources(project),
+        accounts=accounts,
+        seats=project.campaign().progress.expected_annotators,
+        problem=problem,
+        asks_for_gateway=not project.workspace.deployment.gateway_is_set_up,
+    )
+
+
+@router.post("/start/gateway")
+def choose_gateway(request: FromManager) -> Response:
+    place, typed = request.field("reach"), request.field("gateway_url")
+    return request.done(setup.save_gateway(request.services.workspace, place, typed))
+
+
+@router.get("/start/cost")
+def cost(request: FromManager) -> Response:
+    project, query, problem = request.project, request.http.query_params, None
+    changes, settings = read_changes(project, query), project.settings
+    try:
+        settings = project.workspace.settings_file.campaign(project.id, changes)
+    except AcalError as error:
+        problem = error.note
+    if not is_unstarted(campaign := project.campaign(settings)):
+        return request.go("settings")
+    fields = (field for group in form_fields(project).values() for field in group)
+    return request.page(
+        "setup/cost.html",
+        outlook=cost_forecast(campaign),
+        currency=settings.currency,
+        fields=[field for field in fields if field.name in _CHOICES],
+        typed=query,
+        previewed=digest(changes),
+        problem=problem,
+    )
+
+
+@router.post("/start")
+def start(request: FromManager) -> Response:
+    changes = read_changes(request.project, request.form)
+    if not request.field("start"):
+        return request.go(f"start/cost?{urlencode(changes)}")
+    if request.field("previewed") != digest(changes):
+        told = "Not started yet. You edited the form, so here is the cost again."
+        return request.go(f"start/cost?{urlencode(changes)}", told)
+    told = setup.start(request.project, changes)
+    if request.project.campaign().progress.expected_annotators:
+        return request.done(f"{told} Share the join link.", "joining")
+    return request.done(f"{told} Send each annotator their link.", "annotators")
