@@ -10,7 +10,7 @@ import pytest
 from acal.campaign import team
 from acal.campaign.status import Pace
 from acal.campaign.workspace import AttachedProject
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do, Note
 from acal.labelstudio.users import StudioAccount
 from acal.store.rows import now
 from acal.web.dashboard.settings_form import TITLES
@@ -174,9 +174,8 @@ def test_the_model_page_tells_of_training_and_of_versions_with_other_labels(unde
 
 def test_a_stored_notice_leads_to_the_button_for_its_command(fresh):
     with fresh.store() as store:
-        store.recovery.notify(
-            "pseudonym-key", "The key was shown. Take a new one with `acal rekey`."
-        )
+        fix = Do("Take new pseudonyms before you publish", Action.NEW_PSEUDONYMS)
+        store.recovery.notify("pseudonym-key", Note("The key was shown.", fix))
     dashboard, key = Dashboard(fresh), fresh.pseudonym_key
     assert "The key was shown. Take new pseudonyms before you publish." in dashboard.words("")
     assert "The key was shown" not in dashboard.post("rekey", confirmed=1).text
