@@ -16,9 +16,9 @@ from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.links import local_only_note
 from acal.campaign.settings.fields import Deployment, is_loopback, local_url
 from acal.campaign.status import loop_problem, without_backend
-from acal.campaign.workers import connect, explaining_redis, open_queue
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError, Action, Do, Note
+from acal.labelstudio.connection import NoAnswerError
 from acal.model.hub import fetch, locate
 from acal.store.database import BusyError
 from acal.store.rows import now
@@ -90,6 +90,9 @@ def _database(workspace: Workspace) -> str:
 
 
 def _redis(workspace: Workspace, database_ok: bool) -> str:
+    # Redis and RQ are loaded only where they are used.
+    from acal.campaign.workers import connect, explaining_redis, open_queue
+
     url, projects = workspace.deployment.redis_url, workspace.projects() if database_ok else []
     assert url is not None
     with explaining_redis(), connect(url.get_secret_value()) as redis:
@@ -115,8 +118,8 @@ def _studio(workspace: Workspace) -> str:
     url = workspace.studio_url
     try:
         users = workspace.studio.users.emails()
-    except AcalError as error:
-        if "Cannot reach" in str(error) and _is_local(url) and _in_container():
+    except NoAnswerError as error:
+        if _is_local(url) and _in_container():
             raise AcalError(
                 f"{error.note.cause} acal runs in a container, where localhost is that container "
                 "itself. For another container, use its name, as in http://label-studio:8080; for "

@@ -113,7 +113,7 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
     with project.store() as store:
         row = store.project
         attention = chain(
-            map(Note.loads, store.recovery.notices()),
+            store.recovery.notices(),
             _job_problems(row, poll_seconds),
             data_problems(campaign),
             filter(None, [short_pilot(campaign)]),
@@ -253,7 +253,7 @@ def _task_problems(campaign: Campaign, cost: Costing) -> Iterator[Note]:
     pool = campaign.pool
     if (refused := pool.in_use & pool.tasks["problem"].notna().to_numpy(bool)).any():
         ids = listing(_studio_ids(campaign, refused))
-        yield Note.loads(pool.tasks["problem"][refused].iloc[0]).after(
+        yield Note(pool.tasks["problem"][refused].iloc[0]).after(
             f"Tasks that cannot be copied to an inbox: {ids}. Edit their data."
         )
     if exhausted := _studio_ids(campaign, cost.exhausted):
@@ -313,7 +313,7 @@ def _team_problems(store: Store, campaign: Campaign, snapshot: Snapshot) -> Iter
     for inbox in store.inboxes.all():
         if inbox.problem:
             owner = store.inboxes.owner(inbox.id).email
-            yield Note.loads(inbox.problem).after(f"The inbox of {owner}:")
+            yield Note(inbox.problem).after(f"The inbox of {owner}:")
     for inbox_id in sorted({copy.inbox_id for copy in store.copies.foreign()}):
         yield Note(
             f"The inbox of {store.inboxes.owner(inbox_id).email} holds tasks that acal did "
@@ -323,7 +323,7 @@ def _team_problems(store: Store, campaign: Campaign, snapshot: Snapshot) -> Iter
 
 def _answer_problems(store: Store) -> Iterator[Note]:
     if stuck := store.answers.refused_mirrors():
-        yield Note.loads(stuck[0].mirror_problem or "").after(
+        yield Note(stuck[0].mirror_problem or "").after(
             f"Answers that are stored but not yet in the main project: {len(stuck):,}. They are "
             "tried again each minute."
         )

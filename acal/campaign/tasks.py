@@ -497,5 +497,5 @@ def _obstacles(campaign: Campaign, tasks: Sequence[Task]) -> dict[str, list[str]
 def _require_routable(campaign: Campaign, task: Task) -> None:
     require_in_use(task)
     if not campaign.pool.routable[campaign.pool.positions([task.id])].all():
-        problem = Note.loads(task.problem or "It has no text.")
+        problem = task.problem or "It has no text."
         raise AcalError(f"Task {task.studio_id} cannot be routed. {problem} Edit its data.")
