@@ -18,6 +18,7 @@ from acal.cli.pilot import pilot
 from acal.cli.plan import plan
 from acal.cli.report import report
 from acal.cli.simulate import simulate
+from acal.cli.status import doctor
 from acal.errors import AcalError
 
 app = typer.Typer(no_args_is_help=True)
@@ -29,7 +30,7 @@ app.command(rich_help_panel=_SET_UP)(init.init)
 app.command("import", rich_help_panel=_SET_UP)(init.import_texts)
 app.command(rich_help_panel=_SET_UP)(plan)
 app.command(rich_help_panel=_SET_UP)(history)
-app.command(rich_help_panel=_SET_UP)(upkeep.doctor)
+app.command(rich_help_panel=_SET_UP)(doctor)
 app.command(rich_help_panel=_SET_UP)(upkeep.backup)
 app.command(rich_help_panel=_SET_UP)(upkeep.restore)
 app.command(rich_help_panel=_SET_UP)(upkeep.rekey)

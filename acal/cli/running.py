@@ -38,7 +38,7 @@ def up(
     from acal.campaign.workspace import Workspace
     from acal.runtime import start_logging
     from acal.web.app import create_app, serve
-    from acal.web.dashboard.login import describe_login
+    from acal.web.dashboard.sessions import describe_login
     from acal.web.gateway.app import serving_gateway
     from acal.web.ports import open_port
 

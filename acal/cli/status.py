@@ -3,9 +3,12 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+import typer
+
 from acal.cli.attached import attached_project
 from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
+from acal.errors import Note
 
 if TYPE_CHECKING:
     from acal.campaign.status import CampaignStatus
@@ -72,3 +75,22 @@ def describe_cost(attached: "AttachedProject", found: "CampaignStatus | None" = 
         say(line)
     for warning in outlook.warnings:
         note(f"Warning: {worded(warning)}")
+
+
+def doctor(json: JsonFlag = False) -> None:
+    """Check every connection, in both directions, and every setting. Exits 1 if one fails.
+
+    Example: acal doctor
+    """
+    from acal.campaign.diagnosis import diagnose
+    from acal.campaign.workspace import Workspace
+
+    checks = []
+    for check in diagnose(Workspace()):
+        checks.append(check)
+        if not json:
+            say(Note(check.detail).after(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}."))
+    healthy = all(check.ok for check in checks)
+    if json:
+        print_json({"ok": healthy, "checks": [asdict(check) for check in checks]})
+    raise typer.Exit(0 if healthy else 1)

@@ -1,35 +1,15 @@
 """`acal doctor`, `acal backup`, `acal restore`, `acal rekey` and `acal detach`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from acal.cli.attached import attached_project
-from acal.cli.output import JsonFlag, ProjectOption, note, print_json, say
+from acal.cli.output import ProjectOption, note, say
 from acal.errors import AcalError, Note
 
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm.")]
-
-
-def doctor(json: JsonFlag = False) -> None:
-    """Check every connection, in both directions, and every setting. Exits 1 if one fails.
-
-    Example: acal doctor
-    """
-    from acal.campaign.diagnosis import diagnose
-    from acal.campaign.workspace import Workspace
-
-    checks = []
-    for check in diagnose(Workspace()):
-        checks.append(check)
-        if not json:
-            say(Note(check.detail).after(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}."))
-    healthy = all(check.ok for check in checks)
-    if json:
-        print_json({"ok": healthy, "checks": [asdict(check) for check in checks]})
-    raise typer.Exit(0 if healthy else 1)
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:

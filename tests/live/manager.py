@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 from playwright.sync_api import expect
 
-from acal.web.dashboard.menu import MENU
+from acal.web.dashboard.rendering import MENU
 from tests.servers import program
 
 SECRET = "the dashboard's own password"

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from acal.campaign.setup import save_access
 from acal.campaign.workspace import Workspace
-from acal.web.dashboard.login import dashboard_password
+from acal.web.dashboard.sessions import dashboard_password
 from tests.live.lab import TEXTS, email, tone
 from tests.live.proxy import proxy_to
 from tests.web.dashboard.client import PAGES, Dashboard, hidden_fields, words

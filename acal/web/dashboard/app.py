@@ -15,18 +15,19 @@ from acal.errors import AcalError, describe
 from acal.labelstudio.connection import UnavailableError
 from acal.store.database import BusyError, DamagedError, UnreachableError
 from acal.web.dashboard import pages
-from acal.web.dashboard.login import SESSION_SECONDS, Sessions
 from acal.web.dashboard.pages import setup
 from acal.web.dashboard.rendering import ROOT, render
-from acal.web.dashboard.repeats import Actions, RepeatError
 from acal.web.dashboard.request import (
+    Actions,
     LoggedIn,
     NotLoggedInError,
+    RepeatError,
     SessionRequest,
     cookie_name,
     own_path,
     require_own_origin,
 )
+from acal.web.dashboard.sessions import SESSION_SECONDS, Sessions
 from acal.web.guards import as_json, client_address
 from acal.web.services import Services
 

@@ -13,6 +13,7 @@ from acal.analysis.tables import shortened
 from acal.campaign.adjudication import decision_stamp
 from acal.errors import Advice, Note
 from acal.numbers import DASH, count
+from acal.store.projects import Project
 from acal.store.rows import now
 from acal.web.dashboard.fixes import fixes
 from acal.web.dashboard.settings_form import in_form_words
@@ -67,3 +68,57 @@ def _link(words: str, page: str | None, base: str | None) -> str:
     if page and page.startswith("/"):
         return Markup('<a href="{}{}">{}</a>').format(ROOT, page, words)
     return Markup('<a href="{}/{}">{}</a>').format(base, page, words) if page and base else words
+
+
+MENU = {
+    "Overview": {"": "Overview"},
+    "Team": {
+        "annotators": "Annotators",
+        "joining": "Joining",
+        "pay": "Answers and hours",
+    },
+    "Tasks": {
+        "tasks": "Tasks",
+        "balance": "Balance",
+        "adjudication": "Adjudication",
+        "import": "Import",
+    },
+    "Results": {
+        "agreement": "Agreement",
+        "agreement/log": "IRR log",
+        "camps": "Camps",
+        "model": "Model",
+        "judges": "Other models",
+        "export": "Export",
+    },
+    "Campaign": {
+        "settings": "Settings",
+        "pilot": "Pilot",
+        "plan": "Plan",
+        "messages": "Messages",
+        "detach": "Detach",
+    },
+}
+"""Each page's name, by its address under the project's."""
+
+_ONLY_WHILE_ATTACHED = ("import", "settings", "pilot", "plan", "messages")
+
+
+def menu_of(project: Project) -> dict[str, dict[str, str]]:
+    if not project.detached_at:
+        return MENU
+    return {
+        group: {path: name for path, name in pages.items() if path not in _ONLY_WHILE_ATTACHED}
+        for group, pages in MENU.items()
+    }
+
+
+def locate(path: str) -> tuple[str, str]:
+    """The group and the menu's page that an address lies under."""
+    above = (
+        (group, page)
+        for group, pages in MENU.items()
+        for page in pages
+        if not page or f"{path}/".startswith(f"{page}/")
+    )
+    return max(above, key=lambda found: len(found[1]))

@@ -1,10 +1,14 @@
 """A request from the logged-in manager. Every page and action takes one, and so is guarded."""
 
+import asyncio
 import math
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import nullcontext
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from hashlib import file_digest
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -14,19 +18,18 @@ import pandas as pd
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.status import scope_notes
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices
 from acal.data.questions import Question
+from acal.digests import digest
 from acal.formats.texts import look_at
-from acal.web.dashboard.login import Session, same
-from acal.web.dashboard.menu import locate, menu_of
-from acal.web.dashboard.rendering import ROOT, render
-from acal.web.dashboard.repeats import Actions, action_key
-from acal.web.dashboard.uploads import Upload
+from acal.store.rows import now
+from acal.web.dashboard.rendering import ROOT, locate, menu_of, render
+from acal.web.dashboard.sessions import Session, Upload, same
 from acal.web.services import Services
 
 _OWN_PATH = re.compile(rf"{ROOT}/[\w/.%=&?+~@*-]*", re.ASCII)
@@ -243,3 +246,82 @@ def _manager_request(asking: FromSession, project: str) -> ManagerRequest:
 
 
 FromManager = Annotated[ManagerRequest, Depends(_manager_request)]
+
+_ABOUT_THE_PAGE = ("csrf", "back", "shown_after")
+
+
+_REMEMBERED_ACTIONS = 1000
+
+
+_RECENT = timedelta(seconds=30)
+
+
+_WAIT_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class _DoneAction:
+    number: int
+    at: datetime
+    message: str
+    to: str
+    """The address that it led to; empty for the page that it came from."""
+
+
+class RepeatError(Exception):
+    def __init__(self, message: str, to: str) -> None:
+        self.message, self.to = message, to
+
+
+class Actions:
+    """In memory, like the sessions: no page outlives a restart."""
+
+    def __init__(self) -> None:
+        self.latest = 0
+        self._numbers = count(1)
+        self._done: dict[str, _DoneAction] = {}
+        self._under_way: dict[str, object] = {}
+
+    @asynccontextmanager
+    async def once(self, key: str, shown_after: str) -> AsyncIterator[None]:
+        """Waits while the same action is under way, and raises `RepeatError` if it is done."""
+        own = object()
+        while self._under_way.setdefault(key, own) is not own:
+            await asyncio.sleep(_WAIT_SECONDS)
+        try:
+            earlier = self._done.get(key)
+            if earlier and shown_after.isdecimal() and int(shown_after[:18]) < earlier.number:
+                raise RepeatError(self._told_again(earlier), earlier.to)
+            yield
+        finally:
+            del self._under_way[key]
+
+    def note(self, key: str, message: str, to: str) -> None:
+        self.latest = number = next(self._numbers)
+        self._done.pop(key, None)
+        self._done[key] = _DoneAction(number, now(), message, to)
+        for old in list(self._done)[:-_REMEMBERED_ACTIONS]:
+            self._done.pop(old, None)
+
+    def _told_again(self, action: _DoneAction) -> str:
+        if action.number == self.latest and now() - action.at < _RECENT:
+            return action.message
+        # What it said may no longer be true.
+        return (
+            f"That had been done already, at {action.at.astimezone():%H:%M}, so it was not done "
+            "again. This page shows how things stand."
+        )
+
+
+def action_key(path: str, form: FormData) -> str:
+    """The same for the same request, whichever page it came from."""
+    asked = ((name, value) for name, value in form.multi_items() if name not in _ABOUT_THE_PAGE)
+    return digest(path, sorted((name, _content(value)) for name, value in asked))
+
+
+def _content(value: str | UploadFile) -> str:
+    if isinstance(value, str):
+        return value
+    content = file_digest(value.file, "sha256").hexdigest()  # type: ignore[call-overload]
+    value.file.seek(0)
+    return f"{value.filename} {content}"

@@ -6,8 +6,8 @@ from html import unescape
 from fastapi.testclient import TestClient
 
 from acal.web.app import create_app
-from acal.web.dashboard.login import dashboard_password
-from acal.web.dashboard.menu import MENU
+from acal.web.dashboard.rendering import MENU
+from acal.web.dashboard.sessions import dashboard_password
 
 PAGES = (
     *(path for group in MENU.values() for path in group),

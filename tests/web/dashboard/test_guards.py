@@ -3,8 +3,8 @@ import stat
 
 from acal.campaign.attachment import backend_password
 from acal.web.dashboard import pages
-from acal.web.dashboard.login import dashboard_password, describe_login
 from acal.web.dashboard.pages import setup
+from acal.web.dashboard.sessions import dashboard_password, describe_login
 from tests.campaign.stored import email, everything
 from tests.web.dashboard.client import Dashboard
 

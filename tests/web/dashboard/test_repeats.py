@@ -15,8 +15,8 @@ from acal.campaign.workspace import Workspace
 from acal.digests import digest
 from acal.web.app import create_app
 from acal.web.dashboard import pages
-from acal.web.dashboard.login import dashboard_password
 from acal.web.dashboard.pages import setup
+from acal.web.dashboard.sessions import dashboard_password
 from tests.campaign.loop.memory_studio import MemoryStudio
 from tests.campaign.stored import email, everything, give, pairs, plan
 from tests.campaign.test_messages import Hook, serve

@@ -19,8 +19,8 @@ from acal.formats.texts import look_at
 from acal.numbers import count
 from acal.web.dashboard.fixes import as_text
 from acal.web.dashboard.request import FromManager, FromSession, SessionRequest
+from acal.web.dashboard.sessions import Upload
 from acal.web.dashboard.settings_form import form_fields, read_changes
-from acal.web.dashboard.uploads import Upload
 
 projectless, router = APIRouter(), APIRouter()
 _CHOICES = ("budget", "pilot_tasks", "pay_per_answer", "currency")
