@@ -112,3 +112,8 @@ def _rows(earlier: Annotations, question: Question, source: str) -> list[Earlier
         )
         for email, own in table.groupby("email")
     ]
+
+
+def remembered_sources(project: AttachedProject) -> list[str]:
+    """The projects and files whose answers this campaign starts from."""
+    return sorted({earlier.source for earlier in project.campaign().history})

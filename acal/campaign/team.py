@@ -217,11 +217,6 @@ def earlier_teams(workspace: Workspace, project: AttachedProject) -> list[Earlie
     return found
 
 
-def remembered_sources(project: AttachedProject) -> list[str]:
-    """The projects and files whose answers this campaign starts from."""
-    return sorted({earlier.source for earlier in project.campaign().history})
-
-
 def free_accounts(project: AttachedProject) -> list[str]:
     """The emails of the accounts that could join the team."""
     emails = set(project.studio.users.emails().values()) - _not_to_offer(project)

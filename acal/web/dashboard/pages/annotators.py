@@ -8,18 +8,13 @@ from fastapi import APIRouter, HTTPException, Response
 from acal.campaign import history
 from acal.campaign import team as roster
 from acal.campaign.erasure import erase_annotator
+from acal.campaign.history import remembered_sources
 from acal.campaign.joining import joiners
 from acal.campaign.links import issue_links
 from acal.campaign.manage import annotators as actions
 from acal.campaign.status import Workload, campaign_status
 from acal.campaign.tasks import task_lines
-from acal.campaign.team import (
-    AnnotatorFigures,
-    annotator_figures,
-    earlier_teams,
-    label_counts,
-    remembered_sources,
-)
+from acal.campaign.team import AnnotatorFigures, annotator_figures, earlier_teams, label_counts
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.numbers import listing

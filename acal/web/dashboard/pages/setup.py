@@ -9,10 +9,11 @@ from acal.campaign import attachment, setup
 from acal.campaign.attachment import set_up_project
 from acal.campaign.campaign import parse_config
 from acal.campaign.forecast import cost_forecast
+from acal.campaign.history import remembered_sources
 from acal.campaign.imports import read_tasks
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
 from acal.campaign.tasks import task_details
-from acal.campaign.team import earlier_teams, free_accounts, remembered_sources, team_of
+from acal.campaign.team import earlier_teams, free_accounts, team_of
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.texts import look_at
