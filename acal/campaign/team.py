@@ -1,11 +1,13 @@
-"""Who is on the team. A change that names an unknown person changes nothing."""
+"""A campaign's team: who is on it, their limits and attributes, who could join, and their work.
+
+A change that names an unknown person changes nothing. Erasing someone is in erasure.py.
+"""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,20 +21,33 @@ from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import Scored, load_scored
+from acal.campaign.learning.training import retrain
 from acal.campaign.loop.inboxes import maintain_inboxes
 from acal.campaign.models import Models
 from acal.campaign.pool import Pool
 from acal.campaign.workspace import AttachedProject, Workspace
-from acal.data.annotations import Floats, Indices, Mask, Votes
+from acal.data.annotations import Indices, Votes
 from acal.data.questions import Question
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do, Use
+from acal.formats.containers.opening import Input
+from acal.formats.people import read_annotator_info
 from acal.model.embeddings import Embedder
-from acal.store.annotators import Annotator, Status, is_made_up, tidy_emails
+from acal.numbers import count, listing
+from acal.store.annotators import (
+    ON_TEAM,
+    Annotator,
+    Status,
+    is_made_up,
+    suggested_email,
+    tidy_emails,
+)
 from acal.store.rows import now
 from acal.store.store import Store
 
 _EMAIL = re.compile(r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*@([\w-]+\.)+[\w-]{2,}")
-_ON_ROSTER = (Status.ACTIVE, Status.PAUSED, Status.INVITED)
+_LEAST = {"quota": 0, "daily_cap": 1}
+_MOST = 1_000_000_000
+_PACE_DAYS = 7
 
 
 def add_annotators(
@@ -58,35 +73,22 @@ def add_annotators(
     for email in (email for email in emails if email not in user_ids):
         if not _EMAIL.fullmatch(email):
             raise AcalError(
-                f"{email!r} is not an email address.{_suggestion(email, user_ids)} "
+                f"{email!r} is not an email address.{suggested_email(email, user_ids)} "
                 "Give the one they log in with, such as name@example.com."
             )
         if not (has_gateway or invite or email in invited):
             raise AcalError(
-                f"No Label Studio account has the email {email}.{_suggestion(email, user_ids)}",
-                terminal="If they have yet to sign up, add them with --invite.",
-                browser="If they have yet to sign up, tick “Invite those who have no account yet”.",
+                f"No Label Studio account has the email {email}.{suggested_email(email, user_ids)}",
+                Use("Invite those who have no account yet", invite=True),
             )
     if has_gateway:
         user_ids |= {e: project.studio.users.create(e) for e in emails if e not in user_ids}
     with project.locked(), project.store() as store:
         for email in emails:
             if email in user_ids:
-                annotator = store.annotators.meet_account(user_ids[email], email, Status.ACTIVE)
-                _refuse_if_erasing(annotator)
-                if annotator.status == Status.IMPORTER:
-                    raise AcalError(
-                        f"{email} is marked as having only imported labels.",
-                        terminal=f"If they are a person, run `acal init --project {project.id} "
-                        f"--not-importer {email}`.",
-                        browser="If they are a person, say so first.",
-                        page="start",
-                    )
-                annotator.email = email
+                annotator = _admit(store, user_ids[email], email)
                 if annotator.status == Status.PAUSED:
                     paused.append(email)
-                else:
-                    store.annotators.set_status(annotator, Status.ACTIVE)
                 if has_gateway and email not in direct:
                     store.links.issue(annotator.id, deployment.link_days)
             elif all(one.email != email for one in store.annotators.with_status(Status.INVITED)):
@@ -95,6 +97,20 @@ def add_annotators(
     with suppress(AcalError), project.locked(), project.store() as store:
         maintain_inboxes(project.studio, store, project.settings)
     return paused
+
+
+def _admit(store: Store, user_id: int, email: str) -> Annotator:
+    annotator = store.annotators.meet_account(user_id, email, Status.ACTIVE)
+    annotator.refuse_if_erasing()
+    if annotator.status == Status.IMPORTER:
+        raise AcalError(
+            f"{email} is marked as having only imported labels.",
+            Do("If they are a person, say so first", Action.COUNT_AS_PERSON, email),
+        )
+    annotator.email = email
+    if annotator.status != Status.PAUSED:
+        store.annotators.set_status(annotator, Status.ACTIVE)
+    return annotator
 
 
 def invite_link(project: AttachedProject) -> str:
@@ -117,7 +133,24 @@ def resume_annotators(project: AttachedProject, emails: Sequence[str]) -> None:
 
 def remove_annotators(project: AttachedProject, emails: Sequence[str]) -> None:
     """Their open work moves on, and their answers stay."""
-    _set_status(project, emails, Status.REMOVED, (*_ON_ROSTER, Status.REMOVED))
+    _set_status(project, emails, Status.REMOVED, (*ON_TEAM, Status.REMOVED))
+
+
+def _set_status(
+    project: AttachedProject, emails: Sequence[str], status: Status, allowed: Collection[Status]
+) -> None:
+    with project.locked(), project.store() as store:
+        for annotator in store.annotators.all_named(emails):
+            is_invited = annotator.status == Status.INVITED
+            if annotator.status not in allowed:
+                cause = f"{annotator.email} has the status {annotator.status}."
+                if is_invited:
+                    raise AcalError(f"{cause} They start once they sign up.")
+                raise AcalError(cause, Do("Add them to the team first", Action.ADD_ANNOTATORS))
+            if is_invited:
+                store.annotators.delete(annotator)
+            else:
+                store.annotators.set_status(annotator, status)
 
 
 def mark_importers(project: AttachedProject, emails: Sequence[str], *, undo: bool = False) -> None:
@@ -127,7 +160,7 @@ def mark_importers(project: AttachedProject, emails: Sequence[str], *, undo: boo
         for email in tidy_emails(emails):
             if email in user_ids:
                 store.annotators.meet_account(user_ids[email], email)
-            annotator = find_annotator(store, email)
+            annotator = store.annotators.named(email)
             if not undo:
                 store.annotators.set_status(annotator, Status.IMPORTER)
             elif annotator.status == Status.IMPORTER and annotator.user_id:
@@ -135,52 +168,77 @@ def mark_importers(project: AttachedProject, emails: Sequence[str], *, undo: boo
 
 
 def find_annotator(store: Store, email: str) -> Annotator:
-    email = email.strip().lower()
-    if annotator := store.annotators.with_email(email):
-        _refuse_if_erasing(annotator)
-        return annotator
-    known = [annotator.email for annotator in store.annotators.all()]
-    raise AcalError(
-        f"{email} is not in this campaign.{_suggestion(email, known)}",
-        terminal="`acal annotators list` shows who is.",
-        browser="See who is.",
-        page="annotators",
+    return store.annotators.named(email)
+
+
+def set_limits(project: AttachedProject, emails: Sequence[str], limits: Mapping[str, str]) -> str:
+    """`limits` has `quota`, `daily_cap` or both, as typed: a number, or "off"."""
+    values = {name: _limit(name, text) for name, text in limits.items()}
+    with project.locked(), project.store() as store:
+        for annotator in store.annotators.all_named(emails):
+            for name, value in values.items():
+                setattr(annotator, name, value)
+    return "The limits are saved."
+
+
+def _limit(name: str, text: str) -> int | None:
+    text = text.strip().lower()
+    if text in ("", "off"):
+        return None
+    if not (text.isdecimal() and len(text) < 12 and _LEAST[name] <= int(text) <= _MOST):
+        raise AcalError(
+            f"The {name.replace('_', ' ')} {text!r} is not valid. "
+            f'Give a whole number from {_LEAST[name]} up, or "off".'
+        )
+    return int(text)
+
+
+def leave_out(project: AttachedProject, emails: Sequence[str], left_out: bool = True) -> str:
+    """Keep their answers out of training, figures and exports, or count them again."""
+    with project.locked(), project.store() as store:
+        for annotator in store.annotators.all_named(emails):
+            annotator.left_out = left_out
+        retrain(store, project.models)
+    if not left_out:
+        return "Their answers count again, and they get work again."
+    return (
+        "Their answers are kept, but left out of training, figures and exports. "
+        "They get no more work, and their tasks go to others."
     )
 
 
-def _set_status(
-    project: AttachedProject, emails: Sequence[str], status: Status, allowed: Collection[Status]
-) -> None:
+def attach_attributes(project: AttachedProject, source: Input) -> str:
+    """From a table with a column of emails. A blank cell clears that attribute."""
+    table = read_annotator_info(source)
+    if table.columns.empty:
+        raise AcalError("The file has only one column. Add one for each attribute: email,team")
     with project.locked(), project.store() as store:
-        for email in tidy_emails(emails):
-            annotator = find_annotator(store, email)
-            if annotator.status not in allowed and annotator.status == Status.INVITED:
-                raise AcalError(f"{email} has the status invited. They start once they sign up.")
-            if annotator.status not in allowed:
-                raise AcalError(
-                    f"{email} has the status {annotator.status}.",
-                    terminal="Add them to the team with `acal annotators add`.",
-                    browser="Add them to the team first.",
-                    page="annotators#add",
-                )
-            if annotator.status == Status.INVITED:
-                store.annotators.delete(annotator)
-            else:
-                store.annotators.set_status(annotator, status)
+        annotators = {annotator.email: annotator for annotator in store.annotators.all()}
+        unknown = [email for email in table.index if email not in annotators]
+        if len(unknown) == len(table):
+            raise AcalError(
+                f"Nobody in the file is in this campaign; its first row is {table.index[0]!r}. "
+                "Give it a column `email`, and add the people first."
+            )
+        replaced = {str(name).casefold() for name in table.columns}
+        for email, row in table.drop(index=unknown).iterrows():
+            annotator = annotators[str(email)]
+            kept = {k: v for k, v in annotator.attributes.items() if k.casefold() not in replaced}
+            annotator.attributes = kept | {str(k): str(v) for k, v in row.dropna().items()}
+    told = f"Saved {', '.join(table.columns)} for {count(len(table) - len(unknown), 'annotator')}."
+    return f"{told} Not in this campaign: {', '.join(unknown[:10])}." if unknown else told
 
 
-def _refuse_if_erasing(annotator: Annotator) -> None:
-    if annotator.status == Status.ERASING:
-        raise AcalError(
-            f"{annotator.email} is being erased.",
-            terminal="Run `acal route` to finish that first.",
-            browser="Try again when that has finished.",
-        )
+def team_of(project: AttachedProject) -> list[Annotator]:
+    """Those on its team whose answers count."""
+    with project.store() as store:
+        return [one for one in store.annotators.with_status(*ON_TEAM) if not one.left_out]
 
 
-def _suggestion(email: str, known: Collection[str]) -> str:
-    close = get_close_matches(email, list(known), n=1, cutoff=0.85)
-    return f" Did you mean {close[0]}?" if close else ""
+def free_accounts(project: AttachedProject) -> list[str]:
+    """The emails of the accounts that could join the team."""
+    emails = set(project.studio.users.emails().values()) - _not_to_offer(project)
+    return sorted(email for email in emails if not is_made_up(email))
 
 
 class EarlierTeam(NamedTuple):
@@ -191,36 +249,35 @@ class EarlierTeam(NamedTuple):
     answers: int
 
 
-def team_of(project: AttachedProject) -> list[Annotator]:
-    """Those on its roster whose answers count."""
-    with project.store() as store:
-        everyone = store.annotators.detached()
-    on_roster = (Status.ACTIVE, Status.PAUSED, Status.INVITED)
-    return [one for one in everyone if one.status in on_roster and not one.left_out]
-
-
-def _returning(earlier: AttachedProject, project: AttachedProject) -> list[Annotator]:
-    """An earlier campaign's team, but for its strangers, who consented to that campaign alone."""
-    taken = _not_to_offer(project)
-    return [one for one in team_of(earlier) if not (is_made_up(one.email) or one.email in taken)]
-
-
 def earlier_teams(workspace: Workspace, project: AttachedProject) -> list[EarlierTeam]:
-    titles = {row.id: row.title for row in workspace.database.projects()}
     found = []
     for other in (other for other in workspace.all_projects() if other.id != project.id):
-        emails = [one.email for one in _returning(other, project)]
+        emails = [one.email for one in _candidates(other, project)]
         with other.store() as store:
-            answers = store.answers.count_judgements()
+            title, answers = store.project.title, store.answers.count_judgements()
         if emails or answers:
-            found.append(EarlierTeam(other.id, titles.get(other.id, ""), emails, answers))
+            found.append(EarlierTeam(other.id, title, emails, answers))
     return found
 
 
-def free_accounts(project: AttachedProject) -> list[str]:
-    """The emails of the accounts that could join the team."""
-    emails = set(project.studio.users.emails().values()) - _not_to_offer(project)
-    return sorted(email for email in emails if not is_made_up(email))
+def copy_team(earlier: AttachedProject, project: AttachedProject) -> str:
+    """Add an earlier campaign's team, with their attributes."""
+    accounts = set(project.studio.users.emails().values())
+    team = {one.email: one for one in _candidates(earlier, project)}
+    if not (emails := [email for email in team if email in accounts]):
+        raise AcalError("That campaign has nobody with an account who is not on this team already.")
+    add_annotators(project, emails)
+    with project.locked(), project.store() as store:
+        for email in emails:
+            annotator = store.annotators.named(email)
+            annotator.attributes = team[email].attributes | annotator.attributes
+    return f"Added {listing(emails)}. Send each of them their link."
+
+
+def _candidates(earlier: AttachedProject, project: AttachedProject) -> list[Annotator]:
+    """An earlier campaign's team, but for its strangers, who consented to that campaign alone."""
+    taken = _not_to_offer(project)
+    return [one for one in team_of(earlier) if not (is_made_up(one.email) or one.email in taken)]
 
 
 def _not_to_offer(project: AttachedProject) -> set[str]:
@@ -229,9 +286,6 @@ def _not_to_offer(project: AttachedProject) -> set[str]:
         everyone = store.annotators.all()
     free = (Status.GUEST, Status.REMOVED)
     return {one.email for one in everyone if one.status not in free or one.left_out}
-
-
-_PACE_DAYS = 7
 
 
 @dataclass(frozen=True)
@@ -282,6 +336,22 @@ def annotator_figures(
     return sorted(found, key=lambda p: -p.fit["js"] if p.fit and p.fit["ranked"] else 1)
 
 
+def _fit(votes: Votes, scored: Scored | None) -> dict[str, dict[str, Any]]:
+    if scored is None:
+        return {}
+    # The test set alone gives few people enough answers, so trained items count out of fold.
+    logits = scored.logits.copy()
+    trained = pd.Index(scored.head.trained_ids).get_indexer(pd.Index(votes.item_ids))
+    logits[trained >= 0] = scored.head.held_out[trained[trained >= 0]]
+    predicted = scored.head.team(logits)
+    votes = votes.select(~np.isnan(predicted[votes.item, 0]))
+    return _by_name(evaluate_votes(votes, predicted).by_annotator) if len(votes) else {}
+
+
+def _by_name(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    return {row["annotator_id"]: row for row in records(table)}
+
+
 def label_counts(campaign: Campaign, question: Question | None) -> list[int]:
     """How often the whole team gave each label."""
     if question is None:
@@ -314,7 +384,8 @@ def _screen(
 ) -> dict[str, Screening]:
     campaign = stamp[0]
     vectors, ready = pool_embeddings(embedder, campaign.pool)
-    rows = _by_people(campaign) & (campaign.labels(question) >= 0)
+    by_importers = campaign.with_status(Status.IMPORTER)[campaign.column("annotator")]
+    rows = campaign.given & ~by_importers & (campaign.labels(question) >= 0)
     emails = tuple(annotator.email for annotator in campaign.annotators)
     embeddings = vectors if ready.all() else np.where(ready[:, None], vectors, np.nan)
     found = screen_annotators(
@@ -330,28 +401,3 @@ def _screen(
 @cached_for_latest
 def _word_counts(pool: Pool) -> Indices:
     return np.array([len(" ".join(text).split()) for text in pool.texts], dtype=np.int64)
-
-
-def _by_people(campaign: Campaign) -> Mask:
-    importers = campaign.with_status(Status.IMPORTER)
-    return campaign.given & ~importers[campaign.column("annotator")]
-
-
-def _fit(votes: Votes, scored: Scored | None) -> dict[str, dict[str, Any]]:
-    if scored is None:
-        return {}
-    predicted = _without_own_votes(votes, scored)
-    votes = votes.select(~np.isnan(predicted[votes.item, 0]))
-    return _by_name(evaluate_votes(votes, predicted).by_annotator) if len(votes) else {}
-
-
-def _without_own_votes(votes: Votes, scored: Scored) -> Floats:
-    """The test set alone gives few people enough answers, so trained items count out of fold."""
-    logits = scored.logits.copy()
-    trained = pd.Index(scored.head.trained_ids).get_indexer(pd.Index(votes.item_ids))
-    logits[trained >= 0] = scored.head.held_out[trained[trained >= 0]]
-    return scored.head.team(logits)
-
-
-def _by_name(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    return {row["annotator_id"]: row for row in records(table)}

@@ -1,4 +1,4 @@
-"""`acal annotators`: the roster."""
+"""`acal annotators`: the team."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -150,7 +150,7 @@ def change(
 
     Example: acal annotators set annotator-1@example.com --quota 500 --daily-cap 80
     """
-    from acal.campaign.manage.annotators import leave_out, set_limits
+    from acal.campaign.team import leave_out, set_limits
 
     given = {"quota": quota, "daily_cap": daily_cap}
     limits = {name: value for name, value in given.items() if value is not None}
@@ -172,7 +172,7 @@ def info(
 
     Example: acal annotators info team.csv
     """
-    from acal.campaign.manage.annotators import attach_attributes
+    from acal.campaign.team import attach_attributes
 
     say(attach_attributes(attached_project(project), file))
 
@@ -228,4 +228,4 @@ def erase(
         with attached.locked():
             sync(attached)
     except AcalError as error:
-        note(f"Warning: It is not complete yet, and the loop will finish it. {error}")
+        note(error.note.after("Warning: It is not complete yet, and the loop will finish it."))

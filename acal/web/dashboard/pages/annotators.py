@@ -5,13 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 
-from acal.campaign import history
-from acal.campaign import team as roster
+from acal.campaign import history, team
 from acal.campaign.erasure import erase_annotator
 from acal.campaign.history import remembered_sources
 from acal.campaign.joining import joiners
 from acal.campaign.links import issue_links
-from acal.campaign.manage import annotators as actions
 from acal.campaign.status import Workload, campaign_status
 from acal.campaign.tasks import task_lines
 from acal.campaign.team import AnnotatorFigures, annotator_figures, earlier_teams, label_counts
@@ -26,25 +24,25 @@ router = APIRouter()
 
 _MOVES_ON = "Their answers stay, and their open work moves on."
 _ROSTER_CHANGES: dict[str, tuple[Callable[[AttachedProject, Sequence[str]], None], str]] = {
-    "pause": (roster.pause_annotators, f"is paused. {_MOVES_ON}"),
-    "resume": (roster.resume_annotators, "gets work again."),
-    "remove": (roster.remove_annotators, f"is off the team. {_MOVES_ON}"),
+    "pause": (team.pause_annotators, f"is paused. {_MOVES_ON}"),
+    "resume": (team.resume_annotators, "gets work again."),
+    "remove": (team.remove_annotators, f"is off the team. {_MOVES_ON}"),
 }
 
 
 @router.get("/annotators")
 def annotators(request: FromManager) -> Response:
     project, campaign = request.project, request.project.campaign()
-    team, invite, invite_problem = _team(request), None, None
+    invite = invite_problem = None
     if campaign.with_status(Status.INVITED).any():
         try:
-            invite = roster.invite_link(project)
+            invite = team.invite_link(project)
         except AcalError as error:
-            invite_problem = error.advice
+            invite_problem = error.note
     return request.figures_page(
         "annotators.html",
         campaign,
-        team=team,
+        team=_team(request),
         **_parts(project),
         seats=campaign.progress.expected_annotators,
         invite=invite,
@@ -84,7 +82,7 @@ def add(request: FromManager) -> Response:
     emails = tidy_emails(request.fields("emails"))
     if not emails:
         raise AcalError("Nobody was named. Give one or more email addresses.")
-    paused = roster.add_annotators(request.project, emails, invite=bool(request.field("invite")))
+    paused = team.add_annotators(request.project, emails, invite=bool(request.field("invite")))
     added, told = [email for email in emails if email not in paused], []
     if added:
         told.append(f"Added {listing(added)}. Send each of them their link.")
@@ -97,12 +95,12 @@ def add(request: FromManager) -> Response:
 def attributes(request: FromManager) -> Response:
     upload = request.upload("file")
     with upload.reading() as path:
-        return request.done(actions.attach_attributes(request.project, path))
+        return request.done(team.attach_attributes(request.project, path))
 
 
 @router.post("/annotators/copy")
 def copy_team(request: FromManager) -> Response:
-    return request.done(actions.copy_team(_earlier_project(request), request.project))
+    return request.done(team.copy_team(_earlier_project(request), request.project))
 
 
 @router.post("/annotators/remember")
@@ -118,7 +116,7 @@ def forget(request: FromManager) -> Response:
 @router.post("/annotators/importer")
 def importer(request: FromManager) -> Response:
     email, undo = request.field("email"), bool(request.field("undo"))
-    roster.mark_importers(request.project, [email], undo=undo)
+    team.mark_importers(request.project, [email], undo=undo)
     if undo:
         return request.done(f"{email} counts as a person again.")
     return request.done(f"The labels of {email} train the model, but count as nobody's answers.")
@@ -133,13 +131,13 @@ def new_link(request: FromManager) -> Response:
 @router.post("/annotators/limits")
 def limits(request: FromManager) -> Response:
     given = {name: request.field(name) for name in ("quota", "daily_cap")}
-    return request.done(actions.set_limits(request.project, [request.field("email")], given))
+    return request.done(team.set_limits(request.project, [request.field("email")], given))
 
 
 @router.post("/annotators/leave-out")
 def leave_out(request: FromManager) -> Response:
     emails, left_out = [request.field("email")], not request.field("undo")
-    return request.done(actions.leave_out(request.project, emails, left_out))
+    return request.done(team.leave_out(request.project, emails, left_out))
 
 
 @router.post("/annotators/erase")
