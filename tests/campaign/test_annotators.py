@@ -1,7 +1,6 @@
 import json
 from datetime import timedelta
 
-from acal.campaign import erasure
 from acal.campaign.erasure import erase_annotator, finish_erasures
 from acal.campaign.learning.training import training_set
 from acal.campaign.results import campaign_annotations
@@ -104,7 +103,6 @@ def test_pay_counts_every_answer_once_whatever_became_of_it(fresh, run, tmp_path
 
 
 def test_erasing_waits_for_training_and_leaves_no_model_behind(underway, monkeypatch):
-    monkeypatch.setattr(erasure, "_TRAINING_WAIT_SECONDS", 0)
     monkeypatch.setattr(Workspace, "studio", MemoryStudio([email(1)]))
     assert underway.models.latest()
     erase_annotator(underway, email(1))
@@ -112,7 +110,7 @@ def test_erasing_waits_for_training_and_leaves_no_model_behind(underway, monkeyp
     with underway.store() as store:
         store.inboxes.delete(store.inboxes.of(1))
     with underway.training_locked():
-        finish_erasures(underway)
+        finish_erasures(underway, give_way=lambda: True)
     with underway.store() as store:
         assert store.annotators.with_account(1).status == "erasing"
 

@@ -11,6 +11,9 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
+from acal.campaign.diagnosis import diagnose
+from acal.campaign.workspace import Workspace
+from acal.cli.fixes import worded
 from acal.store.database import BusyError, Database
 from tests.release.recording import HALF_DONE, WITH_STRANGERS
 from tests.servers import PASSWORD, PostgresServer
@@ -42,14 +45,9 @@ def rows(backup):
         )
 
 
-def database_check(acal):
-    checks = json.loads(acal("doctor", "--json").out)["checks"]
-    return next(check for check in checks if check["name"] == "Database")
-
-
-@pytest.fixture(autouse=True)
-def _only_the_database_is_examined(monkeypatch):
-    monkeypatch.setattr("acal.campaign.diagnosis._project_checks", lambda *_: ())
+def database_check():
+    """What `acal doctor` finds of it. Its later checks would fetch models."""
+    return next(check for check in diagnose(Workspace()) if check.name == "Database")
 
 
 def test_a_restore_brings_back_rows_and_settings_and_keeps_what_it_replaced(acal, home):
@@ -75,13 +73,13 @@ def test_a_file_copied_beside_an_old_log_is_found_damaged_and_then_restored(acal
     shutil.copy(home / "released.sqlite3", state)
     state.with_name("state.sqlite3-wal").write_bytes(log)
 
-    check = database_check(acal)
-    assert (check["ok"], "acal restore" in check["detail"]) == (False, True)
+    check = database_check()
+    assert (check.ok, "acal restore" in worded(check.detail)) == (False, True)
     for command in (["status"], ["route"], ["backup", "new.zip"]):
         outcome = acal(*command)
         assert (outcome.status, "is damaged" in outcome.err) == (2, True)
     run(acal, "restore", "released.sqlite3", "--yes")
-    assert database_check(acal)["ok"]
+    assert database_check().ok
     assert json.loads(run(acal, "status", "--json"))["annotations"] == 24
     assert list(home.glob(".acal/damaged-*/state.sqlite3"))
 
@@ -120,9 +118,9 @@ def test_postgresql_takes_a_backup_gives_it_back_and_waits_for_a_lock(acal, home
         url = server.url()
         monkeypatch.setenv("ACAL_DATABASE_URL", url)
         run(acal, "restore", "sqlite.zip", "--yes")
-        assert database_check(acal)["ok"]
+        assert database_check().ok
         server.execute("SELECT setval('answers_id_seq', 1)")
-        assert "next id of answers" in database_check(acal)["detail"]
+        assert "next id of answers" in database_check().detail
         run(acal, "restore", "sqlite.zip", "--yes")
         run(acal, "backup", "postgresql.zip")
         assert rows(home / "postgresql.zip") == rows(home / "sqlite.zip")

@@ -107,7 +107,7 @@ def test_mistakes_about_projects_and_people_name_the_fix(lab, monkeypatch):
         assert outcome.status == 2
         return outcome.err
 
-    assert "Run `acal init" in refusal("status")
+    assert "`acal init --project ID`" in refusal("status")
     lab.create(0, '<View><Image name="image" value="$image"/></View>', "Pictures")
     assert "nothing to answer" in refusal("init", "--project", lab.project)
     assert f"{lab.project} (Pictures)" in refusal("init", "--project", 99_999)
