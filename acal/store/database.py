@@ -1,6 +1,5 @@
 """The database: connecting, migrating, and locks across processes."""
 
-import logging
 import math
 import sqlite3
 import time
@@ -13,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlalchemy import (
+    URL,
     Connection,
     Engine,
     create_engine,
@@ -31,13 +31,11 @@ from acal.files import clear_abandoned
 from acal.store.copying import copy_rows, lagging_sequences
 from acal.store.links import GatewayQueries
 from acal.store.projects import Project
-from acal.store.register import latest_stamp, news
-from acal.store.register_copies import RegisterFile, merge
+from acal.store.register import latest_stamp
+from acal.store.register_copies import SQLITE_DAMAGE, RegisterFile
 from acal.store.rows import Row, now
 from acal.store.shared import SharedStorage
 from acal.store.store import Store
-
-_log = logging.getLogger(__name__)
 
 SQLITE_FILE = "state.sqlite3"
 SCRATCH = "scratch"
@@ -45,10 +43,11 @@ SCRATCH = "scratch"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _CHECKED_ON_OPENING_BYTES = 16 * 2**20
 """A larger file would hold up every command, and is left to `acal doctor`."""
-_SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _POSTGRESQL_DAMAGE = ("XX001", "XX002")
 _LOCK_POLL_SECONDS = 0.1
 _WIPE_WAIT_MILLISECONDS = 3000
+# A machine that loses power closes no connection, and by default its locks last for two hours.
+_KEEPALIVES = {"keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
 
 
 class BusyError(AcalError):
@@ -69,7 +68,7 @@ class Database:
     ) -> None:
         """The folder gets a copy of the register if it `is_home`. No erasure reaches a worker's."""
         self.opened_at = now()
-        self._file, self._is_home = RegisterFile(folder), is_home
+        self._file = RegisterFile(folder, is_home)
         self._in_step_at: tuple[int, int | None] | None = None
         self._locks = folder / "locks"
         try:
@@ -79,7 +78,7 @@ class Database:
                 f"Cannot create {folder}: {error.strerror}. Set ACAL_HOME to a writable folder."
             ) from None
         clear_abandoned(folder / SCRATCH)
-        self._engine = open_engine(url or f"sqlite:///{folder / SQLITE_FILE}")
+        self._engine = open_engine(folder, url)
         self.shared: SharedStorage | None = None
         """Only PostgreSQL has it. SQLite has one writer, and routing must not wait for a model."""
         if self._engine.dialect.name == "postgresql":
@@ -102,8 +101,8 @@ class Database:
             store = Store(session, project)
             with store.transaction():
                 yield store
-        if store.recovery.register.has_changed:
-            self.catch_up(thorough=store.recovery.register.is_reordered)
+        if store.register.has_changed:
+            self.catch_up(thorough=store.register.is_reordered)
 
     @contextmanager
     def gateway(self) -> Iterator[GatewayQueries]:
@@ -119,13 +118,7 @@ class Database:
             uids = dict(session.execute(select(Project.id, Project.uid)).all())
         for project, uid in uids.items():
             with self._explaining(), Session(self._engine, expire_on_commit=False) as session:
-                try:
-                    self._exchange(Store(session, project), uid, list(uids.values()), thorough)
-                except (sqlite3.Error, OSError) as error:
-                    # The database has it all, and the next sweep tries again.
-                    _log.warning("Cannot keep %s up to date: %s.", self._file.path, error)
-                    if getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_DAMAGE:
-                        self._file.path.unlink(missing_ok=True)
+                self._file.exchange(Store(session, project), uid, uids.values(), thorough)
         self._in_step_at = head, self._file.written_at()
 
     def projects(self) -> list[Project]:
@@ -147,14 +140,15 @@ class Database:
                 with self._explaining():
                     connection = self._engine.connect()
                     connection.detach()
-                    held.callback(_close_quietly, connection)
+                    held.callback(_quietly, connection.close)
                     key = zlib.crc32(name.encode())
                     while not connection.scalar(select(func.pg_try_advisory_lock(key))):
                         if time.monotonic() >= deadline:
                             raise busy
                         time.sleep(_LOCK_POLL_SECONDS)
                     connection.commit()
-                    held.callback(_unlock_quietly, connection, key)
+                    unlock = select(func.pg_advisory_unlock(key))
+                    held.callback(_quietly, partial(connection.execute, unlock))
             yield
 
     def check(self) -> None:
@@ -204,22 +198,6 @@ class Database:
                 self.catch_up(thorough=self._in_step_at is None)
             yield session
 
-    def _exchange(self, store: Store, uid: str, uids: list[str], thorough: bool) -> None:
-        register, file = store.recovery.register, self._file
-        if thorough:
-            with store.transaction():
-                register.begin()
-        if not (file.written_at() or self._is_home()):
-            return
-        # The file is read first, or a commit of this moment would seem to be missing here.
-        filed = file.head(uid)
-        if thorough or filed > register.head():
-            entries = file.entries(uid)
-            merge(store, entries)
-            file.put(uid, news(entries, register.entries()), uids)
-        else:
-            file.put(uid, register.since(filed), uids)
-
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
         with self._explaining(), self._engine.begin() as connection:
@@ -233,14 +211,10 @@ class Database:
 
     def _damaged(self, cause: str) -> DamagedError:
         return DamagedError(
-            f"The database {self._place} is damaged: {cause}. Stop acal.",
+            f"The database {shown_address(self._engine.url)} is damaged: {cause}. Stop acal.",
             Do("Restore a backup", Action.RESTORE_BACKUP),
             Do("If you have none, move it aside and rebuild it from Label Studio", Action.ATTACH),
         )
-
-    @property
-    def _place(self) -> str:
-        return self._engine.url.set(query={}).render_as_string(hide_password=True)
 
     def _migrate(self) -> None:
         # Alembic takes long to import, and is needed once in a release.
@@ -277,33 +251,16 @@ class Database:
         try:
             yield
         except DBAPIError as error:
-            cause = str(error.orig).strip().splitlines()[0]
-            is_damage = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _SQLITE_DAMAGE
+            is_damage = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in SQLITE_DAMAGE
             if is_damage or getattr(error.orig, "sqlstate", None) in _POSTGRESQL_DAMAGE:
-                raise self._damaged(cause) from error
-            raise UnreachableError(
-                f"Cannot use the database {self._place}: {cause}. Check that it is running, that "
-                "its disk has room, and that ACAL_DATABASE_URL is right."
-            ) from error
+                raise self._damaged(_cause(error)) from error
+            raise unreachable(self._engine.url, error) from error
 
 
-def _unlock_quietly(connection: Connection, key: int) -> None:
-    with suppress(DBAPIError):
-        connection.execute(select(func.pg_advisory_unlock(key)))
-
-
-def _close_quietly(connection: Connection) -> None:
-    with suppress(DBAPIError):
-        connection.close()
-
-
-# A machine that loses power closes no connection, and by default its locks last for two hours.
-_KEEPALIVES = {"keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
-
-
-def open_engine(address: str) -> Engine:
+def open_engine(folder: Path, address: str | None) -> Engine:
+    """With no address, for the folder's own SQLite file."""
     try:
-        url = make_url(address)
+        url = make_url(address or f"sqlite:///{folder / SQLITE_FILE}")
     except (ArgumentError, ValueError):
         url = make_url("unknown://")
     if url.get_backend_name() in ("postgres", "postgresql"):
@@ -335,3 +292,25 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
     # An erased person's answers must not linger in free pages.
     connection.execute("PRAGMA secure_delete=ON")
+
+
+def shown_address(url: URL) -> str:
+    """Without the password, which its query can hold too."""
+    return url.set(drivername=url.get_backend_name(), query={}).render_as_string(hide_password=True)
+
+
+def unreachable(url: URL, error: DBAPIError) -> UnreachableError:
+    return UnreachableError(
+        f"Cannot use the database {shown_address(url)}: {_cause(error)}. Check that it is running, "
+        "that its disk has room, and that ACAL_DATABASE_URL is right."
+    )
+
+
+def _cause(error: DBAPIError) -> str:
+    return str(error.orig).strip().splitlines()[0]
+
+
+def _quietly(release: Callable[[], object]) -> None:
+    """A connection that has broken holds nothing."""
+    with suppress(DBAPIError):
+        release()

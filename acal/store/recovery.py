@@ -4,10 +4,9 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from sqlalchemy import BigInteger, Select, select
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.errors import Note
-from acal.store.register import Register
 from acal.store.rows import Queries, Row, now, owned_by
 
 _SHOWN_FOR = timedelta(days=14)
@@ -44,15 +43,6 @@ class Notice(Row):
 
 
 class Recovery(Queries):
-    def __init__(self, session: Session, project_id: int) -> None:
-        super().__init__(session, project_id)
-        self.register = Register(session, project_id)
-
-    def read_afresh(self) -> None:
-        """After rows have been written past the objects that this session holds."""
-        self._session.flush()
-        self._session.expire_all()
-
     @property
     def state(self) -> RecoveryState:
         state = self._session.get(RecoveryState, self._project_id)

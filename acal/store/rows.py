@@ -1,4 +1,7 @@
-"""What all tables share. A change to any table needs a migration in migrations/versions."""
+"""What all tables share: their types, their transitions and the base of their named queries.
+
+A change to any table needs a migration in migrations/versions.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -27,7 +30,12 @@ from sqlalchemy.types import NullType
 
 from acal.errors import Note
 
-State = TypeVar("State", bound=Enum)
+_State = TypeVar("_State", bound=Enum)
+
+_VALUES_A_QUERY = 5000
+# Few enough to be freed before the garbage collector looks at them, which costs more than reading.
+_ROWS_A_BATCH = 100
+_ROWS_A_FRAME = 50_000
 
 
 def now() -> datetime:
@@ -98,22 +106,12 @@ class TransitionError(Exception):
 
 
 def checked(
-    transitions: Mapping[State | None, Collection[State]], old: State | None, new: State
-) -> State:
+    transitions: Mapping[_State | None, Collection[_State]], old: _State | None, new: _State
+) -> _State:
     """`None` stands for a row that is being created."""
     if new != old and new not in transitions[old]:
         raise TransitionError(f"{old!r} cannot become {new!r}.")
     return new
-
-
-_VALUES_A_QUERY = 5000
-
-
-# Few enough to be freed before the garbage collector looks at them, which costs more than reading.
-_ROWS_A_BATCH = 100
-
-
-_ROWS_A_FRAME = 50_000
 
 
 class Queries:

@@ -1,4 +1,4 @@
-"""One `acal up` for a database, by a lock that comes before migrating and dies with its process."""
+"""One server for a database, by a lock that comes before migrating and dies with its process."""
 
 import logging
 import threading
@@ -14,7 +14,13 @@ from sqlalchemy.exc import DBAPIError
 
 from acal.errors import AcalError
 from acal.files import write_text
-from acal.store.database import SQLITE_FILE, UnreachableError, open_engine
+from acal.store.database import (
+    SQLITE_FILE,
+    UnreachableError,
+    open_engine,
+    shown_address,
+    unreachable,
+)
 from acal.store.shared import SettingsPart
 
 _log = logging.getLogger(__name__)
@@ -41,7 +47,7 @@ def server_lock(
 
     `stop` must end the block. It is called if another took the lock while PostgreSQL restarted.
     """
-    engine = open_engine(url or f"sqlite:///{folder / SQLITE_FILE}")
+    engine = open_engine(folder, url)
     if engine.dialect.name == "postgresql":
         return _on_postgresql(engine, whereabouts, stop)
     return _beside(Path(engine.url.database or folder / SQLITE_FILE), whereabouts)
@@ -119,10 +125,7 @@ class _Session:
             self._is_held = bool(self._connection.scalar(select(asked)))
         except DBAPIError as error:
             self.close()
-            raise UnreachableError(
-                f"Cannot use the database {_place(self._engine.url)}: "
-                f"{str(error.orig).strip().splitlines()[0]}. Check ACAL_DATABASE_URL."
-            ) from error
+            raise unreachable(self._engine.url, error) from error
         if self._is_held and not self._is_recorded:
             record = insert(SettingsPart).values(name=_HOLDER, text=self._whereabouts)
             with suppress(DBAPIError):  # A new database has no tables yet.
@@ -148,7 +151,7 @@ class _Session:
 
 
 def _wait_for_postgresql(url: URL) -> None:
-    """A server that is up counts as there, so a wrong password is reported at once."""
+    """One that is up counts as there, so a wrong password is reported at once."""
     from psycopg.conninfo import make_conninfo
     from psycopg.pq import PGconn, Ping
 
@@ -160,13 +163,9 @@ def _wait_for_postgresql(url: URL) -> None:
         return PGconn.ping(address) in (Ping.NO_RESPONSE, Ping.REJECT)
 
     if is_down():
-        _log.warning("Waiting for the database %s, which does not answer.", _place(url))
+        _log.warning("Waiting for the database %s, which does not answer.", shown_address(url))
         while is_down():
             time.sleep(_BEAT_SECONDS)
-        # An `acal up` that ran through the outage takes its lock back first.
+        # A server that ran through the outage takes its lock back first.
         time.sleep(2 * _BEAT_SECONDS)
         _log.info("The database answers.")
-
-
-def _place(url: URL) -> str:
-    return url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)

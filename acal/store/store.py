@@ -22,6 +22,7 @@ from acal.store.pay import Payments, Work
 from acal.store.predictions import SharedPredictions
 from acal.store.projects import Configs, Project
 from acal.store.recovery import Recovery
+from acal.store.register import Register
 from acal.store.rows import PoolRevised, Revised
 from acal.store.tasks import Tasks
 
@@ -45,7 +46,7 @@ class Store:
         self.history = History(session, project_id)
         self.judges = StoredJudges(session, project_id)
         self.recovery = Recovery(session, project_id)
-        self.register = self.recovery.register
+        self.register = Register(session, project_id)
         self.shared_predictions = SharedPredictions(session, project_id)
         self.links = Links(session, project_id)
         self.joining = Joining(session, project_id)
