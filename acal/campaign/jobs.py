@@ -1,4 +1,7 @@
-"""The jobs, as both runners call them. Their arguments are plain numbers."""
+"""The jobs that keep each project going, and the scheduler that starts them.
+
+They run in children of the server, or on RQ workers (workers.py). So they take only numbers.
+"""
 
 import logging
 import math
@@ -9,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Protocol
 from weakref import WeakKeyDictionary
@@ -25,10 +29,24 @@ from acal.store.database import BusyError
 _log = logging.getLogger(__name__)
 
 _LEARNING_SECONDS = 20
+_NICENESS = 10
+_TICK_SECONDS = 0.25
+# However many webhooks come, forged or not, passes start no closer together than this.
+_SHORTEST_GAP_SECONDS = 1
+_MOST_NUDGES = 50
+
+
+@dataclass
+class _Kept:
+    """What this process keeps of a project from one job to the next."""
+
+    pacing: Pacing = field(default_factory=Pacing)
+    training: LastRun = field(default_factory=LastRun)
+    helping: LastHelp = field(default_factory=LastHelp)
+
+
+_kept: WeakKeyDictionary[AttachedProject, _Kept] = WeakKeyDictionary()
 _last_problem: dict[tuple[str, int], str | None] = {}
-_pacings: WeakKeyDictionary[AttachedProject, Pacing] = WeakKeyDictionary()
-_last_turns: WeakKeyDictionary[AttachedProject, LastRun] = WeakKeyDictionary()
-_last_helps: WeakKeyDictionary[AttachedProject, LastHelp] = WeakKeyDictionary()
 
 
 class _NotDueError(Exception):
@@ -44,7 +62,7 @@ def own_workspace() -> Workspace:
 def routing(project_id: int, nudged: Sequence[int] = ()) -> None:
     with _logging_trouble("routing", project_id):
         project = own_workspace().project(project_id)
-        pacing = _pacings.setdefault(project, Pacing())
+        pacing = _kept.setdefault(project, _Kept()).pacing
         with project.locked(wait=1):
             run_pass(project, pacing, nudged)
         share(project, pacing)
@@ -55,7 +73,7 @@ def training(project_id: int, nudged: Sequence[int] = ()) -> None:
         project = own_workspace().project(project_id)
         with project.training_locked(wait=0):
             latest = project.models.versions.latest()
-            learn(project, _LEARNING_SECONDS, _last_turns.setdefault(project, LastRun()))
+            learn(project, _LEARNING_SECONDS, _kept.setdefault(project, _Kept()).training)
             if project.models.versions.latest() == latest:
                 raise _NotDueError
 
@@ -63,7 +81,7 @@ def training(project_id: int, nudged: Sequence[int] = ()) -> None:
 def helping(project_id: int, nudged: Sequence[int] = ()) -> None:
     with _logging_trouble("embedding and scoring", project_id):
         project = own_workspace().project(project_id)
-        help_with_pool(project, _LEARNING_SECONDS, _last_helps.setdefault(project, LastHelp()))
+        help_with_pool(project, _LEARNING_SECONDS, _kept.setdefault(project, _Kept()).helping)
 
 
 JOBS = {"routing": routing, "training": training}
@@ -93,26 +111,21 @@ def _logging_trouble(job: str, project: int) -> Iterator[None]:
         give_back()
 
 
-_NICENESS = 10
-
-
 def _give_way() -> None:
     """On Linux this lowers one thread, so the rest of the same process goes first too."""
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
 
 
-_thread = ThreadPoolExecutor(1, "training", _give_way)
-
-
-_last: dict[int, Future[None]] = {}
+_trainer = ThreadPoolExecutor(1, "training", _give_way)
+_last_training: dict[int, Future[None]] = {}
 
 
 def start_training(project_id: int, nudged: Sequence[int] = ()) -> None:
-    """Returns at once. A project has at most one turn waiting."""
-    last = _last.get(project_id)
+    """In a thread, so that this process goes on predicting or routing. At most one run waits."""
+    last = _last_training.get(project_id)
     if last is None or last.running() or last.done():
-        _last[project_id] = _thread.submit(training, project_id)
+        _last_training[project_id] = _trainer.submit(training, project_id)
 
 
 class Runner(Protocol):
@@ -123,6 +136,8 @@ class Runner(Protocol):
 
 
 class EmbeddedRunner:
+    """Routes in one child of the server, and trains in the one that predicts."""
+
     def __init__(self, routing_child: Child, model_child: Child) -> None:
         self._routing, self._models = routing_child, model_child
         self._last: dict[tuple[str, int], Future[None]] = {}
@@ -143,17 +158,9 @@ class EmbeddedRunner:
         self._models.stop()
 
 
-_TICK_SECONDS = 0.25
-
-
-# However many webhooks come, forged or not, passes start no closer together than this.
-_SHORTEST_GAP_SECONDS = 1
-
-
-_MOST_NUDGES = 50
-
-
 class Scheduler:
+    """Starts each project's jobs at intervals, and early when woken."""
+
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self._workspace, self._runner = workspace, runner
         self._started: dict[tuple[str, int], float] = defaultdict(lambda: -math.inf)

@@ -1,14 +1,16 @@
-"""Where jobs run: in children of `acal up`, or on RQ workers."""
+"""Runs the jobs on RQ workers: the queues in Redis, and the worker that takes from them.
+
+Import it only where there is a Redis, so that nothing else waits for its libraries.
+"""
 
 import logging
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from redis import AuthenticationError, RedisError
-from rq import SimpleWorker
+from redis import AuthenticationError, Redis, RedisError
+from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
@@ -16,14 +18,40 @@ from acal.campaign.jobs import HELPING, JOBS, helping, routing, start_training, 
 from acal.errors import AcalError
 from acal.runtime import leave_cores_free
 
-if TYPE_CHECKING:
-    from redis import Redis
-    from rq import Queue
-
+_log = logging.getLogger(__name__)
 
 _JOB_TIMEOUT_SECONDS = 6 * 3600
 _HELPING_JOBS = 4
 """Each lasts for several offers while there is work, so that many more workers are kept busy."""
+_RETRY_SECONDS = 2
+
+_Function = Callable[..., None]
+
+
+def connect(url: str, timeout: float | None = 10) -> Redis:
+    try:
+        redis: Redis = Redis.from_url(url, socket_connect_timeout=10, socket_timeout=timeout)
+    except ValueError:
+        raise AcalError(
+            "REDIS_URL is not understood. Give it as redis://host:6379/0, or unset it to run "
+            "the jobs inside the server."
+        ) from None
+    return redis
+
+
+def open_queue(job: str, redis: Redis, job_class: type[Job] | None = None) -> Queue:
+    return Queue(f"acal-{job}", connection=redis, serializer=JSONSerializer, job_class=job_class)
+
+
+@contextmanager
+def explaining_redis() -> Iterator[None]:
+    try:
+        yield
+    except RedisError as error:
+        raise AcalError(
+            f"Cannot use Redis: {str(error).rstrip('.')}. Check that it is running, and that "
+            "REDIS_URL is its address."
+        ) from None
 
 
 class QueueRunner:
@@ -43,7 +71,7 @@ class QueueRunner:
         self._redis.close()
 
     def _fill(
-        self, name: str, job: Callable[..., None], project: int, nudged: Sequence[int], most: int
+        self, name: str, job: _Function, project: int, nudged: Sequence[int], most: int
     ) -> bool:
         queue, prefix = open_queue(name, self._redis), f"{name}-{project}-"
         # A job that has started does not count, as its worker may have been killed.
@@ -58,46 +86,6 @@ class QueueRunner:
                 failure_ttl=3600,
             )
         return room > 0
-
-
-def connect(url: str, timeout: float | None = 10) -> "Redis":
-    from redis import Redis
-
-    try:
-        redis: Redis = Redis.from_url(url, socket_connect_timeout=10, socket_timeout=timeout)
-    except ValueError:
-        raise AcalError(
-            "REDIS_URL is not understood. Give it as redis://host:6379/0, or unset it to run "
-            "the jobs inside the server."
-        ) from None
-    return redis
-
-
-def open_queue(job: str, redis: "Redis", job_class: "type[Job] | None" = None) -> "Queue":
-    from rq import Queue
-    from rq.serializers import JSONSerializer
-
-    return Queue(f"acal-{job}", connection=redis, serializer=JSONSerializer, job_class=job_class)
-
-
-@contextmanager
-def explaining_redis() -> Iterator[None]:
-    from redis import RedisError
-
-    try:
-        yield
-    except RedisError as error:
-        raise AcalError(
-            f"Cannot use Redis: {str(error).rstrip('.')}. Check that it is running, and that "
-            "REDIS_URL is its address."
-        ) from None
-
-
-_log = logging.getLogger(__name__)
-
-_RETRY_SECONDS = 2
-
-Work = Callable[..., None]
 
 
 class _Worker(SimpleWorker):
@@ -143,15 +131,18 @@ def work(url: str, jobs: Sequence[str]) -> None:
         time.sleep(_RETRY_SECONDS)
 
 
-def _job_class(instead: Mapping[Work, Work]) -> type[Job]:
-    """RQ's own would run any function that a job in Redis names. This one runs only these."""
+def _job_class(instead: Mapping[_Function, _Function]) -> type[Job]:
+    """RQ's own would run any function that a job in Redis names. This one runs only these.
+
+    Any other fails, such as one that an earlier release queued, and the scheduler offers it anew.
+    """
     allowed = {f"{named.__module__}.{named.__name__}": run for named, run in instead.items()}
 
     class OwnJob(Job):
         success_callback = failure_callback = stopped_callback = None
 
         @property
-        def func(self) -> Work | None:
+        def func(self) -> _Function | None:
             return allowed.get(self.func_name or "")
 
     return OwnJob

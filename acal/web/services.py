@@ -8,11 +8,11 @@ import time
 from acal.campaign.attachment import connect_backend
 from acal.campaign.jobs import EmbeddedRunner, Runner, Scheduler
 from acal.campaign.messages import Messenger
-from acal.campaign.workers import QueueRunner
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.memory import give_back
 from acal.runtime import Child
+from acal.web.dashboard.fixes import as_text
 from acal.web.guards import BackendPassword
 from acal.web.predictor import Predictor
 
@@ -25,15 +25,10 @@ _RECONNECT_SECONDS = 60
 class Services:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        redis_url, models = workspace.deployment.redis_url, Child(workspace.home)
-        runner: Runner = (
-            QueueRunner(redis_url.get_secret_value())
-            if redis_url
-            else EmbeddedRunner(Child(workspace.home), models)
-        )
-        self.scheduler = Scheduler(workspace, runner)
+        models = Child(workspace.home)
+        self.scheduler = Scheduler(workspace, _runner(workspace, models))
         self.predictor = Predictor(workspace, models)
-        self.messenger = Messenger(workspace)
+        self.messenger = Messenger(workspace, as_text)
         self.password = BackendPassword()
         self._stopping = threading.Event()
         self._next_connection: dict[object, float] = {}
@@ -68,3 +63,11 @@ class Services:
             wait = _RECONNECT_SECONDS if connect_backend(project) else math.inf
             self._next_connection[project] = time.monotonic() + wait
             self.scheduler.wake()
+
+
+def _runner(workspace: Workspace, models: Child) -> Runner:
+    if redis_url := workspace.deployment.redis_url:
+        from acal.campaign.workers import QueueRunner
+
+        return QueueRunner(redis_url.get_secret_value())
+    return EmbeddedRunner(Child(workspace.home), models)

@@ -10,16 +10,19 @@ from tests.servers import RedisServer, wait_for
 
 
 @pytest.mark.slow
-def test_a_job_that_the_release_queued_does_not_stop_a_worker(tmp_path):
+def test_jobs_that_earlier_releases_queued_do_not_stop_a_worker(tmp_path):
     redis = RedisServer(tmp_path)
     redis.start()
     queue = open_queue("routing", connect(redis.url))
-    old = queue.enqueue("acal.routing.jobs.routing", args=(1, []), job_id="routing-1-old")
+    old = [
+        queue.enqueue(f"acal.{package}.jobs.routing", args=(1, []), job_id=f"routing-1-{package}")
+        for package in ("routing", "jobs")
+    ]
     command = [sys.executable, "-m", "acal", "worker"]
     environment = os.environ | {"REDIS_URL": redis.url}
     worker = subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE)
     try:
-        wait_for(lambda: old.get_status() == "failed", "the old job to be dropped")
+        wait_for(lambda: all(job.get_status() == "failed" for job in old), "the old jobs to fail")
         assert QueueRunner(redis.url).offer("routing", 1, [])
         assert any(b"Project 1, routing: No project is attached" in line for line in worker.stderr)
         worker.terminate()
@@ -35,8 +38,8 @@ def test_a_worker_waits_for_redis_routes_while_it_trains_and_runs_only_our_jobs(
     redis, marker = RedisServer(tmp_path), tmp_path / "made-by-a-job"
     # Training stands still until the worker's input ends.
     program = (
-        "import sys, acal.campaign.jobs as background, acal.cli.app as cli\n"
-        "background.training = lambda project: print('training', flush=True) or sys.stdin.read()\n"
+        "import sys, acal.campaign.jobs as jobs, acal.campaign.workers, acal.cli.app as cli\n"
+        "jobs.training = lambda project: print('training', flush=True) or sys.stdin.read()\n"
         "cli.main(['worker'])"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
