@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, chosen_values
@@ -21,7 +21,6 @@ from acal.store.tasks import Decision, Task
 WITHDRAWN = 7_000_000_000_001
 FINAL = 7_000_000_000_002
 _MIRROR = 8_000_000_000_000
-
 
 _KEY = "acal"
 _NAMESPACE = uuid.UUID("0f6a1c1e-6d0b-4f55-9a53-6ac7a1d0c2b4")
@@ -51,6 +50,13 @@ class InboxMark:
             return None
         project_uid, user_id, status, pseudonym_key, first = found[-1]
         return cls(project_uid, int(user_id), status, pseudonym_key, bool(first))
+
+
+def marked_inboxes(
+    listed: Sequence[ListedProject], project_uid: str
+) -> dict[ListedProject, InboxMark]:
+    found = {project: InboxMark.find(project.description) for project in listed}
+    return {p: mark for p, mark in found.items() if mark and mark.project_uid == project_uid}
 
 
 def mark_in(meta: object) -> dict[str, Any]:
@@ -87,13 +93,13 @@ def restored_task(task: Task) -> dict[str, Any]:
     return {"data": task.data, "meta": with_mark({}, {"key": task.key})}
 
 
-def routing_mark(assignment: Assignment) -> dict[str, Any]:
-    return {name: getattr(assignment, name) for name in ("round", "strategy", "random")}
-
-
 def copy_meta(task: Task, assignment: Assignment) -> dict[str, Any]:
     flags = {"pinned": assignment.pinned, "charged": assignment.charged}
-    return with_mark({}, {"key": task.key, **routing_mark(assignment), **flags})
+    return with_mark({}, {"key": task.key, **_routing_mark(assignment), **flags})
+
+
+def _routing_mark(assignment: Assignment) -> dict[str, Any]:
+    return {name: getattr(assignment, name) for name in ("round", "strategy", "random")}
 
 
 def is_marker(annotation: StudioAnnotation) -> bool:
@@ -101,8 +107,12 @@ def is_marker(annotation: StudioAnnotation) -> bool:
     return annotation.import_id == WITHDRAWN and annotation.skipped
 
 
-def is_final(annotation: StudioAnnotation) -> bool:
-    return annotation.import_id == FINAL or bool(result_mark(annotation.result).get("final"))
+def unique_id(project: Project, task: Task, author: Annotator | None) -> str:
+    """The idempotency key of a pair's mirror, or with no author of a task's final label.
+
+    Label Studio refuses a second annotation with the same key, whoever sends it and whenever.
+    """
+    return str(uuid.uuid5(_NAMESPACE, f"{project.uid}/{task.key}/{author and author.user_id}"))
 
 
 def mirror_import_id(answer: Answer) -> int:
@@ -116,7 +126,7 @@ def mirrored_source(annotation: StudioAnnotation) -> int | None:
 
 
 def mirror_mark(answer: Answer, assignment: Assignment) -> dict[str, Any]:
-    return routing_mark(assignment) | {
+    return _routing_mark(assignment) | {
         "answered_at": answer.created_at.isoformat(),
         "revised_at": answer.updated_at.isoformat(),
         "instructions_version": answer.config_version,
@@ -136,28 +146,22 @@ def as_submitted(mirror: StudioAnnotation) -> StudioAnnotation:
     )
 
 
-def unique_id(project: Project, task: Task, author: Annotator | None) -> str:
-    """The idempotency key of a pair's mirror, or with no author of a task's final label.
-
-    Label Studio refuses a second annotation with the same key, whoever sends it and whenever.
-    """
-    return str(uuid.uuid5(_NAMESPACE, f"{project.uid}/{task.key}/{author and author.user_id}"))
+def is_final(annotation: StudioAnnotation) -> bool:
+    return annotation.import_id == FINAL or bool(result_mark(annotation.result).get("final"))
 
 
-def marked_inboxes(
-    listed: Sequence[ListedProject], project_uid: str
-) -> dict[ListedProject, InboxMark]:
-    found = {project: InboxMark.find(project.description) for project in listed}
-    return {p: mark for p, mark in found.items() if mark and mark.project_uid == project_uid}
+class MarkedDecision(NamedTuple):
+    """The manager's word on a task. acal writes it to the main project, where it can be changed."""
 
-
-Standing = tuple[Decision | None, dict[str, str] | None, bool]
-"""The decision, its final labels, and whether the task is discarded on top of it."""
+    decision: Decision | None = None
+    final_labels: dict[str, str] | None = None
+    discarded: bool = False
+    """On top of the decision, which holds again if the task is restored."""
 
 
 def decision_mark(task: Task) -> dict[str, Any]:
     """For the task's `meta`. A final label is an annotation, except under a discard."""
-    decision, labels, discarded = stored_standing(task)
+    decision, labels, discarded = stored_decision(task)
     mark: dict[str, Any] = {Decision.DISCARDED: True} if discarded else {}
     if decision == Decision.DISAGREEMENT:
         mark[decision] = True
@@ -166,27 +170,27 @@ def decision_mark(task: Task) -> dict[str, Any]:
     return mark
 
 
-def stored_standing(task: Task) -> Standing:
+def stored_decision(task: Task) -> MarkedDecision:
     discarded = task.decision == Decision.DISCARDED
     decision = task.decision_before_discard if discarded else task.decision
-    return Decision(decision) if decision else None, task.final_labels, discarded
+    return MarkedDecision(Decision(decision) if decision else None, task.final_labels, discarded)
 
 
-def found_standing(task: Task, found: StudioTask, config: LabelConfig) -> Standing:
-    """What Label Studio shows. Where that agrees with the store, it is `stored_standing`."""
-    mark, (decision, labels, _) = mark_in(found.meta), stored_standing(task)
+def shown_decision(task: Task, found: StudioTask, config: LabelConfig) -> MarkedDecision:
+    """What Label Studio shows. Where that agrees with the store, it equals the stored one."""
+    mark, (decision, labels, _) = mark_in(found.meta), stored_decision(task)
     discarded = bool(mark.get(Decision.DISCARDED))
     if mark.get(Decision.DISAGREEMENT):
-        return Decision.DISAGREEMENT, None, discarded
+        return MarkedDecision(Decision.DISAGREEMENT, None, discarded)
     if isinstance(covered := mark.get(Decision.FINAL), dict):
-        return Decision.FINAL, covered, discarded
+        return MarkedDecision(Decision.FINAL, covered, discarded)
     if discarded:
-        return decision, labels, True
+        return MarkedDecision(decision, labels, discarded)
     final = next(filter(is_final, found.annotations), None)
     if final is None:
-        return None, None, False
+        return MarkedDecision()
     shown = config.answers(chosen_values(final.result))
     # A result can say more than the labels that it was made from, or be for an earlier config.
     if labels and shown == config.answers(chosen_values(config.result(labels))):
-        return Decision.FINAL, labels, False
-    return (Decision.FINAL, shown, False) if shown else (None, None, False)
+        return MarkedDecision(Decision.FINAL, labels)
+    return MarkedDecision(Decision.FINAL, shown) if shown else MarkedDecision()

@@ -4,23 +4,32 @@ from datetime import datetime
 from pathlib import Path
 
 from acal.labelstudio.backends import BackendsApi
-from acal.labelstudio.connection import Connection, WriteLock
+from acal.labelstudio.connection import LONGEST_WAIT_SECONDS, Connection, WriteLock
 from acal.labelstudio.kept_texts import KeptTexts
 from acal.labelstudio.projects import ProjectsApi
-from acal.labelstudio.tasks import Drafts, TasksApi
+from acal.labelstudio.tasks import TasksApi
 from acal.labelstudio.users import UsersApi
 
-_TURN_SECONDS = 1
+_HOLD_SECONDS = 1
 
 
 class Studio:
-    def __init__(self, url: str, api_key: str, locks: Path | None = None) -> None:
+    def __init__(
+        self,
+        url: str,
+        api_key: str,
+        locks: Path | None = None,
+        *,
+        timeout: float = 120,
+        longest_wait: float = LONGEST_WAIT_SECONDS,
+    ) -> None:
+        """`locks` and `longest_wait` are the write lock's. A request may take `timeout` seconds."""
         self.token = api_key
-        self.turns = WriteLock(locks, _TURN_SECONDS)
-        self._connection = Connection(url, api_key, self.turns)
+        self.write_lock = WriteLock(locks, _HOLD_SECONDS, longest_wait)
+        self._connection = Connection(url, api_key, self.write_lock, timeout)
         self.projects = ProjectsApi(self._connection)
         self.tasks = TasksApi(self._connection)
-        self.drafts = Drafts(self._connection)
+        self.drafts = self.tasks
         self.users = UsersApi(self._connection)
         self.kept_texts = KeptTexts(self._connection, self.projects)
         self.backends = BackendsApi(self._connection)

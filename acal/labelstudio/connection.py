@@ -1,4 +1,4 @@
-"""The SDK's client, with its failures put into words."""
+"""The SDK's client, with its failures put into words, and the lock on its writes."""
 
 import re
 import threading
@@ -15,7 +15,9 @@ from filelock import FileLock
 
 from acal.errors import AcalError, Action, Do
 
-_TIMEOUT = httpx.Timeout(120, connect=10)
+LONGEST_WAIT_SECONDS = 1.5
+
+_POLL_SECONDS = 0.002
 _OLDEST_VERSION = (1, 18)
 """The first to resolve a link to cloud storage through its project."""
 _NEW_TOKEN = (
@@ -40,6 +42,11 @@ class RefusedError(AcalError):
         self.status = status
 
 
+def is_personal_token(api_key: str) -> bool:
+    """It is a JWT, which is traded for short-lived ones. A legacy token is sent as it is."""
+    return api_key.count(".") == 2
+
+
 class _RenewOnce(httpx.Auth):
     """The SDK uses a short-lived token to its last instant, so one can expire on the way."""
 
@@ -47,8 +54,7 @@ class _RenewOnce(httpx.Auth):
 
     def __init__(self, url: str, api_key: str) -> None:
         self._url, self._api_key = f"{url}/api/token/refresh/", api_key
-        is_personal = api_key.count(".") == 2
-        self.header = "Bearer unset" if is_personal else f"Token {api_key}"
+        self.header = "Bearer unset" if is_personal_token(api_key) else f"Token {api_key}"
         """For the requests that the SDK does not make. A bearer is renewed once it is refused."""
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
@@ -63,11 +69,17 @@ class _RenewOnce(httpx.Auth):
 
 
 class WriteLock:
-    """One party's side of it. Parties meet in the folder of `locks`; with None it is alone."""
+    """Has acal's processes write one at a time to a Label Studio that is itself one process.
 
-    def __init__(self, locks: Path | None, seconds: float) -> None:
-        """A turn that is `kept` lasts for about so many seconds."""
-        self._locks, self._seconds = locks, seconds
+    Such a server gains nothing from two writes at once. On SQLite it puts one of them off for
+    seconds, and may do it twice. The lock only saves time, so nobody waits long for it.
+    """
+
+    def __init__(
+        self, locks: Path | None, seconds: float, longest_wait: float = LONGEST_WAIT_SECONDS
+    ) -> None:
+        """Processes meet in the folder `locks`, if any. One keeps the lock for about `seconds`."""
+        self._locks, self._seconds, self._longest_wait = locks, seconds, longest_wait
         self._guard, self._asking = threading.Lock(), threading.Lock()
         self._held: FileLock | None = None
         self._ends_at, self._keepers = 0.0, 0
@@ -79,7 +91,7 @@ class WriteLock:
 
     @contextmanager
     def kept(self) -> Iterator[None]:
-        """A turn that is taken in this block goes on from one write to the next."""
+        """Once it is taken in this block, the lock is kept from one write to the next."""
         with self._guard:
             self._keepers += 1
         try:
@@ -88,34 +100,34 @@ class WriteLock:
             with self._guard:
                 self._keepers -= 1
                 if not self._keepers:
-                    self._end()
+                    self._release()
 
     def wait_to_send(self, method: str) -> None:
-        """Within `kept`, before each request. A read needs no turn, but ends one that is over."""
+        """Within `kept`, before each request. A read needs no lock, but frees one that is over."""
         with self._guard:
             if time.monotonic() >= self._ends_at:
-                self._end()
+                self._release()
         if method != "GET" and self.is_needed and self._locks:
             with self._asking, suppress(OSError):  # The end of the wait is one too.
                 if self._held is None:
-                    self._begin(self._locks)
+                    self._acquire(self._locks)
 
-    def _begin(self, locks: Path) -> None:
-        turn = FileLock(locks / "studio.lock", thread_local=False)
-        # Whoever waits is next, or a party that never pauses would shut the others out.
-        with FileLock(locks / "studio-queue.lock").acquire(LONGEST_WAIT_SECONDS, _POLL_SECONDS):
-            turn.acquire(LONGEST_WAIT_SECONDS, _POLL_SECONDS)
+    def _acquire(self, locks: Path) -> None:
+        lock = FileLock(locks / "studio.lock", thread_local=False)
+        # Whoever waits is next, or a process that never pauses would shut the others out.
+        with FileLock(locks / "studio-queue.lock").acquire(self._longest_wait, _POLL_SECONDS):
+            lock.acquire(self._longest_wait, _POLL_SECONDS)
         with self._guard:
-            self._held, self._ends_at = turn, time.monotonic() + self._seconds
+            self._held, self._ends_at = lock, time.monotonic() + self._seconds
 
-    def _end(self) -> None:
+    def _release(self) -> None:
         if self._held:
             self._held.release()
         self._held, self._ends_at = None, 0.0
 
 
 class Connection:
-    def __init__(self, url: str, api_key: str, turns: WriteLock) -> None:
+    def __init__(self, url: str, api_key: str, write_lock: WriteLock, timeout: float) -> None:
         # `LabelStudio` adds exports to it, and with them every cloud's library: 46 MB.
         from label_studio_sdk.base_client import LabelStudioBase
 
@@ -126,16 +138,16 @@ class Connection:
         """Known from the first request on."""
         self.tells_time = True
         """Bare uWSGI sends no Date header, and then our own clock stands in."""
-        self._turns = turns
+        self._write_lock = write_lock
         self._api_key, self._auth = api_key, _RenewOnce(self.url, api_key)
         self._http = httpx.Client(
             auth=self._auth,
-            timeout=_TIMEOUT,
+            timeout=httpx.Timeout(timeout, connect=10),
             # Reused connections stall for 40 ms a request on Label Studio's own server.
             limits=httpx.Limits(max_keepalive_connections=0),
             event_hooks={
-                "request": [lambda request: turns.wait_to_send(request.method)],
-                "response": [turns.note, self._inspect],
+                "request": [lambda request: write_lock.wait_to_send(request.method)],
+                "response": [write_lock.note, self._inspect],
             },
         )
         with self._explaining("accept the token"):
@@ -182,7 +194,7 @@ class Connection:
         from label_studio_sdk.core.api_error import ApiError
 
         try:
-            with self._turns.kept():
+            with self._write_lock.kept():
                 yield
         except ApiError as error:
             raise self._explain(action, error.status_code or 0, error.body) from None
@@ -260,9 +272,3 @@ def _sentences(problems: object) -> Iterator[str]:
             yield from _sentences(inner)
     else:
         yield f"{str(problems).strip().rstrip('.')}."
-
-
-LONGEST_WAIT_SECONDS = 1.5
-
-
-_POLL_SECONDS = 0.002

@@ -18,6 +18,7 @@ from urllib.request import DataHandler, Request
 import httpx
 
 from acal.errors import AcalError, Action, Change, Do
+from acal.labelstudio.connection import is_personal_token
 
 MOST_BYTES = 30 * 1024**2
 MOST_SECONDS = 10.0
@@ -62,6 +63,13 @@ class ImageFetcher:
         except (httpx.InvalidURL, ValueError):
             raise AcalError("The file's address is not valid. Mend the task.") from None
 
+    def allows(self, host: str) -> bool:
+        """Whether it is among the other `hosts`."""
+        return any(
+            host.endswith(allowed[1:]) if allowed.startswith("*.") else host == allowed
+            for allowed in map(str.lower, self.hosts)
+        )
+
     def _url(self, address: str) -> httpx.URL:
         """What Label Studio's own page would ask for."""
         own = self.studio_urls[0]
@@ -102,7 +110,7 @@ class ImageFetcher:
         if url.scheme not in ("http", "https") or not url.host:
             raise AcalError("The file's address is no web address. Mend the task.")
         host = url.netloc.decode()
-        if not any(_matches(host, allowed.lower()) for allowed in self.hosts):
+        if not self.allows(host):
             raise AcalError(
                 f"Files are not fetched from {host}.", Change("Allow that host", "image_hosts")
             )
@@ -111,9 +119,9 @@ class ImageFetcher:
 
 def authorization(url: str, api_key: str) -> str:
     """The header for Label Studio. A personal token is traded for one that lasts five minutes."""
-    is_personal = api_key.count(".") == 2
-    minute = int(time.time() // 60)
-    return f"Bearer {_access_token(url, api_key, minute)}" if is_personal else f"Token {api_key}"
+    if not is_personal_token(api_key):
+        return f"Token {api_key}"
+    return f"Bearer {_access_token(url, api_key, minute=int(time.time() // 60))}"
 
 
 @lru_cache(maxsize=1)
@@ -124,10 +132,6 @@ def _access_token(url: str, api_key: str, minute: int) -> str:
         check = Do("Check the token", Action.SET_STUDIO_TOKEN)
         raise AcalError("Label Studio did not accept the token.", check)
     return str(response.json()["access"])
-
-
-def _matches(host: str, allowed: str) -> bool:
-    return host.endswith(allowed[1:]) if allowed.startswith("*.") else host == allowed
 
 
 async def _body(response: httpx.Response, most_bytes: int) -> Download:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import count
+from itertools import count, islice, takewhile
 from typing import Any
 
 from acal.labelstudio.connection import Connection
@@ -49,28 +49,17 @@ class ProjectsApi:
         self._sdk = connection.sdk
 
     def get(self, project: int) -> StudioProject | None:
-        return next((found for found in self._list(ids=str(project)) if found.id == project), None)
+        rows = self._rows(_FIELDS, "id", _PAGE, ids=str(project))
+        return next((_project(row) for row in rows if row.id == project), None)
 
     def all(self) -> list[StudioProject]:
-        return list(self._list())
+        return list(map(_project, self._rows(_FIELDS, "id", _PAGE)))
 
     def newer_than(self, project: int) -> list[ListedProject]:
         """The newest first. An inbox is always newer than its main project."""
-        listed: list[ListedProject] = []
-        for page_number in count(1):
-            with self._connection.calling("list the projects"):
-                page = self._sdk.projects.with_raw_response.list(
-                    include="id,created_at,description",
-                    ordering="-id",
-                    page=page_number,
-                    page_size=_SHORT_PAGE,
-                )
-            listed += [
-                ListedProject(row.id, row.created_at, row.description or "") for row in page.items
-            ]
-            if not page.response.next or listed[-1].id <= project:
-                break
-        return [found for found in listed if found.id > project]
+        rows = self._rows("id,created_at,description", "-id", _SHORT_PAGE)
+        newer = takewhile(lambda row: row.id > project, rows)
+        return [ListedProject(row.id, row.created_at, row.description or "") for row in newer]
 
     def counts(self, projects: Collection[int]) -> dict[int, Counts]:
         """Counters of those of these projects that exist. An edit moves none of them."""
@@ -128,22 +117,18 @@ class ProjectsApi:
             self._sdk.projects.delete(project)
 
     def _newest(self, number: int, **filters: str) -> list[StudioProject]:
-        page = self._sdk.projects.with_raw_response.list(
-            include=_FIELDS, ordering="-id", page_size=number, **filters
-        )
-        return list(map(_project, page.items))
+        return list(map(_project, islice(self._rows(_FIELDS, "-id", number, **filters), number)))
 
-    def _list(self, **filters: str) -> Iterator[StudioProject]:
-        page_number = 1
-        while True:
+    def _rows(self, fields: str, ordering: str, size: int, **filters: str) -> Iterator[Any]:
+        """A page is asked for only when its first row is."""
+        for number in count(1):
             with self._connection.calling("list the projects"):
                 page = self._sdk.projects.with_raw_response.list(
-                    include=_FIELDS, ordering="id", page=page_number, page_size=_PAGE, **filters
+                    include=fields, ordering=ordering, page=number, page_size=size, **filters
                 )
-            yield from map(_project, page.items)
+            yield from page.items
             if not page.response.next:
                 return
-            page_number += 1
 
 
 def _project(row: Any) -> StudioProject:

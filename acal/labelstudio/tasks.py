@@ -1,11 +1,11 @@
-"""Reading and writing tasks and their annotations."""
+"""Reading and writing tasks, with their annotations and drafts."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
@@ -13,8 +13,10 @@ from acal.data.results import Result
 from acal.data.tags import Data
 from acal.labelstudio.connection import Connection
 
+OVERLAP = timedelta(seconds=10)
+"""A change is stamped before it is committed, so each read starts before the last one did."""
+
 _PAGE = 1000
-_FEW_CHANGES = 200
 _IDS_A_REQUEST = 100
 _LINK = re.compile(r"(?<!http)(?<!https)://|upload/")
 """What Label Studio may rewrite: a storage's scheme, or an upload that it keeps in a bucket."""
@@ -64,14 +66,14 @@ class TasksApi:
         return self._whole(project, _changed_since(since))
 
     def changed_again(
-        self, project: int, since: datetime, read_at: datetime
+        self, project: int, since: datetime, read_at: datetime, large: int = 200
     ) -> Iterator[list[StudioTask]]:
         """Like `changed`, for a caller who has read the project at a later time than `since`.
 
-        It does not list a large import that came between the two, but for its annotated tasks.
+        It does not list a `large` import that came between the two, but for its annotated tasks.
         """
         recent = _changed_since(since)
-        first = self._list(project, _query(recent), "all", _ALL_FIELDS, size=_FEW_CHANGES)
+        first = self._list(project, _query(recent), "all", _ALL_FIELDS, size=large)
         if len(first["tasks"]) >= first["total"]:
             yield [_task(row) for row in first["tasks"]]
             return
@@ -187,6 +189,15 @@ class TasksApi:
     def delete_annotation(self, annotation: int) -> None:
         with self._connection.deleting(f"annotation {annotation}"):
             self._sdk.annotations.delete(annotation)
+
+    def delete_drafts(self, task: int, user_id: int) -> None:
+        with self._connection.deleting(f"the drafts of task {task}"):
+            for draft in self._connection.request("GET", f"/api/tasks/{task}/drafts"):
+                # The only place where a draft gives its author's id: "name email, id".
+                if draft["created_username"].rpartition(" ")[2] == str(user_id):
+                    self._connection.request("DELETE", f"/api/drafts/{draft['id']}/")
+
+    delete_by = delete_drafts
 
     def _whole(self, project: int, filters: list[dict[str, object]]) -> Iterator[list[StudioTask]]:
         for page in self._pages(project, filters, "all", _ALL_FIELDS):
@@ -318,15 +329,3 @@ def _user_id(user: Any) -> int | None:
 
 def _time(value: str) -> datetime:
     return datetime.fromisoformat(value).astimezone(UTC)
-
-
-class Drafts:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    def delete_by(self, task: int, user_id: int) -> None:
-        with self._connection.deleting(f"the drafts of task {task}"):
-            for draft in self._connection.request("GET", f"/api/tasks/{task}/drafts"):
-                # The only place where a draft gives its author's id: "name email, id".
-                if draft["created_username"].rpartition(" ")[2] == str(user_id):
-                    self._connection.request("DELETE", f"/api/drafts/{draft['id']}/")

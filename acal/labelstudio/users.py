@@ -13,7 +13,7 @@ class StudioAccount:
     email: str
     joined_at: datetime
     has_login: bool = True
-    """False for one that `Users.create` made: it has no password, and its email for a username."""
+    """False for one that acal made: it has no password, and its email for a username."""
 
 
 class UsersApi:

@@ -122,8 +122,8 @@ def test_a_redirect_meets_the_same_rules_and_the_token_stays_behind(fetch, studi
     ("host", "allowed"),
     [("cdn.example.org", True), ("badexample.org", False), ("cdn.example.org:22", False)],
 )
-def test_a_star_stands_for_subdomains_alone(host, allowed):
-    assert images._matches(host, "*.example.org") == allowed
+def test_a_star_stands_for_subdomains_alone(fetch, host, allowed):
+    assert replace(fetch, hosts=["*.Example.org"]).allows(host) == allowed
 
 
 @pytest.mark.parametrize(

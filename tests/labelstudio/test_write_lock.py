@@ -9,7 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from acal.labelstudio import connection
 from acal.labelstudio.client import Studio
 from acal.web.gateway import upstream
 from acal.web.gateway.upstream import Credentials, Upstream
@@ -41,7 +40,7 @@ def server(name, on_write):
         running.shutdown()
 
 
-def write_at_once(url, locks):
+def write_at_once(url, locks, longest_wait):
     """Three writes of the gateway, and one from each of four other processes."""
 
     async def annotators():
@@ -49,7 +48,7 @@ def write_at_once(url, locks):
         await gateway.log_in()
         await asyncio.gather(*(gateway.call("POST", "/annotations", {}) for _ in range(3)))
 
-    studios = [Studio(url, "token", locks) for _ in range(4)]
+    studios = [Studio(url, "token", locks, longest_wait=longest_wait) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         writes = [pool.submit(one.tasks.annotate, 1, result=[]) for one in studios]
         asyncio.run(annotators())
@@ -57,8 +56,7 @@ def write_at_once(url, locks):
 
 
 def wait_at_most(monkeypatch, seconds):
-    for module in (connection, upstream):
-        monkeypatch.setattr(module, "LONGEST_WAIT_SECONDS", seconds)
+    monkeypatch.setattr(upstream, "LONGEST_WAIT_SECONDS", seconds)
 
 
 def test_one_process_gets_one_write_at_a_time(tmp_path, monkeypatch):
@@ -72,7 +70,7 @@ def test_one_process_gets_one_write_at_a_time(tmp_path, monkeypatch):
         under_way.pop()
 
     with server(ONE_PROCESS, write) as url:
-        write_at_once(url, tmp_path)
+        write_at_once(url, tmp_path, 120)
     assert most == [1] * 7
 
 
@@ -81,5 +79,5 @@ def test_no_write_waits_for_a_larger_server_or_for_long(tmp_path, monkeypatch, n
     wait_at_most(monkeypatch, longest_wait)
     everyone = threading.Barrier(7, timeout=30)
     with server(name, everyone.wait) as url:
-        write_at_once(url, tmp_path)
+        write_at_once(url, tmp_path, longest_wait)
     assert not everyone.broken

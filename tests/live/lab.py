@@ -8,9 +8,7 @@ import sys
 from collections import Counter
 from contextlib import ExitStack
 from functools import cached_property
-from unittest.mock import patch
 
-from acal.campaign.loop import passes
 from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.settings.fields import Deployment
 from acal.campaign.workspace import Workspace
@@ -48,7 +46,7 @@ class Lab(ExitStack):
         self.studio, self.home, self.acal = studio, home, acal
         self.manager = studio.manager
         self.project = None
-        self.pacing = Pacing()
+        self.pacing = Pacing(top_up_seconds=math.inf, mirror_seconds=math.inf)
         self.submitted = {}
         """What each (text, user id) should hold in the end: a result, or None for a skip."""
 
@@ -103,8 +101,7 @@ class Lab(ExitStack):
 
     def route(self, thorough=True):
         """One pass, without training, and with as much time as a slow machine needs."""
-        unhurried = patch.multiple(passes, _TOP_UP_SECONDS=math.inf, _MIRROR_SECONDS=math.inf)
-        with self.attached.locked(), unhurried:
+        with self.attached.locked():
             run_pass(self.attached, None if thorough else self.pacing)
 
     def up(self, **environment):

@@ -6,19 +6,18 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import httpx
 import pytest
 
 from acal.campaign.learning import predictions
 from acal.campaign.learning.job import learn
 from acal.campaign.learning.training import train_version
-from acal.campaign.loop import changes, passes
-from acal.campaign.loop.changes import sync_inboxes
-from acal.campaign.loop.delivery import fill_inboxes
+from acal.campaign.loop import passes
+from acal.campaign.loop.changes import read_inboxes
+from acal.campaign.loop.delivery import Delivery
 from acal.campaign.loop.mirror import mirror_answers
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
-from acal.labelstudio import connection
+from acal.labelstudio.client import Studio
 from tests.live import victims
 from tests.live.lab import TEAM, tone
 from tests.live.proxy import proxy_to
@@ -48,7 +47,7 @@ def proxy(lab, monkeypatch):
 def test_a_kill_at_any_point_of_a_pass_loses_and_doubles_nothing(lab):
     lab.start(tasks=20, team=PAIR, inbox_depth=2, irr_percent=0)
     rng = random.Random(0)
-    steps = {sync_inboxes: 12, passes.plan: 4, fill_inboxes: 8, mirror_answers: 8}
+    steps = {read_inboxes: 12, passes.plan: 4, Delivery.fill_inboxes: 8, mirror_answers: 8}
     for step, most_calls in [*steps.items()] * 3:
         lab.work(rng.choice(PAIR), 1)
         status = victims.exit_status(
@@ -148,11 +147,9 @@ def test_an_import_that_commits_after_its_timeout_leaves_one_copy_open(lab, prox
 
     held, proxy.interfere = [], hold_the_first_import
     with monkeypatch.context() as patched:
-        patched.setattr(connection, "_TIMEOUT", httpx.Timeout(5))
-        lab.workspace = Workspace(lab.home)
+        patched.setattr(Workspace, "studio", Studio(proxy.url, lab.studio.token, timeout=5))
         with pytest.raises(AcalError, match="in time"):
             lab.route()
-    lab.workspace = Workspace(lab.home)
     lab.route()
     release.set()
     committed.wait()
@@ -201,7 +198,7 @@ def test_three_people_submitting_while_passes_read(lab):
     assert_finishes(lab, TEAM)
 
 
-def test_an_idle_pass_asks_little_and_the_sweep_finds_an_edit(lab, proxy, monkeypatch):
+def test_an_idle_pass_asks_little_and_the_sweep_finds_an_edit(lab, proxy):
     lab.start(irr_percent=0)
     task = lab.waiting("one")[0]
     answer = lab.submit("one", task, "Friendly")
@@ -215,7 +212,9 @@ def test_an_idle_pass_asks_little_and_the_sweep_finds_an_edit(lab, proxy, monkey
     one = lab.studio.account("one")
     one.call("PATCH", f"/api/annotations/{answer}/", {"result": tone("Pointed")})
     lab.submitted[task["data"]["text"], one.id] = tone("Pointed")
-    monkeypatch.setattr(changes, "_SWEEP_AFTER", timedelta(0))
+    with lab.attached.store() as store:
+        for inbox in store.inboxes.all():
+            inbox.read_at -= timedelta(minutes=1)
     for _ in range(2):
         lab.route(thorough=False)
     lab.check()

@@ -52,16 +52,15 @@ def test_every_create_that_is_replayed_ends_as_exactly_one(studio):
         client.projects.delete(project)
 
 
-def test_a_large_import_is_not_listed_again_but_every_other_change_is(studio, monkeypatch):
-    monkeypatch.setattr("acal.labelstudio.tasks._FEW_CHANGES", 5)
+def test_a_large_import_is_not_listed_again_but_every_other_change_is(studio):
     client = Studio(studio.url, studio.token)
     project = client.projects.create_once(title="Imported", label_config=CONFIG)
 
     def imported(count):
         return client.tasks.create(project, [{"data": {"text": "Hello."}}] * count)
 
-    def listed():
-        pages = client.tasks.changed_again(project, since, read_at)
+    def listed(large):
+        pages = client.tasks.changed_again(project, since, read_at, large)
         return {task.id for page in pages for task in page}
 
     _, edited = imported(2)
@@ -73,9 +72,8 @@ def test_a_large_import_is_not_listed_again_but_every_other_change_is(studio, mo
     read_at = datetime.now(UTC)
     client.tasks.update(later, data={"text": "Edited later."})
     (new,) = imported(1)
-    assert listed() == {edited, answered, skipped, later, new}
-    monkeypatch.setattr("acal.labelstudio.tasks._FEW_CHANGES", 12)
-    assert len(listed()) == 12
+    assert listed(large=5) == {edited, answered, skipped, later, new}
+    assert len(listed(large=12)) == 12
     client.projects.delete(project)
 
 

@@ -1,1 +1,1 @@
-"""One pass: sync, plan, deliver, mirror."""
+"""The loop of a live campaign. Read passes.py first."""

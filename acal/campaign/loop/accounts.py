@@ -1,4 +1,4 @@
-"""Matches the annotators to Label Studio's accounts and inboxes."""
+"""Matches the annotators to Label Studio's accounts."""
 
 from collections.abc import Mapping
 
@@ -41,19 +41,6 @@ def sync_accounts(studio: Studio, store: Store) -> None:
         _find_erased_accounts(store, accounts)
 
 
-def _find_erased_accounts(store: Store, accounts: Mapping[int, StudioAccount]) -> None:
-    """A restored Label Studio has them again."""
-    register = store.recovery.register
-    deleted = {one.email: key for key, one in register.erasures().items() if not one.account_stays}
-    for email in filter(is_made_up, (one.email for one in accounts.values() if deleted)):
-        if (key := deleted.get(email_digest(email))) and not store.annotators.with_email(email):
-            register.set_due(key, Due.IN_STUDIO)
-
-
-def account_email(emails: Mapping[int, str], user_id: int) -> str:
-    return emails.get(user_id, f"deleted-account-{user_id}")
-
-
 def meet_account(
     store: Store, user_id: int, email: str, status: Status = Status.GUEST
 ) -> Annotator:
@@ -63,6 +50,10 @@ def meet_account(
     if returning and waits and not store.annotators.with_account(user_id):
         returning.user_id = user_id
     return store.annotators.meet_account(user_id, email, status)
+
+
+def account_email(emails: Mapping[int, str], user_id: int) -> str:
+    return emails.get(user_id, f"deleted-account-{user_id}")
 
 
 def _forget_lost_accounts(store: Store, accounts: Mapping[int, StudioAccount]) -> None:
@@ -83,3 +74,12 @@ def _forget_lost_accounts(store: Store, accounts: Mapping[int, StudioAccount]) -
         annotator.user_id = None
         if annotator.status == Status.ACTIVE:
             store.annotators.set_status(annotator, Status.INVITED)
+
+
+def _find_erased_accounts(store: Store, accounts: Mapping[int, StudioAccount]) -> None:
+    """A restored Label Studio has them again."""
+    register = store.register
+    deleted = {one.email: key for key, one in register.erasures().items() if not one.account_stays}
+    for email in filter(is_made_up, (one.email for one in accounts.values() if deleted)):
+        if (key := deleted.get(email_digest(email))) and not store.annotators.with_email(email):
+            register.set_due(key, Due.IN_STUDIO)

@@ -1,22 +1,24 @@
-"""Reads the main project: its config, its tasks and the annotations on them."""
+"""Reads what has changed in the main project and in the inboxes, and has it recorded.
+
+Counters and times of change say where to look. A slow sweep finds whatever they miss.
+"""
 
 import logging
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import TypeVar
 
 from acal.campaign import marks
-from acal.campaign.campaign import current_config, parse_config
+from acal.campaign.campaign import current_config
 from acal.campaign.learning.suggestions import SUGGESTIONS_FIELD
 from acal.campaign.loop.recorder import Recorder
-from acal.campaign.marks import found_standing, stored_standing
-from acal.errors import AcalError, Note
+from acal.errors import AcalError
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
-from acal.labelstudio.projects import Counts, StudioProject
-from acal.labelstudio.tasks import StudioTask
+from acal.labelstudio.projects import Counts
+from acal.labelstudio.tasks import OVERLAP, StudioTask
 from acal.store.assignments import State
 from acal.store.inboxes import Copy, Inbox
 from acal.store.recovery import Repair
@@ -24,29 +26,46 @@ from acal.store.rows import now
 from acal.store.store import Store
 from acal.store.tasks import Task
 
-OVERLAP = timedelta(seconds=10)
-"""A change is stamped before it is committed, so each read starts before the last one did."""
+_log = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
 
 _SWEPT_TASKS = 200
+# No counter shows an edit, so each pass also reads the inboxes that have waited longest.
+_SWEPT_INBOXES = 2
+_SWEEP_AFTER = timedelta(seconds=20)
 
 
-def sync_config(store: Store, found: StudioProject, server_time: datetime) -> Note | None:
-    """Note a new config or new instructions. Returns why a new config cannot be used, if so."""
+def read_answers(studio: Studio, store: Store, nudged: Collection[int], thorough: bool) -> None:
+    """A `thorough` read does not trust the inboxes' counters. Webhooks named the `nudged`."""
+    project_id = store.project.id
+    counts = studio.projects.counts([project_id, *(inbox.id for inbox in store.inboxes.all())])
+    if project_id not in counts:
+        raise AcalError(f"Project {project_id} has just been deleted from Label Studio.")
+    _read_main_project(studio, store, counts[project_id].tasks)
+    read_inboxes(studio, store, counts, nudged, thorough)
+
+
+def _store_page(
+    studio: Studio,
+    store: Store,
+    page: Sequence[StudioTask],
+    inbox: Inbox | None = None,
+    confirmed: bool = False,
+) -> None:
+    """Some tasks of the main project, or of an inbox."""
     with store.transaction():
-        store.project.title, store.project.show_instructions = found.title, found.show_instructions
-        last = store.configs.current()
-        if (found.label_config, found.instructions) != (last.label_config, last.instructions):
-            try:
-                parse_config(found.label_config).check()
-            except AcalError as error:
-                kept = f"{error.note.cause} The inboxes keep the earlier config."
-                return Note(kept, *error.note.fixes)
-            store.configs.add(found.label_config, found.instructions, server_time)
-            store.tasks.forget_refusals()
-    return None
+        if inbox is None:
+            doubtful = _record_main_page(studio, store, page, confirmed)
+        else:
+            doubtful = _record_inbox_page(studio, store, inbox, page, confirmed)
+    # A task that is being deleted can be listed without its annotations, so look again.
+    if doubtful:
+        again = studio.tasks.get((inbox or store.project).id, doubtful)
+        _store_page(studio, store, again, inbox, confirmed=True)
 
 
-def sync_tasks(studio: Studio, store: Store, tasks_there: int) -> None:
+def _read_main_project(studio: Studio, store: Store, tasks_there: int) -> None:
     """Read the tasks that changed. `tasks_there` is Label Studio's count from just before."""
     project = store.project
     started = studio.server_time
@@ -55,7 +74,7 @@ def sync_tasks(studio: Studio, store: Store, tasks_there: int) -> None:
     else:
         pages = studio.tasks.changed_again(project.id, project.cursor - OVERLAP, project.cursor)
     for page in pages:
-        _store_tasks(studio, store, page)
+        _store_page(studio, store, page)
     # A deleted task shows in no list of changes, and neither may a slow import.
     if store.tasks.count_present() != tasks_there:
         known = set(store.tasks.studio_ids())
@@ -65,7 +84,7 @@ def sync_tasks(studio: Studio, store: Store, tasks_there: int) -> None:
 
 
 def sweep_tasks(studio: Studio, store: Store) -> None:
-    """Read the next few tasks in turn, changed or not, to mend whatever the cursor missed."""
+    """Read the next few tasks, changed or not, to mend whatever the cursor missed."""
     studio_ids = store.tasks.studio_ids(store.project.swept_task, _SWEPT_TASKS)
     read_tasks(studio, store, studio_ids)
     with store.transaction():
@@ -77,33 +96,23 @@ def read_tasks(studio: Studio, store: Store, studio_ids: Collection[int]) -> Non
     found = studio.tasks.get(store.project.id, sorted(studio_ids))
     gone = set(studio_ids) - {task.id for task in found}
     store.tasks.note_deleted(store.tasks.holding(gone))
-    _store_tasks(studio, store, found)
+    _store_page(studio, store, found)
 
 
-def _store_tasks(
-    studio: Studio, store: Store, page: Sequence[StudioTask], confirmed: bool = False
-) -> None:
-    with store.transaction():
-        doubtful = _record_tasks(studio, store, page, confirmed)
-    # A task that is being deleted can be listed without its annotations, so look again.
-    if doubtful:
-        _store_tasks(studio, store, studio.tasks.get(store.project.id, doubtful), confirmed=True)
-
-
-def _record_tasks(
+def _record_main_page(
     studio: Studio, store: Store, page: Sequence[StudioTask], confirmed: bool
 ) -> list[int]:
     """Returns the tasks that have lost an answer or a final label, unless that is `confirmed`."""
-    tasks, config = _match(store, page), current_config(store)
+    tasks, config = _main_tasks(store, page), current_config(store)
     recorder = Recorder(studio, store, [task.id for task in tasks])
     doubtful = []
     for task, found in zip(tasks, page, strict=True):
         mirrors = [a for a in found.annotations if marks.mirrored_source(a)]
         direct = [a for a in found.annotations if not (a in mirrors or marks.is_final(a))]
         vanished = recorder.vanished(task, direct, copy=None)
-        standing = found_standing(task, found, config)
-        changed = not task.decision_pending and standing != stored_standing(task)
-        if not confirmed and (vanished or (changed and task.decision and not standing[0])):
+        shown = marks.shown_decision(task, found, config)
+        changed = not task.decision_pending and shown != marks.stored_decision(task)
+        if not confirmed and (vanished or (changed and task.decision and not shown.decision)):
             doubtful.append(found.id)
             continue
         for annotation in direct:
@@ -114,12 +123,12 @@ def _record_tasks(
         if changed and store.recovery.is_due(Repair.STUDIO_BEHIND):
             task.decision_pending = True
         elif changed:
-            store.tasks.follow_decision(task, *standing)
+            store.tasks.follow_decision(task, *shown)
     recorder.settle()
     return doubtful
 
 
-def _match(store: Store, page: Sequence[StudioTask]) -> list[Task]:
+def _main_tasks(store: Store, page: Sequence[StudioTask]) -> list[Task]:
     """The stored task for each of these, added or brought up to date."""
     keys = {marks.task_key(found) for found in page} | set(map(_restored_key, page))
     by_key = store.tasks.by_key(keys)
@@ -150,16 +159,7 @@ def _restored_key(found: StudioTask) -> str:
     return str(marks.mark_in(found.meta).get("key", ""))
 
 
-_log = logging.getLogger(__name__)
-
-# No counter shows an edit, so each pass also reads the inboxes that have waited longest.
-_SWEPT_A_PASS = 2
-
-
-_SWEEP_AFTER = timedelta(seconds=20)
-
-
-def sync_inboxes(
+def read_inboxes(
     studio: Studio,
     store: Store,
     counts: Mapping[int, Counts],
@@ -169,7 +169,7 @@ def sync_inboxes(
     """Read the inboxes that changed, those that a webhook named, and a few more; or all."""
     inboxes = store.inboxes.all()
     waiting = [(i.read_at, i.id) for i in inboxes if i.read_at and now() - i.read_at > _SWEEP_AFTER]
-    wanted = {*nudged, *(inbox_id for _, inbox_id in sorted(waiting)[:_SWEPT_A_PASS])}
+    wanted = {*nudged, *(inbox_id for _, inbox_id in sorted(waiting)[:_SWEPT_INBOXES])}
     read = []
     for inbox in inboxes:
         if inbox.id not in counts:
@@ -189,23 +189,6 @@ def sync_inboxes(
                 read_inbox(studio, store, inbox, whole=True)
 
 
-def read_moved_inboxes(studio: Studio, store: Store, busy: Inbox | None) -> list[Inbox]:
-    """Read those whose counters have moved, but for one that is being written."""
-    inboxes = [inbox for inbox in store.inboxes.all() if inbox is not busy and inbox.cursor]
-    counts = studio.projects.counts([inbox.id for inbox in inboxes])
-    moved = [inbox for inbox in inboxes if inbox.id in counts and _differs(store, inbox, counts)]
-    for inbox in moved:
-        read_inbox(studio, store, inbox, whole=False)
-    return moved
-
-
-def read_copies(studio: Studio, store: Store, copies: Sequence[Copy]) -> None:
-    """Read these copies again. A draft shows in no list of changes and in no counter."""
-    for inbox in map(store.inboxes.get, sorted({copy.inbox_id for copy in copies})):
-        ids = [copy.studio_id for copy in copies if copy.inbox_id == inbox.id]
-        _store_copies(studio, store, inbox, studio.tasks.get(inbox.id, ids))
-
-
 def _differs(store: Store, inbox: Inbox, counts: Mapping[int, Counts]) -> bool:
     if inbox.totals is None:
         with store.transaction():
@@ -219,7 +202,7 @@ def read_inbox(studio: Studio, store: Store, inbox: Inbox, whole: bool) -> None:
     seen: set[int] = set()
     try:
         for page in studio.tasks.changed(inbox.id, since):
-            _store_copies(studio, store, inbox, page)
+            _store_page(studio, store, page, inbox)
             seen.update(found.id for found in page)
     except RefusedError as error:
         if error.status != 404:
@@ -233,26 +216,19 @@ def read_inbox(studio: Studio, store: Store, inbox: Inbox, whole: bool) -> None:
         inbox.cursor, inbox.read_at, inbox.unread = started, now(), False
 
 
-def _store_copies(
-    studio: Studio,
-    store: Store,
-    inbox: Inbox,
-    page: Sequence[StudioTask],
-    confirmed: bool = False,
-) -> None:
-    with store.transaction():
-        doubtful = _record_copies(studio, store, inbox, page, confirmed)
-    # A task that is being deleted can be listed without its annotations, so look again.
-    if doubtful:
-        _store_copies(studio, store, inbox, studio.tasks.get(inbox.id, doubtful), confirmed=True)
+def read_copies(studio: Studio, store: Store, copies: Sequence[Copy]) -> None:
+    """Read these copies again. A draft shows in no list of changes and in no counter."""
+    for inbox in map(store.inboxes.get, sorted({copy.inbox_id for copy in copies})):
+        ids = [copy.studio_id for copy in copies if copy.inbox_id == inbox.id]
+        _store_page(studio, store, studio.tasks.get(inbox.id, ids), inbox)
 
 
-def _record_copies(
+def _record_inbox_page(
     studio: Studio, store: Store, inbox: Inbox, page: Sequence[StudioTask], confirmed: bool
 ) -> list[int]:
     """Returns the copies that have lost an answer, unless that is `confirmed`."""
     owner = store.inboxes.owner(inbox.id)
-    tasks = _tasks(store, page)
+    tasks = _copied_tasks(store, page)
     copies = _copies(store, inbox, page, tasks)
     recorder = Recorder(studio, store, [task.id for task in tasks.values()])
     doubtful = []
@@ -280,7 +256,7 @@ def _record_copies(
     return doubtful
 
 
-def _tasks(store: Store, page: Sequence[StudioTask]) -> dict[int, Task]:
+def _copied_tasks(store: Store, page: Sequence[StudioTask]) -> dict[int, Task]:
     """The main task of each copy that is ours, by the copy's id in Label Studio."""
     keys = {found.id: marks.mark_in(found.meta).get("key") for found in page}
     by_key = store.tasks.by_key({key for key in keys.values() if isinstance(key, str)})
@@ -308,26 +284,30 @@ def _copies(
     return kept | {copy.studio_id: copy for copy in new}
 
 
-Value = TypeVar("Value")
-
-
 class Poller:
-    """It reads every so many `seconds`, or with None never. Rows can change at each call."""
+    """Reads new answers while a pass is writing, so that none of them waits for the pass to end.
 
-    def __init__(self, studio: Studio, seconds: float | None) -> None:
+    It reads every so many `seconds`, or with None never. Rows can change at each call.
+    """
+
+    def __init__(self, studio: Studio, seconds: float | None = None) -> None:
         self._studio, self._seconds = studio, seconds
-        self._heard_at = time.monotonic()
+        self._polled_at = time.monotonic()
 
-    def catch_up(self, store: Store, busy: Inbox | None = None) -> list[Inbox]:
+    def poll(self, store: Store, busy: Inbox | None = None) -> list[Inbox]:
         """If it is time, reads the inboxes that have moved but for `busy`, and returns them."""
         if self._seconds is None or self._seconds_left() > 0:
             return []
-        moved = read_moved_inboxes(self._studio, store, busy)
-        self._heard_at = time.monotonic()
+        inboxes = [inbox for inbox in store.inboxes.all() if inbox is not busy and inbox.cursor]
+        counts = self._studio.projects.counts([inbox.id for inbox in inboxes])
+        moved = [one for one in inboxes if one.id in counts and _differs(store, one, counts)]
+        for inbox in moved:
+            read_inbox(self._studio, store, inbox, whole=False)
+        self._polled_at = time.monotonic()
         return moved
 
     def during(self, store: Store, busy: Inbox, write: Callable[[], Value]) -> Callable[[], Value]:
-        """Listens until a request to this inbox has ended. Call the result for its outcome.
+        """Polls until a request to this inbox has ended. Call the result for its outcome.
 
         On SQLite, Label Studio puts off an import that meets a submit: by 3 s, then 6 s and so on.
         """
@@ -336,17 +316,8 @@ class Poller:
         with ThreadPoolExecutor(1) as thread:
             writing: Future[Value] = thread.submit(write)
             while wait([writing], self._seconds_left()).not_done:
-                self.catch_up(store, busy)
+                self.poll(store, busy)
         return writing.result
 
     def _seconds_left(self) -> float:
-        return max(self._heard_at + (self._seconds or 0) - time.monotonic(), 0)
-
-
-def read_answers(studio: Studio, store: Store, nudged: Collection[int], thorough: bool) -> None:
-    project_id = store.project.id
-    counts = studio.projects.counts([project_id, *(inbox.id for inbox in store.inboxes.all())])
-    if project_id not in counts:
-        raise AcalError(f"Project {project_id} has just been deleted from Label Studio.")
-    sync_tasks(studio, store, counts[project_id].tasks)
-    sync_inboxes(studio, store, counts, nudged, thorough)
+        return max(self._polled_at + (self._seconds or 0) - time.monotonic(), 0)

@@ -1,4 +1,4 @@
-"""Gives each person on the roster an inbox that matches the main project."""
+"""Gives each annotator an inbox that matches the main project, and knows it again by its mark."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -10,13 +10,11 @@ from acal.campaign.campaign import current_config
 from acal.campaign.erasure import Traces
 from acal.campaign.learning.suggestions import config_with_suggestions
 from acal.campaign.loop.accounts import account_email, meet_account
-from acal.campaign.marks import marked_inboxes
 from acal.campaign.settings.fields import CampaignSettings
 from acal.digests import digest
-from acal.labelstudio import kept_texts
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
-from acal.labelstudio.kept_texts import seal
+from acal.labelstudio.kept_texts import is_sealed, seal, unseal
 from acal.labelstudio.projects import ListedProject
 from acal.store.annotators import Annotator, Status, is_made_up
 from acal.store.inboxes import Inbox
@@ -33,6 +31,8 @@ _STREAM_SETTINGS = {
     "skip_queue": "IGNORE_SKIPPED",
     "show_collab_predictions": False,
 }
+_CLOCK_SLACK = timedelta(seconds=2)
+_AT_REST = (Status.PAUSED, Status.REMOVED)
 
 
 def newcomers(store: Store) -> list[int]:
@@ -123,16 +123,10 @@ def _personal_settings(studio: Studio, store: Store, annotator: Annotator) -> di
     }
 
 
-_CLOCK_SLACK = timedelta(seconds=2)
-
-
-_AT_REST = (Status.PAUSED, Status.REMOVED)
-
-
 def match_inboxes(studio: Studio, store: Store, newer_than: int | None = None) -> None:
     """Go by the marks: adopt the inboxes that the store lacks, and remove empty doubles."""
     listed = studio.projects.newer_than(newer_than or store.project.id)
-    marked, by_id = marked_inboxes(listed, store.project.uid), {p.id: p for p in listed}
+    marked, by_id = marks.marked_inboxes(listed, store.project.uid), {p.id: p for p in listed}
     with store.transaction():
         for inbox in store.inboxes.all():
             if inbox.id in by_id and _is_another_project(store, inbox, by_id[inbox.id], marked):
@@ -141,19 +135,6 @@ def match_inboxes(studio: Studio, store: Store, newer_than: int | None = None) -
     known = {inbox.id for inbox in store.inboxes.all()}
     if unknown := {project: mark for project, mark in marked.items() if project.id not in known}:
         _adopt(studio, store, unknown)
-
-
-def follow_marks(studio: Studio, store: Store) -> None:
-    """For a store that is behind: take the pauses, removals and key from before the register."""
-    project, register = store.project, store.recovery.register
-    for mark in marked_inboxes(studio.projects.newer_than(project.id), project.uid).values():
-        owner = store.annotators.with_account(mark.user_id)
-        has_stopped = owner and owner.status == Status.ACTIVE and mark.status in _AT_REST
-        if owner and has_stopped and register.is_original(MEMBERS, owner.key):
-            store.annotators.set_status(owner, Status(mark.status))
-        if kept_texts.is_sealed(mark.pseudonym_key) and register.is_original(PROJECTS):
-            key = kept_texts.unseal(mark.pseudonym_key, studio.token, project.uid)
-            project.pseudonym_key = key or project.pseudonym_key
 
 
 def _is_another_project(
@@ -212,3 +193,16 @@ def _owner(store: Store, mark: marks.InboxMark, email: str) -> Annotator:
     store.annotators.set_status(owner, Status.ACTIVE)
     store.annotators.set_status(owner, status)
     return owner
+
+
+def follow_marks(studio: Studio, store: Store) -> None:
+    """For a store that is behind: take the pauses, removals and key from before the register."""
+    project, register = store.project, store.register
+    for mark in marks.marked_inboxes(studio.projects.newer_than(project.id), project.uid).values():
+        owner = store.annotators.with_account(mark.user_id)
+        has_stopped = owner and owner.status == Status.ACTIVE and mark.status in _AT_REST
+        if owner and has_stopped and register.is_original(MEMBERS, owner.key):
+            store.annotators.set_status(owner, Status(mark.status))
+        if is_sealed(mark.pseudonym_key) and register.is_original(PROJECTS):
+            key = unseal(mark.pseudonym_key, studio.token, project.uid)
+            project.pseudonym_key = key or project.pseudonym_key

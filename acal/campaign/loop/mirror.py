@@ -1,15 +1,14 @@
 """Writes inbox answers and the manager's decisions to the main project."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 from acal.campaign import marks
 from acal.campaign.campaign import current_config
 from acal.campaign.loop.changes import Poller, read_tasks
-from acal.campaign.marks import decision_mark
 from acal.campaign.rollback import detect_rollback
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
+from acal.labelstudio.tasks import StudioTask
 from acal.store.annotators import Annotator, Status
 from acal.store.answers import Answer
 from acal.store.inboxes import Inbox
@@ -20,23 +19,18 @@ _BATCH = 50
 
 
 def mirror_answers(
-    studio: Studio, store: Store, listener: Poller, give_way: Callable[[], bool], low_stock: int
+    studio: Studio, store: Store, poller: Poller, give_way: Callable[[], bool], low_stock: int
 ) -> None:
     """Until it should give way, or an inbox with `low_stock` or less could be refilled."""
     written = False
     for answer in _pending(store):
         _mirror_pair(studio, store, answer.task_id, answer.annotator_id)
         written = True
-        moved = listener.catch_up(store)
+        moved = poller.poll(store)
         if any(_runs_low(store, inbox, low_stock) for inbox in moved) or give_way():
             break
     if written:
         detect_rollback(studio, store)
-
-
-def _runs_low(store: Store, inbox: Inbox, low_stock: int) -> bool:
-    stock = len(store.copies.open_in(inbox.id))
-    return stock <= low_stock and store.assignments.any_planned(inbox.annotator_id)
 
 
 def _pending(store: Store) -> Iterator[Answer]:
@@ -44,42 +38,9 @@ def _pending(store: Store) -> Iterator[Answer]:
         yield from (answer for answer in batch if answer.mirror_pending)
 
 
-def mirror_decisions(studio: Studio, store: Store) -> None:
-    tasks, decided = studio.tasks, store.tasks.with_pending_decision()
-    for task in decided:
-        for found in tasks.get(store.project.id, [task.studio_id]):
-            if task.key not in (marks.task_key(found), marks.mark_in(found.meta).get("key")):
-                continue
-            for earlier in filter(marks.is_final, found.annotations):
-                tasks.delete_annotation(earlier.id)
-            if task.decision == Decision.FINAL and task.final_labels:
-                result = current_config(store).result(task.final_labels)
-                with _once():
-                    tasks.annotate(
-                        task.studio_id,
-                        result=marks.marked_result(result, {"final": True}),
-                        ground_truth=True,
-                        import_id=marks.FINAL,
-                        unique_id=marks.unique_id(store.project, task, None),
-                    )
-            mark = {key: value for key, value in marks.mark_in(found.meta).items() if key == "key"}
-            mark |= decision_mark(task)
-            if mark != marks.mark_in(found.meta):
-                tasks.update(task.studio_id, meta=marks.with_mark(found.meta, mark))
-        with store.transaction():
-            task.decision_pending = False
-    if decided:
-        detect_rollback(studio, store)
-
-
-@contextmanager
-def _once() -> Iterator[None]:
-    """Label Studio answers a write that it replayed as one that was there already."""
-    try:
-        yield
-    except RefusedError as error:
-        if error.status != 409:
-            raise
+def _runs_low(store: Store, inbox: Inbox, low_stock: int) -> bool:
+    stock = len(store.copies.open_in(inbox.id))
+    return stock <= low_stock and store.assignments.any_planned(inbox.annotator_id)
 
 
 def _mirror_pair(studio: Studio, store: Store, task_id: int, annotator_id: int) -> None:
@@ -94,7 +55,7 @@ def _mirror_pair(studio: Studio, store: Store, task_id: int, annotator_id: int) 
         with store.transaction():
             try:
                 if not task.deleted and author.status != Status.ERASING:
-                    _write(studio, store, answer, task, author)
+                    _write_mirror(studio, store, answer, task, author)
                 answer.mirror_pending, answer.mirror_problem = False, None
             except RefusedError as error:
                 known = answer.mirror_id
@@ -105,7 +66,9 @@ def _mirror_pair(studio: Studio, store: Store, task_id: int, annotator_id: int) 
                     answer.mirror_problem = str(error)
 
 
-def _write(studio: Studio, store: Store, answer: Answer, task: Task, author: Annotator) -> None:
+def _write_mirror(
+    studio: Studio, store: Store, answer: Answer, task: Task, author: Annotator
+) -> None:
     tasks = studio.tasks
     if answer.direct or not answer.current:
         if answer.mirror_id is not None:
@@ -133,3 +96,38 @@ def _write(studio: Studio, store: Store, answer: Answer, task: Task, author: Ann
         unique_id=marks.unique_id(store.project, task, author),
         **fields,
     )
+
+
+def mirror_decisions(studio: Studio, store: Store) -> None:
+    decided = store.tasks.with_pending_decision()
+    for task in decided:
+        for found in studio.tasks.get(store.project.id, [task.studio_id]):
+            if task.key in (marks.task_key(found), marks.mark_in(found.meta).get("key")):
+                _write_decision(studio, store, task, found)
+        with store.transaction():
+            task.decision_pending = False
+    if decided:
+        detect_rollback(studio, store)
+
+
+def _write_decision(studio: Studio, store: Store, task: Task, found: StudioTask) -> None:
+    for earlier in filter(marks.is_final, found.annotations):
+        studio.tasks.delete_annotation(earlier.id)
+    if task.decision == Decision.FINAL and task.final_labels:
+        result = current_config(store).result(task.final_labels)
+        try:
+            studio.tasks.annotate(
+                task.studio_id,
+                result=marks.marked_result(result, {"final": True}),
+                ground_truth=True,
+                import_id=marks.FINAL,
+                unique_id=marks.unique_id(store.project, task, None),
+            )
+        except RefusedError as error:
+            # Label Studio answers a write that it replayed as one that was there already.
+            if error.status != 409:
+                raise
+    shown = marks.mark_in(found.meta)
+    mark = {key: value for key, value in shown.items() if key == "key"} | marks.decision_mark(task)
+    if mark != shown:
+        studio.tasks.update(task.studio_id, meta=marks.with_mark(found.meta, mark))

@@ -1,18 +1,19 @@
-"""One pass of the loop: sync, plan, deliver, mirror, share predictions."""
+"""One pass of the loop: sync, plan, deliver, mirror. Predictions are shared between passes.
+
+Each step stores its intent before it calls Label Studio, so any of them can be killed or repeated.
+"""
 
 import math
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.erasure import finish_erasures
 from acal.campaign.learning.predictions import Unshared, find_unshared, share_predictions
 from acal.campaign.loop.changes import Poller, read_copies
-from acal.campaign.loop.delivery import fill_inboxes, watch_inboxes
-from acal.campaign.loop.inboxes import maintain_inboxes
+from acal.campaign.loop.delivery import deliver
 from acal.campaign.loop.mirror import mirror_answers, mirror_decisions
 from acal.campaign.loop.routing import copies_to_expire, decide, deliveries, store_routing
 from acal.campaign.loop.sync import sync, waiting_newcomers
@@ -23,22 +24,24 @@ from acal.routing.delivery import low_stock
 from acal.store.database import BusyError
 from acal.store.rows import now
 
-_LISTEN_SECONDS = 1
-_TOP_UP_SECONDS = 3
-_MIRROR_SECONDS = 3
-"""Or as long as the rest of the pass took."""
-_NEWCOMERS_AT_ONCE = 10
-_RESYNC_SECONDS = 30
-"""While newcomers keep coming, a pass goes on for this long after its sync."""
 _REPLAN_SECONDS = 30
 _SHARE_SECONDS = 2.4
-_WRITTEN_A_TURN = 2
-_WRITTEN_IN_A_LONE_PASS = 50
+_SHARED_AT_A_TIME = 2
+_SHARED_IN_A_LONE_PASS = 50
 
 
 @dataclass
 class Pacing:
-    """What a process that runs pass after pass keeps between them, so as to do less in each."""
+    """For a process that runs pass after pass: how long each step may take, and what it keeps."""
+
+    poll_seconds: float = 1
+    """How often new answers are read while a pass writes."""
+    top_up_seconds: float = 3
+    mirror_seconds: float = 3
+    """Or as long as the rest of the pass took."""
+    newcomers_at_once: int = 10
+    resync_seconds: float = 30
+    """While newcomers keep coming, a pass goes on for this long after its sync."""
 
     planned_for: tuple[Campaign, int | None] | None = None
     planned_at: float = -math.inf
@@ -68,21 +71,21 @@ def run_pass(
         if problem:
             raise AcalError(problem)
         if pacing is None:
-            share(project, Pacing(), _WRITTEN_IN_A_LONE_PASS)
+            share(project, Pacing(), _SHARED_IN_A_LONE_PASS)
 
 
 def _route_everything(project: AttachedProject) -> None:
     try:
         admitted = waiting_newcomers(project)
         plan(project, Pacing())
-        deliver(project, Poller(project.studio, None), admitted, math.inf)
+        deliver(project, Poller(project.studio), admitted, math.inf)
     finally:
         # Collected answers go on to the main project even if a bad setting stops routing.
         mirror(project)
 
 
 def _route_in_time(project: AttachedProject, pacing: Pacing, started: float) -> None:
-    listener, needs_sync = Poller(project.studio, _LISTEN_SECONDS), _after(_RESYNC_SECONDS)
+    poller, needs_sync = Poller(project.studio, pacing.poll_seconds), _after(pacing.resync_seconds)
 
     def starts_over() -> bool:
         return not needs_sync() and bool(waiting_newcomers(project))
@@ -90,15 +93,15 @@ def _route_in_time(project: AttachedProject, pacing: Pacing, started: float) -> 
     while True:
         try:
             # Chosen before the plan, so that nobody gets an inbox with no work planned for them.
-            admitted = waiting_newcomers(project)[:_NEWCOMERS_AT_ONCE]
+            admitted = waiting_newcomers(project)[: pacing.newcomers_at_once]
             plan(project, pacing)
-            is_filled = deliver(project, listener, admitted, _TOP_UP_SECONDS)
+            is_filled = deliver(project, poller, admitted, pacing.top_up_seconds)
         except Exception:
-            mirror(project, listener, _after(_MIRROR_SECONDS))
+            mirror(project, poller, _after(pacing.mirror_seconds))
             raise
         if not starts_over():
-            seconds = max(_MIRROR_SECONDS, time.monotonic() - started) if is_filled else 0
-            mirror(project, listener, _after(seconds, lambda: bool(waiting_newcomers(project))))
+            seconds = max(pacing.mirror_seconds, time.monotonic() - started) if is_filled else 0
+            mirror(project, poller, _after(seconds, lambda: bool(waiting_newcomers(project))))
             if not starts_over():
                 return
         started = time.monotonic()
@@ -137,35 +140,20 @@ def plan(project: AttachedProject, pacing: Pacing) -> None:
     pacing.planned_for, pacing.planned_at = circumstances, time.monotonic()
 
 
-def deliver(
-    project: AttachedProject, listener: Poller, admitted: Collection[int], seconds: float
-) -> bool:
-    """Make Label Studio's inboxes match the stored intent. Returns whether they all do."""
-    studio, settings = project.studio, project.settings
-    embedder = partial(project.models.text_embedder, project.campaign())
-    # Newcomers have nothing to do meanwhile, so they go before the gateway's writes.
-    with project.store() as store, studio.turns.kept() if admitted else nullcontext():
-        maintain_inboxes(studio, store, settings, admitted)
-        is_filled = fill_inboxes(studio, store, settings, embedder, listener, seconds)
-        if is_filled:
-            watch_inboxes(studio, store, listener)
-    return is_filled
-
-
 def mirror(
     project: AttachedProject,
-    listener: Poller | None = None,
+    poller: Poller | None = None,
     give_way: Callable[[], bool] = lambda: False,
 ) -> None:
     studio, low = project.studio, 0
     with suppress(AcalError):  # A bad setting stops refills, but never this.
         low = low_stock(project.settings.inbox_depth)
     with project.store() as store:
-        mirror_answers(studio, store, listener or Poller(studio, None), give_way, low)
+        mirror_answers(studio, store, poller or Poller(studio), give_way, low)
         mirror_decisions(studio, store)
 
 
-def share(project: AttachedProject, pacing: Pacing, most_singly: int = _WRITTEN_A_TURN) -> None:
+def share(project: AttachedProject, pacing: Pacing, most_singly: int = _SHARED_AT_A_TIME) -> None:
     """It needs no project lock, so a manager never waits for a large import.
 
     Call it between passes: on SQLite, a delivery that meets it is put off for 3 s or longer.

@@ -1,4 +1,7 @@
-"""Stores annotations as they are read, and keeps each pair's assignment in step with them."""
+"""Stores annotations as they are read, and keeps each pair's assignment in step with them.
+
+Each is kept once, under its author, with the version of the config that they had on screen.
+"""
 
 import json
 from collections import defaultdict
@@ -26,14 +29,19 @@ from acal.store.recovery import Repair
 from acal.store.store import Store
 from acal.store.tasks import Task
 
-UNASKED = "unasked"
+_UNASKED = "unasked"
+"""The `strategy` of a pair that was answered without being assigned."""
+_NO_ACCOUNT = 0
+"""The user id of annotations whose author's account had been deleted before we saw them."""
+_NEXT_TASK = timedelta(seconds=10)
+"""A stream opens its next task at once. A longer gap means that the page was loaded anew."""
 
 
 class Recorder:
     """Works on one page of tasks. Call `settle` when it has been told all about them."""
 
     def __init__(self, studio: Studio, store: Store, task_ids: Collection[int]) -> None:
-        self._store, self._authors = store, Authors(studio, store)
+        self._store, self._authors = store, _Authors(studio, store)
         self._forms = Forms(store.configs.all())
         self._answers: dict[int, list[Answer]] = defaultdict(list)
         for answer in store.answers.of_tasks(task_ids):
@@ -151,7 +159,7 @@ class Recorder:
         if pair not in self._assignments:
             offer = Offer(
                 *pair,
-                strategy=str(mark.get("strategy", UNASKED)),
+                strategy=str(mark.get("strategy", _UNASKED)),
                 random=bool(mark.get("random")),
                 pinned=bool(mark.get("pinned")),
                 charged=bool(mark.get("charged", True)),
@@ -264,6 +272,10 @@ class Recorder:
             recovery.require(Repair.STORE_BEHIND)
 
 
+def canonical_choices(result: Result) -> str:
+    return json.dumps(chosen_values(result), sort_keys=True)
+
+
 def _digest(annotation: StudioAnnotation) -> str:
     return digest(marks.marked_result(annotation.result, {}), annotation.skipped)
 
@@ -272,11 +284,9 @@ def _stored_digest(answer: Answer) -> str:
     return digest(answer.result, answer.skipped)
 
 
-_NO_ACCOUNT = 0
-"""The user id of annotations whose author's account had been deleted before we saw them."""
+class _Authors:
+    """From the accounts that Label Studio names to the annotators."""
 
-
-class Authors:
     def __init__(self, studio: Studio, store: Store) -> None:
         self._studio, self._store = studio, store
         self._accounts = {annotator.user_id: annotator for annotator in store.annotators.all()}
@@ -308,11 +318,13 @@ class Authors:
         return self._studio.users.emails()
 
 
-_NEXT_TASK = timedelta(seconds=10)
-"""A stream opens its next task at once. A longer gap means that the page was loaded anew."""
-
-
 class Forms:
+    """Which version of the config an annotator had on screen when they answered.
+
+    An open stream keeps its form until it is reloaded, and Label Studio does not record which it
+    was. That matters because an option that was not ticked counts as "no" only if it was shown.
+    """
+
     def __init__(self, versions: Sequence[ConfigVersion]) -> None:
         self._versions = versions
         self._xml = {version.number: version.label_config for version in versions}
@@ -338,10 +350,6 @@ class Forms:
         """The presumed version, unless the result uses what only a later one offers."""
         later = [number for number in (self.at(saved_at), *self._xml) if number > presumed]
         return min((presumed, *later), key=lambda number: _unknown(result, self._xml[number]))
-
-
-def canonical_choices(result: Result) -> str:
-    return json.dumps(chosen_values(result), sort_keys=True)
 
 
 def _unknown(result: Result, xml: str) -> int:

@@ -1,15 +1,18 @@
-"""What follows once either side has been taken back to a backup, and what the manager is told."""
+"""Mends the store when either side has been taken back to a backup, and tells the manager.
 
-from collections.abc import Callable, Collection, Iterator
+Whatever notices it makes a `Repair` due. All is then read again before anything is written.
+"""
+
+from collections.abc import Collection, Iterator
 
 from acal.campaign import marks
 from acal.campaign.loop.accounts import sync_accounts
-from acal.campaign.loop.changes import read_tasks
+from acal.campaign.loop.changes import read_answers, read_tasks
 from acal.campaign.loop.inboxes import follow_marks, match_inboxes
 from acal.campaign.loop.recorder import Forms, canonical_choices
-from acal.campaign.workspace import AttachedProject
 from acal.labelstudio.client import Studio
 from acal.store.answers import Answer
+from acal.store.database import Database
 from acal.store.projects import PilotState
 from acal.store.recovery import Repair
 from acal.store.register import Due
@@ -25,9 +28,11 @@ _ONLY_IN_THE_STORE = (
 )
 
 
-def reconcile(studio: Studio, store: Store, read_answers: Callable[[], object]) -> None:
+def reconcile(studio: Studio, store: Store, database: Database) -> None:
     """Safe to repeat: the repairs stay due until it has ended."""
     recovery, project = store.recovery, store.project
+    if recovery.is_due(Repair.STUDIO_BEHIND):
+        _recheck_detached(database)
     present = [task.id for task in store.tasks.all() if not task.deleted]
     sync_accounts(studio, store)
     match_inboxes(studio, store)
@@ -37,7 +42,7 @@ def reconcile(studio: Studio, store: Store, read_answers: Callable[[], object]) 
         project.cursor, project.copies_digest = None, ""
         for inbox in store.inboxes.all():
             inbox.cursor, inbox.settings_digest, inbox.watched_by = None, "", None
-    read_answers()
+    read_answers(studio, store, (), thorough=True)
     then = f"{project.passed_at:%F %H:%M} UTC" if project.passed_at else "the start"
     with store.transaction():
         if recovery.is_due(Repair.STUDIO_BEHIND):
@@ -65,6 +70,14 @@ def reconcile(studio: Studio, store: Store, read_answers: Callable[[], object]) 
                 f"these, so later changes to them are gone: {_ONLY_IN_THE_STORE}.",
             )
         recovery.complete(*ROLLBACKS)
+
+
+def _recheck_detached(database: Database) -> None:
+    """Nothing reads them, so only another project can tell that they have gone back too."""
+    for row in (row for row in database.projects() if row.detached_at):
+        with database.store(row.id) as store:
+            for key in store.register.erasures():
+                store.register.set_due(key, Due.IN_STUDIO)
 
 
 def _import_answered(studio: Studio, store: Store, task_ids: Collection[int]) -> int:
@@ -118,12 +131,3 @@ def mend_misread(store: Store) -> None:
         for inbox in store.inboxes.all():
             inbox.cursor = None
         store.recovery.complete(Repair.MISREAD)
-
-
-def _recheck_detached(project: AttachedProject) -> None:
-    """Nothing reads them, so only another project can tell that they have gone back too."""
-    database = project.workspace.database
-    for row in (row for row in database.projects() if row.detached_at):
-        with database.store(row.id) as store:
-            for key in store.recovery.register.erasures():
-                store.recovery.register.set_due(key, Due.IN_STUDIO)

@@ -1,17 +1,20 @@
-"""One sync, from top to bottom."""
+"""The first step of a pass: brings the store up to date with Label Studio."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from acal.campaign.campaign import parse_config
 from acal.campaign.erasure import finish_erasures
 from acal.campaign.judges import sync_judges
 from acal.campaign.loop.accounts import sync_accounts
-from acal.campaign.loop.changes import read_answers, sweep_tasks, sync_config
+from acal.campaign.loop.changes import read_answers, sweep_tasks
 from acal.campaign.loop.inboxes import match_inboxes, newcomers
-from acal.campaign.loop.recovery import ROLLBACKS, _recheck_detached, mend_misread, reconcile
+from acal.campaign.loop.recovery import ROLLBACKS, mend_misread, reconcile
 from acal.campaign.register import exchange_register, has_settled
 from acal.campaign.rollback import detect_rollback
 from acal.campaign.workspace import AttachedProject
+from acal.errors import AcalError, Note
+from acal.labelstudio.projects import StudioProject
 from acal.store.annotators import Status, is_made_up
 from acal.store.recovery import Repair
 from acal.store.rows import now
@@ -20,13 +23,27 @@ from acal.store.store import Store
 _SWEEP_EVERY = timedelta(seconds=60)
 
 
-def _read_changes(project: AttachedProject, nudged: Collection[int], thorough: bool) -> str | None:
-    """Returns why a changed config cannot be used, if so."""
+def sync(
+    project: AttachedProject, nudged: Collection[int] = (), *, thorough: bool = True
+) -> Note | None:
+    """Bring the store up to date. Returns why a changed config cannot be used, if so."""
+    problem = None if project.is_detached else _read_changes(project, nudged, thorough)
+    finish_erasures(project, lambda: not thorough and bool(waiting_newcomers(project)))
+    return problem
+
+
+def waiting_newcomers(project: AttachedProject) -> list[int]:
+    with project.store() as store:
+        return newcomers(store)
+
+
+def _read_changes(project: AttachedProject, nudged: Collection[int], thorough: bool) -> Note | None:
+    """A sweep also looks at what no counter or cursor shows, and tries again what was refused."""
     studio = project.studio
     with project.store() as store:
         if store.recovery.is_due(Repair.MISREAD):
             mend_misread(store)
-        problem = sync_config(store, project.main_project(), studio.server_time)
+        problem = _read_config(store, project.main_project(), studio.server_time)
         detect_rollback(studio, store)
         row = store.project
         last_sweep = row.swept_at
@@ -48,13 +65,27 @@ def _read_changes(project: AttachedProject, nudged: Collection[int], thorough: b
             if sweep:
                 sweep_tasks(studio, store)
         if store.recovery.is_due(*ROLLBACKS):
-            if store.recovery.is_due(Repair.STUDIO_BEHIND):
-                _recheck_detached(project)
-            reconcile(studio, store, lambda: read_answers(studio, store, (), thorough=True))
+            reconcile(studio, store, database)
         if sweep:
             sync_judges(studio, store, project.models.versions.names(), thorough, last_sweep)
             _retry_refused(store)
     return problem
+
+
+def _read_config(store: Store, found: StudioProject, server_time: datetime) -> Note | None:
+    """Note a new config or new instructions. Returns why a new config cannot be used, if so."""
+    with store.transaction():
+        store.project.title, store.project.show_instructions = found.title, found.show_instructions
+        last = store.configs.current()
+        if (found.label_config, found.instructions) != (last.label_config, last.instructions):
+            try:
+                parse_config(found.label_config).check()
+            except AcalError as error:
+                kept = f"{error.note.cause} The inboxes keep the earlier config."
+                return Note(kept, *error.note.fixes)
+            store.configs.add(found.label_config, found.instructions, server_time)
+            store.tasks.forget_refusals()
+    return None
 
 
 def _awaits_an_account(store: Store) -> bool:
@@ -73,17 +104,3 @@ def _retry_refused(store: Store) -> None:
     for inbox in store.inboxes.all():
         if inbox.problem:
             inbox.settings_digest = ""
-
-
-def waiting_newcomers(project: AttachedProject) -> list[int]:
-    with project.store() as store:
-        return newcomers(store)
-
-
-def sync(
-    project: AttachedProject, nudged: Collection[int] = (), *, thorough: bool = True
-) -> str | None:
-    """Bring the store up to date. Returns why a changed config cannot be used, if so."""
-    problem = None if project.is_detached else _read_changes(project, nudged, thorough)
-    finish_erasures(project, lambda: not thorough and bool(waiting_newcomers(project)))
-    return problem

@@ -195,7 +195,7 @@ class MemoryStudio:
             read=sealed.get,
             write=lambda name, text: sealed.update({name: text}),
         )
-        self.turns, self.tasks = WriteLock(None, 0), Tasks()
+        self.write_lock, self.tasks = WriteLock(None, 0), Tasks()
         self.projects = Projects(self.tasks)
 
     @property

@@ -1,37 +1,38 @@
 """What a running loop does while Label Studio is slow to take its writes."""
 
 import time
+from functools import partial
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
-from acal.campaign import joining, loader, settings_changes
+from acal.campaign import joining, settings_changes
 from acal.campaign import team as roster
 from acal.campaign.attachment import attach, create_project
-from acal.campaign.loop import passes
+from acal.campaign.erasure import erase_annotator
 from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.loop.sync import sync
-from acal.campaign.manage import annotators
 from acal.campaign.seats import Terms
 from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
 from acal.labelstudio.connection import RefusedError
 from acal.store.annotators import Status
+from acal.store.frames import FrameAt
 from tests.campaign.loop.memory_studio import MemoryStudio
 from tests.campaign.loop.test_invariant import USERS, config, email
 
 DEPTH = 5
+paced = partial(
+    Pacing, poll_seconds=0.001, top_up_seconds=600, mirror_seconds=600, resync_seconds=600
+)
 
 
 @pytest.fixture
 def team(tmp_path, monkeypatch):
     studio = MemoryStudio(map(email, USERS))
     monkeypatch.setattr(Workspace, "studio", studio)
-    monkeypatch.setattr(passes, "_LISTEN_SECONDS", 0.001)
-    for limit in ("_TOP_UP_SECONDS", "_MIRROR_SECONDS", "_RESYNC_SECONDS"):
-        monkeypatch.setattr(passes, limit, 600)
     monkeypatch.setenv("LABEL_STUDIO_URL", "http://127.0.0.1:8080")
     workspace = Workspace(tmp_path)
     main = create_project(workspace, "Main", config(1))
@@ -100,7 +101,7 @@ def test_an_answer_is_stored_while_an_import_is_put_off_and_no_copy_is_doubled(t
     team.work(1, 5)
     team.work(2, 3)
     monkeypatch.setattr(team.tasks, "create", put_off)
-    run_pass(team.project, Pacing())
+    run_pass(team.project, paced())
     assert heard == [9]
     run_pass(team.project)
     copies = [(task.project, task.data["text"]) for task in team.tasks.rows.values()]
@@ -118,9 +119,9 @@ def test_copying_answers_gives_way_to_an_inbox_that_runs_low(team, monkeypatch):
     team.work(1, DEPTH)
     with monkeypatch.context() as busy:
         busy.setattr(team.tasks, "annotate", mirror)
-        run_pass(team.project, Pacing())
+        run_pass(team.project, paced())
     assert team.counts() == (2 * DEPTH, 2 * DEPTH - 1)
-    run_pass(team.project, Pacing())
+    run_pass(team.project, paced())
     assert (len(team.stream(2)), team.counts()) == (DEPTH, (2 * DEPTH, 0))
 
 
@@ -137,7 +138,7 @@ def test_someone_who_joins_amid_mirrors_is_served_before_the_rest_of_them(team, 
 
     team.work(1, 3)
     monkeypatch.setattr(team.tasks, "annotate", mirror)
-    run_pass(team.project, Pacing())
+    run_pass(team.project, paced())
     assert (stocks, team.counts()) == ([0, 2, 2], (3, 0))
 
 
@@ -149,22 +150,20 @@ def test_a_crowd_is_served_ten_at_a_time_with_refills_between(team, join, monkey
     record(monkeypatch, log, team.project.studio.projects, "create", "inbox")
     record(monkeypatch, log, team.tasks, "create", "tasks")
     record(monkeypatch, log, team.tasks, "annotate", "mirror")
-    run_pass(team.project, Pacing())
+    run_pass(team.project, paced())
     first, rest = ["inbox"] * 10 + ["tasks"] * 11, ["inbox"] * 2 + ["tasks"] * 2
     assert log == first + rest + ["mirror"] * DEPTH
     assert len(team.stream(1)) == DEPTH
 
 
-def test_every_pass_of_an_endless_crowd_mirrors_and_erases(team, join, monkeypatch):
-    monkeypatch.setattr(passes, "_RESYNC_SECONDS", 0)
-    monkeypatch.setattr(passes, "_NEWCOMERS_AT_ONCE", 1)
+def test_every_pass_of_an_endless_crowd_mirrors_and_erases(team, join):
     team.work(1, 3)
     for _ in range(4):
         join()
     for user in USERS[1:]:
-        annotators.erase_annotator(team.project, email(user))
+        erase_annotator(team.project, email(user))
     for done in (1, 2):
-        run_pass(team.project, Pacing())
+        run_pass(team.project, paced(resync_seconds=0, newcomers_at_once=1))
         with team.project.store() as store:
             assert len(store.annotators.with_status(Status.ERASING)) == 2 - done
         assert team.counts() == (3, 3 - done)
@@ -178,19 +177,18 @@ def test_a_newcomer_who_cannot_be_served_holds_up_no_mirror(team, join, monkeypa
     team.work(1, 3)
     monkeypatch.setattr(team.project.studio.projects, "create", refuse)
     with pytest.raises(AcalError, match="did not create"):
-        run_pass(team.project, Pacing())
+        run_pass(team.project, paced())
     assert team.counts() == (3, 0)
 
 
-def test_a_slow_pass_tops_up_the_emptiest_and_still_takes_back_what_must_go(team, monkeypatch):
-    monkeypatch.setattr(passes, "_TOP_UP_SECONDS", 0)
+def test_a_slow_pass_tops_up_the_emptiest_and_still_takes_back_what_must_go(team):
     team.work(1, 3)
     team.work(2, 4)
     roster.pause_annotators(team.project, [email(3)])
-    run_pass(team.project, Pacing())
+    run_pass(team.project, paced(top_up_seconds=0))
     assert [len(team.stream(user)) for user in USERS] == [DEPTH - 3, DEPTH, 0]
     assert team.counts() == (7, 6)
-    run_pass(team.project, Pacing())
+    run_pass(team.project, paced(top_up_seconds=0))
     assert [len(team.stream(user)) for user in USERS] == [DEPTH, DEPTH, 0]
     assert team.counts() == (7, 0)
 
@@ -209,7 +207,7 @@ def test_a_task_that_label_studio_refuses_holds_up_no_other(team, monkeypatch, r
 
     team.work(1, DEPTH)
     monkeypatch.setattr(team.tasks, request_name, refusing)
-    run_pass(team.project, Pacing())
+    run_pass(team.project, paced())
     assert len(team.stream(1)) == DEPTH - 1
     assert team.project.campaign().pool.tasks["problem"].dropna().tolist() == [
         "Its link is broken."
@@ -226,13 +224,14 @@ def test_work_that_comes_back_is_open_in_the_store_after_the_same_pass(team):
         assert len(store.copies.open()) == sum(len(team.stream(user)) for user in USERS) > 0
 
 
-def test_erasing_a_person_leaves_none_of_their_rows_in_the_saved_tables(team, monkeypatch):
-    monkeypatch.setattr(loader, "_CHANGES_WORTH_SAVING", 1)
+def test_erasing_a_person_leaves_none_of_their_rows_in_the_saved_tables(team):
     team.work(1, 2)
     run_pass(team.project)
     with team.project.store() as store:
+        for table in (store.answers, store.assignments):
+            store.frames.put(table.name, FrameAt(store.revisions()[0], table.frame()))
         assert len(store.frames.get("answers").frame) == 2
-    annotators.erase_annotator(team.project, email(1))
+    erase_annotator(team.project, email(1))
     sync(team.project)
     with team.project.store() as store:
         assert (store.frames.get("answers"), store.frames.get("assignments")) == (None, None)
