@@ -103,14 +103,10 @@ def export(
 
 
 def _read_judges(annotations: "Annotations", paths: list[Path]) -> dict[str, "Judges"]:
-    from acal.formats.dataset import source_ids
-    from acal.formats.predictions import read_judges
+    from acal.formats.predictions import judges_by_question
 
-    annotations.question()
-    own = source_ids(annotations)
-    by_own_id = {} if own is None else dict(zip(own.dropna(), own.dropna().index, strict=True))
-    items, people = annotations.items.index.tolist(), annotations.annotators.index.tolist()
-    found = read_judges(paths, annotations.questions, items, by_own_id, people)
+    annotations.question()  # Annotations that answer none are refused.
+    found = judges_by_question(annotations, paths, annotations.questions)
     for line in dict.fromkeys(line for judged in found.values() for line in judged.notes):
         note(line.after("Note:"))
     return found

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.data.questions import Question, SpanQuestion, as_number
+from acal.data.questions import Question, SpanQuestion
 from acal.errors import AcalError, Note, Use
 
 Indices = NDArray[np.int64]
@@ -203,6 +203,7 @@ class Annotations:
                 f"Item {row['item_id']} has the label {row['label']!r}, which is not on the scale "
                 f"of {question.name!r} ({', '.join(question.labels)}). Correct it, or declare it."
             )
+        numbers = question.numbers(given)
         return Votes(
             question,
             tuple(self.items.index.tolist()),
@@ -210,7 +211,7 @@ class Annotations:
             _positions(self.items.index, rows["item_id"]),
             _positions(self.annotators.index, rows["annotator_id"]),
             label,
-            _numbers(question, given)[codes] if question.bins else None,
+            None if numbers is None else np.array(numbers, dtype=np.float64)[codes],
         )
 
     def rows(self, name: str | None = None) -> pd.DataFrame:
@@ -222,6 +223,14 @@ class Annotations:
         labelled = self.table.drop_duplicates(PAIR).drop(columns=["question", "label"])
         parts = [part for part in (labelled, self.unlabelled) if part is not None and len(part)]
         return pd.concat(parts or [labelled], ignore_index=True)
+
+    def source_ids(self) -> pd.Series[str] | None:
+        """By answered item: the id that it had before it was imported."""
+        parts = (part for part in (self.table, self.unlabelled) if part is not None)
+        known = [part[["item_id", "source_id"]] for part in parts if "source_id" in part]
+        if not known:
+            return None
+        return pd.concat(known).drop_duplicates("item_id").set_index("item_id")["source_id"]
 
     def left_out_notes(self) -> tuple[Note, ...]:
         """The notes that say whose answers were left out."""
@@ -241,15 +250,6 @@ class Annotations:
 def _positions(index: pd.Index[str], values: pd.Series[str]) -> Indices:
     codes, distinct = pd.factorize(values)
     return index.get_indexer(distinct).astype(np.int64)[codes]
-
-
-def _numbers(question: Question, labels: pd.Index[str]) -> Floats:
-    """A label that names a bin counts as that bin's number."""
-    centres = dict(
-        zip(question.labels, question.bins.centres if question.bins else (), strict=False)
-    )
-    numbers = (centres.get(label) if (n := as_number(label)) is None else n for label in labels)
-    return np.array(list(numbers), dtype=np.float64)
 
 
 def is_blank(item: Text) -> bool:

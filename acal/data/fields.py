@@ -18,6 +18,7 @@ _ENTRY_KEYS = {
     "list": ("body", "title"),
 }
 """For tags that show a list: the keys of an entry's text and of its heading."""
+_LISTS = frozenset(("value", kind) for kind in _ENTRY_KEYS)
 _TEXT_TAGS = ("text", "hypertext", "markdown", "table", *_ENTRY_KEYS)
 _MEDIA_TAGS: dict[str, MediaKind] = {
     "image": "image",
@@ -139,9 +140,6 @@ def blanks(tag: Tag) -> Iterator[tuple[Variable, Any]]:
         is_list = attribute in ("on", "valuelist") or (attribute, tag.kind) in _LISTS
         for variable in variables_in(value):
             yield variable, [] if is_list else ""
-
-
-_LISTS = frozenset(("value", kind) for kind in _ENTRY_KEYS)
 
 
 def _value(tag: Tag) -> list[Variable]:

@@ -9,17 +9,14 @@ from typing import Any, Self
 from acal.data import fields
 from acal.data.controls import CONTROL_TYPES
 from acal.data.controls.base import Control, has_options_in_data
-from acal.data.fields import OBJECT_TAGS, MediaField, TextField, plain_text
+from acal.data.fields import OBJECT_TAGS, MediaField, TextField
 from acal.data.questions import Question, SpanQuestion
-from acal.data.results import Chosen, Result, chosen_values
+from acal.data.results import Chosen, Result
 from acal.data.tags import Data, Tag, Variable, parse_tags, select, with_default
 from acal.errors import AcalError, Note
 
-__all__ = ["Control", "LabelConfig", "Result", "TextField", "chosen_values", "plain_text"]
-
-_TYPES = {control.tag: control for control in CONTROL_TYPES}
-_LEADING = ("choices", "rating")
-"""Their questions come first, so another kind of control never changes what drives routing."""
+_ENTERPRISE_TAGS = ("chat", "ocrlabels", "reactcode")
+_LISTS = frozenset(tag for tag, kind in CONTROL_TYPES.items() if kind.lists_options)
 
 
 @dataclass(frozen=True)
@@ -54,14 +51,42 @@ class LabelConfig:
 
     def check(self) -> None:
         """Refuse a config that Label Studio's editor could not serve to annotators."""
-        check_servable(self.root)
+        tags = list(self.root.walk())
+        controls = [tag for tag in tags if _is_control(tag)]
+        if not controls:
+            raise AcalError(
+                "The labelling config has nothing to answer. Add a control, such as a Choices tag, "
+                "in Label Studio's Labeling Interface settings; label_config.xml is an example."
+            )
+        objects = [tag.name for tag in tags if tag.kind in OBJECT_TAGS]
+        names = {tag.name for tag in tags}
+        for tag in controls:
+            if not tag.name:
+                raise tag.refusal("has no name", 'Give it one, as in name="answer".')
+            if not names.issuperset(tag.targets) or (not tag.targets and len(objects) != 1):
+                fix = f"Set its toName to one of: {', '.join(objects)}."
+                lacking = "Add a tag such as Text or Image, and name that in its toName."
+                raise tag.refusal("does not say what it is about", fix if objects else lacking)
 
     @property
     def limits(self) -> tuple[Note, ...]:
         """What acal cannot do with this config, as sentences for the manager."""
-        return tuple(
-            map(Note, limits(self.root, self.controls, self.text_fields, self.media_fields))
-        )
+        limits = []
+        if not self.controls:
+            limits.append(
+                "The labelling config asks no question that the model can learn, so tasks and "
+                "people are not chosen by what is uncertain, and there are no predictions. "
+                "Overlap, quotas, expiry, the random sample, pay and exports all work."
+            )
+        elif not self.text_fields and not self.image_fields:
+            limits.append(
+                "The model cannot read what these tasks show, so it learns from the answers alone "
+                "and predicts nothing for a task that has none."
+            )
+        tags = list(self.root.walk())
+        plain = {tag.name for tag in tags if tag.kind == "text"}
+        limits += [f"{tag} {limit}." for tag in tags for limit in _limits_of(tag, plain)]
+        return tuple(Note(limit[0].upper() + limit[1:]) for limit in limits)
 
     def questions(self, ordinal: Collection[str] = ()) -> tuple[Question, ...]:
         """What the model learns; the single choices named in `ordinal` are scales."""
@@ -76,20 +101,22 @@ class LabelConfig:
     @cached_property
     def varies_by_task(self) -> bool:
         """Whether a task's data adds questions or options, which `controls_for` then gives."""
-        asking = (tag for tag in self.root.walk() if tag.kind in _TYPES)
+        asking = (tag for tag in self.root.walk() if tag.kind in CONTROL_TYPES)
         return any(tag.repeated or has_options_in_data(tag) for tag in asking)
 
     @cached_property
     def needs_results(self) -> bool:
         """Whether figures need more than `answers` gives: spans, or questions found in the data."""
-        fetched = any(tag.kind == "taxonomy" and tag.get("apiurl") for tag in self.root.walk())
+        fetched = any(tag.kind in _LISTS and tag.get("apiurl") for tag in self.root.walk())
         return bool(self.span_questions) or self.varies_by_task or fetched
 
     def controls_for(self, data: Data) -> tuple[Control, ...]:
         """The controls as one task showed them."""
         if not self.varies_by_task:
             return self.controls
-        return tuple(c for c in _controls(list(self.root.for_task(data).walk())) if c.questions())
+        return tuple(
+            c for c in _controls(list(self.root.for_task(data, _LISTS).walk())) if c.questions()
+        )
 
     def text(self, data: Data) -> tuple[str, ...]:
         """What an annotator reads of a task."""
@@ -135,6 +162,9 @@ class LabelConfig:
             for name, label in control.answers(given.get(control.name)).items()
         }
 
+    def control_of(self, question: Question) -> Control:
+        return next(c for c in self.controls for q in c.questions() if q.name == question.name)
+
     def result(self, answers: Mapping[str, str]) -> Result:
         """The result that gives these answers: the inverse of `answers`."""
         return [
@@ -156,17 +186,17 @@ class LabelConfig:
 
 def _connected(tags: Sequence[Tag]) -> Iterator[Tag]:
     """A control without a toName is about the config's object, if there is only one."""
-    objects = [tag.name for tag in tags if tag.kind in fields.OBJECT_TAGS]
+    objects = [tag.name for tag in tags if tag.kind in OBJECT_TAGS]
     default = {"toname": objects[0]} if len(objects) == 1 else {}
     for tag in tags:
-        if tag.kind in _TYPES or tag.kind == "labels":
+        if tag.kind in CONTROL_TYPES or tag.kind == "labels":
             yield replace(tag, attributes={**default, **tag.attributes})
 
 
 def _controls(tags: Sequence[Tag]) -> list[Control]:
-    asking = (t for t in _connected(tags) if t.kind in _TYPES and not t.is_about_regions)
-    controls = [_TYPES[tag.kind].parse(tag) for tag in asking if not tag.repeated]
-    return sorted(controls, key=lambda control: control.tag not in _LEADING)
+    asking = (t for t in _connected(tags) if t.kind in CONTROL_TYPES and not t.is_about_regions)
+    controls = [CONTROL_TYPES[tag.kind].parse(tag) for tag in asking if not tag.repeated]
+    return sorted(controls, key=lambda control: not control.leads)
 
 
 def _span_question(tag: Tag, texts: Mapping[str, TextField]) -> SpanQuestion:
@@ -189,67 +219,24 @@ def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-_ENTERPRISE_TAGS = ("chat", "ocrlabels", "reactcode")
-
-
-def check_servable(root: Tag) -> None:
-    tags = list(root.walk())
-    controls = [tag for tag in tags if _is_control(tag)]
-    if not controls:
-        raise AcalError(
-            "The labelling config has nothing to answer. Add a control, such as a Choices tag, in "
-            "Label Studio's Labeling Interface settings; label_config.xml is an example."
-        )
-    objects = [tag.name for tag in tags if tag.kind in OBJECT_TAGS]
-    names = {tag.name for tag in tags}
-    for tag in controls:
-        if not tag.name:
-            raise tag.refusal("has no name", 'Give it one, as in name="answer".')
-        if not names.issuperset(tag.targets) or (not tag.targets and len(objects) != 1):
-            fix = f"Set its toName to one of: {', '.join(objects)}."
-            raise tag.refusal(
-                "does not say what it is about",
-                fix if objects else "Add a tag such as Text or Image, and name that in its toName.",
-            )
-
-
-def limits(
-    root: Tag, controls: Sequence[Control], texts: Sequence[TextField], media: Sequence[MediaField]
-) -> Iterator[str]:
-    tags = list(root.walk())
-    if not controls:
-        yield (
-            "The labelling config asks no question that the model can learn, so tasks and people "
-            "are not chosen by what is uncertain, and there are no predictions. Overlap, quotas, "
-            "expiry, the random sample, pay and exports all work."
-        )
-    elif not texts and not any(field.kind == "image" for field in media):
-        yield (
-            "The model cannot read what these tasks show, so it learns from the answers alone and "
-            "predicts nothing for a task that has none."
-        )
-    plain = {tag.name for tag in tags if tag.kind == "text"}
-    for tag in tags:
-        for limit in _limits_of(tag, plain):
-            sentence = f"{tag} {limit}."
-            yield sentence[0].upper() + sentence[1:]
-
-
 def _limits_of(tag: Tag, plain_texts: set[str]) -> Iterator[str]:
     marks_text = tag.kind == "labels" and plain_texts.issuperset(tag.targets)
     if tag.kind in _ENTERPRISE_TAGS:
         yield "is shown only by Label Studio's paid editions"
-    elif tag.kind in _TYPES and not tag.is_about_regions:
+    elif tag.kind in CONTROL_TYPES and not tag.is_about_regions:
         if tag.repeated:
             yield (
                 "is in a Repeater. Each repeat is exported and measured as a question of its own, "
                 "but the model does not learn them. Make each repeat a task to change that"
             )
         else:
-            yield from _TYPES[tag.kind].limits(tag)
+            yield from CONTROL_TYPES[tag.kind].limits(tag)
     elif _is_control(tag) and (tag.is_about_regions or not (marks_text or tag.kind == "textarea")):
         yield "is mirrored and exported untouched, and agreement on it is not measured"
 
 
 def _is_control(tag: Tag) -> bool:
-    return bool(tag.targets or tag.kind in (*_TYPES, "labels", "textarea")) and tag.kind != "filter"
+    return (
+        bool(tag.targets or tag.kind in (*CONTROL_TYPES, "labels", "textarea"))
+        and tag.kind != "filter"
+    )

@@ -1,4 +1,7 @@
-"""What annotators are asked, and what their labels mean."""
+"""What annotators are asked, and what their labels mean.
+
+A question that is answered with a number is cut into bins, for the model and for tables.
+"""
 
 import math
 import re
@@ -7,11 +10,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Any, Literal, Self
+
+from acal.errors import AcalError
 
 Scale = Literal["nominal", "ordinal", "interval"]
 
 NO, YES = "no", "yes"
+
+_BINS = 10
+_FURTHEST, _FINEST = 1e15, 1e-12
+"""Bins reach and divide no further, so that their arithmetic stays finite."""
+_WIDENING = (1, 2, 3, 5, 10, 20, 50, 100, 1000)
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,29 @@ class Question:
         if self.bins and (number := as_number(label)) is not None:
             return bisect_right(self.bins.edges, number)
         return self._positions.get(label, -1)
+
+    def spelling(self, label: str) -> str:
+        """A label that someone typed, as the scale spells it."""
+        if label in self.labels:
+            return label
+        alike = [known for known in self.labels if known.casefold() == label.strip().casefold()]
+        if len(alike) != 1:
+            raise AcalError(
+                f"{label!r} is not a label of {self.name!r}. "
+                f"Choose one of: {', '.join(self.labels[:50])}."
+            )
+        return alike[0]
+
+    def numbers(self, labels: Iterable[str]) -> list[float] | None:
+        """These answers as exact numbers, if that is what they are. A bin's name is its centre."""
+        if not self.bins:
+            return None
+        centres = dict(zip(self.labels, self.bins.centres, strict=False))
+        return [centres.get(x, math.nan) if (n := as_number(x)) is None else n for x in labels]
+
+    def described(self) -> dict[str, Any]:
+        """What an export says of it besides its name and labels."""
+        return {"scale": self.scale} | ({"bins": vars(self.bins)} if self.bins else {})
 
     def including(self, labels: Iterable[str]) -> Self:
         """The question with those of these answers that are off its scale added to it."""
@@ -90,16 +123,6 @@ def as_number(text: str) -> float | None:
 def number_label(number: float) -> str:
     """A number with all its digits, and the same for 4 and 4.0."""
     return repr(number + 0).removesuffix(".0")
-
-
-_BINS = 10
-
-
-_FURTHEST, _FINEST = 1e15, 1e-12
-"""Bins reach and divide no further, so that their arithmetic stays finite."""
-
-
-_WIDENING = (1, 2, 3, 5, 10, 20, 50, 100, 1000)
 
 
 def number_question(

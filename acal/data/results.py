@@ -13,7 +13,7 @@ Parts = Sequence[Mapping[str, Any]]
 Chosen = Mapping[str, Sequence[Value]]
 
 _REGION_KEYS = frozenset({"start", "x", "points", "rle", "ranges", "sequence", "vertices"})
-_BY_KEY = {control.value_key: control for control in CONTROL_TYPES}
+_BY_KEY = {control.value_key: control for control in CONTROL_TYPES.values()}
 
 
 class Span(NamedTuple):

@@ -16,7 +16,6 @@ from acal.data import results
 from acal.data.annotations import PAIR, SPAN_COLUMNS, Annotations, Indices
 from acal.data.controls import CONTROL_TYPES
 from acal.data.controls.base import Control, Value
-from acal.data.controls.choices import ChoiceList
 from acal.data.fields import TextField
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question, SpanQuestion
@@ -204,10 +203,7 @@ class Asked:
             for name in many
         ]
         return {
-            key: tuple(
-                c.numbered() if isinstance(c, ChoiceList) and c.name in many else c for c in f
-            )
-            for key, f in forms.items()
+            key: tuple(c.numbered() if c.name in many else c for c in f) for key, f in forms.items()
         }
 
 
@@ -301,7 +297,7 @@ def _inferred(
             if name in declared or name in _names(form):
                 continue
             value = dict(about_the_task(submission.result))[name]
-            kind = next((kind for kind in CONTROL_TYPES if kind.value_key in value), None)
+            kind = next((k for k in CONTROL_TYPES.values() if k.value_key in value), None)
             if kind and types.setdefault(name, kind) is kind:
                 given[name].append(values[name])
     # Nothing says that everyone was shown a control which the config lacks.

@@ -1,10 +1,13 @@
-"""A labelling config as a tree of tags, and what the editor makes of that tree for one task."""
+"""A labelling config as a tree of tags, and what the editor makes of that tree for one task.
+
+A variable is a tag's reference to the task's data, such as `$turns[0].text`.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,13 +17,18 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from acal.errors import AcalError
 
-SOURCE = "$source"
-"""On a `Choice` that was filled in from task data: the variable that it came from."""
-
-_MEND = "Mend it in Label Studio's Labeling Interface settings, or in its file."
-
 Data = Mapping[str, Any]
 """A task's `data`."""
+_Selection = dict[str, "_Selection | None"]
+"""What to keep under each step. None keeps everything."""
+
+SOURCE = "$source"
+"""On a `Choice` that was filled in from task data: the variable that it came from."""
+EACH = "{}"
+"""The step to every entry of a list, as a `Repeater`'s index takes."""
+
+_MEND = "Mend it in Label Studio's Labeling Interface settings, or in its file."
+_VARIABLE = re.compile(r"\$(\w(?:[\w\[\].{}]*[\w\]}])?)")
 
 
 @dataclass(frozen=True)
@@ -69,15 +77,15 @@ class Tag:
     def refusal(self, fault: str, fix: str) -> AcalError:
         return AcalError(f"In the labelling config, {self} {fault}. {fix}")
 
-    def for_task(self, data: Data) -> Tag:
-        """With each `Repeater` written out, and options that come from the data filled in."""
+    def for_task(self, data: Data, lists: Collection[str]) -> Tag:
+        """With each `Repeater` written out, and options from the data in the tags of `lists`."""
         children, attributes = self.children, dict(self.attributes)
         if self.kind == "repeater":
             flag, count = self.get("indexflag", "{{idx}}"), len(_listed(self.get("on"), data))
             children = tuple(c._numbered(flag, n) for n in range(count) for c in children)
-        children = tuple(child.for_task(data) for child in children)
+        children = tuple(child.for_task(data, lists) for child in children)
         if variables := variables_in(value := self.get("value")):
-            if self.kind in ("choices", "taxonomy"):
+            if self.kind in lists:
                 children += _options(_listed(attributes.pop("value"), data))
             elif self.kind == "choice":
                 attributes |= {"value": render(value, data), SOURCE: variables[0].path}
@@ -125,15 +133,6 @@ def _options(entries: object) -> tuple[Tag, ...]:
         for entry in (entries if isinstance(entries, list) else ())
         if isinstance(entry, Mapping)
     )
-
-
-EACH = "{}"
-"""The step to every entry of a list, as a `Repeater`'s index takes."""
-
-_VARIABLE = re.compile(r"\$(\w(?:[\w\[\].{}]*[\w\]}])?)")
-
-_Selection = dict[str, "_Selection | None"]
-"""What to keep under each step. None keeps everything."""
 
 
 @dataclass(frozen=True)

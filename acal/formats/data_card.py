@@ -18,6 +18,7 @@ from acal.formats.dataset import Dataset, totals
 from acal.formats.markdown import escape, table
 from acal.formats.redaction import without_emails
 
+_UNKNOWN = "Not recorded."
 _COLUMNS = {
     "item_id": "The item.",
     "annotator_id": "Who gave the label.",
@@ -64,31 +65,12 @@ def data_card(
         ),
         "## Columns",
         table(("Column", "Meaning"), _meanings(dataset, columns)),
-        *figure_sections(annotations),
+        *_figure_sections(annotations),
         "## Instructions to annotators",
         *_instructions(annotations),
-        *people_sections(dataset),
+        *_people_sections(dataset),
     ]
     return "\n\n".join(sections) + "\n"
-
-
-def _instructions(annotations: Annotations) -> Iterator[str]:
-    """Those that answers were given under, which the present ones need not be."""
-    versions = list(version_rows(annotations.answers(), annotations.versions))
-    if len(versions) < 2:
-        text = versions[0].text if versions else None
-        yield escape(annotations.instructions if text is None else text) or "Not recorded."
-        return
-    for version in versions:
-        yield f"### Version {escape(str(version))}"
-        yield "Not recorded." if version.text is None else escape(version.text) or "None."
-
-
-def _task_category(annotations: Annotations) -> str:
-    media = [kind for kind in annotations.media_columns.values() if kind != "other"]
-    if annotations.questions:
-        return f"{media[0] if media else 'text'}-classification"
-    return "token-classification" if annotations.span_questions else "other"
 
 
 def _front_matter(title: str, category: str, splits: Iterable[str]) -> str:
@@ -105,6 +87,13 @@ def _front_matter(title: str, category: str, splits: Iterable[str]) -> str:
     return "\n".join(lines)
 
 
+def _task_category(annotations: Annotations) -> str:
+    media = [kind for kind in annotations.media_columns.values() if kind != "other"]
+    if annotations.questions:
+        return f"{media[0] if media else 'text'}-classification"
+    return "token-classification" if annotations.span_questions else "other"
+
+
 def _meanings(dataset: Dataset, columns: Sequence[str]) -> Iterable[Sequence[str]]:
     known = _COLUMNS | dict.fromkeys(dataset.texts().columns, "Its text.")
     if dataset.pseudonymous:
@@ -115,7 +104,7 @@ def _meanings(dataset: Dataset, columns: Sequence[str]) -> Iterable[Sequence[str
         yield escape(name), known.get(name, other)
 
 
-def figure_sections(annotations: Annotations) -> Iterator[str]:
+def _figure_sections(annotations: Annotations) -> Iterator[str]:
     ungrouped = replace(annotations, annotators=annotations.annotators[[]])
     headlines = [measure_agreement(ungrouped, question.name) for question in annotations.questions]
     spans = [measure_spans(ungrouped, question) for question in annotations.span_questions]
@@ -193,10 +182,19 @@ def _figure(figure: Figure) -> str:
     return f"{figure.value:.3f}{interval}"
 
 
-_UNKNOWN = "Not recorded."
+def _instructions(annotations: Annotations) -> Iterator[str]:
+    """Those that answers were given under, which the present ones need not be."""
+    versions = list(version_rows(annotations.answers(), annotations.versions))
+    if len(versions) < 2:
+        text = versions[0].text if versions else None
+        yield escape(annotations.instructions if text is None else text) or _UNKNOWN
+        return
+    for version in versions:
+        yield f"### Version {escape(str(version))}"
+        yield _UNKNOWN if version.text is None else escape(version.text) or "None."
 
 
-def people_sections(dataset: Dataset) -> Iterator[str]:
+def _people_sections(dataset: Dataset) -> Iterator[str]:
     annotations = dataset.annotations
     study = annotations.study or Study()
     counts = dataset.long_table()[PAIR].drop_duplicates()["annotator_id"].value_counts()

@@ -12,7 +12,6 @@ import pandas as pd
 from acal.analysis.samples import version_rows
 from acal.data.annotations import PAIR, Annotations, Judges
 from acal.data.privacy import SMALLEST_GROUP
-from acal.data.questions import Question
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import Note
 from acal.formats.cells import as_text
@@ -25,8 +24,16 @@ from acal.formats.pseudonyms import common_attributes, pseudonyms
 if TYPE_CHECKING:
     from acal.analysis.estimates import Estimator
 
-
 SPAN_PLACE = ["start", "end", "span_text"]
+
+_TAKEN = keys(
+    "item_id annotator_id label text question question_name start end span_text rationale "
+    "final_label task worker annotations entropy mean sd group grouping annotators marked_by share "
+    "skipped skip is_skipped was_cancelled cancelled annotation labels "
+    "gender sex age race ethnicity education nationality"
+)
+_LIKE_OURS = re.compile(r"(annotator|rater|worker|coder|count|share|estimate)[\W_]|text\.", re.I)
+_TENTHS = ("train",) * 8 + ("validation", "test")
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,7 @@ class Dataset:
 
     def data(self) -> pd.DataFrame:
         """Each item's own columns, which join an export to the file that was imported."""
-        data, texts = data_columns(self.annotations), self.texts().columns
+        data, texts = _data_columns(self.annotations), self.texts().columns
         return data.rename(columns=lambda name: DATA_PREFIX + name if name in texts else name)
 
     def long_table(self) -> pd.DataFrame:
@@ -157,7 +164,7 @@ class Dataset:
         """Rows of `item_id` and `question`, with what is known of each beside it."""
         about = rows.drop(columns=[] if self.has_several_questions else ["question"])
         about = about.join(self.texts(), on="item_id")
-        if (own_ids := source_ids(self.annotations)) is not None:
+        if (own_ids := self.annotations.source_ids()) is not None:
             about = about.join(own_ids, on="item_id")
         if self.annotations.final_labels is not None:
             about["final_label"] = self._final_labels(rows)
@@ -175,12 +182,24 @@ class Dataset:
         annotations = self.annotations
         return {
             "version": FORMAT_VERSION,
-            "questions": list(map(_declared, annotations.questions)),
+            "questions": [
+                {"name": q.name, "labels": q.labels, **q.described()} for q in annotations.questions
+            ],
             "title": annotations.title,
             "instructions": annotations.instructions,
             "versions": dict(annotations.versions),
             "routing": annotations.routing,
         }
+
+
+@dataclass(frozen=True)
+class Format:
+    description: str
+    suffix: str
+    """Empty for a folder."""
+    write: Callable[[Dataset, Path], None]
+    """Creates the file or folder at a scratch path."""
+    holds_attributes: bool = True
 
 
 def totals(annotations: Annotations, rows: pd.DataFrame | None = None) -> str:
@@ -196,34 +215,22 @@ def totals(annotations: Annotations, rows: pd.DataFrame | None = None) -> str:
     )
 
 
+def drawn_splits(annotations: Annotations) -> pd.Series:
+    """By a hash of the text: an item never moves as the data grows, and copies stay together.
+
+    An item with no text goes by its media, or else by its id.
+    """
+    items = annotations.items
+    media = items[[name for name in annotations.media_columns if name in items]].to_numpy().tolist()
+    contents = (
+        gist("".join(text)) or "".join(map(as_text, links)) or item
+        for item, text, links in zip(items.index, annotations.texts(), media, strict=True)
+    )
+    return pd.Series([_TENTHS[int(digest(c), 16) % 10] for c in contents], index=items.index)
+
+
 def _given(people: pd.DataFrame) -> pd.Series:
     return people.map(as_text).ne("").sum(axis="columns")
-
-
-def _declared(question: Question) -> dict[str, Any]:
-    declared = {"name": question.name, "labels": question.labels, "scale": question.scale}
-    return declared | {"bins": vars(question.bins)} if question.bins else declared
-
-
-@dataclass(frozen=True)
-class Format:
-    description: str
-    suffix: str
-    """Empty for a folder."""
-    write: Callable[[Dataset, Path], None]
-    """Creates the file or folder at a scratch path."""
-    holds_attributes: bool = True
-
-
-_TAKEN = keys(
-    "item_id annotator_id label text question question_name start end span_text rationale "
-    "final_label task worker annotations entropy mean sd group grouping annotators marked_by share "
-    "skipped skip is_skipped was_cancelled cancelled annotation labels "
-    "gender sex age race ethnicity education nationality"
-)
-
-
-_LIKE_OURS = re.compile(r"(annotator|rater|worker|coder|count|share|estimate)[\W_]|text\.", re.I)
 
 
 def own_data(annotations: Annotations) -> pd.DataFrame:
@@ -231,7 +238,7 @@ def own_data(annotations: Annotations) -> pd.DataFrame:
     items = annotations.items.drop(columns=list(annotations.text_columns))
     if "item_id" in items:
         given = pd.Series(items.index, items.index, dtype=object)
-        if (sources := source_ids(annotations)) is not None:
+        if (sources := annotations.source_ids()) is not None:
             given = sources
         own = items["item_id"].reindex(given.index)
         if list(map(as_text, own)) == list(map(as_text, given)):
@@ -239,7 +246,7 @@ def own_data(annotations: Annotations) -> pd.DataFrame:
     return items
 
 
-def data_columns(annotations: Annotations) -> pd.DataFrame:
+def _data_columns(annotations: Annotations) -> pd.DataFrame:
     """`own_data` as columns to put beside the answers. Whole numbers stay whole beside a blank."""
     items = own_data(annotations)
     typed = {name: _typed(column) for name, column in items.items()}
@@ -249,15 +256,6 @@ def data_columns(annotations: Annotations) -> pd.DataFrame:
             name = DATA_PREFIX + name
         names.append(name)
     return pd.DataFrame(typed, index=items.index).set_axis(names, axis="columns")
-
-
-def source_ids(annotations: Annotations) -> pd.Series | None:
-    """By answered item: the id that it had before it was imported."""
-    parts = [t for t in (annotations.table, annotations.unlabelled) if t is not None]
-    known = [part[["item_id", "source_id"]] for part in parts if "source_id" in part]
-    if not known:
-        return None
-    return pd.concat(known).drop_duplicates("item_id").set_index("item_id")["source_id"]
 
 
 def _could_be_mistaken(name: str) -> bool:
@@ -271,20 +269,3 @@ def _typed(column: pd.Series) -> pd.Series:
     if kind == "integer" and column.dropna().abs().max() < 2**63:
         return column.astype("Int64")
     return column.astype("boolean") if kind == "boolean" else column.infer_objects()
-
-
-_TENTHS = ("train",) * 8 + ("validation", "test")
-
-
-def drawn_splits(annotations: Annotations) -> pd.Series:
-    """By a hash of the text: an item never moves as the data grows, and copies stay together.
-
-    An item with no text goes by its media, or else by its id.
-    """
-    items = annotations.items
-    media = items[[name for name in annotations.media_columns if name in items]].to_numpy().tolist()
-    contents = (
-        gist("".join(text)) or "".join(map(as_text, links)) or item
-        for item, text, links in zip(items.index, annotations.texts(), media, strict=True)
-    )
-    return pd.Series([_TENTHS[int(digest(c), 16) % 10] for c in contents], index=items.index)

@@ -79,10 +79,18 @@ def judges_for(
     annotations: Annotations, source: Input | Sequence[Input], question: str | None = None
 ) -> Judges:
     """The judges of the named question, or the first, over the items of its `votes`."""
-    asked, table = annotations.question(question), annotations.table
-    own = table[["source_id", "item_id"]].dropna().to_numpy() if "source_id" in table else ()
+    asked = annotations.question(question)
+    return judges_by_question(annotations, source, [asked])[asked.name]
+
+
+def judges_by_question(
+    annotations: Annotations, source: Input | Sequence[Input], questions: Sequence[Question]
+) -> dict[str, Judges]:
+    """`read_judges` over the annotations' items, which the table may know by their earlier ids."""
+    own = annotations.source_ids()
+    earlier = {} if own is None else dict(zip(own.dropna(), own.dropna().index, strict=True))
     items, people = annotations.items.index.tolist(), annotations.annotators.index.tolist()
-    return read_judges(source, [asked], items, dict(own), people)[asked.name]
+    return read_judges(source, questions, items, earlier, people)
 
 
 def read_judges(

@@ -1,10 +1,12 @@
-"""The controls that ask questions. A new kind is a module here and an entry in `CONTROL_TYPES`."""
+"""The kinds of question. Each module here but `base` has one, as a subclass of `Control`."""
+
+import pkgutil
+from importlib import import_module
 
 from acal.data.controls.base import Control
-from acal.data.controls.choices import ChoiceList
-from acal.data.controls.number import Number
-from acal.data.controls.pairwise import Pairwise
-from acal.data.controls.rating import Rating
-from acal.data.controls.taxonomy import Taxonomy
 
-CONTROL_TYPES: tuple[type[Control], ...] = (ChoiceList, Rating, Pairwise, Taxonomy, Number)
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+
+CONTROL_TYPES: dict[str, type[Control]] = {kind.tag: kind for kind in Control.__subclasses__()}
+"""By tag."""

@@ -1,4 +1,8 @@
-"""What every control that asks a question can do."""
+"""What every control that asks a question can do, and the `Choice` tags that some of them list.
+
+Other code never asks which kind of control it has. Whatever differs between kinds is a method or a
+field here, or a field of the `Question` that the control gives.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +14,10 @@ from acal.data.tags import SOURCE, Tag, variables_in
 
 Value = str | list[str]
 """One thing that was chosen: a label, a number as text, or the path to a nested option."""
+Path = tuple[str, ...]
+"""The stored values (aliases, where given) from the top down to an option."""
+
+STEP = " > "
 
 
 @dataclass(frozen=True)
@@ -18,11 +26,13 @@ class Control(ABC):
     """The tag in lower case, which is also the `type` of its part of a result."""
     value_key: ClassVar[str]
     """The key under which that part's `value` holds the answer."""
+    leads: ClassVar[bool] = False
+    """Its questions come first, so that adding another kind never changes what drives routing."""
+    lists_options: ClassVar[bool] = False
+    """It has `Choice` tags, to which a task's data can add."""
 
     name: str
     to_name: str
-    kind: str
-    """"single" or "multiple" for `Choices`, and otherwise the tag."""
     labels: tuple[str, ...] = ()
     """Its options, where it has one flat list of them."""
     titles: Mapping[str, str] = field(default_factory=dict)
@@ -31,6 +41,12 @@ class Control(ABC):
     """Each option's title with its hint."""
     conditional: bool = False
     """Perhaps not shown, so no tick need not mean "no"."""
+    multiple: bool = False
+    """Any number of `labels` can be ticked, so each is a question and no tick is an answer."""
+
+    @property
+    def kind(self) -> str:
+        return "multiple" if self.multiple else self.tag
 
     @classmethod
     @abstractmethod
@@ -59,20 +75,32 @@ class Control(ABC):
         """The label for each of its questions. Labels off the scale are passed on."""
         return {self.name: str(values[0])} if values else {}
 
+    def numbered(self) -> Self:
+        """With its options known by their places, which mean the same on every task."""
+        return self
+
+    def shares(self, predicted: Mapping[str, Mapping[str, float]]) -> Mapping[str, float]:
+        """A prediction's figure for each option, from the shares of some of its questions."""
+        return predicted[next(q.name for q in reversed(self.questions()) if q.name in predicted)]
+
+    def final_questions(self) -> list[Question]:
+        """Those that a manager answers to settle a task."""
+        return self.questions()
+
+    def final_labels(self, question: Question, text: str) -> dict[str, str]:
+        """What a manager's answer to one question settles, as an annotator's would read."""
+        return {question.name: question.spelling(text)}
+
     @classmethod
     def limits(cls, tag: Tag) -> Iterator[str]:
         """What acal cannot do with this tag, and how to change that."""
         return iter(())
 
 
-Path = tuple[str, ...]
-"""The stored values (aliases, where given) from the top down to an option."""
-
-STEP = " > "
-
-
 @dataclass(frozen=True)
 class Option:
+    """A `Choice` tag, which may be nested in others."""
+
     path: Path
     title: str = ""
     hint: str = ""

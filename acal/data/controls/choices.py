@@ -25,6 +25,7 @@ from acal.data.tags import Tag
 @dataclass(frozen=True)
 class ChoiceList(Control):
     tag = value_key = "choices"
+    leads = lists_options = True
 
     paths: Mapping[str, Path] = field(default_factory=dict)
     """How each label is stored."""
@@ -40,29 +41,29 @@ class ChoiceList(Control):
         return cls(
             tag.name,
             tag.get("toname"),
-            "multiple" if tag.get("choice") == "multiple" else "single",
             tuple(options),
             {label: option.title for label, option in options.items()},
             {label: ": ".join(filter(None, (o.title, o.hint))) for label, o in options.items()},
-            tag.conditional,
-            {label: option.path for label, option in options.items()},
-            nested,
-            has_options_in_data(tag),
+            conditional=tag.conditional,
+            multiple=tag.get("choice") == "multiple",
+            paths={label: option.path for label, option in options.items()},
+            nested=nested,
+            incomplete=has_options_in_data(tag),
         )
 
     @classmethod
     def infer(cls, name: str, given: Sequence[Sequence[Value]]) -> Self:
         seen = sorted({path_of(value) for values in given for value in values})
         paths = {label: option.path for label, option in _by_label(map(Option, seen)).items()}
-        kind = "multiple" if any(len(values) > 1 for values in given) else "single"
-        return cls(name, "", kind, tuple(paths), paths=paths)
+        multiple = any(len(values) > 1 for values in given)
+        return cls(name, "", tuple(paths), multiple=multiple, paths=paths)
 
     @staticmethod
     def compact(stored: Any) -> list[Value] | None:
         return compact_paths(stored)
 
     def questions(self, ordinal: bool = False) -> list[Question]:
-        if self.kind == "multiple":
+        if self.multiple:
             return [option_question(self.name, option) for option in self.labels]
         if self.incomplete or len(self.labels) < 2:
             return []
@@ -71,7 +72,7 @@ class ChoiceList(Control):
 
     def answers(self, values: Sequence[Value] | None) -> dict[str, str]:
         ticked = [self._label(path_of(value)) for value in values or ()]
-        if self.kind == "single":
+        if not self.multiple:
             return {self.name: ticked[0]} if ticked else {}
         if values is None and self.conditional:
             return {}
@@ -79,7 +80,7 @@ class ChoiceList(Control):
         return {f"{self.name}.{option}": YES if option in ticked else NO for option in options}
 
     def stored(self, answers: Mapping[str, str]) -> Any:
-        if self.kind == "single":
+        if not self.multiple:
             ticked = [answers[self.name]] if self.name in answers else None
         else:
             given = {o: answers.get(option_question(self.name, o).name) for o in self.labels}
@@ -90,9 +91,14 @@ class ChoiceList(Control):
         return [list(path) if self.nested else path[-1] for path in paths]
 
     def numbered(self) -> Self:
-        """With its options known by their places, which mean the same on every task."""
         paths = {f"option {n}": path for n, path in enumerate(self.paths.values(), 1)}
         return replace(self, labels=tuple(paths), paths=paths)
+
+    def shares(self, predicted: Mapping[str, Mapping[str, float]]) -> Mapping[str, float]:
+        if not self.multiple:
+            return super().shares(predicted)
+        options = zip(self.labels, self.questions(), strict=True)
+        return {option: predicted[q.name][YES] for option, q in options if q.name in predicted}
 
     @classmethod
     def limits(cls, tag: Tag) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from acal.data.controls.base import Control, Value
 from acal.data.questions import Question, as_number, number_label, number_question, observed_range
 from acal.data.tags import Tag
+from acal.errors import AcalError
 
 _SLIDER = {"min": "0", "max": "100", "step": "1"}
 """What a browser gives a slider that does not say."""
@@ -27,12 +28,12 @@ class Number(Control):
         if low is not None and high is not None and low >= high:
             raise tag.refusal(f"runs from {low:g} to {high:g}", "Make max greater than min.")
         step = step if step and step > 0 else None
-        return cls(tag.name, tag.get("toname"), cls.tag, low=low, high=high, step=step)
+        return cls(tag.name, tag.get("toname"), low=low, high=high, step=step)
 
     @classmethod
     def infer(cls, name: str, given: Sequence[Sequence[Value]]) -> Self:
         low, high, step = observed_range(str(values[0]) for values in given)
-        return cls(name, "", cls.tag, low=low, high=high, step=step)
+        return cls(name, "", low=low, high=high, step=step)
 
     @staticmethod
     def compact(stored: Any) -> list[Value] | None:
@@ -51,6 +52,17 @@ class Number(Control):
         if number is None and bins and label in self._question.labels:
             number = bins.centres[self._question.position(label)]
         return number if number is None or number % 1 else int(number)
+
+    def final_labels(self, question: Question, text: str) -> dict[str, str]:
+        if text not in question.labels:
+            number = as_number(text)
+            if number is None:
+                raise AcalError(f"{text!r} is not a number. Give {self.name!r} one, such as 7.")
+            if self.low is not None and number < self.low:
+                raise AcalError(f"{text} is below the scale. Give {self.low:g} or more.")
+            if self.high is not None and number > self.high:
+                raise AcalError(f"{text} is above the scale. Give {self.high:g} or less.")
+        return self.answers(self.compact(self.stored({self.name: text})))
 
     @classmethod
     def limits(cls, tag: Tag) -> Iterator[str]:

@@ -26,11 +26,11 @@ class Pairwise(Control):
             fix = 'Name the two tags to compare, as in toName="first,second".'
             raise tag.refusal(f"has toName={tag.get('toname')!r}", fix)
         # The editor files its result under the control's own name.
-        return cls(tag.name, tag.name, cls.tag, _SIDES, sides=sides_of(tag.targets))
+        return cls(tag.name, tag.name, _SIDES, sides=sides_of(tag.targets))
 
     @classmethod
     def infer(cls, name: str, given: Sequence[Sequence[Value]]) -> Self:
-        return cls(name, name, cls.tag, _SIDES)
+        return cls(name, name, _SIDES)
 
     @staticmethod
     def compact(stored: Any) -> list[Value] | None:

@@ -12,18 +12,19 @@ _MOST = 1000
 
 class Rating(Control):
     tag = value_key = "rating"
+    leads = True
 
     @classmethod
     def parse(cls, tag: Tag) -> Self:
         top = tag.get("maxrating", "5")
         if not top.isdecimal() or not 2 <= int(top) <= _MOST:
             raise tag.refusal(f"has maxRating={top!r}", f"Use a number from 2 to {_MOST}.")
-        return cls(tag.name, tag.get("toname"), cls.tag, _stars(int(top)))
+        return cls(tag.name, tag.get("toname"), _stars(int(top)))
 
     @classmethod
     def infer(cls, name: str, given: Sequence[Sequence[Value]]) -> Self:
         seen = [int(stars) for values in given if (stars := str(values[0])).isdecimal()]
-        return cls(name, "", cls.tag, _stars(min(max(seen, default=1), _MOST)))
+        return cls(name, "", _stars(min(max(seen, default=1), _MOST)))
 
     @staticmethod
     def compact(stored: Any) -> list[Value] | None:

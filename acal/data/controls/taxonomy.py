@@ -28,6 +28,7 @@ _AND = " + "
 @dataclass(frozen=True)
 class Taxonomy(Control):
     tag = value_key = "taxonomy"
+    lists_options = True
 
     paths: tuple[Path, ...] = ()
     """Those that an annotator can choose."""
@@ -37,12 +38,12 @@ class Taxonomy(Control):
         paths = [] if _is_listed_elsewhere(tag) else [option.path for option in options_of(tag)]
         parents = {path[:-1] for path in paths} if tag.is_set("leafsonly") else set()
         paths = [path for path in paths if path not in parents]
-        return cls(tag.name, tag.get("toname"), cls.tag, paths=tuple(paths))
+        return cls(tag.name, tag.get("toname"), paths=tuple(paths))
 
     @classmethod
     def infer(cls, name: str, given: Sequence[Sequence[Value]]) -> Self:
         seen = {path_of(value) for values in given for value in values}
-        return cls(name, "", cls.tag, paths=tuple(sorted(seen)))
+        return cls(name, "", paths=tuple(sorted(seen)))
 
     @staticmethod
     def compact(stored: Any) -> list[Value] | None:
@@ -71,6 +72,13 @@ class Taxonomy(Control):
                 parts = [label] if label in known else label.split(_AND)
                 return [list(known.get(part) or part.split(STEP)) for part in parts]
         return None
+
+    def final_questions(self) -> list[Question]:
+        """A path at the deepest level settles the levels above."""
+        return self.questions()[-1:]
+
+    def final_labels(self, question: Question, text: str) -> dict[str, str]:
+        return self.answers(self.stored({question.name: question.spelling(text)}))
 
     @classmethod
     def limits(cls, tag: Tag) -> Iterator[str]:

@@ -188,7 +188,7 @@ def _configured(
     stated = {question.name: Declared.of(question) for question in config.questions()} | {
         control.name: Declared(control.labels, multiple=True, conditional=control.conditional)
         for control in config.controls
-        if control.kind == "multiple"
+        if control.multiple
     }
     if len(declared) == len(config.controls) == 1 and config.controls[0].name in stated:
         return dict.fromkeys(declared, stated[config.controls[0].name])

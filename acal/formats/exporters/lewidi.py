@@ -10,7 +10,7 @@ from acal.data.annotations import PAIR
 from acal.data.questions import Question
 from acal.formats.cells import as_text, plain
 from acal.formats.columns import lookup
-from acal.formats.dataset import Dataset, Format, drawn_splits, own_data, source_ids
+from acal.formats.dataset import Dataset, Format, drawn_splits, own_data
 from acal.formats.layouts.extract import ANSWER_COLUMNS, FINAL_COLUMNS, FORMAT_VERSION
 
 _UNDETERMINED = "und"
@@ -64,8 +64,7 @@ def write(dataset: Dataset, path: Path) -> None:
 def _part(question: Question, votes: dict[str, str], final: str | None) -> dict[str, Any]:
     counts = Counter(map(question.position, votes.values()))
     shares = {label: counts[at] / max(len(votes), 1) for at, label in enumerate(question.labels)}
-    part: dict[str, Any] = {"annotations": votes, "soft_label": shares, "scale": question.scale}
-    part |= {"bins": vars(question.bins)} if question.bins else {}
+    part = {"annotations": votes, "soft_label": shares, **question.described()}
     return part | {"final_label": final} if final else part
 
 
@@ -73,7 +72,7 @@ def _beside_the_labels(dataset: Dataset) -> dict[str, dict[str, Any]]:
     """By item: its own id, and by annotator the rationales, spans and other controls."""
     beside: dict[str, dict[str, Any]] = defaultdict(lambda: defaultdict(dict))
     annotations = dataset.annotations
-    answers, own_ids = annotations.answers(), source_ids(annotations)
+    answers, own_ids = annotations.answers(), annotations.source_ids()
     for item, own_id in {}.items() if own_ids is None else own_ids.items():
         if as_text(own_id):
             beside[str(item)]["source_id"] = own_id

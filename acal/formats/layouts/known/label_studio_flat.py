@@ -29,7 +29,7 @@ from acal.formats.layouts.identifiers import author, owned_columns, read_ids, re
 from acal.formats.layouts.tabular import item_columns, read_items, stated_texts
 
 _OWN = keys("id annotator annotation_id created_at updated_at lead_time agreement")
-_TYPES = {control.value_key: control.tag for control in CONTROL_TYPES}
+_TYPES = {control.value_key: tag for tag, control in CONTROL_TYPES.items()}
 _TYPES |= {name: name for name in ("datetime", "ranker")}
 
 
