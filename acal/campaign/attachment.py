@@ -15,7 +15,7 @@ from typing import NamedTuple
 from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.imports import Data, Imported, add_tasks
 from acal.campaign.loop.changes import read_copies, read_inbox
-from acal.campaign.loop.passes import mirror
+from acal.campaign.loop.mirror import mirror
 from acal.campaign.loop.sync import sync
 from acal.campaign.marks import InboxMark, marked_inboxes
 from acal.campaign.pseudonym_key import new_pseudonym_key

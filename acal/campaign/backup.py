@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from acal.campaign.loop.passes import mirror
+from acal.campaign.loop.mirror import mirror
 from acal.campaign.loop.sync import sync
 from acal.campaign.register import exchange_register
 from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Workspace

@@ -28,13 +28,12 @@ from sqlalchemy.orm import Session
 
 from acal.errors import AcalError, Action, Do
 from acal.files import clear_abandoned
-from acal.store.copying import copy_rows, lagging_sequences
 from acal.store.links import GatewayQueries
 from acal.store.projects import Project
 from acal.store.register import latest_stamp
 from acal.store.register_copies import SQLITE_DAMAGE, RegisterFile
-from acal.store.rows import Row, now
-from acal.store.shared import SharedStorage
+from acal.store.rows import Row, advance_sequence, now
+from acal.store.shared import SHARED_TABLES, SharedStorage
 from acal.store.store import Store
 
 SQLITE_FILE = "state.sqlite3"
@@ -161,7 +160,7 @@ class Database:
             if connection.dialect.name == "sqlite":
                 if orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
                     raise self._damaged(f"rows of {orphan[0]} refer to rows that are gone")
-            elif lagging := lagging_sequences(connection):
+            elif lagging := _lagging_sequences(connection):
                 raise self._damaged(f"the next id of {lagging[0]} is already in use")
 
     def replace_rows(self, source: "Database") -> None:
@@ -172,7 +171,7 @@ class Database:
             else:
                 reading.execution_options(isolation_level="REPEATABLE READ")
             with self._explaining(), self._engine.begin() as writing:
-                copy_rows(reading, writing)
+                _copy_rows(reading, writing)
 
     def wipe_free_space(self) -> None:
         """SQLite leaves deleted rows in its log and in gaps of its pages. Raises `BusyError`."""
@@ -314,3 +313,34 @@ def _quietly(release: Callable[[], object]) -> None:
     """A connection that has broken holds nothing."""
     with suppress(DBAPIError):
         release()
+
+
+_ROWS_A_COPY = 2000
+
+
+def _copy_rows(source: Connection, target: Connection) -> None:
+    """In place of the target's own. The caller has a transaction on each."""
+    tables = [table for table in Row.metadata.sorted_tables if table.name not in SHARED_TABLES]
+    for table in reversed(tables):
+        target.execute(table.delete())
+    for table in tables:
+        rows = source.execute(select(table).execution_options(yield_per=_ROWS_A_COPY))
+        for batch in rows.partitions():
+            target.execute(
+                table.insert(), [dict(zip(table.c.keys(), r, strict=True)) for r in batch]
+            )
+        advance_sequence(target, table)
+
+
+def _lagging_sequences(connection: Connection) -> list[str]:
+    """The PostgreSQL tables whose next id is taken, as after a dump was fed to a full database."""
+    lagging = []
+    for table in Row.metadata.sorted_tables:
+        if (column := table.autoincrement_column) is not None:
+            sequence = func.pg_get_serial_sequence(table.name, column.name)
+            highest, following = connection.execute(
+                select(func.max(column), func.nextval(sequence))
+            ).one()
+            if highest is not None and following <= highest:
+                lagging.append(table.name)
+    return lagging

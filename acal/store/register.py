@@ -36,14 +36,13 @@ from sqlalchemy.orm import Mapped, ORMExecuteState, Session, mapped_column
 
 from acal.store.annotators import Annotator, Status, email_digest
 from acal.store.checks import Check, CheckCopy
-from acal.store.copying import advance_sequence
 from acal.store.history import EarlierAnswers
 from acal.store.inboxes import Inbox
 from acal.store.joining import Consent, ConsentText, Part, Recruitment
 from acal.store.links import GatewayKeys, Link
 from acal.store.pay import ErasedWork, Payment
 from acal.store.projects import Project
-from acal.store.rows import Queries, Row, UtcTime, now, owned_by
+from acal.store.rows import Queries, Row, UtcTime, advance_sequence, now, owned_by
 
 _KEPT_ROWS = (
     *(Project, GatewayKeys, Annotator, Link, Check, CheckCopy),

@@ -14,15 +14,18 @@ import pandas as pd
 from sqlalchemy import (
     JSON,
     ColumnElement,
+    Connection,
     DateTime,
     Dialect,
     Executable,
     ForeignKey,
     MetaData,
     Select,
+    Table,
     Text,
     TypeDecorator,
     func,
+    select,
     type_coerce,
 )
 from sqlalchemy.orm import DeclarativeBase, InstrumentedAttribute, Session
@@ -199,3 +202,12 @@ def _series(column: InstrumentedAttribute[Any], values: Sequence[Any]) -> Any:
     if kind == "TEXT":
         return pd.Series(values, dtype="str")
     return pd.Series(np.fromiter(values, dtype=object, count=len(values)))
+
+
+def advance_sequence(connection: Connection, table: Table) -> None:
+    """Never back, so that an id which a session still holds goes to nobody else."""
+    column = table.autoincrement_column
+    if column is not None and connection.dialect.name == "postgresql":
+        sequence = func.pg_get_serial_sequence(table.name, column.name)
+        highest = func.greatest(func.max(column), func.nextval(sequence))
+        connection.execute(select(func.setval(sequence, highest)))

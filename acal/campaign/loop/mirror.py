@@ -1,14 +1,18 @@
 """Writes inbox answers and the manager's decisions to the main project."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from acal.campaign import marks
 from acal.campaign.campaign import current_config
 from acal.campaign.loop.changes import Poller, read_tasks
 from acal.campaign.rollback import detect_rollback
+from acal.campaign.workspace import AttachedProject
+from acal.errors import AcalError
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.tasks import StudioTask
+from acal.routing.delivery import low_stock
 from acal.store.annotators import Annotator, Status
 from acal.store.answers import Answer
 from acal.store.inboxes import Inbox
@@ -131,3 +135,16 @@ def _write_decision(studio: Studio, store: Store, task: Task, found: StudioTask)
     mark = {key: value for key, value in shown.items() if key == "key"} | marks.decision_mark(task)
     if mark != shown:
         studio.tasks.update(task.studio_id, meta=marks.with_mark(found.meta, mark))
+
+
+def mirror(
+    project: AttachedProject,
+    poller: Poller | None = None,
+    give_way: Callable[[], bool] = lambda: False,
+) -> None:
+    studio, low = project.studio, 0
+    with suppress(AcalError):  # A bad setting stops refills, but never this.
+        low = low_stock(project.settings.inbox_depth)
+    with project.store() as store:
+        mirror_answers(studio, store, poller or Poller(studio), give_way, low)
+        mirror_decisions(studio, store)

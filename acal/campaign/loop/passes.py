@@ -14,13 +14,12 @@ from acal.campaign.erasure import finish_erasures
 from acal.campaign.learning.predictions import Unshared, find_unshared, share_predictions
 from acal.campaign.loop.changes import Poller, read_copies
 from acal.campaign.loop.delivery import deliver
-from acal.campaign.loop.mirror import mirror_answers, mirror_decisions
+from acal.campaign.loop.mirror import mirror
 from acal.campaign.loop.routing import copies_to_expire, decide, deliveries, store_routing
 from acal.campaign.loop.sync import sync, waiting_newcomers
 from acal.campaign.seats import time_out
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, describe
-from acal.routing.delivery import low_stock
 from acal.store.database import BusyError
 from acal.store.rows import now
 
@@ -138,19 +137,6 @@ def plan(project: AttachedProject, pacing: Pacing) -> None:
         store.assignments.hold_back(store.assignments.by_id(coming_out))
     project.save_tables()
     pacing.planned_for, pacing.planned_at = circumstances, time.monotonic()
-
-
-def mirror(
-    project: AttachedProject,
-    poller: Poller | None = None,
-    give_way: Callable[[], bool] = lambda: False,
-) -> None:
-    studio, low = project.studio, 0
-    with suppress(AcalError):  # A bad setting stops refills, but never this.
-        low = low_stock(project.settings.inbox_depth)
-    with project.store() as store:
-        mirror_answers(studio, store, poller or Poller(studio), give_way, low)
-        mirror_decisions(studio, store)
 
 
 def share(project: AttachedProject, pacing: Pacing, most_singly: int = _SHARED_AT_A_TIME) -> None:
