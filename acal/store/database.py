@@ -1,4 +1,4 @@
-"""The database: connecting, migrating, and locks across processes."""
+"""The database: connecting, migrating, checking and copying it, and locks across processes."""
 
 import math
 import sqlite3
@@ -41,10 +41,11 @@ SCRATCH = "scratch"
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _CHECKED_ON_OPENING_BYTES = 16 * 2**20
-"""A larger file would hold up every command, and is left to `acal doctor`."""
+"""A larger file would hold up every command, and is left to the doctor."""
 _POSTGRESQL_DAMAGE = ("XX001", "XX002")
 _LOCK_POLL_SECONDS = 0.1
 _WIPE_WAIT_MILLISECONDS = 3000
+_ROWS_A_COPY = 2000
 # A machine that loses power closes no connection, and by default its locks last for two hours.
 _KEEPALIVES = {"keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
 
@@ -293,33 +294,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA secure_delete=ON")
 
 
-def shown_address(url: URL) -> str:
-    """Without the password, which its query can hold too."""
-    return url.set(drivername=url.get_backend_name(), query={}).render_as_string(hide_password=True)
-
-
-def unreachable(url: URL, error: DBAPIError) -> UnreachableError:
-    return UnreachableError(
-        f"Cannot use the database {shown_address(url)}: {_cause(error)}. Check that it is running, "
-        "that its disk has room, and that ACAL_DATABASE_URL is right."
-    )
-
-
-def _cause(error: DBAPIError) -> str:
-    return str(error.orig).strip().splitlines()[0]
-
-
-def _quietly(release: Callable[[], object]) -> None:
-    """A connection that has broken holds nothing."""
-    with suppress(DBAPIError):
-        release()
-
-
-_ROWS_A_COPY = 2000
-
-
 def _copy_rows(source: Connection, target: Connection) -> None:
-    """In place of the target's own. The caller has a transaction on each."""
+    """In place of the target's own, whatever its kind. The caller has a transaction on each."""
     tables = [table for table in Row.metadata.sorted_tables if table.name not in SHARED_TABLES]
     for table in reversed(tables):
         target.execute(table.delete())
@@ -344,3 +320,25 @@ def _lagging_sequences(connection: Connection) -> list[str]:
             if highest is not None and following <= highest:
                 lagging.append(table.name)
     return lagging
+
+
+def shown_address(url: URL) -> str:
+    """Without the password, which its query can hold too."""
+    return url.set(drivername=url.get_backend_name(), query={}).render_as_string(hide_password=True)
+
+
+def unreachable(url: URL, error: DBAPIError) -> UnreachableError:
+    return UnreachableError(
+        f"Cannot use the database {shown_address(url)}: {_cause(error)}. Check that it is running, "
+        "that its disk has room, and that ACAL_DATABASE_URL is right."
+    )
+
+
+def _cause(error: DBAPIError) -> str:
+    return str(error.orig).strip().splitlines()[0]
+
+
+def _quietly(release: Callable[[], object]) -> None:
+    """A connection that has broken holds nothing."""
+    with suppress(DBAPIError):
+        release()

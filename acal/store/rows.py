@@ -104,6 +104,15 @@ def owned_by(column: str) -> ForeignKey:
     return ForeignKey(column, ondelete="CASCADE")
 
 
+def advance_sequence(connection: Connection, table: Table) -> None:
+    """Never back, so that an id which a session still holds goes to nobody else."""
+    column = table.autoincrement_column
+    if column is not None and connection.dialect.name == "postgresql":
+        sequence = func.pg_get_serial_sequence(table.name, column.name)
+        highest = func.greatest(func.max(column), func.nextval(sequence))
+        connection.execute(select(func.setval(sequence, highest)))
+
+
 class TransitionError(Exception):
     """A fault in acal: it tried a change of state that the table of transitions does not have."""
 
@@ -202,12 +211,3 @@ def _series(column: InstrumentedAttribute[Any], values: Sequence[Any]) -> Any:
     if kind == "TEXT":
         return pd.Series(values, dtype="str")
     return pd.Series(np.fromiter(values, dtype=object, count=len(values)))
-
-
-def advance_sequence(connection: Connection, table: Table) -> None:
-    """Never back, so that an id which a session still holds goes to nobody else."""
-    column = table.autoincrement_column
-    if column is not None and connection.dialect.name == "postgresql":
-        sequence = func.pg_get_serial_sequence(table.name, column.name)
-        highest = func.greatest(func.max(column), func.nextval(sequence))
-        connection.execute(select(func.setval(sequence, highest)))

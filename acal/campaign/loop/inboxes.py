@@ -105,7 +105,7 @@ def _shared_settings(store: Store, settings: CampaignSettings) -> dict[str, obje
         "expert_instruction": store.configs.current().instructions,
         "show_instruction": store.project.show_instructions,
         # Where every question is a multiple choice, ticking nothing is an answer.
-        "enable_empty_annotation": all(control.kind == "multiple" for control in config.controls),
+        "enable_empty_annotation": all(control.multiple for control in config.controls),
     }
 
 

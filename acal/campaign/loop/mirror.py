@@ -22,16 +22,29 @@ from acal.store.tasks import Decision, Task
 _BATCH = 50
 
 
-def mirror_answers(
-    studio: Studio, store: Store, poller: Poller, give_way: Callable[[], bool], low_stock: int
+def mirror(
+    project: AttachedProject,
+    poller: Poller | None = None,
+    give_way: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Until it should give way, or an inbox with `low_stock` or less could be refilled."""
+    studio, low = project.studio, 0
+    with suppress(AcalError):  # A bad setting stops refills, but never this.
+        low = low_stock(project.settings.inbox_depth)
+    with project.store() as store:
+        mirror_answers(studio, store, poller or Poller(studio), give_way, low)
+        _mirror_decisions(studio, store)
+
+
+def mirror_answers(
+    studio: Studio, store: Store, poller: Poller, give_way: Callable[[], bool], low: int
+) -> None:
+    """Until it should give way, or an inbox with `low` copies or fewer could be refilled."""
     written = False
     for answer in _pending(store):
         _mirror_pair(studio, store, answer.task_id, answer.annotator_id)
         written = True
         moved = poller.poll(store)
-        if any(_runs_low(store, inbox, low_stock) for inbox in moved) or give_way():
+        if any(_runs_low(store, inbox, low) for inbox in moved) or give_way():
             break
     if written:
         detect_rollback(studio, store)
@@ -42,9 +55,9 @@ def _pending(store: Store) -> Iterator[Answer]:
         yield from (answer for answer in batch if answer.mirror_pending)
 
 
-def _runs_low(store: Store, inbox: Inbox, low_stock: int) -> bool:
+def _runs_low(store: Store, inbox: Inbox, low: int) -> bool:
     stock = len(store.copies.open_in(inbox.id))
-    return stock <= low_stock and store.assignments.any_planned(inbox.annotator_id)
+    return stock <= low and store.assignments.any_planned(inbox.annotator_id)
 
 
 def _mirror_pair(studio: Studio, store: Store, task_id: int, annotator_id: int) -> None:
@@ -102,7 +115,7 @@ def _write_mirror(
     )
 
 
-def mirror_decisions(studio: Studio, store: Store) -> None:
+def _mirror_decisions(studio: Studio, store: Store) -> None:
     decided = store.tasks.with_pending_decision()
     for task in decided:
         for found in studio.tasks.get(store.project.id, [task.studio_id]):
@@ -135,16 +148,3 @@ def _write_decision(studio: Studio, store: Store, task: Task, found: StudioTask)
     mark = {key: value for key, value in shown.items() if key == "key"} | marks.decision_mark(task)
     if mark != shown:
         studio.tasks.update(task.studio_id, meta=marks.with_mark(found.meta, mark))
-
-
-def mirror(
-    project: AttachedProject,
-    poller: Poller | None = None,
-    give_way: Callable[[], bool] = lambda: False,
-) -> None:
-    studio, low = project.studio, 0
-    with suppress(AcalError):  # A bad setting stops refills, but never this.
-        low = low_stock(project.settings.inbox_depth)
-    with project.store() as store:
-        mirror_answers(studio, store, poller or Poller(studio), give_way, low)
-        mirror_decisions(studio, store)
