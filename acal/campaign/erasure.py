@@ -189,7 +189,7 @@ def _erase_from_studio(
         times += _delete_annotations(studio, place, erasure, user_id)
         if user_id and not (is_made_up(email) or has_returned):
             for task_id in studio.tasks.with_drafts(place):
-                studio.drafts.delete_by(task_id, user_id)
+                studio.tasks.delete_drafts(task_id, user_id)
     times += [studio.server_time] if studio.tells_time or not times else []
     return replace(erasure, until=erasure.until or max(times).isoformat())
 

@@ -56,7 +56,7 @@ _VOID = "DELETE FROM entries WHERE project = ? AND name != ? AND key = ? AND sta
 class RegisterFile:
     """A project is named by its uid."""
 
-    def __init__(self, folder: Path, is_home: Callable[[], bool] = lambda: True) -> None:
+    def __init__(self, folder: Path, is_home: Callable[[], bool]) -> None:
         """It is made only in a folder that `is_home`, since no erasure reaches a worker's."""
         self.path, self._is_home = folder / REGISTER_FILE, is_home
 
@@ -76,30 +76,30 @@ class RegisterFile:
             if not (self.written_at() or self._is_home()):
                 return
             # The file is read first, or a commit of this moment would seem to be missing here.
-            filed = self.head(uid)
+            filed = self._head(uid)
             if thorough or filed > register.head():
-                entries = self.entries(uid)
+                entries = self._entries(uid)
                 merge(store, entries)
-                self.put(uid, news(entries, register.entries()), uids)
+                self._put(uid, news(entries, register.entries()), uids)
             else:
-                self.put(uid, register.since(filed), uids)
+                self._put(uid, register.since(filed), uids)
         except (sqlite3.Error, OSError) as error:
             # The database has it all, and the next sweep tries again.
             _log.warning("Cannot keep %s up to date: %s.", self.path, error)
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in SQLITE_DAMAGE:
                 self.path.unlink(missing_ok=True)
 
-    def head(self, project: str) -> int:
+    def _head(self, project: str) -> int:
         with self._open() as file:
             query = "SELECT max(stamp) FROM entries WHERE project = ?"
             return file.execute(query, [project]).fetchone()[0] or 0
 
-    def entries(self, project: str) -> Entries:
+    def _entries(self, project: str) -> Entries:
         with self._open() as file:
             query = "SELECT name, key, stamp, content FROM entries WHERE project = ?"
             return {(n, k): Entry(s, c) for n, k, s, c in file.execute(query, [project])}
 
-    def put(self, project: str, entries: Entries, attached: Collection[str]) -> None:
+    def _put(self, project: str, entries: Entries, attached: Collection[str]) -> None:
         """An erasure also reaches the projects that are no longer attached."""
         if not entries:
             return
