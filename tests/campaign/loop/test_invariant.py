@@ -26,7 +26,6 @@ from acal.campaign import tasks as assigning
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.manage import annotators
 from acal.campaign.pause import pause_routing, resume_routing
 from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
@@ -130,7 +129,7 @@ class Campaign(RuleBasedStateMachine):
     @rule(user=people, quota=limits, cap=limits)
     def set_limits(self, user, quota, cap):
         typed = {"quota": str(quota or "off"), "daily_cap": str(cap or "off")}
-        annotators.set_limits(self.project, [email(user)], typed)
+        team.set_limits(self.project, [email(user)], typed)
         self.quota[user], self.cap[user] = quota, cap
 
     @rule(budget=st.none() | st.integers(0, 30))

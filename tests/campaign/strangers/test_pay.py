@@ -2,11 +2,14 @@
 
 import json
 import re
+from datetime import timedelta
 from html import unescape
 
 import pytest
 
 from acal.errors import AcalError
+from acal.store.rows import now
+from tests.campaign.stored import email, give
 from tests.campaign.strangers.study import PLATFORM, Stranger
 from tests.web.dashboard.client import Dashboard, hidden_fields, words
 
@@ -150,3 +153,29 @@ def test_no_more_time_is_paid_than_has_passed(study):
         assert ann.answer(seconds=599)
     study.route()
     assert 9.98 <= study.joined()["ann"]["earned"] < 12
+
+
+def test_pay_counts_every_answer_once_whatever_became_of_it(fresh, run, tmp_path):
+    give(fresh, 1, {1: "Neutral"}, seconds=360, days_ago=5)
+    give(fresh, 2, {1: "Neutral"}, seconds=3600, days_ago=5)
+    give(fresh, 3, {1: "Neutral", 2: None}, seconds=36)
+    with fresh.store() as store:
+        store.tasks.get(2).deleted = True
+        first = store.answers.of_tasks([1])[0]
+        first.source_id, first.deleted, first.current = 99, True, False
+    give(fresh, 1, {1: "Pointed"}, seconds=36)
+    run("tasks", "discard", 3)
+    run("annotators", "set", email(1), "--leave-out")
+
+    def paid(*period):
+        rows = json.loads(run("pay", "--json", *period))
+        return [tuple(row.values())[1:] for row in rows[:2]]
+
+    then = (now() - timedelta(days=5)).astimezone().date()
+    assert paid() == [(3, 0, 1.12, 0.2867), (0, 1, 0.01, 0.01)]
+    assert paid("--to", then) == [(2, 0, 1.1, 0.2667), (0, 0, 0, 0)]
+    assert paid("--from", then + timedelta(days=1))[0] == (1, 0, 0.02, 0.02)
+    run("pay", "-o", "pay.csv")
+    assert f"{email(1)},3,0,1.12," in (tmp_path / "pay.csv").read_text()
+    run("set", "pay_per_answer=0.5", "pay_per_hour=30")
+    assert json.loads(run("pay", "--json"))[0]["earned"] == 10.1

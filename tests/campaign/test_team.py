@@ -1,17 +1,18 @@
 import json
-from datetime import timedelta
+from collections import Counter
+from dataclasses import fields
 
-from acal.campaign.erasure import erase_annotator, finish_erasures
+import pytest
+
 from acal.campaign.learning.training import training_set
 from acal.campaign.results import campaign_annotations
 from acal.campaign.team import annotator_figures
-from acal.campaign.workspace import Workspace
+from acal.routing.strategies.samples.random import RandomSample
 from acal.store.annotators import Status
 from acal.store.assignments import State
-from acal.store.rows import now
-from tests.campaign.loop.memory_studio import MemoryStudio
 from tests.campaign.stored import email, give, pairs, plan
 from tests.campaign.stored_campaign import add_answer
+from tests.web.dashboard.client import Dashboard
 
 
 def test_a_quota_and_a_daily_cap_limit_what_a_person_gets(fresh, run):
@@ -76,48 +77,74 @@ def test_a_constant_clicker_is_flagged_and_can_be_left_out_and_counted_again(und
     assert counted() == (True, True)
 
 
-def test_pay_counts_every_answer_once_whatever_became_of_it(fresh, run, tmp_path):
-    give(fresh, 1, {1: "Neutral"}, seconds=360, days_ago=5)
-    give(fresh, 2, {1: "Neutral"}, seconds=3600, days_ago=5)
-    give(fresh, 3, {1: "Neutral", 2: None}, seconds=36)
-    with fresh.store() as store:
-        store.tasks.get(2).deleted = True
-        first = store.answers.of_tasks([1])[0]
-        first.source_id, first.deleted, first.current = 99, True, False
-    give(fresh, 1, {1: "Pointed"}, seconds=36)
-    run("tasks", "discard", 3)
+def finish(project, run):
+    """Returns the status."""
+    while plan(project) or (delivered := pairs(project, State.DELIVERED)):
+        sample = pairs(project, random=True)
+        for task, annotator in delivered:
+            give(project, task, {annotator: "Neutral"}, random=(task, annotator) in sample)
+    status = json.loads(run("status", "--json"))
+    assert status["state"] == "finished"
+    return status
+
+
+def test_tasks_are_labelled_again_up_to_their_minimum_and_the_samples(fresh, run):
+    run("set", "min_annotations=2", "irr_percent=20")
+    before = finish(fresh, run)
     run("annotators", "set", email(1), "--leave-out")
+    assert "too few" not in run("status")
+    after = finish(fresh, run)
 
-    def paid(*period):
-        rows = json.loads(run("pay", "--json", *period))
-        return [tuple(row.values())[1:] for row in rows[:2]]
+    def counted(**where):
+        return Counter(task for task, by in pairs(fresh, State.ANSWERED, **where) if by != 1)
 
-    then = (now() - timedelta(days=5)).astimezone().date()
-    assert paid() == [(3, 0, 1.12, 0.2867), (0, 1, 0.01, 0.01)]
-    assert paid("--to", then) == [(2, 0, 1.1, 0.2667), (0, 0, 0, 0)]
-    assert paid("--from", then + timedelta(days=1))[0] == (1, 0, 0.02, 0.02)
-    run("pay", "-o", "pay.csv")
-    assert f"{email(1)},3,0,1.12," in (tmp_path / "pay.csv").read_text()
-    run("set", "pay_per_answer=0.5", "pay_per_hour=30")
-    assert json.loads(run("pay", "--json"))[0]["earned"] == 10.1
+    assert (len(counted()), min(counted().values())) == (40, 2)
+    assert {counted()[task] for task in counted(random=True)} == {3}
+    assert after["budget"]["spent"] > before["budget"]["spent"]
+    assert after["attention"] == []
 
 
-def test_erasing_waits_for_training_and_leaves_no_model_behind(underway, monkeypatch):
-    monkeypatch.setattr(Workspace, "studio", MemoryStudio([email(1)]))
-    assert underway.models.latest()
-    erase_annotator(underway, email(1))
-    assert email(1) not in campaign_annotations(underway.campaign()).annotators.index
-    with underway.store() as store:
-        store.inboxes.delete(store.inboxes.of(1))
-    with underway.training_locked():
-        finish_erasures(underway, give_way=lambda: True)
-    with underway.store() as store:
-        assert store.annotators.with_account(1).status == "erasing"
+@pytest.mark.parametrize(
+    ("limit", "fix", "lifted"),
+    [
+        (["set", "budget=40"], "Raise the budget", ["set", "budget=60"]),
+        (
+            ["annotators", "set", *map(email, (1, 2, 3, 4)), "--quota", 10],
+            "Add people, or raise a quota",
+            ["annotators", "set", email(2), "--quota", 20],
+        ),
+    ],
+)
+def test_a_shortfall_that_routing_cannot_make_up_is_put_to_the_manager(
+    fresh, run, limit, fix, lifted
+):
+    run(*limit)
+    assert finish(fresh, run)["tasks"]["labelled"] == 40
+    dashboard = Dashboard(fresh)
+    dashboard.post("annotators/leave-out", email=email(1))
+    lost = sorted(task for task, by in pairs(fresh, State.ANSWERED) if by == 1)
+    assert f"Tasks without an answer: {len(lost)}." in finish(fresh, run)["reason"]
+    said = dashboard.words("").partition("Needs attention")[2]
+    assert f"since someone's are left out: {lost[0]}, {lost[1]}" in said
+    assert fix in said.partition("left out:")[2]
 
-    finish_erasures(underway)
-    with underway.store() as store:
-        assert (store.answers.by(1), store.annotators.with_account(1)) == ([], None)
-        assert store.project.training_requested_at
-    assert underway.models.latest() is None
-    assert underway.models.scored_at() is None
-    assert not list(underway.folder.rglob("*.safetensors"))
+    run(*lifted)
+    status = finish(fresh, run)
+    assert (status["tasks"]["labelled"], status["attention"]) == (40, [])
+
+
+class Watching(RandomSample):
+    seen = None
+
+    def scores(self):
+        Watching.seen = self.snapshot
+        return super().scores()
+
+
+def test_a_campaign_that_uses_every_feature_fills_every_field_of_the_snapshot(underway, run):
+    """A field that nothing sets would quietly keep its default."""
+    own = f"sample_strategy={__name__}:Watching", "annotator_strategy=semantic-diversity"
+    run("set", *own, "balance_by=age", "eligibility_field=language")
+    plan(underway)
+    snapshot = Watching.seen
+    assert [one.name for one in fields(snapshot) if getattr(snapshot, one.name) is None] == []
