@@ -1,4 +1,4 @@
-"""`acal status`."""
+"""`acal status` and `acal doctor`."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -8,7 +8,6 @@ import typer
 from acal.cli.attached import attached_project
 from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
-from acal.errors import Note
 
 if TYPE_CHECKING:
     from acal.campaign.status import CampaignStatus
@@ -89,7 +88,7 @@ def doctor(json: JsonFlag = False) -> None:
     for check in diagnose(Workspace()):
         checks.append(check)
         if not json:
-            say(Note(check.detail).after(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}."))
+            say(check.detail.after(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}."))
     healthy = all(check.ok for check in checks)
     if json:
         print_json({"ok": healthy, "checks": [asdict(check) for check in checks]})

@@ -1,4 +1,4 @@
-"""The dashboard's templates, with what they need beyond the report's."""
+"""The dashboard's templates, and the menu around them: a bar of groups, each with its pages."""
 
 import re
 from datetime import datetime
@@ -20,7 +20,37 @@ from acal.web.dashboard.settings_form import in_form_words
 from acal.web.report.environment import environment
 
 ROOT = "/dashboard"
-
+MENU = {
+    "Overview": {"": "Overview"},
+    "Team": {
+        "annotators": "Annotators",
+        "joining": "Joining",
+        "pay": "Answers and hours",
+    },
+    "Tasks": {
+        "tasks": "Tasks",
+        "balance": "Balance",
+        "adjudication": "Adjudication",
+        "import": "Import",
+    },
+    "Results": {
+        "agreement": "Agreement",
+        "agreement/log": "IRR log",
+        "camps": "Camps",
+        "model": "Model",
+        "judges": "Other models",
+        "export": "Export",
+    },
+    "Campaign": {
+        "settings": "Settings",
+        "pilot": "Pilot",
+        "plan": "Plan",
+        "messages": "Messages",
+        "detach": "Detach",
+    },
+}
+"""Each page's name, by its address under the project's."""
+_ONLY_WHILE_ATTACHED = ("import", "settings", "pilot", "plan", "messages")
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 
 
@@ -28,6 +58,26 @@ def render(template: str, status: int = 200, /, **values: object) -> HTMLRespons
     page = _environment().get_template(template).render(values)
     # A text can hold half a surrogate pair, which UTF-8 cannot.
     return HTMLResponse(page.encode(errors="replace"), status)
+
+
+def menu_of(project: Project) -> dict[str, dict[str, str]]:
+    if not project.detached_at:
+        return MENU
+    return {
+        group: {path: name for path, name in pages.items() if path not in _ONLY_WHILE_ATTACHED}
+        for group, pages in MENU.items()
+    }
+
+
+def locate(path: str) -> tuple[str, str]:
+    """The group and the menu's page that an address lies under."""
+    above = (
+        (group, page)
+        for group, pages in MENU.items()
+        for page in pages
+        if not page or f"{path}/".startswith(f"{page}/")
+    )
+    return max(above, key=lambda found: len(found[1]))
 
 
 @cache
@@ -68,57 +118,3 @@ def _link(words: str, page: str | None, base: str | None) -> str:
     if page and page.startswith("/"):
         return Markup('<a href="{}{}">{}</a>').format(ROOT, page, words)
     return Markup('<a href="{}/{}">{}</a>').format(base, page, words) if page and base else words
-
-
-MENU = {
-    "Overview": {"": "Overview"},
-    "Team": {
-        "annotators": "Annotators",
-        "joining": "Joining",
-        "pay": "Answers and hours",
-    },
-    "Tasks": {
-        "tasks": "Tasks",
-        "balance": "Balance",
-        "adjudication": "Adjudication",
-        "import": "Import",
-    },
-    "Results": {
-        "agreement": "Agreement",
-        "agreement/log": "IRR log",
-        "camps": "Camps",
-        "model": "Model",
-        "judges": "Other models",
-        "export": "Export",
-    },
-    "Campaign": {
-        "settings": "Settings",
-        "pilot": "Pilot",
-        "plan": "Plan",
-        "messages": "Messages",
-        "detach": "Detach",
-    },
-}
-"""Each page's name, by its address under the project's."""
-
-_ONLY_WHILE_ATTACHED = ("import", "settings", "pilot", "plan", "messages")
-
-
-def menu_of(project: Project) -> dict[str, dict[str, str]]:
-    if not project.detached_at:
-        return MENU
-    return {
-        group: {path: name for path, name in pages.items() if path not in _ONLY_WHILE_ATTACHED}
-        for group, pages in MENU.items()
-    }
-
-
-def locate(path: str) -> tuple[str, str]:
-    """The group and the menu's page that an address lies under."""
-    above = (
-        (group, page)
-        for group, pages in MENU.items()
-        for page in pages
-        if not page or f"{path}/".startswith(f"{page}/")
-    )
-    return max(above, key=lambda found: len(found[1]))

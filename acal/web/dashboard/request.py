@@ -26,17 +26,18 @@ from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices
 from acal.data.questions import Question
 from acal.digests import digest
+from acal.errors import AcalError
 from acal.formats.texts import look_at
 from acal.store.rows import now
 from acal.web.dashboard.rendering import ROOT, locate, menu_of, render
-from acal.web.dashboard.sessions import Session, Upload, same
+from acal.web.dashboard.sessions import Message, Session, Upload, same
 from acal.web.services import Services
 
 _OWN_PATH = re.compile(rf"{ROOT}/[\w/.%=&?+~@*-]*", re.ASCII)
-
-
-class NotLoggedInError(Exception):
-    pass
+_ABOUT_THE_PAGE = ("csrf", "back", "shown_after")
+_REMEMBERED_ACTIONS = 1000
+_RECENT = timedelta(seconds=30)
+_WAIT_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -98,13 +99,15 @@ class SessionRequest:
 
     def upload(self, name: str) -> Upload:
         """The file that the form sent in this field."""
-        return Upload.of(self.form.get(name))
+        sent = self.form.get(name)
+        if not isinstance(sent, UploadFile) or not sent.filename:
+            raise AcalError("No file was chosen. Choose one.")
+        # By this id, the page that shows a file stays good if the same file is sent again.
+        return Upload(self.key, sent.filename, sent.file)
 
     def hold_task_file(self) -> Upload:
         """Keep the file that the form sent for the next page, and refuse one that has no tasks."""
         self.session.upload = file = self.upload("file")
-        # If the same file is sent again, the page that shows it stays good.
-        file.id = self.key
         with file.reading() as path:
             look_at(path)
         return file
@@ -112,26 +115,26 @@ class SessionRequest:
     def done(self, message: str, to: str = "") -> Response:
         """Only for what has been done: the same form, from an older page, will not run again."""
         to = to and f"{self.base}/{to}"
-        self.http.app.state.actions.note(self.key, message, to)
+        self.http.app.state.actions.add(self.key, message, to)
         self.services.scheduler.wake()
         return self.told(message, to)
 
     def told(self, message: str, address: str) -> Response:
-        self.session.message = "done", message
+        self.session.message = Message("done", [message])
         return RedirectResponse(address or self._back, 303)
 
     def go(self, to: str, note: str = "") -> Response:
         """On to another page, with nothing done."""
         if note:
-            self.session.message = "warned", note
+            self.session.message = Message("warned", [note])
         return RedirectResponse(f"{self.base}/{to}", 303)
 
     def refused(self, message: str) -> Response:
-        return self._back_to_the_form("refused", message)
+        return self._back_to_the_form(Message("refused", [message]))
 
     def warned(self, notes: Sequence[str], **fields: str) -> Response:
         """Show the form again as it was filled in, with notes and some fields changed."""
-        return self._back_to_the_form("warned", *notes, **fields)
+        return self._back_to_the_form(Message("warned", notes), **fields)
 
     def download(self, write: Callable[[Path], Path]) -> Response:
         """`write` makes a file in a folder that is gone before the answer is sent."""
@@ -142,7 +145,7 @@ class SessionRequest:
         """What the layout shows around a page."""
         return {"project": None}
 
-    def _back_to_the_form(self, *message: str, **fields: str) -> Response:
+    def _back_to_the_form(self, message: Message, **fields: str) -> Response:
         self.session.message = message
         self.session.draft = {name: self.field(name) for name in self.form} | fields
         return RedirectResponse(self._back, 303)
@@ -193,6 +196,9 @@ def attachment(path: Path) -> Response:
     return Response(path.read_bytes(), 200, headers, "application/octet-stream")
 
 
+# The guards that every page and action passes
+
+
 def own_path(path: str, otherwise: str) -> str:
     return path if _OWN_PATH.fullmatch(path) and ".." not in path.partition("?")[0] else otherwise
 
@@ -206,6 +212,10 @@ def require_own_origin(request: Request) -> None:
     # To SameSite, Label Studio on another port is the same site.
     if request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none"):
         raise HTTPException(403, "That came from another site, so nothing was changed.")
+
+
+class NotLoggedInError(Exception):
+    pass
 
 
 async def _session(request: Request) -> Session:
@@ -226,7 +236,7 @@ LoggedIn = Annotated[Session, Depends(_session)]
 async def _session_request(request: Request, session: LoggedIn) -> AsyncIterator[SessionRequest]:
     actions: Actions = request.app.state.actions
     form, is_action = await request.form(), request.method == "POST"
-    key = await run_in_threadpool(action_key, request.url.path, form) if is_action else ""
+    key = await run_in_threadpool(_action_key, request.url.path, form) if is_action else ""
     made = SessionRequest(request, request.app.state.services, session, form, actions.latest, key)
     request.state.from_manager = made
     async with actions.once(key, made.field("shown_after")) if is_action else nullcontext():
@@ -246,17 +256,7 @@ def _manager_request(asking: FromSession, project: str) -> ManagerRequest:
 
 
 FromManager = Annotated[ManagerRequest, Depends(_manager_request)]
-
-_ABOUT_THE_PAGE = ("csrf", "back", "shown_after")
-
-
-_REMEMBERED_ACTIONS = 1000
-
-
-_RECENT = timedelta(seconds=30)
-
-
-_WAIT_SECONDS = 0.05
+# Repeats
 
 
 @dataclass(frozen=True)
@@ -274,7 +274,12 @@ class RepeatError(Exception):
 
 
 class Actions:
-    """In memory, like the sessions: no page outlives a restart."""
+    """Keeps a button from acting twice: on a double click, a resend, a second tab or a stale page.
+
+    Each form says how many actions had been done when its page was asked for. If the very same
+    action has been done since, it is not done again. They are kept in memory, like the sessions,
+    as no page outlives a restart.
+    """
 
     def __init__(self) -> None:
         self.latest = 0
@@ -296,7 +301,7 @@ class Actions:
         finally:
             del self._under_way[key]
 
-    def note(self, key: str, message: str, to: str) -> None:
+    def add(self, key: str, message: str, to: str) -> None:
         self.latest = number = next(self._numbers)
         self._done.pop(key, None)
         self._done[key] = _DoneAction(number, now(), message, to)
@@ -313,7 +318,7 @@ class Actions:
         )
 
 
-def action_key(path: str, form: FormData) -> str:
+def _action_key(path: str, form: FormData) -> str:
     """The same for the same request, whichever page it came from."""
     asked = ((name, value) for name, value in form.multi_items() if name not in _ABOUT_THE_PAGE)
     return digest(path, sorted((name, _content(value)) for name, value in asked))

@@ -1,4 +1,4 @@
-"""Who may come in: the password, the sessions, and the brake on guessing."""
+"""Who may come in, and what is kept for them from one page to the next."""
 
 import hmac
 import os
@@ -7,14 +7,12 @@ import secrets
 import shutil
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import BinaryIO, Self
-
-from starlette.datastructures import UploadFile
+from typing import BinaryIO, Literal, NamedTuple
 
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError, Note
@@ -53,9 +51,22 @@ def same(given: str, own: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), own.encode(errors="replace"))
 
 
+def _password_file(workspace: Workspace) -> Path:
+    return workspace.folder / "dashboard-password"
+
+
+class Message(NamedTuple):
+    """What the next page says of an action."""
+
+    kind: Literal["done", "warned", "refused"]
+    notes: Sequence[str]
+
+
 class Upload:
-    def __init__(self, name: str, content: BinaryIO) -> None:
-        self.id = secrets.token_hex(8)
+    """A file that the manager sent, kept on disk for as long as this is."""
+
+    def __init__(self, upload_id: str, name: str, content: BinaryIO) -> None:
+        self.id = upload_id
         folder = Path(mkdtemp(prefix="acal-upload-"))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         # Under its own name as far as that is safe, since readers go by it and messages give it.
@@ -63,12 +74,6 @@ class Upload:
         self.path = folder / (re.sub(r"[^\w .()-]", "_", own)[-60:].strip(". ") or "upload")
         with self.path.open("wb") as file:
             shutil.copyfileobj(content, file)
-
-    @classmethod
-    def of(cls, field: object) -> Self:
-        if not isinstance(field, UploadFile) or not field.filename:
-            raise AcalError("No file was chosen. Choose one.")
-        return cls(field.filename, field.file)
 
     def without_folder(self, message: str) -> Note:
         """Readers name a file by its path, and the manager knows only its name."""
@@ -81,11 +86,7 @@ class Upload:
         try:
             yield self.path
         except AcalError as error:
-            advice = error.advice
-            cause = self.without_folder(advice.cause)
-            raise AcalError(
-                cause, *advice.fixes, browser=advice.browser, page=advice.page
-            ) from error
+            raise AcalError(self.without_folder(error.note)) from error
 
 
 @dataclass
@@ -94,8 +95,7 @@ class Session:
     """A new password ends the sessions that the old one opened."""
     began: float = field(default_factory=time.time)
     csrf: str = field(default_factory=secrets.token_urlsafe)
-    message: tuple[str, ...] | None = None
-    """`done`, `warned` or `refused`, and then what the next page says."""
+    message: Message | None = None
     draft: dict[str, str] = field(default_factory=dict)
     """What a refused form held, so that nothing has to be typed again."""
     upload: Upload | None = None
@@ -135,7 +135,3 @@ class Sessions:
 
     def log_out(self, token: str) -> None:
         self._sessions.pop(token, None)
-
-
-def _password_file(workspace: Workspace) -> Path:
-    return workspace.folder / "dashboard-password"
