@@ -20,14 +20,10 @@ from acal.campaign.pilot import is_at_pilot, pilot_items
 from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import by_those_who_count
-from acal.campaign.tasks import assign, changing_tasks, find_tasks, known_label, require_in_use
+from acal.campaign.tasks import assign, changing_tasks, find_tasks, require_in_use
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Mask
-from acal.data.controls.base import Control
-from acal.data.controls.number import Number
-from acal.data.controls.taxonomy import Taxonomy
-from acal.data.questions import Question, as_number
-from acal.data.results import chosen_values
+from acal.data.questions import Question
 from acal.digests import digest
 from acal.errors import AcalError, Action, Do
 from acal.formats.pseudonyms import pseudonyms
@@ -235,9 +231,28 @@ def restore(project: AttachedProject, names: Sequence[str]) -> str:
     return " ".join(told)
 
 
+def questions_to_decide(campaign: Campaign) -> list[Question]:
+    """Those that the manager is asked for a final label."""
+    asked = {q.name for control in campaign.config.controls for q in control.final_questions()}
+    return [question for question in campaign.questions if question.name in asked]
+
+
 def decision_stamp(decision: str | None, final_labels: Mapping[str, str] | None) -> str:
     """Stands for a decision in a form, so that one made since the page was shown is noticed."""
     return digest(decision, sorted((final_labels or {}).items()))
+
+
+def _read_final_labels(campaign: Campaign, given: Mapping[str, str]) -> dict[str, str]:
+    """As an annotator's answer would read: numbers exact, and every level of a taxonomy."""
+    if not campaign.questions:
+        raise AcalError(f"{NO_QUESTION} So a task can be kept or discarded, but gets no label.")
+    if not given:
+        raise AcalError("No final label was chosen. Choose one.")
+    final: dict[str, str] = {}
+    for name, text in given.items():
+        question = campaign.question(name)
+        final |= campaign.config.control_of(question).final_labels(question, text)
+    return final
 
 
 def _decide(
@@ -276,45 +291,3 @@ def _import_again(project: AttachedProject, ids: Sequence[int]) -> None:
     if records:
         project.studio.tasks.create_once(project.id, records)
         sync(project)
-
-
-# Final labels
-
-
-def questions_to_decide(campaign: Campaign) -> list[Question]:
-    """A taxonomy is asked once: a path at its deepest level settles the levels above."""
-    taxonomies = (control for control in campaign.config.controls if isinstance(control, Taxonomy))
-    above = {question.name for control in taxonomies for question in control.questions()[:-1]}
-    return [question for question in campaign.questions if question.name not in above]
-
-
-def _read_final_labels(campaign: Campaign, given: Mapping[str, str]) -> dict[str, str]:
-    """As an annotator's answer would read: numbers exact, and every level of a taxonomy."""
-    config = campaign.config
-    if not campaign.questions:
-        raise AcalError(f"{NO_QUESTION} So a task can be kept or discarded, but gets no label.")
-    if not given:
-        raise AcalError("No final label was chosen. Choose one.")
-    controls = {q.name: control for control in config.controls for q in control.questions()}
-    final: dict[str, str] = {}
-    for name, text in given.items():
-        question = campaign.question(name)
-        control = controls[question.name]
-        label = {question.name: _label(control, question, text)}
-        if isinstance(control, Number | Taxonomy):
-            label = control.answers(chosen_values(config.result(label))[control.name])
-        final |= label
-    return final
-
-
-def _label(control: Control, question: Question, text: str) -> str:
-    if not (isinstance(control, Number) and question.bins) or text in question.labels:
-        return known_label(question, text)
-    number = as_number(text)
-    if number is None:
-        raise AcalError(f"{text!r} is not a number. Give {question.name!r} one, such as 7.")
-    if control.low is not None and number < control.low:
-        raise AcalError(f"{text} is below the scale. Give {control.low:g} or more.")
-    if control.high is not None and number > control.high:
-        raise AcalError(f"{text} is above the scale. Give {control.high:g} or less.")
-    return text

@@ -329,7 +329,7 @@ def by_belief(
     campaign: Campaign, models: Models, question: Question, label: str, among: Mask
 ) -> Hits:
     """The tasks that the model finds likeliest to get this label."""
-    column = question.labels.index(known_label(question, label))
+    column = question.labels.index(question.spelling(label))
     predicted = informative_predictions(models, campaign.pool, question)
     if predicted is None:
         why = why_no_predictions(campaign, models, question)
@@ -345,19 +345,6 @@ def by_meaning(campaign: Campaign, models: Models, phrase: str, among: Mask) -> 
     items = items[np.argsort(-near[items], kind="stable")]
     note = f"Tasks not yet embedded, and so not searched: {missing:,}. Search again to cover more."
     return Hits(items, Note(note) if missing else None)
-
-
-def known_label(question: Question, label: str) -> str:
-    """The label as the config spells it."""
-    if label in question.labels:
-        return label
-    alike = [known for known in question.labels if known.casefold() == label.strip().casefold()]
-    if len(alike) != 1:
-        raise AcalError(
-            f"{label!r} is not a label of {question.name!r}. "
-            f"Choose one of: {', '.join(question.labels[:50])}."
-        )
-    return alike[0]
 
 
 @cached_for_latest

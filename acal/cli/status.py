@@ -10,7 +10,6 @@ from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from acal.campaign.status import CampaignStatus
     from acal.campaign.workspace import AttachedProject
 
 
@@ -65,7 +64,7 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
             say(line.after("-"))
 
 
-def describe_cost(attached: "AttachedProject", found: "CampaignStatus | None" = None) -> None:
+def describe_cost(attached: "AttachedProject") -> None:
     """What the campaign will cost; for a team of typical size while there is none."""
     from acal.campaign.forecast import cost_forecast
 
