@@ -1,4 +1,7 @@
-"""Attention checks: reading them, putting one into an inbox, and grading it."""
+"""Attention checks: reading them from a table, putting one into an inbox, and grading it.
+
+They go straight into an inbox and are no tasks of the campaign, so no figure has to leave them out.
+"""
 
 import json
 import random
@@ -13,7 +16,7 @@ from acal.campaign.learning.suggestions import suggestions
 from acal.campaign.links import gateway_url
 from acal.campaign.seats import stored_terms
 from acal.campaign.settings.fields import CampaignSettings
-from acal.campaign.workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, chosen_values
 from acal.errors import AcalError
@@ -49,10 +52,53 @@ def set_checks(project: AttachedProject, source: Input | None) -> int:
     return len(checks)
 
 
-def check_interval(settings: CampaignSettings, quota: int | None) -> int:
-    """Short enough that a quota holds as many checks as it takes to be stopped."""
-    fitting = quota // settings.check_failures if quota else settings.check_every
-    return max(min(settings.check_every, fitting), 1)
+def _read(table: Table, config: LabelConfig) -> list[Check]:
+    columns = {name.strip().casefold(): name for name in table.columns}
+    questions = [q for q in config.questions() if q.name.casefold() in columns]
+    missing = sorted(name for name in config.shown_fields if name.casefold() not in columns)
+    if missing or not questions:
+        asked = ", ".join(question.name for question in config.questions()) or "none here"
+        raise AcalError(
+            f"{table.name} needs a column for each field that the labelling config shows "
+            f"({', '.join(sorted(config.shown_fields))}), and the right answer in a column named "
+            f"after a question ({asked}). It has {', '.join(table.columns)}."
+        )
+    answers = {
+        question.name: table.tidy(columns[question.name.casefold()]) for question in questions
+    }
+    checks = []
+    for row, cells in table.frame.iterrows():
+        data = config.shown_data(
+            {name: _value(cells[columns[name.casefold()]]) for name in config.shown_fields}
+        )
+        expected = {
+            question.name: _label(table, row, typed, question.labels, config)
+            for question in questions
+            if (typed := answers[question.name].get(row)) and isinstance(typed, str)
+        }
+        if not expected or config.shows_nothing(data):
+            raise table.error(row, "a check needs both something to show and its right answer.")
+        checks.append(Check(data=data, expected=expected))
+    if not checks:
+        raise AcalError(f"{table.name} has no rows. Give one for each check.")
+    return checks
+
+
+def _label(
+    table: Table, row: object, typed: str, labels: Sequence[str], config: LabelConfig
+) -> str:
+    """The stored label, given as itself or in the words that annotators see."""
+    titles = (pair for control in config.controls for pair in control.titles.items())
+    by_name = {title.casefold(): label for label, title in titles if label in labels}
+    by_name |= {label.casefold(): label for label in labels}
+    if typed.casefold() not in by_name:
+        raise table.error(row, f"{typed!r} is no answer here. Use one of: {', '.join(labels)}.")
+    return by_name[typed.casefold()]
+
+
+def _value(cell: Any) -> Any:
+    """As JSON holds it. An empty cell is NaN, which JSON has no word for."""
+    return json.loads(json.dumps(cell, default=str), parse_constant=lambda _: None)
 
 
 def describe_checks(project: AttachedProject) -> str:
@@ -61,15 +107,20 @@ def describe_checks(project: AttachedProject) -> str:
     with project.store() as store:
         terms, saved = stored_terms(store), len(store.checks.all())
     quota, failures = terms.quota if terms else None, settings.check_failures
-    schedule = f"Everyone gets one in {count(check_interval(settings, quota), 'task')}, each once"
+    schedule = f"Everyone gets one in {count(_interval(settings, quota), 'task')}, each once"
     if min(saved, quota or saved) < failures:
         return f"{schedule}. That is too few to stop anybody, which takes {failures} failures."
     return f"{schedule}, and is stopped on failing {failures}."
 
 
-def place_next(workspace: Workspace, standing: Standing) -> None:
+def _interval(settings: CampaignSettings, quota: int | None) -> int:
+    """Short enough that a quota holds as many checks as it takes to be stopped."""
+    fitting = quota // settings.check_failures if quota else settings.check_every
+    return max(min(settings.check_every, fitting), 1)
+
+
+def place_next(project: AttachedProject, standing: Standing) -> None:
     """Put a check that they have not had into their inbox, due somewhere in the next stretch."""
-    project = workspace.project(standing.project_id)
     with project.store() as store:
         checks = store.checks.all()
         earlier = store.checks.copies(standing.annotator_id) if checks else []
@@ -77,7 +128,7 @@ def place_next(workspace: Workspace, standing: Standing) -> None:
     if not unused or any(c.inbox_id == standing.inbox_id and not c.outcome for c in earlier):
         return
     settings, quota = project.settings, standing.quota
-    every = check_interval(settings, quota)
+    every = _interval(settings, quota)
     stretch = max([standing.answered // every, *(copy.due // every + 1 for copy in earlier)])
     start, end = max(stretch * every, 1), (stretch + 1) * every
     places = range(start, min(end, quota or end))
@@ -95,19 +146,16 @@ def place_next(workspace: Workspace, standing: Standing) -> None:
         store.checks.add_copy(copy)
 
 
-def note_served(workspace: Workspace, standing: Standing) -> None:
-    with workspace.project(standing.project_id).store() as store:
-        if standing.check and (
-            copy := store.checks.copy_in(standing.inbox_id, standing.check.studio_id)
-        ):
+def note_served(project: AttachedProject, standing: Standing, task: int) -> None:
+    with project.store() as store:
+        if copy := store.checks.copy_in(standing.inbox_id, task):
             copy.served = True
 
 
 def grade(
-    workspace: Workspace, standing: Standing, task: int, result: Result | None, seconds: float
+    project: AttachedProject, standing: Standing, task: int, result: Result | None, seconds: float
 ) -> None:
     """If this task is a check. No `result` is a skip, which neither passes nor fails."""
-    project = workspace.project(standing.project_id)
     with project.store() as store:
         copy = store.checks.copy_in(standing.inbox_id, task)
         if copy is None or not copy.served or copy.inbox_id is None:
@@ -146,55 +194,3 @@ def _outcome(config: LabelConfig, expected: Mapping[str, str], result: Result | 
     given = config.answers(chosen_values(result))
     is_right = all(given.get(name) == label for name, label in expected.items())
     return Outcome.PASSED if is_right else Outcome.FAILED
-
-
-def _read(table: Table, config: LabelConfig) -> list[Check]:
-    columns = {name.strip().casefold(): name for name in table.columns}
-    questions = [q for q in config.questions() if q.name.casefold() in columns]
-    missing = sorted(name for name in config.shown_fields if name.casefold() not in columns)
-    if missing or not questions:
-        asked = ", ".join(question.name for question in config.questions()) or "none here"
-        raise AcalError(
-            f"{table.name} needs a column for each field that the labelling config shows "
-            f"({', '.join(sorted(config.shown_fields))}), and the right answer in a column named "
-            f"after a question ({asked}). It has {', '.join(table.columns)}."
-        )
-    answers = {
-        question.name: table.tidy(columns[question.name.casefold()]) for question in questions
-    }
-    checks = []
-    for row, cells in table.frame.iterrows():
-        data = config.shown_data(
-            {name: _value(cells[columns[name.casefold()]]) for name in config.shown_fields}
-        )
-        expected = {
-            question.name: _label(table, row, typed, question.labels, _titles(config))
-            for question in questions
-            if (typed := answers[question.name].get(row)) and isinstance(typed, str)
-        }
-        if not expected or config.shows_nothing(data):
-            raise table.error(row, "a check needs both something to show and its right answer.")
-        checks.append(Check(data=data, expected=expected))
-    if not checks:
-        raise AcalError(f"{table.name} has no rows. Give one for each check.")
-    return checks
-
-
-def _titles(config: LabelConfig) -> dict[str, str]:
-    """The stored label of each choice, by the words that annotators see."""
-    return {t.casefold(): label for c in config.controls for label, t in c.titles.items()}
-
-
-def _label(
-    table: Table, row: object, typed: str, labels: Sequence[str], titles: Mapping[str, str]
-) -> str:
-    by_name = {t: label for t, label in titles.items() if label in labels}
-    by_name |= {label.casefold(): label for label in labels}
-    if typed.casefold() not in by_name:
-        raise table.error(row, f"{typed!r} is no answer here. Use one of: {', '.join(labels)}.")
-    return by_name[typed.casefold()]
-
-
-def _value(cell: Any) -> Any:
-    """As JSON holds it. An empty cell is NaN, which JSON has no word for."""
-    return json.loads(json.dumps(cell, default=str), parse_constant=lambda _: None)

@@ -1,4 +1,7 @@
-"""Opening and closing the join link, and seating those who follow it."""
+"""The join link: opening it, seating those who follow it, and how recruitment is going.
+
+seats.py has its terms and who holds a seat, and parts.py what happens once someone has one.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,13 +10,14 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from statistics import median
 
-from acal.campaign.links import gateway_url, join_link
+from acal.campaign.links import gateway_url
 from acal.campaign.pay import earnings, has_rates, hourly_earnings
 from acal.campaign.seats import Seats, Terms, time_out
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.data.annotations import Study
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
+from acal.numbers import count, decimal
 from acal.store.annotators import Status
 from acal.store.checks import Outcome
 from acal.store.joining import UNFINISHED, Consent, Part, PartState, Reason, Recruitment
@@ -36,8 +40,9 @@ def open_joining(project: AttachedProject, terms: Terms | None, *, new_link: boo
             stored = earlier.terms
         else:
             raise AcalError(
-                "The join link needs its terms first: a file with the consent text and the number "
-                "of seats. docs/joining.md has an example."
+                "The join link needs its terms first: the consent text and the number of seats. "
+                "docs/joining.md has an example.",
+                Do("Give them", Action.OPEN_JOINING),
             )
         store.joining.open(stored, deployment.link_days, new_link=new_link)
 
@@ -91,14 +96,14 @@ def find_join_link(workspace: Workspace, token: str) -> JoinLink | None:
     project = workspace.project(recruitment.project_id)
     with project.store() as store:
         time_out(store)
-        seats = Seats.of(store, Terms.model_validate(recruitment.terms))
+        seats = Seats.of(store, Terms.of(recruitment))
         is_open = recruitment.is_open and not store.project.finished
         return JoinLink(project, store.project.title, is_open, recruitment.consent_version, seats)
 
 
-def find_earlier(offer: JoinLink, applicant: Applicant) -> tuple[Part, str | None] | None:
+def find_earlier(join_link: JoinLink, applicant: Applicant) -> tuple[Part, str | None] | None:
     """A part that keeps them from beginning anew, and its session key if they prove to be it."""
-    with offer.project.store() as store:
+    with join_link.project.store() as store:
         by_ticket = store.annotators.with_email(applicant.email) if applicant.ticket else None
         part = store.parts.of(by_ticket.id) if by_ticket else None
         part = part or store.parts.with_key(store.parts.key(applicant.identity))
@@ -115,34 +120,36 @@ def find_earlier(offer: JoinLink, applicant: Applicant) -> tuple[Part, str | Non
         return part, link.session_key if proven and link and link.expires_at > now() else None
 
 
-def seat(offer: JoinLink, applicant: Applicant, attributes: Mapping[str, str]) -> str | None:
+def seat(join_link: JoinLink, applicant: Applicant, attributes: Mapping[str, str]) -> str | None:
     """Make them an annotator, and return their session key; None if there is no room.
 
     It needs no Label Studio. The next pass gives them an account and an inbox there.
     """
-    project, secret = offer.project, applicant.resume_secret
+    project, terms, secret = join_link.project, join_link.terms, applicant.resume_secret
     with project.store() as store:
         store.parts.lock_project()
-        if (leaving := Seats.of(store, offer.terms).room_for(attributes)) is None:
+        if (leaving := Seats.of(store, terms).room_for(attributes)) is None:
             return None
         for other in leaving:
             other.move(PartState.TIMED_OUT, Reason.REPLACED)
         annotator = store.annotators.add(applicant.email, None, Status.ACTIVE)
-        annotator.quota, annotator.attributes = offer.terms.quota, dict(attributes)
+        annotator.quota, annotator.attributes = terms.quota, dict(attributes)
         part = store.parts.begin(store.parts.key(applicant.identity), PartState.JOINED)
-        part.annotator_id, part.on_platform = annotator.id, offer.terms.has_platform
-        consent = Consent(annotator_id=annotator.id, version=offer.consent_version, given_at=now())
+        part.annotator_id, part.on_platform = annotator.id, terms.has_platform
+        consent = Consent(
+            annotator_id=annotator.id, version=join_link.consent_version, given_at=now()
+        )
         consent.participant_id = applicant.participant_id
         consent.resume_digest = _digest(secret) if secret else None
         store.joining.add(consent)
         return store.links.issue(annotator.id, project.workspace.deployment.link_days).session_key
 
 
-def screen_out(offer: JoinLink, applicant: Applicant, reason: Reason) -> None:
+def screen_out(join_link: JoinLink, applicant: Applicant, reason: Reason) -> None:
     """The record names nobody, as they have no consent on file."""
     if not (applicant.participant_id or applicant.ticket):
         return
-    with offer.project.store() as store:
+    with join_link.project.store() as store:
         store.parts.lock_project()
         key = store.parts.key(applicant.identity)
         earlier = store.parts.with_key(key)
@@ -150,7 +157,7 @@ def screen_out(offer: JoinLink, applicant: Applicant, reason: Reason) -> None:
             earlier.state == PartState.SCREENED_OUT and earlier.reason != reason
         ):
             part = store.parts.begin(key, PartState.SCREENED_OUT, reason)
-            part.on_platform = offer.terms.has_platform
+            part.on_platform = join_link.terms.has_platform
 
 
 def _may_begin_again(part: Part) -> bool:
@@ -190,6 +197,16 @@ class JoinerStatus:
     consented_at: datetime
 
     @property
+    def figures(self) -> dict[str, str]:
+        """As the page and the command show them, by the title of their column."""
+        return {
+            "Answered": count(self.answered),
+            "Checks passed": count(self.checks_passed),
+            "Failed": count(self.checks_failed),
+            "Earned": decimal(self.earned),
+        }
+
+    @property
     def in_words(self) -> str:
         if self.status == Status.PAUSED and self.state in UNFINISHED:
             return "paused"
@@ -211,6 +228,22 @@ class JoinStatus:
     """How many were sent away, by the reason."""
     annotators: list[JoinerStatus]
 
+    @property
+    def summary(self) -> str:
+        """The seats that are taken, and how many people withdrew or were sent away."""
+        is_several = len({group.question for group in self.groups}) > 1
+        groups = "; ".join(
+            f"{f'{one.question}, ' if is_several else ''}{one.option}, {one.taken} of {one.seats}"
+            for one in self.groups
+        )
+        said = f"{self.taken} of {count(self.seats, 'seat')} taken{groups and ': '}{groups}."
+        if self.withdrew:
+            said += f" {self.withdrew} withdrew."
+        if self.screened_out:
+            reasons = (f"{why.replace('_', ' ')}, {n}" for why, n in self.screened_out.items())
+            said += f" Screened out: {'; '.join(reasons)}."
+        return said
+
 
 def join_status(project: AttachedProject) -> JoinStatus | None:
     """None if the project has never had a join link."""
@@ -218,10 +251,15 @@ def join_status(project: AttachedProject) -> JoinStatus | None:
         recruitment = store.joining.recruitment()
         if recruitment is None:
             return None
-        terms = Terms.model_validate(recruitment.terms)
+        terms = Terms.of(recruitment)
         seats = Seats.of(store, terms)
+        link = f"{gateway_url(project.workspace.deployment)}/join/{recruitment.token}"
+        if terms.id_parameter == "PROLIFIC_PID":
+            # Prolific fills these in itself.
+            link += "?PROLIFIC_PID={{%PROLIFIC_PID%}}&SESSION_ID={{%SESSION_ID%}}"
+        sent_away = (part for part in store.parts.all() if part.state == PartState.SCREENED_OUT)
         return JoinStatus(
-            link=_with_parameters(join_link(project.workspace.deployment, recruitment), terms),
+            link=link,
             is_open=recruitment.is_open,
             closes_at=recruitment.closes_at,
             finished=store.project.finished is not None,
@@ -233,43 +271,9 @@ def join_status(project: AttachedProject) -> JoinStatus | None:
                 for option, most in question.seats.items()
             ],
             withdrew=_withdrew(store, recruitment),
-            screened_out=dict(
-                Counter(
-                    str(p.reason) for p in store.parts.all() if p.state == PartState.SCREENED_OUT
-                )
-            ),
+            screened_out=dict(Counter(str(part.reason) for part in sent_away)),
             annotators=joiners(store, project.settings),
         )
-
-
-def study(store: Store, settings: CampaignSettings) -> Study:
-    """What acal knows of how the annotators were found and paid."""
-    counted = [a for a in store.annotators.all() if a.status != Status.IMPORTER and not a.left_out]
-    done = store.work.paid_by_annotator()
-    worked = {one.id: done[one.id] for one in counted if done[one.id].answers}
-    timed = (work for work in worked.values() if work.seconds and has_rates(settings))
-    hourly = [hourly_earnings(settings, work) for work in timed]
-    hourly_pay = round(median(hourly), 2) if hourly else None
-    recruitment = store.joining.recruitment()
-    if recruitment is None:
-        return Study(hourly_pay=hourly_pay, currency=settings.currency)
-    terms = Terms.model_validate(recruitment.terms)
-    versions = [one.version for own, one in store.joining.consents().items() if own in worked]
-    texts = [store.joining.consent_text(version).text for version in sorted(set(versions))]
-    if len(texts) > 1:
-        texts = [
-            f"Version {n}: {text}" for n, text in zip(sorted(set(versions)), texts, strict=True)
-        ]
-    platform = "a link on a crowd platform" if terms.id_parameter else "a shared link"
-    return Study(
-        recruitment=terms.recruitment or f"Annotators joined by {platform}.",
-        consent="\n\n".join(texts),
-        consented=len(versions),
-        withdrew=_withdrew(store, recruitment),
-        hourly_pay=hourly_pay,
-        currency=settings.currency,
-        survey=tuple(question.name for question in terms.survey),
-    )
 
 
 def joiners(store: Store, settings: CampaignSettings) -> list[JoinerStatus]:
@@ -299,12 +303,32 @@ def joiners(store: Store, settings: CampaignSettings) -> list[JoinerStatus]:
     ]
 
 
+def study(store: Store, settings: CampaignSettings) -> Study:
+    """What acal knows of how the annotators were found and paid, for the data card."""
+    counted = [a for a in store.annotators.all() if a.status != Status.IMPORTER and not a.left_out]
+    done = store.work.paid_by_annotator()
+    worked = {one.id: done[one.id] for one in counted if done[one.id].answers}
+    timed = (work for work in worked.values() if work.seconds and has_rates(settings))
+    hourly = [hourly_earnings(settings, work) for work in timed]
+    hourly_pay = round(median(hourly), 2) if hourly else None
+    recruitment = store.joining.recruitment()
+    if recruitment is None:
+        return Study(hourly_pay=hourly_pay, currency=settings.currency)
+    terms = Terms.of(recruitment)
+    versions = [one.version for own, one in store.joining.consents().items() if own in worked]
+    texts = {n: store.joining.consent_text(n).text for n in sorted(set(versions))}
+    consent = (f"Version {n}: {text}" if len(texts) > 1 else text for n, text in texts.items())
+    platform = "a link on a crowd platform" if terms.id_parameter else "a shared link"
+    return Study(
+        recruitment=terms.recruitment or f"Annotators joined by {platform}.",
+        consent="\n\n".join(consent),
+        consented=len(versions),
+        withdrew=_withdrew(store, recruitment),
+        hourly_pay=hourly_pay,
+        currency=settings.currency,
+        survey=tuple(question.name for question in terms.survey),
+    )
+
+
 def _withdrew(store: Store, recruitment: Recruitment) -> int:
     return recruitment.withdrew + sum(part.is_erased for part in store.parts.all())
-
-
-def _with_parameters(link: str, terms: Terms) -> str:
-    """Prolific fills these in itself."""
-    if terms.id_parameter != "PROLIFIC_PID":
-        return link
-    return link + "?PROLIFIC_PID={{%PROLIFIC_PID%}}&SESSION_ID={{%SESSION_ID%}}"

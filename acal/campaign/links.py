@@ -1,37 +1,40 @@
-"""The addresses at which annotators label."""
+"""Where annotators label: the gateway's address, and the personal links that log them in there."""
 
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from acal.campaign.settings.fields import Deployment, is_loopback
-from acal.campaign.team import find_annotator
 from acal.campaign.workspace import AttachedProject, Workspace
-from acal.errors import AcalError
-from acal.store.annotators import Status, tidy_emails
-from acal.store.joining import Recruitment
+from acal.errors import AcalError, Action, Do, Note
+from acal.store.annotators import Status
 from acal.store.links import Link, Standing
 from acal.store.store import Store
+
+_LINKED = (Status.ACTIVE, Status.PAUSED)
 
 
 def gateway_url(deployment: Deployment) -> str:
     if deployment.gateway_address is None:
         raise AcalError(
-            "The gateway is off.",
-            terminal='Remove gateway_port = "off" from the settings.',
-            browser="Switch it on.",
-            page="start/people#gateway",
+            'The gateway is off, since the settings have gateway_port = "off".',
+            Do("Switch it on", Action.SET_UP_GATEWAY),
         )
     return deployment.gateway_address
 
 
-def local_only_note(deployment: Deployment) -> str | None:
-    """For a terminal, beside a link to the gateway that nobody elsewhere could open."""
+def local_only_note(deployment: Deployment) -> Note | None:
+    """To go beside a link to the gateway that nobody elsewhere could open."""
     if not is_loopback(urlsplit(deployment.gateway_address or "").hostname or ""):
         return None
-    return (
+    return Note(
         "Links to the gateway work on this machine only. For people elsewhere, set gateway_url "
-        "(docs/gateway.md), and `acal annotators list` then shows their links."
+        "(docs/gateway.md).",
+        Do("Then see their links", Action.LIST_ANNOTATORS),
     )
+
+
+def personal_link(deployment: Deployment, link: Link) -> str:
+    return f"{gateway_url(deployment)}/link/{link.token}"
 
 
 def annotator_links(workspace: Workspace, store: Store) -> dict[int, str]:
@@ -47,17 +50,6 @@ def annotator_links(workspace: Workspace, store: Store) -> dict[int, str]:
     return links | {inbox.annotator_id: workspace.inbox_link(inbox.id) for inbox in inboxes}
 
 
-def personal_link(deployment: Deployment, link: Link) -> str:
-    return f"{gateway_url(deployment)}/link/{link.token}"
-
-
-def join_link(deployment: Deployment, recruitment: Recruitment) -> str:
-    return f"{gateway_url(deployment)}/join/{recruitment.token}"
-
-
-_LINKED = (Status.ACTIVE, Status.PAUSED)
-
-
 def issue_links(
     project: AttachedProject, emails: Sequence[str] = (), *, new: bool = False
 ) -> dict[str, str]:
@@ -67,9 +59,9 @@ def issue_links(
     """
     deployment = project.workspace.deployment
     gateway_url(deployment)
+    links = {}
     with project.store() as store:
-        named = [find_annotator(store, email) for email in tidy_emails(emails)]
-        links = {}
+        named = store.annotators.all_named(emails)
         for annotator in named or store.annotators.with_status(*_LINKED):
             if new:
                 store.links.revoke(annotator.id)
@@ -95,7 +87,7 @@ def session_key(workspace: Workspace, token: str) -> str | None:
     return link.session_key if link else None
 
 
-def end_sessions(workspace: Workspace, standing: Standing) -> None:
-    with workspace.project(standing.project_id).store() as store:
+def end_sessions(project: AttachedProject, standing: Standing) -> None:
+    with project.store() as store:
         if link := store.links.of(standing.annotator_id):
             link.end_sessions()

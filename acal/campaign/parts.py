@@ -1,4 +1,8 @@
-"""What the gateway tells an annotator of themselves."""
+"""An annotator's own part: what the gateway tells them of it, and what they can do to it.
+
+`_situation` alone decides whether someone is done. A stranger's part is stored as done in the
+request that tells them so, before they can be shown the completion code.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -16,27 +20,37 @@ from acal.store.projects import PilotState
 from acal.store.rows import now
 from acal.store.store import Store
 
-State = Literal[
-    "working", "waiting", "rested", "paused", "stopped", "removed", "returned", "ended", "done"
-]
-
 PATIENCE = timedelta(seconds=60)
 """Someone who came by the join link, and has had nothing to do for this long, may stop waiting."""
+_HEARTBEAT = timedelta(minutes=1)
+
+Situation = Literal[
+    "working",
+    "waiting",
+    "ran_out",  # Waiting, with the choice to finish.
+    "rested",
+    "paused",
+    "stopped",
+    "removed",
+    "returned",
+    "ended",
+    "done",
+]
 
 
 @dataclass(frozen=True)
 class OwnProgress:
     title: str
     instructions: str
-    state: State
+    situation: Situation
     answered: int
     quota: int | None
     earned: str | None
     link: str | None
     refresh_seconds: int
     part: Part | None
-    way_out: PartState | None
-    """What their part becomes if they stop waiting."""
+    may_leave: bool
+    """They may stop waiting, and return the study to their platform."""
     consent: Consent | None
     consent_text: str
     completion_code: str | None
@@ -47,32 +61,31 @@ class OwnProgress:
 def own_summary(project: AttachedProject, standing: Standing) -> str:
     """One line, which the stream asks for after every answer."""
     count = f"{standing.answered} of {standing.quota}" if standing.quota else standing.answered
-    earned = earned_so_far(project, standing)
+    earned = _earned(project, standing)
     return f"{count} answered" + (f" · {earned}" if earned else "")
 
 
 def own_progress(project: AttachedProject, standing: Standing, has_work: bool) -> OwnProgress:
+    """It changes nothing."""
     own, part, deployment = standing.annotator_id, standing.part, project.workspace.deployment
-    earned, lately = earned_so_far(project, standing), now() - PATIENCE
+    earned, lately = _earned(project, standing), now() - PATIENCE
     with project.store() as store:
-        state = _state(project, store, standing, has_work)
+        is_idle = not ((part and part.since > lately) or store.work.seen_since(own, lately))
+        situation = _situation(project, store, standing, has_work, is_idle)
+        is_stuck = situation in ("paused", "ended") or (situation == "waiting" and is_idle)
         consent, link = store.joining.consent_of(own), store.links.of(own)
         terms = stored_terms(store) if part and part.state == PartState.DONE else None
-        is_idle = not ((part and part.since > lately) or store.work.seen_since(own, lately))
-        may_stop = is_idle or state in ("paused", "ended")
-        passed = lately - timedelta(seconds=deployment.poll_seconds)
-        is_valid = link is not None and link.expires_at > now()
         return OwnProgress(
             title=store.project.title,
             instructions=store.configs.current().instructions,
-            state=state,
+            situation=situation,
             answered=standing.answered,
             quota=standing.quota,
             earned=earned,
-            link=personal_link(deployment, link) if link and is_valid else None,
+            link=personal_link(deployment, link) if link and link.expires_at > now() else None,
             refresh_seconds=10 if is_idle and not store.work.has_open(own) else 1,
             part=part,
-            way_out=_way_out(store, standing, state, passed) if may_stop else None,
+            may_leave=bool(is_stuck and part and part.on_platform and part.state in UNFINISHED),
             consent=consent,
             consent_text=store.joining.consent_text(consent.version).text if consent else "",
             completion_code=terms.completion_code if terms else None,
@@ -80,22 +93,10 @@ def own_progress(project: AttachedProject, standing: Standing, has_work: bool) -
         )
 
 
-def earned_so_far(project: AttachedProject, standing: Standing) -> str | None:
-    settings = project.settings
-    if not has_rates(settings):
-        return None
-    with project.store() as store:
-        work = store.work.paid(standing.annotator_id) + PaidWork(unread_answers(store, standing))
-    return money(settings, earnings(settings, work) or 0)
-
-
-def unread_answers(store: Store, standing: Standing) -> int:
-    """The loop may have read the newest answers since the standing was read."""
-    unread = standing.unread and standing.answered - store.work.answered(standing.annotator_id)
-    return min(max(unread, 0), standing.unread)
-
-
-def _state(project: AttachedProject, store: Store, standing: Standing, has_work: bool) -> State:
+def _situation(
+    project: AttachedProject, store: Store, standing: Standing, has_work: bool, is_idle: bool
+) -> Situation:
+    """Short of their quota, a stranger is done only if the work runs out while they are working."""
     own, part, row = standing.annotator_id, standing.part, store.project
     if standing.may_label and has_work:
         return "working"
@@ -116,8 +117,9 @@ def _state(project: AttachedProject, store: Store, standing: Standing, has_work:
         return "done"
     if standing.status == Status.PAUSED:
         return "paused"
+    was_working = part and part.state == PartState.WORKING and standing.answered
     if row.finished and not store.work.has_open(own):
-        if part and part.state == PartState.WORKING and standing.answered:
+        if was_working:
             return "done"
         # A campaign that had finished can find work for a newcomer, at the loop's next pass.
         has_had_a_pass = _has_passed(store, part.since) if part else standing.inbox_id
@@ -126,23 +128,14 @@ def _state(project: AttachedProject, store: Store, standing: Standing, has_work:
     cap = annotator.daily_cap or project.settings.daily_cap
     if cap and store.work.seen_since(own, now() - timedelta(hours=24)) >= cap:
         return "rested"
-    return "paused" if row.paused else "waiting"
-
-
-def _way_out(store: Store, standing: Standing, state: State, passed: datetime) -> PartState | None:
-    """They are done only if they have worked, and a healthy loop has nothing more for them."""
-    part = standing.part
-    if part is None or part.state not in UNFINISHED or state not in ("waiting", "paused", "ended"):
-        return None
-    if (
-        (state, part.state) == ("waiting", PartState.WORKING)
-        and _has_passed(store, passed)
-        and store.project.pilot != PilotState.RUNNING
-        and not (is_catching_up(store) or store.work.has_open(standing.annotator_id))
-        and standing.answered
-    ):
-        return PartState.DONE
-    return PartState.RETURNED if part.on_platform else None
+    if row.paused:
+        return "paused"
+    if was_working and is_idle and row.pilot != PilotState.RUNNING:
+        # An outage is no way to finish: a healthy loop must have had nothing for them.
+        poll = timedelta(seconds=project.workspace.deployment.poll_seconds)
+        if _has_passed(store, now() - PATIENCE - poll) and not store.work.has_open(own):
+            return "ran_out"
+    return "waiting"
 
 
 def _has_passed(store: Store, moment: datetime) -> bool:
@@ -150,17 +143,28 @@ def _has_passed(store: Store, moment: datetime) -> bool:
     return row.error is None and row.passed_at is not None and row.passed_at > moment
 
 
-_HEARTBEAT = timedelta(minutes=1)
+def _earned(project: AttachedProject, standing: Standing) -> str | None:
+    settings = project.settings
+    if not has_rates(settings):
+        return None
+    with project.store() as store:
+        work = store.work.paid(standing.annotator_id) + PaidWork(_unread(store, standing))
+    return money(earnings(settings, work) or 0, settings.currency)
 
 
-def is_news(part: Part) -> bool:
-    """Whether a request from them tells something that is not stored."""
-    is_stale = part.state in UNFINISHED and now() - part.seen_at > _HEARTBEAT
-    return is_stale or part.state == PartState.TIMED_OUT
+def _unread(store: Store, standing: Standing) -> int:
+    """The loop may have read the newest answers since the standing was read."""
+    unread = standing.unread and standing.answered - store.work.answered(standing.annotator_id)
+    return min(max(unread, 0), standing.unread)
 
 
-def note_presence(project: AttachedProject, standing: Standing) -> Part | None:
-    """Someone who walked away may carry on, but what they did before finishes nothing."""
+def note_presence(project: AttachedProject, standing: Standing) -> Standing:
+    """At each request. Someone who walked away may carry on, but as if they had just come."""
+    if (known := standing.part) is None:
+        return standing
+    is_stale = known.state in UNFINISHED and now() - known.seen_at > _HEARTBEAT
+    if not is_stale and known.state != PartState.TIMED_OUT:
+        return standing
     with project.store() as store:
         if part := store.parts.lock(standing.annotator_id):
             was_away = now() - part.seen_at > AWAY
@@ -171,7 +175,7 @@ def note_presence(project: AttachedProject, standing: Standing) -> Part | None:
             elif was_away and part.state == PartState.WORKING:
                 part.move(PartState.JOINED)
             part.seen_at = now()
-    return part
+    return replace(standing, part=part)
 
 
 def note_answer(project: AttachedProject, standing: Standing) -> None:
@@ -186,28 +190,28 @@ def show_progress(project: AttachedProject, standing: Standing, has_work: bool) 
     own = own_progress(project, standing, has_work)
     if own.part is None or own.part.state not in UNFINISHED:
         return own
-    if own.state == "done":
+    if own.situation == "done":
         return show_progress(project, _move(project, standing, PartState.DONE), has_work)
-    if own.state == "paused" and own.part.state == PartState.WORKING:
+    if own.situation == "paused" and own.part.state == PartState.WORKING:
         _move(project, standing, PartState.JOINED)
     return own
 
 
 def stop_waiting(project: AttachedProject, standing: Standing, has_work: bool) -> None:
     own = own_progress(project, standing, has_work)
-    if own.way_out == PartState.DONE:
+    if own.situation == "ran_out":
         _move(project, standing, PartState.DONE, is_final=True)
-    elif own.way_out:
-        reason = Reason.PAUSED if own.state == "paused" else Reason.NO_WORK
-        _move(project, standing, own.way_out, reason)
+    elif own.may_leave:
+        reason = Reason.PAUSED if own.situation == "paused" else Reason.NO_WORK
+        _move(project, standing, PartState.RETURNED, reason)
 
 
 def withdraw(project: AttachedProject, standing: Standing) -> tuple[Part, str]:
     """Their part, and what they have earned in words. The loop's next pass erases the rest."""
-    earned, own = earned_so_far(project, standing), standing.annotator_id
+    earned, own = _earned(project, standing), standing.annotator_id
     with project.store() as store:
         annotator = store.annotators.get(own)
-        store.payments.keep_work(annotator, unread_answers(store, standing))
+        store.payments.keep_work(annotator, _unread(store, standing))
         store.links.revoke(own)
         store.annotators.set_status(annotator, Status.ERASING)
         part = store.parts.of(own)

@@ -1,20 +1,26 @@
-"""The ledger of pay: what each person has earned, has had and is owed."""
+"""Pay: what each person has earned, has had and is owed, and the payouts that settle it.
+
+A person is owed what their work earns at today's rates, less their platform's reward if they are
+done, less what has been recorded as paid. Listing a payout pays nobody: its sums stay owed until
+the manager records it. The ledger knows people by a digest, so it outlasts their erasure.
+"""
 
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import groupby
+from typing import Self
 
 import pandas as pd
 
-from acal.campaign.seats import AWAY, is_catching_up, stored_terms
+from acal.analysis.tables import records
+from acal.campaign.seats import AWAY, Terms, is_catching_up, stored_terms
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace import AttachedProject
-from acal.digests import digest
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Change, Do
 from acal.formats.spreadsheet import protect
-from acal.numbers import count
+from acal.numbers import count, decimal
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Part, Reason
 from acal.store.pay import LONGEST_MINUTES, PaidWork, Payment, PayoutKind
@@ -23,70 +29,18 @@ from acal.store.store import Store
 
 _NOBODYS = (Status.IMPORTER, Status.ERASING)
 _IDENTITY = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
-
-
-@dataclass(frozen=True)
-class Payee:
-    """Sums are in cents."""
-
-    payee: str
-    email: str | None
-    """None once they are erased."""
-    participant_id: str | None
-    has_platform_id: bool
-    """Even if it has been erased."""
-    part: Part | None
-    work: PaidWork
-    earned: int
-    reward: int
-    """What their platform pays on approving them."""
-    paid: int
-
-    @property
-    def name(self) -> str:
-        return self.email or reference(self.payee)
-
-    @property
-    def owed(self) -> int:
-        return max(self.earned - self.reward - self.paid, 0)
-
-    @property
-    def is_approved(self) -> bool:
-        return self.has_platform_id and self.part is not None and self.part.done_at is not None
-
-    @property
-    def payout_kind(self) -> PayoutKind | None:
-        """None while they are at work on a platform's study, whose reward may yet cover it."""
-        part = self.part
-        if part is None or not self.has_platform_id:
-            return PayoutKind.TEAM
-        if part.done_at or part.reason in (Reason.PAUSED, Reason.NO_WORK):
-            return PayoutKind.BONUSES
-        is_here = part.state in UNFINISHED and now() - part.seen_at < AWAY
-        return None if is_here else PayoutKind.UNFINISHED
-
-
-@dataclass(frozen=True)
-class Payout:
-    name: str
-    kind: PayoutKind
-    lines: list[Payment]
-    is_outdated: bool
-    """Another has since paid some of its people."""
-
-    @property
-    def paid_at(self) -> datetime | None:
-        return self.lines[0].paid_at
-
-    @property
-    def listed_at(self) -> datetime:
-        return self.lines[0].listed_at
-
-    @property
-    def total(self) -> str:
-        return (
-            f"{sum(line.cents for line in self.lines) / 100:,.2f} {self.lines[0].currency}".strip()
-        )
+_SYMBOLS = {"£": "GBP", "$": "USD", "US$": "USD", "€": "EUR"}
+_PLATFORMS_PAY_IN = ("GBP", "USD")
+_TITLES = {
+    "answers": "Answers",
+    "skips": "Skips",
+    "hours": "Hours",
+    "capped_hours": "Capped hours",
+    "earned": "Earned",
+    "platform_reward": "Platform's reward",
+    "paid": "Paid",
+    "owed": "Owed",
+}
 
 
 def has_rates(settings: CampaignSettings) -> bool:
@@ -106,57 +60,174 @@ def hourly_earnings(settings: CampaignSettings, work: PaidWork) -> float:
     return answers_an_hour * (settings.pay_per_answer or 0) + (settings.pay_per_hour or 0)
 
 
-def money(settings: CampaignSettings, amount: float) -> str:
-    return f"{amount:,.2f} {settings.currency}".strip()
+def money(amount: float, currency: str) -> str:
+    return f"{amount:,.2f} {currency}".strip()
 
 
-def reference(payee: str) -> str:
+def reference(key: str) -> str:
     """What an erased person is called in the ledger."""
-    return f"erased-{payee[:10]}"
+    return f"erased-{key[:10]}"
 
 
-def accounts(store: Store, settings: CampaignSettings, known_ids: str = "") -> list[Payee]:
-    """Of everyone who is or was in the campaign.
+@dataclass(frozen=True)
+class Payee:
+    """One person's account. Sums are in cents."""
 
-    An erased person's platform id is found again if it stands anywhere in the text `known_ids`.
-    """
-    terms, consents = stored_terms(store), store.joining.consents()
-    parts = {part.key: part for part in store.parts.all()}
-    keys = {part.annotator_id: key for key, part in parts.items()}
-    ids = {store.parts.key(one): one for one in set(_IDENTITY.findall(known_ids))}
-    emails: dict[str, str] = {}
-    work: dict[str, PaidWork] = defaultdict(PaidWork)
-    stored = store.work.paid_by_annotator()
-    for annotator in store.annotators.all():
-        if annotator.status not in _NOBODYS:
-            key = keys.get(annotator.id) or store.parts.key(annotator.email)
-            emails[key] = annotator.email
-            work[key] += stored[annotator.id]
-            if (consent := consents.get(annotator.id)) and consent.participant_id:
-                ids[key] = consent.participant_id
-    for kept in store.payments.erased_work():
-        work[kept.payee] += PaidWork(kept.answers, kept.seconds)
-    paid = _paid(store.payments.all())
+    key: str
+    email: str | None
+    """None once they are erased."""
+    participant_id: str | None
+    has_platform_id: bool
+    """Even if it has been erased."""
+    part: Part | None
+    work: PaidWork
+    earned: int
+    reward: int
+    """What their platform pays on approving them."""
+    paid: int
 
-    def account(key: str) -> Payee:
-        part = parts.get(key)
-        on_platform = part is not None and part.on_platform
-        had_id = on_platform and key not in emails and bool(terms and terms.id_parameter)
-        reward = terms.platform_reward if terms and on_platform and part and part.done_at else 0
-        return Payee(
-            payee=key,
-            email=emails.get(key),
-            participant_id=ids.get(key),
-            has_platform_id=had_id or (part is not None and key in ids),
-            part=part,
-            work=work[key],
-            earned=round((earnings(settings, work[key]) or 0) * 100),
-            reward=round(reward * 100),
-            paid=paid[key],
-        )
+    @property
+    def name(self) -> str:
+        return self.email or reference(self.key)
 
-    done = (key for key, part in parts.items() if part.done_at)
-    return [account(key) for key in dict.fromkeys([*work, *done, *paid])]
+    @property
+    def owed(self) -> int:
+        return max(self.earned - self.reward - self.paid, 0)
+
+    @property
+    def payout_kind(self) -> PayoutKind | None:
+        """None while they are at work on a platform's study, whose reward may yet cover it."""
+        part = self.part
+        if part is None or not self.has_platform_id:
+            return PayoutKind.TEAM
+        if part.done_at or part.reason in (Reason.PAUSED, Reason.NO_WORK):
+            return PayoutKind.BONUSES
+        is_here = part.state in UNFINISHED and now() - part.seen_at < AWAY
+        return None if is_here else PayoutKind.UNFINISHED
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The account of everyone who is or was in the campaign."""
+
+    payees: list[Payee]
+    terms: Terms | None
+
+    @classmethod
+    def of(cls, store: Store, settings: CampaignSettings, known_ids: str = "") -> Self:
+        """An erased person's platform id is found again if it stands anywhere in `known_ids`."""
+        terms, consents = stored_terms(store), store.joining.consents()
+        parts = {part.key: part for part in store.parts.all()}
+        keys = {part.annotator_id: key for key, part in parts.items()}
+        ids = {store.parts.key(one): one for one in set(_IDENTITY.findall(known_ids))}
+        emails: dict[str, str] = {}
+        work: dict[str, PaidWork] = defaultdict(PaidWork)
+        stored = store.work.paid_by_annotator()
+        for annotator in store.annotators.all():
+            if annotator.status not in _NOBODYS:
+                key = keys.get(annotator.id) or store.parts.key(annotator.email)
+                emails[key] = annotator.email
+                work[key] += stored[annotator.id]
+                if (consent := consents.get(annotator.id)) and consent.participant_id:
+                    ids[key] = consent.participant_id
+        for kept in store.payments.erased_work():
+            work[kept.payee] += PaidWork(kept.answers, kept.seconds)
+        paid = _paid(store.payments.all())
+
+        def payee(key: str) -> Payee:
+            part = parts.get(key)
+            on_platform = part is not None and part.on_platform
+            had_id = on_platform and key not in emails and bool(terms and terms.id_parameter)
+            reward = terms.platform_reward if terms and on_platform and part and part.done_at else 0
+            return Payee(
+                key=key,
+                email=emails.get(key),
+                participant_id=ids.get(key),
+                has_platform_id=had_id or (part is not None and key in ids),
+                part=part,
+                work=work[key],
+                earned=round((earnings(settings, work[key]) or 0) * 100),
+                reward=round(reward * 100),
+                paid=paid[key],
+            )
+
+        done = (key for key, part in parts.items() if part.done_at)
+        return cls([payee(key) for key in dict.fromkeys([*work, *done, *paid])], terms)
+
+    @property
+    def has_platform(self) -> bool:
+        asks_for_ids = bool(self.terms and self.terms.id_parameter)
+        return asks_for_ids or any(one.has_platform_id for one in self.payees)
+
+    @property
+    def approved(self) -> list[Payee]:
+        """Those on a platform who have been shown the completion code."""
+        return [one for one in self.payees if one.has_platform_id and one.part and one.part.done_at]
+
+    @property
+    def unnamed(self) -> int:
+        """How many have lost their platform id to an erasure."""
+        return sum(one.has_platform_id and not one.participant_id for one in self.payees)
+
+    def due(self, kind: PayoutKind) -> list[Payee]:
+        return [one for one in self.payees if one.payout_kind == kind and one.owed]
+
+
+def _paid(lines: list[Payment]) -> Counter[str]:
+    paid: Counter[str] = Counter()
+    for line in lines:
+        if line.paid_at:
+            paid[line.payee] += line.cents
+    return paid
+
+
+def still_owed(project: AttachedProject, email: str) -> str:
+    """A sentence for whoever is about to erase them; empty if they are owed nothing."""
+    with project.store() as store:
+        payees = Ledger.of(store, project.settings).payees
+    payee = next((one for one in payees if one.email == email), None)
+    if payee is None or not payee.owed:
+        return ""
+    owed = money(payee.owed / 100, project.settings.currency)
+    return f"They are still owed {owed}, which stays on record as {reference(payee.key)}."
+
+
+@dataclass(frozen=True)
+class Payout:
+    """A list of sums that the manager pays together."""
+
+    name: str
+    kind: PayoutKind
+    lines: list[Payment]
+    is_outdated: bool
+    """Another has since paid some of its people."""
+
+    @property
+    def paid_at(self) -> datetime | None:
+        return self.lines[0].paid_at
+
+    @property
+    def listed_at(self) -> datetime:
+        return self.lines[0].listed_at
+
+    @property
+    def is_payable(self) -> bool:
+        return not (self.paid_at or self.is_outdated)
+
+    @property
+    def total(self) -> str:
+        return money(sum(line.cents for line in self.lines) / 100, self.lines[0].currency)
+
+
+@dataclass(frozen=True)
+class Listing:
+    text: str
+    """One person a line, as a platform's bulk form takes it."""
+    unnamed: int
+    """How many are missing from it, as their ids were erased."""
+    payout: Payout | None = None
+    overlapping: tuple[Payout, ...] = ()
+    """Other payouts to the same people, which are not recorded as paid."""
 
 
 def payouts(store: Store) -> list[Payout]:
@@ -168,6 +239,135 @@ def payouts(store: Store) -> list[Payout]:
         is_outdated = any(not one.paid_at and one.paid_before != paid[one.payee] for one in own)
         found.append(Payout(name, PayoutKind(own[0].kind), own, is_outdated))
     return found
+
+
+def list_approvals(project: AttachedProject, known_ids: str = "") -> Listing:
+    with project.store() as store:
+        ledger = Ledger.of(store, project.settings, known_ids)
+    _require_platform(ledger)
+    ids = [one.participant_id for one in ledger.approved]
+    return Listing("".join(f"{one}\n" for one in ids if one), ids.count(None))
+
+
+def list_payout(project: AttachedProject, kind: PayoutKind, known_ids: str = "") -> Listing:
+    """What is owed. It stays owed, however often it is listed, until its payout is recorded."""
+    settings = project.settings
+    if not has_rates(settings):
+        raise AcalError(
+            "Pay needs a rate.",
+            Change("Set one for an answer", "pay_per_answer"),
+            Change("Or set one for an hour", "pay_per_hour"),
+        )
+    with project.store() as store:
+        store.parts.lock_project()
+        if is_catching_up(store):
+            raise AcalError(
+                "Since the restore, the newer answers have not been read back, so the sums would "
+                "be short. Try again once routing has run."
+            )
+        ledger = Ledger.of(store, settings, known_ids)
+        if kind != PayoutKind.TEAM:
+            _require_platform(ledger)
+            _require_platforms_currency(ledger.terms, settings.currency)
+        _require_one_currency(store, settings.currency)
+        due = ledger.due(kind)
+        named = [one for one in due if one.participant_id or kind == PayoutKind.TEAM]
+        if not named:
+            return Listing("", len(due))
+        sums = sorted((one.key, one.owed, one.paid) for one in named)
+        payout = _find(store, store.payments.list_out(kind, settings.currency, sums))
+        keys = {one.key for one in named}
+        overlapping = tuple(
+            other
+            for other in payouts(store)
+            if other.name != payout.name
+            and other.is_payable
+            and any(line.payee in keys for line in other.lines)
+        )
+    return Listing(_text(payout, ledger), len(due) - len(named), payout, overlapping)
+
+
+def list_again(project: AttachedProject, name: str) -> Listing:
+    """An earlier payout, paid or not."""
+    with project.store() as store:
+        payout = _find(store, name)
+        return Listing(_text(payout, Ledger.of(store, project.settings)), 0, payout)
+
+
+def record_payout(project: AttachedProject, name: str) -> str:
+    """Exactly the sums that were listed, whatever has been earned since."""
+    with project.store() as store:
+        store.parts.lock_project()
+        payout = _find(store, name)
+        if payout.paid_at:
+            return f"Payout {payout.name} was already recorded as paid, so nothing has changed."
+        if payout.is_outdated:
+            raise AcalError(
+                f"Payout {payout.name} is out of date, as another has since paid some of its "
+                "people. Nothing was recorded. List what is owed again."
+            )
+        store.payments.record(payout.lines)
+    people = count(len(payout.lines), "annotator")
+    return f"Recorded payout {payout.name} as paid: {payout.total} to {people}."
+
+
+def _find(store: Store, name: str) -> Payout:
+    known = payouts(store)
+    if found := next((one for one in known if one.name == name.strip().lower()), None):
+        return found
+    unpaid = ", ".join(one.name for one in known if one.is_payable)
+    raise AcalError(f"There is no payout {name!r}. Those that wait to be paid: {unpaid or 'none'}.")
+
+
+def _text(payout: Payout, ledger: Ledger) -> str:
+    cents = {line.payee: line.cents for line in payout.lines}
+    return "".join(
+        f"{one.participant_id or protect(one.name)},{cents[one.key] / 100:.2f}\n"
+        for one in ledger.payees
+        if one.key in cents
+    )
+
+
+def _require_platform(ledger: Ledger) -> None:
+    if not ledger.has_platform:
+        raise AcalError(
+            "Nobody has come from a crowd platform, and the join link asks for no id.",
+            Do("Add an id parameter to its terms", Action.OPEN_JOINING),
+        )
+
+
+def _require_platforms_currency(terms: Terms | None, ours: str) -> None:
+    """A bulk form takes bare numbers, in the platform's currency. So are rates that name none."""
+    if terms and "platform_currency" in terms.model_fields_set:
+        theirs = terms.platform_currency
+    else:
+        # Terms that were stored without this key carry on, in a currency that a platform can have.
+        theirs = ours if _code(ours) in _PLATFORMS_PAY_IN else None
+    if not ours or (theirs and _code(theirs) == _code(ours)):
+        return
+    if theirs:
+        raise AcalError(
+            f"Your rates are in {ours}, but the platform pays in {theirs}, and would read the "
+            f"sums as that. Give the rates in {theirs}, and set the currency to it."
+        )
+    raise AcalError(
+        f"Your rates are in {ours}, but the terms name no platform currency.",
+        Do("Add it to them", Action.OPEN_JOINING),
+    )
+
+
+def _require_one_currency(store: Store, ours: str) -> None:
+    used = {_code(line.currency) for line in store.payments.all() if line.paid_at}
+    if ours and (others := used - {"", _code(ours)}):
+        raise AcalError(
+            f"Earlier payouts were in {min(others)}, so they cannot be taken from earnings in "
+            f"{ours}. Set the currency and the rates back."
+        )
+
+
+def _code(currency: str) -> str:
+    typed = currency.strip().upper()
+    return _SYMBOLS.get(typed, typed)
 
 
 def pay_table(
@@ -182,26 +382,54 @@ def pay_table(
     if first and last and first > last:
         raise AcalError(f"The first day, {first}, is after the last, {last}. Swap them.")
     is_whole, totals = not (first or last), _work_by_email(store, first, last)
-    ledger = [one for one in accounts(store, settings) if one.email or is_whole]
-    ledger.sort(key=lambda one: (one.email is None, one.name))
-    table = totals.reindex([one.name for one in ledger], fill_value=0)
+    payees = [one for one in Ledger.of(store, settings).payees if one.email or is_whole]
+    payees.sort(key=lambda one: (one.email is None, one.name))
+    table = totals.reindex([one.name for one in payees], fill_value=0)
     if is_whole:
-        table["answers"] = [one.work.answers for one in ledger]
-        table["capped_hours"] = [one.work.seconds / 3600 for one in ledger]
+        table["answers"] = [one.work.answers for one in payees]
+        table["capped_hours"] = [one.work.seconds / 3600 for one in payees]
         table["hours"] = table[["hours", "capped_hours"]].max(axis="columns")
     table = table.rename_axis("annotator").reset_index()
-    if any(one.participant_id for one in ledger):
-        table["participant_id"] = pd.Series([one.participant_id for one in ledger], dtype=object)
+    if any(one.participant_id for one in payees):
+        table["participant_id"] = pd.Series([one.participant_id for one in payees], dtype=object)
     if has_rates(settings) and is_whole:
-        table["earned"] = [one.earned / 100 for one in ledger]
-        if any(one.reward for one in ledger):
-            table["platform_reward"] = [one.reward / 100 for one in ledger]
-        table["paid"] = [one.paid / 100 for one in ledger]
-        table["owed"] = [one.owed / 100 for one in ledger]
+        table["earned"] = [one.earned / 100 for one in payees]
+        if any(one.reward for one in payees):
+            table["platform_reward"] = [one.reward / 100 for one in payees]
+        table["paid"] = [one.paid / 100 for one in payees]
+        table["owed"] = [one.owed / 100 for one in payees]
     elif has_rates(settings):
         work = zip(table["answers"].tolist(), table["capped_hours"].tolist(), strict=True)
         table["earned"] = [earnings(settings, PaidWork(n, hours * 3600)) for n, hours in work]
     return table.round(4)
+
+
+@dataclass(frozen=True)
+class PersonRow:
+    name: str
+    participant_id: str | None
+    cells: dict[str, str]
+    """By the title of their column."""
+
+
+def pay_rows(table: pd.DataFrame, currency: str) -> list[PersonRow]:
+    """That table as the page and the command show it. The last row is the total."""
+    if table.empty:
+        return []
+    columns = [name for name in _TITLES if name in table]
+    titles = _TITLES | {"earned": f"Earned {currency}".strip()}
+    total = {"annotator": "Total"} | {name: table[name].sum() for name in columns}
+    return [
+        PersonRow(
+            row["annotator"],
+            row.get("participant_id"),
+            {
+                titles[name]: (count if name in ("answers", "skips") else decimal)(row[name])
+                for name in columns
+            },
+        )
+        for row in (*records(table), total)
+    ]
 
 
 def read_day(text: str | None) -> date | None:
@@ -214,14 +442,6 @@ def read_day(text: str | None) -> date | None:
     if not 1970 < day.year < 3000:
         raise AcalError(f"{text!r} is not a day. Write it as year-month-day, such as 2026-03-01.")
     return day
-
-
-def _paid(lines: list[Payment]) -> Counter[str]:
-    paid: Counter[str] = Counter()
-    for line in lines:
-        if line.paid_at:
-            paid[line.payee] += line.cents
-    return paid
 
 
 def _work_by_email(store: Store, first: date | None, last: date | None) -> pd.DataFrame:
@@ -246,171 +466,3 @@ def _work_by_email(store: Store, first: date | None, last: date | None) -> pd.Da
 
 def _midnight(day: date) -> datetime:
     return datetime.combine(day, time()).astimezone()
-
-
-_SYMBOLS = {"£": "GBP", "$": "USD", "US$": "USD", "€": "EUR"}
-
-
-_PLATFORMS_PAY_IN = ("GBP", "USD")
-
-
-@dataclass(frozen=True)
-class Listing:
-    text: str
-    """One person a line, as a platform's bulk form takes it."""
-    unnamed: int
-    """How many are missing from it, as their ids were erased."""
-    payout: Payout | None = None
-    overlapping: tuple[Payout, ...] = ()
-    """Other payouts to the same people, which are not recorded as paid."""
-
-
-def list_approvals(project: AttachedProject, known_ids: str = "") -> Listing:
-    """Everyone who has been shown the completion code."""
-    with project.store() as store:
-        ledger = accounts(store, project.settings, known_ids)
-        _require_platform(store, ledger)
-    ids = [one.participant_id for one in ledger if one.is_approved]
-    return Listing("".join(f"{one}\n" for one in ids if one), ids.count(None))
-
-
-def list_payout(project: AttachedProject, kind: PayoutKind, known_ids: str = "") -> Listing:
-    """What is owed. It stays owed, however often it is listed, until its payout is recorded."""
-    settings = project.settings
-    if not has_rates(settings):
-        raise AcalError("Pay needs a rate. Set pay_per_answer or pay_per_hour.")
-    with project.store() as store:
-        store.parts.lock_project()
-        if is_catching_up(store):
-            raise AcalError(
-                "Since the restore, the newer answers have not been read back, so the sums would "
-                "be short. Try again once routing has run."
-            )
-        ledger = accounts(store, settings, known_ids)
-        if kind != PayoutKind.TEAM:
-            _require_platform(store, ledger)
-            _require_platforms_currency(store, settings)
-        _require_one_currency(store, settings)
-        due = [one for one in ledger if one.payout_kind == kind and one.owed]
-        named = [one for one in due if one.participant_id or kind == PayoutKind.TEAM]
-        if not named:
-            return Listing("", len(due))
-        sums = sorted((one.payee, one.owed, one.paid) for one in named)
-        name, currency = digest(kind, settings.currency, sums)[:8], settings.currency
-        store.payments.list_out(
-            [
-                Payment(
-                    payout=name,
-                    payee=payee,
-                    cents=owed,
-                    paid_before=paid,
-                    kind=kind,
-                    currency=currency,
-                )
-                for payee, owed, paid in sums
-            ]
-        )
-        payout, payees = _find(store, name), {one.payee for one in named}
-        overlapping = tuple(
-            other
-            for other in payouts(store)
-            if not (other.name == name or other.paid_at or other.is_outdated)
-            and any(line.payee in payees for line in other.lines)
-        )
-    return Listing(_text(payout, ledger), len(due) - len(named), payout, overlapping)
-
-
-def list_again(project: AttachedProject, name: str) -> Listing:
-    """An earlier payout, paid or not."""
-    with project.store() as store:
-        payout = _find(store, name)
-        return Listing(_text(payout, accounts(store, project.settings)), 0, payout)
-
-
-def record_payout(project: AttachedProject, name: str) -> str:
-    """Exactly the sums that were listed, whatever has been earned since."""
-    with project.store() as store:
-        store.parts.lock_project()
-        payout = _find(store, name)
-        if payout.paid_at:
-            return f"Payout {payout.name} was already recorded as paid, so nothing has changed."
-        if payout.is_outdated:
-            raise AcalError(
-                f"Payout {payout.name} is out of date, as another has since paid some of its "
-                "people. Nothing was recorded. List what is owed again."
-            )
-        store.payments.record(payout.lines)
-    people = count(len(payout.lines), "annotator")
-    return f"Recorded payout {payout.name} as paid: {payout.total} to {people}."
-
-
-def still_owed(project: AttachedProject, email: str) -> str:
-    """A sentence for whoever is about to erase them; empty if they are owed nothing."""
-    with project.store() as store:
-        found = (one for one in accounts(store, project.settings) if one.email == email)
-        account = next(found, None)
-    if account is None or not account.owed:
-        return ""
-    owed = money(project.settings, account.owed / 100)
-    return f"They are still owed {owed}, which stays on record as {reference(account.payee)}."
-
-
-def _find(store: Store, name: str) -> Payout:
-    known = payouts(store)
-    if found := next((one for one in known if one.name == name.strip().lower()), None):
-        return found
-    unpaid = ", ".join(one.name for one in known if not (one.paid_at or one.is_outdated))
-    raise AcalError(f"There is no payout {name!r}. Those that wait to be paid: {unpaid or 'none'}.")
-
-
-def _text(payout: Payout, ledger: list[Payee]) -> str:
-    cents = {line.payee: line.cents for line in payout.lines}
-    return "".join(
-        f"{one.participant_id or protect(one.name)},{cents[one.payee] / 100:.2f}\n"
-        for one in ledger
-        if one.payee in cents
-    )
-
-
-def _require_platform(store: Store, ledger: list[Payee]) -> None:
-    terms = stored_terms(store)
-    if not ((terms and terms.id_parameter) or any(one.has_platform_id for one in ledger)):
-        raise AcalError(
-            "Nobody has come from a crowd platform. Set id_parameter in the terms of the join link."
-        )
-
-
-def _require_platforms_currency(store: Store, settings: CampaignSettings) -> None:
-    """A bulk form takes bare numbers, in the platform's currency. So are rates that name none."""
-    recruitment = store.joining.recruitment()
-    stored = recruitment.terms if recruitment else {}
-    # Terms from before this key carry on, in a currency that a platform can have.
-    assumed = settings.currency if _code(settings.currency) in _PLATFORMS_PAY_IN else None
-    theirs = stored.get("platform_currency", assumed)
-    if not settings.currency or (theirs and _code(theirs) == _code(settings.currency)):
-        return
-    if theirs:
-        raise AcalError(
-            f"Your rates are in {settings.currency}, but the platform pays in {theirs}, and would "
-            f"read the sums as that. Give the rates in {theirs}, and set the currency to it."
-        )
-    raise AcalError(
-        f"Your rates are in {settings.currency}, but the terms name no platform's currency.",
-        terminal="Add platform_currency to them, and run `acal join open` with the file.",
-        browser="Fill in “The platform's currency” there.",
-        page="joining",
-    )
-
-
-def _require_one_currency(store: Store, settings: CampaignSettings) -> None:
-    used = {_code(line.currency) for line in store.payments.all() if line.paid_at}
-    if settings.currency and (others := used - {"", _code(settings.currency)}):
-        raise AcalError(
-            f"Earlier payouts were in {min(others)}, so they cannot be taken from earnings in "
-            f"{settings.currency}. Set the currency and the rates back."
-        )
-
-
-def _code(currency: str) -> str:
-    typed = currency.strip().upper()
-    return _SYMBOLS.get(typed, typed)

@@ -1,4 +1,7 @@
-"""Which of a recruitment's seats are taken, and how many annotators are still expected."""
+"""The terms on which strangers join, and which of the seats that they offer are taken.
+
+This is the part of joining that routing needs, as it keeps work for those who are still expected.
+"""
 
 import math
 from collections.abc import Mapping
@@ -13,7 +16,7 @@ from tomlkit.exceptions import TOMLKitError
 from acal.campaign.settings.validation import first_problem
 from acal.errors import AcalError
 from acal.store.annotators import Annotator
-from acal.store.joining import UNFINISHED, Part, PartState, Reason
+from acal.store.joining import UNFINISHED, Part, PartState, Reason, Recruitment
 from acal.store.recovery import Repair
 from acal.store.rows import now
 from acal.store.store import Store
@@ -25,8 +28,6 @@ _SPARE = 0.25
 """The share of the seats by which a platform's replacements may swell those who seem present."""
 
 Text = Annotated[str, Field(min_length=1)]
-
-
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
@@ -70,6 +71,10 @@ class Terms(_Section):
     """What the platform pays for an approved submission. Earnings beyond it are the bonus."""
     platform_currency: Text | None = None
 
+    @classmethod
+    def of(cls, recruitment: Recruitment) -> Self:
+        return cls.model_validate(recruitment.terms)
+
     @property
     def has_platform(self) -> bool:
         return bool(self.id_parameter or self.completion_code or self.completion_url)
@@ -81,6 +86,25 @@ class Terms(_Section):
         if self.screen_out_code and self.screen_out_code == self.completion_code:
             raise ValueError("the screen-out code must differ from the completion code")
         return self
+
+
+def parse_terms(text: str, name: str) -> Terms:
+    try:
+        return Terms.model_validate(tomlkit.parse(text).unwrap())
+    except TOMLKitError as error:
+        raise AcalError(f"{name} is not TOML: {error}. Put text in quotes.") from None
+    except ValidationError as error:
+        place, cause = first_problem(error)
+        key = " ".join(str(part + 1 if isinstance(part, int) else part) for part in place)
+        raise AcalError(
+            f"In {name}, {key or 'something'} is not valid: {cause}. "
+            "docs/joining.md has an example."
+        ) from None
+
+
+def stored_terms(store: Store) -> Terms | None:
+    recruitment = store.joining.recruitment()
+    return Terms.of(recruitment) if recruitment else None
 
 
 @dataclass(frozen=True)
@@ -146,17 +170,12 @@ class Seats:
         return max(question.seats[option] - self.taken_in(question, option), 0)
 
 
-def stored_terms(store: Store) -> Terms | None:
-    recruitment = store.joining.recruitment()
-    return Terms.model_validate(recruitment.terms) if recruitment else None
-
-
 def expected_annotators(store: Store) -> int:
     """The seats that are free while the join link is open."""
     recruitment = store.joining.recruitment()
     if recruitment is None or not recruitment.is_open:
         return 0
-    return Seats.of(store, Terms.model_validate(recruitment.terms)).free
+    return Seats.of(store, Terms.of(recruitment)).free
 
 
 def is_catching_up(store: Store) -> bool:
@@ -174,17 +193,3 @@ def time_out(store: Store) -> None:
         store.parts.lock_project()
         for part in store.parts.silent_since(cutoff):
             part.move(PartState.TIMED_OUT, Reason.AWAY)
-
-
-def parse_terms(text: str, name: str) -> Terms:
-    try:
-        return Terms.model_validate(tomlkit.parse(text).unwrap())
-    except TOMLKitError as error:
-        raise AcalError(f"{name} is not TOML: {error}. Put text in quotes.") from None
-    except ValidationError as error:
-        place, cause = first_problem(error)
-        key = " ".join(str(part + 1 if isinstance(part, int) else part) for part in place)
-        raise AcalError(
-            f"In {name}, {key or 'something'} is not valid: {cause}. "
-            "docs/joining.md has an example."
-        ) from None

@@ -1,4 +1,4 @@
-"""`acal join` and `acal checks`: recruiting strangers through the gateway."""
+"""`acal join`, `acal checks` and `acal pay`: recruiting strangers, and paying everyone."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -11,8 +11,7 @@ from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_tab
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.campaign.pay import Listing
-
+    from acal.campaign.pay import Listing, PersonRow
 
 app = typer.Typer(
     no_args_is_help=True, help="Let people join by one link.\n\nExample: acal join open terms.toml"
@@ -71,6 +70,7 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
     Example: acal join status --json
     """
     from acal.campaign.joining import join_status
+    from acal.campaign.pay import PersonRow
 
     found = join_status(attached_project(project))
     if found is None:
@@ -79,27 +79,13 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
         print_json(asdict(found))
         return
     say(f"{found.link}  {f'open until {found.closes_at:%Y-%m-%d}' if found.is_open else 'closed'}")
-    say(f"{found.taken} of {found.seats} seats are taken.")
-    for group in found.groups:
-        say(f"  {group.question}, {group.option}: {group.taken} of {group.seats}")
-    if found.screened_out:
-        reasons = (f"{why.replace('_', ' ')}, {n}" for why, n in found.screened_out.items())
-        say(f"Screened out: {'; '.join(reasons)}.")
-    if found.annotators:
-        rows = (
-            (
-                a.email,
-                a.participant_id,
-                a.in_words,
-                a.answered,
-                a.checks_passed,
-                a.checks_failed,
-                a.earned,
-            )
-            for a in found.annotators
-        )
-        header = ("Annotator", "Platform's id", "State", "Answered", "Checks passed", "Failed")
-        print_table((*header, "Earned"), rows)
+    say(found.summary)
+    _print_people(
+        [
+            PersonRow(one.email, one.participant_id, {"State": one.in_words} | one.figures)
+            for one in found.annotators
+        ]
+    )
 
 
 @app.command("pay")
@@ -128,30 +114,9 @@ def pay_platform(
     if bonuses or unfinished:
         kind = PayoutKind.UNFINISHED if unfinished else PayoutKind.BONUSES
         listing = list_payout(synced_project(project), kind, known_ids)
-        print_listing(listing, "Nobody is due a bonus.")
+        _print_listing(listing, "Nobody is due a bonus.")
     else:
-        print_listing(list_approvals(attached_project(project), known_ids), "Nobody is done yet.")
-
-
-def print_listing(listing: "Listing", if_empty: str) -> None:
-    from acal.numbers import count
-
-    print(listing.text, end="")
-    if listing.unnamed:
-        note(
-            f"This lacks {count(listing.unnamed, 'annotator')} whose id has been erased. "
-            "Give the platform's export of the submissions with --ids, and they are found in it."
-        )
-    elif not listing.text:
-        note(if_empty)
-    for other in listing.overlapping:
-        note(
-            f"Warning: Payout {other.name}, of {other.total} on {other.listed_at:%Y-%m-%d}, has "
-            f"some of these sums too. If you have paid it, run `acal pay --paid {other.name}` "
-            "and list again."
-        )
-    if (payout := listing.payout) and not (payout.paid_at or payout.is_outdated):
-        note(f"Once you have paid these {payout.total}, run `acal pay --paid {payout.name}`.")
+        _print_listing(list_approvals(attached_project(project), known_ids), "Nobody is done yet.")
 
 
 def checks(
@@ -210,10 +175,10 @@ def pay(
     if paid is not None:
         say(record_payout(attached_project(project), paid))
     elif payout is not None:
-        print_listing(list_again(attached_project(project), payout), "")
+        _print_listing(list_again(attached_project(project), payout), "")
     elif owed:
         listing = list_payout(synced_project(project), PayoutKind.TEAM)
-        print_listing(listing, "Nobody is owed anything.")
+        _print_listing(listing, "Nobody is owed anything.")
     else:
         _show_pay(project, first, last, out, json)
 
@@ -222,7 +187,7 @@ def _show_pay(
     project: int | None, first: str | None, last: str | None, out: Path | None, json: bool
 ) -> None:
     from acal.analysis.tables import records
-    from acal.campaign.pay import pay_table, read_day
+    from acal.campaign.pay import pay_rows, pay_table, read_day
     from acal.files import replacing
     from acal.formats.spreadsheet import write_csv
 
@@ -237,5 +202,35 @@ def _show_pay(
     if json:
         print_json(records(table))
     elif not out:
-        header = [name.replace("_", " ").capitalize() for name in table.columns]
-        print_table(header, table.round(2).itertuples(index=False))
+        _print_people(pay_rows(table, attached.settings.currency))
+
+
+def _print_listing(listing: "Listing", if_empty: str) -> None:
+    from acal.numbers import count
+
+    print(listing.text, end="")
+    if listing.unnamed:
+        note(
+            f"This lacks {count(listing.unnamed, 'annotator')} whose id has been erased. "
+            "Give the platform's export of the submissions with --ids, and they are found in it."
+        )
+    elif not listing.text:
+        note(if_empty)
+    for other in listing.overlapping:
+        note(
+            f"Warning: Payout {other.name}, of {other.total} on {other.listed_at:%Y-%m-%d}, has "
+            f"some of these sums too. If you have paid it, run `acal pay --paid {other.name}` "
+            "and list again."
+        )
+    if (payout := listing.payout) and payout.is_payable:
+        note(f"Once you have paid these {payout.total}, run `acal pay --paid {payout.name}`.")
+
+
+def _print_people(rows: "list[PersonRow]") -> None:
+    if any(row.participant_id for row in rows):
+        header = ("Annotator", "Platform's id", *rows[0].cells)
+        print_table(header, ((row.name, row.participant_id, *row.cells.values()) for row in rows))
+    elif rows:
+        print_table(
+            ("Annotator", *rows[0].cells), ((row.name, *row.cells.values()) for row in rows)
+        )

@@ -1,4 +1,7 @@
-"""A project's join link, its consent texts, and who has agreed to which."""
+"""A project's join link, who has consented to which text, and each stranger's part.
+
+Seats, approvals, pay and the gateway's pages all go by the part.
+"""
 
 import secrets
 from collections.abc import Collection
@@ -23,7 +26,7 @@ class Recruitment(Row):
     token: Mapped[str] = mapped_column(unique=True, default=secrets.token_urlsafe)
     closes_at: Mapped[datetime]
     terms: Mapped[dict[str, Any]]
-    """The manager's file, as `settings.joining.Terms`."""
+    """The manager's file, as `campaign.seats.Terms`."""
     consent_version: Mapped[int] = mapped_column(default=0)
     withdrew: Mapped[int] = mapped_column(default=0)
     """Withdrawals that have no part, as they came before parts were stored."""
@@ -63,7 +66,7 @@ class Joining(Queries):
     def recruitment(self) -> Recruitment | None:
         return self._session.get(Recruitment, self._project_id)
 
-    def open(self, terms: dict[str, Any], days: float, *, new_link: bool) -> Recruitment:
+    def open(self, terms: dict[str, Any], days: float, *, new_link: bool) -> None:
         """A changed consent text gets the next version."""
         row = self.recruitment() or Recruitment(project_id=self._project_id, consent_version=0)
         if not row.terms or row.terms["consent"] != terms["consent"]:
@@ -75,8 +78,6 @@ class Joining(Queries):
             row.token = secrets.token_urlsafe()
         row.terms, row.closes_at = terms, now() + timedelta(days=days)
         self._session.add(row)
-        self._session.flush()
-        return row
 
     def consent_text(self, version: int) -> ConsentText:
         return self._session.get_one(ConsentText, (self._project_id, version))
@@ -149,9 +150,12 @@ TRANSITIONS: dict[PartState | None, Collection[PartState]] = {
 }
 
 
-def person_key(project_uid: str, identity: str) -> str:
-    """Of a platform's id or an email. It names nobody, but is known again by whoever has those."""
-    return digest(project_uid, identity)
+ANSWERED = (
+    select(func.count())
+    .where(Assignment.annotator_id == Annotator.id, Assignment.state == State.ANSWERED)
+    .scalar_subquery()
+)
+"""How many answers the annotator of the enclosing query has given."""
 
 
 class Part(Row):
@@ -160,7 +164,7 @@ class Part(Row):
     __tablename__ = "parts"
     project_id: Mapped[int] = mapped_column(owned_by("projects.id"), primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
-    """Their `person_key`."""
+    """As `Parts.key` makes it."""
     annotator_id: Mapped[int | None] = mapped_column(
         "member_id", ForeignKey("members.id", ondelete="SET NULL"), unique=True
     )
@@ -203,7 +207,8 @@ class Parts(Queries):
         return self._session.scalar(self._query().filter_by(annotator_id=annotator_id))
 
     def key(self, identity: str) -> str:
-        return person_key(self._project_uid, identity)
+        """Of a platform's id or an email. It names nobody, but whoever has those can match it."""
+        return digest(self._project_uid, identity)
 
     def with_key(self, key: str) -> Part | None:
         return self._session.scalar(self._query().filter_by(key=key))
@@ -241,11 +246,8 @@ class Parts(Queries):
 
     def silent_since(self, moment: datetime) -> list[Part]:
         """Those who are short of their quota, or with no quota have given no answer."""
-        answered = select(func.count()).where(
-            Assignment.annotator_id == Annotator.id, Assignment.state == State.ANSWERED
-        )
         query = self._query().join(Annotator).where(Part.state.in_(UNFINISHED))
-        is_short = answered.scalar_subquery() < func.coalesce(Annotator.quota, 1)
+        is_short = func.coalesce(Annotator.quota, 1) > ANSWERED
         return self._all(query.where(Part.seen_at < moment, is_short))
 
     def gone(self) -> frozenset[int]:

@@ -1,17 +1,17 @@
-"""Personal links to the gateway, and the gateway's own secrets."""
+"""Personal links, the standing of whoever holds one, and the gateway's own secrets."""
 
 import secrets
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam, exists, func, select, true
+from sqlalchemy import bindparam, exists, select, true
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from acal.store.annotators import Annotator, Status
 from acal.store.assignments import Assignment, State
 from acal.store.checks import Check, CheckCopy
 from acal.store.inboxes import Copy, Inbox
-from acal.store.joining import Part, PartState, Recruitment
+from acal.store.joining import ANSWERED, Part, PartState, Recruitment
 from acal.store.rows import Queries, Row, now, owned_by
 
 
@@ -124,12 +124,9 @@ class Standing:
 
 
 # Built once, as they run for every request of the labelling stream.
-_ANSWERED = select(func.count()).where(
-    Assignment.annotator_id == Annotator.id, Assignment.state == State.ANSWERED
-)
 _HOLDER = (
     select(Annotator.project_id, Annotator.id, Annotator.user_id, Annotator.email)
-    .add_columns(Annotator.status, Annotator.quota, Inbox.id, _ANSWERED.scalar_subquery())
+    .add_columns(Annotator.status, Annotator.quota, Inbox.id, ANSWERED)
     .add_columns(CheckCopy, exists().where(Check.project_id == Annotator.project_id), Part)
     .select_from(Link)
     .join(Annotator)

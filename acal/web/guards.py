@@ -1,4 +1,4 @@
-"""Limits on a request's body, checked before it is parsed."""
+"""The servers' guards: limits on a body's size, on rates, and on guessing a password."""
 
 import json
 import math
@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import limits
+import limits.aio
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection, Request
@@ -24,6 +26,10 @@ MOST_OPEN_MEGABYTES = 1
 _MOST_VALUES = 3_000_000
 _MOST_DEPTH = 100
 _LIMIT = "acal.megabytes"
+
+_FREE_GUESSES = 5
+_LONGEST_WAIT_SECONDS = 60
+_REMEMBERED_GUESSES = limits.parse("100 per 15 minutes")
 
 
 def as_json(_: Request, error: HTTPException) -> Response:
@@ -112,21 +118,26 @@ def _is_too_deep(parsed: object) -> bool:
     return bool(level)
 
 
-_FREE_GUESSES = 5
-
-
-_LONGEST_WAIT_SECONDS = 60
-
-
-_FORGOTTEN_SECONDS = 900
-
-
-_REMEMBERED = 1000
-
-
 def client_address(request: HTTPConnection) -> str:
     """Behind a proxy that FORWARDED_ALLOW_IPS names, uvicorn gives the proxy's client here."""
     return request.client.host if request.client else ""
+
+
+class RateLimit:
+    def __init__(self, rates: str) -> None:
+        """Such as "20/minute;100/hour"."""
+        self._limiter = limits.aio.strategies.FixedWindowRateLimiter(
+            limits.aio.storage.MemoryStorage()
+        )
+        self._rates = limits.parse_many(rates)
+
+    async def count(self, who: str) -> None:
+        for rate in self._rates:
+            if not await self._limiter.hit(rate, who):
+                reset = (await self._limiter.get_window_stats(rate, who)).reset_time
+                minutes = math.ceil((wait := max(reset - time.time(), 1)) / 60)
+                message = f"There have been too many tries. Please come back in {minutes} min."
+                raise HTTPException(429, message, {"retry-after": str(math.ceil(wait))})
 
 
 class Throttle:
@@ -136,42 +147,39 @@ class Throttle:
     """
 
     def __init__(self) -> None:
-        self._failures: dict[str, tuple[int, float]] = {}
-
-    def seconds_to_wait(self, address: str) -> int:
-        failures, last = self._failures.get(address, (0, 0.0))
-        if failures < _FREE_GUESSES:
-            return 0
-        wait = min(2 ** min(failures - _FREE_GUESSES + 1, 10), _LONGEST_WAIT_SECONDS)
-        return max(math.ceil(last + wait - time.monotonic()), 0)
-
-    def note_failure(self, address: str) -> None:
-        failures, last = self._failures.pop(address, (0, 0.0))
-        is_recent = time.monotonic() - last < _FORGOTTEN_SECONDS
-        self._failures[address] = (failures + 1 if is_recent else 1), time.monotonic()
-        if len(self._failures) > _REMEMBERED:
-            del self._failures[next(iter(self._failures))]
-
-
-class BackendPassword:
-    """The check on the ML backend's routes, for both servers that have them."""
-
-    def __init__(self) -> None:
-        self._throttle = Throttle()
+        self._waits = limits.storage.MemoryStorage()
+        self._failures = limits.strategies.MovingWindowRateLimiter(limits.storage.MemoryStorage())
         # Guesses sent at once are still counted one by one.
         self._guard = threading.Lock()
+
+    def guess(self, address: str, is_right: Callable[[], bool]) -> bool:
+        """Whether the password is right. While the address must wait, it is not even looked at."""
+        with self._guard:
+            if wait := self.seconds_to_wait(address):
+                message = f"Too many wrong passwords. Try again in {wait} s."
+                raise HTTPException(429, message, {"Retry-After": str(wait)})
+            if not (accepted := is_right()):
+                self.note_failure(address)
+        return accepted
+
+    def seconds_to_wait(self, address: str) -> int:
+        return max(math.ceil(self._waits.get_expiry(address) - time.time()), 0)
+
+    def note_failure(self, address: str) -> None:
+        self._failures.hit(_REMEMBERED_GUESSES, address)
+        left = self._failures.get_window_stats(_REMEMBERED_GUESSES, address).remaining
+        if (beyond := _REMEMBERED_GUESSES.amount - left - _FREE_GUESSES) >= 0:
+            self._waits.incr(address, min(2 << beyond, _LONGEST_WAIT_SECONDS))
+
+
+class BackendPassword(Throttle):
+    """The check on the ML backend's routes, for both servers that have them."""
 
     def accepts(self, deployment: Deployment, address: str, given: str | None) -> bool:
         """No password is no guess: Label Studio's events never carry one."""
         if given is None:
             return accepts_password(deployment, None)
-        with self._guard:
-            if wait := self._throttle.seconds_to_wait(address):
-                message = f"Too many wrong passwords. Try again in {wait} s."
-                raise HTTPException(429, message, {"Retry-After": str(wait)})
-            if not (accepted := accepts_password(deployment, given)):
-                self._throttle.note_failure(address)
-        return accepted
+        return self.guess(address, lambda: accepts_password(deployment, given))
 
 
 def password_wanted() -> HTTPException:

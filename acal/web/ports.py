@@ -1,4 +1,4 @@
-"""Opening the port, and serving on it until stopped."""
+"""Opening a port to listen on, or saying why it cannot be."""
 
 import errno
 import socket

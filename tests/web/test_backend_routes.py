@@ -1,14 +1,14 @@
+import importlib
 import time
-from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
+from starlette.exceptions import HTTPException
 
 from acal.campaign.attachment import backend_password
 from acal.campaign.workspace import Workspace
-from acal.web import guards
 from acal.web.app import create_app
-from acal.web.guards import BackendPassword
+from acal.web.guards import Throttle
 
 PASSWORD = "a long password"
 
@@ -59,10 +59,9 @@ def test_a_malformed_request_is_explained_but_not_repeated(client):
 @pytest.mark.parametrize("declared", [True, False])
 @pytest.mark.parametrize(
     ("path", "auth", "megabytes"),
-    [("/predict", ("acal", PASSWORD), 2), ("/webhook", None, 1), ("/dashboard/login", None, 1)],
+    [("/predict", ("acal", PASSWORD), 100), ("/webhook", None, 1), ("/dashboard/login", None, 1)],
 )
-def test_a_body_over_the_limit_is_refused(client, monkeypatch, declared, path, auth, megabytes):
-    monkeypatch.setattr(guards, "MOST_MEGABYTES", 2)
+def test_a_body_over_the_limit_is_refused(client, declared, path, auth, megabytes):
     body = b"password=" + b" " * megabytes * 2**20
     answer = client.post(
         path,
@@ -92,8 +91,8 @@ def post(request, client, tmp_path, monkeypatch):
             client.post(path, content=text, auth=auth, headers=headers).status_code
         )
     wsgi = pytest.importorskip("backend._wsgi", reason="label-studio-ml is not installed")
+    importlib.reload(wsgi)  # It remembers wrong passwords.
     monkeypatch.setattr(wsgi, "own_workspace", lambda: Workspace(tmp_path))
-    monkeypatch.setattr(wsgi, "_password", BackendPassword())
     monkeypatch.setattr(wsgi, "init_app", lambda *_, **__: wsgi.Flask(wsgi.__name__))
     monkeypatch.setattr(wsgi.LabelStudioMLManager, "fetch", lambda: None)
     flask = wsgi.create_app().test_client()
@@ -114,7 +113,7 @@ def test_a_body_that_costs_far_more_than_its_size_is_refused(post):
     assert post("/webhook", " " * 2**20 + "{}", auth) == 200
 
 
-def test_wrong_passwords_are_throttled_across_the_routes(post, monkeypatch):
+def test_wrong_passwords_are_throttled_across_the_routes(post):
     paths = ["/setup", "/predict", "/webhook", "/train", "/setup"]
     body = '{"action": "START_TRAINING", "tasks": []}'
     for path in paths:
@@ -122,9 +121,21 @@ def test_wrong_passwords_are_throttled_across_the_routes(post, monkeypatch):
         assert post(path, body, ("acal", "wrong")) == 401
     assert post("/setup", body, ("acal", PASSWORD)) == 429
     assert post("/webhook", "{}", None) == 200
-    later = time.monotonic() + 3
-    monkeypatch.setattr(guards, "time", SimpleNamespace(monotonic=lambda: later))
+    time.sleep(2)
     assert post("/setup", body, ("acal", PASSWORD)) == 200
+
+
+def test_each_further_wrong_password_doubles_the_wait_of_its_own_address():
+    throttle, waits = Throttle(), []
+    assert not any(throttle.guess("guesser", lambda: False) for _ in range(4))
+    for _ in range(2):
+        time.sleep(sum(waits))
+        assert not throttle.guess("guesser", lambda: False)
+        with pytest.raises(HTTPException) as refused:
+            throttle.guess("guesser", lambda: True)
+        waits.append(int(refused.value.headers["Retry-After"]))
+    assert waits == [2, 4]
+    assert throttle.guess("someone else", lambda: True)
 
 
 def test_the_metrics_are_no_way_round_the_throttle(client):

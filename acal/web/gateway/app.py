@@ -1,45 +1,58 @@
-"""The gateway's web application."""
+"""The gateway's web application, and the thread on which it runs beside the rest of `acal up`."""
 
 import asyncio
 import logging
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.middleware.sessions import SessionMiddleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route, request_response
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from acal.campaign.links import gateway_url, issue_missing_links
 from acal.campaign.settings.fields import GATEWAY_SETTINGS, Deployment
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError, describe
-from acal.web.gateway import joining, pages
-from acal.web.gateway.guards import SameOriginOnly
-from acal.web.gateway.labelling import labelling
-from acal.web.gateway.rendering import render
-from acal.web.gateway.state import Gateway
+from acal.web.gateway import pages, rules
+from acal.web.gateway.state import Gateway, Limits, Wake
 from acal.web.guards import MOST_OPEN_MEGABYTES, BodyLimit
 from acal.web.ports import listen
 
 _log = logging.getLogger(__name__)
 
-SESSION_SECONDS = 14 * 86_400
+_SESSION_SECONDS = 14 * 86_400
+_STOP_SECONDS = 5
+_FOLLOW_SECONDS = 0.5
+_SPARE_PORTS = 100
+_LIMITS = Limits()
+_HEADERS = {
+    "cache-control": "no-store",
+    # A link holds a secret, which no other site may learn.
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "x-frame-options": "SAMEORIGIN",
+    "cross-origin-resource-policy": "same-origin",
+    "x-robots-tag": "noindex",
+}
+_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 
 
-def create_gateway(workspace: Workspace, wake: Callable[[int | None], None]) -> Starlette:
-    """`wake` starts a pass of the loop, which reads the inbox that it names."""
-    gateway, url = Gateway(workspace, wake), gateway_url(workspace.deployment)
+def create_gateway(workspace: Workspace, wake: Wake, limits: Limits = _LIMITS) -> Starlette:
+    gateway, url = Gateway(workspace, wake, limits), gateway_url(workspace.deployment)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -52,19 +65,18 @@ def create_gateway(workspace: Workspace, wake: Callable[[int | None], None]) -> 
         secret_key=gateway.keys.cookie_key,
         # Cookies ignore ports, and one host can run two installations.
         session_cookie=f"acal_annotator_{workspace.deployment.gateway_port}",
-        max_age=SESSION_SECONDS,
+        max_age=_SESSION_SECONDS,
         https_only=url.startswith("https:"),
     )
     app = Starlette(
         routes=[
             *pages.ROUTES,
-            *joining.ROUTES,
             Route("/health", lambda _: JSONResponse({"status": "UP"})),
             Mount("/acal", StaticFiles(directory=Path(__file__).with_name("assets"))),
-            Mount("/", request_response(labelling)),
+            Mount("/", request_response(rules.respond)),
         ],
         middleware=[
-            Middleware(SameOriginOnly, public_url=url),
+            Middleware(_SameOriginOnly, public_url=url),
             # Inside the guard, so that the page of a failure has its headers too.
             Middleware(ServerErrorMiddleware, handler=_failed),
             Middleware(BodyLimit, megabytes=lambda _: MOST_OPEN_MEGABYTES, refuse=_refused),
@@ -79,6 +91,37 @@ def create_gateway(workspace: Workspace, wake: Callable[[int | None], None]) -> 
     )
     app.state.gateway = gateway
     return app
+
+
+class _SameOriginOnly:
+    """Another site may link to a page, and do nothing else."""
+
+    def __init__(self, app: ASGIApp, public_url: str) -> None:
+        self._app, self._host = app, urlsplit(public_url).netloc
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        if scope["type"] == "http" and not self._allows(scope["method"], Headers(scope=scope)):
+            refusal = PlainTextResponse("Only this site's own pages may ask for that.", 403)
+            await refusal(scope, receive, with_headers)
+        else:
+            await self._app(scope, receive, with_headers)
+
+    def _allows(self, method: str, headers: Headers) -> bool:
+        if any(name in headers for name in _OVERRIDES):
+            return False
+        if site := headers.get("sec-fetch-site"):
+            is_link = method == "GET" and headers.get("sec-fetch-dest") == "document"
+            return is_link or site in ("same-origin", "none")
+        # Browsers send that header only to HTTPS and loopback, but always an origin with a write.
+        origin = headers.get("origin")
+        return origin is None or origin.partition("://")[2] in (headers.get("host"), self._host)
 
 
 def _refused(request: Request, error: Exception) -> Response:
@@ -111,27 +154,18 @@ def _failed(request: Request, error: Exception) -> Response:
 
 def _problem(request: Request, heading: str, text: str, status: int) -> Response:
     if "text/html" in request.headers.get("accept", ""):
-        return render("problem.html", status, heading=heading, text=text)
+        return pages.render("problem.html", status, heading=heading, text=text)
     return JSONResponse({"detail": text}, status)
 
 
-_STOP_SECONDS = 5
-
-
-_FOLLOW_SECONDS = 0.5
-
-
-_SPARE_PORTS = 100
-
-Wake = Callable[[int | None], None]
-
-
 @contextmanager
-def serving_gateway(workspace: Workspace, wake: Wake) -> Iterator[str | None]:
+def serving_gateway(
+    workspace: Workspace, wake: Wake, limits: Limits = _LIMITS
+) -> Iterator[str | None]:
     """Its address, or None if it is off. It starts again whenever its settings change."""
     stopping = threading.Event()
     with ExitStack() as server:
-        served = server.enter_context(_serving(workspace, wake))
+        served = server.enter_context(_serving(workspace, wake, limits))
 
         def follow(served: Deployment | None) -> None:
             problem = None
@@ -140,7 +174,7 @@ def serving_gateway(workspace: Workspace, wake: Wake) -> Iterator[str | None]:
                     continue
                 server.close()
                 try:
-                    served, problem = server.enter_context(_serving(workspace, wake)), None
+                    served, problem = server.enter_context(_serving(workspace, wake, limits)), None
                 except Exception as error:
                     if describe(error) != problem:
                         unforeseen = not isinstance(error, AcalError)
@@ -163,7 +197,7 @@ def _place(deployment: Deployment) -> tuple[object, ...]:
 
 
 @contextmanager
-def _serving(workspace: Workspace, wake: Wake) -> Iterator[Deployment]:
+def _serving(workspace: Workspace, wake: Wake, limits: Limits) -> Iterator[Deployment]:
     """On a thread and an event loop of its own, so that no slow dashboard page holds it up."""
     deployment = workspace.deployment
     if deployment.gateway_port is None:
@@ -177,7 +211,7 @@ def _serving(workspace: Workspace, wake: Wake) -> Iterator[Deployment]:
         for project in workspace.projects() if deployment.gateway_is_set_up else ():
             issue_missing_links(project)
         config = uvicorn.Config(
-            create_gateway(workspace, wake),
+            create_gateway(workspace, wake, limits),
             log_level="warning",
             access_log=False,  # Links are secrets.
             server_header=False,

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, quote, unquote, urlencode
 import httpx
 from starlette.responses import Response, StreamingResponse
 
-from acal.web.gateway.call import Call, ForbiddenError, Reference
+from acal.web.gateway.state import Call, ForbiddenError, Reference
 
 MEDIA = (
     r"/data/upload/[^?]+|/data/local-files/?|/storage-data/uploaded/?"
@@ -81,7 +81,7 @@ async def _list_files(call: Call) -> None:
     last, now = call.seen.files_listed_at, time.monotonic()
     if last is not None and now - last < _LISTING_SECONDS:
         return
-    inbox, page = call.inbox.id, 1
+    inbox, page = call.inbox, 1
     project = await call.read(f"/api/projects/{inbox}/") or {}
     admit(call, [project.get("label_config"), project.get("expert_instruction")])
     query = f"project={inbox}&include=id,data&resolve_uri=true&page_size={_PAGE}"

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from acal.campaign import marks
-from acal.web.gateway.call import Call, ForbiddenError
+from acal.web.gateway.state import Call, ForbiddenError
 from acal.web.gateway.upstream import Json
 
 TAKEN_BACK = "/?note=taken-back"
@@ -32,7 +32,7 @@ def is_own_answer(call: Call, annotation: Json) -> bool:
     """A withdrawn copy has a skip in its owner's name too, which is not theirs to touch."""
     author = annotation["completed_by"]
     author = author.get("id") if isinstance(author, dict) else author
-    return author == call.inbox.owner and not is_marker(annotation)
+    return author == call.owner and not is_marker(annotation)
 
 
 def is_marker(annotation: Json) -> bool:
@@ -55,7 +55,7 @@ async def annotation_record(call: Call, annotation: int) -> Any:
 
 async def history(call: Call) -> list[Json]:
     """The tasks that the gateway has served from this inbox, oldest first."""
-    return await call.read(f"/api/projects/{call.inbox.id}/label-stream-history/") or []
+    return await call.read(f"/api/projects/{call.inbox}/label-stream-history/") or []
 
 
 async def require_late_answer(call: Call, task: int) -> None:
@@ -64,28 +64,28 @@ async def require_late_answer(call: Call, task: int) -> None:
     No other that has left the stream can, or an annotator could get round their limits.
     """
     lately = [entry["taskId"] for entry in (await history(call))[-LATELY_SHOWN:]]
-    if task not in lately or not call.inbox.under_quota:
+    if task not in lately or not call.standing.under_quota:
         raise ForbiddenError(TAKEN_BACK)
 
 
 async def _project(call: Call, project: int) -> bool:
-    return project == call.inbox.id
+    return project == call.inbox
 
 
 async def _user(call: Call, user: int) -> bool:
-    return user == call.inbox.owner
+    return user == call.owner
 
 
 async def _task(call: Call, task: int) -> bool:
-    if task in call.inbox.waiting:
+    if task in call.standing.servable:
         return True
     record = await call.read(f"/api/tasks/{task}/")
-    return record is not None and record["project"] == call.inbox.id
+    return record is not None and record["project"] == call.inbox
 
 
 async def _annotation(call: Call, annotation: int) -> bool:
     record = await annotation_record(call, annotation)
-    if record is None or record["project"] != call.inbox.id:
+    if record is None or record["project"] != call.inbox:
         return False
     return is_own_answer(call, record) and call.ids.get("task", record["task"]) == record["task"]
 
@@ -94,7 +94,7 @@ async def _draft(call: Call, draft: int) -> bool:
     if draft in call.seen.drafts:
         return True
     record = await call.read(f"/api/drafts/{draft}/")
-    if record is None or record["user"] != call.studio.account.email:
+    if record is None or record["user"] != call.studio.credentials.email:
         return False
     return await _task(call, record["task"])
 

@@ -5,15 +5,18 @@ A `{name}` in a route, and any id in the query or the body, must belong to the a
 makes a new one from the checked ids, and shows only the listed fields of the reply.
 """
 
+import json
 import re
 from collections.abc import Awaitable, Callable
+from typing import Any
 
-from starlette.responses import JSONResponse, Response
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from acal.web.gateway import files, ownership
-from acal.web.gateway.call import Call, ForbiddenError
-from acal.web.gateway.stream import reading, writing
-from acal.web.gateway.stream.bodies import read_json
+from acal.web.gateway import files, ownership, stream
+from acal.web.gateway.state import Call, ForbiddenError, Gateway
 
 Handler = Callable[[Call], Awaitable[Response]]
 
@@ -31,21 +34,21 @@ _TAB = {"id": 1, "data": {"title": "Tasks", "type": "list", "target": "tasks"}}
 _NO_TASKS = {"tasks": [], "total": 0, "total_annotations": 0, "total_predictions": 0}
 
 RULES: tuple[tuple[str, str, Handler], ...] = (
-    ("POST", "/api/dm/actions", reading.next_task),
-    ("POST", "/api/tasks/{task}/annotations", writing.submit),
-    ("PATCH", "/api/annotations/{annotation}", writing.correct),
-    ("DELETE", "/api/annotations/{annotation}", writing.cancel_skip),
-    ("POST", "/api/tasks/{task}/drafts", writing.start_draft),
-    ("POST", "/api/tasks/{task}/annotations/{annotation}/drafts", writing.start_draft),
-    ("PATCH", "/api/drafts/{draft}", writing.change_draft),
-    ("DELETE", "/api/drafts/{draft}", writing.delete_draft),
-    ("GET", "/api/tasks/{task}", reading.task),
-    ("GET", "/api/projects/{project}/label-stream-history", reading.history),
-    ("GET", "/api/projects/{project}", reading.project),
-    ("GET", "/api/dm/project", reading.project),
-    ("GET", "/api/dm/columns", reading.columns),
-    ("GET", "/api/current-user/whoami", reading.whoami),
-    ("GET", "/projects/{project}/data", reading.page),
+    ("POST", "/api/dm/actions", stream.next_task),
+    ("POST", "/api/tasks/{task}/annotations", stream.submit),
+    ("PATCH", "/api/annotations/{annotation}", stream.correct),
+    ("DELETE", "/api/annotations/{annotation}", stream.cancel_skip),
+    ("POST", "/api/tasks/{task}/drafts", stream.start_draft),
+    ("POST", "/api/tasks/{task}/annotations/{annotation}/drafts", stream.start_draft),
+    ("PATCH", "/api/drafts/{draft}", stream.change_draft),
+    ("DELETE", "/api/drafts/{draft}", stream.delete_draft),
+    ("GET", "/api/tasks/{task}", stream.task),
+    ("GET", "/api/projects/{project}/label-stream-history", stream.history),
+    ("GET", "/api/projects/{project}", stream.project),
+    ("GET", "/api/dm/project", stream.project),
+    ("GET", "/api/dm/columns", stream.columns),
+    ("GET", "/api/current-user/whoami", stream.whoami),
+    ("GET", "/projects/{project}/data", stream.page),
     ("GET", r"/(?:static|react-app)(?:/[\w@-][\w@.-]*)+", files.static),
     ("GET", files.MEDIA, files.media),
     ("GET", "/api/users", _own_reply([])),
@@ -66,20 +69,47 @@ def _pattern(route: str) -> re.Pattern[str]:
 _PATTERNS = [(method, _pattern(route), handler) for method, route, handler in RULES]
 
 
-def find_rule(method: str, raw_path: bytes) -> tuple[Handler, dict[str, int]] | None:
+async def respond(request: Request) -> Response:
+    """Answer any request that is not for one of the gateway's own pages."""
+    gateway = Gateway.of(request)
+    standing = await gateway.standing(request)
+    if standing is None:
+        return _refusal(request, 401, "/")
+    if not (standing.may_label and standing.inbox_id and standing.user_id):
+        return _refusal(request, 403, "/")
+    try:
+        handler, ids = _rule(request.method, request.scope["raw_path"])
+        body = _json(await request.body())
+        call = Call(request, gateway, standing, standing.inbox_id, standing.user_id, ids, body)
+        await ownership.require_own_ids(call)
+        return await handler(call)
+    except ForbiddenError as refused:
+        return _refusal(request, 403, refused.go_to)
+
+
+def _rule(method: str, raw_path: bytes) -> tuple[Handler, dict[str, int]]:
     """The path is matched as it was sent, so no encoding can make it mean another."""
     path = raw_path.decode("ascii", "replace")
     for allowed, pattern, handler in _PATTERNS:
         if method == allowed and path.isascii() and (found := pattern.fullmatch(path)):
             return handler, {name: int(value) for name, value in found.groupdict().items()}
-    return None
+    raise ForbiddenError
 
 
-async def respond(call: Call) -> Response:
-    rule = find_rule(call.request.method, call.request.scope["raw_path"])
-    if rule is None:
-        raise ForbiddenError
-    handler, call.ids = rule
-    call.body = read_json(await call.request.body())
-    await ownership.require_own_ids(call)
-    return await handler(call)
+def _json(content: bytes) -> dict[str, Any]:
+    try:
+        body = from_json(content or b"{}", allow_inf_nan=False)
+        # PostgreSQL stores no NUL, and an exponent can still overflow.
+        storable = "\\u0000" not in json.dumps(body, allow_nan=False).replace("\\\\", "")
+    except ValueError:
+        storable = False
+    if not storable or not isinstance(body, dict):
+        raise HTTPException(400, "The body is not a JSON object that can be stored.")
+    return body
+
+
+def _refusal(request: Request, status: int, go_to: str | None) -> Response:
+    if "text/html" in request.headers.get("accept", ""):
+        return RedirectResponse(go_to or "/", 303)
+    headers = {stream.GO_TO: go_to} if go_to else None
+    return JSONResponse({"detail": "That is not open to you."}, status, headers)

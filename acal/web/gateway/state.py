@@ -1,12 +1,14 @@
-"""What the gateway's routes share, and who is asking."""
+"""What the gateway's routes share, what it remembers of each annotator, and who is asking."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -15,23 +17,76 @@ from acal.campaign import parts
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.store.links import Standing
-from acal.web.gateway.call import Seen
-from acal.web.gateway.guards import RateLimits
-from acal.web.gateway.upstream import Credentials, Upstream
+from acal.web.gateway.upstream import Credentials, Json, Upstream
+from acal.web.guards import RateLimit
 
 _EXHAUSTED_SECONDS = 60
+_LEEWAY_SECONDS = 600
+
+Wake = Callable[[int | None], None]
+"""Starts a pass of the loop, which reads the inbox that it names."""
+Reference = tuple[str, str]
+"""A file in Label Studio: its decoded path, and the decoded query parameter that names it."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    links: str = "120/minute"
+    """Personal links and join links opened, by address."""
+    joins: str = "20/minute;100/hour"
+    """By address. A classroom shares one."""
+    requests: str = "1200/minute"
+    """By annotator."""
+    hold_seconds: float = 10
+    """A newcomer's request waits this long for a first task, before the waiting page is shown."""
+
+
+@dataclass
+class Stopwatch:
+    """Time spent is paid, and the browser reports it. No more is believed than has passed."""
+
+    _used_until: float = -math.inf
+    _last: tuple[int, float] = (0, 0)
+    """The latest task and its time, as a request may be sent again."""
+    _read_at: float = field(default_factory=time.monotonic)
+
+    def believed(self, task: int, claimed: float, stored: float) -> float:
+        """`stored` is the time that their earlier answer to this task has."""
+        moment, had = time.monotonic(), max(stored, self._last[1] * (self._last[0] == task))
+        start = max(self._used_until, self._read_at - _LEEWAY_SECONDS)
+        seconds = min(claimed, had + moment - start)
+        self._used_until, self._read_at = start + max(seconds - had, 0), moment
+        self._last = task, seconds
+        return seconds
+
+
+@dataclass
+class Seen:
+    """What Label Studio has said of an inbox. It only saves asking again, so it may be lost."""
+
+    drafts: set[int] = field(default_factory=set)
+    last_answer: tuple[float, Json] | None = None
+    """The one shown last, and when, which is the one that a correction will name."""
+    files: set[Reference] = field(default_factory=set)
+    files_listed_at: float | None = None
+    answered: set[int] = field(default_factory=set)
+    """Tasks answered just now, which the store may still hold as waiting."""
+    exhausted: tuple[float, frozenset[int]] = (0, frozenset())
+    """When the stream last ran out, and what the store held as waiting then."""
+    stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
 
 class Gateway:
-    def __init__(self, workspace: Workspace, wake: Callable[[int | None], None]) -> None:
-        self.workspace, self.wake = workspace, wake
+    def __init__(self, workspace: Workspace, wake: Wake, limits: Limits) -> None:
+        self.workspace, self.wake, self.hold_seconds = workspace, wake, limits.hold_seconds
+        self.link_rate, self.join_rate = RateLimit(limits.links), RateLimit(limits.joins)
+        self._request_rate = RateLimit(limits.requests)
         with workspace.database.gateway() as queries:
             self.keys = queries.keys()
-        self._account = Credentials(
+        self._credentials = Credentials(
             self.keys.email, self.keys.password, lambda: workspace.studio.users.invite_path()
         )
         self._studio: Upstream | None = None
-        self.limits = RateLimits()
         self._seen: dict[tuple[int, int | None], Seen] = defaultdict(Seen)
         self._projects: dict[int, AttachedProject] = {}
         self.seating = asyncio.Lock()
@@ -49,7 +104,7 @@ class Gateway:
         url = self.workspace.studio_url
         if self._studio is None or self._studio.url != url:
             locks = self.workspace.folder / "locks"
-            self._studio = Upstream(url, self._account, self.workspace.public_url, locks)
+            self._studio = Upstream(url, self._credentials, self.workspace.public_url, locks)
         return self._studio
 
     async def log_in_early(self) -> None:
@@ -58,12 +113,15 @@ class Gateway:
             await self.studio.log_in()
 
     async def standing(self, request: Request) -> Standing | None:
-        """That of the session's holder, with the answers that the loop has yet to read."""
+        """That of the session's holder, with the answers that the loop has yet to read.
+
+        It is read from the store for each request, so that a manager's change holds at once.
+        """
         key = request.session.get("key")
         standing = await run_in_threadpool(self._read_standing, key) if key else None
         if standing is None:
             return None
-        await self.limits.count("requests", str(standing.annotator_id))
+        await self._request_rate.count(str(standing.annotator_id))
         seen = self.seen(standing)
         seen.answered.intersection_update(standing.waiting)
         unread = len(seen.answered)
@@ -89,11 +147,41 @@ class Gateway:
     def _read_standing(self, key: str) -> Standing | None:
         with self.workspace.database.gateway() as queries:
             standing = queries.standing(key)
-        if standing and standing.part and parts.is_news(standing.part):
-            standing = replace(standing, part=parts.note_presence(self.project(standing), standing))
-        return standing
+        return standing and parts.note_presence(self.project(standing), standing)
 
 
-def log_in(request: Request, session_key: str) -> None:
-    request.session.clear()
-    request.session["key"] = session_key
+class ForbiddenError(Exception):
+    """The request goes no further. `go_to` is a page that explains it to the annotator."""
+
+    def __init__(self, go_to: str | None = None) -> None:
+        self.go_to = go_to
+
+
+@dataclass
+class Call:
+    """One request of the labelling stream, from an annotator who may label."""
+
+    request: Request
+    gateway: Gateway
+    standing: Standing
+    inbox: int
+    owner: int
+    """Their user id in Label Studio."""
+    ids: Mapping[str, int]
+    """Those in the path."""
+    body: Json
+    _read: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def studio(self) -> Upstream:
+        return self.gateway.studio
+
+    @property
+    def seen(self) -> Seen:
+        return self.gateway.seen(self.standing)
+
+    async def read(self, path: str) -> Any:
+        """Label Studio's record, or None if it has none. It is asked once in a request."""
+        if path not in self._read:
+            self._read[path] = await self.studio.read(path)
+        return self._read[path]

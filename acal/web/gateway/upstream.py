@@ -38,11 +38,11 @@ class Upstream:
     def __init__(
         self,
         url: str,
-        account: Credentials,
+        credentials: Credentials,
         public_url: str | None = None,
         locks: Path | None = None,
     ) -> None:
-        self.url, self.account = url, account
+        self.url, self.credentials = url, credentials
         self.addresses = {url, public_url or url}
         """What Label Studio calls itself. Its links are made relative, to lead to the gateway."""
         # A bare transport keeps no cookies and follows no redirect. Reused connections stall
@@ -120,19 +120,19 @@ class Upstream:
         async with self._logging_in:
             if self._session == expired:
                 self._session = await self._enter("/user/login/") or await self._enter(
-                    await run_in_threadpool(self.account.signup_path)
+                    await run_in_threadpool(self.credentials.signup_path)
                 )
             if not self._session:
                 raise AcalError(
                     f"Label Studio lets the gateway neither log in nor sign up as "
-                    f"{self.account.email}. If that account was changed, delete it there."
+                    f"{self.credentials.email}. If that account was changed, delete it there."
                 )
             return self._session
 
     async def _enter(self, path: str) -> str:
         """The session that the login or signup form gives, or ""."""
         token = secrets.token_hex(16)
-        form = {"email": self.account.email, "password": self.account.password}
+        form = {"email": self.credentials.email, "password": self.credentials.password}
         form |= {"csrfmiddlewaretoken": token, "persist_session": "on"}
         headers = {"cookie": f"csrftoken={token}", "referer": self.url + path}
         response = await self.send("POST", path, headers, data=form)

@@ -21,8 +21,8 @@ from acal.cli.app import app
 from acal.data.label_config import LabelConfig
 from acal.labelstudio.connection import RefusedError
 from acal.store import rows
-from acal.web.gateway import guards, pages
 from acal.web.gateway.app import create_gateway
+from acal.web.gateway.state import Limits
 from tests.campaign.loop.memory_studio import MemoryStudio
 from tests.servers import wait_for
 
@@ -110,8 +110,6 @@ class Study(ExitStack):
         patch.setattr(rows, "datetime", Clock)
         patch.setattr(Workspace, "studio", self.studio)
         patch.setattr(httpx, "AsyncHTTPTransport", lambda **_: httpx.MockTransport(self.api))
-        patch.setitem(guards.RATES, "links", "10000/minute")
-        patch.setattr(pages, "HOLD_SECONDS", 0)
         patch.setenv("ACAL_GATEWAY_PORT", "9091")
         patch.chdir(home)
         (home / "acal.toml").write_text('label_studio_url = "http://studio.invalid"\n')
@@ -121,7 +119,11 @@ class Study(ExitStack):
         self.studio.tasks.create(main, [{"data": {"text": f"Text {n}"}} for n in range(tasks)])
         attach(self.workspace, main)
         self.run("set", "pay_per_answer=0.5", "currency=GBP", "irr_percent=0", "budget=40")
-        self.gateway = create_gateway(self.workspace, lambda _: None)
+        self.start_gateway()
+
+    def start_gateway(self):
+        limits = Limits(links="10000/minute", hold_seconds=0)
+        self.gateway = create_gateway(self.workspace, lambda _: None, limits)
         self.http = self.enter_context(TestClient(self.gateway, follow_redirects=False))
 
     @property

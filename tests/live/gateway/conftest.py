@@ -1,10 +1,8 @@
-import threading
-
 import pytest
 
 from acal.cli.demo.servers import free_port
-from acal.web.gateway import pages
 from acal.web.gateway.app import serving_gateway
+from acal.web.gateway.state import Limits
 from tests.live.gateway.visitors import Visitor
 from tests.live.lab import email
 
@@ -14,7 +12,6 @@ class Site:
 
     def __init__(self, lab):
         self.lab, self._running = lab, None
-        self.woken = threading.Event()
 
     def recruit(self, tasks, terms, **settings):
         """Attach a project with nobody on its team, and return its join link."""
@@ -27,8 +24,9 @@ class Site:
         (self.lab.home / "terms.toml").write_text(terms)
         return self.lab.run("join", "open", "terms.toml").strip()
 
-    def start(self):
-        self._running = serving_gateway(self.lab.workspace, lambda _: self.woken.set())
+    def start(self, **rates):
+        limits = Limits(hold_seconds=0, **rates)
+        self._running = serving_gateway(self.lab.workspace, lambda _: None, limits)
         self.url = self._running.__enter__()
 
     def stop(self):
@@ -49,7 +47,6 @@ class Site:
 @pytest.fixture
 def site(lab, monkeypatch):
     monkeypatch.setenv("ACAL_GATEWAY_PORT", str(free_port()))
-    monkeypatch.setattr(pages, "HOLD_SECONDS", 0)
     made = Site(lab)
     yield made
     made.stop()

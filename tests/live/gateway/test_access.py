@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from acal.web.gateway import guards
 from acal.web.gateway.upstream import Upstream
 from tests.live.lab import email, tone
 
@@ -27,9 +26,8 @@ PUBLIC = ("/static/", "/react-app/")
 @pytest.fixture
 def team(lab, site, monkeypatch):
     """Two annotators, each with an answer and a draft, and a log of what Label Studio is sent."""
-    monkeypatch.setitem(guards.RATES, "requests", "100000/minute")
     lab.start(tasks=8, team=("one", "two"), irr_percent=0, budget=8)
-    site.start()
+    site.start(requests="100000/minute")
     made = SimpleNamespace(sent=[])
     for name in ("one", "two"):
         visitor = site.visitor(name)

@@ -6,7 +6,6 @@ from datetime import date
 from acal.campaign.joining import study
 from acal.campaign.pay import pay_table
 from acal.campaign.seats import expected_annotators
-from acal.web.gateway import guards
 from tests.live.lab import tone
 from tests.servers import wait_for
 
@@ -25,14 +24,13 @@ options = ["North", "South"]
 CHECKS = {f"This is check {n}: choose Pointed.": "pointed" for n in range(3)}
 
 
-def test_seats_hold_in_a_rush_and_an_id_resumes_but_opens_nothing(lab, site, monkeypatch):
-    monkeypatch.setitem(guards.RATES, "joins", "2/hour")
+def test_seats_hold_in_a_rush_and_an_id_resumes_but_opens_nothing(lab, site):
     terms = 'seats = 3\nquota = 2\nid_parameter = "PROLIFIC_PID"\nplatform_reward = 0.75\n' + SURVEY
     printed = site.recruit(
         6, f'consent = "First <text>."\n{terms}', irr_percent=0, pay_per_answer=0.5
     )
     link = printed.partition("?")[0]
-    site.start()
+    site.start(joins="2/hour")
 
     def of(participant, secret=""):
         return f"{link}?PROLIFIC_PID={participant}&SESSION_ID={secret}"

@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 
 from acal.store.rows import now
-from acal.web.gateway import guards
 from tests.live.lab import email, tone
 
 # A GIF of one pixel.
@@ -103,10 +102,9 @@ def test_a_withdrawn_task_cannot_be_taken_up_again_and_a_pause_holds_at_once(lab
     assert one.heading() == "Your part has ended"
 
 
-def test_links_and_sessions_expire_and_are_revoked(lab, site, monkeypatch):
-    monkeypatch.setitem(guards.RATES, "links", "9/hour")
+def test_links_and_sessions_expire_and_are_revoked(lab, site):
     lab.start(tasks=4, team=("one", "two"))
-    site.start()
+    site.start(links="9/hour")
     old, stranger = site.link("one"), site.visitor()
     assert lab.json("annotators", "list")[0]["link"] == old
     assert stranger.heading() == "You are not logged in"

@@ -1,21 +1,23 @@
 """Answers, hours and pay by person, and the payouts."""
 
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 from fastapi import APIRouter, Response
 
 from acal.campaign.pay import (
-    accounts,
+    Ledger,
     has_rates,
     list_again,
     list_approvals,
     list_payout,
+    pay_rows,
     pay_table,
     payouts,
     read_day,
     record_payout,
 )
-from acal.campaign.seats import stored_terms
 from acal.errors import AcalError
 from acal.formats.spreadsheet import write_csv
 from acal.store.pay import LONGEST_MINUTES, PayoutKind
@@ -30,35 +32,35 @@ def pay(request: FromManager) -> Response:
     project, settings = request.project, request.project.settings
     if name := request.asked("payout"):
         return request.page("payout.html", listing=list_again(project, name))
-    table, problem = None, None
+    rows, problem = [], None
     with project.store() as store:
         try:
             days = read_day(request.asked("from")), read_day(request.asked("to"))
             table = pay_table(store, settings, *days)
         except AcalError as error:
-            problem = error.advice
-        ledger, listed, terms = accounts(store, settings), payouts(store), stored_terms(store)
-
-    def write(folder: Path) -> Path:
-        assert table is not None
-        write_csv(table, path := folder / f"project-{project.id}-pay.csv")
-        return path
-
-    if table is not None and request.asked("download"):
-        return request.download(write)
+            problem = error.note
+        else:
+            if request.asked("download"):
+                return request.download(partial(_write, table, f"project-{project.id}-pay.csv"))
+            rows = pay_rows(table, settings.currency)
+        ledger, listed = Ledger.of(store, settings), payouts(store)
     return request.page(
         "pay.html",
         400 if problem else 200,
-        table=table,
+        rows=rows,
         problem=problem,
         ledger=ledger,
         payouts=[payout for payout in reversed(listed) if not payout.is_outdated],
-        has_platform=(terms and terms.id_parameter) or any(one.has_platform_id for one in ledger),
         has_rates=has_rates(settings),
         currency=settings.currency,
         longest=LONGEST_MINUTES,
         zone=now().astimezone().tzname(),
     )
+
+
+def _write(table: pd.DataFrame, name: str, folder: Path) -> Path:
+    write_csv(table, folder / name)
+    return folder / name
 
 
 @router.post("/pay")

@@ -1,1 +1,0 @@
-"""Label Studio's labelling stream, confined to one inbox. `rules` is the place to start."""
