@@ -18,12 +18,13 @@ from acal.analysis.tables import records
 from acal.campaign.seats import AWAY, Terms, is_catching_up, stored_terms
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace import AttachedProject
+from acal.data.annotations import LONGEST_MINUTES
 from acal.errors import AcalError, Action, Change, Do
 from acal.formats.spreadsheet import protect
 from acal.numbers import count, decimal
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Part, Reason
-from acal.store.pay import LONGEST_MINUTES, PaidWork, Payment, PayoutKind
+from acal.store.pay import PaidWork, Payment, PayoutKind
 from acal.store.rows import now
 from acal.store.store import Store
 

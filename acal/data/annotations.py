@@ -254,3 +254,7 @@ def _positions(index: pd.Index[str], values: pd.Series[str]) -> Indices:
 
 def is_blank(item: Text) -> bool:
     return all(not string or string.isspace() for string in item)
+
+
+LONGEST_MINUTES = 10
+"""Label Studio's clock runs on while a tab lies open, so no more of an answer's time is paid."""

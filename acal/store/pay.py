@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, bindparam, case, distinct, func, select, union_all
 from sqlalchemy.orm import Mapped, mapped_column
 
+from acal.data.annotations import LONGEST_MINUTES
 from acal.digests import digest
 from acal.store.annotators import Annotator
 from acal.store.answers import Answer
@@ -18,8 +19,6 @@ from acal.store.checks import CheckCopy, Outcome
 from acal.store.joining import Parts
 from acal.store.rows import Queries, Row, now, owned_by
 
-LONGEST_MINUTES = 10
-"""Label Studio's clock runs on while a tab lies open, so no more of an answer's time is paid."""
 _EVER = datetime.fromtimestamp(0, UTC)
 
 

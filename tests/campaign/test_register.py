@@ -20,7 +20,7 @@ from acal.labelstudio.connection import RefusedError, UnavailableError
 from acal.store.register import KEPT
 from acal.store.rows import Row
 from acal.web.gateway.app import create_gateway
-from tests.campaign.strangers.study import CONFIG, PLATFORM, Stranger, Study
+from tests.campaign.study import CONFIG, PLATFORM, Stranger, Study
 from tests.servers import PASSWORD, PostgresServer
 
 pytestmark = pytest.mark.slow

@@ -18,9 +18,10 @@ from acal.campaign.pay import (
     read_day,
     record_payout,
 )
+from acal.data.annotations import LONGEST_MINUTES
 from acal.errors import AcalError
 from acal.formats.spreadsheet import write_csv
-from acal.store.pay import LONGEST_MINUTES, PayoutKind
+from acal.store.pay import PayoutKind
 from acal.store.rows import now
 from acal.web.dashboard.request import FromManager
 

@@ -10,7 +10,7 @@ import pytest
 from acal.errors import AcalError
 from acal.store.rows import now
 from tests.campaign.stored import email, give
-from tests.campaign.strangers.study import PLATFORM, Stranger
+from tests.campaign.study import PLATFORM, Stranger
 from tests.web.dashboard.client import Dashboard, hidden_fields, words
 
 

@@ -24,7 +24,7 @@ from acal.campaign import backup
 from acal.campaign.pay import list_approvals, list_payout
 from acal.errors import AcalError
 from acal.store.pay import PayoutKind
-from tests.campaign.strangers.study import CODE, PLATFORM, RETURN, Stranger, Study
+from tests.campaign.study import CODE, PLATFORM, RETURN, Stranger, Study
 
 QUOTA, RATE, REWARD = 3, 0.5, PLATFORM["platform_reward"]
 SENT_AWAY = (
