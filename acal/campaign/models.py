@@ -1,8 +1,13 @@
-"""A project's model versions, scores and embeddings."""
+"""A project's model versions, scores and embeddings, and where they are kept.
+
+They lie in the workspace's folder, or on PostgreSQL in the database. What a folder holds from
+before is moved to the database when that is first used.
+"""
 
 import json
 import logging
 import threading
+import uuid
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
@@ -18,51 +23,42 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from acal.campaign.campaign import Campaign
-from acal.campaign.pool import Pool
 from acal.campaign.settings.fields import CampaignSettings
 from acal.data.annotations import Floats
 from acal.digests import digest
 from acal.errors import AcalError
-from acal.model.blobs import FolderShelf, Shelf, ShelvedFile
+from acal.model.blobs import Blobs, FolderBlobs
 from acal.model.cache import FORMAT, IMAGES, TEXTS, VectorCache, VectorFile
 from acal.model.embeddings import Embedder
+from acal.model.hub import checksum
 from acal.model.images import Fetch, ImageEmbedder
-from acal.model.manifest import checksum
 from acal.model.spec import ModelSpec
 from acal.model.training import Model
 from acal.model.versions import KEPT_VERSIONS, Versions
 from acal.store.database import Database, UnreachableError
-from acal.store.shared import DatabaseShelf
+from acal.store.shared import DatabaseBlobs
 
 _log = logging.getLogger(__name__)
-
-
-class LoadedVersion(NamedTuple):
-    name: str
-    model: Model
-
-
-def model_spec(campaign: Campaign) -> ModelSpec:
-    """The campaign's settings, with the pretrained models that read its tasks as they are now."""
-    return campaign.settings.model_spec.for_language(english=campaign.pool.in_english)
+_MOVING_WAIT_SECONDS = 1800
+_DIGESTS = "digests"
+_VERSIONS, _POOL_SCORES, _TEST_SCORES, _SHARDS = "models", "scores.safetensors", "tested", "scoring"
+"""What a project's folder of blobs holds."""
 
 
 class Storage:
     def __init__(self, folder: Path, database: Database) -> None:
         self._folder, self._database, self._shared = folder, database, database.shared
+        self.local = FolderBlobs(folder / "projects")
 
-    def shelf(self, project_uid: str) -> Shelf:
-        local = self.local_shelf(project_uid)
+    def blobs(self, project_uid: str) -> Blobs:
+        """Those among which this project has a folder, named by its uid."""
         if self._shared is None:
-            return local
-        shelf = self._shared.shelf(project_uid)
-        if _learned_files(local.place):
+            return self.local
+        blobs, folder = self._shared.blobs(), self.local.place(project_uid)
+        if _learned_files(folder):
             with self.lock("moving", _MOVING_WAIT_SECONDS):
-                _move_files(local.place, shelf)
-        return shelf
-
-    def local_shelf(self, project_uid: str) -> FolderShelf:
-        return FolderShelf(self._folder / "projects" / project_uid)
+                _move_files(folder, blobs, project_uid)
+        return blobs
 
     def vectors(self, encoder: str, kind: str) -> VectorCache:
         file = VectorFile.of(encoder, self._folder / "embeddings" / kind)
@@ -85,6 +81,138 @@ class Storage:
         return self._database.lock(name, wait)
 
 
+def _identity(encoder: str) -> object:
+    """A model's folder is known by its content, since each machine has a copy of its own."""
+    if not (folder := Path(encoder).expanduser()).is_dir():
+        return encoder
+    return sorted((path.name, checksum(path)) for path in folder.iterdir() if path.is_file())
+
+
+def _learned_files(folder: Path) -> dict[str, Path]:
+    patterns = (f"{_VERSIONS}/v*/[!.]*", f"{_TEST_SCORES}/v*", _POOL_SCORES)
+    paths = (path for pattern in patterns for path in folder.glob(pattern))
+    return {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
+
+
+def _move_files(folder: Path, blobs: DatabaseBlobs, uid: str) -> None:
+    """Versions never replace or mix with the database's. A file goes once its copy reads back."""
+    files = _learned_files(folder)
+    try:
+        if not blobs.names(f"{uid}/{_VERSIONS}"):
+            blobs.add(uid, ((name, path.read_bytes()) for name, path in files.items()))
+        for name, path in files.items():
+            with suppress(FileNotFoundError):
+                if blobs.read(f"{uid}/{name}") == path.read_bytes():
+                    path.unlink()
+    except OSError as error:
+        raise AcalError(
+            f"Cannot move the models in {folder} to the database: {error.strerror}. "
+            "Check that folder's permissions."
+        ) from error
+    if not _learned_files(folder):
+        for name in (_VERSIONS, _TEST_SCORES, _SHARDS):
+            rmtree(folder / name, ignore_errors=True)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    """A row of numbers for each text and question, from one model version."""
+
+    version: str
+    digests: NDArray[np.uint64]
+    rows: dict[str, Floats]
+
+    @classmethod
+    def joined(cls, tables: Sequence[Self]) -> Self:
+        """Of one version. A text that two workers scored keeps one row."""
+        digests, first = np.unique(np.concatenate([t.digests for t in tables]), return_index=True)
+        rows = {name: np.vstack([t.rows[name] for t in tables])[first] for name in tables[0].rows}
+        return cls(tables[0].version, digests, rows)
+
+    def rows_for(self, digests: NDArray[np.uint64], question: str) -> Floats:
+        """NaN for a text that has no row."""
+        rows = self.rows[question]
+        found = pd.Index(self.digests).get_indexer(pd.Index(digests))
+        return np.vstack([rows, np.full(rows.shape[1], np.nan)])[found]
+
+
+class ScoreTables:
+    """A project's saved scores. A missing or damaged table is None, as it can be computed again."""
+
+    def __init__(self, blobs: Blobs, uid: str) -> None:
+        self._blobs, self._pool = blobs, f"{uid}/{_POOL_SCORES}"
+        self._tested, self._shards = f"{uid}/{_TEST_SCORES}", f"{uid}/{_SHARDS}"
+
+    def stamp(self) -> int | None:
+        return self._blobs.stamp(self._pool)
+
+    def of_pool(self) -> ScoreTable | None:
+        """Logits, from the latest version that has scored any of it."""
+        return self._read(self._pool)
+
+    def of_test_set(self, version: str) -> ScoreTable | None:
+        """A version's distributions, kept so that versions stay comparable."""
+        return self._read(f"{self._tested}/{version}.safetensors")
+
+    def put_test_set(self, table: ScoreTable) -> None:
+        self._write(f"{self._tested}/{table.version}.safetensors", table)
+
+    def of_shards(self, shard: str | None = None) -> dict[str, ScoreTable | None]:
+        """By key: what workers have scored of one shard or of all, until that is gathered."""
+        names = self._blobs.names(self._shards)
+        keys = [f"{self._shards}/{n}" for n in names if shard in (None, n.partition("-")[0])]
+        return {key: self._read(key) for key in keys}
+
+    def put_shard(self, shard: str, table: ScoreTable) -> str:
+        """Returns its key."""
+        self._write(key := f"{self._shards}/{shard}-{uuid.uuid4().hex}.safetensors", table)
+        return key
+
+    def drop_shard(self, key: str) -> None:
+        self._blobs.delete([key])
+
+    def gather(self, version: str) -> None:
+        """Add this version's shards to the pool's scores, and drop those of any other."""
+        shards = self.of_shards()
+        if tables := [table for table in shards.values() if table and table.version == version]:
+            if (pool := self.of_pool()) and pool.version == version:
+                tables.append(pool)
+            self._write(self._pool, ScoreTable.joined(tables))
+        if shards:
+            self._blobs.delete(shards)
+
+    def forget(self) -> None:
+        folders = self._tested, self._shards
+        keys = [f"{folder}/{name}" for folder in folders for name in self._blobs.names(folder)]
+        self._blobs.delete([self._pool, *keys])
+
+    def _write(self, key: str, table: ScoreTable) -> None:
+        arrays = {f"question:{name}": np.ascontiguousarray(v) for name, v in table.rows.items()}
+        metadata = {"version": table.version}
+        self._blobs.write(key, save({_DIGESTS: table.digests, **arrays}, metadata))
+
+    def _read(self, key: str) -> ScoreTable | None:
+        try:
+            arrays = load(content := self._blobs.read(key))
+            # The library reads metadata only from a path. Eight bytes give the header's length.
+            header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+            version, digests = header["__metadata__"]["version"], arrays.pop(_DIGESTS)
+        except (OSError, SafetensorError, KeyError, TypeError):
+            return None
+        rows = {name.removeprefix("question:"): values for name, values in arrays.items()}
+        return ScoreTable(version, digests, rows)
+
+
+class LoadedVersion(NamedTuple):
+    name: str
+    model: Model
+
+
+def model_spec(campaign: Campaign) -> ModelSpec:
+    """The campaign's settings, with the pretrained models that read its tasks as they are now."""
+    return campaign.settings.model_spec.for_language(english=campaign.pool.in_english)
+
+
 class Models:
     def __init__(self, storage: Storage, project_uid: str, fetch_image: Fetch) -> None:
         self._storage, self._uid, self._fetch_image = storage, project_uid, fetch_image
@@ -95,24 +223,15 @@ class Models:
 
     @cached_property
     def versions(self) -> Versions:
-        return Versions(self._shelf.within(VERSIONS))
+        return Versions(f"{self._uid}/{_VERSIONS}", self._blobs)
 
-    @property
-    def pool_scores(self) -> ShelvedFile:
-        return ShelvedFile(self._shelf, POOL_SCORES)
-
-    @property
-    def scored_shards(self) -> Shelf:
-        """What workers have scored, until it joins `pool_scores`."""
-        return self._shelf.within(SCORED_SHARDS)
-
-    def test_scores(self, version: str) -> ShelvedFile:
-        """A version's distributions for the test set, kept so that versions stay comparable."""
-        return ShelvedFile(self._shelf.within(TEST_SCORES), f"{version}.safetensors")
+    @cached_property
+    def scores(self) -> ScoreTables:
+        return ScoreTables(self._blobs, self._uid)
 
     def scored_at(self) -> int | None:
         """Moves whenever more of the pool has been scored."""
-        return self._shelf.stamp(POOL_SCORES)
+        return self.scores.stamp()
 
     def text_embedder(self, campaign: Campaign) -> Embedder:
         """For the pool's texts alone."""
@@ -177,19 +296,17 @@ class Models:
 
     def forget(self) -> None:
         """Delete all that was learned from answers, and what an older folder here has of it."""
-        local = self._storage.local_shelf(self._uid)
-        for shelf in (self._shelf, *([local] if local != self._shelf else [])):
+        local = self._storage.local
+        for blobs in dict.fromkeys((self._blobs, local)):
             # First, since a worker looks at the weights after it has saved scores.
-            Versions(shelf.within(VERSIONS)).forget()
-            shelf.delete([POOL_SCORES])
-            for scores in map(shelf.within, (TEST_SCORES, SCORED_SHARDS)):
-                scores.delete(scores.files())
-        for half_written in local.place.rglob(".*.safetensors"):
+            Versions(f"{self._uid}/{_VERSIONS}", blobs).forget()
+            ScoreTables(blobs, self._uid).forget()
+        for half_written in local.place(self._uid).rglob(".*.safetensors"):
             half_written.unlink(missing_ok=True)
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        return self._storage.shelf(self._uid)
+    def _blobs(self) -> Blobs:
+        return self._storage.blobs(self._uid)
 
     def _stamp(self) -> tuple[str, bool] | None:
         name = self.versions.latest()
@@ -218,89 +335,3 @@ class Models:
             except AcalError as error:
                 _log.warning("%s", error)
         return None
-
-
-VERSIONS, TEST_SCORES, POOL_SCORES, SCORED_SHARDS = (
-    "models",
-    "tested",
-    "scores.safetensors",
-    "scoring",
-)
-
-
-_MOVING_WAIT_SECONDS = 1800
-
-
-def _identity(encoder: str) -> object:
-    """A model's folder is known by its content, since each machine has a copy of its own."""
-    if not (folder := Path(encoder).expanduser()).is_dir():
-        return encoder
-    return sorted((path.name, checksum(path)) for path in folder.iterdir() if path.is_file())
-
-
-def _learned_files(folder: Path) -> dict[str, Path]:
-    patterns = (f"{VERSIONS}/v*/[!.]*", f"{TEST_SCORES}/v*", POOL_SCORES)
-    paths = (path for pattern in patterns for path in folder.glob(pattern))
-    return {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
-
-
-def _move_files(folder: Path, shelf: DatabaseShelf) -> None:
-    """Versions never replace or mix with the database's. A file goes once its copy reads back."""
-    files = _learned_files(folder)
-    try:
-        if not shelf.within(VERSIONS).shelves():
-            shelf.copy_in(files)
-        for relative, path in files.items():
-            inner, _, name = relative.rpartition("/")
-            with suppress(FileNotFoundError):
-                if (shelf.within(inner) if inner else shelf).read(name) == path.read_bytes():
-                    path.unlink()
-    except OSError as error:
-        raise AcalError(
-            f"Cannot move the models in {folder} to the database: {error.strerror}. "
-            "Check that folder's permissions."
-        ) from error
-    if not _learned_files(folder):
-        for name in (VERSIONS, TEST_SCORES, SCORED_SHARDS):
-            rmtree(folder / name, ignore_errors=True)
-
-
-_DIGESTS = "digests"
-
-
-@dataclass(frozen=True, eq=False)
-class ScoreTable:
-    """A row of numbers for each text and question, from one model version."""
-
-    version: str
-    digests: NDArray[np.uint64]
-    rows: dict[str, Floats]
-
-    def write(self, file: ShelvedFile) -> None:
-        arrays = {f"question:{name}": np.ascontiguousarray(v) for name, v in self.rows.items()}
-        file.write(save({_DIGESTS: self.digests, **arrays}, metadata={"version": self.version}))
-
-    @classmethod
-    def read(cls, file: ShelvedFile) -> Self | None:
-        """None if the file is missing or damaged: it can be computed again."""
-        try:
-            arrays = load(content := file.read())
-            # The library reads metadata only from a path. Eight bytes give the header's length.
-            header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-            version, digests = header["__metadata__"]["version"], arrays.pop(_DIGESTS)
-        except (OSError, SafetensorError, KeyError, TypeError):
-            return None
-        return cls(version, digests, {k.removeprefix("question:"): v for k, v in arrays.items()})
-
-    @classmethod
-    def joined(cls, tables: Sequence[Self]) -> Self:
-        """Of one version. A text that two workers scored keeps one row."""
-        digests, first = np.unique(np.concatenate([t.digests for t in tables]), return_index=True)
-        rows = {name: np.vstack([t.rows[name] for t in tables])[first] for name in tables[0].rows}
-        return cls(tables[0].version, digests, rows)
-
-    def for_pool(self, pool: Pool, question: str) -> Floats:
-        """By item; NaN where its present text has no row."""
-        rows = self.rows[question]
-        found = pd.Index(self.digests).get_indexer(pd.Index(pool.digests))
-        return np.vstack([rows, np.full(rows.shape[1], np.nan)])[found]

@@ -1,113 +1,86 @@
-"""Where saved models and scores are put: a folder here, or the database that workers share."""
+"""Where saved models and scores are kept: one interface, and its implementation in a folder.
 
-from collections.abc import Collection, Iterator
+The other implementation, in the database that workers share, is in `acal.store.shared`.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import rmtree
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol
 
 from filelock import FileLock
 
 from acal.files import replacing
 
 
-class Shelf(Protocol):
-    """Named files, and named shelves within. A file that cannot be had raises `OSError`."""
+class Blobs(Protocol):
+    """Bytes under keys that read as paths, such as `models/v0001/heads.json`."""
 
-    @property
-    def place(self) -> Path | str:
+    def place(self, folder: str) -> Path | str:
         """For messages."""
 
-    def within(self, name: str) -> Self: ...
+    def names(self, folder: str) -> list[str]:
+        """What lies directly in it: blobs and other folders."""
 
-    def shelves(self) -> list[str]: ...
+    def stamp(self, key: str) -> int | None:
+        """Moves whenever the blob is written. None if there is no such blob."""
 
-    def files(self) -> list[str]: ...
+    def read(self, key: str) -> bytes:
+        """Raises `OSError` if it cannot be had."""
 
-    def stamp(self, name: str) -> int | None:
-        """Moves whenever the file is written. None if there is no such file."""
-
-    def read(self, name: str) -> bytes: ...
-
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, key: str, content: bytes) -> None:
         """Whole or not at all."""
 
-    def delete(self, names: Collection[str]) -> None: ...
+    def add(self, folder: str, contents: Iterable[tuple[str, bytes]]) -> None:
+        """A new folder of blobs, by name: all of them or none. Its parent is `locked`."""
 
-    def opened(self, names: Collection[str]) -> AbstractContextManager[Path]:
-        """A folder that has these files until the block ends, for libraries that want a path."""
+    def delete(self, keys: Iterable[str]) -> None: ...
 
-    def adding(self, name: str) -> AbstractContextManager[Path]:
-        """An empty folder, whose files become a shelf within this one: all of them or none.
-
-        The caller holds `locked`.
-        """
-
-    def locked(self) -> AbstractContextManager[object]: ...
-
-
-class ShelvedFile(NamedTuple):
-    shelf: Shelf
-    name: str
-
-    def exists(self) -> bool:
-        return self.shelf.stamp(self.name) is not None
-
-    def read(self) -> bytes:
-        return self.shelf.read(self.name)
-
-    def write(self, content: bytes) -> None:
-        self.shelf.write(self.name, content)
-
-    def delete(self) -> None:
-        self.shelf.delete([self.name])
+    def locked(self, folder: str) -> AbstractContextManager[None]:
+        """Keeps out other processes that lock it."""
 
 
 @dataclass(frozen=True)
-class FolderShelf:
-    place: Path
+class FolderBlobs:
+    """A name that begins with a dot is a lock, or something that is still being written."""
 
-    def within(self, name: str) -> "FolderShelf":
-        return FolderShelf(self.place / name)
+    root: Path
 
-    def shelves(self) -> list[str]:
-        return [path.name for path in self.place.glob("[!.]*") if path.is_dir()]
+    def place(self, folder: str) -> Path:
+        return self.root / folder
 
-    def files(self) -> list[str]:
-        return [path.name for path in self.place.glob("[!.]*") if path.is_file()]
+    def names(self, folder: str) -> list[str]:
+        return [path.name for path in (self.root / folder).glob("[!.]*")]
 
-    def stamp(self, name: str) -> int | None:
+    def stamp(self, key: str) -> int | None:
         try:
-            return (self.place / name).stat().st_mtime_ns
+            return (self.root / key).stat().st_mtime_ns
         except FileNotFoundError:
             return None
 
-    def read(self, name: str) -> bytes:
-        return (self.place / name).read_bytes()
+    def read(self, key: str) -> bytes:
+        return (self.root / key).read_bytes()
 
-    def write(self, name: str, content: bytes) -> None:
-        with replacing(self.place / name) as scratch:
+    def write(self, key: str, content: bytes) -> None:
+        with replacing(self.root / key) as scratch:
             scratch.write_bytes(content)
 
-    def delete(self, names: Collection[str]) -> None:
-        for name in names:
-            (self.place / name).unlink(missing_ok=True)
-
-    @contextmanager
-    def opened(self, names: Collection[str]) -> Iterator[Path]:
-        yield self.place
-
-    @contextmanager
-    def adding(self, name: str) -> Iterator[Path]:
-        with replacing(self.place / name) as scratch:
+    def add(self, folder: str, contents: Iterable[tuple[str, bytes]]) -> None:
+        with replacing(self.root / folder) as scratch:
             scratch.mkdir()
-            yield scratch
+            for name, content in contents:
+                (scratch / name).write_bytes(content)
+
+    def delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            (self.root / key).unlink(missing_ok=True)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        self.place.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.place / ".lock"):
-            for abandoned in self.place.glob(".*.partial"):
+    def locked(self, folder: str) -> Iterator[None]:
+        (path := self.root / folder).mkdir(parents=True, exist_ok=True)
+        with FileLock(path / ".lock"):
+            for abandoned in path.glob(".*.partial"):
                 rmtree(abandoned, ignore_errors=True)
             yield

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load, save
 
 from acal.data.annotations import Floats, Mask, Text, is_blank
 from acal.data.questions import Question
@@ -29,6 +28,8 @@ from acal.model.targets import Targets
 if TYPE_CHECKING:
     from acal.model.network import Network
 
+Read = Callable[[str], bytes]
+"""From the name of one of a saved model's files to what it holds."""
 _ITEMS_PER_PASS = 16_384
 _VALIDATION_SHARE = 0.15
 _MOST_VALIDATION_ITEMS = 2000
@@ -94,20 +95,20 @@ class ContentModel:
             for name, logits in self.kernel.logits(vectors).items():
                 yield name, self.mixtures[name].kernel * seen * (logits - np.log(self.priors[name]))
         texts = self.embedder.texts_of(items)
-        written = has_text(texts)[:, None]
+        written = _has_text(texts)[:, None]
         if self.network and used.network:
-            for name, change in by_question(self.network.outputs(texts), self.questions).items():
+            for name, change in _by_question(self.network.outputs(texts), self.questions).items():
                 yield name, self.mixtures[name].network * written * change
         if self.words and used.words:
             for name, change in self.words.changes(texts).items():
                 yield name, self.mixtures[name].words * written * change
 
 
-def has_text(texts: Sequence[Text]) -> Mask:
+def _has_text(texts: Sequence[Text]) -> Mask:
     return np.array([not is_blank(text) for text in texts], dtype=bool)
 
 
-def by_question(outputs: Floats, questions: Sequence[Question]) -> dict[str, Floats]:
+def _by_question(outputs: Floats, questions: Sequence[Question]) -> dict[str, Floats]:
     ends = np.cumsum([len(question.labels) for question in questions])
     parts = np.split(outputs, ends[:-1], axis=1)
     return {question.name: part for question, part in zip(questions, parts, strict=True)}
@@ -145,13 +146,13 @@ def fit_content(
     texts = embedder.texts_of(items)
     reserved = np.zeros(len(items), dtype=bool) if validation is None else validation
     checked = _hashed_part(item_ids) if validation is None else reserved
-    readable = written = has_text(texts)
+    readable = written = _has_text(texts)
 
     kernel, words, network = None, None, None
     of_kernel: dict[str, HeldOut] = {}
     of_words: dict[str, HeldOut] = {}
     of_network: dict[str, Floats] = {}
-    if (spec.uses_embedder or embedder.images) and (has_text(items) & ~reserved).any():
+    if (spec.uses_embedder or embedder.images) and (_has_text(items) & ~reserved).any():
         vectors = embedder.embed_fields(items)
         readable = np.asarray(vectors.any(axis=(1, 2)))
         if (taught := readable & ~reserved).any():
@@ -167,7 +168,7 @@ def fit_content(
         outputs = np.zeros((len(items), len(network.bias)))
         rows = np.flatnonzero(written & checked)
         outputs[rows] = network.outputs([texts[row] for row in rows])
-        of_network = by_question(outputs, questions)
+        of_network = _by_question(outputs, questions)
 
     weights, mixtures, logits = {}, {}, {}
     for name, target in _of(targets, readable).items():
@@ -270,59 +271,56 @@ def _fine_tuned(
     return network
 
 
-def save_content(model: ContentModel, folder: Path) -> None:
-    """Saves the parts that are in use, and not the pretrained models that they read through."""
+def content_files(model: ContentModel) -> dict[str, bytes]:
+    """The parts that are in use, as JSON and safetensors files that name no person and no item.
+
+    The pretrained models that they read through are not among them.
+    """
     settings = {"spec": asdict(model.spec), "fields": model.fields, "mixtures": model.mixtures}
+    files = {}
     if images := model.embedder.images:
         settings["images"] = {"encoder": images.name, "fields": images.fields}
-    if model.kernel and model.used.kernel:
+    if (kernel := model.kernel) and model.used.kernel:
         settings["embedder"] = model.embedder.name
-        arrays = {
-            "landmarks": model.kernel.landmarks,
-            **_numbered(model, model.kernel.coefficients),
-        }
-        write_arrays(folder / "kernel.safetensors", arrays)
+        arrays = {"landmarks": kernel.landmarks, **_numbered(model, kernel.coefficients)}
+        files["kernel.safetensors"] = array_file(arrays)
     if model.network and model.used.network:
         settings["fine_tuned"] = True
-        model.network.save(folder)
-    if model.words and model.used.words:
+        files |= model.network.files()
+    if (words := model.words) and model.used.words:
         settings["words"] = True
-        arrays = {"buckets": model.words.buckets, **_numbered(model, model.words.coefficients)}
-        write_arrays(folder / "words.safetensors", arrays)
-    write_json(folder / "model.json", settings)
+        arrays = {"buckets": words.buckets, **_numbered(model, words.coefficients)}
+        files["words.safetensors"] = array_file(arrays)
+    return files | {"model.json": json.dumps(settings).encode()}
 
 
-def read_settings(folder: Path) -> dict[str, Any]:
+def read_settings(read: Read) -> dict[str, Any]:
     """`embedder` names the embedder, if any is needed; `images` has `encoder` and `fields`."""
-    return dict(json.loads((folder / "model.json").read_bytes()))
+    return dict(json.loads(read("model.json")))
 
 
-def load_content(
-    folder: Path, questions: tuple[Question, ...], priors: dict[str, Floats], embedder: Embedder
-) -> ContentModel:
-    settings = read_settings(folder)
+def load_content(read: Read, priors: Mapping[Question, Floats], embedder: Embedder) -> ContentModel:
+    """`priors` has the questions in the order in which they were saved."""
+    settings, questions = read_settings(read), tuple(priors)
+    spec, fields = ModelSpec(**settings["spec"]), settings["fields"]
     kernel, network, words = None, None, None
     if "embedder" in settings:
-        arrays = load_file(folder / "kernel.safetensors")
+        arrays = load(read("kernel.safetensors"))
         kernel = KernelHead(arrays["landmarks"], _named(questions, arrays))
     if "fine_tuned" in settings:
         from acal.model.network import Network
 
-        network = Network.load(folder)
+        network = Network.load(spec.encoder, read)
     if "words" in settings:
-        arrays = load_file(folder / "words.safetensors")
+        arrays = load(read("words.safetensors"))
         words = WordHead(arrays["buckets"], _named(questions, arrays))
     mixtures = {name: Mixture(*factors) for name, factors in settings["mixtures"].items()}
-    spec, fields = ModelSpec(**settings["spec"]), settings["fields"]
-    return ContentModel(spec, questions, priors, fields, mixtures, kernel, network, words, embedder)
+    named = {question.name: prior for question, prior in priors.items()}
+    return ContentModel(spec, questions, named, fields, mixtures, kernel, network, words, embedder)
 
 
-def write_json(path: Path, content: object, indent: int | None = None) -> None:
-    path.write_text(json.dumps(content, indent=indent), encoding="utf-8")
-
-
-def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path)
+def array_file(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
 def _numbered(model: ContentModel, arrays: Mapping[str, Floats]) -> dict[str, NDArray[Any]]:

@@ -17,7 +17,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from safetensors import SafetensorError
 from scipy.special import betaincinv, softmax
 
 from acal.data.annotations import Floats, Text
@@ -28,12 +27,16 @@ from acal.data.questions import Question
 from acal.errors import AcalError, Action, Do
 from acal.files import replacing
 from acal.model.calibration import fit_link
-from acal.model.content import ContentModel, load_content, read_settings, save_content, write_json
+from acal.model.content import (
+    ContentModel,
+    content_files,
+    load_content,
+    read_settings,
+)
 from acal.model.embeddings import Embedder
 from acal.model.heads import Head, blend
-from acal.model.hub import SENTENCE_FILES, locate, model_files
+from acal.model.hub import SENTENCE_FILES, checksum, locate, model_files
 from acal.model.images import ImageEmbedder
-from acal.model.manifest import first_changed, seal
 from acal.model.perspective import INTERVAL
 
 FORMAT = 1
@@ -254,24 +257,24 @@ def write_model(
 ) -> None:
     """Write it whole or not at all, over an earlier export if the folder holds nothing else."""
     check_destination(folder)
+    team = {
+        "questions": [head.to_json() for head in heads],
+        "texts": [asdict(field) for field in fields if isinstance(field, TextField)],
+        "images": [field.path for field in fields if isinstance(field, MediaField)],
+    }
+    files = {_TEAM: json.dumps(team, indent=1).encode(), _CARD: card.encode()}
     with replacing(folder.resolve()) as scratch:
         scratch.mkdir()
-        try:
-            save_content(without_paths(content), scratch)
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
-        team = {
-            "questions": [head.to_json() for head in heads],
-            "texts": [asdict(field) for field in fields if isinstance(field, TextField)],
-            "images": [field.path for field in fields if isinstance(field, MediaField)],
-        }
-        write_json(scratch / _TEAM, team, indent=1)
+        for name, held in (files | content_files(without_paths(content))).items():
+            (scratch / name).write_bytes(held)
         if content.used.kernel and team["texts"]:
             _copy(locate(content.embedder.name, SENTENCE_FILES), scratch / _EMBEDDER)
         if content.used.kernel and content.embedder.images:
             _copy(locate(content.embedder.images.name), scratch / _IMAGE_ENCODER)
-        (scratch / _CARD).write_text(card, encoding="utf-8")
-        seal(scratch, _MANIFEST, {"format": FORMAT, "acal": version("acal")})
+        paths = sorted(path for path in scratch.rglob("*") if path.is_file())
+        checksums = {path.relative_to(scratch).as_posix(): checksum(path) for path in paths}
+        manifest = {"format": FORMAT, "acal": version("acal"), "checksums": checksums}
+        (scratch / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
         if folder.exists():
             check_destination(folder)
             shutil.rmtree(folder.resolve())
@@ -287,7 +290,7 @@ def check_destination(folder: Path) -> None:
         checksums = _checksums(folder)
         files = {p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir()}
         is_ours = files <= {_MANIFEST, *checksums} and not folder.samefile(".")
-        if is_ours and not first_changed(folder, checksums, files & {_CARD}):
+        if is_ours and not _first_changed(folder, checksums, files & {_CARD}):
             return
     raise AcalError(
         f"{folder} is in use: it is not an empty folder, or an exported model as acal wrote it. "
@@ -300,19 +303,22 @@ def read_model(folder: Path, images: Path = Path()) -> ExportedModel:
     checksums = _checksums(folder)
     try:
         # The card is the user's to complete.
-        if file := first_changed(folder, checksums, sorted({*checksums, _TEAM} - {_CARD})):
+        if file := _first_changed(folder, checksums, sorted({*checksums, _TEAM} - {_CARD})):
             raise _damaged(folder, f"{file} does not match its checksum")
     except OSError as error:
         raise _damaged(folder, f"{error.filename} cannot be read ({error.strerror})") from error
-    team = json.loads((folder / _TEAM).read_bytes())
+
+    def read(file: str) -> bytes:
+        return (folder / file).read_bytes()
+
+    team = json.loads(read(_TEAM))
     heads = tuple(map(TeamHead.from_json, team["questions"]))
     seeing = None
-    if "images" in read_settings(folder):
+    if "images" in read_settings(read):
         fetch, encoder = partial(_image_file, images), str((folder / _IMAGE_ENCODER).resolve())
         seeing = ImageEmbedder(encoder, None, fetch, len(team["images"]))
     embedder = Embedder(str((folder / _EMBEDDER).resolve()), None, images=seeing)
-    priors = {head.question.name: head.prior for head in heads}
-    content = load_content(folder, tuple(head.question for head in heads), priors, embedder)
+    content = load_content(read, {head.question: head.prior for head in heads}, embedder)
     texts = tuple(TextField(**field) for field in team["texts"])
     return ExportedModel(
         content, heads, texts, tuple(MediaField(p, "image") for p in team["images"])
@@ -362,6 +368,11 @@ def _checksums(folder: Path) -> dict[str, str]:
         return {str(file): value for file, value in manifest["checksums"].items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise _damaged(folder, f"{_MANIFEST} cannot be read") from error
+
+
+def _first_changed(folder: Path, checksums: Mapping[str, str], files: Iterable[str]) -> str | None:
+    """Raises OSError if a file cannot be read."""
+    return next((file for file in files if checksum(folder / file) != checksums.get(file)), None)
 
 
 def _damaged(folder: Path, reason: str) -> AcalError:

@@ -1,5 +1,6 @@
 """Finds and loads pretrained models: from a folder, the Hugging Face cache, or a download."""
 
+import hashlib
 import logging
 import threading
 import warnings
@@ -60,6 +61,11 @@ def model_files(folder: Path) -> list[str]:
     """The files in a model's folder that it needs to load, relative to the folder."""
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return _wanted([p.as_posix() for p in paths if not p.as_posix().startswith(".")])
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
@@ -36,13 +35,13 @@ _RATES_SUIT_WIDTH = 128
 
 
 class Tokens:
-    """Thread-safe. A long string keeps its first tokens, and its last `tail` ones."""
+    """Thread-safe. A long string keeps as many tokens of its end as of its beginning."""
 
-    def __init__(self, tokenizer: Tokenizer, limit: int, tail: int = 0) -> None:
+    def __init__(self, tokenizer: Tokenizer, limit: int) -> None:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         self.tokenizer = tokenizer
-        self._limit, self._head, self._tail = limit, limit - tail, tail
+        self._limit, self._head, self._tail = limit, limit - limit // 2, limit // 2
 
     def __call__(self, strings: Sequence[str]) -> list[list[int]]:
         encoded = self.tokenizer.encode_batch_fast([shortened(s, self._limit) for s in strings])
@@ -61,7 +60,7 @@ class Network(nn.Module):
         positions = getattr(encoder.config, "max_position_embeddings", 512)
         # RoBERTa and its kin number their positions from two.
         limit = min(TOKENS_PER_FIELD, positions if bert.is_plain_bert(encoder) else positions - 2)
-        self.tokens = Tokens(tokenizer, limit, tail=limit // 2)
+        self.tokens = Tokens(tokenizer, limit)
         self.fields = fields
         self.head = nn.Parameter(torch.zeros(fields, 2 * encoder.config.hidden_size, outputs))
         self.bias = nn.Parameter(torch.zeros(outputs))
@@ -82,26 +81,27 @@ class Network(nn.Module):
             network.outputs([("test",) * fields])
         return network
 
-    def save(self, folder: Path) -> None:
+    def files(self) -> dict[str, bytes]:
         settings = self.encoder.config.to_dict() | {"_name_or_path": ""}
-        (folder / "encoder.json").write_text(json.dumps(settings), encoding="utf-8")
-        self.tokens.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
         weights = {name: w.cpu().contiguous().clone() for name, w in self.state_dict().items()}
-        save_file(weights, folder / "network.safetensors")
+        return {
+            "encoder.json": json.dumps(settings).encode(),
+            "tokenizer.json": self.tokens.tokenizer.to_str().encode(),
+            "network.safetensors": save(weights),
+        }
 
     @classmethod
-    def load(cls, folder: Path) -> Network:
-        with loading(str(folder)):
+    def load(cls, name: str, read: Callable[[str], bytes]) -> Network:
+        """From its `files`. `name` is that of the pretrained model, for messages."""
+        with loading(name):
             from transformers import AutoConfig, AutoModel
             from transformers.initialization import no_init_weights
 
-            settings = json.loads((folder / "encoder.json").read_text(encoding="utf-8"))
+            weights, settings = load(read("network.safetensors")), json.loads(read("encoder.json"))
             with no_init_weights():  # Predictions wait while a new version loads.
                 encoder = AutoModel.from_config(AutoConfig.for_model(**settings))
-            weights = load_file(folder / "network.safetensors")
             fields, _, outputs = weights["head"].shape
-            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            network = cls(encoder, tokenizer, fields, outputs)
+            network = cls(encoder, Tokenizer.from_buffer(read("tokenizer.json")), fields, outputs)
             network.load_state_dict(weights)
         return network
 

@@ -1,20 +1,21 @@
-"""They refer to no project, so a restore leaves them alone, as it does the files of a folder."""
+"""What PostgreSQL holds in place of a shared disk: models, scores, embeddings and settings.
+
+On SQLite these tables stay empty. They refer to no project, so a restore leaves them alone, as it
+does the files of a folder.
+"""
 
 import errno
-import io
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Self
 
 from sqlalchemy import (
     BigInteger,
+    ColumnElement,
     Connection,
     LargeBinary,
-    Select,
     any_,
     bindparam,
     delete,
@@ -24,12 +25,14 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.orm import Mapped, mapped_column
 
-from acal.files import scratch_folder
 from acal.model.cache import Batch, Failure
 from acal.store.rows import Row
 
 Connect = Callable[[], AbstractContextManager[Connection]]
 """Opens a transaction of its own, which commits when its block ends."""
+_PART_BYTES = 4 * 2**20
+_KEYS_A_QUERY = 2000
+_KEYS = any_(bindparam("keys", type_=ARRAY(LargeBinary)))
 
 
 class FilePart(Row):
@@ -67,108 +70,64 @@ class SettingsPart(Row):
 
 SHARED_TABLES = {row.__tablename__ for row in (FilePart, Vector, VectorFailure, SettingsPart)}
 
-_PART_BYTES = 4 * 2**20
-
 
 @dataclass(frozen=True)
-class DatabaseShelf:
-    """No copy stays on a worker's disk, where erasing a person could not reach it."""
+class DatabaseBlobs:
+    """No copy of them is made on a worker's disk, where erasing a person could not reach it."""
 
     connect: Connect
     lock: Callable[[str], AbstractContextManager[None]]
-    scratch: Path
-    folder: str
-    place = "the database"
 
-    def within(self, name: str) -> Self:
-        return replace(self, folder=f"{self.folder}/{name}")
+    def place(self, folder: str) -> str:
+        return "the database"
 
-    def shelves(self) -> list[str]:
-        prefix = f"{self.folder}/"
-        inside = FilePart.folder.startswith(prefix, autoescape=True)
+    def names(self, folder: str) -> list[str]:
+        prefix = f"{folder}/"
+        inside = (FilePart.folder + "/").startswith(prefix, autoescape=True)
+        query = select(FilePart.folder + "/" + FilePart.name).where(inside, FilePart.number == 0)
         with self.connect() as connection:
-            found = connection.scalars(select(FilePart.folder).where(inside).distinct())
-            return sorted({folder.removeprefix(prefix).partition("/")[0] for folder in found})
+            keys = connection.scalars(query)
+            return sorted({key.removeprefix(prefix).partition("/")[0] for key in keys})
 
-    def files(self) -> list[str]:
-        query = select(FilePart.name).filter_by(folder=self.folder, number=0)
-        with self.connect() as connection:
-            return list(connection.scalars(query))
-
-    def stamp(self, name: str) -> int | None:
-        query = select(FilePart.stamp).filter_by(folder=self.folder, name=name, number=0)
+    def stamp(self, key: str) -> int | None:
+        query = select(FilePart.stamp).where(_parts_of(key), FilePart.number == 0)
         with self.connect() as connection:
             return connection.scalar(query)
 
-    def read(self, name: str) -> bytes:
+    def read(self, key: str) -> bytes:
+        query = select(FilePart.content).where(_parts_of(key)).order_by(FilePart.number)
         with self.connect() as connection:
-            parts = connection.scalars(self._parts(name)).all()
+            parts = connection.scalars(query).all()
         if not parts:
-            raise FileNotFoundError(errno.ENOENT, "No such file", name)
+            raise FileNotFoundError(errno.ENOENT, "No such file", key)
         return b"".join(parts)
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, key: str, content: bytes) -> None:
+        folder, _, name = key.rpartition("/")
+        self.add(folder, [(name, content)])
+
+    def add(self, folder: str, contents: Iterable[tuple[str, bytes]]) -> None:
         with self.connect() as connection:
-            self._put(connection, name, io.BytesIO(content))
+            for relative, content in contents:
+                within, _, name = (key := f"{folder}/{relative}").rpartition("/")
+                row = {"folder": within, "name": name, "stamp": time.time_ns()}
+                connection.execute(delete(FilePart).where(_parts_of(key)))
+                for number, start in enumerate(range(0, len(content) or 1, _PART_BYTES)):
+                    part = {"number": number, "content": content[start : start + _PART_BYTES]}
+                    connection.execute(insert(FilePart), row | part)
 
-    def copy_in(self, files: Mapping[str, Path]) -> None:
-        """All of them or none, by their paths within this shelf."""
+    def delete(self, keys: Iterable[str]) -> None:
         with self.connect() as connection:
-            for relative, path in files.items():
-                folder, _, name = f"{self.folder}/{relative}".rpartition("/")
-                with path.open("rb") as file:
-                    replace(self, folder=folder)._put(connection, name, file)
+            for key in keys:
+                connection.execute(delete(FilePart).where(_parts_of(key)))
 
-    def delete(self, names: Collection[str]) -> None:
-        query = delete(FilePart).filter_by(folder=self.folder).where(FilePart.name.in_(names))
-        with self.connect() as connection:
-            connection.execute(query)
-
-    @contextmanager
-    def opened(self, names: Collection[str]) -> Iterator[Path]:
-        with scratch_folder(self.scratch) as scratch:
-            (folder := scratch / Path(self.folder).name).mkdir()
-            with self.connect() as connection:
-                for name in names:
-                    for part in connection.scalars(
-                        self._parts(name).execution_options(yield_per=1)
-                    ):
-                        with (folder / Path(name).name).open("ab") as file:
-                            file.write(part)
-            yield folder
-
-    @contextmanager
-    def adding(self, name: str) -> Iterator[Path]:
-        with scratch_folder(self.scratch) as scratch:
-            yield scratch
-            self.within(name).copy_in({path.name: path for path in scratch.iterdir()})
-
-    def locked(self) -> AbstractContextManager[None]:
-        return self.lock(self.folder.replace("/", "-"))
-
-    def _parts(self, name: str) -> Select[bytes]:
-        query = select(FilePart.content).filter_by(folder=self.folder, name=name)
-        return query.order_by(FilePart.number)
-
-    def _put(self, connection: Connection, name: str, file: BinaryIO) -> None:
-        place, read = {"folder": self.folder, "name": name}, partial(file.read, _PART_BYTES)
-        connection.execute(delete(FilePart).filter_by(**place))
-        number, content = 0, read()
-        while content or not number:
-            part = {"number": number, "stamp": time.time_ns(), "content": content}
-            connection.execute(insert(FilePart), place | part)
-            number, content = number + 1, read()
-
-
-_KEYS_A_QUERY = 2000
-
-
-_KEYS = any_(bindparam("keys", type_=ARRAY(LargeBinary)))
+    def locked(self, folder: str) -> AbstractContextManager[None]:
+        return self.lock(folder.replace("/", "-"))
 
 
 @dataclass(frozen=True)
 class DatabaseVectors:
-    """Rows are written in the order of their keys, so that two workers cannot deadlock."""
+    """One encoder's. Rows are written in the order of their keys, so workers cannot deadlock."""
 
     connect: Connect
     encoder: str
@@ -218,10 +177,10 @@ class DatabaseVectors:
 class SharedStorage:
     connect: Connect
     lock: Callable[[str], AbstractContextManager[None]]
-    scratch: Path
+    scratch: Path | None = None
 
-    def shelf(self, name: str) -> DatabaseShelf:
-        return DatabaseShelf(self.connect, self.lock, self.scratch, name)
+    def blobs(self) -> DatabaseBlobs:
+        return DatabaseBlobs(self.connect, self.lock)
 
     def vectors(self, encoder: str) -> DatabaseVectors:
         return DatabaseVectors(self.connect, encoder)
@@ -239,3 +198,8 @@ class SharedStorage:
         )
         with self.connect() as connection:
             connection.execute(query, [{"name": n, "text": parts[n]} for n in sorted(parts)])
+
+
+def _parts_of(key: str) -> ColumnElement[bool]:
+    folder, _, name = key.rpartition("/")
+    return (FilePart.folder == folder) & (FilePart.name == name)

@@ -11,19 +11,21 @@ import psycopg
 import pytest
 
 from acal.campaign.backup import back_up, restore
-from acal.campaign.learning import embeddings
 from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import load_scored, score_pool, score_shards
 from acal.campaign.learning.training import train_version, training_set
 from acal.campaign.learning.versions import model_history
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
+from acal.model.blobs import FolderBlobs
 from acal.model.cache import IMAGES, TEXTS
+from acal.model.embeddings import Embedder
 from acal.model.training import Model
-from acal.store import shared
+from acal.model.versions import Versions
 from acal.store.database import UnreachableError
+from acal.store.shared import DatabaseBlobs
 from tests.campaign.stored_campaign import answer_tasks, stored_campaign, train_model
-from tests.release.recording import HALF_DONE
+from tests.release.recording import HALF_DONE, WITH_STRANGERS
 from tests.servers import PASSWORD, PostgresServer
 
 pytestmark = pytest.mark.slow
@@ -86,12 +88,64 @@ def rows(url, query):
         return connection.execute(query).fetchall()
 
 
-def test_what_one_machine_learns_the_others_see_and_erase(server, machine, url, monkeypatch):
-    monkeypatch.setattr(shared, "_PART_BYTES", 10_000)
+@pytest.fixture(params=["folder", "database"])
+def blobs(request, machine, tmp_path):
+    if request.param == "folder":
+        return FolderBlobs(tmp_path / "blobs")
+    return machine("server").database.shared.blobs()
+
+
+def test_blobs_are_written_listed_and_deleted_alike_in_both_places(blobs):
+    large = np.random.default_rng(0).bytes(9 * 2**20)
+    blobs.add("a_b/v1", [("large", large), ("empty", b"")])
+    blobs.write("a_b/own", large)
+    blobs.write("axb/other", b"Its folder only looks like the first to LIKE.")
+    written = blobs.stamp("a_b/own")
+    blobs.add("a_b2", [("other", b"")])
+    assert sorted(blobs.names("a_b")) == ["own", "v1"]
+    assert [blobs.read(f"a_b/v1/{name}") for name in sorted(blobs.names("a_b/v1"))] == [b"", large]
+    blobs.write("a_b/own", b"shorter")
+    assert (blobs.read("a_b/own"), blobs.stamp("a_b/own") > written) == (b"shorter", True)
+
+    blobs.delete(["a_b/own", "a_b/never"])
+    assert (blobs.names("a_b"), blobs.names("none"), blobs.stamp("a_b/own")) == (["v1"], [], None)
+    with pytest.raises(FileNotFoundError):
+        blobs.read("a_b/own")
+
+
+def test_a_folder_of_blobs_is_added_whole_or_not_at_all(blobs):
+    def contents():
+        yield "first", b"1"
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        blobs.add("models/v1", contents())
+    assert blobs.names("models") == []
+
+
+def test_models_in_the_rows_of_the_second_release_open_whole(machine, url):
+    released = next(WITH_STRANGERS.folder.glob("projects/*/models/v0005")).parents[1]
+    blobs = machine("server").database.shared.blobs()
+    with psycopg.connect(url) as connection:
+        for path in released.glob("models/*/*"):
+            folder, content = path.parent.relative_to(released.parent).as_posix(), path.read_bytes()
+            for number, part in enumerate((content[:100], content[100:])):
+                connection.execute(
+                    "INSERT INTO model_files (folder, name, number, stamp, content) "
+                    "VALUES (%s, %s, %s, 1, %s)",
+                    (folder, path.name, number, part),
+                )
+    stored, filed = Versions(f"{released.name}/models", blobs), Versions(released / "models")
+    assert stored.names() == filed.names()
+    embedder, texts = Embedder(filed.facts("v0005")["embedder"], None), [("Thank you so much!",)]
+    ours, theirs = (v.load("v0005", embedder).predict(texts) for v in (stored, filed))
+    np.testing.assert_equal(ours, theirs)
+
+
+def test_what_one_machine_learns_the_others_see_and_erase(server, machine, url):
     worker = machine("worker").project()
     train_model(worker)
     campaign = server.campaign()
-    assert rows(url, "SELECT max(number) FROM model_files")[0][0] > 1
     assert pool_embeddings(worker.models.embedder_of(campaign), campaign.pool)[1].all()
     expected = server.models.latest().model.logits(campaign.pool.contents)["tone"]
     np.testing.assert_allclose(logits(server), expected, atol=1e-5)
@@ -105,21 +159,22 @@ def test_what_one_machine_learns_the_others_see_and_erase(server, machine, url, 
     assert server.models.latest().name == "v0002"
 
 
-def test_workers_split_the_scoring_and_take_over_from_one_that_dies(server, machine, monkeypatch):
-    monkeypatch.setattr(embeddings, "_TASKS_A_SHARD", 30)
+def test_workers_split_the_scoring_and_take_over_from_one_that_dies(machine, monkeypatch):
+    server = stored_campaign(machine("server").home, 1600, 4, {"irr_percent": 2})
+    answer_tasks(server, range(100))
     campaign, scored = train_unscored(server), []
     expected = server.models.latest().model.logits(campaign.pool.contents)["tone"]
     score = Model.logits
     monkeypatch.setattr(Model, "logits", lambda m, texts: scored.extend(texts) or score(m, texts))
     program = (
-        "from acal.workspace.workspace import Workspace\n"
+        "from acal.campaign.workspace import Workspace\n"
         "with Workspace().project().models.claimed('scoring-2', 0): input('held\\n')"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     folder, helper = machine("doomed").home, machine("helper").project()
     with subprocess.Popen([sys.executable, "-c", program], cwd=folder, **pipes) as doomed:
         assert doomed.stdout.readline() == b"held\n"
-        for _ in range(2):
+        for _ in range(5):  # With no time, a call scores one part of one shard.
             assert not score_pool(campaign, server.models, -math.inf)
         by_server = len(scored)
         assert not score_shards(helper.campaign(), helper.models, -math.inf)
@@ -130,25 +185,27 @@ def test_workers_split_the_scoring_and_take_over_from_one_that_dies(server, mach
     assert score_pool(campaign, server.models, math.inf)
     assert 0 < by_server < len(scored) == len(campaign.pool)
     np.testing.assert_allclose(logits(server), expected, atol=1e-5)
-    assert not server.models.scored_shards.files()
+    assert not server.models.scores.of_shards()
 
 
 def test_scores_that_were_under_way_during_an_erasure_are_not_kept(server, machine, monkeypatch):
     campaign, score = train_unscored(server), Model.logits
     monkeypatch.setattr(Model, "logits", lambda *given: server.models.forget() or score(*given))
     assert not score_shards(campaign, machine("helper").project().models, math.inf)
-    assert not server.models.scored_shards.files()
+    assert not server.models.scores.of_shards()
 
 
 def test_an_outage_is_not_taken_for_a_damaged_model(server, machine, monkeypatch):
     train_model(server)
     worker = machine("worker").project()
 
-    def fail(*_):
+    def fail(blobs, key, read=DatabaseBlobs.read):
+        if not key.endswith("heads.json"):
+            return read(blobs, key)
         raise UnreachableError("The database is away.")
 
     with monkeypatch.context() as outage:
-        outage.setattr(shared.DatabaseShelf, "opened", fail)
+        outage.setattr(DatabaseBlobs, "read", fail)
         for read in (worker.models.latest, lambda: logits(worker)):
             with pytest.raises(UnreachableError):
                 read()
@@ -187,12 +244,9 @@ def test_a_folder_of_the_release_is_taken_in_whole(machine, tmp_path, monkeypatc
     assert worker.models.versions.names() == ["v0001", "v0002", "v0003"]
     assert worker.models.text_embedder(worker.campaign()).cached(["Noted."])[1].all()
     released = HALF_DONE.folder / "projects" / worker.uid
-    shelf = workspace.database.shared.shelf(worker.uid)
+    blobs = workspace.database.shared.blobs()
     for path in (path for path in released.rglob("*") if path.is_file()):
-        inner = shelf
-        for name in path.relative_to(released).parts[:-1]:
-            inner = inner.within(name)
-        assert inner.read(path.name) == path.read_bytes()
+        assert blobs.read(path.relative_to(released.parent).as_posix()) == path.read_bytes()
     assert not learned_files(home)
 
     # An old copy of the folder must not bring back what was erased.

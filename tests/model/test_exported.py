@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from acal.api import evaluate
-from acal.api.figures import load_model
+from acal.api import evaluate, load_model
 from acal.data.fields import MediaField, TextField
 from acal.errors import AcalError
 from acal.formats import batches

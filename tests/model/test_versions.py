@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from acal.errors import AcalError
-from acal.model import versions as storage
 from acal.model.spec import ModelSpec
 from acal.model.training import train
 from acal.model.versions import Versions
@@ -62,11 +61,11 @@ def test_a_failed_publication_leaves_the_last_version(model, versions, monkeypat
     versions.publish(model, {})
     (versions.folder / ".killed.partial").mkdir()
 
-    def fill_the_disk(model, folder):
-        (folder / "heads.json").write_text("{")
+    def fill_the_disk(path, content):
+        path.write_text("{")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(storage, "save", fill_the_disk)
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     with pytest.raises(AcalError, match="No space"):
         versions.publish(model, {})
     assert [path.name for path in versions.folder.iterdir() if path.is_dir()] == ["v0001"]

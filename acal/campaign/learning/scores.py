@@ -5,7 +5,7 @@ figures read them without torch.
 """
 
 import time
-import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,7 +21,6 @@ from acal.campaign.pool import Pool
 from acal.data.annotations import Floats, Indices
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.model.blobs import ShelvedFile
 from acal.model.heads import Head
 from acal.store.database import UnreachableError
 
@@ -34,12 +33,8 @@ def score_pool(campaign: Campaign, models: Models, deadline: float) -> bool:
     The caller holds the training lock, since this also gathers what other workers have scored.
     """
     complete = score_shards(campaign, models, deadline)
-    if (loaded := models.latest()) and (files := _shard_files(models)):
-        tables = _of_version(loaded.name, files)
-        if tables:
-            tables += _of_version(loaded.name, [models.pool_scores])
-            ScoreTable.joined(tables).write(models.pool_scores)
-        models.scored_shards.delete([file.name for file in files])
+    if loaded := models.latest():
+        models.scores.gather(loaded.name)
     return complete
 
 
@@ -51,13 +46,13 @@ def score_shards(campaign: Campaign, models: Models, deadline: float) -> bool:
         return True
     version, model = loaded
 
-    def unscored(items: Indices, files: list[ShelvedFile]) -> Indices:
-        for table in _of_version(version, files):
+    def unscored(items: Indices, tables: Iterable[ScoreTable | None]) -> Indices:
+        for table in (table for table in tables if table and table.version == version):
             items = items[~np.isin(pool.digests[items], table.digests)]
         return items
 
     def score(shard: str, items: Indices) -> bool:
-        items, parts = unscored(items, _shard_files(models, f"{shard}-")), list[ScoreTable]()
+        items, parts = unscored(items, models.scores.of_shards(shard).values()), list[ScoreTable]()
         if models.scored_at() != began:
             return False  # Shards have been gathered, so it is no longer known which are left.
         for start in range(0, len(items), _TEXTS_A_PART):
@@ -67,26 +62,16 @@ def score_shards(campaign: Campaign, models: Models, deadline: float) -> bool:
             logits = model.logits([pool.contents[item] for item in part])
             parts.append(ScoreTable(version, pool.digests[part], logits))
         if parts:
-            file = ShelvedFile(models.scored_shards, f"{shard}-{uuid.uuid4().hex}.safetensors")
-            ScoreTable.joined(parts).write(file)
+            key = models.scores.put_shard(shard, ScoreTable.joined(parts))
             if not models.versions.has_weights(version):
-                file.delete()  # Someone was erased meanwhile.
+                models.scores.drop_shard(key)  # Someone was erased meanwhile.
                 return False
         return len(parts) * _TEXTS_A_PART >= len(items)
 
-    items = unscored(np.flatnonzero(pool.in_use), [models.pool_scores])
+    items = unscored(np.flatnonzero(pool.in_use), [models.scores.of_pool()])
     items = np.sort(items[np.unique(pool.digests[items], return_index=True)[1]])
     shards = in_shards(pool, items, campaign.test_set)
     return work_through(models, "scoring", shards, score, deadline)
-
-
-def _shard_files(models: Models, prefix: str = "") -> list[ShelvedFile]:
-    shelf = models.scored_shards
-    return [ShelvedFile(shelf, name) for name in shelf.files() if name.startswith(prefix)]
-
-
-def _of_version(version: str, files: list[ShelvedFile]) -> list[ScoreTable]:
-    return [table for table in map(ScoreTable.read, files) if table and table.version == version]
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +103,7 @@ def informative_predictions(models: Models, pool: Pool, question: Question) -> F
 def _load_scored(
     stamp: tuple[Pool, int | None], models: Models, question: Question
 ) -> Scored | None:
-    table = ScoreTable.read(models.pool_scores)
+    table = models.scores.of_pool()
     if table is None or question.name not in table.rows:
         return None
     try:
@@ -129,7 +114,7 @@ def _load_scored(
         return None  # Damaged. The training job sees that too, and trains another.
     if head.question.labels != question.labels:
         return None
-    return Scored(table.version, head, table.for_pool(stamp[0], question.name))
+    return Scored(table.version, head, table.rows_for(stamp[0].digests, question.name))
 
 
 def campaign_estimators(campaign: Campaign, models: Models) -> dict[str, Estimator]:

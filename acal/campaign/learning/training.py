@@ -158,7 +158,7 @@ def train_version(campaign: Campaign, models: Models, current: TrainingSet) -> s
         [pool.contents[item] for item in np.flatnonzero(campaign.test_set)[rows]]
     )
     version = models.versions.publish(model, facts)
-    ScoreTable(version, digests, tested).write(models.test_scores(version))
+    models.scores.put_test_set(ScoreTable(version, digests, tested))
     return version
 
 

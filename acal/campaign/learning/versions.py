@@ -14,7 +14,7 @@ from acal.analysis.plateau import Checkpoint, plateau
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.scores import Scored, load_scored
-from acal.campaign.models import Models, ScoreTable
+from acal.campaign.models import Models
 from acal.campaign.results import campaign_annotations
 from acal.data.annotations import Annotations, Floats, Judges
 from acal.data.distributions import SoftLabelScale
@@ -124,22 +124,22 @@ def model_history(campaign: Campaign, models: Models, question: Question) -> lis
     items, position = np.unique(votes.item, return_inverse=True)
     item_ids = tuple(votes.item_ids[item] for item in items)
     votes = replace(votes, item_ids=item_ids, annotator_ids=emails, item=position)
-    digests = pd.Index(campaign.pool.digests[items])
+    digests = campaign.pool.digests[items]
 
     def score(name: str) -> VersionScores | None:
-        table, facts = ScoreTable.read(models.test_scores(name)), _facts(models, name)
+        table, facts = models.scores.of_test_set(name), _facts(models, name)
         if table is None or facts is None or not _knows(facts, question):
             return None
-        rows = pd.Index(table.digests).get_indexer(digests)
-        evaluation = None
-        if (rows >= 0).any():
+        predicted, evaluation = table.rows_for(digests, question.name), None
+        if (seen := ~np.isnan(predicted[:, 0])).any():
+            prior = np.array(facts["questions"][question.name]["prior"])
             evaluation = compare_with_prior(
-                votes.select(rows[votes.item] >= 0),
-                table.rows[question.name][rows],
-                np.array(facts["questions"][question.name]["prior"]),
+                votes.select(seen[votes.item]),
+                np.where(seen[:, None], predicted, prior),
+                prior,
                 method=f"Model version {name}, scored on the held-out tasks that it never saw.",
             )
-        trained_at, held_out = datetime.fromisoformat(facts["trained_at"]), int((rows >= 0).sum())
+        trained_at, held_out = datetime.fromisoformat(facts["trained_at"]), int(seen.sum())
         return VersionScores(
             name, trained_at, facts["answers"], facts["model"], held_out, evaluation
         )
