@@ -1,1 +1,1 @@
-"""What the answers say of the team: its camps, its precision, and who a model speaks for."""
+"""What the answers say: how far people agree, their camps, and whom a model speaks for."""

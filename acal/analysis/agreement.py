@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.analysis import breakdown, coefficients, distances
-from acal.analysis.figure import Figure
+from acal.analysis import breakdown
+from acal.analysis.coefficients import COEFFICIENTS, Ratings, measure_coefficients
+from acal.analysis.figure import Figure, as_text, interval
 from acal.analysis.groups import GroupAgreement, compare_groups
 from acal.analysis.pairs import (
     ENOUGH_SHARED,
@@ -18,40 +19,35 @@ from acal.analysis.pairs import (
     pair_heat_map,
     shared_by,
 )
-from acal.analysis.samples import Instructions, Sample, headline_rows, measure_headline
-from acal.analysis.tables import records
+from acal.analysis.samples import (
+    Measurement,
+    Sample,
+    count_shared,
+    headline_rows,
+    measure_headline,
+)
+from acal.analysis.tables import Cell, Column, Gauge, Meter, Record, Table, records
 from acal.analysis.win_rates import WinRates, find_comparisons, win_rates
 from acal.data.annotations import Annotations, Indices, Mask, Votes
 from acal.data.questions import Question
-
-__all__ = ["Agreement", "Sample", "measure_agreement", "shared_by"]
+from acal.errors import Note
+from acal.numbers import decimal, percent
 
 SKEWED = 0.75
 """From this share of one label on, kappa needs a warning."""
 
 
-@dataclass(frozen=True, eq=False)
-class Agreement:
-    """How far annotators agree on one question. Shares run from 0 to 1.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Agreement(Measurement):
+    """How far annotators agree on one question.
 
-    Every figure and table is of `sample`. When that is the random sample, `all` has the same for
-    all answers. Where the instructions changed, both are of the version `instructions` alone, and
-    `versions` has an `Agreement` for each. In tables, NaN stands for what is undefined.
+    Shares run from 0 to 1. In data frames, NaN stands for what is undefined.
     """
 
     question: Question
-    sample: Sample
-    items: int
-    annotators: int
     annotations: int
-    percent_agreement: Figure
-    pairwise_agreement: Figure
-    cohen_kappa: Figure
-    fleiss_kappa: Figure
-    krippendorff_alpha: Figure
-    gwet_ac1: Figure
-    weighted: dict[str, Figure]
-    """On a scale: `cohen_kappa_linear`, `gwet_ac2_linear`, and both with `_quadratic`."""
+    figures: dict[str, Figure]
+    """Every coefficient that suits the scale, by its JSON key."""
     pair: tuple[str, str] | None
     pair_count: int
     heat_map: Indices = field(repr=False)
@@ -67,27 +63,79 @@ class Agreement:
     """`annotator_id`, `answers`, `counts` by label, and `agreement` and `kappa` with the others
     on the `shared` items, the busiest first."""
     groups: tuple[GroupAgreement, ...] = field(repr=False)
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     votes: Votes = field(repr=False)
     """Those that were measured."""
-    all: Agreement | None = field(default=None, repr=False)
     win_rates: WinRates | None = field(default=None, repr=False)
     """For a preference between two systems that the items name. It covers every version."""
-    instructions: Instructions | None = None
-    versions: tuple[Agreement, ...] = field(default=(), repr=False)
 
     @property
-    def figures(self) -> dict[str, Figure]:
-        """Every coefficient, by its JSON key."""
-        return {
-            "krippendorff_alpha": self.krippendorff_alpha,
-            "fleiss_kappa": self.fleiss_kappa,
-            "cohen_kappa": self.cohen_kappa,
-            "gwet_ac1": self.gwet_ac1,
-            **self.weighted,
-            "pairwise_agreement": self.pairwise_agreement,
-            "percent_agreement": self.percent_agreement,
-        }
+    def alpha(self) -> Figure:
+        return self.krippendorff_alpha
+
+    @property
+    def krippendorff_alpha(self) -> Figure:
+        return self.figures["krippendorff_alpha"]
+
+    @property
+    def fleiss_kappa(self) -> Figure:
+        return self.figures["fleiss_kappa"]
+
+    @property
+    def cohen_kappa(self) -> Figure:
+        return self.figures["cohen_kappa"]
+
+    @property
+    def gwet_ac1(self) -> Figure:
+        return self.figures["gwet_ac1"]
+
+    @property
+    def pairwise_agreement(self) -> Figure:
+        return self.figures["pairwise_agreement"]
+
+    @property
+    def percent_agreement(self) -> Figure:
+        return self.figures["percent_agreement"]
+
+    def coefficient_table(self) -> Table[str]:
+        def name(key: str) -> Cell:
+            term, reason = COEFFICIENTS[key], self.figures[key].reason
+            return Cell(term.name, reason or term.meaning, reason)
+
+        def value(key: str, of: Agreement = self) -> str:
+            return as_text(of.figures[key].value, COEFFICIENTS[key].is_share, 3)
+
+        def ends(key: str, of: Agreement = self) -> str:
+            return interval(of.figures[key], COEFFICIENTS[key].is_share, 3)
+
+        title = "Random sample" if self.all else "Value"
+        table: Table[str] = Table(
+            list(self.figures),
+            [
+                Column("Figure", name),
+                Column(title, lambda key: Cell(value(key), weight="strong")),
+                Column("95% interval", lambda key: Cell(ends(key), weight="faint")),
+                Column("From 0 to 1", lambda key: Gauge(self.figures[key]), "picture", True),
+            ],
+        )
+        if not (whole := self.all):
+            return table
+        return table.beside(
+            Column("All tasks", lambda key: Cell(value(key, whole), ends(key, whole)))
+        )
+
+    def label_table(self) -> Table[Record]:
+        position = self.question.labels.index
+        return Table(
+            records(self.by_label),
+            [
+                Column("Label", lambda row: row["label"]),
+                Column("", lambda row: Meter(row["prevalence"], position(row["label"])), "picture"),
+                Column("Share", lambda row: percent(row["prevalence"])),
+                Column("Matched", lambda row: percent(row["agreement"])),
+                Column("Alpha", lambda row: Cell(decimal(row["alpha"]), reason=row["reason"])),
+            ],
+        )
 
     def summary(self) -> dict[str, Any]:
         """The counts and coefficients as JSON, without the tables."""
@@ -128,15 +176,15 @@ def measure_agreement(
     *,
     sample: Sample | None = None,
     pair: tuple[str, str] | None = None,
-    camps: pd.Series[str] | None = None,
+    by_camp: bool = False,
 ) -> Agreement:
     """Agreement on the named question, or on the first.
 
     `sample` defaults to the random sample where there is one, since routing to dissenters biases
-    the rest. `pair` keeps only the items that those two annotators share. `camps`, by annotator
-    id, is one more grouping for win rates.
+    the rest. `pair` keeps only the items that those two annotators share. `by_camp` makes the
+    team's camps one more grouping for win rates.
     """
-    votes, contests = annotations.votes(question), find_comparisons(annotations, question)
+    votes, comparisons = annotations.votes(question), find_comparisons(annotations, question)
     rows, attributes = annotations.rows(question), annotations.annotators
 
     def measure(own: Mask, sample: Sample) -> Agreement:
@@ -144,14 +192,26 @@ def measure_agreement(
         return replace(found, notes=(*annotations.left_out_notes(), *found.notes))
 
     found = measure_headline(rows, annotations.versions, sample, measure)
-    if not contests:
+    if not comparisons:
         return found
-    groupings = attributes if camps is None else attributes.assign(camp=camps)
-    rates = win_rates(shared_by(votes, pair), contests, groupings)
+    groupings = _with_camps(annotations, question) if by_camp and not pair else attributes
+    rates = win_rates(shared_by(votes, pair), comparisons, groupings)
     if not found.all or (random := headline_rows(rows, sample)) is None:
         return replace(found, win_rates=rates)
-    sampled = win_rates(shared_by(votes.select(random), pair), contests, groupings)
+    sampled = win_rates(shared_by(votes.select(random), pair), comparisons, groupings)
     return replace(found, win_rates=sampled, all=replace(found.all, win_rates=rates))
+
+
+def _with_camps(annotations: Annotations, question: str | None) -> pd.DataFrame:
+    """The annotators' attributes, and their camp if there are several."""
+    # Imported here: it needs scipy, which would slow every other run.
+    from acal.analysis.camps import find_camps
+
+    attributes = annotations.annotators
+    if "camp" in attributes:
+        return attributes
+    membership = find_camps(annotations, question).membership
+    return attributes.assign(camp=membership) if membership.nunique() > 1 else attributes
 
 
 def _measure(
@@ -159,11 +219,6 @@ def _measure(
 ) -> Agreement:
     counts = votes.item_counts().astype(np.float64)
     pairs = compare_pairs(votes)
-    weighted = {name: kappa for name, kappa in pairs.kappas.items() if name != "cohen_kappa"}
-    weightings = distances.weightings(votes.question)
-    for suffix, distance in weightings.items():
-        if suffix:
-            weighted[f"gwet_ac2{suffix}"] = coefficients.gwet_ac(counts, distance)
     groups, group_notes = ((), ()) if pair else compare_groups(votes, attributes)
     by_item, by_annotator = breakdown.by_item(votes, counts), breakdown.by_annotator(votes, counts)
     return Agreement(
@@ -172,15 +227,7 @@ def _measure(
         items=len(by_item),
         annotators=len(by_annotator),
         annotations=len(votes),
-        percent_agreement=coefficients.percent_agreement(counts),
-        pairwise_agreement=coefficients.pairwise_agreement(counts),
-        cohen_kappa=pairs.kappas["cohen_kappa"],
-        fleiss_kappa=coefficients.fleiss_kappa(counts),
-        krippendorff_alpha=coefficients.krippendorff_alpha(counts, votes.question)
-        if votes.number is None
-        else coefficients.interval_alpha(votes.item, votes.number),
-        gwet_ac1=coefficients.gwet_ac(counts, weightings[""]),
-        weighted=weighted,
+        figures=measure_coefficients(Ratings(votes, counts, pairs)),
         pair=pair,
         pair_count=pairs.count,
         heat_map=pair_heat_map(votes, *pair) if pair else breakdown.heat_map(counts),
@@ -189,14 +236,14 @@ def _measure(
         by_item=by_item,
         by_annotator=by_annotator,
         groups=groups,
-        notes=(*_cautions(votes, pairs), *group_notes),
+        notes=(*map(Note, _cautions(votes, pairs)), *group_notes),
         votes=votes,
     )
 
 
 def _cautions(votes: Votes, pairs: AnnotatorPairs) -> list[str]:
     cautions = []
-    overlapping = int((np.bincount(votes.item) > 1).sum())
+    overlapping = count_shared(votes)
     if 0 < overlapping < ENOUGH_SHARED:
         cautions.append(
             f"Only {overlapping} of the items had two or more answers: too few to conclude much."
@@ -230,25 +277,3 @@ def _cautions(votes: Votes, pairs: AnnotatorPairs) -> list[str]:
             "listed. The mean covers all of them."
         )
     return cautions
-
-
-def measure_question(
-    annotations: Annotations,
-    question: str | None = None,
-    *,
-    sample: Sample | None = None,
-    pair: tuple[str, str] | None = None,
-) -> Agreement:
-    """`measure_agreement`, with win rates by camp where there are systems and several camps."""
-    camps = None
-    if (
-        not pair
-        and "camp" not in annotations.annotators
-        and find_comparisons(annotations, question)
-    ):
-        # Imported here: it needs scipy, which would slow every other run.
-        from acal.analysis.camps import find_camps
-
-        membership = find_camps(annotations, question).membership
-        camps = membership if membership.nunique() > 1 else None
-    return measure_agreement(annotations, question, sample=sample, pair=pair, camps=camps)

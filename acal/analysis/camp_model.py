@@ -1,8 +1,9 @@
-"""Where each annotator stands, by a factor analysis of the answers that allows for missing ones.
+"""The division of a team into camps, where its answers show any.
 
-An answer is the annotator's habit, plus their loadings times the item's hidden factors, plus
-noise. The length of the loadings says how closely the annotator follows the items. Positions are
-divided by it, so that people who are merely noisier stand with those whom they agree with.
+Annotators are given positions. The team is then cut in two, and each part again, for as long as a
+cut passes three tests. The two sides' positions form two groups; each side has a view of its own,
+and is not merely the noisier; and they differ on the items they share by more than shuffled
+answers would.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from acal.analysis import distances
+from acal.analysis.samples import on_shared_items, thinned
 from acal.data.annotations import Floats, Indices, Mask, Votes
 
 MOST_FACTORS = 4
@@ -60,7 +62,13 @@ def answer_features(votes: Votes) -> Floats:
 
 
 def locate(item: Indices, annotator: Indices, features: Floats) -> Positions:
-    """Fit by variational EM. Items and annotators are numbered without gaps."""
+    """A factor analysis that allows for missing answers, fitted by variational EM.
+
+    An answer is the annotator's habit, plus their loadings times the item's hidden factors, plus
+    noise. The length of the loadings says how closely the annotator follows the items. Positions
+    are divided by it, so that people who are merely noisier stand with those whom they agree with.
+    Items and annotators are numbered without gaps.
+    """
     items, annotators, width = int(item.max()) + 1, int(annotator.max()) + 1, features.shape[1]
     factors = min(MOST_FACTORS, max(annotators // 2, 1))
 
@@ -160,21 +168,11 @@ def _sum(members: sparse.csr_array, matrices: Floats) -> Floats:
 
 
 SMALLEST_SIDE, SMALLEST_SHARE = 2, 0.05
-
-
 SMALLEST_SIDE_OF_KNOT, SMALLEST_SHARE_OF_KNOT = 6, 0.25
-
-
 POINTS_A_DIMENSION = 4
-
-
 VALLEY = 1 / 3
 """A gap holds at most this share of the points that lie around the centre of either side."""
-
-
 DRAWS, MOST_DRAWN_POINTS = 600, 100
-
-
 _CLOUDS: dict[str, Callable[[np.random.Generator, tuple[int, ...]], Floats]] = {
     "normal": lambda rng, shape: rng.normal(size=shape),
     "even": lambda rng, shape: rng.uniform(size=shape),
@@ -208,7 +206,12 @@ class Cut:
 
 
 def find_cut(points: Floats, search: Search, caution: float = 1) -> Cut | None:
-    """The best cut, if a cloud with no groups would rarely allow as good a one."""
+    """The best cut, if a cloud with no groups would rarely allow as good a one.
+
+    A cut is scored by how much likelier the points are as two normal groups than as one. Any cloud
+    can be cut somewhere, so the score must beat those of as many points drawn from clouds with no
+    groups. Even and lopsided clouds are the ones most easily taken for two.
+    """
     if len(points) < POINTS_A_DIMENSION * search.dimensions:
         return None
     _, lengths, axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
@@ -280,17 +283,16 @@ def _directions(dimensions: int) -> Floats:
 
 
 RISK = 0.001
-
-
 SHUFFLES = 8
-
-
 CLEAR_Z = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class AnswerFeatures:
-    """A row for each answer. A side is a mask over annotators."""
+    """How two sides of a team differ in their answers, with no model between.
+
+    It has a row for each answer. A side is a mask over annotators.
+    """
 
     item: Indices
     annotator: Indices
@@ -375,40 +377,24 @@ class AnswerFeatures:
 
 FEWEST_ANSWERS = 10
 """To be placed, an annotator needs so many answers to items that others answered too."""
-
-
 SURE_ANSWERS = 50
 """With fewer shared answers a person than this, even plain camps are often missed."""
-
-
 FEWEST_ANNOTATORS = 2 * SMALLEST_SIDE
-
-
 MOST_ANSWERS = 300_000
 """Of a larger data set, a random part of the items is read."""
-
-
 FAINT_SHARE, LEAST_EXPLAINED = 0.2, 0.01
 """Those whose answers follow the items so little are placed too roughly to make a camp."""
-
-
 BLIND_EVIDENCE = 10.0
 """About the 95th percentile of what four factors explain of random answers, as chi-squared."""
-
-
 LATER_CAUTION = 3.0
 
 # Teams do spread out in strictness, and in any shape, so a cut there needs the most evidence.
 ANY_DIFFERENCE = (Search(1, ("even", "tailed"), 0.015), Search(2, ("even", "tailed"), 0.005))
-
-
 DIFFERENT_VIEWS = (
     Search(1, ("even",), 0.03),
     Search(2, ("even", "tailed"), 0.005),
     Search(1, ("even", "lopsided"), 0.01, knot=True),
 )
-
-
 MOST_STRICTNESS = 0.2
 
 
@@ -435,11 +421,11 @@ class Division:
 def split_team(votes: Votes) -> Division:
     everyone = len(votes.annotator_ids)
     active = np.bincount(votes.annotator, minlength=everyone) > 0
-    votes = _overlapping(votes)
+    votes = on_shared_items(votes)
     shared = np.bincount(votes.annotator, minlength=everyone)
     camp, blind = np.where(active, 0, -1), np.zeros(everyone, dtype=bool)
     flat = np.full((everyone, 2), np.nan)
-    votes = _sampled(votes)
+    votes = thinned(votes, MOST_ANSWERS)
     answers = np.bincount(votes.annotator, minlength=everyone)
     if (answers >= FEWEST_ANSWERS).sum() < 2 or len(np.unique(votes.label)) < 2:
         return Division(camp, shared, blind, flat, differs=False)
@@ -471,17 +457,6 @@ def split_team(votes: Votes) -> Division:
     for number, members in enumerate(camps):
         camp[seen[members]] = number
     return Division(camp, shared, blind, flat, differs=True)
-
-
-def _overlapping(votes: Votes) -> Votes:
-    return votes.select(np.bincount(votes.item, minlength=1)[votes.item] > 1)
-
-
-def _sampled(votes: Votes) -> Votes:
-    if len(votes) <= MOST_ANSWERS:
-        return votes
-    kept = np.random.default_rng(0).random(len(votes.item_ids)) < MOST_ANSWERS / len(votes)
-    return votes.select(kept[votes.item])
 
 
 def _divide(

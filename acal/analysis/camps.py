@@ -22,15 +22,19 @@ from acal.analysis.camp_model import (
 from acal.analysis.coefficients import krippendorff_alpha
 from acal.analysis.figure import Figure
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
-from acal.analysis.tables import records
+from acal.analysis.tables import Column, Table, records
 from acal.data.annotations import Annotations, Floats, Indices, Votes
 from acal.data.distributions import soft_labels
 from acal.data.questions import Question
+from acal.errors import Note
+from acal.numbers import count
 
 CampsFound = Literal["camps", "degree", "alike", "too little data"]
 
 SPLITTING_ITEMS = 20
 MARKED_HABIT = 0.05
+SHUFFLES = 1999
+RISK = 0.05
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,8 @@ class SplittingItem:
 
 @dataclass(frozen=True)
 class Alignment:
+    """How far camps line up with one thing that is known of the annotators."""
+
     attribute: str
     cramers_v: float
     """0 when the attribute says nothing of a person's camp, and 1 when it settles it."""
@@ -89,8 +95,14 @@ class Alignment:
     groups: dict[str, dict[str, int]]
     """Annotators by the attribute's value and camp."""
 
-    def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+    def table(self, smallest_group: int = 1) -> Table[str]:
+        def camp(name: str) -> Column[str]:
+            return Column(name, lambda group: count(self.groups[group][name]))
+
+        shown = [
+            name for name, sizes in self.groups.items() if sum(sizes.values()) >= smallest_group
+        ]
+        return Table(shown, [Column("Group", str), *map(camp, next(iter(self.groups.values())))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +119,7 @@ class Camps:
     """`annotator_id`, `camp`, `answers`, and `x` and `y`: people who answer alike lie close."""
     attributes: tuple[Alignment, ...] = field(repr=False)
     splitting_items: tuple[SplittingItem, ...] = field(repr=False)
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def membership(self) -> pd.Series[str]:
@@ -125,7 +137,6 @@ class Camps:
         }[self.finding]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `acal camps --json` prints."""
         return {
             "question": self.question.name,
             "labels": list(self.question.labels),
@@ -136,7 +147,7 @@ class Camps:
                 {"annotator_id": who, "reason": why} for who, why in self.unplaced.items()
             ],
             "map": records(self.map),
-            "attributes": [alignment.to_dict() for alignment in self.attributes],
+            "attributes": [dict(vars(alignment)) for alignment in self.attributes],
             "splitting_items": [vars(item) for item in self.splitting_items],
             "notes": list(self.notes),
         }
@@ -170,9 +181,9 @@ def find_camps(annotations: Annotations, question: str | None = None) -> Camps:
         ),
         unplaced={ids[at]: _reason(split, at) for at in np.flatnonzero(~placed & (answers > 0))},
         map=pd.DataFrame(positions | {"x": split.map[:, 0], "y": split.map[:, 1]})[placed],
-        attributes=alignments(camp, annotations.annotators) if several else (),
+        attributes=_alignments(camp, annotations.annotators) if several else (),
         splitting_items=_splitting(annotations, votes, split, counts) if several else (),
-        notes=() if several else _cautions(split, int(placed.sum())),
+        notes=() if several else tuple(map(Note, _cautions(split, int(placed.sum())))),
     )
 
 
@@ -255,13 +266,7 @@ def _gap(counts: Indices, question: Question) -> float:
     return float(np.ptp(shares @ places) / np.ptp(places))
 
 
-SHUFFLES = 1999
-
-
-RISK = 0.05
-
-
-def alignments(camp: pd.Categorical[str], attributes: pd.DataFrame) -> tuple[Alignment, ...]:
+def _alignments(camp: pd.Categorical[str], attributes: pd.DataFrame) -> tuple[Alignment, ...]:
     """One for each attribute that forms groups, the closest first. Rows are annotators."""
     tables = {}
     for attribute in attributes:

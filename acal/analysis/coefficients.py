@@ -1,22 +1,131 @@
-"""Agreement figures that need only `counts`: how often each item (row) got each label (column)."""
+"""The coefficients of agreement.
 
+Each is declared once, in `COEFFICIENTS`, which the JSON, the thresholds, the terminal and the pages
+all follow. Most need only `counts`: how often each item (row) got each label (column).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from acal.analysis import distances
-from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.analysis.figure import (
     NO_OVERLAP,
     ONE_LABEL,
     Figure,
+    Term,
     delta_method,
     mean_share,
     proportion,
     undefined,
 )
-from acal.data.annotations import Floats, Indices
+from acal.analysis.pairs import ENOUGH_SHARED, AnnotatorPairs
+from acal.data.annotations import Floats, Indices, Votes
 from acal.data.questions import Question
+
+
+class Ratings(NamedTuple):
+    """What a coefficient is worked out from."""
+
+    votes: Votes
+    counts: Floats
+    pairs: AnnotatorPairs
+
+    def distance(self, weighting: str = "") -> Floats:
+        return distances.weightings(self.votes.question)[weighting]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coefficient(Term):
+    measure: Callable[[Ratings], Figure]
+    short_name: str | None = None
+    """By which a threshold may name it."""
+    needs_order: bool = False
+    is_headline: bool = False
+    """Pages show it large, above the table of them all."""
+
+
+COEFFICIENTS = {
+    "krippendorff_alpha": Coefficient(
+        "Krippendorff's alpha",
+        "How far the team agrees beyond chance: 1 is perfect, and 0 is no better than guessing.",
+        measure=lambda given: alpha_of(given.votes, given.counts),
+        short_name="alpha",
+        is_headline=True,
+    ),
+    "fleiss_kappa": Coefficient(
+        "Fleiss's kappa",
+        "Agreement beyond chance for the whole team, counting exact matches only.",
+        measure=lambda given: fleiss_kappa(given.counts),
+        short_name="fleiss",
+        is_headline=True,
+    ),
+    "cohen_kappa": Coefficient(
+        "Cohen's kappa",
+        "Agreement beyond chance between two people on the items they share, averaged over pairs.",
+        measure=lambda given: given.pairs.kappas["cohen_kappa"],
+        short_name="cohen",
+        is_headline=True,
+    ),
+    "gwet_ac1": Coefficient(
+        "Gwet's AC1",
+        "Agreement beyond chance that holds up when one label is far more common.",
+        measure=lambda given: gwet_ac(given.counts, given.distance()),
+        short_name="ac1",
+        is_headline=True,
+    ),
+    "cohen_kappa_linear": Coefficient(
+        "Cohen's kappa, linear",
+        "Cohen's kappa where a miss counts by its steps on the scale.",
+        measure=lambda given: given.pairs.kappas["cohen_kappa_linear"],
+        needs_order=True,
+    ),
+    "cohen_kappa_quadratic": Coefficient(
+        "Cohen's kappa, quadratic",
+        "Cohen's kappa where near misses count little and far ones much.",
+        measure=lambda given: given.pairs.kappas["cohen_kappa_quadratic"],
+        needs_order=True,
+    ),
+    "gwet_ac2_linear": Coefficient(
+        "Gwet's AC2, linear",
+        "Gwet's figure where a miss counts by its steps on the scale.",
+        measure=lambda given: gwet_ac(given.counts, given.distance("_linear")),
+        needs_order=True,
+    ),
+    "gwet_ac2_quadratic": Coefficient(
+        "Gwet's AC2, quadratic",
+        "Gwet's figure where near misses count little and far ones much.",
+        measure=lambda given: gwet_ac(given.counts, given.distance("_quadratic")),
+        needs_order=True,
+    ),
+    "pairwise_agreement": Coefficient(
+        "Pairwise agreement",
+        "How often two people gave the same answer to the same item.",
+        measure=lambda given: pairwise_agreement(given.counts),
+        short_name="pairwise",
+        is_share=True,
+    ),
+    "percent_agreement": Coefficient(
+        "Overall agreement",
+        "The share of items with two or more answers on which everyone agreed.",
+        measure=lambda given: percent_agreement(given.counts),
+        short_name="percent",
+        is_share=True,
+    ),
+}
+"""By JSON key, in the order in which they are shown."""
+
+
+def measure_coefficients(ratings: Ratings) -> dict[str, Figure]:
+    """All that suit the question's scale."""
+    is_ordered = ratings.votes.question.scale != "nominal"
+    return {
+        key: coefficient.measure(ratings)
+        for key, coefficient in COEFFICIENTS.items()
+        if is_ordered or not coefficient.needs_order
+    }
 
 
 def percent_agreement(counts: Floats) -> Figure:
@@ -65,6 +174,13 @@ def gwet_ac(counts: Floats, distance: Floats) -> Figure:
         return undefined(reason, int((raters > 1).sum()))
     observed = _disagreement(counts, raters, distance)
     return _against_chance(observed, raters, chance.mean(), 2 * (chance - chance.mean()))
+
+
+def alpha_of(votes: Votes, counts: Floats) -> Figure:
+    """On the exact numbers, where the labels are bins of them."""
+    if votes.number is None:
+        return krippendorff_alpha(counts, votes.question)
+    return interval_alpha(votes.item, votes.number)
 
 
 def krippendorff_alpha(counts: Floats, question: Question) -> Figure:
@@ -171,10 +287,10 @@ def verdict(alpha: Figure) -> Conclusion:
     """What a value of alpha means for someone who has never met it."""
     if alpha.value is None:
         return Conclusion("Agreement cannot be measured", alpha.reason or "")
-    if alpha.n < ENOUGH_ANSWERS:
+    if alpha.n < ENOUGH_SHARED:
         return Conclusion(
             "Too early to judge agreement",
-            f"It takes at least {ENOUGH_ANSWERS} items with two or more answers.",
+            f"It takes at least {ENOUGH_SHARED} items with two or more answers.",
         )
     word, detail = _band(alpha.value)
     low, high = (_band(end)[0] for end in alpha.ci or (alpha.value, alpha.value))

@@ -1,18 +1,21 @@
 """How well predicted label distributions represent a team, and each person in it.
 
-The six main metrics are those of van der Meer, Falk, Murukannaiah and Liscio (EMNLP 2024).
+The six main metrics are those of van der Meer, Falk, Murukannaiah and Liscio (EMNLP 2024). No
+score can be judged alone, so an `Evaluation` has those of the constant prior beside it.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from acal.analysis.tables import records
+from acal.analysis.figure import Term
+from acal.analysis.tables import Cell, Column, Meter, Record, Table, records
 from acal.data.annotations import Floats, Indices, Judges, Votes
 from acal.data.distributions import (
     SMALLEST_PROBABILITY,
@@ -22,26 +25,55 @@ from acal.data.distributions import (
     soft_labels,
 )
 from acal.data.questions import Question
-from acal.errors import AcalError
-from acal.numbers import percent
+from acal.errors import AcalError, Note
+from acal.numbers import count, decimal, percent
 
 ENOUGH_ANSWERS = 20
 """Nobody is ranked on fewer evaluated answers."""
 
-METRICS = (
-    "f1",
-    "js",
-    "f1_annotator",
-    "js_annotator",
-    "f1_worst",
-    "js_worst",
-    "accuracy",
-    "precision",
-    "recall",
-    "cross_entropy",
-    "cross_entropy_annotator",
-    "cross_entropy_worst",
-)
+METRICS = {
+    "f1": Term(
+        "F1", "How well the top prediction matches the majority, each label counting equally."
+    ),
+    "js": Term(
+        "JS", "How far the predicted mix of opinions is from the real one, from 0 to 0.69.", True
+    ),
+    "f1_annotator": Term("F1 per annotator", "F1 against each person's own answers, averaged."),
+    "js_annotator": Term(
+        "JS per annotator",
+        "JS against each person's own answers, averaged; it rewards boldness.",
+        True,
+    ),
+    "f1_worst": Term(
+        "F1, worst-off", "F1 for the tenth of annotators whom the model serves worst."
+    ),
+    "js_worst": Term(
+        "JS, worst-off", "JS for the tenth of annotators served worst; it rewards hedging.", True
+    ),
+    "accuracy": Term(
+        "Accuracy", "The share of items whose top prediction is the majority's label."
+    ),
+    "precision": Term(
+        "Precision", "How often a predicted label is the majority's, averaged over labels."
+    ),
+    "recall": Term("Recall", "How often the majority's label is predicted, averaged over labels."),
+    "cross_entropy": Term(
+        "Cross-entropy", "How surprised the model is by the answers; honest odds score best.", True
+    ),
+    "cross_entropy_annotator": Term(
+        "Cross-entropy per annotator", "The surprise at each person's answers, averaged.", True
+    ),
+    "cross_entropy_worst": Term(
+        "Cross-entropy, worst-off", "The surprise at the tenth of annotators served worst.", True
+    ),
+}
+
+PriorSource = Literal["training", "unscored", "scored"]
+PRIOR_SOURCES = {
+    "training": "the training items",
+    "unscored": "the labelled items that were not scored",
+    "scored": "the scored items",
+}
 
 
 @dataclass(frozen=True)
@@ -93,6 +125,31 @@ class Scores:
         if self.personalised:
             metrics["personalised"] = asdict(self.personalised)
         return metrics
+
+    def annotator_table(self, most: int) -> Table[Record]:
+        """The first rows of `by_annotator`."""
+        people = self.by_annotator.head(most)
+        worst = people["js"].max() or 1
+
+        def name(row: Record) -> Cell:
+            if not row["ranked"]:
+                return Cell(row["annotator_id"], tag="too few to rank", tone="plain")
+            tag = "worst off" if row["worst_off"] else ""
+            return Cell(row["annotator_id"], tag=tag, tone="caution")
+
+        return Table(
+            records(people),
+            [
+                Column("Annotator", name),
+                Column("Answers", lambda row: count(row["answers"])),
+                Column("JS", lambda row: decimal(row["js"], 3)),
+                Column("", lambda row: Meter(row["js"] / worst, row["worst_off"]), "picture", True),
+                Column("F1", lambda row: decimal(row["f1"], 3)),
+                Column(
+                    "Cross-entropy", lambda row: decimal(row["cross_entropy"], 3), is_minor=True
+                ),
+            ],
+        )
 
 
 def evaluate_votes(
@@ -211,9 +268,6 @@ def withheld_metrics(scores: Scores) -> list[str]:
     return [] if is_ranked else [name for name in METRICS if name.endswith("_worst")]
 
 
-PriorSource = Literal["training", "unscored", "scored"]
-
-
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """The `scores` of some predictions, and those of the `prior`: one label mix for every item."""
@@ -226,12 +280,48 @@ class Evaluation:
     prior: Scores
     prior_from: PriorSource
     """Whose answers the prior's mix came from: training items, unscored items, or scored ones."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     judges: dict[str, Scores] = field(default_factory=dict)
     """Outside models by name, each on those of the scored items that it labelled."""
 
+    def notes_without_ranking(self) -> list[Note]:
+        """For a reader who is not shown the worst-off metrics."""
+        return [note for note in self.notes if not isinstance(note, _RankingCaution)]
+
+    def metric_table(self, withheld: Collection[str] = ()) -> Table[str]:
+        model, prior = self.scores.to_dict(), self.prior.to_dict()
+
+        def gain(key: str) -> float:
+            """As far as the places that are shown tell."""
+            rise = float(round(model[key], 3) - round(prior[key], 3))
+            return -rise if METRICS[key].lower_is_better else rise
+
+        def name(key: str) -> Cell:
+            term = METRICS[key]
+            better = "Lower" if term.lower_is_better else "Higher"
+            return Cell(term.name, f"{term.meaning} {better} is better.")
+
+        def score(value: float, is_better: bool) -> Cell:
+            return Cell(decimal(value, 3), weight="strong" if is_better else "")
+
+        def outcome(key: str) -> Cell:
+            if not gain(key):
+                return Cell("level", weight="faint")
+            return (
+                Cell("", tag="better") if gain(key) > 0 else Cell("", tag="worse", tone="caution")
+            )
+
+        columns: list[Column[str]] = [
+            Column("Metric", name),
+            Column("Model", lambda key: score(model[key], gain(key) > 0)),
+            Column("Prior", lambda key: score(prior[key], gain(key) < 0)),
+        ]
+        if own := model.get("personalised"):
+            columns += [Column("Personalised", lambda k: decimal(own[k], 3) if k in own else "")]
+        columns += [Column("Against the prior", outcome, "words", is_minor=True)]
+        return Table([key for key in METRICS if key not in withheld], columns)
+
     def to_dict(self) -> dict[str, Any]:
-        """What `acal evaluate --json` prints."""
         people = self.scores.by_annotator
         return {
             "question": self.question.name,
@@ -253,6 +343,16 @@ class Evaluation:
         }
 
 
+def model_verdict(evaluation: Evaluation) -> str:
+    """How a model stands against the prior, by JS."""
+    scores, prior = evaluation.scores, evaluation.prior
+    if scores.items < ENOUGH_ANSWERS:
+        return "Too few items to judge the model"
+    gain = 1 - scores.js / prior.js if prior.js > 1e-6 else 0
+    closer = percent(gain) if gain >= 0.02 else "no"
+    return f"The model comes {closer} closer to the team's opinions than the prior"
+
+
 def compare_with_prior(
     votes: Votes,
     probabilities: Floats,
@@ -262,7 +362,7 @@ def compare_with_prior(
     prior_from: PriorSource = "training",
     personal: Floats | None = None,
     scale: SoftLabelScale = "shares",
-    notes: tuple[str, ...] = (),
+    notes: Sequence[Note] = (),
     judges: Judges | None = None,
 ) -> Evaluation:
     """Score `probabilities` (items x labels), `prior` (one row) and `judges` on the same votes."""
@@ -325,7 +425,7 @@ def evaluate_table(
         method="The given predictions, scored on the labelled items that they cover.",
         prior_from="unscored" if independent else "scored",
         scale=scale,
-        notes=tuple(notes),
+        notes=[Note(note) for note in notes],
         judges=judges,
     )
 
@@ -337,19 +437,20 @@ def label_prior(votes: Votes, scale: SoftLabelScale = "shares", *, smoothed: boo
     return soft_labels(total + smoothed / len(total))
 
 
-def _cautions(votes: Votes, scores: Scores, prior_from: PriorSource) -> list[str]:
-    cautions = []
+class _RankingCaution(Note):
+    """On how far the worst-off metrics can be trusted."""
+
+
+def _cautions(votes: Votes, scores: Scores, prior_from: PriorSource) -> Iterator[Note]:
     if prior_from == "scored":
-        cautions.append(
+        yield Note(
             "The prior's label mix comes from the very answers being scored, since too few others "
             "exist. That flatters the prior."
         )
     if scores.items < ENOUGH_ANSWERS:
-        cautions.append(
-            f"Only {scores.items} of the items could be scored: too few to conclude much."
-        )
+        yield Note(f"Only {scores.items} of the items could be scored: too few to conclude much.")
     if unranked := int((~scores.by_annotator["ranked"]).sum()):
-        cautions.append(
+        yield _RankingCaution(
             f"Annotators with fewer than {ENOUGH_ANSWERS} scored answers are not ranked: "
             f"{unranked:,} of {scores.annotators:,}. The worst-off metrics count them too, as the "
             "paper defines, and so partly reflect chance."
@@ -357,25 +458,7 @@ def _cautions(votes: Votes, scores: Scores, prior_from: PriorSource) -> list[str
     counts = votes.item_counts()
     most = counts.max(axis=1, keepdims=True)
     if tied := int((((counts == most) & (most > 0)).sum(axis=1) > 1).sum()):
-        cautions.append(
+        yield Note(
             f"The vote is tied on {tied:,} of {scores.items:,} items. F1, accuracy, precision and "
             "recall then take the label declared first."
         )
-    return cautions
-
-
-PRIOR_SOURCES = {
-    "training": "the training items",
-    "unscored": "the labelled items that were not scored",
-    "scored": "the scored items",
-}
-
-
-def model_verdict(evaluation: Evaluation) -> str:
-    """How a model stands against the prior, by JS."""
-    scores, prior = evaluation.scores, evaluation.prior
-    if scores.items < ENOUGH_ANSWERS:
-        return "Too few items to judge the model"
-    gain = 1 - scores.js / prior.js if prior.js > 1e-6 else 0
-    closer = percent(gain) if gain >= 0.02 else "no"
-    return f"The model comes {closer} closer to the team's opinions than the prior"

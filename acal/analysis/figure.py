@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from acal.data.annotations import Floats
 from acal.numbers import decimal, percent
@@ -15,6 +15,16 @@ from acal.numbers import decimal, percent
 Z = 1.959963984540054
 NO_OVERLAP = "No item has two or more answers."
 ONE_LABEL = "The same label was given throughout, so agreement cannot be told from chance."
+
+
+@dataclass(frozen=True)
+class Term:
+    """A statistic's name, and its meaning in one plain sentence."""
+
+    name: str
+    meaning: str
+    lower_is_better: bool = False
+    is_share: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,14 @@ def proportion(share: float, n: int) -> Figure:
     half = math.sqrt(share * (1 - share) * spread + spread**2 / 4) / (1 + spread)
     low, high = max(centre - half, 0.0), min(centre + half, 1.0)
     return Figure(share, (min(low, share), max(high, share)), n)
+
+
+def mean_share(shares: Floats) -> Figure:
+    """The mean of one share per item, with Wilson's interval at the effective sample size."""
+    mean, n = float(shares.mean()), len(shares)
+    variance = float(shares.var())
+    effective = n * mean * (1 - mean) / variance if variance > 1e-15 else n
+    return Figure(mean, proportion(mean, round(effective)).ci, n)
 
 
 def delta_method(
@@ -83,18 +101,3 @@ def as_text(value: float | None, is_share: bool = False, places: int = 2) -> str
 def interval(estimate: Figure, is_share: bool = False, places: int = 2) -> str:
     """`0.21 to 0.75`, or nothing."""
     return " to ".join(as_text(end, is_share, places) for end in estimate.ci or ())
-
-
-def mean_share(shares: Floats) -> Figure:
-    """The mean of one share per item, with Wilson's interval at the effective sample size."""
-    mean, n = float(shares.mean()), len(shares)
-    variance = float(shares.var())
-    effective = n * mean * (1 - mean) / variance if variance > 1e-15 else n
-    return Figure(mean, proportion(mean, round(effective)).ci, n)
-
-
-class Term(NamedTuple):
-    name: str
-    meaning: str
-    lower_is_better: bool = False
-    is_share: bool = False

@@ -15,6 +15,7 @@ from acal.analysis.coefficients import krippendorff_alpha, pairwise_agreement
 from acal.analysis.figure import ONE_LABEL, Figure, delta_method, mean_share, undefined
 from acal.data.annotations import Floats, Votes
 from acal.data.questions import Question
+from acal.errors import Note
 
 MOST_GROUPS = 12
 NUMBER_BANDS = 4
@@ -44,13 +45,13 @@ class GroupAgreement:
 
 def compare_groups(
     votes: Votes, attributes: pd.DataFrame
-) -> tuple[tuple[GroupAgreement, ...], tuple[str, ...]]:
+) -> tuple[tuple[GroupAgreement, ...], tuple[Note, ...]]:
     """The comparisons for each column of `attributes` (a row per annotator), and notes."""
     found: list[GroupAgreement] = []
     notes = []
     for attribute in attributes:
         group, sizes, note = active_groups(votes, attributes[attribute])
-        notes += [note] if note else []
+        notes += [Note(note)] if note else []
         counts = {
             str(name): votes.select((group == name)[votes.annotator]).item_counts().astype(float)
             for name in sizes.index

@@ -1,8 +1,18 @@
-"""Whether outside models can stand in for annotators, and for which of them."""
+"""Whether outside models can stand in for annotators, and for which of them.
+
+The test is the alternative annotator test (Calderon, Reichart and Dror, ACL 2025). Each annotator
+is left out in turn, and they and the judge are scored against the remaining annotators, item by
+item. The judge can replace the annotator if a one-sided t-test finds the annotator's share of wins
+less than epsilon above the judge's.
+
+Beating an annotator in it only means being nearer to the majority. So a judge is said to speak for
+someone if it matches their answers as well as their colleagues do.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -15,11 +25,12 @@ from acal.analysis.camps import find_camps
 from acal.analysis.evaluation import ENOUGH_ANSWERS, Scores, evaluate_votes
 from acal.analysis.figure import Z
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
-from acal.analysis.samples import Sample, headline_rows
-from acal.analysis.tables import records
+from acal.analysis.samples import Sample, headline_rows, on_shared_items
+from acal.analysis.tables import Cell, Column, Record, Table, Tone, records
 from acal.data.annotations import Annotations, Floats, Indices, Judges, Mask, Votes
 from acal.data.questions import Question, as_number
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
+from acal.numbers import count, decimal, percent
 
 Basis = Sample | Literal["unrouted"]
 """The answers of a test. The unrouted are the random sample, and those from before routing."""
@@ -30,7 +41,11 @@ GROWTHS = (1.1, 1.25, 1.5, 2, 3, 4, 5)
 GROUP_COLUMNS = ["group", "annotators", "answers", "match", "colleagues_match", "verdict"]
 _UNASKED = "unasked"
 """The `strategy` of an answer that nobody was assigned."""
-_BIASED = "Routing chooses hard items and dissenters, so all answers are a biased test."
+_BIASED = Note("Routing chooses hard items and dissenters, so all answers are a biased test.")
+FEWEST_ITEMS = 30
+FALSE_DISCOVERY_RATE = 0.05
+PASSING_RATE = 0.5
+SPEAKS_FOR, FAILS, UNCLEAR, TOO_FEW = "speaks for", "fails", "unclear", "too few answers"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +75,27 @@ class JudgeResult:
         people = self.by_annotator
         return [str(name) for name in people.loc[people["verdict"] == verdict, "annotator_id"]]
 
+    def group_table(self) -> Table[Record]:
+        def name(row: Record) -> str:
+            return f"{row['attribute']}: {row['group']}" if "attribute" in row else row["group"]
+
+        size: Column[Record] = Column(
+            "Annotators", lambda row: count(row["annotators"]), "number", True
+        )
+        rows = records(self.by_camp) + records(self.by_group)
+        return Table(rows, [_whom("Camp or group", name), size, *_MATCHES])
+
+    def annotator_table(self) -> Table[Record]:
+        words = {True: "yes", False: "no", None: "not tested"}
+        return Table(
+            records(self.by_annotator),
+            [
+                _whom("Annotator", lambda row: row["annotator_id"]),
+                *_MATCHES,
+                Column("Can replace", lambda row: words[row["replaceable"]], "words", True),
+            ],
+        )
+
     def to_dict(self) -> dict[str, Any]:
         tables = ("by_annotator", "by_camp", "by_group")
         return vars(self) | {
@@ -70,6 +106,23 @@ class JudgeResult:
         }
 
 
+_MATCHES: list[Column[Record]] = [
+    Column("Answers", lambda row: count(row["answers"]), is_minor=True),
+    Column("Model matches", lambda row: percent(row["match"])),
+    Column("Colleagues match", lambda row: percent(row["colleagues_match"])),
+    Column("F1", lambda row: decimal(row["f1"], 3), is_minor=True),
+    Column("JS", lambda row: decimal(row["js"], 3), is_minor=True),
+]
+
+
+def _whom(title: str, name: Callable[[Record], str]) -> Column[Record]:
+    tones: dict[str, Tone] = {SPEAKS_FOR: "good", FAILS: "caution"}
+    return Column(
+        title,
+        lambda row: Cell(name(row), tag=row["verdict"], tone=tones.get(row["verdict"], "plain")),
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Judging:
     question: Question
@@ -77,7 +130,7 @@ class Judging:
     epsilon: float
     judges: tuple[JudgeResult, ...]
     """The highest advantage probability first."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def score(self) -> str:
@@ -91,8 +144,33 @@ class Judging:
             "unrouted": "the answers that routing did not choose",
         }[self.sample]
 
+    def table(self) -> Table[JudgeResult]:
+        def name(one: JudgeResult) -> Cell:
+            if one.passes is None:
+                return Cell(one.name, tag="too early", tone="plain")
+            if one.passes:
+                return Cell(one.name, tag="passes")
+            return Cell(one.name, tag="does not pass", tone="caution")
+
+        def worst_off(title: str, key: str) -> Column[JudgeResult]:
+            def score(one: JudgeResult) -> str:
+                return decimal(None if one.passes is None else getattr(one.scores, key), 3)
+
+            return Column(title, score, is_minor=True)
+
+        return Table(
+            self.judges,
+            [
+                Column("Model", name),
+                Column("Winning rate", lambda one: percent(one.winning_rate)),
+                Column("Advantage", lambda one: percent(one.advantage_probability)),
+                Column("Items", lambda one: count(one.items), is_minor=True),
+                worst_off("Worst-off F1", "f1_worst"),
+                worst_off("Worst-off JS", "js_worst"),
+            ],
+        )
+
     def to_dict(self) -> dict[str, Any]:
-        """What `acal judge --json` prints."""
         return {
             "question": self.question.name,
             "score": self.score,
@@ -131,8 +209,7 @@ def assess_judges(
         sample, kept = "random", random
     else:
         sample, kept = "all" if earlier.all() else "unrouted", random | earlier
-    votes = annotations.votes(name).select(kept)
-    votes = votes.select(np.bincount(votes.item, minlength=1)[votes.item] > 1)
+    votes = on_shared_items(annotations.votes(name).select(kept))
     camps = find_camps(annotations, name)
     camp = pd.Categorical(camps.membership.reindex(annotations.annotators.index))
     groups = _groups(annotations.annotators)
@@ -143,7 +220,7 @@ def assess_judges(
         )
     ]
     results.sort(key=lambda result: -(result.advantage_probability or 0))
-    notes.extend(_cautions(results, len(np.unique(votes.item))))
+    notes.extend(map(Note, _cautions(results, len(np.unique(votes.item)))))
     return Judging(votes.question, sample, epsilon, tuple(results), tuple(notes))
 
 
@@ -175,16 +252,16 @@ def _assess(
     groups: dict[str, pd.Categorical[Any]],
 ) -> JudgeResult:
     votes = votes.select(probabilities.sum(axis=1)[votes.item] > 0)
-    items, contest = len(np.unique(votes.item)), contests(votes, probabilities)
+    items, contest = len(np.unique(votes.item)), _contests(votes, probabilities)
     p_values, rate = contest.p_values(epsilon), contest.winning_rate(epsilon)
     tested = np.isfinite(p_values)
     scores = evaluate_votes(votes, probabilities) if items else None
 
     everyone = len(votes.annotator_ids)
-    people = representation(votes, probabilities, np.arange(everyone), everyone).assign(
+    people = _representation(votes, probabilities, np.arange(everyone), everyone).assign(
         advantage_probability=contest.judge_wins,
         p_value=p_values,
-        replaceable=pd.Series(rejected(p_values), dtype=object).where(tested, None),
+        replaceable=pd.Series(_rejected(p_values), dtype=object).where(tested, None),
     )
     people.insert(0, "annotator_id", list(votes.annotator_ids))
     if scores:
@@ -198,7 +275,7 @@ def _assess(
         means = people.groupby(code).agg(
             annotators=("js", "count"), f1=("f1", "mean"), js=("js", "mean")
         )
-        table = representation(votes, probabilities, code, size).join(means)
+        table = _representation(votes, probabilities, code, size).join(means)
         table = table.assign(group=list(map(str, group.categories)))[table["answers"] > 0]
         return table[[*GROUP_COLUMNS, "f1", "js"]].astype({"annotators": int})
 
@@ -220,31 +297,6 @@ def _assess(
         by_camp=by_camp,
         by_group=pd.concat(by_group or [by(None).assign(attribute="")], ignore_index=True),
     )
-
-
-@dataclass(frozen=True, eq=False)
-class Contests:
-    """A row for each annotator. A tie is a win for both."""
-
-    items: Indices
-    judge_wins: Floats
-    """As a share of their items."""
-    annotator_wins: Floats
-    variance: Floats
-    """Of the annotator's win less the judge's, over their items."""
-
-    def p_values(self, epsilon: float, growth: float = 1) -> Floats:
-        """NaN for those with too few items. `growth` supposes so many times the items."""
-        items = np.where(self.items * growth >= FEWEST_ITEMS, self.items * growth, np.nan)
-        error = np.sqrt(np.maximum(self.variance, 1e-18) / items)
-        return np.asarray(
-            stdtr(items - 1, (self.annotator_wins - self.judge_wins - epsilon) / error)
-        )
-
-    def winning_rate(self, epsilon: float, growth: float = 1) -> float | None:
-        p_values = self.p_values(epsilon, growth)
-        tested = np.isfinite(p_values)
-        return float(rejected(p_values)[tested].mean()) if tested.any() else None
 
 
 def _items_needed(contest: Contests, items: int, epsilon: float) -> int | None:
@@ -295,25 +347,41 @@ def _cautions(results: list[JudgeResult], overlapping: int) -> list[str]:
     return cautions
 
 
-FEWEST_ITEMS = 30
+@dataclass(frozen=True, eq=False)
+class Contests:
+    """A row for each annotator. A tie is a win for both."""
+
+    items: Indices
+    judge_wins: Floats
+    """As a share of their items."""
+    annotator_wins: Floats
+    variance: Floats
+    """Of the annotator's win less the judge's, over their items."""
+
+    def p_values(self, epsilon: float, growth: float = 1) -> Floats:
+        """NaN for those with too few items. `growth` supposes so many times the items."""
+        items = np.where(self.items * growth >= FEWEST_ITEMS, self.items * growth, np.nan)
+        error = np.sqrt(np.maximum(self.variance, 1e-18) / items)
+        return np.asarray(
+            stdtr(items - 1, (self.annotator_wins - self.judge_wins - epsilon) / error)
+        )
+
+    def winning_rate(self, epsilon: float, growth: float = 1) -> float | None:
+        p_values = self.p_values(epsilon, growth)
+        tested = np.isfinite(p_values)
+        return float(_rejected(p_values)[tested].mean()) if tested.any() else None
 
 
-FALSE_DISCOVERY_RATE = 0.05
-
-
-PASSING_RATE = 0.5
-
-
-def contests(votes: Votes, probabilities: Floats) -> Contests:
+def _contests(votes: Votes, probabilities: Floats) -> Contests:
     """`votes` are those on items that have two or more, and a row of the judge's probabilities."""
-    guess = hard_labels(probabilities, votes.question)[votes.item]
+    guess = _hard_labels(probabilities, votes.question)[votes.item]
     counts = votes.item_counts()
     if votes.question.scale == "nominal":
         own = counts[votes.item, votes.label] - 1.0
         judged = counts[votes.item, guess] - 1.0 * (guess == votes.label)
     else:
         # The lower RMSE to the others is that of the label nearer to their mean.
-        value = label_values(votes.question)
+        value = _label_values(votes.question)
         others = ((counts @ value)[votes.item] - value[votes.label]) / (
             counts.sum(axis=1)[votes.item] - 1
         )
@@ -330,7 +398,7 @@ def contests(votes: Votes, probabilities: Floats) -> Contests:
     return Contests(items, judge_wins, annotator_wins, variance)
 
 
-def rejected(p_values: Floats) -> Mask:
+def _rejected(p_values: Floats) -> Mask:
     """Benjamini and Yekutieli's correction, over those that are not NaN."""
     ordered = np.sort(p_values[np.isfinite(p_values)])
     rank = np.arange(1, len(ordered) + 1)
@@ -338,24 +406,21 @@ def rejected(p_values: Floats) -> Mask:
     return np.asarray(p_values <= passed.max(initial=-1))
 
 
-def hard_labels(probabilities: Floats, question: Question) -> Indices:
+def _hard_labels(probabilities: Floats, question: Question) -> Indices:
     """The likeliest label; on a scale, the one nearest to the mean."""
     if question.scale == "nominal":
         return np.asarray(probabilities.argmax(axis=1))
-    value = label_values(question)
+    value = _label_values(question)
     return np.asarray(np.abs((probabilities @ value)[:, None] - value).argmin(axis=1))
 
 
-def label_values(question: Question) -> Floats:
+def _label_values(question: Question) -> Floats:
     """The labels' own numbers if they are numbers, and otherwise their places on the scale."""
     numbers = [as_number(label) for label in question.labels]
     return distances.positions(question) if None in numbers else np.array(numbers, dtype=np.float64)
 
 
-SPEAKS_FOR, FAILS, UNCLEAR, TOO_FEW = "speaks for", "fails", "unclear", "too few answers"
-
-
-def representation(
+def _representation(
     votes: Votes, probabilities: Floats, group: Indices, groups: int
 ) -> pd.DataFrame:
     """A row for each group. `group` has each annotator's, or -1.
@@ -367,11 +432,11 @@ def representation(
     near = 1 - (
         distances.nominal(len(question.labels))
         if question.scale == "nominal"
-        else distances.linear(label_values(question))
+        else distances.linear(_label_values(question))
     )
     votes = votes.select(group[votes.annotator] >= 0)
     own = group[votes.annotator]
-    by_judge = near[hard_labels(probabilities, question)[votes.item], votes.label]
+    by_judge = near[_hard_labels(probabilities, question)[votes.item], votes.label]
     by_others = ((counts @ near)[votes.item, votes.label] - 1) / (counts.sum(axis=1) - 1)[
         votes.item
     ]

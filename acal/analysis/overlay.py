@@ -1,11 +1,9 @@
-"""Everyone's spans on one text, laid over each other."""
+"""Everyone's spans on one text, laid over each other. A colour is a position in a palette."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
-
-from acal.web.report.charts import CATEGORIES
 
 MOST_LANES = 8
 _CONTEXT = 80
@@ -20,7 +18,7 @@ class Piece(NamedTuple):
     text: str
     share: float
     """Of the annotators, those who marked it."""
-    lanes: list[tuple[int, str]]
+    lanes: list[tuple[int, int]]
     """The number and colour of each line beneath it: an annotator's, in the label's colour."""
     title: str
 
@@ -28,7 +26,7 @@ class Piece(NamedTuple):
 class Marked(NamedTuple):
     text: str
     label: str
-    colour: str
+    colour: int
     annotators: list[str]
 
 
@@ -37,7 +35,7 @@ class Overlay(NamedTuple):
     annotators: list[str]
     lanes: int
     """0 where there are too many annotators for a line each."""
-    colours: dict[str, str]
+    colours: dict[str, int]
     """Of the labels that were used."""
     spans: list[Marked]
 
@@ -59,7 +57,7 @@ def overlay(
             who[mark].append(person)
     spans = sorted(who)
     known = dict.fromkeys([*labels, *(label for _, _, label in spans)])
-    colours = {label: CATEGORIES[at % len(CATEGORIES)] for at, label in enumerate(known)}
+    colours = {label: at for at, label in enumerate(known)}
     low, high = 0, len(text)
     if longest and high > longest:
         split = next((mark[0] for mark in spans if len(who[mark]) < len(people)), 0)

@@ -1,4 +1,8 @@
-"""Cohen's kappa for every pair of annotators, on the items that both answered, and its mean."""
+"""Cohen's kappa for every pair of annotators, on the items that both answered, and its mean.
+
+8,000 people make 32 million pairs, so they are taken a block at a time. Where few people share an
+item, their meetings are listed; where many do, matrix products count them far sooner.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +15,11 @@ import pandas as pd
 
 from acal.analysis import distances
 from acal.analysis.figure import NO_OVERLAP, Figure, delta_method, undefined
+from acal.analysis.samples import count_shared
+from acal.analysis.tables import Cell, Column, Pair, Record, Table, records
 from acal.data.annotations import Floats, Indices, Vectors, Votes
 from acal.errors import AcalError
+from acal.numbers import count, decimal, percent
 
 ENOUGH_SHARED = 20
 """A pair with fewer shared items is marked."""
@@ -21,6 +28,12 @@ MOST_PAIRS = 100_000
 MOST_COMPARED = 5_000_000
 """Pairs grow as the square of a crowd, so past this many a random part of it stands for all."""
 PAIR_ONE_LABEL = "Both gave one and the same label throughout, so kappa is undefined."
+
+BLOCK_CELLS = 400_000
+"""Pairs (or meetings) x labels in a block: small enough to stay in the processor's cache."""
+LARGEST_GRID = 40_000_000
+PRODUCTS_PER_MEETING = 150
+"""About how many multiplications in a matrix product cost as much as listing one meeting."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +49,14 @@ class AnnotatorPairs:
 
 
 def compare_pairs(votes: Votes) -> AnnotatorPairs:
-    votes, sampled = _within_reach(votes)
+    votes, sampled = _few_enough(votes)
     weightings = distances.weightings(votes.question)
     means = {
         f"cohen_kappa{suffix}": _MeanKappa(distance, len(votes.item_ids))
         for suffix, distance in weightings.items()
     }
     kept: list[Floats] = [np.empty((4 + len(means), 0))]
-    count, meetings, thin, fewest = 0, 0.0, 0.0, 0.0
+    pairs, meetings, thin, fewest = 0, 0.0, 0.0, 0.0
     for block in overlaps(votes):
         shared = block.first_counts.sum(axis=0)
         observed = [block.total(mean.distance) / np.maximum(shared, 1) for mean in means.values()]
@@ -51,7 +64,7 @@ def compare_pairs(votes: Votes) -> AnnotatorPairs:
             mean.add(block, shared, apart)
             for mean, apart in zip(means.values(), observed, strict=True)
         ]
-        count += int(np.count_nonzero(shared))
+        pairs += int(np.count_nonzero(shared))
         meetings += shared.sum()
         thin += shared[shared < ENOUGH_SHARED].sum()
         rows = np.flatnonzero(shared > fewest)
@@ -62,15 +75,65 @@ def compare_pairs(votes: Votes) -> AnnotatorPairs:
             fewest = kept[0][2, -1]
     is_thin = bool(thin > meetings / 2)
     return AnnotatorPairs(
-        _table(votes, _most_shared(kept), list(means)),
-        count,
-        {name: mean.estimate(votes, is_thin and count > 1) for name, mean in means.items()},
+        _frame(votes, _most_shared(kept), list(means)),
+        pairs,
+        {name: mean.estimate(votes, is_thin and pairs > 1) for name, mean in means.items()},
         is_thin,
         sampled,
     )
 
 
-def _within_reach(votes: Votes) -> tuple[Votes, int | None]:
+def pair_table(pairs: pd.DataFrame) -> Table[Record]:
+    """Of some rows of `AnnotatorPairs.table`."""
+
+    def shared(row: Record) -> Cell:
+        return Cell(count(row["shared"]), tag="few" if row["few_shared"] else "", tone="caution")
+
+    def weighted(weighting: str) -> Column[Record]:
+        key = f"cohen_kappa_{weighting}"
+        return Column(weighting.capitalize(), lambda row: decimal(row[key]), is_minor=True)
+
+    return Table(
+        records(pairs),
+        [
+            Column("Pair", lambda row: Pair(row["first"], row["second"], row["few_shared"])),
+            Column("Shared items", shared),
+            Column("Same answer", lambda row: percent(row["percent_agreement"])),
+            Column("Kappa", lambda row: Cell(decimal(row["cohen_kappa"]), reason=row["reason"])),
+            *(weighted(name) for name in ("linear", "quadratic") if f"cohen_kappa_{name}" in pairs),
+        ],
+    )
+
+
+def locate_pair(known: tuple[str, ...], first: str, second: str) -> tuple[int, int]:
+    for name in (first, second):
+        if name not in known:
+            some = ", ".join(known[:10]) + (", ..." if len(known) > 10 else "")
+            raise AcalError(f"There is no annotator {name!r}. Choose two of: {some}")
+    if first == second:
+        raise AcalError(f"A pair needs two different annotators, but {first!r} was named twice.")
+    return known.index(first), known.index(second)
+
+
+def shared_by(votes: Votes, pair: tuple[str, str] | None) -> Votes:
+    if not pair:
+        return votes
+    votes = votes.select(np.isin(votes.annotator, locate_pair(votes.annotator_ids, *pair)))
+    return votes.select(np.bincount(votes.item)[votes.item] == 2)
+
+
+def pair_heat_map(votes: Votes, first: str, second: str) -> Indices:
+    """How often `first` chose the row's label where `second` chose the column's."""
+    labels = len(votes.question.labels)
+    answers = np.full((2, len(votes.item_ids)), -1)
+    for row, position in zip(answers, locate_pair(votes.annotator_ids, first, second), strict=True):
+        own = votes.annotator == position
+        row[votes.item[own]] = votes.label[own]
+    one, other = answers[:, (answers >= 0).all(axis=0)]
+    return np.bincount(one * labels + other, minlength=labels**2).reshape(labels, labels)
+
+
+def _few_enough(votes: Votes) -> tuple[Votes, int | None]:
     people, raters = np.unique(votes.annotator), np.bincount(votes.item)
     pairs = min(len(people) * (len(people) - 1), int(raters @ (raters - 1))) / 2
     if pairs <= MOST_COMPARED:
@@ -82,31 +145,6 @@ def _within_reach(votes: Votes) -> tuple[Votes, int | None]:
     return replace(
         votes, annotator_ids=ids, annotator=np.searchsorted(chosen, votes.annotator)
     ), size
-
-
-class Overlap(Protocol):
-    """Pairs of annotators. Those with any counts have `first` < `second`; the rest are padding."""
-
-    first: Indices
-    second: Indices
-    first_counts: Floats
-    """Labels x pairs: the first person's answers to the shared items."""
-    second_counts: Floats
-
-    def total(self, distance: Floats) -> Floats:
-        """Each pair's distance between their two answers, summed over shared items."""
-        ...
-
-    def by_item(
-        self, distance: Floats, weight: Floats, of_first: Floats, of_second: Floats
-    ) -> Floats:
-        """For each item, the sum over the pairs who share it, answering k and l, of
-        `weight[pair] * distance[k, l] + of_first[k, pair] + of_second[l, pair]`."""
-        ...
-
-    def pairs_by_item(self, weight: Floats) -> Floats:
-        """For each item, the sum of `weight` over the pairs who share it."""
-        ...
 
 
 class _MeanKappa:
@@ -147,7 +185,7 @@ class _MeanKappa:
         return np.where(defined, kappa, np.nan)
 
     def estimate(self, votes: Votes, biased: bool) -> Figure:
-        overlapping = int((np.bincount(votes.item) > 1).sum())
+        overlapping = count_shared(votes)
         if not overlapping:
             return undefined(NO_OVERLAP)
         if not self.weight:
@@ -174,7 +212,7 @@ def _most_shared(parts: list[Floats]) -> Floats:
     return columns[:, np.argsort(-columns[2], kind="stable")[:MOST_PAIRS]]
 
 
-def _table(votes: Votes, columns: Floats, kappas: list[str]) -> pd.DataFrame:
+def _frame(votes: Votes, columns: Floats, kappas: list[str]) -> pd.DataFrame:
     first, second, shared = columns[:3].astype(np.int64)
     names = pd.Index(votes.annotator_ids)
     return pd.DataFrame(
@@ -192,15 +230,29 @@ def _table(votes: Votes, columns: Floats, kappas: list[str]) -> pd.DataFrame:
     )
 
 
-BLOCK_CELLS = 400_000
-"""Pairs (or meetings) x labels in a block: small enough to stay in the processor's cache."""
+class Overlap(Protocol):
+    """Pairs of annotators. Those with any counts have `first` < `second`; the rest are padding."""
 
+    first: Indices
+    second: Indices
+    first_counts: Floats
+    """Labels x pairs: the first person's answers to the shared items."""
+    second_counts: Floats
 
-LARGEST_GRID = 40_000_000
+    def total(self, distance: Floats) -> Floats:
+        """Each pair's distance between their two answers, summed over shared items."""
+        ...
 
+    def by_item(
+        self, distance: Floats, weight: Floats, of_first: Floats, of_second: Floats
+    ) -> Floats:
+        """For each item, the sum over the pairs who share it, answering k and l, of
+        `weight[pair] * distance[k, l] + of_first[k, pair] + of_second[l, pair]`."""
+        ...
 
-PRODUCTS_PER_MEETING = 150
-"""About how many multiplications in a matrix product cost as much as listing one meeting."""
+    def pairs_by_item(self, weight: Floats) -> Floats:
+        """For each item, the sum of `weight` over the pairs who share it."""
+        ...
 
 
 def overlaps(votes: Votes) -> Iterator[Overlap]:
@@ -333,31 +385,3 @@ class _Products:
 
     def _grids(self, values: Floats) -> Vectors:
         return values.astype(np.float32).reshape(-1, self._rows, len(self._rated))
-
-
-def pair_heat_map(votes: Votes, first: str, second: str) -> Indices:
-    """How often `first` chose the row's label where `second` chose the column's."""
-    labels = len(votes.question.labels)
-    answers = np.full((2, len(votes.item_ids)), -1)
-    for row, position in zip(answers, locate_pair(votes.annotator_ids, first, second), strict=True):
-        own = votes.annotator == position
-        row[votes.item[own]] = votes.label[own]
-    one, other = answers[:, (answers >= 0).all(axis=0)]
-    return np.bincount(one * labels + other, minlength=labels**2).reshape(labels, labels)
-
-
-def locate_pair(known: tuple[str, ...], first: str, second: str) -> tuple[int, int]:
-    for name in (first, second):
-        if name not in known:
-            some = ", ".join(known[:10]) + (", ..." if len(known) > 10 else "")
-            raise AcalError(f"There is no annotator {name!r}. Choose two of: {some}")
-    if first == second:
-        raise AcalError(f"A pair needs two different annotators, but {first!r} was named twice.")
-    return known.index(first), known.index(second)
-
-
-def shared_by(votes: Votes, pair: tuple[str, str] | None) -> Votes:
-    if not pair:
-        return votes
-    votes = votes.select(np.isin(votes.annotator, locate_pair(votes.annotator_ids, *pair)))
-    return votes.select(np.bincount(votes.item)[votes.item] == 2)

@@ -1,10 +1,9 @@
-"""How many annotators an item needs: what each overlap would show, and what it would cost."""
+"""How many annotators an item needs, and what a budget can show before anyone has answered."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,17 +15,19 @@ from acal.analysis.figure import Z
 from acal.analysis.judges import FEWEST_ITEMS
 from acal.analysis.precision import (
     FEWEST_SHARED_ITEMS,
+    MOST_FITTED_ANSWERS,
     AnsweredItems,
     EqualOverlap,
-    fit_quickly,
-    has_overlap,
     points,
     voters,
 )
+from acal.analysis.samples import count_shared, thinned
+from acal.analysis.tables import Cell, Column, Table
 from acal.data.annotations import Annotations, Votes
 from acal.data.questions import Question
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.model.perspective import fit_perspectives
+from acal.numbers import count, decimal
 
 OVERLAPS = (*range(1, 11), 12, 15, 20, 25, 30, 40, 50)
 SAMPLED_ITEMS = 1_000
@@ -35,6 +36,11 @@ LONGEST_SECONDS = 600
 """Label Studio's clock runs on while a tab lies open, so no more of it counts."""
 SAMPLED_PEOPLE = 5_000
 """They stand for a larger team, whose margins are all but the same."""
+
+TYPICAL_ALPHA = 0.4
+YES_NO_PENALTY = 1.2
+"""Alpha varies so much more on a yes/no question than the intraclass correlation does."""
+WIDE_ALPHA_MARGIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,7 @@ class OverlapPlan:
     based_on: int
     """So many answers."""
     options: tuple[PlanOption, ...] = field(repr=False)
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def recommended(self) -> PlanOption | None:
@@ -119,8 +125,29 @@ class OverlapPlan:
         each = option.answers_per_item
         return {"min_annotations": each, "max_annotations": each, "budget": "auto"}
 
+    def table(self) -> Table[PlanOption]:
+        def name(option: PlanOption) -> Cell:
+            each = str(option.answers_per_item)
+            return Cell(each, tag="enough", weight="strong") if option is enough else Cell(each)
+
+        def amount(value: float | None, places: int) -> str:
+            return count(value) if value and value >= 100 else decimal(value, places)
+
+        enough, first = self.recommended, self.options[0]
+        columns: list[Column[PlanOption]] = [
+            Column("Answers an item", name),
+            Column("In all", lambda one: count(one.answers)),
+            Column("Margin", lambda one: f"\N{PLUS-MINUS SIGN}{count(100 * one.margin)}"),
+            Column("Alpha's interval", lambda one: decimal(one.alpha_interval_width)),
+        ]
+        if first.hours is not None:
+            columns += [Column("Hours", lambda one: amount(one.hours, 1))]
+        if first.cost is not None:
+            title = f"Cost {self.brief.currency}".strip()
+            columns += [Column(title, lambda one: amount(one.cost, 2))]
+        return Table(self.options, columns)
+
     def to_dict(self) -> dict[str, Any]:
-        """What `acal plan --json` prints."""
         brief = asdict(self.brief)
         brief["wanted_margin"] = brief.pop("margin") / 100
         return {
@@ -136,10 +163,10 @@ class OverlapPlan:
 
 def make_plan(annotations: Annotations, brief: Brief, question: str | None = None) -> OverlapPlan:
     votes = annotations.votes(question)
-    if not has_overlap(votes):
+    if (shared := count_shared(votes)) < FEWEST_SHARED_ITEMS:
         raise AcalError(
             f"A plan needs at least {FEWEST_SHARED_ITEMS} items with two or more answers, to see "
-            f"how far people differ, and there are {(np.bincount(votes.item) > 1).sum()}. Run a "
+            f"how far people differ, and there are {shared}. Run a "
             f"pilot first, in which everyone answers the same {SOUND_PILOT_ITEMS} items."
         )
     if len(np.unique(votes.label)) < 2:
@@ -147,7 +174,7 @@ def make_plan(annotations: Annotations, brief: Brief, question: str | None = Non
             "Every answer so far is the same label, so nothing is known of how far people "
             "differ. Label more items first, including some that deserve another label."
         )
-    model = fit_quickly(votes, partial(fit_perspectives, team=voters(votes)))
+    model = fit_perspectives(thinned(votes, MOST_FITTED_ANSWERS), team=voters(votes))
     tasks, size = brief.tasks or len(votes.item_ids), brief.team or len(model.members)
     seconds = _seconds(annotations.rows(question)) if brief.seconds is None else brief.seconds
     brief = replace(brief, tasks=tasks, team=size, seconds=seconds)
@@ -188,9 +215,9 @@ def _option(sample: AnsweredItems, overlap: int, tasks: int, brief: Brief) -> Pl
     return PlanOption(overlap, answers, sample.margin(), sample.error(), width, hours, cost)
 
 
-def _cautions(votes: Votes, size: int) -> tuple[str, ...]:
+def _cautions(votes: Votes, size: int) -> tuple[Note, ...]:
     cautions = []
-    shared, known = int((np.bincount(votes.item) > 1).sum()), len(voters(votes))
+    shared, known = count_shared(votes), len(voters(votes))
     if shared < SOUND_PILOT_ITEMS:
         cautions.append(
             f"Only {shared} items have two or more answers, so this plan is rough. "
@@ -201,17 +228,7 @@ def _cautions(votes: Votes, size: int) -> tuple[str, ...]:
             f"Only {known:,} of the {size:,} annotators have answered so far. The rest of the "
             "team is taken to differ as much as they do."
         )
-    return tuple(cautions)
-
-
-TYPICAL_ALPHA = 0.4
-
-
-YES_NO_PENALTY = 1.2
-"""Alpha varies so much more on a yes/no question than the intraclass correlation does."""
-
-
-WIDE_ALPHA_MARGIN = 0.1
+    return tuple(map(Note, cautions))
 
 
 def alpha_margin(items: int, overlap: int) -> float:
@@ -224,8 +241,8 @@ def alpha_margin(items: int, overlap: int) -> float:
 
 def budget_cautions(
     *, tasks: int, answers: int, team: int, sample_tasks: int, sample_overlap: int
-) -> list[str]:
-    """Sentences on the figures that this campaign is too small for; none if it is large enough.
+) -> list[Note]:
+    """Notes on the figures that this campaign is too small for; none if it is large enough.
 
     `answers` is the whole budget. A `team` of 0 is not known yet.
     """
@@ -257,4 +274,4 @@ def budget_cautions(
             f"Each person answers about {each:,} tasks of the random sample. Testing whether a "
             f"model can replace them takes {FEWEST_ITEMS}."
         )
-    return said
+    return list(map(Note, said))

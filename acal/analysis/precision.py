@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from statistics import fmean
@@ -13,16 +13,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from acal.analysis.samples import count_shared, thinned
 from acal.data.annotations import Indices, Votes
 from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives
-
-Fit = Callable[[Votes], Perspectives]
 
 FEWEST_SHARED_ITEMS = 10
 """Without items that several people answered, nothing is known of how far they differ."""
 LEAST_SAVING = 0.1
 """A smaller one is within the error of the comparison."""
 MOST_FITTED_ANSWERS = 100_000
+"""Of a large data set, a random part of the items is enough to learn who says what."""
 FOLDS, JUDGED_ITEMS = 4, 1_000
 """Of more items, only as many folds are judged as hold so many."""
 SAMPLED_ITEMS = 2_000
@@ -31,7 +31,7 @@ LARGEST_RATIO = 4
 
 @dataclass(frozen=True)
 class TeamPrecision:
-    """The field names are keys of `acal status --json`."""
+    """The field names are keys of the status's JSON, and of what a version stores."""
 
     items: int
     """Those with an answer."""
@@ -66,16 +66,6 @@ def points(share: float) -> str:
     return f"{100 * share:.0f} points" if share >= 0.015 else "1 point"
 
 
-def has_overlap(votes: Votes) -> bool:
-    return int((np.bincount(votes.item) > 1).sum()) >= FEWEST_SHARED_ITEMS
-
-
-def fit_quickly(votes: Votes, fit: Fit) -> Perspectives:
-    """Of a large data set, a random part of the items is enough to learn who says what."""
-    kept = np.random.default_rng(0).random(len(votes.item_ids)) < MOST_FITTED_ANSWERS / len(votes)
-    return fit(votes.select(kept[votes.item]))
-
-
 def voters(votes: Votes) -> list[str]:
     return [votes.annotator_ids[at] for at in np.unique(votes.annotator)]
 
@@ -93,7 +83,7 @@ def measure_precision(
     Routing picks the answers that the model thinks most of, so that model would flatter them.
     Items are therefore judged by a model that was fitted without them.
     """
-    if not has_overlap(votes) or len(votes.question.labels) < 2:
+    if count_shared(votes) < FEWEST_SHARED_ITEMS or len(votes.question.labels) < 2:
         return None
     team = team or voters(votes)
     fit = partial(
@@ -103,7 +93,7 @@ def measure_precision(
     folds = np.array_split(answered, FOLDS)[: math.ceil(FOLDS * JUDGED_ITEMS / len(answered))]
     samples = [
         AnsweredItems.of(
-            fit_quickly(votes.select(~held), fit),
+            fit(thinned(votes.select(~held), MOST_FITTED_ANSWERS)),
             votes.select(held),
             SAMPLED_ITEMS // len(folds),
             sources,
@@ -122,6 +112,15 @@ def measure_precision(
         equal_overlap_answers=round(ratio * len(votes)),
         saving=1 - 1 / ratio if ratio * (1 - LEAST_SAVING) >= 1 else 0.0,
     )
+
+
+def _overlap_needed(samples: Sequence[AnsweredItems], error: float, most: int) -> float:
+    """A fraction means that some items get one annotator more than the rest."""
+    equal = [EqualOverlap(sample, most) for sample in samples]
+    error_at = cache(lambda overlap: fmean(one.at(overlap).error() for one in equal))
+    enough = bisect_left(range(equal[0].most), True, lo=1, key=lambda at: error_at(at) <= error)
+    worse, better = error_at(enough - 1), error_at(enough)
+    return float(enough - np.clip((error - better) / max(worse - better, 1e-12), 0, 1))
 
 
 class AnsweredItems:
@@ -169,17 +168,12 @@ class AnsweredItems:
         return self.posterior.estimate().margin()
 
 
-def _overlap_needed(samples: Sequence[AnsweredItems], error: float, most: int) -> float:
-    """A fraction means that some items get one annotator more than the rest."""
-    equal = [EqualOverlap(sample, most) for sample in samples]
-    error_at = cache(lambda overlap: fmean(one.at(overlap).error() for one in equal))
-    enough = bisect_left(range(equal[0].most), True, lo=1, key=lambda at: error_at(at) <= error)
-    worse, better = error_at(enough - 1), error_at(enough)
-    return float(enough - np.clip((error - better) / max(worse - better, 1e-12), 0, 1))
-
-
 class EqualOverlap:
-    """Up to `most` annotators an item. A larger overlap holds the answers of a smaller one."""
+    """The same number of annotators, drawn at random, on every item: up to `most` of them.
+
+    Their answers are drawn from the perspective model, for items like the ones that have answers.
+    A larger overlap holds the answers of a smaller one.
+    """
 
     def __init__(self, sample: AnsweredItems, most: int) -> None:
         self._sample, self.most = sample, min(most, len(sample.team))

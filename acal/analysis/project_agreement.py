@@ -1,4 +1,4 @@
-"""Agreement on everything that a project asks: its questions, taxonomies and spans."""
+"""Agreement on everything that a project asks, and the thresholds that it may have to meet."""
 
 from __future__ import annotations
 
@@ -6,28 +6,33 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from acal.analysis.agreement import Agreement, measure_question
+from acal.analysis.agreement import Agreement, measure_agreement
+from acal.analysis.coefficients import COEFFICIENTS, verdict
 from acal.analysis.samples import Sample
-from acal.analysis.spans import SpanAgreement, measure_spans
+from acal.analysis.spans import SPAN_FIGURES, SpanAgreement, measure_spans
+from acal.analysis.tables import Column, Table, figure_columns
 from acal.data.annotations import Annotations
 from acal.data.questions import level_of
-from acal.errors import AcalError
+from acal.errors import AcalError, Note, Use
+from acal.numbers import count, decimal, percent
 
-NOTHING_TO_MEASURE = (
+NOTHING_TO_MEASURE = Note(
     "There is no agreement to measure: the answers hold no choice, rating, number or span of text. "
     "Exports hold them whole."
 )
+_KEYS = {one.short_name or key: key for key, one in COEFFICIENTS.items()}
+_FORM = re.compile(r"\s*(\w+)\s*>?=\s*(-?\d*\.?\d+)\s*")
 
 
 @dataclass(frozen=True, eq=False)
 class ProjectAgreement:
     questions: tuple[Agreement, ...]
     spans: tuple[SpanAgreement, ...]
-    left_out: tuple[str, ...] = ()
+    left_out: tuple[Note, ...]
     """The notes on whose answers were left out."""
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         """What to tell the reader, with the first question's cautions."""
         return self.questions[0].notes if self.questions else self.left_out
 
@@ -39,6 +44,34 @@ class ProjectAgreement:
             if level := level_of(agreement.question.name):
                 found.setdefault(level[0], {})[level[1]] = agreement
         return found
+
+    def question_table(self) -> Table[Agreement]:
+        def name(one: Agreement) -> str:
+            under = f", under version {one.instructions} of the instructions"
+            return one.question.name + (under if one.versions else "")
+
+        return Table(
+            self.questions,
+            [
+                Column("Question", name),
+                Column("In words", lambda one: verdict(one.alpha).headline, "words", True),
+                *figure_columns("Alpha", lambda one: one.alpha),
+                Column("AC1", lambda one: decimal(one.gwet_ac1.value)),
+                Column("Same answer", lambda one: percent(one.pairwise_agreement.value)),
+            ],
+        )
+
+    def depth_table(self, taxonomy: str) -> Table[int]:
+        levels = self.taxonomies[taxonomy]
+        return Table(
+            list(levels),
+            [
+                Column("Depth", str),
+                Column("Labels used", lambda at: count((levels[at].by_label["answers"] > 0).sum())),
+                Column("Same answer", lambda at: percent(levels[at].pairwise_agreement.value)),
+                *figure_columns("Alpha", lambda at: levels[at].alpha),
+            ],
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The first question in full at the top, and the rest under keys of their own."""
@@ -63,7 +96,7 @@ def measure_project(
 ) -> ProjectAgreement:
     return ProjectAgreement(
         tuple(
-            measure_question(annotations, q.name, sample=sample, pair=pair)
+            measure_agreement(annotations, q.name, sample=sample, pair=pair, by_camp=True)
             for q in annotations.questions
         ),
         tuple(
@@ -74,31 +107,9 @@ def measure_project(
     )
 
 
-_SHORT_NAMES = {
-    "alpha": "krippendorff_alpha",
-    "fleiss": "fleiss_kappa",
-    "cohen": "cohen_kappa",
-    "ac1": "gwet_ac1",
-    "percent": "percent_agreement",
-    "pairwise": "pairwise_agreement",
-}
-
-
-_WEIGHTED = (
-    "cohen_kappa_linear",
-    "cohen_kappa_quadratic",
-    "gwet_ac2_linear",
-    "gwet_ac2_quadratic",
-)
-
-
-_OF_SPANS = ("span_f1", "span_f1_overlap", "token_alpha")
-
-
-_FORM = re.compile(r"\s*(\w+)\s*>?=\s*(-?\d*\.?\d+)\s*")
-
-
 class Requirement(NamedTuple):
+    """A threshold such as `alpha=0.67`, for a pipeline to enforce."""
+
     figure: str
     least: float
 
@@ -107,29 +118,29 @@ class Requirement(NamedTuple):
         found = _FORM.fullmatch(text.lower())
         if not found or not -1 <= float(found[2]) <= 1:
             raise AcalError(
-                f"Cannot read --require {text!r}. Write a figure and its lowest acceptable value, "
-                "at most 1, as in alpha=0.67."
+                f"Cannot read the requirement {text!r}. Write a figure and its lowest acceptable "
+                "value, at most 1, as in alpha=0.67."
             )
-        figure = _SHORT_NAMES.get(found[1], found[1])
-        if figure not in ("kappa", *_SHORT_NAMES.values(), *_WEIGHTED, *_OF_SPANS):
-            names = ", ".join(("kappa", *_SHORT_NAMES, *_WEIGHTED, *_OF_SPANS))
+        figure = _KEYS.get(found[1], found[1])
+        if figure not in ("kappa", *COEFFICIENTS, *SPAN_FIGURES):
+            names = ", ".join(("kappa", *_KEYS, *SPAN_FIGURES))
             raise AcalError(f"There is no figure {found[1]!r} to require. Use one of: {names}.")
         return cls(figure, float(found[2]))
 
-    def shortfall(
-        self, agreement: Agreement | None, spans: SpanAgreement | None = None
-    ) -> str | None:
-        """Why the requirement is not met, if it is not. An undefined figure meets none."""
+    def shortfall(self, found: ProjectAgreement) -> str | None:
+        """Why the first question fails it, if it does. An undefined figure meets no threshold."""
         figure = self.figure
-        measured = spans if figure in _OF_SPANS else agreement
-        if measured is None:
-            lacking = "spans" if figure in _OF_SPANS else "answers to a question"
+        candidates = found.spans if figure in SPAN_FIGURES else found.questions
+        if not candidates:
+            lacking = "spans" if figure in SPAN_FIGURES else "answers to a question"
             return f"{figure} is undefined. There are no {lacking}."
+        measured = candidates[0]
         if figure == "kappa":
             figure = "cohen_kappa" if measured.annotators == 2 else "fleiss_kappa"
         name = f"{figure} of {measured.question.name!r}"
         if figure not in measured.figures:
-            raise AcalError(f"{name} needs ordered labels. Give --scale ordinal and --labels.")
+            fix = Use("Declare their order", scale="ordinal", labels=...)
+            raise AcalError(f"{name} needs ordered labels.", fix)
         estimate = measured.figures[figure]
         if estimate.value is None:
             return f"{name} is undefined. {estimate.reason}"

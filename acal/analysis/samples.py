@@ -1,23 +1,25 @@
-"""Which answers the headline figures rest on: one sample, under one version of the instructions."""
+"""Which answers a figure rests on.
+
+The headline figures rest on one sample, under one version of the instructions.
+"""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import Indices, Mask
-from acal.errors import AcalError
-
-if TYPE_CHECKING:
-    from acal.analysis.agreement import Agreement
-    from acal.analysis.spans import SpanAgreement
+from acal.analysis.figure import Figure
+from acal.analysis.tables import Cell, Column, Table, figure_columns
+from acal.data.annotations import Indices, Mask, Votes
+from acal.errors import AcalError, Use
+from acal.numbers import count
 
 Sample = Literal["random", "all"]
-Measured = TypeVar("Measured", "Agreement", "SpanAgreement")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,51 @@ class Instructions:
 
     def to_dict(self) -> dict[str, Any]:
         return {"version": str(self), "text": self.text}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Measurement(ABC):
+    """Agreement on the answers of `sample`.
+
+    When that is the random sample, `all` has the same for all answers. Where the instructions
+    changed, both are of the version `instructions` alone, and `versions` has one for each.
+    """
+
+    sample: Sample
+    items: int
+    annotators: int
+    all: Self | None = field(default=None, repr=False)
+    instructions: Instructions | None = None
+    versions: tuple[Self, ...] = field(default=(), repr=False)
+
+    @property
+    @abstractmethod
+    def alpha(self) -> Figure:
+        """The figure to quote."""
+
+    @property
+    def everything(self) -> Self:
+        return self.all or self
+
+    def version_table(self) -> Table[Self]:
+        def name(one: Self) -> Cell:
+            text = one.instructions.text if one.instructions else None
+            return Cell(
+                f"Version {one.instructions}{', random sample' if one.all else ''}",
+                "No instructions." if text == "" else text or "",
+            )
+
+        return Table(
+            self.versions,
+            [
+                Column("Version", name),
+                Column("Shared items", lambda one: count(one.alpha.n)),
+                *figure_columns("Alpha", lambda one: one.alpha),
+            ],
+        )
+
+
+Measured = TypeVar("Measured", bound=Measurement)
 
 
 def measure_headline(
@@ -102,7 +149,25 @@ def headline_rows(rows: pd.DataFrame, sample: Sample | None) -> Mask | None:
         random = rows["random"].astype("boolean").to_numpy(dtype=bool, na_value=False)
     if sample == "random" and not random.any():
         raise AcalError(
-            "No answer is marked as part of the random sample. Use --sample all, or a file that "
-            "`acal export` wrote from a project with a random sample."
+            "No answer is marked as part of the random sample. An export from a project that has "
+            "such a sample marks it.",
+            Use("Count every answer", sample="all"),
         )
     return random if sample != "all" and random.any() else None
+
+
+def count_shared(votes: Votes) -> int:
+    """The items that have two or more answers."""
+    return int((np.bincount(votes.item) > 1).sum())
+
+
+def on_shared_items(votes: Votes) -> Votes:
+    return votes.select(np.bincount(votes.item, minlength=1)[votes.item] > 1)
+
+
+def thinned(votes: Votes, most: int) -> Votes:
+    """Of more than `most` votes, about so many: those on a random part of the items."""
+    if len(votes) <= most:
+        return votes
+    kept = np.random.default_rng(0).random(len(votes.item_ids)) < most / len(votes)
+    return votes.select(kept[votes.item])

@@ -18,20 +18,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from acal import numbers
 from acal.analysis.coefficients import clustered_alpha
-from acal.analysis.figure import NO_OVERLAP, Figure, proportion, undefined
-from acal.analysis.pairs import locate_pair
-from acal.analysis.samples import Instructions, Sample, measure_headline
-from acal.analysis.tables import records
+from acal.analysis.figure import NO_OVERLAP, Figure, Term, proportion, undefined
+from acal.analysis.pairs import ENOUGH_SHARED, locate_pair
+from acal.analysis.samples import Measurement, Sample, measure_headline
+from acal.analysis.tables import Column, Pair, Record, Table, WithInterval, records
 from acal.data.annotations import PAIR, Annotations, Floats
 from acal.data.questions import SpanQuestion
 
 Extent = tuple[int, int]
 """A span's start and end."""
-
 Marks = Mapping[str, set[Extent]]
 """One person's spans on one item, by label."""
 _Items = Mapping[str, Mapping[str, Marks]]
+
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_MARKS = r"\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])+|\S")
+
+SPAN_FIGURES = {
+    "span_f1": Term(
+        "Span F1, exact",
+        "How often a span of one person's was marked by another too, with the same ends and label.",
+    ),
+    "span_f1_overlap": Term(
+        "Span F1, overlapping", "The same, but any overlap with a span of that label is a match."
+    ),
+    "token_alpha": Term(
+        "Alpha over tokens",
+        "Agreement beyond chance on the label of each word, or its lack of one.",
+    ),
+}
+MOST_LISTED_PAIRS = 200
+_UNMARKED = "Nobody marked this on an item with two or more answers."
 
 
 @dataclass(frozen=True)
@@ -46,34 +66,56 @@ class SpanFigures:
 
     @property
     def figures(self) -> dict[str, Figure]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, Figure)}
+        return {key: getattr(self, key) for key in SPAN_FIGURES}
 
     def to_dict(self) -> dict[str, Any]:
         named = {"label": self.label} if self.label is not None else {}
         return named | {"spans": self.spans} | {n: f.to_dict() for n, f in self.figures.items()}
 
 
-@dataclass(frozen=True, eq=False)
-class SpanAgreement:
-    """Every figure is of `sample`. `all`, `instructions` and `versions` are as in `Agreement`."""
-
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SpanAgreement(Measurement):
     question: SpanQuestion
-    sample: Sample
-    items: int
-    annotators: int
     overall: SpanFigures
     by_label: tuple[SpanFigures, ...]
     pairs: pd.DataFrame = field(repr=False)
     """`first`, `second`, `shared` items, `span_f1` and `span_f1_overlap`, by falling `shared`."""
     by_item: pd.DataFrame = field(repr=False)
     """`item_id`, `answers`, and the spans left `unmatched` per pair, the most first."""
-    all: SpanAgreement | None = field(default=None, repr=False)
-    instructions: Instructions | None = None
-    versions: tuple[SpanAgreement, ...] = field(default=(), repr=False)
+
+    @property
+    def alpha(self) -> Figure:
+        return self.overall.token_alpha
 
     @property
     def figures(self) -> dict[str, Figure]:
         return self.overall.figures
+
+    def label_table(self) -> Table[SpanFigures]:
+        return Table(
+            (self.overall, *self.by_label),
+            [
+                Column("Label", lambda row: row.label or "All labels"),
+                Column("Spans", lambda row: numbers.count(row.spans), is_minor=True),
+                Column("Exact F1", lambda row: WithInterval(row.span_f1)),
+                Column("Overlapping F1", lambda row: WithInterval(row.span_f1_overlap)),
+                Column("Alpha", lambda row: WithInterval(row.token_alpha)),
+            ],
+        )
+
+    def pair_table(self) -> Table[Record]:
+        def pair(row: Record) -> Pair:
+            return Pair(row["first"], row["second"], row["shared"] < ENOUGH_SHARED)
+
+        return Table(
+            records(self.pairs.head(MOST_LISTED_PAIRS)),
+            [
+                Column("Pair", pair),
+                Column("Shared items", lambda row: numbers.count(row["shared"])),
+                Column("Exact F1", lambda row: numbers.decimal(row["span_f1"])),
+                Column("Overlapping F1", lambda row: numbers.decimal(row["span_f1_overlap"])),
+            ],
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -150,14 +192,16 @@ def _measure(
     unmatched = (totals[:, 0] - 2 * totals[:, 1]) / (raters * (raters - 1) / 2)
     by_item = pd.DataFrame({"item_id": list(shared), "answers": raters, "unmatched": unmatched})
     return SpanAgreement(
-        question,
-        sample,
-        len(items),
-        answers["annotator_id"].nunique(),
-        figures(None, sizes.total(), totals),
-        tuple(figures(label, sizes[label], matches[:, at]) for at, label in enumerate(labels)),
-        pairs,
-        by_item.sort_values("unmatched", ascending=False, kind="stable", ignore_index=True),
+        question=question,
+        sample=sample,
+        items=len(items),
+        annotators=answers["annotator_id"].nunique(),
+        overall=figures(None, sizes.total(), totals),
+        by_label=tuple(
+            figures(label, sizes[label], matches[:, at]) for at, label in enumerate(labels)
+        ),
+        pairs=pairs,
+        by_item=by_item.sort_values("unmatched", ascending=False, kind="stable", ignore_index=True),
     )
 
 
@@ -186,16 +230,56 @@ def _match(items: _Items, labels: list[str]) -> tuple[Floats, pd.DataFrame]:
     return matches, table.sort_values("shared", ascending=False, kind="stable", ignore_index=True)
 
 
+def overlapping_matches(one: Collection[Extent], other: Collection[Extent]) -> int:
+    """The most pairs of overlapping spans, with no span used twice.
+
+    The span that ends first can lose nothing by taking the partner that ends first.
+    """
+    waiting = sorted(
+        ((end, start, side) for side, s in enumerate((one, other)) for start, end in s)
+    )
+    matches = 0
+    while waiting:
+        end, _, side = waiting.pop(0)
+        partner = next((span for span in waiting if span[2] != side and span[1] < end), None)
+        if partner:
+            waiting.remove(partner)
+            matches += 1
+    return matches
+
+
 def _f1(matches: Floats, spans: Floats) -> Figure:
     """Twice the matches over the spans, with Wilson's interval at the effective sample size."""
     items = int(np.count_nonzero(spans))
     if not items:
-        nothing = "Nobody marked this on an item with two or more answers."
-        return undefined(nothing if len(spans) else NO_OVERLAP)
+        return undefined(_UNMARKED if len(spans) else NO_OVERLAP)
     f1 = float(2 * matches.sum() / spans.sum())
     variance = float((((2 * matches - f1 * spans) / spans.sum()) ** 2).sum())
     effective = f1 * (1 - f1) / variance * (items - 1) / items if variance > 1e-15 else items
     return Figure(f1, proportion(f1, max(round(effective), 1)).ci, items)
+
+
+class TextTokens:
+    """A text's words and signs. In Chinese, Japanese and Thai each character is a token."""
+
+    def __init__(self, text: str) -> None:
+        self.extents = [token.span() for token in _TOKEN.finditer(text)]
+
+    def __len__(self) -> int:
+        return len(self.extents)
+
+    def touched(self, spans: Iterable[Extent]) -> set[int]:
+        """The positions of the tokens that any of the spans covers, if only in part."""
+        starts, ends = self._bounds
+        return {
+            token
+            for start, end in spans
+            for token in range(bisect_right(ends, start), bisect_left(starts, end))
+        }
+
+    @cached_property
+    def _bounds(self) -> tuple[list[int], list[int]]:
+        return [start for start, _ in self.extents], [end for _, end in self.extents]
 
 
 def _token_alphas(
@@ -222,29 +306,6 @@ def _token_alphas(
     return {label: _alpha(apart[label], list(given[label].values()), sizes) for label in apart}
 
 
-class TextTokens:
-    """A text's words and signs. In Chinese, Japanese and Thai each character is a token."""
-
-    def __init__(self, text: str) -> None:
-        self.extents = [token.span() for token in _TOKEN.finditer(text)]
-
-    def __len__(self) -> int:
-        return len(self.extents)
-
-    def touched(self, spans: Iterable[Extent]) -> set[int]:
-        """The positions of the tokens that any of the spans covers, if only in part."""
-        starts, ends = self._bounds
-        return {
-            token
-            for start, end in spans
-            for token in range(bisect_right(ends, start), bisect_left(starts, end))
-        }
-
-    @cached_property
-    def _bounds(self) -> tuple[list[int], list[int]]:
-        return [start for start, _ in self.extents], [end for _, end in self.extents]
-
-
 def _marked_tokens(
     people: Mapping[str, Marks], tokens: TextTokens
 ) -> Iterator[tuple[str | None, Mapping[Any, int], int]]:
@@ -267,34 +328,7 @@ def _alpha(apart: Floats, marked: list[Floats], sizes: Floats) -> Figure:
     if not sizes.any():
         return undefined(NO_OVERLAP)
     if not marked:
-        return undefined("Nobody marked this on an item with two or more answers.")
+        return undefined(_UNMARKED)
     counts = np.column_stack([*marked, sizes - sum(marked)])
     totals = counts.sum(axis=0)
     return clustered_alpha(apart, counts @ (totals.sum() - totals), sizes, totals)
-
-
-_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-
-
-_MARKS = r"\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-
-
-_TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])+|\S")
-
-
-def overlapping_matches(one: Collection[Extent], other: Collection[Extent]) -> int:
-    """The most pairs of overlapping spans, with no span used twice.
-
-    The span that ends first can lose nothing by taking the partner that ends first.
-    """
-    waiting = sorted(
-        ((end, start, side) for side, s in enumerate((one, other)) for start, end in s)
-    )
-    matches = 0
-    while waiting:
-        end, _, side = waiting.pop(0)
-        partner = next((span for span in waiting if span[2] != side and span[1] < end), None)
-        if partner:
-            waiting.remove(partner)
-            matches += 1
-    return matches

@@ -1,71 +1,36 @@
-"""`acal.evaluate`."""
+"""Scoring a model that is fitted on most of a data set's items, on the rest of them."""
 
 from __future__ import annotations
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from acal.analysis.evaluation import Evaluation, compare_with_prior, label_prior
 from acal.data.annotations import Floats, Judges, Text, Votes
 from acal.data.distributions import SoftLabelScale
-from acal.errors import AcalError
-
-if TYPE_CHECKING:
-    from acal.model.perspective import Posterior
-
-
-ModelKind = Literal["tinybert", "hybrid", "embeddings"]
+from acal.errors import AcalError, Note, Use
+from acal.model.perspective import Posterior, fit_perspectives, judge_sources
+from acal.model.spec import ModelSpec
 
 HELD_OUT_SHARE = 0.2
-
-
 FEWEST_ITEMS_TO_SPLIT = 10
 
 
-def _split(votes: Votes, texts: Sequence[Text], seed: int) -> tuple[Votes, Votes, str]:
-    """Training votes, test votes, and a phrase on both."""
-    labelled = np.unique(votes.item)
-    # Copies of one text stay on one side, or the model would have seen what it is tested on.
-    distinct = sorted({texts[item] for item in labelled})
-    if len(distinct) < FEWEST_ITEMS_TO_SPLIT:
-        raise AcalError(
-            f"Training and testing takes at least {FEWEST_ITEMS_TO_SPLIT} different labelled "
-            f"texts, and there are {len(distinct)}. Label more, or give --predictions."
-        )
-    order = np.random.default_rng(seed).permutation(len(distinct))
-    unseen = {distinct[at] for at in order[: round(HELD_OUT_SHARE * len(distinct))]}
-    is_unseen = np.array([text in unseen for text in texts])[votes.item]
-    tested = len(np.unique(votes.item[is_unseen]))
-    phrase = (
-        f"trained on {len(labelled) - tested:,} items and scored on {tested:,} others "
-        f"(a random split, seed {seed})"
-    )
-    return votes.select(~is_unseen), votes.select(is_unseen), phrase
-
-
 def train_and_score(
-    votes: Votes,
-    texts: Sequence[Text],
-    judges: Judges | None,
-    scale: SoftLabelScale,
-    kind: ModelKind,
-    seed: int,
+    votes: Votes, texts: Sequence[Text], judges: Judges | None, spec: ModelSpec
 ) -> Evaluation:
-    training, test, phrase = _split(votes, texts, seed)
+    """The content and perspective models, on the texts and whatever outside models say."""
+    training, test, phrase = _split(votes, texts, spec.seed)
     tested = np.unique(test.item)
 
-    from acal.campaign.settings.file import SettingsFile
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
     from acal.model.training import train
 
-    spec = replace(SettingsFile().pretrained(), kind=kind, soft_labels=scale, seed=seed)
     spec = spec.for_language(english=in_english(texts))
-    name = votes.question.name
+    name, scale = votes.question.name, spec.soft_labels
     with tempfile.TemporaryDirectory() as cache:
         # It is scored on the file's own votes, in which busy people count for more.
         embedder, team = Embedder(spec.embedder, cache), training.workloads()
@@ -84,16 +49,15 @@ def train_and_score(
             if judges
             else head.personal(logits[test.item], voters)
         ),
-        method=f"The {kind} model{', with the outside models' * bool(judges)}, {phrase}.",
+        method=f"The {spec.kind} model{', with the outside models' * bool(judges)}, {phrase}.",
         scale=scale,
-        notes=() if head.weight or judges else (blind,),
+        notes=() if head.weight or judges else (Note(blind),),
         judges=judges,
     )
 
 
 def weigh_and_score(votes: Votes, judges: Judges, scale: SoftLabelScale, seed: int) -> Evaluation:
-    from acal.model.perspective import Posterior, fit_perspectives, judge_sources
-
+    """Outside models alone, which needs no texts."""
     training, test, phrase = _split(votes, [(item,) for item in votes.item_ids], seed)
     sources = judge_sources(judges, votes.item_ids)
     model = fit_perspectives(training, sources=sources, team=training.workloads())
@@ -107,6 +71,28 @@ def weigh_and_score(votes: Votes, judges: Judges, scale: SoftLabelScale, seed: i
         scale=scale,
         judges=judges,
     )
+
+
+def _split(votes: Votes, texts: Sequence[Text], seed: int) -> tuple[Votes, Votes, str]:
+    """Training votes, test votes, and a phrase on both."""
+    labelled = np.unique(votes.item)
+    # Copies of one text stay on one side, or the model would have seen what it is tested on.
+    distinct = sorted({texts[item] for item in labelled})
+    if len(distinct) < FEWEST_ITEMS_TO_SPLIT:
+        raise AcalError(
+            f"Training and testing takes at least {FEWEST_ITEMS_TO_SPLIT} different labelled "
+            f"texts, and there are {len(distinct)}. Label more.",
+            Use("Or score a model of your own", predictions=...),
+        )
+    order = np.random.default_rng(seed).permutation(len(distinct))
+    unseen = {distinct[at] for at in order[: round(HELD_OUT_SHARE * len(distinct))]}
+    is_unseen = np.array([text in unseen for text in texts])[votes.item]
+    tested = len(np.unique(votes.item[is_unseen]))
+    phrase = (
+        f"trained on {len(labelled) - tested:,} items and scored on {tested:,} others "
+        f"(a random split, seed {seed})"
+    )
+    return votes.select(~is_unseen), votes.select(is_unseen), phrase
 
 
 def _personal(given_training: Posterior, test: Votes) -> Floats:

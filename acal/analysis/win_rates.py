@@ -17,9 +17,11 @@ import pandas as pd
 
 from acal.analysis.figure import Figure, mean_share
 from acal.analysis.groups import active_groups
+from acal.analysis.tables import Column, Table, WithInterval, figure_columns
 from acal.data.annotations import Annotations, Floats, Indices, Votes
 from acal.data.preferences import sides_of, system_columns
 from acal.errors import AcalError
+from acal.numbers import DASH, count
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,34 @@ class WinRates:
     first_preferred: Figure
     """The win rate of whichever answer came first: far from a half, it shows a position bias."""
     groups: tuple[GroupWinRates, ...]
+
+    def by_attribute(self, smallest_group: int) -> dict[str, list[GroupWinRates]]:
+        """The attributes that have two or more groups of at least so many people."""
+        found: dict[str, list[GroupWinRates]] = {}
+        for group in self.groups:
+            if group.annotators >= smallest_group:
+                found.setdefault(group.attribute, []).append(group)
+        return {attribute: groups for attribute, groups in found.items() if len(groups) > 1}
+
+    def table(self, sampled: WinRates | None = None) -> Table[WinRate]:
+        """Each system's rate, with that in the random sample beside it if `sampled` is given."""
+
+        def tally(row: WinRate) -> str:
+            return " \N{MIDDLE DOT} ".join(map(count, (row.wins, row.ties, row.losses)))
+
+        table: Table[WinRate] = Table(
+            self.systems,
+            [
+                Column("System", lambda row: row.system),
+                Column("Items", lambda row: count(row.rate.n)),
+                Column("Won, tied, lost", tally, is_minor=True),
+                *figure_columns("Win rate", lambda row: row.rate, is_share=True),
+            ],
+        )
+        if not sampled:
+            return table
+        rates = {row.system: WithInterval(row.rate, is_share=True) for row in sampled.systems}
+        return table.beside(Column("Random sample", lambda row: rates.get(row.system, DASH)))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -100,9 +130,9 @@ def find_comparisons(annotations: Annotations, question: str | None = None) -> C
     return Comparisons(columns, tuple(names), systems, np.array(sides))
 
 
-def win_rates(votes: Votes, contests: Comparisons, attributes: pd.DataFrame) -> WinRates | None:
+def win_rates(votes: Votes, comparisons: Comparisons, attributes: pd.DataFrame) -> WinRates | None:
     """Overall, and within the groups that each column of `attributes` makes of the annotators."""
-    first, second = contests.systems.T
+    first, second = comparisons.systems.T
     votes = votes.select(((first >= 0) & (second >= 0) & (first != second))[votes.item])
     if not len(votes):
         return None
@@ -110,23 +140,23 @@ def win_rates(votes: Votes, contests: Comparisons, attributes: pd.DataFrame) -> 
     for attribute in attributes:
         group, sizes, _ = active_groups(votes, attributes[attribute])
         for name, size in sizes.items():
-            own = _matches(votes.select((group == name)[votes.annotator]), contests)
-            rates = _ranked(_rates(own, contests.names, ["system"]))
+            own = _matches(votes.select((group == name)[votes.annotator]), comparisons)
+            rates = _ranked(_rates(own, comparisons.names, ["system"]))
             groups.append(GroupWinRates(str(attribute), str(name), int(size), rates))
-    matches = _matches(votes, contests)
+    matches = _matches(votes, comparisons)
     return WinRates(
-        contests.columns,
-        _ranked(_rates(matches, contests.names, ["system"])),
-        tuple(_rates(matches, contests.names, ["system", "opponent"])),
+        comparisons.columns,
+        _ranked(_rates(matches, comparisons.names, ["system"])),
+        tuple(_rates(matches, comparisons.names, ["system", "opponent"])),
         mean_share(_shares(matches.iloc[: len(matches) // 2])),
         tuple(groups),
     )
 
 
-def _matches(votes: Votes, contests: Comparisons) -> pd.DataFrame:
+def _matches(votes: Votes, comparisons: Comparisons) -> pd.DataFrame:
     """A row for each judged item as the first system sees it, and then as the second does."""
-    counts = votes.item_counts() @ (contests.sides[:, None] == [1, 0, -1])
-    rows = np.column_stack([contests.systems, counts])[counts.any(axis=1)]
+    counts = votes.item_counts() @ (comparisons.sides[:, None] == [1, 0, -1])
+    rows = np.column_stack([comparisons.systems, counts])[counts.any(axis=1)]
     columns = ["system", "opponent", "wins", "ties", "losses"]
     return pd.DataFrame(np.concatenate([rows, rows[:, [1, 0, 4, 3, 2]]]), columns=columns)
 

@@ -1,4 +1,4 @@
-"""What a campaign's answers have shown so far, and what more of them would."""
+"""A campaign's precision so far, and how its settings stand to a plan."""
 
 from dataclasses import replace
 
@@ -65,7 +65,7 @@ def advice_in_practice(campaign: Campaign, plan: OverlapPlan) -> str:
             f"The settings give a task at most {count(settings.max_annotations, 'answer')}, "
             f"within a budget of {budget:,}. Giving every task {each} takes about {more}."
         )
-    team = int(campaign.working.sum()) + campaign.policy.expected_annotators
+    team = int(campaign.working.sum()) + campaign.progress.expected_annotators
     if team < each:
         said += f" With {count(team, 'annotator')} at work, the rest wait until more join."
     return said

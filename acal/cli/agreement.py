@@ -6,12 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.output import JsonFlag, note
+from acal.cli.output import JsonFlag, note, print_compact_json, print_notes, print_table, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
+from acal.numbers import count, decimal, percent
 
 if TYPE_CHECKING:
+    from acal.analysis.agreement import Agreement
+    from acal.analysis.project_agreement import ProjectAgreement
+    from acal.analysis.samples import Measurement
+    from acal.analysis.spans import SpanAgreement
     from acal.data.annotations import Annotations
+
+
+PAIRS = 10
 
 
 class SampleName(StrEnum):
@@ -66,39 +74,148 @@ def agreement(
     Example: acal agreement export.json --require alpha=0.67
     """
     from acal.analysis.project_agreement import Requirement, measure_project
-    from acal.cli.agreement_tables import print_findings
 
     requirements = [Requirement.parse(text) for text in require or ()]
     annotations = with_systems(source.load(), systems)
     found = measure_project(annotations, sample=sample.value if sample else None, pair=pair)
-    first, spans = next(iter(found.questions), None), next(iter(found.spans), None)
-    shortfalls = [text for rule in requirements if (text := rule.shortfall(first, spans))]
+    shortfalls = [text for rule in requirements if (text := rule.shortfall(found))]
     if as_json:
-        _print_compact_json(found.to_dict() | {"read_as": annotations.read_as})
+        print_compact_json(found.to_dict() | {"read_as": annotations.read_as})
     else:
-        print_findings(found)
-    for line in found.notes:
-        if line not in annotations.notes:
-            note(f"Note: {line}")
+        _print_project(found)
+    print_notes(line for line in found.notes if line not in annotations.notes)
     if systems and not any(measured.win_rates for measured in found.questions):
         note("Note: There are no win rates: no question has options such as A, B and Tie.")
-    if requirements and first and found.questions[1:]:
-        note(f"Note: --require checks only {first.question.name!r}. --question picks another.")
+    if requirements and len(found.questions) > 1:
+        name = found.questions[0].question.name
+        note(f"Note: --require checks only {name!r}. --question picks another.")
     for line in shortfalls:
         note(f"Requirement not met: {line}")
     if shortfalls:
         raise typer.Exit(1)
 
 
-def _print_compact_json(figures: dict[str, object]) -> None:
-    """A line for each key: indenting the large tables would double time and memory."""
-    from pydantic_core import to_json
+def _print_project(found: "ProjectAgreement") -> None:
+    from acal.analysis.project_agreement import NOTHING_TO_MEASURE
 
-    for at, (key, value) in enumerate(figures.items()):
-        print(
-            ",\n" if at else "{\n",
-            to_json(key).decode() + ":",
-            to_json(value, ensure_ascii=True, inf_nan_mode="null").decode(),
-            end="",
+    if found.questions:
+        _print_question(found.questions[0])
+    elif not found.spans:
+        say(NOTHING_TO_MEASURE)
+    if len(found.questions) > 1:
+        say("\nEvery question. --question shows one in full.")
+        print_table(*found.question_table().as_text())
+    for name in found.taxonomies:
+        say(f"\n{name}: agreement at each depth. Answers match if their paths do, down to it.")
+        print_table(*found.depth_table(name).as_text())
+    for result in found.questions:
+        for shown in filter(None, (result, result.all)):
+            _print_win_rates(shown)
+    for spans in found.spans:
+        _print_spans(spans)
+
+
+def _print_question(result: "Agreement") -> None:
+    from acal.analysis.coefficients import verdict
+
+    say(
+        f"{result.question.name} ({result.question.scale}): "
+        f"{count(result.annotations, 'answer')} to {_scope(result)}{_under(result)}"
+    )
+    say("{}. {}\n".format(*verdict(result.alpha)))
+    print_table(*result.coefficient_table().as_text())
+    _print_versions(result)
+    say("\nLabels. Matched is how often a second person chose the same label.")
+    print_table(*result.label_table().as_text())
+    if result.pair_count:
+        _print_pairs(result)
+        _print_groups(result)
+
+
+def _scope(result: "Measurement") -> str:
+    sampled = " in the random sample" if result.all else ""
+    return f"{count(result.items, 'item')} by {count(result.annotators, 'annotator')}{sampled}"
+
+
+def _under(result: "Measurement") -> str:
+    return f", under version {result.instructions} of the instructions" if result.versions else ""
+
+
+def _print_versions(result: "Measurement") -> None:
+    from acal.analysis.tables import shortened
+
+    if result.versions:
+        say("\nEach version of the instructions.")
+        print_table(*result.version_table().as_text())
+    for version in (one.instructions for one in result.versions):
+        if version and version.text:
+            say(f"Version {version}: {shortened(' '.join(version.text.split()))}")
+
+
+def _print_pairs(result: "Agreement") -> None:
+    from acal.analysis.pairs import pair_table
+    from acal.analysis.tables import heat_rows
+
+    first, second = result.pair or ("one person", "another")
+    say(f"\nHow often {first} chose the row's label and {second} the column's.")
+    heat = heat_rows(result.heat_map, result.question.labels)
+    print_table(
+        ["", *(row.label for row in heat)],
+        ([row.label, *(count(n) for n, _ in row.cells)] for row in heat),
+    )
+    if result.pair_count > 1:
+        part = f"The {PAIRS} of {result.pair_count:,} pairs who share the most items"
+        say(f"\n{part}; --json has more." if result.pair_count > PAIRS else "\nPairs.")
+        print_table(*pair_table(result.pairs.head(PAIRS)).as_text())
+
+
+def _print_groups(result: "Agreement") -> None:
+    from acal.analysis.figure import interval
+
+    if not result.groups:
+        return
+    say("\nGroups of annotators.")
+    print_table(
+        ["Attribute", "Agreement", "Items", "Same answer", "Alpha", "95% interval"],
+        (
+            [
+                group.attribute,
+                f"within {group.first}"
+                if group.first == group.second
+                else f"{group.first} with {group.second}",
+                count(group.alpha.n),
+                percent(group.pairwise_agreement.value),
+                decimal(group.alpha.value),
+                group.alpha.reason or interval(group.alpha),
+            ]
+            for group in result.groups
+        ),
+    )
+
+
+def _print_win_rates(result: "Agreement") -> None:
+    from acal.analysis.tables import with_interval
+
+    if not (rates := result.win_rates):
+        return
+    where = "in the random sample" if result.all else "over all tasks"
+    say(f"\n{result.question.name}: win rates {where}. A tie is half a win.")
+    print_table(*rates.table().as_text())
+    say(f"The first answer wins {with_interval(rates.first_preferred, is_share=True)}.")
+    if rates.groups:
+        print_table(
+            ["By", "Group", "Annotators", "System", "Win rate"],
+            (
+                [g.attribute, g.group, g.annotators, row.system, with_interval(row.rate, True)]
+                for g in rates.groups
+                for row in g.systems
+            ),
         )
-    print("\n}")
+
+
+def _print_spans(result: "SpanAgreement") -> None:
+    for shown in filter(None, (result, result.all)):
+        spans = count(shown.overall.spans, "span")
+        say(f"\n{shown.question.name}: {spans} on {_scope(shown)}{_under(result)}")
+        print_table(*shown.label_table().as_text())
+    _print_versions(result)

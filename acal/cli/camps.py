@@ -3,8 +3,9 @@
 import textwrap
 from typing import TYPE_CHECKING
 
-from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.output import JsonFlag, print_json, print_notes, print_table, say
 from acal.cli.source import Source, with_source
+from acal.numbers import count, decimal
 
 if TYPE_CHECKING:
     from acal.analysis.camps import Camps
@@ -28,8 +29,7 @@ def camps(source: Source, as_json: JsonFlag = False) -> None:
         _print_camps(result)
         _print_attributes(result)
         _print_items(result)
-    for line in result.notes:
-        note(f"Note: {line}")
+    print_notes(result.notes)
 
 
 def _some(names: "list[str] | tuple[str, ...]") -> str:
@@ -38,8 +38,6 @@ def _some(names: "list[str] | tuple[str, ...]") -> str:
 
 
 def _print_camps(result: "Camps") -> None:
-    from acal.numbers import count, decimal
-
     for camp in result.camps:
         name = camp.name if len(result.camps) > 1 else "The team"
         size = count(len(camp.annotators), "annotator")
@@ -56,10 +54,7 @@ def _print_attributes(result: "Camps") -> None:
         lines_up = "lines up with the camps" if found.lines_up else "shows no clear link to them"
         say(f"\n{found.attribute} {lines_up} (Cramér's V {found.cramers_v:.2f}).")
         if found.lines_up:
-            print_table(
-                [found.attribute, *(camp.name for camp in result.camps)],
-                ([group, *sizes.values()] for group, sizes in found.groups.items()),
-            )
+            print_table(*found.table().as_text())
 
 
 def _print_items(result: "Camps") -> None:

@@ -1,6 +1,5 @@
 """`acal evaluate`."""
 
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acal.cli.judge import JudgesOption
-from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.output import JsonFlag, note, print_json, print_notes, print_table, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
+from acal.numbers import count, decimal
 
 if TYPE_CHECKING:
     from acal.analysis.evaluation import Evaluation
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from acal.data.distributions import SoftLabelScale
 
 ROWS = 15
+MAIN_METRICS = ("f1", "js", "f1_annotator", "js_annotator", "f1_worst", "js_worst")
 
 
 class SoftLabelName(StrEnum):
@@ -81,13 +82,12 @@ def evaluate(
         annotations = source.load()
         if trains:
             note("Note: No --predictions were given, so a model is trained on 80% of the items.")
-        kind: api.ModelKind = (model or ModelName.HYBRID).value
         result = api.evaluate(
             annotations,
             predictions,
             judges=judges or None,
             soft_labels=scale,
-            model=kind,
+            model=(model or ModelName.HYBRID).value,
             seed=seed,
         )
     else:
@@ -98,10 +98,7 @@ def evaluate(
         print_json(result.to_dict())
     else:
         _print_scores(result)
-        _print_judges(result)
-        _print_people(result)
-    for line in result.notes:
-        note(f"Note: {line}")
+    print_notes(result.notes)
 
 
 def _project_judges(source: Source, files: list[Path] | None) -> "Judges | None":
@@ -137,8 +134,7 @@ def score_holdout(
 
 def _print_scores(result: "Evaluation") -> None:
     from acal.analysis.evaluation import METRICS, PRIOR_SOURCES
-    from acal.numbers import count, decimal
-    from acal.web.report.wording import TERMS
+    from acal.analysis.tables import Column
 
     scores = result.scores
     say(
@@ -147,56 +143,18 @@ def _print_scores(result: "Evaluation") -> None:
     )
     say(result.method)
     say(f"The prior always predicts the label mix of {PRIOR_SOURCES[result.prior_from]}.\n")
-    columns = {"Model": scores.to_dict(), "Prior": result.prior.to_dict()}
-    if scores.personalised:
-        columns["Personalised"] = asdict(scores.personalised)
-    print_table(
-        ["Metric", *columns, "Better is"],
-        (
-            [
-                TERMS[key].name,
-                *(decimal(column[key], 3) if key in column else "" for column in columns.values()),
-                "lower" if TERMS[key].lower_is_better else "higher",
-            ]
-            for key in METRICS
-        ),
-    )
-
-
-def _print_judges(result: "Evaluation") -> None:
-    from acal.numbers import count, decimal
-    from acal.web.report.wording import TERMS
-
-    if not result.judges:
-        return
-    keys = ("f1", "js", "f1_annotator", "js_annotator", "f1_worst", "js_worst")
-    say("\nEach outside model by itself, on those of the same items that it labelled.")
-    print_table(
-        ["Model", "Items", *(TERMS[key].name for key in keys)],
-        (
-            [name, count(scores.items), *(decimal(getattr(scores, key), 3) for key in keys)]
-            for name, scores in result.judges.items()
-        ),
-    )
-
-
-def _print_people(result: "Evaluation") -> None:
-    from acal.analysis.tables import records
-    from acal.numbers import count, decimal
-
-    people = result.scores.by_annotator
-    order = "the worst-off first" if people["ranked"].any() else "the busiest first"
-    rest = f"; --json has all {len(people):,}" if len(people) > ROWS else ""
+    way = Column[str]("Better is", lambda k: "lower" if METRICS[k].lower_is_better else "higher")
+    print_table(*result.metric_table().beside(way).as_text())
+    if result.judges:
+        say("\nEach outside model by itself, on those of the same items that it labelled.")
+        print_table(
+            ["Model", "Items", *(METRICS[key].name for key in MAIN_METRICS)],
+            (
+                [name, count(own.items), *(decimal(getattr(own, key), 3) for key in MAIN_METRICS)]
+                for name, own in result.judges.items()
+            ),
+        )
+    order = "the worst-off first" if scores.by_annotator["ranked"].any() else "the busiest first"
+    rest = f"; --json has all {scores.annotators:,}" if scores.annotators > ROWS else ""
     say(f"\nAnnotators, {order}{rest}.")
-    print_table(
-        ["Annotator", "Answers", "JS", "F1", "Cross-entropy", ""],
-        (
-            [
-                row["annotator_id"],
-                count(row["answers"]),
-                *(decimal(row[key], 3) for key in ("js", "f1", "cross_entropy")),
-                "worst off" if row["worst_off"] else "" if row["ranked"] else "too few to rank",
-            ]
-            for row in records(people.head(ROWS))
-        ),
-    )
+    print_table(*scores.annotator_table(ROWS).as_text())

@@ -7,16 +7,15 @@ import typer
 
 from acal.cli.agreement import SampleOption
 from acal.cli.attached import attached_project
-from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.output import JsonFlag, print_json, print_notes, print_table, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
+from acal.numbers import count, listing
 
 if TYPE_CHECKING:
     from acal.analysis.judges import Basis, JudgeResult, Judging
     from acal.data.annotations import Judges
     from acal.data.questions import Question
-
-NAMES = 8
 
 JudgesOption = Annotated[
     list[Path] | None,
@@ -73,8 +72,7 @@ def judge(
         _print_test(result)
         for each in result.judges:
             _print_judge(each)
-    for line in result.notes:
-        note(f"Note: {line}")
+    print_notes(result.notes)
 
 
 def _held(source: Source, question: "Question") -> "Judges":
@@ -95,7 +93,6 @@ def _remove(source: Source, name: str) -> None:
 
 
 def _print_test(result: "Judging") -> None:
-    from acal.numbers import count, decimal
 
     compared = "accuracy" if result.score == "accuracy" else "RMSE"
     say(
@@ -103,49 +100,18 @@ def _print_test(result: "Judging") -> None:
         f"epsilon {result.epsilon:g}"
     )
     say("A model passes if it can replace at least half of the annotators: the winning rate.\n")
-    print_table(
-        ["Model", "Passes", "Winning rate", "Advantage", "Items", "Worst-off F1", "Worst-off JS"],
-        (
-            [
-                each.name,
-                {True: "yes", False: "no", None: "too early"}[each.passes],
-                decimal(each.winning_rate),
-                decimal(each.advantage_probability),
-                count(each.items),
-                decimal(each.scores.f1_worst if each.scores else None, 3),
-                decimal(each.scores.js_worst if each.scores else None, 3),
-            ]
-            for each in result.judges
-        ),
-    )
+    print_table(*result.table().as_text())
 
 
 def _print_judge(result: "JudgeResult") -> None:
     from acal.analysis.judges import FAILS, SPEAKS_FOR
-    from acal.analysis.tables import records
-    from acal.numbers import count, decimal, percent
 
     say(f"\n{result.name}. {result.verdict}")
     served, failed = result.named(SPEAKS_FOR), result.named(FAILS)
     if served or failed:
-        rest = f" and {len(failed) - NAMES:,} more" if len(failed) > NAMES else ""
         say(
             f"It matches {len(served):,} of {count(len(result.by_annotator), 'annotator')} as well "
-            f"as their colleagues do, and fails {', '.join(failed[:NAMES]) or 'nobody'}{rest}."
+            f"as their colleagues do, and fails {listing(failed) or 'nobody'}."
         )
-    if groups := records(result.by_camp) + records(result.by_group):
-        print_table(
-            ["Group", "Annotators", "Model matches", "Colleagues match", "F1", "JS", ""],
-            (
-                [
-                    f"{row['attribute']}: {row['group']}" if "attribute" in row else row["group"],
-                    count(row["annotators"]),
-                    percent(row["match"]),
-                    percent(row["colleagues_match"]),
-                    decimal(row["f1"], 3),
-                    decimal(row["js"], 3),
-                    row["verdict"],
-                ]
-                for row in groups
-            ),
-        )
+    if (groups := result.group_table()).rows:
+        print_table(*groups.as_text())

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from acal.cli.fixes import worded
+from acal.errors import Note
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ProjectOption = Annotated[
@@ -31,6 +32,11 @@ def note(text: str) -> None:
     stderr.print(worded(text), soft_wrap=True)
 
 
+def print_notes(notes: Iterable[str]) -> None:
+    for line in notes:
+        note(Note(line).after("Note:"))
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False)
     for title in header:
@@ -44,6 +50,20 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def print_json(value: object) -> None:
     print(json.dumps(_plain(value), indent=2, allow_nan=False, default=str))
+
+
+def print_compact_json(figures: Mapping[str, object]) -> None:
+    """A line for each key: indenting large tables would double time and memory."""
+    from pydantic_core import to_json
+
+    for at, (key, value) in enumerate(figures.items()):
+        print(
+            ",\n" if at else "{\n",
+            to_json(key).decode() + ":",
+            to_json(value, ensure_ascii=True, inf_nan_mode="null").decode(),
+            end="",
+        )
+    print("\n}")
 
 
 def _cell(value: object) -> str:
@@ -68,6 +88,5 @@ def text_of(path: Path) -> str:
     from acal.formats.containers.file import read_text
 
     text, notes = read_text(path)
-    for line in notes:
-        note(f"Note: {line}")
+    print_notes(notes)
     return text

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acal.cli.attached import attached_project
-from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.output import JsonFlag, note, print_json, print_notes, print_table, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 from acal.files import write_text
+from acal.numbers import count
 
 if TYPE_CHECKING:
     from acal.analysis.plan import OverlapPlan
@@ -71,8 +72,7 @@ def plan(
         print_json(result.to_dict())
     else:
         _print_plan(result)
-    for line in result.notes:
-        note(f"Note: {line}")
+    print_notes(result.notes)
     if output:
         from acal.web.report.environment import environment
 
@@ -99,7 +99,7 @@ def _follow(project: "AttachedProject", result: "OverlapPlan", *, apply: bool) -
 
 
 def _print_plan(result: "OverlapPlan") -> None:
-    from acal.numbers import count, decimal
+    from acal.analysis.tables import Column
 
     brief, first = result.brief, result.options[0]
     say(
@@ -107,22 +107,8 @@ def _print_plan(result: "OverlapPlan") -> None:
         f"going by {count(result.based_on, 'answer')} so far."
     )
     say(f"{result.verdict}\n")
-    cost = f"Cost {brief.currency}".strip()
-    print_table(
-        ["Answers an item", "In all", "Alpha's interval", "Hours", cost, "Margin", ""],
-        (
-            [
-                f"{option.answers_per_item}{'  enough' * (option is result.recommended)}",
-                count(option.answers),
-                decimal(option.alpha_interval_width),
-                decimal(option.hours, 1),
-                decimal(option.cost),
-                f"\N{PLUS-MINUS SIGN}{points:.0f}",
-                "#" * round(points / POINTS_A_MARK),
-            ]
-            for option, points in zip(result.options, result.margins_in_points, strict=True)
-        ),
-    )
+    bars = Column["PlanOption"]("", lambda one: "#" * round(100 * one.margin / POINTS_A_MARK))
+    print_table(*result.table().beside(bars).as_text())
     say(
         "\nThe margin is how far a label's share may be from the whole team's, in points, nine "
         "times in ten. This is for equal overlap; routing often needs fewer answers."

@@ -13,9 +13,9 @@ from acal.errors import AcalError
 from acal.files import write_text
 
 if TYPE_CHECKING:
-    from acal.analysis.agreement import Sample
     from acal.analysis.evaluation import Evaluation
     from acal.analysis.precision import TeamPrecision
+    from acal.analysis.samples import Sample
     from acal.data.annotations import Annotations
 
 

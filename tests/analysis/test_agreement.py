@@ -69,7 +69,7 @@ def test_percent_agreement_counts_unanimous_items_and_pairwise_counts_pairs():
 def test_weights_follow_the_declared_scale_and_interval_labels_their_numbers():
     def linear(labels, scale):
         result = measure_agreement(from_raters(["11255", "12525"], labels, scale))
-        return result.weighted["cohen_kappa_linear"].value
+        return result.figures["cohen_kappa_linear"].value
 
     assert linear("12345", "ordinal") == pytest.approx(linear("125", "interval"))
     assert linear("12345", "ordinal") != pytest.approx(linear("125", "ordinal"))
@@ -159,7 +159,7 @@ def test_the_random_sample_is_the_headline_with_all_tasks_beside_it():
     assert (result["sample"], result["cohen_kappa"]["value"], result["items"]) == ("random", 1, 2)
     assert (result["all"]["sample"], result["all"]["cohen_kappa"]["value"]) == ("all", 0)
     assert measure_agreement(flagged, sample="all").to_dict() == measure_agreement(plain).to_dict()
-    with pytest.raises(AcalError, match="--sample all"):
+    with pytest.raises(AcalError, match="sample='all'"):
         measure_agreement(plain, sample="random")
 
 

@@ -72,8 +72,8 @@ def test_the_command_prints_a_table_and_writes_the_plots(tmp_path, capsys):
     assert found["verdict"] in (tmp_path / "plan.html").read_text().replace("&#39;", "'")
     with pytest.raises(SystemExit, match="0"):
         main(["plan", str(path), "--seconds", "90", "--pay-per-hour", "10"])
-    rows = [line.split()[:5] for line in capsys.readouterr().out.splitlines()]
-    assert ["1", "20", "\u2013", "0.5", "5.00"] in rows
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["1", "20", "\u2013", "0.5", "5.00"] in [row[:2] + row[3:6] for row in rows]
 
 
 @pytest.mark.parametrize(

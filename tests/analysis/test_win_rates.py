@@ -69,7 +69,7 @@ def test_a_tie_is_half_and_an_item_counts_once_whichever_side_a_system_is_on():
 def test_camps_can_rank_the_systems_in_opposite_orders():
     annotations = compared(["AAAA"] * 3 + ["BBBB"], model_a="x", model_b="y")
     camps = pd.Series(["Camp A"] * 3 + ["Camp B"], annotations.annotators.index)
-    found = measure_agreement(annotations, camps=camps).win_rates
+    found = measure_agreement(replace(annotations, annotators=camps.to_frame("camp"))).win_rates
     assert [(g.group, g.systems[0].system) for g in found.groups] == [
         ("Camp A", "x"),
         ("Camp B", "y"),

@@ -1,4 +1,8 @@
-"""The geometry of charts, in percent of the plot, so that they fit any width with sharp text."""
+"""The colours and the geometry of charts.
+
+No colour depends on telling red from green. Lines and bars are laid out in percent of the plot, so
+that they fit any width with sharp text, and the map of annotators in the units of its drawing.
+"""
 
 from __future__ import annotations
 
@@ -15,8 +19,6 @@ from numpy.typing import ArrayLike
 from acal.data.annotations import Floats
 from acal.data.questions import Question
 
-_DASHES = ("", "8 4", "2 4", "10 4 2 4")
-
 # Okabe and Ito's palette, ordered so that neighbours also differ in lightness.
 CATEGORIES = (
     "#0072b2",
@@ -28,6 +30,38 @@ CATEGORIES = (
     "#f0e442",
     "#d55e00",
 )
+_SCALE = ("#f2d15c", "#8fbf9f", "#3f93b8", "#2a5599", "#1b2450")
+_ABOVE_ZERO = ("#f4f8fc", "#b5d3ec", "#5b9fd4", "#1c66ab", "#0b3a6e")
+_BELOW_ZERO = ("#fdf8f1", "#f5c77e", "#e69f00")
+
+
+def hue(position: int) -> str:
+    return CATEGORIES[position % len(CATEGORIES)]
+
+
+def label_colours(question: Question) -> list[str]:
+    """A colour per label: light to dark along a scale, and distinct hues otherwise."""
+    labels = len(question.labels)
+    if question.scale == "nominal":
+        return [hue(at) for at in range(labels)]
+    return [_blend(_SCALE, at / max(labels - 1, 1)) for at in range(labels)]
+
+
+def shade(value: float | None) -> str:
+    """The CSS of a heat map's cell: blue up to 1, orange down to -1, with readable text."""
+    if value is None or not math.isfinite(value):
+        return ""
+    background = _blend(_ABOVE_ZERO if value >= 0 else _BELOW_ZERO, abs(value))
+    return f"background:{background};color:{'#fff' if value > 0.663 else '#000'}"
+
+
+def _blend(stops: tuple[str, ...], position: float) -> str:
+    channels = zip(*(bytes.fromhex(stop[1:]) for stop in stops), strict=True)
+    at = np.linspace(0, 1, len(stops))
+    return "#" + bytes(round(np.interp(position, at, channel)) for channel in channels).hex()
+
+
+_DASHES = ("", "8 4", "2 4", "10 4 2 4")
 _LINE_COLOURS = tuple(colour for colour in CATEGORIES if colour != "#f0e442")
 _MOST_MARKERS = 25
 
@@ -74,12 +108,6 @@ class Plot(NamedTuple):
     y_ticks: list[Tick]
 
 
-class Bin(NamedTuple):
-    low: float
-    high: float
-    size: int
-
-
 def plot(series: Sequence[Series]) -> Plot | None:
     """Lay the lines out on shared axes; None when there is nothing to draw."""
     drawn = [(line, rows) for line in series if len(rows := _finite_rows(line))]
@@ -101,14 +129,6 @@ def plot(series: Sequence[Series]) -> Plot | None:
         style = ("#6b7280", "4 4") if line.reference else (colour, dashes)
         lines.append(Line(line.name, *style, _path(left, top), band, points * few, points[-1]))
     return Plot(lines, _labelled(x_ticks, 0, 100), _labelled(y_ticks, 100, 0))
-
-
-def bins(values: ArrayLike, low: float, high: float, number: int = 10) -> list[Bin]:
-    """Equal bins from `low` to `high`. Values beyond them count in the first and the last."""
-    numbers = np.asarray(values, dtype=np.float64)
-    inside = numbers[np.isfinite(numbers)].clip(low, high)
-    sizes, edges = np.histogram(inside, number, (low, high if high > low else low + 1))
-    return [Bin(*ends, int(size)) for ends, size in zip(pairwise(edges), sizes, strict=True)]
 
 
 def _finite_rows(line: Series) -> Floats:
@@ -141,49 +161,25 @@ def _labelled(steps: list[float], start: float, end: float) -> list[Tick]:
     return [Tick(at, f"{step:z,.{places}f}") for at, step in zip(positions, steps, strict=True)]
 
 
-_SCALE = ("#f2d15c", "#8fbf9f", "#3f93b8", "#2a5599", "#1b2450")
+class Bin(NamedTuple):
+    low: float
+    high: float
+    size: int
 
 
-_ABOVE_ZERO = ("#f4f8fc", "#b5d3ec", "#5b9fd4", "#1c66ab", "#0b3a6e")
-
-
-_BELOW_ZERO = ("#fdf8f1", "#f5c77e", "#e69f00")
-
-
-def label_colours(question: Question) -> list[str]:
-    """A colour per label: light to dark along a scale, and distinct hues otherwise."""
-    labels = len(question.labels)
-    if question.scale == "nominal":
-        return [CATEGORIES[at % len(CATEGORIES)] for at in range(labels)]
-    return [_blend(_SCALE, at / max(labels - 1, 1)) for at in range(labels)]
-
-
-def shade(value: float | None) -> str:
-    """The CSS of a heat map's cell: blue up to 1, orange down to -1, with readable text."""
-    if value is None or not math.isfinite(value):
-        return ""
-    background = _blend(_ABOVE_ZERO if value >= 0 else _BELOW_ZERO, abs(value))
-    return f"background:{background};color:{'#fff' if value > 0.663 else '#000'}"
-
-
-def _blend(stops: tuple[str, ...], position: float) -> str:
-    channels = zip(*(bytes.fromhex(stop[1:]) for stop in stops), strict=True)
-    at = np.linspace(0, 1, len(stops))
-    return "#" + bytes(round(np.interp(position, at, channel)) for channel in channels).hex()
+def bins(values: ArrayLike, low: float, high: float, number: int = 10) -> list[Bin]:
+    """Equal bins from `low` to `high`. Values beyond them count in the first and the last."""
+    numbers = np.asarray(values, dtype=np.float64)
+    inside = numbers[np.isfinite(numbers)].clip(low, high)
+    sizes, edges = np.histogram(inside, number, (low, high if high > low else low + 1))
+    return [Bin(*ends, int(size)) for ends, size in zip(pairwise(edges), sizes, strict=True)]
 
 
 WIDTH, HEIGHT, BORDER = 400, 290, 40
-
-
 LEAST_SPAN = 1.2
 """A team that hardly differs is not stretched to fill the frame."""
-
-
 MOST_NUMBERED, DOT_WIDTH = 60, 17
-
 _TURNS = np.arange(400)
-
-
 _SPIRAL = 2 * np.sqrt(_TURNS) * np.exp(2.4j * _TURNS)
 
 

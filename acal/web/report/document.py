@@ -1,19 +1,37 @@
 """The report: one self-contained HTML page on agreement, and on a model if there is one."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
-from acal.analysis.estimates import Estimator
+import numpy as np
+import pandas as pd
+
+from acal.analysis.agreement import Agreement
+from acal.analysis.camps import Camps, find_camps
+from acal.analysis.estimates import Estimator, contested_first
 from acal.analysis.evaluation import Evaluation
-from acal.analysis.precision import TeamPrecision
-from acal.analysis.project_agreement import measure_project
+from acal.analysis.overlay import Overlay, overlay
+from acal.analysis.pairs import pair_heat_map
+from acal.analysis.precision import TeamPrecision, measure_precision
+from acal.analysis.project_agreement import NOTHING_TO_MEASURE, measure_project
 from acal.analysis.samples import Sample
-from acal.data.annotations import Annotations
+from acal.analysis.spans import SpanAgreement, marks_by_item
+from acal.analysis.tables import Record, records, shortened
+from acal.data.annotations import Annotations, Indices
 from acal.data.privacy import smallest_group
 from acal.formats.pseudonyms import pseudonymise, pseudonyms
+from acal.web.report.charts import Bin, bins
 from acal.web.report.environment import environment
-from acal.web.report.parts import Report, render_sections
+
+MODELLED_QUESTIONS, MODELLED_ANSWERS = 3, 200_000
+"""Fitting a model takes far longer than the rest, so only the first questions get one."""
+MODELLED_ANNOTATORS = 2_000
+"""The time and memory that precision takes grow with the team."""
+MOST_GRID_PEOPLE = 12
+CONTESTED_ITEMS = 8
+CONTESTED_TEXTS, LONGEST_MARKED_TEXT = 6, 700
 
 
 def render_report(
@@ -26,28 +44,41 @@ def render_report(
     precision: TeamPrecision | None = None,
     estimators: Mapping[str, Estimator] | None = None,
 ) -> str:
-    """The page. It names annotators as its arguments do: pseudonymise them unless `identify`."""
-    report = Report(
-        annotations,
-        measure_project(annotations, sample=sample),
-        {evaluation.question.name: evaluation for evaluation in evaluations},
-        smallest_group(identify),
-        precision,
-        estimators or {},
-    )
+    """The page. It names annotators as its arguments do: pseudonymise them unless `identify`.
+
+    A project knows more than its annotations tell, and gives the `precision` of its first question
+    and `estimators` by question.
+    """
+    found = measure_project(annotations, sample=sample)
+    scored = {evaluation.question.name: evaluation for evaluation in evaluations}
+    chapters, so_far = [], 0
+    for at, agreement in enumerate(found.questions):
+        name, so_far = agreement.question.name, so_far + agreement.everything.annotations
+        chapters.append(
+            Chapter(
+                annotations,
+                agreement,
+                evaluation=scored.get(name),
+                is_modelled=at < MODELLED_QUESTIONS and so_far <= MODELLED_ANSWERS,
+                known_precision=precision if at == 0 else None,
+                known_estimator=(estimators or {}).get(name),
+            )
+        )
     answers, page = annotations.answers(), environment().get_template("report.html")
     return page.render(
         title=title or annotations.title or "Annotator agreement",
         read_as=annotations.read_as,
-        sections=render_sections(report),
-        questions=len(annotations.questions),
+        found=found,
+        chapters=chapters,
+        controls=[(spans, list(_marked_differently(annotations, spans))) for spans in found.spans],
+        nothing_to_measure=NOTHING_TO_MEASURE,
         answers=len(annotations.table if annotations.questions else answers),
         items=answers["item_id"].nunique(),
         annotators=answers["annotator_id"].nunique(),
         routing=annotations.routing,
         written=datetime.now(UTC).astimezone(),
         identify=identify,
-        smallest_group=report.smallest_group,
+        smallest_group=smallest_group(identify),
     )
 
 
@@ -64,3 +95,109 @@ def pseudonymised(
     hidden = pseudonymise(annotations, key)
     # Left in the roster's order, people could be told by their place in a table.
     return replace(hidden, annotators=hidden.annotators.sort_index()), renamed
+
+
+class ContestedItem(NamedTuple):
+    item_id: str
+    fields: list[tuple[str, str]]
+    shares: dict[Hashable, float]
+    """The team's, as estimated, of the three likeliest labels."""
+    counts: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Chapter:
+    """One question's part of the report. The template calls for what it shows."""
+
+    annotations: Annotations
+    agreement: Agreement
+    evaluation: Evaluation | None
+    is_modelled: bool
+    known_precision: TeamPrecision | None
+    known_estimator: Estimator | None
+
+    @property
+    def question(self) -> str:
+        return self.agreement.question.name
+
+    def precision(self) -> TeamPrecision | None:
+        is_quick = self.is_modelled and len(self.annotations.annotators) <= MODELLED_ANNOTATORS
+        if self.known_precision or not is_quick:
+            return self.known_precision
+        return measure_precision(self.annotations.votes(self.question))
+
+    def camps(self) -> Camps:
+        return find_camps(self.annotations, self.question)
+
+    def entropies(self) -> list[Bin]:
+        by_item = self.agreement.everything.by_item
+        shared = by_item[by_item["answers"] > 1]
+        labels, most = (
+            len(self.agreement.question.labels),
+            shared["answers"].to_numpy().max(initial=2),
+        )
+        return bins(shared["entropy"], 0, np.log(max(min(labels, most), 2)))
+
+    def contested(self) -> list[ContestedItem]:
+        estimator = self.known_estimator or Estimator.fit(self.annotations.votes(self.question))
+        first, votes = contested_first(estimator).head(CONTESTED_ITEMS), estimator.votes
+        counts = votes.item_counts()[pd.Index(votes.item_ids).get_indexer(first.index)]
+        return [
+            ContestedItem(str(item), self._fields(str(item)), shares.nlargest(3).to_dict(), own)
+            for (item, shares), own in zip(first.iterrows(), counts.tolist(), strict=True)
+        ]
+
+    def pair_grid(self) -> tuple[list[str], dict[tuple[str, str], Record]]:
+        """Everyone by name, and the row of each pair under both orders; nobody of a large team."""
+        everything = self.agreement.everything
+        if everything.annotators > MOST_GRID_PEOPLE:
+            return [], {}
+        cells = {(row["first"], row["second"]): row for row in records(everything.pairs)}
+        cells |= {(second, first): row for (first, second), row in cells.items()}
+        return sorted(everything.by_annotator["annotator_id"], key=_natural), cells
+
+    def solid_pairs(self) -> pd.DataFrame:
+        """The pairs who share enough items for their kappa to mean something, the lowest first."""
+        pairs = self.agreement.everything.pairs
+        solid = pairs[~pairs["few_shared"] & pairs["cohen_kappa"].notna()]
+        return solid.sort_values("cohen_kappa", kind="stable")
+
+    def extreme_pairs(self) -> list[tuple[Record, Indices]]:
+        """The solid pairs who agree least and most, each with their heat map."""
+        solid, votes = self.solid_pairs(), self.agreement.everything.votes
+        rows = records(solid if len(solid) < 2 else solid.iloc[[0, -1]])
+        return [(row, pair_heat_map(votes, row["first"], row["second"])) for row in rows]
+
+    def _fields(self, item: str) -> list[tuple[str, str]]:
+        """Its texts, and its links without their queries, which may hold a key."""
+        annotations, fields = self.annotations, []
+        for name in (*annotations.text_columns, *annotations.media_columns):
+            text = annotations.items.at[item, name] if name in annotations.items else None
+            if isinstance(text, str) and text:
+                is_link = name in annotations.media_columns
+                fields.append((name, shortened(text.partition("?")[0] if is_link else text)))
+        return fields
+
+
+def _natural(name: str) -> tuple[str, int, str]:
+    stem = name.rstrip("0123456789")
+    return stem.casefold(), len(name), name
+
+
+def _marked_differently(
+    annotations: Annotations, found: SpanAgreement
+) -> Iterator[tuple[str, Overlay]]:
+    """Everyone's spans on the texts where they differ most."""
+    question, by_item = found.question, found.everything.by_item
+    if question.text_column not in annotations.items:
+        return
+    items = by_item.loc[by_item["unmatched"] > 0, "item_id"].head(CONTESTED_TEXTS).tolist()
+    answers = annotations.answers()
+    marks = marks_by_item(annotations, question.name, answers[answers["item_id"].isin(items)])
+    for item in items:
+        everyone = {
+            person: [(*extent, label) for label, extents in own.items() for extent in extents]
+            for person, own in sorted(marks[item].items())
+        }
+        text = str(annotations.items.at[item, question.text_column])
+        yield item, overlay(text, everyone, question.labels, LONGEST_MARKED_TEXT)

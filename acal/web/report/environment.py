@@ -9,7 +9,7 @@ from functools import cache
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from acal import numbers
-from acal.analysis.coefficients import verdict
+from acal.analysis.coefficients import COEFFICIENTS, verdict
 from acal.analysis.evaluation import (
     ENOUGH_ANSWERS,
     METRICS,
@@ -20,9 +20,10 @@ from acal.analysis.evaluation import (
 from acal.analysis.figure import as_text, interval
 from acal.analysis.groups import group_grids
 from acal.analysis.overlay import overlay
-from acal.analysis.pairs import ENOUGH_SHARED
-from acal.analysis.tables import heat_rows, records
-from acal.web.report import charts, selections, wording
+from acal.analysis.pairs import ENOUGH_SHARED, pair_table
+from acal.analysis.spans import SPAN_FIGURES
+from acal.analysis.tables import heat_rows, records, shortened
+from acal.web.report import charts
 
 
 @cache
@@ -43,27 +44,27 @@ def environment(*packages: str) -> Environment:
         figure=as_text,
         interval=interval,
         records=records,
+        shortened=shortened,
         shade=charts.shade,
     )
     jinja.globals.update(
-        TERMS=wording.TERMS,
+        COEFFICIENTS=COEFFICIENTS,
+        TERMS=COEFFICIENTS | SPAN_FIGURES | METRICS,
         PRIOR_SOURCES=PRIOR_SOURCES,
-        METRICS=METRICS,
         ENOUGH_ANSWERS=ENOUGH_ANSWERS,
         ENOUGH_SHARED=ENOUGH_SHARED,
         verdict=verdict,
         model_verdict=model_verdict,
+        withheld_metrics=withheld_metrics,
+        pair_table=pair_table,
+        heat_rows=heat_rows,
+        group_grids=group_grids,
+        overlay=overlay,
+        hue=charts.hue,
         label_colours=charts.label_colours,
         Series=charts.Series,
         plot=charts.plot,
         bins=charts.bins,
         map_dots=charts.dots,
-        heat_rows=heat_rows,
-        pair_grid=selections.pair_grid,
-        solid_pairs=selections.solid_pairs,
-        group_grids=group_grids,
-        win_rate_grids=selections.win_rate_grids,
-        withheld_metrics=withheld_metrics,
-        overlay=overlay,
     )
     return jinja

@@ -8,7 +8,7 @@ import pytest
 from acal.analysis.overlay import overlay
 from acal.api import evaluate
 from acal.cli.source import Source
-from acal.web.report import parts
+from acal.web.report import document
 from acal.web.report.document import pseudonymised, render_report
 from tests.analysis.examples import even_predictions, from_raters, simulated_raters
 from tests.web.report.kinds import PEOPLE, boxes, entities, pictures, preferences
@@ -38,7 +38,7 @@ def test_win_rates_overall_and_by_camp(agreement):
 
 def test_camps_are_shown_unless_the_data_is_too_large_to_model_quickly(monkeypatch):
     assert "2 distinct points of view" in report(preferences())
-    monkeypatch.setattr(parts, "MODELLED_ANSWERS", 100)
+    monkeypatch.setattr(document, "MODELLED_ANSWERS", 100)
     assert "were not sought on this question" in report(preferences())
 
 

@@ -1,8 +1,6 @@
-"""The figures on agreement, and the log of the random sample."""
+"""The figures on agreement."""
 
-from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 from fastapi import APIRouter, Response
 
@@ -10,17 +8,13 @@ from acal.analysis.agreement import Agreement
 from acal.analysis.pairs import compare_pairs, pair_heat_map, shared_by
 from acal.analysis.project_agreement import ProjectAgreement, measure_project
 from acal.caching import cached_for_latest
-from acal.campaign.adjudication import irr_table, review
 from acal.campaign.pilot import is_at_pilot, pilot_annotations, pilot_items
 from acal.campaign.results import campaign_annotations
-from acal.campaign.tasks import task_lines
 from acal.data.annotations import Annotations
 from acal.data.questions import Question, level_of
-from acal.formats.spreadsheet import write_csv
 from acal.web.dashboard.request import FromManager, ManagerRequest
 
 router = APIRouter()
-
 _PAIRS_A_PAGE = 8
 
 
@@ -34,53 +28,23 @@ def agreement(request: FromManager) -> Response:
     chosen = {"pilot": True, "campaign": False}.get(request.asked("of"), is_at_pilot(campaign))
     of_pilot = had_pilot and chosen
     annotations = pilot_annotations(campaign) if of_pilot else campaign_annotations(campaign)
-    findings = _findings(annotations, question)
+    found = _measure(annotations, question)
     measured = next(
-        (m for m in findings.questions if question and m.question.name == question.name), None
+        (m for m in found.questions if question and m.question.name == question.name), None
     )
     return request.figures_page(
         "agreement.html",
         campaign,
         had_pilot=had_pilot,
         of_pilot=of_pilot,
-        findings=findings,
+        found=found,
         agreement=measured,
         **(_pairs(request, annotations, measured) if measured else {}),
     )
 
 
-@router.get("/agreement/log")
-def irr_log(request: FromManager) -> Response:
-    campaign = request.project.campaign()
-    found = review(campaign)
-    page = request.page_of(found.log)
-    lines = task_lines(campaign, request.project.models, None, page.rows)
-    return request.figures_page(
-        "irr_log.html",
-        campaign,
-        page=page,
-        entries=[
-            (line, found.outcomes[item], found.responses_to(item))
-            for line, item in zip(lines, page.rows, strict=True)
-        ],
-        tally=Counter(found.outcomes[item] for item in found.log),
-        settings=campaign.settings,
-    )
-
-
-@router.get("/agreement/log.csv")
-def irr_log_file(request: FromManager) -> Response:
-    def write(folder: Path) -> Path:
-        path = folder / f"project-{request.project.id}-irr-log.csv"
-        key = None if request.asked("identify") else request.project.pseudonym_key
-        write_csv(irr_table(review(request.project.campaign()), key), path)
-        return path
-
-    return request.download(write)
-
-
 @cached_for_latest
-def _findings(annotations: Annotations, question: Question | None) -> ProjectAgreement:
+def _measure(annotations: Annotations, question: Question | None) -> ProjectAgreement:
     """On the question, the other levels of its taxonomy, and spans."""
 
     def control(asked: Question) -> str:
@@ -94,11 +58,9 @@ def _findings(annotations: Annotations, question: Question | None) -> ProjectAgr
 def _pairs(
     request: ManagerRequest, annotations: Annotations, measured: Agreement
 ) -> dict[str, object]:
-    pairs, people = (measured.all or measured).pairs, sorted(annotations.annotators.index)
-    votes, pair = (
-        (measured.all or measured).votes,
-        (request.asked("first"), request.asked("second")),
-    )
+    pairs, votes = measured.everything.pairs, measured.everything.votes
+    people = sorted(annotations.annotators.index)
+    pair = request.asked("first"), request.asked("second")
     if not (set(pair) <= set(people)) and len(pairs):
         pair = pairs["first"].iloc[0], pairs["second"].iloc[0]
     heat_map = compared = None

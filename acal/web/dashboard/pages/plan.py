@@ -23,7 +23,7 @@ def plan(request: FromManager) -> Response:
         brief = campaign_brief(campaign, _asked(request))
         made = _plan(campaign_annotations(campaign), brief, question.name)
     except AcalError as error:
-        return request.figures_page("campaign_plan.html", campaign, plan=None, problem=error.advice)
+        return request.figures_page("campaign_plan.html", campaign, plan=None, problem=error.note)
     return request.figures_page(
         "campaign_plan.html",
         campaign,
