@@ -167,10 +167,6 @@ def mark_importers(project: AttachedProject, emails: Sequence[str], *, undo: boo
                 store.annotators.set_status(annotator, Status.GUEST)
 
 
-def find_annotator(store: Store, email: str) -> Annotator:
-    return store.annotators.named(email)
-
-
 def set_limits(project: AttachedProject, emails: Sequence[str], limits: Mapping[str, str]) -> str:
     """`limits` has `quota`, `daily_cap` or both, as typed: a number, or "off"."""
     values = {name: _limit(name, text) for name, text in limits.items()}

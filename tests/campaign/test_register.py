@@ -11,7 +11,6 @@ from copy import deepcopy
 from dataclasses import replace
 
 import pytest
-from starlette.testclient import TestClient
 
 from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.workspace import Workspace
@@ -19,7 +18,6 @@ from acal.data.label_config import LabelConfig
 from acal.labelstudio.connection import RefusedError, UnavailableError
 from acal.store.register import KEPT
 from acal.store.rows import Row
-from acal.web.gateway.app import create_gateway
 from tests.campaign.study import CONFIG, PLATFORM, Stranger, Study
 from tests.servers import PASSWORD, PostgresServer
 
@@ -96,8 +94,7 @@ class Past:
         study = self.study
         study.workspace = Workspace(study.home)
         study.callback(study.workspace.database.close)
-        study.gateway = create_gateway(study.workspace, lambda _: None)
-        study.http = study.enter_context(TestClient(study.gateway, follow_redirects=False))
+        study.start_gateway()
 
 
 ALONE = (Past.command, Past.over_damage, Past.new_disk, Past.new_disk_rebuilt, Past.whole_folder)

@@ -1,3 +1,5 @@
+"""Limits, attributes and careless answers, and what routing does about answers left out."""
+
 import json
 from collections import Counter
 from dataclasses import fields
