@@ -21,7 +21,7 @@ import httpx
 
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.team import add_annotators
+from acal.campaign.team.roster import add_annotators
 from acal.campaign.workspace import Workspace
 from acal.cli.demo.samples import sample_script
 from acal.cli.demo.servers import Process, StudioSession, free_port, local_studio, running

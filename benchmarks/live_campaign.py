@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from acal.campaign.attachment import attach, create_project
-from acal.campaign.team import add_annotators
+from acal.campaign.team.roster import add_annotators
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.cli.demo.samples import sample_script
 from acal.cli.demo.servers import Process, StudioSession, free_port, local_studio, running

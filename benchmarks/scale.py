@@ -12,7 +12,7 @@ from acal.campaign.attachment import attach
 from acal.campaign.learning.training import request_training
 from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.status import campaign_status
-from acal.campaign.team import add_annotators
+from acal.campaign.team.roster import add_annotators
 from benchmarks.live_campaign import TEAM, LiveCampaign, live_campaign
 from benchmarks.tables import hardware, publish, table
 

@@ -30,7 +30,7 @@ def add(
     """
     from acal.campaign.links import local_only_note
     from acal.campaign.status import campaign_status
-    from acal.campaign.team import add_annotators, invite_link
+    from acal.campaign.team.roster import add_annotators, invite_link
     from acal.cli.status import describe_cost
     from acal.store.annotators import tidy_emails
 
@@ -97,7 +97,7 @@ def pause(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators pause annotator-1@example.com
     """
-    from acal.campaign.team import pause_annotators
+    from acal.campaign.team.roster import pause_annotators
 
     pause_annotators(attached_project(project), emails)
     say("Paused. Their open work moves on at the loop's next pass.")
@@ -109,7 +109,7 @@ def resume(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators resume annotator-1@example.com
     """
-    from acal.campaign.team import resume_annotators
+    from acal.campaign.team.roster import resume_annotators
 
     resume_annotators(attached_project(project), emails)
     say("Resumed. They get work at the loop's next pass.")
@@ -121,7 +121,7 @@ def remove(emails: Emails, project: ProjectOption = None) -> None:
 
     Example: acal annotators remove annotator-1@example.com
     """
-    from acal.campaign.team import remove_annotators
+    from acal.campaign.team.roster import remove_annotators
 
     remove_annotators(attached_project(project), emails)
     say("Removed. Their answers stay, and their open work moves on at the loop's next pass.")
@@ -150,7 +150,7 @@ def change(
 
     Example: acal annotators set annotator-1@example.com --quota 500 --daily-cap 80
     """
-    from acal.campaign.team import leave_out, set_limits
+    from acal.campaign.team.roster import leave_out, set_limits
 
     given = {"quota": quota, "daily_cap": daily_cap}
     limits = {name: value for name, value in given.items() if value is not None}
@@ -172,7 +172,7 @@ def info(
 
     Example: acal annotators info team.csv
     """
-    from acal.campaign.team import attach_attributes
+    from acal.campaign.team.roster import attach_attributes
 
     say(attach_attributes(attached_project(project), file))
 
@@ -187,7 +187,7 @@ def check(
 
     Example: acal annotators check --json
     """
-    from acal.campaign.team import screenings
+    from acal.campaign.team.work import screenings
 
     attached = attached_project(project)
     campaign = attached.campaign()

@@ -55,7 +55,7 @@ def init(
     from acal.campaign.attachment import attach, set_up_project
     from acal.campaign.campaign import ordered_questions, parse_config
     from acal.campaign.imports import read_tasks
-    from acal.campaign.team import mark_importers
+    from acal.campaign.team.roster import mark_importers
     from acal.campaign.workspace import Workspace
     from acal.cli.demo.samples import sample_config
 

@@ -8,7 +8,7 @@ import pytest
 
 from acal.campaign.learning.training import training_set
 from acal.campaign.results import campaign_annotations
-from acal.campaign.team import annotator_figures
+from acal.campaign.team.work import annotator_figures
 from acal.routing.strategies.samples.random import RandomSample
 from acal.store.annotators import Status
 from acal.store.assignments import State

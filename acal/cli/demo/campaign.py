@@ -24,7 +24,7 @@ from acal.campaign.pool import SOURCE_ID
 from acal.campaign.seats import SurveyQuestion, Terms
 from acal.campaign.settings.fields import SECRETS, Deployment
 from acal.campaign.status import CampaignStatus, campaign_status
-from acal.campaign.team import add_annotators, pause_annotators
+from acal.campaign.team.roster import add_annotators, pause_annotators
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.cli.demo.samples import Script
 from acal.cli.demo.servers import (

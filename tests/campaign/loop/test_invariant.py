@@ -21,12 +21,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from acal.campaign import adjudication, settings_changes, team
+from acal.campaign import adjudication, settings_changes
 from acal.campaign import tasks as assigning
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.passes import run_pass
 from acal.campaign.pause import pause_routing, resume_routing
+from acal.campaign.team import roster
 from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.data.results import chosen_values
@@ -65,7 +66,7 @@ class Campaign(RuleBasedStateMachine):
         main = create_project(workspace, "Main", config(1))
         self.studio.tasks.create(main, [{"data": {"text": str(n + 1)}} for n in range(TASKS)])
         self.project = attach(workspace, main).project
-        team.add_annotators(self.project, list(map(email, USERS)))
+        roster.add_annotators(self.project, list(map(email, USERS)))
         self.quota, self.cap, self.budget = {}, {}, None
         self.paused, self.barred, self.discarded, self.tabs = set(), set(), set(), {}
         self.given = {}
@@ -129,7 +130,7 @@ class Campaign(RuleBasedStateMachine):
     @rule(user=people, quota=limits, cap=limits)
     def set_limits(self, user, quota, cap):
         typed = {"quota": str(quota or "off"), "daily_cap": str(cap or "off")}
-        team.set_limits(self.project, [email(user)], typed)
+        roster.set_limits(self.project, [email(user)], typed)
         self.quota[user], self.cap[user] = quota, cap
 
     @rule(budget=st.none() | st.integers(0, 30))
@@ -141,7 +142,7 @@ class Campaign(RuleBasedStateMachine):
 
     @rule(user=people)
     def pause_or_resume_a_person(self, user):
-        change = team.resume_annotators if user in self.paused else team.pause_annotators
+        change = roster.resume_annotators if user in self.paused else roster.pause_annotators
         change(self.project, [email(user)])
         self.paused ^= {user}
 

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 
 from acal.campaign import joining, settings_changes
-from acal.campaign import team as roster
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.erasure import erase_annotator
 from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.loop.sync import sync
 from acal.campaign.seats import Terms
+from acal.campaign.team import roster
 from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError

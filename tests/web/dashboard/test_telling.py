@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from acal.campaign import team
 from acal.campaign.status import Pace
+from acal.campaign.team import roster
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, Action, Do, Note
 from acal.labelstudio.users import StudioAccount
@@ -34,7 +34,7 @@ def accounts(monkeypatch):
     users = SimpleNamespace(accounts=lambda: listed, emails=lambda: {n: email(n) for n in listed})
     monkeypatch.setenv("ACAL_GATEWAY_PORT", "off")
     monkeypatch.setattr(AttachedProject, "studio", SimpleNamespace(users=users))
-    monkeypatch.setattr(team, "maintain_inboxes", lambda *_: None)
+    monkeypatch.setattr(roster, "maintain_inboxes", lambda *_: None)
 
 
 def test_the_browser_names_no_command_or_flag_and_the_terminal_does(fresh, run, accounts):
@@ -62,8 +62,8 @@ def test_the_browser_names_no_command_or_flag_and_the_terminal_does(fresh, run, 
 )
 def test_an_address_that_nobody_could_sign_up_with_is_refused(fresh, accounts, address):
     with pytest.raises(AcalError, match="is not an email address"):
-        team.add_annotators(fresh, [address], invite=True)
-    assert team.add_annotators(fresh, ["o'neil+acal@mail.example.co.uk"], invite=True) == []
+        roster.add_annotators(fresh, [address], invite=True)
+    assert roster.add_annotators(fresh, ["o'neil+acal@mail.example.co.uk"], invite=True) == []
 
 
 def test_a_paused_person_in_an_added_list_stays_paused(fresh, run, accounts):

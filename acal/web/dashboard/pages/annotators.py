@@ -5,14 +5,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 
-from acal.campaign import history, team
+from acal.campaign import history
 from acal.campaign.erasure import erase_annotator
 from acal.campaign.history import remembered_sources
 from acal.campaign.joining import joiners
 from acal.campaign.links import issue_links
 from acal.campaign.status import Workload, campaign_status
 from acal.campaign.tasks import task_lines
-from acal.campaign.team import AnnotatorFigures, annotator_figures, earlier_teams, label_counts
+from acal.campaign.team import roster
+from acal.campaign.team.roster import earlier_teams
+from acal.campaign.team.work import AnnotatorFigures, annotator_figures, label_counts
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.numbers import listing
@@ -24,9 +26,9 @@ router = APIRouter()
 
 _MOVES_ON = "Their answers stay, and their open work moves on."
 _ROSTER_CHANGES: dict[str, tuple[Callable[[AttachedProject, Sequence[str]], None], str]] = {
-    "pause": (team.pause_annotators, f"is paused. {_MOVES_ON}"),
-    "resume": (team.resume_annotators, "gets work again."),
-    "remove": (team.remove_annotators, f"is off the team. {_MOVES_ON}"),
+    "pause": (roster.pause_annotators, f"is paused. {_MOVES_ON}"),
+    "resume": (roster.resume_annotators, "gets work again."),
+    "remove": (roster.remove_annotators, f"is off the team. {_MOVES_ON}"),
 }
 
 
@@ -36,7 +38,7 @@ def annotators(request: FromManager) -> Response:
     invite = invite_problem = None
     if campaign.with_status(Status.INVITED).any():
         try:
-            invite = team.invite_link(project)
+            invite = roster.invite_link(project)
         except AcalError as error:
             invite_problem = error.note
     return request.figures_page(
@@ -82,7 +84,7 @@ def add(request: FromManager) -> Response:
     emails = tidy_emails(request.fields("emails"))
     if not emails:
         raise AcalError("Nobody was named. Give one or more email addresses.")
-    paused = team.add_annotators(request.project, emails, invite=bool(request.field("invite")))
+    paused = roster.add_annotators(request.project, emails, invite=bool(request.field("invite")))
     added, told = [email for email in emails if email not in paused], []
     if added:
         told.append(f"Added {listing(added)}. Send each of them their link.")
@@ -95,12 +97,12 @@ def add(request: FromManager) -> Response:
 def attributes(request: FromManager) -> Response:
     upload = request.upload("file")
     with upload.reading() as path:
-        return request.done(team.attach_attributes(request.project, path))
+        return request.done(roster.attach_attributes(request.project, path))
 
 
 @router.post("/annotators/copy")
 def copy_team(request: FromManager) -> Response:
-    return request.done(team.copy_team(_earlier_project(request), request.project))
+    return request.done(roster.copy_team(_earlier_project(request), request.project))
 
 
 @router.post("/annotators/remember")
@@ -116,7 +118,7 @@ def forget(request: FromManager) -> Response:
 @router.post("/annotators/importer")
 def importer(request: FromManager) -> Response:
     email, undo = request.field("email"), bool(request.field("undo"))
-    team.mark_importers(request.project, [email], undo=undo)
+    roster.mark_importers(request.project, [email], undo=undo)
     if undo:
         return request.done(f"{email} counts as a person again.")
     return request.done(f"The labels of {email} train the model, but count as nobody's answers.")
@@ -131,13 +133,13 @@ def new_link(request: FromManager) -> Response:
 @router.post("/annotators/limits")
 def limits(request: FromManager) -> Response:
     given = {name: request.field(name) for name in ("quota", "daily_cap")}
-    return request.done(team.set_limits(request.project, [request.field("email")], given))
+    return request.done(roster.set_limits(request.project, [request.field("email")], given))
 
 
 @router.post("/annotators/leave-out")
 def leave_out(request: FromManager) -> Response:
     emails, left_out = [request.field("email")], not request.field("undo")
-    return request.done(team.leave_out(request.project, emails, left_out))
+    return request.done(roster.leave_out(request.project, emails, left_out))
 
 
 @router.post("/annotators/erase")

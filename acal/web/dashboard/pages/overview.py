@@ -6,7 +6,7 @@ from acal.campaign.adjudication import headline_alpha, review
 from acal.campaign.pause import pause_routing, resume_routing
 from acal.campaign.pilot import pilot_progress
 from acal.campaign.status import activity, campaign_status, is_unstarted, recent_pace
-from acal.campaign.team import flagged_annotators, label_counts
+from acal.campaign.team.work import flagged_annotators, label_counts
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()

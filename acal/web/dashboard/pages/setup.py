@@ -13,7 +13,7 @@ from acal.campaign.history import remembered_sources
 from acal.campaign.imports import read_tasks
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
 from acal.campaign.tasks import task_details
-from acal.campaign.team import earlier_teams, free_accounts, team_of
+from acal.campaign.team.roster import earlier_teams, free_accounts, team_of
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.texts import look_at

@@ -16,7 +16,7 @@ from acal.campaign.jobs import own_workspace
 from acal.campaign.learning.embeddings import embed_for_search
 from acal.campaign.learning.versions import why_no_predictions
 from acal.campaign.tasks import Hits, Media
-from acal.campaign.team import label_counts
+from acal.campaign.team.work import label_counts
 from acal.errors import AcalError
 from acal.store.annotators import Status
 from acal.web.dashboard.fixes import as_text
