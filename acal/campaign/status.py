@@ -19,6 +19,7 @@ from acal.campaign.pilot import short_pilot
 from acal.campaign.plan import campaign_precision
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
+from acal.campaign.team.work import Workload, workloads
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Mask
 from acal.data.questions import Question
@@ -62,18 +63,6 @@ class BudgetCounts:
     open: int
     minimum: int
     """What every task's minimum and the random sample cost together."""
-
-
-@dataclass(frozen=True)
-class Workload:
-    email: str
-    status: str
-    answered: int
-    skipped: int
-    in_inbox: int
-    planned: int
-    last_answer: datetime | None
-    link: str | None
 
 
 @dataclass(frozen=True)
@@ -136,7 +125,7 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             budget=BudgetCounts(cost.budget, cost.spent, cost.open, cost.minimum),
             answers_per_day=pace.per("day") if pace else None,
             expected_finish=pace.finish(left) if pace and state == "running" else None,
-            annotators=_workloads(campaign, annotator_links(workspace, store)),
+            annotators=workloads(campaign, annotator_links(workspace, store)),
             model=model_state(campaign, project.models),
             last_pass=row.passed_at,
             last_error=Note.loads(row.error) if row.error else None,
@@ -180,28 +169,6 @@ def _task_counts(campaign: Campaign, cost: Costing) -> TaskCounts:
         without_text=_studio_ids(campaign, pool.in_use & pool.blank),
         exhausted=_studio_ids(campaign, cost.exhausted),
     )
-
-
-def _workloads(campaign: Campaign, links: dict[int, str]) -> list[Workload]:
-    rows, size = campaign.assignments, len(campaign.annotators)
-    cells = rows["annotator"].to_numpy(np.int64) * len(State) + rows["state"].to_numpy(np.int64)
-    counts = np.bincount(cells, minlength=size * len(State)).reshape(size, len(State))
-    importers = campaign.column("annotator")[campaign.imported]
-    counts[importers, State.ANSWERED] = np.bincount(importers, minlength=size)[importers]
-    latest = campaign.answers.groupby("annotator")["created_at"].max()
-    return [
-        Workload(
-            email=annotator.email,
-            status=annotator.status,
-            answered=int(counts[position, State.ANSWERED]),
-            skipped=int(counts[position, State.SKIPPED]),
-            in_inbox=int(counts[position, State.DELIVERED]),
-            planned=int(counts[position, State.PLANNED]),
-            last_answer=latest[position].to_pydatetime() if position in latest.index else None,
-            link=links.get(annotator.id),
-        )
-        for position, annotator in enumerate(campaign.annotators)
-    ]
 
 
 def _studio_ids(campaign: Campaign, items: Mask | Indices) -> list[int]:

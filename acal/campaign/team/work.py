@@ -4,7 +4,7 @@ A change that names an unknown person changes nothing. Erasing someone is in era
 """
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from acal.data.annotations import Indices, Votes
 from acal.data.questions import Question
 from acal.model.embeddings import Embedder
 from acal.store.annotators import Annotator, Status
+from acal.store.assignments import State
 from acal.store.rows import now
 
 _PACE_DAYS = 7
@@ -142,3 +143,37 @@ def _screen(
 @cached_for_latest
 def _word_counts(pool: Pool) -> Indices:
     return np.array([len(" ".join(text).split()) for text in pool.texts], dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Workload:
+    email: str
+    status: str
+    answered: int
+    skipped: int
+    in_inbox: int
+    planned: int
+    last_answer: datetime | None
+    link: str | None
+
+
+def workloads(campaign: Campaign, links: dict[int, str]) -> list[Workload]:
+    rows, size = campaign.assignments, len(campaign.annotators)
+    cells = rows["annotator"].to_numpy(np.int64) * len(State) + rows["state"].to_numpy(np.int64)
+    counts = np.bincount(cells, minlength=size * len(State)).reshape(size, len(State))
+    importers = campaign.column("annotator")[campaign.imported]
+    counts[importers, State.ANSWERED] = np.bincount(importers, minlength=size)[importers]
+    latest = campaign.answers.groupby("annotator")["created_at"].max()
+    return [
+        Workload(
+            email=annotator.email,
+            status=annotator.status,
+            answered=int(counts[position, State.ANSWERED]),
+            skipped=int(counts[position, State.SKIPPED]),
+            in_inbox=int(counts[position, State.DELIVERED]),
+            planned=int(counts[position, State.PLANNED]),
+            last_answer=latest[position].to_pydatetime() if position in latest.index else None,
+            link=links.get(annotator.id),
+        )
+        for position, annotator in enumerate(campaign.annotators)
+    ]

@@ -10,11 +10,11 @@ from acal.campaign.erasure import erase_annotator
 from acal.campaign.history import remembered_sources
 from acal.campaign.joining import joiners
 from acal.campaign.links import issue_links
-from acal.campaign.status import Workload, campaign_status
+from acal.campaign.status import campaign_status
 from acal.campaign.tasks import task_lines
 from acal.campaign.team import roster
 from acal.campaign.team.roster import earlier_teams
-from acal.campaign.team.work import AnnotatorFigures, annotator_figures, label_counts
+from acal.campaign.team.work import AnnotatorFigures, Workload, annotator_figures, label_counts
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.numbers import listing
