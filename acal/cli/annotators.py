@@ -29,25 +29,25 @@ def add(
     Example: acal annotators add annotator-1@example.com annotator-2@example.com
     """
     from acal.campaign.links import local_only_note
-    from acal.campaign.status import campaign_status
     from acal.campaign.team.roster import add_annotators, invite_link
+    from acal.campaign.team.work import team_workloads
     from acal.cli.status import describe_cost
-    from acal.store.annotators import tidy_emails
+    from acal.store.annotators import Status, tidy_emails
 
     attached = attached_project(project)
     add_annotators(attached, emails, invite=invite)
-    status = campaign_status(attached)
-    people = {person.email: person for person in status.annotators}
-    for email in tidy_emails(emails):
-        if people[email].status == "invited":
-            say(f"{email}  signs up at {invite_link(attached)}")
-        elif people[email].status == "paused":
-            say(f"{email}  is paused, and stays so until `acal annotators resume`")
+    rows = {person.email: person for person in team_workloads(attached, attached.campaign())}
+    added = [rows[email] for email in tidy_emails(emails)]
+    for person in added:
+        if person.status == Status.INVITED:
+            say(f"{person.email}  signs up at {invite_link(attached)}")
+        elif person.status == Status.PAUSED:
+            say(f"{person.email}  is paused, and stays so until `acal annotators resume`")
         else:
-            say(f"{email}  {people[email].link or 'gets an inbox at the next pass of the loop'}")
+            say(f"{person.email}  {person.link or 'gets an inbox at the next pass of the loop'}")
     deployment = attached.workspace.deployment
-    links = (people[email].link or "" for email in tidy_emails(emails))
-    is_personal = any(link.startswith(f"{deployment.gateway_address}/") for link in links)
+    gateway = f"{deployment.gateway_address}/"
+    is_personal = any(person.link.startswith(gateway) for person in added if person.link)
     if is_personal and (remark := local_only_note(deployment)):
         note(remark)
     describe_cost(attached)
@@ -59,9 +59,10 @@ def list_annotators(json: JsonFlag = False, project: ProjectOption = None) -> No
 
     Example: acal annotators list --json
     """
-    from acal.campaign.status import campaign_status
+    from acal.campaign.team.work import team_workloads
 
-    people = campaign_status(attached_project(project)).annotators
+    attached = attached_project(project)
+    people = team_workloads(attached, attached.campaign())
     if json:
         print_json([asdict(person) for person in people])
     elif people:

@@ -69,7 +69,7 @@ def test_a_constant_clicker_is_flagged_and_can_be_left_out_and_counted_again(und
 
     assert flags() == {(email(5), "fixed"), (email(5), "speed")}
     campaign = underway.campaign()
-    ranking = annotator_figures(campaign, underway.models, campaign.questions[0])
+    ranking = annotator_figures(underway, campaign, campaign.questions[0])
     assert (ranking[0].annotator.email, ranking[0].fit["worst_off"]) == (email(5), True)
     assert counted() == (True, True)
     run("annotators", "set", email(5), "--leave-out")

@@ -1,6 +1,6 @@
-"""A campaign's team: who is on it, their limits and attributes, who could join, and their work.
+"""Who is on the team, their limits and attributes, and who could join it.
 
-A change that names an unknown person changes nothing. Erasing someone is in erasure.py.
+A change that names an unknown person changes nothing.
 """
 
 import re

@@ -1,7 +1,4 @@
-"""A campaign's team: who is on it, their limits and attributes, who could join, and their work.
-
-A change that names an unknown person changes nothing. Erasing someone is in erasure.py.
-"""
+"""Each person's work: its amount, pace, labels, agreement, fit to the model, and care."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -18,8 +15,10 @@ from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import Scored, load_scored
+from acal.campaign.links import annotator_links
 from acal.campaign.models import Models
 from acal.campaign.pool import Pool
+from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Votes
 from acal.data.questions import Question
 from acal.model.embeddings import Embedder
@@ -31,8 +30,51 @@ _PACE_DAYS = 7
 
 
 @dataclass(frozen=True)
+class Workload:
+    """A row of the team, wherever it is shown. The field names are keys of the JSON."""
+
+    email: str
+    status: str
+    answered: int
+    skipped: int
+    in_inbox: int
+    planned: int
+    last_answer: datetime | None
+    link: str | None
+
+
+def team_workloads(project: AttachedProject, campaign: Campaign) -> list[Workload]:
+    """A row for each of the campaign's annotators, in its order."""
+    with project.store() as store:
+        return workloads(campaign, annotator_links(project.workspace, store))
+
+
+def workloads(campaign: Campaign, links: dict[int, str]) -> list[Workload]:
+    rows, size = campaign.assignments, len(campaign.annotators)
+    cells = rows["annotator"].to_numpy(np.int64) * len(State) + rows["state"].to_numpy(np.int64)
+    counts = np.bincount(cells, minlength=size * len(State)).reshape(size, len(State))
+    importers = campaign.column("annotator")[campaign.imported]
+    counts[importers, State.ANSWERED] = np.bincount(importers, minlength=size)[importers]
+    latest = campaign.answers.groupby("annotator")["created_at"].max()
+    return [
+        Workload(
+            email=annotator.email,
+            status=annotator.status,
+            answered=int(counts[position, State.ANSWERED]),
+            skipped=int(counts[position, State.SKIPPED]),
+            in_inbox=int(counts[position, State.DELIVERED]),
+            planned=int(counts[position, State.PLANNED]),
+            last_answer=latest[position].to_pydatetime() if position in latest.index else None,
+            link=links.get(annotator.id),
+        )
+        for position, annotator in enumerate(campaign.annotators)
+    ]
+
+
+@dataclass(frozen=True)
 class AnnotatorFigures:
     annotator: Annotator
+    workload: Workload
     per_day: float | None
     """Answers on each of the last seven days on which they gave any."""
     median_seconds: float | None
@@ -45,7 +87,7 @@ class AnnotatorFigures:
 
 
 def annotator_figures(
-    campaign: Campaign, models: Models, question: Question | None
+    project: AttachedProject, campaign: Campaign, question: Question | None
 ) -> list[AnnotatorFigures]:
     """Those whom the model represents worst come first, and then those who cannot be ranked."""
     mix: Indices = np.zeros((len(campaign.annotators), 0), np.int64)
@@ -54,16 +96,18 @@ def annotator_figures(
         rated = campaign.votes(question, campaign.rated)
         mix = campaign.votes(question, campaign.given).annotator_counts()
         agreement = _by_name(breakdown.by_annotator(rated, rated.item_counts().astype(np.float64)))
-        fit = _fit(rated, load_scored(models, campaign.pool, question))
-    screened = screenings(campaign, models, question)
+        fit = _fit(rated, load_scored(project.models, campaign.pool, question))
+    screened = screenings(campaign, project.models, question)
     given = campaign.answers[campaign.given]
     seconds = given[given["lead_time"].astype(float) > 0].groupby("annotator")["lead_time"].median()
     recent = given[given["created_at"] > now() - timedelta(days=_PACE_DAYS)]
     days = ((now() - recent["created_at"]).dt.days).groupby(recent["annotator"])
     per_day = days.size() / days.nunique()
+    loads = team_workloads(project, campaign)
     found = [
         AnnotatorFigures(
             annotator,
+            workload,
             per_day.get(position),
             seconds.get(position),
             mix[position].tolist(),
@@ -71,8 +115,8 @@ def annotator_figures(
             fit.get(name),
             screened.get(annotator.email),
         )
-        for position, (name, annotator) in enumerate(
-            zip(campaign.annotator_ids, campaign.annotators, strict=True)
+        for position, (name, annotator, workload) in enumerate(
+            zip(campaign.annotator_ids, campaign.annotators, loads, strict=True)
         )
     ]
     return sorted(found, key=lambda p: -p.fit["js"] if p.fit and p.fit["ranked"] else 1)
@@ -143,37 +187,3 @@ def _screen(
 @cached_for_latest
 def _word_counts(pool: Pool) -> Indices:
     return np.array([len(" ".join(text).split()) for text in pool.texts], dtype=np.int64)
-
-
-@dataclass(frozen=True)
-class Workload:
-    email: str
-    status: str
-    answered: int
-    skipped: int
-    in_inbox: int
-    planned: int
-    last_answer: datetime | None
-    link: str | None
-
-
-def workloads(campaign: Campaign, links: dict[int, str]) -> list[Workload]:
-    rows, size = campaign.assignments, len(campaign.annotators)
-    cells = rows["annotator"].to_numpy(np.int64) * len(State) + rows["state"].to_numpy(np.int64)
-    counts = np.bincount(cells, minlength=size * len(State)).reshape(size, len(State))
-    importers = campaign.column("annotator")[campaign.imported]
-    counts[importers, State.ANSWERED] = np.bincount(importers, minlength=size)[importers]
-    latest = campaign.answers.groupby("annotator")["created_at"].max()
-    return [
-        Workload(
-            email=annotator.email,
-            status=annotator.status,
-            answered=int(counts[position, State.ANSWERED]),
-            skipped=int(counts[position, State.SKIPPED]),
-            in_inbox=int(counts[position, State.DELIVERED]),
-            planned=int(counts[position, State.PLANNED]),
-            last_answer=latest[position].to_pydatetime() if position in latest.index else None,
-            link=links.get(annotator.id),
-        )
-        for position, annotator in enumerate(campaign.annotators)
-    ]

@@ -25,6 +25,7 @@ from acal.campaign.seats import SurveyQuestion, Terms
 from acal.campaign.settings.fields import SECRETS, Deployment
 from acal.campaign.status import CampaignStatus, campaign_status
 from acal.campaign.team.roster import add_annotators, pause_annotators
+from acal.campaign.team.work import team_workloads
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.cli.demo.samples import Script
 from acal.cli.demo.servers import (
@@ -76,7 +77,7 @@ class Demo:
 
     def welcome(self) -> None:
         project = self.project
-        links = {person.email: person.link for person in campaign_status(project).annotators}
+        links = {one.email: one.link for one in team_workloads(project, project.campaign())}
         joining = join_status(project)
         join_line = (
             f"  Join link     {joining.link}   (try it in a private window)\n" if joining else ""

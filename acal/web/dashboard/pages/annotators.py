@@ -7,14 +7,11 @@ from fastapi import APIRouter, HTTPException, Response
 
 from acal.campaign import history
 from acal.campaign.erasure import erase_annotator
-from acal.campaign.history import remembered_sources
 from acal.campaign.joining import joiners
 from acal.campaign.links import issue_links
-from acal.campaign.status import campaign_status
 from acal.campaign.tasks import task_lines
 from acal.campaign.team import roster
-from acal.campaign.team.roster import earlier_teams
-from acal.campaign.team.work import AnnotatorFigures, Workload, annotator_figures, label_counts
+from acal.campaign.team.work import annotator_figures, label_counts
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError
 from acal.numbers import listing
@@ -44,23 +41,24 @@ def annotators(request: FromManager) -> Response:
     return request.figures_page(
         "annotators.html",
         campaign,
-        team=_team(request),
+        team=annotator_figures(project, campaign, request.question(campaign)),
         **_parts(project),
         seats=campaign.progress.expected_annotators,
         invite=invite,
         invite_problem=invite_problem,
-        earlier=earlier_teams(request.services.workspace, project),
-        remembered=remembered_sources(project),
+        earlier=roster.earlier_teams(request.services.workspace, project),
+        remembered=history.remembered_sources(project),
     )
 
 
 @router.get("/annotators/{number}")
 def annotator(request: FromManager, number: str) -> Response:
-    found = [pair for pair in _team(request) if str(pair[0].annotator.id) == number]
-    if not found:
-        raise HTTPException(404, "This person is not in the campaign, or has been erased.")
-    (figures, workload), campaign = found[0], request.project.campaign()
+    project, campaign = request.project, request.project.campaign()
     question, rows = request.question(campaign), campaign.assignments
+    team = annotator_figures(project, campaign, question)
+    figures = next((one for one in team if str(one.annotator.id) == number), None)
+    if figures is None:
+        raise HTTPException(404, "This person is not in the campaign, or has been erased.")
     own = rows[(rows["annotator_id"] == figures.annotator.id) & rows["state"].isin(OPEN)]
     page = request.page_of(
         own.sort_values(["state", "since"], ascending=[False, True])["item"].to_numpy(np.int64), 8
@@ -70,12 +68,11 @@ def annotator(request: FromManager, number: str) -> Response:
         question=question,
         questions=campaign.questions,
         figures=figures,
-        **_parts(request.project),
-        workload=workload,
+        **_parts(project),
         team_counts=label_counts(campaign, question),
         page=page,
-        lines=task_lines(campaign, request.project.models, question, page.rows),
-        daily_cap=request.project.settings.daily_cap,
+        lines=task_lines(campaign, project.models, question, page.rows),
+        daily_cap=project.settings.daily_cap,
     )
 
 
@@ -157,14 +154,6 @@ def change_roster(request: FromManager, change: str) -> Response:
     (act, outcome), email = _ROSTER_CHANGES[change], request.field("email")
     act(request.project, [email])
     return request.done(f"{email} {outcome}", "annotators" if change == "remove" else "")
-
-
-def _team(request: ManagerRequest) -> list[tuple[AnnotatorFigures, Workload]]:
-    project, campaign = request.project, request.project.campaign()
-    # The loop may add or erase someone between these two reads.
-    loads = {workload.email: workload for workload in campaign_status(project).annotators}
-    found = annotator_figures(campaign, project.models, request.question(campaign))
-    return [(one, loads[one.annotator.email]) for one in found if one.annotator.email in loads]
 
 
 def _parts(project: AttachedProject) -> dict[str, object]:
