@@ -29,7 +29,6 @@ class Studio:
         self._connection = Connection(url, api_key, self.write_lock, timeout)
         self.projects = ProjectsApi(self._connection)
         self.tasks = TasksApi(self._connection)
-        self.drafts = self.tasks
         self.users = UsersApi(self._connection)
         self.kept_texts = KeptTexts(self._connection, self.projects)
         self.backends = BackendsApi(self._connection)

@@ -197,8 +197,6 @@ class TasksApi:
                 if draft["created_username"].rpartition(" ")[2] == str(user_id):
                     self._connection.request("DELETE", f"/api/drafts/{draft['id']}/")
 
-    delete_by = delete_drafts
-
     def _whole(self, project: int, filters: list[dict[str, object]]) -> Iterator[list[StudioTask]]:
         for page in self._pages(project, filters, "all", _ALL_FIELDS):
             yield [_task(row) for row in page]

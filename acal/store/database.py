@@ -83,7 +83,7 @@ class Database:
         """Only PostgreSQL has it. SQLite has one writer, and routing must not wait for a model."""
         if self._engine.dialect.name == "postgresql":
             lock = partial(self.lock, wait=math.inf)
-            self.shared = SharedStorage(self._transaction, lock, folder / SCRATCH)
+            self.shared = SharedStorage(self._transaction, lock)
         try:
             file = folder / SQLITE_FILE
             if not url and file.exists() and file.stat().st_size < _CHECKED_ON_OPENING_BYTES:

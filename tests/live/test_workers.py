@@ -10,7 +10,6 @@ import psycopg
 from acal.campaign.learning.embeddings import pool_embeddings
 from acal.campaign.learning.scores import load_scored
 from acal.campaign.learning.training import request_training
-from acal.store.database import SCRATCH
 from tests.live.lab import email
 from tests.servers import PASSWORD, PostgresServer, wait_for
 
@@ -87,10 +86,7 @@ def test_workers_need_no_shared_disk_and_one_can_be_killed(
     lab.check()
     assert not [name for name in ("routing", "a", "b") if "Traceback" in log(name)]
     for folder in (machines, lab.home):
-        # The campaign's end starts a last training, which may be using its scratch folder.
-        names = [
-            name for place, _, files in os.walk(folder) if SCRATCH not in place for name in files
-        ]
+        names = [name for _, _, files in os.walk(folder) for name in files]
         kept = [name for name in names if ".safetensors" in name or ".sqlite" in name]
         assert kept == (["register.sqlite3"] if folder == lab.home else [])
         assert ("acal.toml" in names) == (folder == lab.home)
