@@ -35,7 +35,7 @@ from acal.store.store import Store
 from acal.store.tasks import Decision, Task
 
 
-class Outcome(StrEnum):
+class TaskOutcome(StrEnum):
     WAITING = "waiting"
     UNANIMOUS = "unanimous"
     SPLIT = "split"
@@ -51,7 +51,7 @@ class Review:
     """The IRR log and the queue. Both follow from the answers, so neither is stored."""
 
     campaign: Campaign
-    outcomes: dict[int, Outcome]
+    outcomes: dict[int, TaskOutcome]
     """By item, for the tasks of the log and the queue."""
     log: Indices
     """The random sample's tasks that someone has responded to, the latest first."""
@@ -91,22 +91,22 @@ def review(campaign: Campaign) -> Review:
         votes = campaign.votes(question.including(given), responses & ~skipped)
         split |= (votes.item_counts() > 0).sum(axis=1) > 1
 
-    def outcome(task: int) -> Outcome:
+    def outcome(task: int) -> TaskOutcome:
         if complete[task] and skips[task]:
-            return Outcome.SKIPPED
+            return TaskOutcome.SKIPPED
         if not complete[task] or answers[task] < 2:
-            return Outcome.WAITING
+            return TaskOutcome.WAITING
         if not campaign.questions:
-            return Outcome.COMPLETE
-        return Outcome.SPLIT if split[task] else Outcome.UNANIMOUS
+            return TaskOutcome.COMPLETE
+        return TaskOutcome.SPLIT if split[task] else TaskOutcome.UNANIMOUS
 
     latest = campaign.answers[responses].groupby("item")["created_at"].max()
     log: Indices = latest.sort_values(ascending=False).index.to_numpy(np.int64)
     log = log[sampled(snapshot, policy)[log]]
-    exhausted = dict.fromkeys(costing(snapshot, policy).exhausted.tolist(), Outcome.EXHAUSTED)
+    exhausted = dict.fromkeys(costing(snapshot, policy).exhausted.tolist(), TaskOutcome.EXHAUSTED)
     outcomes = exhausted | {task: outcome(task) for task in log.tolist()}
-    queued = {Outcome.SKIPPED, Outcome.EXHAUSTED}
-    queued |= {Outcome.SPLIT} if settings.adjudicate_disagreements else set()
+    queued = {TaskOutcome.SKIPPED, TaskOutcome.EXHAUSTED}
+    queued |= {TaskOutcome.SPLIT} if settings.adjudicate_disagreements else set()
     undecided = pool.tasks["decision"].isna().to_numpy(bool)
     queue = sorted(task for task, found in outcomes.items() if found in queued and undecided[task])
     return Review(campaign, outcomes, log, np.array(queue, dtype=np.int64), responses)

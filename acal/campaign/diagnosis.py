@@ -28,13 +28,13 @@ _LONGEST_WAIT = {"routing": timedelta(seconds=60), "training": timedelta(minutes
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     name: str
     ok: bool
     detail: Note
 
 
-def diagnose(workspace: Workspace) -> Iterator[Check]:
+def diagnose(workspace: Workspace) -> Iterator[Diagnosis]:
     """Checks that depend on a failed one are left out."""
     deployment = workspace.deployment
     yield _check("Folder", lambda: _folder(workspace))
@@ -51,7 +51,9 @@ def diagnose(workspace: Workspace) -> Iterator[Check]:
         yield from _project_checks(project, studio.ok, server.ok)
 
 
-def _project_checks(project: AttachedProject, studio_ok: bool, server_ok: bool) -> Iterator[Check]:
+def _project_checks(
+    project: AttachedProject, studio_ok: bool, server_ok: bool
+) -> Iterator[Diagnosis]:
     name = f"Project {project.id}"
     if studio_ok:
         yield _check(f"{name}: config and settings", lambda: _config(project))
@@ -61,11 +63,11 @@ def _project_checks(project: AttachedProject, studio_ok: bool, server_ok: bool) 
         yield _check(f"{name}: Label Studio to acal", lambda: _backend(project))
 
 
-def _check(name: str, run: Callable[[], str]) -> Check:
+def _check(name: str, run: Callable[[], str]) -> Diagnosis:
     try:
-        return Check(name, True, Note(run()))
+        return Diagnosis(name, True, Note(run()))
     except AcalError as error:
-        return Check(name, False, error.note)
+        return Diagnosis(name, False, error.note)
 
 
 def _folder(workspace: Workspace) -> str:

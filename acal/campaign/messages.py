@@ -132,7 +132,7 @@ def _kind(address: str) -> str:
 
 
 @dataclass(frozen=True)
-class Event:
+class Message:
     """A topic names one occasion, and so is told once."""
 
     topic: str
@@ -148,37 +148,37 @@ class Event:
     """An annotator's email; None is the manager."""
 
 
-def _manager_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
+def _manager_messages(project: AttachedProject, status: CampaignStatus) -> Iterator[Message]:
     campaign, reason = project.campaign(), status.reason or Note("")
     ending = Note(f"{reason.cause} There are {status.annotations:,} answers.", *reason.fixes)
     with project.store() as store:
         problem = loop_problem(store.project, project.workspace.deployment.poll_seconds)
         stopped = [store.annotators.get(one) for one in store.checks.stopped()]
     if problem:
-        yield Event("connection", "Routing has stopped", problem, _BRIEF_TROUBLE)
+        yield Message("connection", "Routing has stopped", problem, _BRIEF_TROUBLE)
     if campaign.progress.pilot == PilotState.REVIEW:
-        yield Event(f"pilot:{campaign.progress.pilot_round}", "The pilot is complete", ending)
+        yield Message(f"pilot:{campaign.progress.pilot_round}", "The pilot is complete", ending)
     if short := short_pilot(campaign):
         topic = f"pilot-short:{campaign.progress.pilot_round}"
-        yield Event(topic, "The pilot cannot be completed", short)
+        yield Message(topic, "The pilot cannot be completed", short)
     if status.state == "finished":
         is_spent = status.budget.spent >= status.budget.total
         subject = "The budget is spent" if is_spent else "The campaign has finished"
         # It can finish again only after another round, and a pause makes none.
-        yield Event("finished", subject, ending, recurs=False, occasion=str(status.round))
+        yield Message("finished", subject, ending, recurs=False, occasion=str(status.round))
     if status.state in ("running", "pilot") and not problem:
         body = f"Nobody has answered for a day. Assigned and waiting: {status.budget.open:,}."
         # Each answer makes a new topic, whose patience starts again.
-        yield Event(f"stalled:{len(campaign.answers)}", "The queue has stalled", body, _LULL)
+        yield Message(f"stalled:{len(campaign.answers)}", "The queue has stalled", body, _LULL)
     for annotator in flagged_annotators(campaign, project.models):
         body = f"{annotator.email} shows signs of careless answers. Their page has the evidence."
-        yield Event(f"flagged:{annotator.id}", "An annotator is flagged", body, recurs=False)
+        yield Message(f"flagged:{annotator.id}", "An annotator is flagged", body, recurs=False)
     for annotator in stopped:
         body = f"{annotator.email} was stopped for failing attention checks."
-        yield Event(f"stopped:{annotator.id}", "An annotator is flagged", body)
+        yield Message(f"stopped:{annotator.id}", "An annotator is flagged", body)
 
 
-def _annotator_events(project: AttachedProject, status: CampaignStatus) -> Iterator[Event]:
+def _annotator_messages(project: AttachedProject, status: CampaignStatus) -> Iterator[Message]:
     """One when their first work arrives, and a reminder whenever they leave it for a day."""
     if status.state not in ("running", "pilot"):
         return
@@ -192,7 +192,7 @@ def _annotator_events(project: AttachedProject, status: CampaignStatus) -> Itera
             and not load.email.endswith(".invalid")
         ):
             done = load.answered + load.skipped
-            yield Event(
+            yield Message(
                 f"work:{ids[load.email]}:{done}",
                 "Tasks are waiting for you",
                 f"You can label them at {load.link}",
@@ -234,10 +234,30 @@ class Messenger:
         for project in self._workspace.projects() if manager or mail else ():
             # A mistake in one project's settings must not silence the others.
             with suppress(AcalError):
-                status = campaign_status(project)
-                audiences = (_manager_events, manager), (_annotator_events, mail)
-                events = [(e, to) for find, to in audiences if to for e in find(project, status)]
-                self._tell(project, status.title, events, moment)
+                self._tell(project, manager, mail, moment)
+
+    def _tell(
+        self, project: AttachedProject, manager: list[str], mail: list[str], moment: datetime
+    ) -> None:
+        status = campaign_status(project)
+        messages = [
+            *(_manager_messages(project, status) if manager else ()),
+            *(_annotator_messages(project, status) if mail else ()),
+        ]
+        sent = _SentLog(project.folder / "messages.json", messages, moment)
+        for message in messages:
+            subject, body = f"{status.title}: {message.subject}", self._worded(message.body)
+            for address in mail if message.to else manager:
+                key = address, message.to
+                if key in self._failures or not sent.is_due(message, address, moment):
+                    continue
+                try:
+                    _send(address, subject, body, message.to)
+                except AcalError as error:
+                    _log.warning("%s", error)
+                    self._failures[key] = moment, error.note
+                else:
+                    sent.add(message, address)
 
     def _run(self) -> None:
         while not self._stopping.wait(_CHECK_SECONDS):
@@ -248,52 +268,34 @@ class Messenger:
                     "Messages: %s", describe(error), exc_info=not isinstance(error, AcalError)
                 )
 
-    def _tell(
-        self,
-        project: AttachedProject,
-        title: str,
-        events: Sequence[tuple[Event, list[str]]],
-        moment: datetime,
-    ) -> None:
-        sent = _SentLog(project.folder / "messages.json", [event for event, _ in events], moment)
-        for event, channels in events:
-            for address in channels:
-                key = address, event.to
-                if key in self._failures or not sent.is_due(event, address, moment):
-                    continue
-                try:
-                    _send(address, f"{title}: {event.subject}", self._worded(event.body), event.to)
-                except AcalError as error:
-                    _log.warning("%s", error)
-                    self._failures[key] = moment, error.note
-                else:
-                    sent.add(event, address)
-
 
 class _SentLog:
     """Since when each topic has held, and which channels were told. It outlasts a restart."""
 
-    def __init__(self, path: Path, events: Sequence[Event], moment: datetime) -> None:
+    def __init__(self, path: Path, messages: Sequence[Message], moment: datetime) -> None:
         self._path = path
         stored: dict[str, Any] = {}
         with suppress(OSError, ValueError):
             stored = json.loads(path.read_text(encoding="utf-8"))
         self._topics = {topic: entry for topic, entry in stored.items() if not entry["recurs"]}
-        for event in events:
-            entry = stored.get(event.topic)
-            if entry is None or entry.get("occasion", event.occasion) != event.occasion:
+        for message in messages:
+            entry = stored.get(message.topic)
+            if entry is None or entry.get("occasion", message.occasion) != message.occasion:
                 entry = {"since": moment.isoformat(), "told": []}
-            self._topics[event.topic] = entry | {"recurs": event.recurs, "occasion": event.occasion}
+            self._topics[message.topic] = entry | {
+                "recurs": message.recurs,
+                "occasion": message.occasion,
+            }
         if self._topics != stored:
             self._save()
 
-    def is_due(self, event: Event, address: str, moment: datetime) -> bool:
-        entry = self._topics[event.topic]
+    def is_due(self, message: Message, address: str, moment: datetime) -> bool:
+        entry = self._topics[message.topic]
         held = moment - datetime.fromisoformat(entry["since"])
-        return held >= event.patience and digest(address) not in entry["told"]
+        return held >= message.patience and digest(address) not in entry["told"]
 
-    def add(self, event: Event, address: str) -> None:
-        self._topics[event.topic]["told"].append(digest(address))
+    def add(self, message: Message, address: str) -> None:
+        self._topics[message.topic]["told"].append(digest(address))
         self._save()
 
     def _save(self) -> None:

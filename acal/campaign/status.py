@@ -130,8 +130,8 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             last_pass=row.passed_at,
             last_error=Note.loads(row.error) if row.error else None,
             attention=[
-                *map(Note, () if row.detached_at else attention),
-                *map(Note, skipped_images(campaign, project.models)),
+                *(() if row.detached_at else attention),
+                *skipped_images(campaign, project.models),
             ],
             notes=list(map(Note, notes)),
             precision=precision,

@@ -83,12 +83,11 @@ async def log_in(request: Request) -> Response:
     require_own_origin(request)
     form = await request.form(max_files=0, max_fields=5)
     sessions: Sessions = request.app.state.sessions
-    address, wanted = client_address(request), str(form.get("next", ""))
-    # Nothing is awaited from here on, so guesses sent at once are still counted one by one.
-    if wait := sessions.throttle.seconds_to_wait(address):
-        problem = f"Too many wrong passwords. Try again in {wait} s."
-        return render("login.html", 429, next=wanted, problem=problem)
-    token = sessions.log_in(address, str(form.get("password", "")))
+    wanted = str(form.get("next", ""))
+    try:
+        token = sessions.log_in(client_address(request), str(form.get("password", "")))
+    except HTTPException as refusal:
+        return render("login.html", refusal.status_code, next=wanted, problem=refusal.detail)
     if token is None:
         return render("login.html", 401, next=wanted, problem="That is not the password.")
     response = RedirectResponse(own_path(wanted, f"{ROOT}/"), 303)

@@ -30,7 +30,9 @@ _PAGES = {
     Action.KEEP_PSEUDONYMS: "export#pseudonyms",
 }
 _INSTEAD = {
-    Action.START_SERVER: "If this lasts, ask whoever runs the server to check its workers and log.",
+    Action.START_SERVER: (
+        "If this lasts, ask whoever runs the server to check its workers and its log."
+    ),
     Action.RUN_PASS: "Try again in a minute.",
 }
 # The options that a form offers.

@@ -30,7 +30,7 @@ from acal.errors import AcalError
 from acal.formats.texts import look_at
 from acal.store.rows import now
 from acal.web.dashboard.rendering import ROOT, locate, menu_of, render
-from acal.web.dashboard.sessions import Message, Session, Upload, same
+from acal.web.dashboard.sessions import Flash, Session, Upload, same
 from acal.web.services import Services
 
 _OWN_PATH = re.compile(rf"{ROOT}/[\w/.%=&?+~@*-]*", re.ASCII)
@@ -120,21 +120,21 @@ class SessionRequest:
         return self.told(message, to)
 
     def told(self, message: str, address: str) -> Response:
-        self.session.message = Message("done", [message])
+        self.session.message = Flash("done", [message])
         return RedirectResponse(address or self._back, 303)
 
     def go(self, to: str, note: str = "") -> Response:
         """On to another page, with nothing done."""
         if note:
-            self.session.message = Message("warned", [note])
+            self.session.message = Flash("warned", [note])
         return RedirectResponse(f"{self.base}/{to}", 303)
 
     def refused(self, message: str) -> Response:
-        return self._back_to_the_form(Message("refused", [message]))
+        return self._back_to_the_form(Flash("refused", [message]))
 
     def warned(self, notes: Sequence[str], **fields: str) -> Response:
         """Show the form again as it was filled in, with notes and some fields changed."""
-        return self._back_to_the_form(Message("warned", notes), **fields)
+        return self._back_to_the_form(Flash("warned", notes), **fields)
 
     def download(self, write: Callable[[Path], Path]) -> Response:
         """`write` makes a file in a folder that is gone before the answer is sent."""
@@ -145,7 +145,7 @@ class SessionRequest:
         """What the layout shows around a page."""
         return {"project": None}
 
-    def _back_to_the_form(self, message: Message, **fields: str) -> Response:
+    def _back_to_the_form(self, message: Flash, **fields: str) -> Response:
         self.session.message = message
         self.session.draft = {name: self.field(name) for name in self.form} | fields
         return RedirectResponse(self._back, 303)

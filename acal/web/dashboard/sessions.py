@@ -55,7 +55,7 @@ def _password_file(workspace: Workspace) -> Path:
     return workspace.folder / "dashboard-password"
 
 
-class Message(NamedTuple):
+class Flash(NamedTuple):
     """What the next page says of an action."""
 
     kind: Literal["done", "warned", "refused"]
@@ -95,7 +95,7 @@ class Session:
     """A new password ends the sessions that the old one opened."""
     began: float = field(default_factory=time.time)
     csrf: str = field(default_factory=secrets.token_urlsafe)
-    message: Message | None = None
+    message: Flash | None = None
     draft: dict[str, str] = field(default_factory=dict)
     """What a refused form held, so that nothing has to be typed again."""
     upload: Upload | None = None
@@ -113,13 +113,12 @@ class Sessions:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._sessions: dict[str, Session] = {}
-        self.throttle = Throttle()
+        self._throttle = Throttle()
 
     def log_in(self, address: str, given: str) -> str | None:
-        """A new session's token, or None for a wrong password."""
+        """A new session's token, or None for a wrong password. Too many are refused."""
         password = dashboard_password(self._workspace)
-        if not same(given, password):
-            self.throttle.note_failure(address)
+        if not self._throttle.guess(address, lambda: same(given, password)):
             return None
         token = secrets.token_urlsafe()
         self._sessions[token] = Session(password)
