@@ -4,22 +4,29 @@ import resource
 import sys
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from acal.data.annotations import Indices, Mask, Vectors, Votes
+from acal.data.annotations import Floats, Indices, Mask, Vectors, Votes
 from acal.data.questions import Question
 from acal.model.perspective import Perspectives, Posterior, fit_perspectives
 from acal.routing.planner import plan
 from acal.routing.policy import Policy
-from acal.routing.simulation.crowd import answered, no_pairs
-from acal.routing.snapshot import PairState, Snapshot, Tally
+from acal.routing.simulation.crowd import answered, unstarted
+from acal.routing.snapshot import Knowledge, Snapshot
 from benchmarks.tables import hardware, publish, table
 
 DIMENSIONS = 384
 
 
-def campaign(items: int, people: int, answers: int, eligible_share: float) -> Snapshot:
+class MadeUp(NamedTuple):
+    snapshot: Snapshot
+    predictions: Floats
+    leanings: Floats
+
+
+def campaign(items: int, people: int, answers: int, eligible_share: float) -> MadeUp:
     """A made-up campaign, part-way through. People may label the items of some of 50 languages."""
     rng = np.random.default_rng(0)
 
@@ -34,30 +41,30 @@ def campaign(items: int, people: int, answers: int, eligible_share: float) -> Sn
 
     none = np.zeros(0, dtype=np.int64)
     ids = tuple(map(str, range(items))), tuple(map(str, range(people)))
-    snapshot = Snapshot(
-        Votes(Question("label", ("a", "b", "c")), *ids, none, none, none),
-        no_pairs(),
-        active=np.ones(people, dtype=bool),
-        routable=np.ones(items, dtype=bool),
+    snapshot = replace(
+        unstarted(Votes(Question("label", ("a", "b", "c")), *ids, none, none, none)),
         round=10,
         eligible=eligible,
         embeddings=vectors(items),
         label_embeddings=vectors(3),
-        predictions=rng.dirichlet([4, 2, 1], size=items),
-        leanings=rng.normal(size=(people, 3)),
     )
+    predictions, leanings = rng.dirichlet([4, 2, 1], size=items), rng.normal(size=(people, 3))
     item, person = np.divmod(rng.choice(items * people, answers, replace=False), people)
-    pairs = Tally(snapshot, snapshot.pairs).adding(item, person, PairState.PLANNED).pairs
     logits = rng.normal(size=(items, 3))[item] + rng.normal(0, 0.7, (people, 3))[person]
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    return answered(replace(snapshot, pairs=pairs), np.arange(answers), labels)
+    return MadeUp(
+        answered(snapshot.with_planned(item, person), np.arange(answers), labels),
+        predictions,
+        leanings,
+    )
 
 
-def one_round(snapshot: Snapshot, model: Perspectives, policy: Policy, size: int | None) -> str:
+def one_round(made_up: MadeUp, model: Perspectives, policy: Policy, size: int | None) -> str:
     """The time from the votes to the plan, with nothing kept from an earlier round."""
+    snapshot, predictions, leanings = made_up
     start = time.perf_counter()
     posterior = Posterior(replace(model), snapshot.votes, eligible=snapshot.eligible)
-    snapshot = replace(snapshot, posterior=posterior)
+    snapshot = replace(snapshot, knowledge=Knowledge(predictions, leanings, 3.0, posterior))
     picks = plan(snapshot, policy, np.random.default_rng(0), size=size).picks
     if size not in (None, len(picks)):
         raise RuntimeError(f"The round has {len(picks)} assignments, not {size}.")
@@ -67,10 +74,10 @@ def one_round(snapshot: Snapshot, model: Perspectives, policy: Policy, size: int
 def rounds() -> None:
     small = campaign(792, 172, 792 * 25, eligible_share=73 / 172)
     large = campaign(100_000, 1000, 150_000, eligible_share=0.8)
-    of_small, of_large = fit_perspectives(small.votes), fit_perspectives(large.votes)
+    of_small, of_large = (fit_perspectives(one.snapshot.votes) for one in (small, large))
     rows = [["*Target*", "1 s", "10 s", "10 s"]]
-    for live in (Policy(), Policy("information", "panel")):
-        paper = replace(live, irr_percent=0, max_annotations=172, budget=10**6)
+    for live in (Policy(), Policy(sample_strategy="information", annotator_strategy="panel")):
+        paper = live.model_copy(update={"irr_percent": 0, "max_annotations": 172, "budget": 10**6})
         one_round(small, of_small, paper, 10)  # Pays for the imports.
         times = [one_round(large, of_large, live, size) for size in (2000, None)]
         name = f"{live.sample_strategy} + {live.annotator_strategy}"
@@ -86,10 +93,10 @@ def rounds() -> None:
 
 
 def fit() -> None:
-    snapshot = replace(campaign(100_000, 1000, 1_000_000, eligible_share=1), embeddings=None)
-    assert snapshot.predictions is not None
+    snapshot, predictions, _ = campaign(100_000, 1000, 1_000_000, eligible_share=1)
+    snapshot = replace(snapshot, embeddings=None)
     start = time.perf_counter()
-    fit_perspectives(snapshot.votes, sources={"content": snapshot.predictions})
+    fit_perspectives(snapshot.votes, sources={"content": predictions})
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     rows = [["*Target*", "120 s", "2 GB"], ["Measured", f"{seconds:.0f} s", f"{peak:.1f} GB"]]

@@ -1,30 +1,35 @@
-"""A campaign as it stands, as tables in memory: what planning, training and figures read."""
+"""A campaign as it stands in the store: the frozen value that planning, training and pages read.
+
+No field has a default, so that the loader cannot forget one.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from acal.campaign.pool import Pool, PoolJudges
+from acal.campaign.seats import expected_annotators
 from acal.campaign.settings.fields import CampaignSettings
-from acal.data.annotations import Floats, Indices, Mask, Text, Votes
+from acal.campaign.settings.validation import SettingError, SettingName
+from acal.data.annotations import Indices, Mask, Text, Votes
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import Result
 from acal.errors import AcalError
 from acal.routing.policy import Policy
-from acal.routing.random_sample import in_test_set
+from acal.routing.random_sample import in_random_sample, in_test_set
 from acal.store.annotators import Annotator, Status
 from acal.store.history import EarlierAnswers
-from acal.store.projects import PilotState, Project
+from acal.store.projects import PilotState
 from acal.store.store import Store
 
-_WITHOUT_A_QUESTION: dict[str, Any] = {
+_WITHOUT_A_QUESTION = {
     "sample_strategy": "information",
     "annotator_strategy": "random",
     "stop_width": None,
@@ -34,9 +39,10 @@ _WITHOUT_A_QUESTION: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a campaign has come, and whether it is paused or in a pilot."""
+
     title: str
     started_at: datetime
-    first_release: bool
     round: int
     first_round: int
     """The rounds before it were an earlier campaign's."""
@@ -46,27 +52,34 @@ class Progress:
     pilot: PilotState
     pilot_round: int
     """The round in which the latest pilot began."""
-    expected_annotators: int = 0
+    expected_annotators: int
     """The seats that are free at an open join link."""
-    gone: frozenset[int] = frozenset()
+    gone: frozenset[int]
     """The annotators who have left a platform's study, by id."""
+    fewest_sampled: int
+    sample_on_top: bool
+    """These two are the project's rules for its random sample."""
 
     @classmethod
-    def of(cls, project: Project, pilot_tasks: int) -> Self:
+    def of(cls, store: Store, pilot_tasks: int) -> Self:
         """With the pilot as the setting has it, which the next pass will store.
 
         Any new number starts a pilot, unless one is running; and 0 ends it.
         """
+        project = store.project
         stored = cls(
-            project.title,
-            project.started_at,
-            project.first_release,
-            project.round,
-            project.first_round,
-            project.paused,
-            project.finished,
-            PilotState(project.pilot),
-            project.pilot_round,
+            title=project.title,
+            started_at=project.started_at,
+            round=project.round,
+            first_round=project.first_round,
+            paused=project.paused,
+            finished=project.finished,
+            pilot=PilotState(project.pilot),
+            pilot_round=project.pilot_round,
+            expected_annotators=expected_annotators(store),
+            gone=store.parts.gone(),
+            fewest_sampled=project.fewest_sampled,
+            sample_on_top=project.sample_on_top,
         )
         if stored.pilot == PilotState.RUNNING:
             return stored if pilot_tasks else replace(stored, pilot=PilotState.DONE)
@@ -112,19 +125,17 @@ class Campaign:
     """The label for each question, of the answers whose `reading` is this position."""
     results: Mapping[int, Result]
     """By answer id; empty unless the config's figures need more than `readings`."""
-    judges: PoolJudges = field(default_factory=PoolJudges)
+    judges: PoolJudges
     """Outside models' labels."""
-    history: Sequence[EarlierAnswers] = ()
-    history_texts: Mapping[str, Text] = field(default_factory=dict)
+    history: Sequence[EarlierAnswers]
+    history_texts: Mapping[str, Text]
 
     @cached_property
     def policy(self) -> Policy:
-        policy = replace(
-            self.settings.policy,
-            first_release=self.progress.first_release,
-            expected_annotators=self.progress.expected_annotators,
-        )
-        return policy if self.questions else replace(policy, **_WITHOUT_A_QUESTION)
+        """The settings, as routing follows them."""
+        expected = self.progress.expected_annotators
+        settings = self.settings.model_copy(update={"expected_annotators": expected})
+        return settings if self.questions else settings.model_copy(update=_WITHOUT_A_QUESTION)
 
     def question(self, name: str | None = None) -> Question:
         """The named question, or the one that drives routing."""
@@ -144,6 +155,11 @@ class Campaign:
         return tuple(f"user-{annotator.user_id or -annotator.id}" for annotator in self.annotators)
 
     @cached_property
+    def random_sample(self) -> Mask:
+        """By item."""
+        return in_random_sample(self.pool.sample_ids, self.policy, self.progress.fewest_sampled)
+
+    @cached_property
     def test_set(self) -> Mask:
         """By item: held out, and used for nothing but the model's metrics."""
         return in_test_set(self.pool.sample_ids, self.policy)
@@ -151,8 +167,18 @@ class Campaign:
     @cached_property
     def rated(self) -> Mask:
         """By answer: a judgement, by a person who counts, of a task in use."""
-        counts = [a.status != Status.IMPORTER and not a.left_out for a in self.annotators]
-        return self.given & self._by("annotator", counts)
+        return self.given & self.counts
+
+    @cached_property
+    def judged(self) -> Mask:
+        """By answer: what `rated` would be if no task were discarded or deleted."""
+        current, skipped = (self.answers[name].to_numpy(bool) for name in ("current", "skipped"))
+        return np.asarray(current & ~skipped & self.counts)
+
+    @cached_property
+    def counts(self) -> Mask:
+        """By answer: its author is a person, and is not left out."""
+        return self._by("annotator", ~self.with_status(Status.IMPORTER) & ~self.left_out)
 
     @cached_property
     def given(self) -> Mask:
@@ -162,7 +188,7 @@ class Campaign:
     @cached_property
     def imported(self) -> Mask:
         """By answer: one of an importer's, which may be several for a task."""
-        wanted = [a.status == Status.IMPORTER and not a.left_out for a in self.annotators]
+        wanted = self.with_status(Status.IMPORTER) & ~self.left_out
         return self._usable & self._by("annotator", wanted)
 
     @property
@@ -170,9 +196,9 @@ class Campaign:
         skipped = np.asarray(self.answers["skipped"], dtype=np.bool_)
         return ~skipped & self._by("item", self.pool.in_use)
 
-    def _by(self, column: str, flags: Mask | list[bool]) -> Mask:
+    def _by(self, column: str, flags: Mask) -> Mask:
         """By answer: the flag of its item or its annotator."""
-        return np.asarray(flags, dtype=np.bool_)[self.column(column)]
+        return flags[self.column(column)]
 
     @cached_property
     def left_out(self) -> Mask:
@@ -213,7 +239,10 @@ class Campaign:
         labels = self.labels(question)
         rows = rows & (labels >= 0)
         item, annotator = self.column("item")[rows], self.column("annotator")[rows]
-        numbers = _numbers(self.given_labels(question)[rows]) if question.bins else None
+        exact = question.numbers(reading.get(question.name, "") for reading in self.readings)
+        numbers = (
+            None if exact is None else np.array(exact, np.float64)[self.column("reading")[rows]]
+        )
         ids = self.pool.item_ids, self.annotator_ids
         return Votes(question, *ids, item, annotator, labels[rows], numbers)
 
@@ -235,10 +264,6 @@ class Campaign:
         return found
 
 
-def _numbers(labels: NDArray[np.object_]) -> Floats:
-    return pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(np.float64)
-
-
 parse_config = lru_cache(maxsize=64)(LabelConfig.parse)
 
 
@@ -253,8 +278,10 @@ def ordered_questions(config: LabelConfig, settings: CampaignSettings) -> tuple[
     for setting, given in (("question", [settings.question]), ("ordinal", settings.ordinal)):
         for name in given:
             if name is not None and name not in names:
-                raise AcalError(
-                    f"The setting {setting} names {name!r}, which is not a question of the "
-                    f"labelling config. Use one of: {', '.join(names) or 'none, as it asks none'}."
+                raise SettingError(
+                    "The setting ",
+                    SettingName(setting),
+                    f" names {name!r}, which is not a question of the labelling config. "
+                    f"Use one of: {', '.join(names) or 'none, as it asks none'}.",
                 )
     return tuple(sorted(questions, key=lambda question: question.name != settings.question))

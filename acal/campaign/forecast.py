@@ -6,7 +6,7 @@ from acal.analysis.plan import alpha_margin, budget_cautions
 from acal.campaign.campaign import Campaign
 from acal.campaign.pilot import extra_cost
 from acal.campaign.snapshot import bare_snapshot
-from acal.errors import Advice
+from acal.errors import Change, Note
 from acal.numbers import count
 from acal.routing.budget import Costing, costing
 from acal.store.annotators import Annotator, Status
@@ -27,7 +27,7 @@ class Forecast:
     pay: float | None
     alpha_margin: float | None
     """How far agreement on the random sample may be off, on a typical question."""
-    warnings: list[str]
+    warnings: list[Note]
     cautions: list[str]
     """What the campaign is too small to show."""
 
@@ -45,7 +45,7 @@ def cost_forecast(campaign: Campaign) -> Forecast:
     """Invited people count as if they had signed up."""
     settings, tasks = campaign.settings, int(campaign.pool.routable.sum())
     working, invited = int(campaign.working.sum()), int(campaign.with_status(Status.INVITED).sum())
-    team = working + invited + campaign.policy.expected_annotators
+    team = working + invited + campaign.progress.expected_annotators
     imagined = _with_newcomers(campaign, invited if team else TYPICAL_TEAM)
     cost = costing(replace(bare_snapshot(imagined), eligible=None), campaign.policy)
     pilot_answers, rate = extra_cost(imagined), settings.pay_per_answer
@@ -74,16 +74,15 @@ def cost_forecast(campaign: Campaign) -> Forecast:
     )
 
 
-def budget_warnings(campaign: Campaign, cost: Costing) -> list[str]:
+def budget_warnings(campaign: Campaign, cost: Costing) -> list[Note]:
     if cost.minimum <= cost.budget or not campaign.policy.min_annotations:
         return []
     return [
-        Advice(
+        Note(
             f"The budget of {cost.budget:,} cannot cover every task's minimum and the random "
             f"sample, which need {cost.minimum:,}.",
-            terminal="Raise budget, or lower min_annotations.",
-            browser="Raise the budget, or lower the fewest answers a task.",
-            page="settings#budget",
+            Change("Raise the budget", "budget"),
+            Change("Or lower the fewest answers a task", "min_annotations"),
         )
     ]
 

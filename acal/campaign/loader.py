@@ -4,7 +4,6 @@ import json
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ from acal.campaign.campaign import (
     parse_config,
 )
 from acal.campaign.pool import Pool, PoolJudges
-from acal.campaign.seats import expected_annotators
 from acal.campaign.settings.fields import CampaignSettings
 from acal.data.annotations import Text
 from acal.data.results import Result
@@ -25,6 +23,8 @@ from acal.store.frames import FrameAt
 from acal.store.history import EarlierAnswers
 from acal.store.rows import RevisedQueries
 from acal.store.store import Store
+
+CHANGES_WORTH_SAVING = 20_000
 
 
 class CampaignLoader:
@@ -48,11 +48,7 @@ class CampaignLoader:
                 self._pool = pool_revision, Pool.of(tasks, current_config(store))
                 self._judges = PoolJudges.of(store.judges.all(), self._pool[1])
                 self._history, self._history_texts = store.history.all(), store.history.texts()
-            progress = Progress.of(store.project, settings.pilot_tasks)
-            progress = replace(
-                progress, expected_annotators=expected_annotators(store), gone=store.parts.gone()
-            )
-            stamp = revision, progress, settings
+            stamp = revision, Progress.of(store, settings.pilot_tasks), settings
             if self._campaign is None or self._campaign[0] != stamp:
                 self._campaign = stamp, self._build(store, self._pool[1], *stamp)
             return self._campaign[1]
@@ -127,10 +123,9 @@ def _read_answers(store: Store, answers: pd.DataFrame) -> list[dict[str, str]]:
     return [configs[kind % span].answers(json.loads(choices[kind // span])) for kind in kinds]
 
 
-_CHANGES_WORTH_SAVING = 20_000
-
-
 class KeptTable:
+    """A whole table in memory, of which only the rows that have changed are read again."""
+
     def __init__(self, queries: Callable[[Store], RevisedQueries]) -> None:
         self._queries = queries
         self._kept: FrameAt | None = None
@@ -151,7 +146,7 @@ class KeptTable:
         """Once enough has changed that a new process would be slow to read it."""
         table = self._queries(store)
         changes = table.count(after_revision=store.frames.revision(table.name))
-        if self._kept and changes >= _CHANGES_WORTH_SAVING:
+        if self._kept and changes >= CHANGES_WORTH_SAVING:
             store.frames.put(table.name, self._kept)
 
 

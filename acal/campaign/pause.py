@@ -1,8 +1,8 @@
-"""Pausing, the pilot, and changes of settings. Each action returns what to tell."""
+"""Pausing routing, and resuming it. Each returns what to tell."""
 
 from acal.campaign.pilot import store_pilot
 from acal.campaign.workspace import AttachedProject
-from acal.errors import Advice
+from acal.errors import Action, Do, Note
 from acal.store.projects import PilotState
 
 
@@ -19,5 +19,5 @@ def resume_routing(project: AttachedProject) -> str:
         store_pilot(store, progress, project.settings.pilot_tasks)
         store.project.resume()
     if progress.pilot == PilotState.RUNNING:
-        return Advice("The pilot goes on.", terminal="`acal pilot --end` ends it.")
+        return Note("The pilot goes on.", Do("End it", Action.END_PILOT))
     return "Routing goes on."

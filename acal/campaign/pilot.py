@@ -1,4 +1,8 @@
-"""The pilot: everyone labels the same few tasks, and then routing pauses."""
+"""The pilot: everyone labels the same few tasks, and then routing pauses.
+
+A pilot starts with a change of the setting `pilot_tasks`. This module has its end, the pairs that
+the loop plans for it, and how far it has come.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,21 +16,43 @@ from acal.campaign.results import campaign_annotations
 from acal.campaign.snapshot import eligibility, pair_rows, urgent_pairs
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Annotations, Indices, Mask
-from acal.errors import AcalError, Advice
+from acal.errors import AcalError, Action, Change, Do, Note
 from acal.numbers import count
-from acal.routing.random_sample import in_random_sample
 from acal.store.assignments import HELD, LAPSED, OPEN, PILOT, Offer, State
 from acal.store.projects import PilotState
 from acal.store.store import Store
 
 
-class Shortfall(NamedTuple):
-    """What keeps a pilot from being completed."""
+def store_pilot(store: Store, progress: Progress, size: int) -> None:
+    """Store the pilot's state as `progress` has it, and the size that was acted on."""
+    if store.project.pilot == PilotState.RUNNING and progress.pilot == PilotState.DONE:
+        # Pinned work never expires, so an absent person's would hold the campaign open.
+        store.assignments.unpin_pilot()
+    store.project.set_pilot(progress.pilot, progress.pilot_round, size)
 
-    beyond_budget: int
-    """The answers that the budget cannot pay for."""
-    beyond_quotas: int
-    """The tasks for which nobody has quota left."""
+
+def end_pilot(project: AttachedProject) -> str:
+    with project.locked(), project.store() as store:
+        progress, size = project.campaign().progress, project.settings.pilot_tasks
+        if progress.pilot == PilotState.NONE:
+            raise AcalError("No pilot is running, so nothing was changed.")
+        if progress.pilot == PilotState.DONE:
+            return "The pilot is over."
+        store_pilot(store, progress, size)
+        store_pilot(store, replace(progress, pilot=PilotState.DONE), size)
+        paused = store.project.paused
+    return "The pilot is over, and routing " + ("stays paused." if paused else "begins.")
+
+
+def pilot_size(campaign: Campaign) -> int:
+    """The setting, as far as there are tasks."""
+    wanted = campaign.settings.pilot_tasks
+    return min(wanted, int(campaign.pool.routable.sum()) or wanted)
+
+
+def is_at_pilot(campaign: Campaign) -> bool:
+    """Running, or complete and waiting for the manager."""
+    return campaign.progress.pilot in (PilotState.RUNNING, PilotState.REVIEW)
 
 
 def pilot_items(campaign: Campaign) -> Mask:
@@ -50,19 +76,6 @@ def pilot_offers(campaign: Campaign) -> list[Offer]:
         )
         for row, annotator in np.argwhere(within_quotas)[: _budget_left(campaign)]
     ]
-
-
-def pilot_shortfall(campaign: Campaign) -> Shortfall:
-    """Of the running pilot, once other work has made way for it."""
-    rows = campaign.assignments
-    making_way = rows["id"].isin(displaced(campaign))
-    campaign = replace(campaign, assignments=rows[~making_way])
-    items, wanted, within_quotas = _unplanned(campaign)
-    left, begun = _budget_left(campaign), pilot_items(campaign)[items]
-    return Shortfall(
-        beyond_budget=0 if left is None else max(int(within_quotas.sum()) - left, 0),
-        beyond_quotas=int((wanted.any(axis=1) & ~within_quotas.any(axis=1) & ~begun).sum()),
-    )
 
 
 def displaced(campaign: Campaign) -> list[int]:
@@ -89,8 +102,96 @@ def is_complete(campaign: Campaign) -> bool:
     """Whether the running pilot has an answer, nothing more to wait for, and no shortfall."""
     states = _pilot_rows(campaign)["state"]
     return bool((states == State.ANSWERED).any()) and not (
-        states.isin(OPEN).any() or pilot_offers(campaign) or any(pilot_shortfall(campaign))
+        states.isin(OPEN).any() or pilot_offers(campaign) or any(_shortfall(campaign))
     )
+
+
+class _Shortfall(NamedTuple):
+    """What keeps a pilot from being completed."""
+
+    beyond_budget: int
+    """The answers that the budget cannot pay for."""
+    beyond_quotas: int
+    """The tasks for which nobody has quota left."""
+
+
+def _shortfall(campaign: Campaign) -> _Shortfall:
+    """Of the running pilot, once other work has made way for it."""
+    rows = campaign.assignments
+    making_way = rows["id"].isin(displaced(campaign))
+    campaign = replace(campaign, assignments=rows[~making_way])
+    items, wanted, within_quotas = _unplanned(campaign)
+    left, begun = _budget_left(campaign), pilot_items(campaign)[items]
+    return _Shortfall(
+        beyond_budget=0 if left is None else max(int(within_quotas.sum()) - left, 0),
+        beyond_quotas=int((wanted.any(axis=1) & ~within_quotas.any(axis=1) & ~begun).sum()),
+    )
+
+
+def short_pilot(campaign: Campaign) -> Note | None:
+    """Why the running pilot cannot be completed as things stand, if it cannot."""
+    if campaign.progress.pilot != PilotState.RUNNING:
+        return None
+    short, tasks = _shortfall(campaign), count(pilot_size(campaign), "task")
+    smaller = Change("Or make the pilot smaller", "pilot_tasks")
+    if short.beyond_budget:
+        return Note(
+            f"A pilot of {tasks} needs {count(short.beyond_budget, 'answer')} more than the budget "
+            "allows, and stays incomplete without them.",
+            Change("Raise the budget", "budget"),
+            smaller,
+        )
+    if short.beyond_quotas:
+        return Note(
+            f"Nobody has quota left for {short.beyond_quotas:,} of the pilot's {tasks}, and it "
+            "stays incomplete without them.",
+            Do("Raise a quota", Action.EDIT_ANNOTATOR),
+            Do("Or add people", Action.ADD_ANNOTATORS),
+            smaller,
+        )
+    return None
+
+
+@dataclass(frozen=True)
+class PilotProgress:
+    state: PilotState
+    tasks: int
+    answers: int
+    waiting_for: dict[str, int]
+    """How many of its tasks each annotator still has."""
+    unassigned: int
+    """The answers that it lacks budget for."""
+
+    def __str__(self) -> str:
+        still = sum(self.waiting_for.values()) + self.unassigned
+        return f"{self.answers:,} of {self.answers + still:,} answers on {self.tasks:,} tasks"
+
+
+def pilot_progress(campaign: Campaign) -> PilotProgress:
+    items, rows = pilot_items(campaign), campaign.assignments
+    running = campaign.progress.pilot == PilotState.RUNNING
+    holders = rows["annotator"][rows["state"].isin(OPEN) & items[rows["item"]] & running]
+    short = _shortfall(campaign) if running else _Shortfall(0, 0)
+    return PilotProgress(
+        campaign.progress.pilot,
+        pilot_size(campaign) if any(short) else int(items.sum()),
+        int((campaign.rated & items[campaign.column("item")]).sum()),
+        {campaign.annotators[at].email: n for at, n in enumerate(np.bincount(holders)) if n},
+        short.beyond_budget,
+    )
+
+
+@cached_for_latest
+def pilot_annotations(campaign: Campaign) -> Annotations:
+    """Everyone answers a pilot's tasks, so routing biases nothing, and all of them count."""
+    whole = campaign_annotations(campaign)
+    ids = [campaign.pool.item_ids[item] for item in np.flatnonzero(pilot_items(campaign))]
+    tables = {
+        name: table[table["item_id"].isin(ids)].drop(columns="random", errors="ignore")
+        for name in ("table", "unlabelled", "spans")
+        if (table := getattr(whole, name)) is not None
+    }
+    return replace(whole, items=whole.items[whole.items.index.isin(ids)], **tables)
 
 
 def _pilot_rows(campaign: Campaign) -> pd.DataFrame:
@@ -122,109 +223,10 @@ def _wanted(campaign: Campaign) -> tuple[Indices, Mask]:
     # Those already chosen stay. Then come tasks that nobody has seen, and last the random
     # sample's, so that it stays random.
     rank = np.random.default_rng(campaign.settings.seed).random(len(pool))
-    rank += (
-        seen + 2 * in_random_sample(pool.sample_ids, campaign.policy) - 5 * pilot_items(campaign)
-    )
+    rank += seen + 2 * campaign.random_sample - 5 * pilot_items(campaign)
     candidates = np.flatnonzero(pool.routable)
     items = np.sort(candidates[np.argsort(rank[candidates])[: campaign.settings.pilot_tasks]])
     wanted = np.tile(campaign.working, (len(items), 1))
     if eligible := eligibility(pool, campaign.annotators, campaign.settings.eligibility_field):
         wanted &= eligible(items)
     return items, wanted
-
-
-@dataclass(frozen=True)
-class PilotProgress:
-    state: PilotState
-    tasks: int
-    answers: int
-    waiting_for: dict[str, int]
-    """How many of its tasks each annotator still has."""
-    unassigned: int
-    """The answers that it lacks budget for."""
-
-    def __str__(self) -> str:
-        still = sum(self.waiting_for.values()) + self.unassigned
-        return f"{self.answers:,} of {self.answers + still:,} answers on {self.tasks:,} tasks"
-
-
-def pilot_progress(campaign: Campaign) -> PilotProgress:
-    items, rows = pilot_items(campaign), campaign.assignments
-    running = campaign.progress.pilot == PilotState.RUNNING
-    holders = rows["annotator"][rows["state"].isin(OPEN) & items[rows["item"]] & running]
-    short = pilot_shortfall(campaign) if running else Shortfall(0, 0)
-    return PilotProgress(
-        campaign.progress.pilot,
-        pilot_size(campaign) if any(short) else int(items.sum()),
-        int((campaign.rated & items[campaign.column("item")]).sum()),
-        {campaign.annotators[at].email: n for at, n in enumerate(np.bincount(holders)) if n},
-        short.beyond_budget,
-    )
-
-
-def short_pilot(campaign: Campaign) -> Advice | None:
-    """Why the running pilot cannot be completed as things stand, if it cannot."""
-    if campaign.progress.pilot != PilotState.RUNNING:
-        return None
-    short, tasks = pilot_shortfall(campaign), count(pilot_size(campaign), "task")
-    if short.beyond_budget:
-        return Advice(
-            f"A pilot of {tasks} needs {count(short.beyond_budget, 'answer')} more than the budget "
-            "allows, and stays incomplete without them.",
-            terminal="Raise budget, or lower pilot_tasks.",
-            browser="Raise the budget, or make the pilot smaller.",
-            page="settings#budget",
-        )
-    if short.beyond_quotas:
-        return Advice(
-            f"Nobody has quota left for {short.beyond_quotas:,} of the pilot's {tasks}, and it "
-            "stays incomplete without them.",
-            terminal="Raise a quota, add people, or lower pilot_tasks.",
-            browser="Raise a quota, add people, or make the pilot smaller.",
-            page="annotators",
-        )
-    return None
-
-
-def pilot_size(campaign: Campaign) -> int:
-    """The setting, as far as there are tasks."""
-    wanted = campaign.settings.pilot_tasks
-    return min(wanted, int(campaign.pool.routable.sum()) or wanted)
-
-
-def is_at_pilot(campaign: Campaign) -> bool:
-    """Running, or complete and waiting for the manager."""
-    return campaign.progress.pilot in (PilotState.RUNNING, PilotState.REVIEW)
-
-
-@cached_for_latest
-def pilot_annotations(campaign: Campaign) -> Annotations:
-    """Everyone answers a pilot's tasks, so routing biases nothing, and all of them count."""
-    whole = campaign_annotations(campaign)
-    ids = [campaign.pool.item_ids[item] for item in np.flatnonzero(pilot_items(campaign))]
-    tables = {
-        name: table[table["item_id"].isin(ids)].drop(columns="random", errors="ignore")
-        for name in ("table", "unlabelled", "spans")
-        if (table := getattr(whole, name)) is not None
-    }
-    return replace(whole, items=whole.items[whole.items.index.isin(ids)], **tables)
-
-
-def store_pilot(store: Store, progress: Progress, size: int) -> None:
-    if store.project.pilot == PilotState.RUNNING and progress.pilot == PilotState.DONE:
-        # Pinned work never expires, so an absent person's would hold the campaign open.
-        store.assignments.unpin_pilot()
-    store.project.set_pilot(progress.pilot, progress.pilot_round, size)
-
-
-def end_pilot(project: AttachedProject) -> str:
-    with project.locked(), project.store() as store:
-        progress, size = project.campaign().progress, project.settings.pilot_tasks
-        if progress.pilot == PilotState.NONE:
-            raise AcalError("No pilot is running, so nothing was changed.")
-        if progress.pilot == PilotState.DONE:
-            return "The pilot is over."
-        store_pilot(store, progress, size)
-        store_pilot(store, replace(progress, pilot=PilotState.DONE), size)
-        paused = store.project.paused
-    return "The pilot is over, and routing " + ("stays paused." if paused else "begins.")

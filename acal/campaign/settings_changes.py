@@ -1,25 +1,93 @@
-"""What the next pass would do, worked out by the code that does it. Nothing is stored."""
+"""Changing a campaign's settings, and trying a change first.
+
+A preview is worked out by the code of the pass itself, and stores nothing.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from acal.campaign import pilot
 from acal.campaign.campaign import Campaign
+from acal.campaign.forecast import budget_warnings
 from acal.campaign.loop.routing import Drafted, NewState, decide, deliveries, imagined
 from acal.campaign.models import Models
-from acal.campaign.pilot import pilot_size, short_pilot, store_pilot
+from acal.campaign.pilot import extra_cost, pilot_size, short_pilot, store_pilot
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.workspace import AttachedProject
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.numbers import count
 from acal.routing.budget import Costing, costing
 from acal.store.assignments import OPEN, PILOT, Offer, State
 from acal.store.projects import PilotState
 
-REPLANNED = NewState(State.WITHDRAWN, "The settings changed before it was delivered.")
+USUAL_PILOT_TASKS = 30
+_REPLANNED = NewState(State.WITHDRAWN, "The settings changed before it was delivered.")
 _OVER_THE_CAP = "It is over the daily cap, and comes back when there is room."
+
+
+def change_settings(project: AttachedProject, changes: Mapping[str, object]) -> str:
+    """What is planned but not yet in an inbox is planned afresh, as the trial showed."""
+    project.require_attached()
+    with project.locked(), project.store() as store:
+        before, campaign = project.campaign(), _changed_campaign(project, changes)
+        progress = campaign.progress
+        project.workspace.settings_file.change(project.id, changes)
+        store_pilot(store, progress, campaign.settings.pilot_tasks)
+        if (before.settings, before.progress) != (campaign.settings, progress):
+            for row in store.assignments.by_id(_undelivered(campaign)):
+                store.assignments.take_back(row, *_REPLANNED)
+    campaign = project.campaign()
+    if short := short_pilot(campaign):
+        return short.after("Saved.")
+    if progress.pilot != PilotState.RUNNING:
+        return "Saved. The next round uses the new settings."
+    if "pilot_tasks" not in changes:
+        return "Saved. The pilot goes on, and the round after it uses the new settings."
+    tasks = count(pilot_size(campaign), "task")
+    if progress.paused:
+        return f"Saved. A pilot of {tasks} runs once you resume routing."
+    state = "starts now" if _starts_pilot(before, campaign) else "is running"
+    return f"Saved. A pilot of {tasks} {state}."
+
+
+def start_pilot(project: AttachedProject, tasks: str | None = None) -> str:
+    """Of this many tasks, as typed; or else as many as the last one had."""
+    size = tasks or project.settings.pilot_tasks or USUAL_PILOT_TASKS
+    if not _checked(project, {"pilot_tasks": size}).pilot_tasks:
+        raise AcalError("A pilot needs at least one task. Give a number, such as 30.")
+    return change_settings(project, {"pilot_tasks": size})
+
+
+def _changed_campaign(project: AttachedProject, changes: Mapping[str, object]) -> Campaign:
+    campaign = project.campaign(_checked(project, changes))
+    if (
+        campaign.settings.seed != project.settings.seed
+        and campaign.assignments["round"].notna().any()
+    ):
+        raise AcalError(
+            "The seed cannot change once work has been assigned. That would draw another random "
+            "sample, and test the model on tasks that it has learned from."
+        )
+    # Naming the size asks for a pilot, even if the last one had the same.
+    asked = "pilot_tasks" in changes and campaign.settings.pilot_tasks
+    if asked and campaign.progress.pilot != PilotState.RUNNING:
+        return replace(campaign, progress=campaign.progress.with_new_pilot())
+    return campaign
+
+
+def _checked(project: AttachedProject, changes: Mapping[str, object]) -> CampaignSettings:
+    return project.workspace.settings_file.campaign(project.id, changes)
+
+
+def _starts_pilot(before: Campaign, after: Campaign) -> bool:
+    return before.progress.pilot != after.progress.pilot == PilotState.RUNNING
+
+
+def _undelivered(campaign: Campaign) -> list[int]:
+    """The ids of the assignments that a change of settings has planned afresh."""
+    rows = campaign.assignments
+    return rows["id"][(rows["state"] == State.PLANNED) & ~rows["pinned"]].tolist()
 
 
 @dataclass(frozen=True)
@@ -53,12 +121,6 @@ class Preview:
     """The next round comes only once the running pilot is over."""
 
 
-def undelivered(campaign: Campaign) -> list[int]:
-    """The ids of the assignments that a change of settings has planned afresh."""
-    rows = campaign.assignments
-    return rows["id"][(rows["state"] == State.PLANNED) & ~rows["pinned"]].tolist()
-
-
 def preview(
     campaign: Campaign, models: Models, drafted: Drafted, *, ahead: bool = False
 ) -> Preview:
@@ -67,7 +129,7 @@ def preview(
     If no round is due, `ahead` gives the one that will be once a pause is lifted, or else once
     a pilot is over and the inboxes have been worked off too.
     """
-    campaign = imagined(campaign, dict.fromkeys(undelivered(campaign), REPLANNED))
+    campaign = imagined(campaign, dict.fromkeys(_undelivered(campaign), _REPLANNED))
     routing = decide(campaign, models, drafted)
     after = imagined(campaign, routing.take_backs)
     reasons = {key: change.reason for key, change in routing.take_backs.items()}
@@ -130,14 +192,10 @@ def _taken_back(
     return [TakenBack(email, tasks, reason) for (email, reason), tasks in sorted(counts.items())]
 
 
-USUAL_PILOT_TASKS = 30
-
-
 @dataclass(frozen=True)
 class Trial:
     """What some changes to the settings would lead to."""
 
-    settings: CampaignSettings
     changed: dict[str, tuple[object, object]]
     """The old and the new value."""
     cost: Costing
@@ -149,19 +207,11 @@ class Trial:
     follows_pilot: bool
     """The next round comes only once the running pilot is over."""
     taken_back: list[TakenBack]
-    warnings: list[str]
+    warnings: list[Note]
 
     @property
     def total_answers(self) -> int:
         return self.cost.budget + self.pilot_answers
-
-
-def start_pilot(project: AttachedProject, tasks: str | None = None) -> str:
-    """Of this many tasks, as typed; or else as many as the last one had."""
-    size = tasks or project.settings.pilot_tasks or USUAL_PILOT_TASKS
-    if not _checked(project, {"pilot_tasks": size}).pilot_tasks:
-        raise AcalError("A pilot needs at least one task. Give a number, such as 30.")
-    return change_settings(project, {"pilot_tasks": size})
 
 
 def try_settings(project: AttachedProject, changes: Mapping[str, object]) -> Trial:
@@ -176,63 +226,16 @@ def try_settings(project: AttachedProject, changes: Mapping[str, object]) -> Tri
         if getattr(before.settings, name) != getattr(settings, name)
     }
     return Trial(
-        settings,
         changed,
         cost,
-        pilot.extra_cost(foreseen.after),
-        before.progress.pilot != campaign.progress.pilot == PilotState.RUNNING,
+        extra_cost(foreseen.after),
+        _starts_pilot(before, campaign),
         pilot_size(campaign),
         foreseen.next_round,
         foreseen.follows_pilot,
         foreseen.taken_back,
-        list(_warnings(before, campaign, cost, foreseen)),
+        list(map(Note, _warnings(before, campaign, cost, foreseen))),
     )
-
-
-def change_settings(project: AttachedProject, changes: Mapping[str, object]) -> str:
-    """What is planned but not yet in an inbox is planned afresh, as the trial showed."""
-    project.require_attached()
-    with project.locked(), project.store() as store:
-        before, campaign = project.campaign(), _changed_campaign(project, changes)
-        progress = campaign.progress
-        project.workspace.settings_file.change(project.id, changes)
-        store_pilot(store, progress, campaign.settings.pilot_tasks)
-        if (before.settings, before.progress) != (campaign.settings, progress):
-            for row in store.assignments.by_id(undelivered(campaign)):
-                store.assignments.take_back(row, *REPLANNED)
-    campaign = project.campaign()
-    if short := short_pilot(campaign):
-        return short.after("Saved.")
-    if progress.pilot != PilotState.RUNNING:
-        return "Saved. The next round uses the new settings."
-    if "pilot_tasks" not in changes:
-        return "Saved. The pilot goes on, and the round after it uses the new settings."
-    tasks = count(pilot_size(campaign), "task")
-    if progress.paused:
-        return f"Saved. A pilot of {tasks} runs once you resume routing."
-    is_new = before.progress.pilot != PilotState.RUNNING
-    return f"Saved. A pilot of {tasks} {'starts now' if is_new else 'is running'}."
-
-
-def _changed_campaign(project: AttachedProject, changes: Mapping[str, object]) -> Campaign:
-    campaign = project.campaign(_checked(project, changes))
-    if (
-        campaign.settings.seed != project.settings.seed
-        and campaign.assignments["round"].notna().any()
-    ):
-        raise AcalError(
-            "The seed cannot change once work has been assigned. That would draw another random "
-            "sample, and test the model on tasks that it has learned from."
-        )
-    # Naming the size asks for a pilot, even if the last one had the same.
-    asked = "pilot_tasks" in changes and campaign.settings.pilot_tasks
-    if asked and campaign.progress.pilot != PilotState.RUNNING:
-        return replace(campaign, progress=campaign.progress.with_new_pilot())
-    return campaign
-
-
-def _checked(project: AttachedProject, changes: Mapping[str, object]) -> CampaignSettings:
-    return project.workspace.settings_file.campaign(project.id, changes)
 
 
 def _warnings(
@@ -244,19 +247,14 @@ def _warnings(
         yield f"This takes {count(taken, 'task')} back from the inboxes of {people}."
     if foreseen.finished and not before.progress.finished:
         yield f"This ends the campaign. {foreseen.finished}"
-    if cost.minimum > cost.budget and new.min_annotations:
-        yield (
-            f"A budget of {cost.budget:,} cannot cover every task's minimum and the random sample, "
-            f"which need {cost.minimum:,}."
-        )
+    yield from budget_warnings(campaign, cost)
     if new.eligibility_field != old.eligibility_field and new.eligibility_field:
         yield from _eligibility_warnings(campaign, new.eligibility_field)
     if cost.spent and old.irr_percent != new.irr_percent:
         yield "This changes which tasks are in the random sample and the test set."
-    starting = before.progress.pilot != campaign.progress.pilot == PilotState.RUNNING
     if short := short_pilot(foreseen.after):
         yield short
-    elif starting and foreseen.follows_pilot:
+    elif _starts_pilot(before, campaign) and foreseen.follows_pilot:
         yield "The pilot can give nobody a task yet. It needs tasks, and active people."
 
 

@@ -41,7 +41,7 @@ def bare_snapshot(campaign: Campaign, drafted: Collection[tuple[int, int]] = ())
 
     `drafted` has the task and annotator ids of the pairs with a draft.
     """
-    settings = campaign.settings
+    settings, progress = campaign.settings, campaign.progress
     rows, annotators, pool = pair_rows(campaign), campaign.annotators, campaign.pool
     annotator, state = rows["annotator"].to_numpy(np.int64), rows["state"].to_numpy(np.int64)
     age_hours = np.asarray((now() - rows["since"]).dt.total_seconds() / 3600, dtype=np.float64)
@@ -61,21 +61,26 @@ def bare_snapshot(campaign: Campaign, drafted: Collection[tuple[int, int]] = ())
         pinned=rows["pinned"].to_numpy(bool),
     )
     question = campaign.question() if campaign.questions else _UNASKED
-    votes = campaign.votes(question, campaign.rated & ~campaign.held_out)
     return Snapshot(
-        votes=votes,
-        sample_ids=pool.sample_ids,
+        votes=campaign.votes(question, campaign.rated & ~campaign.held_out),
         pairs=pairs,
+        round=progress.round,
         active=campaign.working,
         left_out=campaign.left_out,
-        routable=pool.routable,
-        round=campaign.progress.round,
         quota=_limits([annotator.quota for annotator in annotators]),
         room_today=_limits([a.daily_cap or settings.daily_cap for a in annotators]) - seen_today,
         idle_hours=idle_hours,
         groups=_groups(annotators, settings.balance_by),
-        eligible=eligibility(pool, annotators, settings.eligibility_field),
+        expected_annotators=progress.expected_annotators,
+        routable=pool.routable,
         prioritised=pool.flag("prioritised"),
+        eligible=eligibility(pool, annotators, settings.eligibility_field),
+        sample_ids=pool.sample_ids,
+        fewest_sampled=progress.fewest_sampled,
+        sample_on_top=progress.sample_on_top,
+        embeddings=None,
+        label_embeddings=None,
+        knowledge=None,
     )
 
 

@@ -118,7 +118,7 @@ def simulate(
     from acal.files import write_text
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
-    from acal.routing.policy import Policy
+    from acal.routing.policy import DEFAULT_POLICY
     from acal.routing.simulation.experiment import Protocol, combinations
     from acal.routing.simulation.summary import summarise
     from acal.web.report import simulation
@@ -127,7 +127,7 @@ def simulate(
         raise AcalError("--max-annotations is below --min-annotations. Raise it, or leave it out.")
     if max_load and not 1 <= max_load < math.inf:
         raise AcalError(f"--max-load is {max_load:g}. Give 1 or more, or 0 for no limit.")
-    usual_load = None if paper else Policy.max_load
+    usual_load = None if paper else DEFAULT_POLICY.max_load
     protocol = Protocol(
         rounds=(PAPER_ROUNDS if paper else USUAL_ROUNDS) if rounds is None else rounds,
         batch_size=batch_size,
@@ -138,8 +138,9 @@ def simulate(
         speeds=_speeds(speeds),
     )
     grid = combinations(
-        samples or (PAPER_SAMPLES if paper else ["random", Policy.sample_strategy]),
-        annotators or (PAPER_ANNOTATORS if paper else ["random", Policy.annotator_strategy]),
+        samples or (PAPER_SAMPLES if paper else ["random", DEFAULT_POLICY.sample_strategy]),
+        annotators
+        or (PAPER_ANNOTATORS if paper else ["random", DEFAULT_POLICY.annotator_strategy]),
         passive=passive or (paper and not samples and not annotators),
     )
     annotations = source.load()

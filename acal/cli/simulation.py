@@ -144,7 +144,9 @@ def replayed_data(
 def _refuse_readers(grid: list[Combination]) -> None:
     for run in grid:
         chooser = "random" if run.annotators == ORACLE else run.annotators
-        if run != PASSIVE and needs_embeddings(Policy(run.samples, chooser)):
+        if run != PASSIVE and needs_embeddings(
+            Policy(sample_strategy=run.samples, annotator_strategy=chooser)
+        ):
             raise AcalError(
                 f"The run {run.name} reads the texts, and the data has none. Name their column "
                 "with --text-column and their table with --items, or choose other strategies."

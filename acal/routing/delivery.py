@@ -6,7 +6,7 @@ import numpy as np
 
 from acal.data.annotations import Floats, Indices, Mask
 from acal.routing.policy import Policy
-from acal.routing.snapshot import PairState, Snapshot, Tally, first_of_each
+from acal.routing.snapshot import PairState, Snapshot, first_of_each
 
 Depth = TypeVar("Depth", int, Indices)
 
@@ -20,16 +20,16 @@ def due(snapshot: Snapshot, policy: Policy, urgent: Mask | None = None) -> Indic
     An inbox is filled when it is down to half. `urgent` pairs, by default the pinned and the
     prioritised, go first and do not wait for that.
     """
-    tally, pairs = Tally(snapshot, snapshot.pairs), snapshot.pairs
-    urgent = _pinned_or_prioritised(snapshot) if urgent is None else urgent
-    delivered = tally.in_state(PairState.DELIVERED)
-    planned = np.flatnonzero(tally.in_state(PairState.PLANNED) & snapshot.routable[pairs.item])
+    pairs = snapshot.pairs
+    urgent = snapshot.pinned_or_prioritised if urgent is None else urgent
+    delivered = snapshot.in_state(PairState.DELIVERED)
+    planned = np.flatnonzero(snapshot.in_state(PairState.PLANNED) & snapshot.routable[pairs.item])
     planned = planned[np.argsort(~pairs.pinned[planned], kind="stable")]
     # Urgent work has room of its own. What it pushes out is `held_back`.
     room = np.minimum(policy.inbox_depth, _room_today(snapshot)) * snapshot.active
-    room -= tally.by_annotator(delivered & urgent)
+    room -= snapshot.by_annotator(delivered & urgent)
     first = first_of_each(planned[urgent[planned]], pairs.annotator, room)
-    depth, inbox = inbox_depths(tally, policy), tally.by_annotator(delivered)
+    depth, inbox = inbox_depths(snapshot, policy), snapshot.by_annotator(delivered)
     running_low = (inbox <= low_stock(depth))[pairs.annotator[planned]]
     room = depth - inbox - np.bincount(pairs.annotator[first], minlength=len(depth))
     usual = first_of_each(planned[running_low & ~urgent[planned]], pairs.annotator, room)
@@ -43,28 +43,25 @@ def low_stock(depth: Depth) -> Depth:
 
 def held_back(snapshot: Snapshot, policy: Policy, urgent: Mask) -> Indices:
     """The delivered pairs that a daily cap or urgent work leaves no room for, the latest first."""
-    tally, pairs = Tally(snapshot, snapshot.pairs), snapshot.pairs
-    delivered = tally.in_state(PairState.DELIVERED)
+    pairs = snapshot.pairs
+    delivered = snapshot.in_state(PairState.DELIVERED)
     rows = np.flatnonzero(delivered)
     rows = rows[np.lexsort((-rows, pairs.has_draft[rows], urgent[rows]))]
-    depth = np.where(tally.by_annotator(delivered & urgent) > 0, policy.inbox_depth, np.inf)
-    excess = tally.by_annotator(delivered) - np.minimum(depth, _room_today(snapshot))
+    depth = np.where(snapshot.by_annotator(delivered & urgent) > 0, policy.inbox_depth, np.inf)
+    excess = snapshot.by_annotator(delivered) - np.minimum(depth, _room_today(snapshot))
     return first_of_each(rows, pairs.annotator, excess)
 
 
-def inbox_depths(tally: Tally, policy: Policy) -> Indices:
+def inbox_depths(snapshot: Snapshot, policy: Policy) -> Indices:
     """By annotator: how many tasks their inbox should hold now."""
-    started = tally.by_annotator(tally.answered & (tally.pairs.charged | tally.pairs.pinned)) > 0
+    started = (
+        snapshot.by_annotator(snapshot.answered & (snapshot.pairs.charged | snapshot.pairs.pinned))
+        > 0
+    )
     depth = np.where(started, policy.inbox_depth, min(STARTER_DEPTH, policy.inbox_depth))
-    depth = np.minimum(depth, _room_today(tally.snapshot)) * tally.snapshot.active
+    depth = np.minimum(depth, _room_today(snapshot)) * snapshot.active
     return np.asarray(depth, dtype=np.int64)
 
 
-def _pinned_or_prioritised(snapshot: Snapshot) -> Mask:
-    pairs, prioritised = snapshot.pairs, snapshot.prioritised
-    return pairs.pinned if prioritised is None else pairs.pinned | prioritised[pairs.item]
-
-
 def _room_today(snapshot: Snapshot) -> Floats:
-    room = snapshot.room_today
-    return np.full(len(snapshot.active), np.inf) if room is None else np.maximum(np.floor(room), 0)
+    return np.maximum(np.floor(snapshot.room_today), 0)

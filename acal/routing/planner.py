@@ -4,19 +4,18 @@ Precedence: budget, personal quota, eligibility, nobody idle, `max_load`, strate
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from acal.data.annotations import Indices, Mask
-from acal.routing import take_backs
 from acal.routing.budget import budget, budget_left, costing, sample_due, shortfall
 from acal.routing.delivery import STARTER_DEPTH, due, inbox_depths
 from acal.routing.matching import level_shares
 from acal.routing.policy import Policy
 from acal.routing.rounds import Pick, Round
-from acal.routing.snapshot import PairState, Snapshot, Tally
-from acal.routing.take_backs import TakeBack
+from acal.routing.snapshot import Pairs, PairState, Snapshot
+from acal.routing.take_backs import TakeBack, take_back
 
 # Backlogs hold a small enough part of the budget that the model can steer the rest.
 _BACKLOGS_IN_A_BUDGET = 6
@@ -42,18 +41,16 @@ def plan(
     annotators who answer at once. They are on distinct items, unless the sample strategy allows for
     answers on their way.
     """
-    tally, taken = take_backs.take_back(Tally(snapshot, snapshot.pairs), policy)
     if not snapshot.active.any() or not snapshot.routable.any():
-        return Plan(take_backs=taken)
+        return Plan(take_backs=take_back(snapshot, policy)[1])
 
-    present = snapshot.active & ~take_backs.away(Tally(snapshot, snapshot.pairs), policy)
-    present = present if present.any() else snapshot.active
-    work = Round(tally, policy, present, rng, one_each=size is not None)
+    work = Round(snapshot, policy, rng, one_each=size is not None)
+    taken, present = work.take_backs, work.present
     if size is None:
-        depth = _backlog_depths(tally, policy, present)
+        depth = _backlog_depths(work)
         _keep_backlogs_full(work, depth)
         _remember_the_absent(work, depth)
-        taken += tuple(_share_out_the_last(work, depth))
+        taken += tuple(_share_out_the_last(work, depth, snapshot.pairs))
     else:
         work.draw_sample(size // 2)
         _route_within_load(work, size - len(work.drawn), np.full(len(present), size) * present)
@@ -62,21 +59,23 @@ def plan(
     return Plan(work.picks(), taken, _finished(work))
 
 
-def _backlog_depths(tally: Tally, policy: Policy, present: Mask) -> Indices:
+def _backlog_depths(work: Round) -> Indices:
     """By annotator: a backlog below this is low. It is filled to 1.5 times, and at most twice."""
-    affordable = budget(tally, policy) // (_BACKLOGS_IN_A_BUDGET * int(present.sum()))
-    return np.minimum(inbox_depths(tally, policy), max(affordable, STARTER_DEPTH))
+    affordable = budget(work.snapshot, work.policy) // (
+        _BACKLOGS_IN_A_BUDGET * int(work.present.sum())
+    )
+    return np.minimum(inbox_depths(work.snapshot, work.policy), max(affordable, STARTER_DEPTH))
 
 
 def _keep_backlogs_full(work: Round, depth: Indices) -> None:
     depth = depth * work.present
     step = (depth + 1) // 2
-    if work.prioritised.any():
+    if work.snapshot.prioritised.any():
         _serve_the_prioritised(work, depth)
     if not work.has_work_for(_room(work, depth) > 0):
         return
     size = int(step.sum())
-    work.draw_sample(sample_due(work.tally, work.policy, size))
+    work.draw_sample(sample_due(work.snapshot, work.policy, size))
     # Everyone takes part in the round, or speed alone would decide who gets what.
     affordable = work.left - int(_room(work, depth).sum())
     _route_within_load(work, min(size - len(work.drawn), affordable), _room(work, 2 * depth))
@@ -91,15 +90,15 @@ def _keep_backlogs_full(work: Round, depth: Indices) -> None:
 
 def _serve_the_prioritised(work: Round, depth: Indices) -> None:
     """They wait for no round. A full backlog takes one more, up to three inboxes."""
-    short = shortfall(work.tally, work.policy)
-    if (work.prioritised & (short.random > 0)).any():
-        work.draw_sample(int(work.owed.random[work.prioritised].sum()), work.prioritised)
-    if not (work.prioritised & (short.ordinary > 0)).any():
+    short, wanted = shortfall(work.snapshot, work.policy), work.snapshot.prioritised
+    if (wanted & (short.random > 0)).any():
+        work.draw_sample(int(work.owed.random[wanted].sum()), wanted)
+    if not (wanted & (short.ordinary > 0)).any():
         return
-    urgent = work.prioritised & (work.owed.ordinary > 0)
+    urgent = wanted & (work.owed.ordinary > 0)
     _route_within_load(work, int(work.owed.ordinary[urgent].sum()), _room(work, 2 * depth), urgent)
     if (urgent := urgent & (work.owed.ordinary > 0)).any():
-        level = np.maximum(2 * depth, work.tally.backlog) + (depth > 0)
+        level = np.maximum(2 * depth, work.snapshot.backlog) + (depth > 0)
         waiting = int(work.owed.ordinary[urgent].sum())
         room = _room(work, np.minimum(level, 3 * depth))
         work.route(waiting, room, need="it could not wait for room in a backlog", only=urgent)
@@ -109,7 +108,7 @@ def _route_within_load(work: Round, count: int, room: Indices, only: Mask | None
     if count <= 0:
         return
     if work.policy.max_load is not None:
-        load = work.tally.by_annotator(work.tally.held & work.tally.pairs.charged)
+        load = work.snapshot.by_annotator(work.snapshot.held & work.snapshot.pairs.charged)
         fair = (load[work.present].sum() + count) / work.present.sum()
         room = np.clip(math.ceil(work.policy.max_load * fair) - load, 0, room)
     work.route(count, room, only=only)
@@ -120,12 +119,12 @@ def _top_up(work: Round, level: Indices, only: Mask | None = None) -> None:
     level = level.copy()
     while (room := _room(work, level)).any() and work.left:
         supply = min(work.left, int(work.owed.ordinary.sum()) + work.spare)
-        shares = level_shares(work.tally.backlog, room, supply, work.rng)
+        shares = level_shares(work.snapshot.backlog, room, supply, work.rng)
         if not shares.any():
             return
-        promised = work.tally.backlog + shares
+        promised = work.snapshot.backlog + shares
         work.route(supply, shares, need="they were running out of work", only=only)
-        level[work.tally.backlog < promised] = 0
+        level[work.snapshot.backlog < promised] = 0
 
 
 def _remember_the_absent(work: Round, depth: Indices) -> None:
@@ -135,56 +134,60 @@ def _remember_the_absent(work: Round, depth: Indices) -> None:
         return
     items = np.flatnonzero(work.owed.ordinary)
     theirs_alone = np.zeros_like(work.snapshot.routable)
-    theirs_alone[items] = work.tally.takers(items, work.present & (work.tally.quota_left > 0)) == 0
+    theirs_alone[items] = (
+        work.snapshot.takers(items, work.present & (work.snapshot.quota_left > 0)) == 0
+    )
     if theirs_alone.any():
         _top_up(work, level, theirs_alone & (work.owed.ordinary > 0))
     others = depth * work.present
     if work.left > others.sum() and not _room(work, np.minimum(others, 1)).all(where=others > 0):
-        _top_up(work, level * (work.tally.backlog == 0))
+        _top_up(work, level * (work.snapshot.backlog == 0))
 
 
-def _share_out_the_last(work: Round, depth: Indices) -> list[TakeBack]:
-    """With no new work for them, people about to run out take over others' undelivered work."""
+def _share_out_the_last(work: Round, depth: Indices, pairs: Pairs) -> list[TakeBack]:
+    """With no new work for them, people about to run out take over others' undelivered work.
+
+    Only `pairs` can move, which were there before this round.
+    """
     room = _room(work, (depth // 2 + 1) * (depth > 0) * work.present)
-    pairs = work.snapshot.pairs
     known = len(pairs.item)
-    movable = work.tally.in_state(PairState.PLANNED)[:known] & ~pairs.random & ~pairs.pinned
+    movable = work.snapshot.in_state(PairState.PLANNED)[:known] & ~pairs.random & ~pairs.pinned
     movable &= ~pairs.has_draft & (room == 0)[pairs.annotator]
     if not room.any() or not movable.any():
         return []
-    delivering = due(replace(work.snapshot, pairs=work.tally.pairs), work.policy)
+    delivering = due(work.snapshot, work.policy)
     movable[delivering[delivering < known]] = False
     rows = np.flatnonzero(movable)[::-1]
-    rows = rows[np.argsort(-work.tally.backlog[pairs.annotator[rows]], kind="stable")]
+    rows = rows[np.argsort(-work.snapshot.backlog[pairs.annotator[rows]], kind="stable")]
     rows = rows[np.sort(np.unique(pairs.item[rows], return_index=True)[1])]
     need = "they had run out of work, and took this over from a longer backlog"
     moved = rows[np.isin(pairs.item[rows], work.place(pairs.item[rows], len(rows), room, need))]
-    work.tally = work.tally.taking_back(moved, PairState.WITHDRAWN)
+    work.snapshot = work.snapshot.with_state(moved, PairState.WITHDRAWN)
     reason = "It went to someone who had run out of work."
     return [TakeBack(row, PairState.WITHDRAWN, reason) for row in moved.tolist()]
 
 
 def _room(work: Round, level: Indices) -> Indices:
     """By annotator: how much it takes to reach a level of backlog, as far as their quota allows."""
-    room = np.minimum(level - work.tally.backlog, work.tally.quota_left)
+    room = np.minimum(level - work.snapshot.backlog, work.snapshot.quota_left)
     return np.asarray(np.maximum(room, 0), dtype=np.int64)
 
 
 def _finished(work: Round) -> str | None:
-    tally, active = work.tally, work.snapshot.active
-    if tally.open.any() or work.has_work_for(work.present):
+    snapshot, active = work.snapshot, work.snapshot.active
+    if snapshot.open.any() or work.has_work_for(work.present):
         return None
-    if work.policy.expected_annotators and budget_left(tally, work.policy) > 0:
+    if snapshot.expected_annotators and budget_left(snapshot, work.policy) > 0:
         return None
     # The absent are waited for only where they alone can give what a task is owed.
     if work.has_work_for(active, owed_only=True):
         return None
-    bare = int((work.snapshot.routable & (tally.by_item(tally.answered) == 0)).sum())
+    bare = int((snapshot.routable & (snapshot.by_item(snapshot.answered) == 0)).sum())
     rest = f" Tasks without an answer: {bare:,}." if bare else ""
-    if budget_left(tally, work.policy) <= 0:
-        whole = costing(replace(work.snapshot, pairs=tally.pairs), work.policy).budget
+    if budget_left(snapshot, work.policy) <= 0:
+        whole = costing(snapshot, work.policy).budget
         return f"The budget of {whole:,} answers is spent.{rest}"
-    if (tally.quota_left[active] <= 0).all():
+    if (snapshot.quota_left[active] <= 0).all():
         return f"Everyone has reached their quota.{rest}"
     if work.policy.stop_width is not None:
         return f"Every task's estimate is tight enough, or it can get no more answers.{rest}"

@@ -1,26 +1,130 @@
-"""The rules of a campaign."""
+"""The settings that routing reads. A campaign's settings extend them, and a simulation sets them.
+
+A setting is declared once, as a field. `acal.toml`, `acal set` and the dashboard's form follow.
+"""
 
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+LARGEST = 1_000_000_000
+"""A limit for numbers that have none of their own."""
+
+
+class Topic(StrEnum):
+    STRATEGIES = "Strategies"
+    BUDGET = "Budget"
+    WORKLOAD = "Workload"
+    AGREEMENT = "Agreement"
+    PAY = "Pay"
+    PEOPLE = "People and Label Studio"
 
 
 @dataclass(frozen=True)
-class Policy:
-    """What the planner may spend, and how it chooses. docs/settings.md explains each field."""
+class Shown:
+    """Marks a setting that may be changed in a browser. It must name no code or file to load."""
 
-    sample_strategy: str = "precision"
-    annotator_strategy: str = "perspective"
-    min_annotations: int = 1
-    max_annotations: int = 5
-    budget: int | None = None
-    irr_percent: float = 10
-    irr_annotators: int = 3
-    inbox_depth: int = 20
-    expiry_hours: float = 48
-    max_load: float | None = 2
-    stop_width: float | None = None
-    balance_groups: bool = False
-    seed: int = 0
-    expected_annotators: int = 0
-    """How many are still to arrive. Their share of the budget and of the sample waits for them."""
-    first_release: bool = False
-    """Attached under the first release, whose default budget and random sample it keeps."""
+    topic: Topic
+    title: str
+    explanation: str = ""
+    """In place of the field's description."""
+
+
+def unset(value: object) -> object:
+    # TOML has no null.
+    is_unset = isinstance(value, str) and value.strip().lower() in ("", "auto", "off")
+    return None if is_unset else value
+
+
+OptionalInt = Annotated[int | None, BeforeValidator(unset)]
+OptionalFloat = Annotated[float | None, BeforeValidator(unset)]
+OptionalName = Annotated[str | None, BeforeValidator(lambda value: value or None)]
+StrategyName = Annotated[str, AfterValidator(lambda name: name.strip())]
+
+
+class Policy(BaseModel):
+    """What the planner may spend, and how it chooses."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+    expected_annotators: ClassVar[int] = 0
+
+    sample_strategy: Annotated[
+        StrategyName,
+        Shown(
+            Topic.STRATEGIES,
+            "Which tasks come next",
+            "Precision asks where an answer most sharpens the picture of the team. Entropy, margin "
+            "and least-confident pick what the model is unsure of.",
+        ),
+    ] = Field(default="precision", description="Which tasks come next.")
+    annotator_strategy: Annotated[
+        StrategyName,
+        Shown(
+            Topic.STRATEGIES,
+            "Who labels each",
+            "Perspective asks the person whose answer tells most. Semantic diversity varies what "
+            "each reads; the others, but for random, seek out views that are missing.",
+        ),
+    ] = Field(default="perspective", description="Who labels each.")
+    budget: Annotated[OptionalInt, Shown(Topic.BUDGET, "Budget")] = Field(
+        default=None,
+        ge=0,
+        le=LARGEST,
+        description='New answers to pay for. "auto" is at most 3 a task, random sample included.',
+    )
+    min_annotations: Annotated[int, Shown(Topic.BUDGET, "Fewest answers a task")] = Field(
+        default=1, ge=0, le=LARGEST, description="Answers that every task gets."
+    )
+    max_annotations: Annotated[int, Shown(Topic.BUDGET, "Most answers a task")] = Field(
+        default=5, ge=1, le=LARGEST, description="The most answers that a task gets."
+    )
+    stop_width: Annotated[OptionalFloat, Shown(Topic.BUDGET, "Stop early at")] = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="A task gets no more answers once the intervals of its label shares are "
+        "this narrow.",
+    )
+    irr_percent: Annotated[float, Shown(Topic.AGREEMENT, "Random sample, in percent")] = Field(
+        default=10, ge=0, le=100, description="The share of tasks in the random sample."
+    )
+    irr_annotators: Annotated[int, Shown(Topic.AGREEMENT, "Answers for a sampled task")] = Field(
+        default=3, ge=2, le=LARGEST, description="Answers for each task of the random sample."
+    )
+    inbox_depth: Annotated[int, Shown(Topic.WORKLOAD, "Inbox depth")] = Field(
+        default=20, ge=1, le=1000, description="Open tasks kept in each inbox."
+    )
+    expiry_hours: Annotated[float, Shown(Topic.WORKLOAD, "Expiry, in hours")] = Field(
+        default=48, gt=0, le=LARGEST, description="Work left this long may go to someone else."
+    )
+    max_load: Annotated[OptionalFloat, Shown(Topic.WORKLOAD, "Largest load")] = Field(
+        default=2,
+        ge=1,
+        le=LARGEST,
+        description='The most for one person, in fair shares, or "off".',
+    )
+    daily_cap: Annotated[OptionalInt, Shown(Topic.WORKLOAD, "Daily cap")] = Field(
+        default=None,
+        ge=1,
+        le=LARGEST,
+        description="The most tasks that one person sees in 24 hours.",
+    )
+    eligibility_field: Annotated[OptionalName, Shown(Topic.PEOPLE, "Eligibility field")] = Field(
+        default=None,
+        description="A data field, such as language. A task with a value there goes only to "
+        "people who have that value in their attribute of the same name.",
+    )
+    balance_by: Annotated[OptionalName, Shown(Topic.PEOPLE, "Balance by")] = Field(
+        default=None,
+        description="An attribute, such as age, by which each task's people mirror the team.",
+    )
+    seed: int = Field(default=0, ge=0, description="Fixes the random sample and the test set.")
+
+    @property
+    def balance_groups(self) -> bool:
+        return self.balance_by is not None
+
+
+DEFAULT_POLICY = Policy()

@@ -10,7 +10,7 @@ from hashlib import blake2b
 import numpy as np
 
 from acal.data.annotations import Floats, Mask
-from acal.routing.policy import Policy
+from acal.routing.policy import DEFAULT_POLICY, Policy
 
 FEWEST_TASKS = 25
 """Agreement is judged from 20 tasks on. The rest allows for skips and deletions."""
@@ -18,17 +18,17 @@ _SMALL_SAMPLE = 5
 _MOST_TEST_PERCENT = 10
 
 
-def in_random_sample(item_ids: Sequence[str], policy: Policy) -> Mask:
+def in_random_sample(item_ids: Sequence[str], policy: Policy, enough: int = FEWEST_TASKS) -> Mask:
     """Which items of the whole pool are in the sample.
 
     Chance could leave a small pool with none, so there the next lowest hashes make up its share,
-    to at most five items. The default sample is made up to what its figures need.
+    to at most five items. The default sample is made up to `enough` for its figures.
     """
     tickets = _tickets(tuple(item_ids), policy.seed)
     members = tickets < policy.irr_percent
     fewest = min(int(len(tickets) * policy.irr_percent / 100 + 0.5), _SMALL_SAMPLE)
-    if _can_be_judged(len(tickets), policy):
-        fewest = FEWEST_TASKS
+    if _allows_for(enough, len(tickets), policy):
+        fewest = max(fewest, enough)
     if members.sum() < fewest:
         members[np.argsort(tickets)[:fewest]] = True
     return members
@@ -39,13 +39,12 @@ def in_test_set(item_ids: Sequence[str], policy: Policy) -> Mask:
     return _tickets(tuple(item_ids), policy.seed) < min(policy.irr_percent / 2, _MOST_TEST_PERCENT)
 
 
-def _can_be_judged(items: int, policy: Policy) -> bool:
-    """Whether the sample's size is left to the default, and pool and budget allow for figures."""
-    extra = FEWEST_TASKS * max(policy.irr_annotators - policy.min_annotations, 0)
+def _allows_for(sampled: int, items: int, policy: Policy) -> bool:
+    """Whether the sample's size is left to the default, and pool and budget allow for this one."""
+    extra = sampled * max(policy.irr_annotators - policy.min_annotations, 0)
     return (
-        not policy.first_release
-        and policy.irr_percent == Policy.irr_percent
-        and items >= FEWEST_TASKS
+        policy.irr_percent == DEFAULT_POLICY.irr_percent
+        and items >= sampled
         and (policy.budget is None or policy.budget >= items * policy.min_annotations + extra)
     )
 

@@ -1,7 +1,7 @@
-"""Builds one round's assignments, keeping to the budget, the quotas and eligibility."""
+"""One round's picks: ranked by the strategies, within the budget, quotas and eligibility."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -13,7 +13,7 @@ from acal.routing.budget import Owed, allowance, kept_for_the_expected, owed, sa
 from acal.routing.matching import Bonus, comparable, match
 from acal.routing.policy import Policy
 from acal.routing.random_sample import in_test_set
-from acal.routing.snapshot import PairState, Snapshot, Tally
+from acal.routing.snapshot import PairState, Snapshot
 from acal.routing.strategies.base import (
     AnnotatorStrategy,
     Choice,
@@ -24,6 +24,7 @@ from acal.routing.strategies.base import (
     sample_strategy,
 )
 from acal.routing.strategies.belief import belief
+from acal.routing.take_backs import away, take_back
 
 # Matching is cubic, so a larger round is matched a block at a time, its best items first.
 _BLOCK = 160
@@ -46,256 +47,18 @@ class Pick:
     reason: str
 
 
-class Round:
-    def __init__(
-        self,
-        tally: Tally,
-        policy: Policy,
-        present: Mask,
-        rng: np.random.Generator,
-        *,
-        one_each: bool = False,
-    ) -> None:
-        self.tally, self.policy, self.present, self.rng = tally, policy, present, rng
-        self.snapshot, self.one_each = tally.snapshot, one_each
-        self.ranking = Ranking(self.snapshot, policy, rng)
-        self.drawn: list[Pick] = []
-        self.routed: list[Pick] = []
-        self._given = np.zeros(len(self.snapshot.routable), dtype=np.int64)
-        was_open = Tally(self.snapshot, self.snapshot.pairs).open
-        self._just_taken_back = was_open & ~tally.open
-
-    @cached_property
-    def owed(self) -> Owed:
-        """Costly on a large pool, so left until there is work to plan; counted down from then."""
-        return owed(self.tally, self.policy)
-
-    @cached_property
-    def left(self) -> int:
-        kept = kept_for_the_expected(self.tally, self.policy)
-        return max(allowance(self.tally, self.policy, self.owed) - kept, 0)
-
-    @cached_property
-    def spare(self) -> int:
-        return max(spare(self.tally, self.policy, self.owed), 0)
-
-    def picks(self) -> tuple[Pick, ...]:
-        """The routed ones in order, with the random sample's scattered among them."""
-        places = np.append(
-            np.arange(len(self.routed)), self.rng.random(len(self.drawn)) * len(self.routed) - 0.5
-        )
-        together = self.routed + self.drawn
-        return tuple(together[index] for index in np.argsort(places, kind="stable"))
-
-    def free(self, items: Indices) -> Mask:
-        """Who may be offered each item. One who let it expire comes after everyone present."""
-        tally = self.tally
-        free = tally.free(items) & (tally.quota_left > 0)
-        if self._just_taken_back.any():
-            added = len(tally.open) - len(self._just_taken_back)
-            free &= ~tally.grid(items, np.pad(self._just_taken_back, (0, added)))
-        expired = tally.in_state(PairState.EXPIRED)
-        if expired.any():
-            fresh = free & ~tally.grid(items, expired)
-            free = np.where((fresh & self.present).any(axis=1, keepdims=True), fresh, free)
-        return free
-
-    def takeable(self, items: Indices, people: Mask, count: int) -> Iterator[Indices]:
-        """In order, and in runs, the items that one of the people may be offered."""
-        start = 0
-        while start < len(items):
-            part = next(self.tally.parts(items[start : 2 * start + count]))
-            start += len(part)
-            yield part[(self.free(part) & people).any(axis=1)]
-
-    def has_work_for(self, people: Mask, *, owed_only: bool = False) -> bool:
-        if not people.any() or not self.left:
-            return False
-        wanted = (self.owed.ordinary > 0) | (self.owed.random > 0)
-        if self.spare and not owed_only:
-            wanted |= self._optional()
-        return any(len(run) for run in self.takeable(np.flatnonzero(wanted), people, _BLOCK))
-
-    def draw_sample(self, count: int, only: Mask | bool = True) -> None:
-        """Give about `count` answers of the random sample to people drawn at random.
-
-        Backlogs play no part: otherwise the sample would be one of the fastest people. Those who
-        have had an equal share of it come last, and not at all while others are expected.
-        """
-        if count <= 0:
-            return
-        items = self.rng.permutation(np.flatnonzero(self.owed.random * only))
-        room = sample_room(self.tally, self.policy)
-        begun = self.tally.by_item(self.tally.closed)[items] > 0
-        items = items[np.lexsort((~begun, ~self.prioritised[items]))]
-        for run in self.takeable(items, self.snapshot.active, _BLOCK):
-            quota, pairs = self.tally.quota_left.copy(), []
-            for item, free in zip(run.tolist(), self.free(run), strict=True):
-                if min(count, self.left) <= 0:
-                    break
-                free &= (quota > 0) & ((room > 0) | (not self.policy.expected_annotators))
-                people = self.rng.permutation(np.flatnonzero(free))
-                people = people[np.lexsort((room[people] <= 0, ~self.present[people]))]
-                people = people[: min(self.owed.random[item], self.left)]
-                quota[people] -= 1
-                room[people] -= 1
-                self.owed.random[item] -= len(people)
-                self.left, count = self.left - len(people), count - len(people)
-                pairs += [(item, person) for person in people.tolist()]
-            reason = "The task is in the random sample, and the person was drawn at random."
-            self.drawn += [Pick(*pair, True, "random", "random-sample", reason) for pair in pairs]
-            item_column, people_column = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
-            self.tally = self.tally.adding(
-                item_column, people_column, PairState.PLANNED, random=True
-            )
-            if min(count, self.left) <= 0:
-                return
-
-    def route(self, count: int, room: Indices, *, need: str = "", only: Mask | None = None) -> int:
-        """Assign up to `count` answers, each task's minimum first. Returns how many it assigned.
-
-        `room` bounds what each person gets. `need` says why, if it is not for the strategy's sake
-        that only they have any.
-        """
-        room, start = room.copy(), len(self.routed)
-        for required in (True, False):
-            while True:
-                most = min(count - (len(self.routed) - start), self.left)
-                most = most if required else min(most, self.spare)
-                if most <= 0 or not room.any():
-                    break
-                repeats = not required and self.ranking.diminishing
-                if repeats and most > _SMALLEST_WAVE:
-                    most //= 2
-                items = self.place(self._queue(required, only), most, room, need)
-                self.left -= len(items)
-                if required:
-                    self.owed.ordinary[items] -= 1
-                else:
-                    self.spare -= len(items)
-                if not len(items) or (self.one_each and not repeats):
-                    break
-        return len(self.routed) - start
-
-    def place(self, queue: Indices, count: int, room: Indices, need: str) -> Indices:
-        """Find a person for the first `count` items that anyone can take, and use up `room`."""
-        placed = [queue[:0]]
-        np.minimum(room, np.maximum(self.tally.quota_left, 0), out=room, casting="unsafe")
-        for run in self.takeable(queue, room > 0, count):
-            while len(run) and (size := min(count, int(room.sum()), _BLOCK)):
-                placed.append(self._match(run[:size], room, need))
-                run, count = run[size:], count - len(placed[-1])
-            if not count or not room.any():
-                break
-        return np.concatenate(placed)
-
-    def _match(self, items: Indices, room: Indices, need: str) -> Indices:
-        free = self.free(items)
-        choice = Choice(items, free, self.tally.grid(items, self.tally.held))
-        scores, bonus = self.ranking.annotator_scores(choice, self.tally.backlog)
-        chosen = match(scores, free, room, self.rng, bonus)
-        rows = np.flatnonzero(chosen >= 0)
-        items, people = items[rows], chosen[rows]
-        whys = self._whys(scores[rows], free[rows], people, room, need)
-        name = f"{self.ranking.sample_name}/{self.ranking.annotator_name}"
-        for item, person, (decided_by, why) in zip(
-            items.tolist(), people.tolist(), whys, strict=True
-        ):
-            reason = f"This task because {self._why_item(item)}; this person because {why}."
-            self.routed.append(Pick(item, person, False, decided_by, name, reason))
-        room -= np.bincount(people, minlength=len(room))
-        self._given[items] += 1
-        self.tally = self.tally.adding(items, people, PairState.PLANNED)
-        return items
-
-    def _whys(
-        self, scores: Floats, free: Mask, people: Indices, room: Indices, need: str
-    ) -> Iterator[tuple[DecidedBy, str]]:
-        own = scores[np.arange(len(people)), people][:, None]
-        better = (free & (scores > own + 1e-7)).sum(axis=1)
-        worse = (free & (room > 0) & (scores < own - 1e-7)).sum(axis=1)
-        new = self._newcomers[people] & (own[:, 0] >= 3)
-        for ahead, behind, rivals, is_new in zip(better, worse, free.sum(axis=1), new, strict=True):
-            why = "they have no answers to judge by yet" if is_new else self.ranking.chooser.reason
-            if is_warm_up(self.snapshot):
-                yield "random", "the first round is random"
-            elif rivals == 1:
-                yield "availability", "nobody else could take it"
-            elif need and (ahead or not behind):
-                yield "availability", need
-            elif behind:
-                yield "strategy", f"{why} (choice {ahead + 1} of {rivals})"
-            elif ahead:
-                yield "availability", "the people that the strategy prefers have enough work"
-            else:
-                yield "random", "they were drawn at random among equals"
-
-    def _why_item(self, item: int) -> str:
-        if self.prioritised[item] and self.owed.ordinary[item]:
-            return "it was sent to the front of the queue"
-        if np.isnan(self.ranking.item_scores[item]):
-            return "it was drawn at random from those not scored yet"
-        return self.ranking.sampler.reason
-
-    def _queue(self, required: bool, only: Mask | None) -> Indices:
-        wanted = self.owed.ordinary > 0 if required else self._optional()
-        if only is not None:
-            wanted &= only
-        repeats = not required and self.ranking.diminishing
-        if self.one_each and not repeats:
-            wanted &= self._given == 0
-        if not wanted.any():
-            return np.flatnonzero(wanted)
-        items = self.ranking.item_order(self.tally)
-        items = items[wanted[items]]
-        if not required:
-            return items if repeats else items[np.argsort(self._given[items], kind="stable")]
-        # Breadth first, so that a short budget leaves as few tasks bare as it can.
-        held = self.tally.by_item(self.tally.held)
-        return np.asarray(items[np.lexsort((held[items], ~self.prioritised[items]))])
-
-    def _optional(self) -> Mask:
-        """Items that have their minimum, and may have more."""
-        tally, policy = self.tally, self.policy
-        wanted = self.snapshot.routable & (tally.by_item(tally.held) < policy.max_annotations)
-        # Routing must not thin out the people whom the random sample may yet be drawn from.
-        drawing = (self.owed.random > 0) | (tally.by_item(tally.open & tally.pairs.random) > 0)
-        wanted &= (self.owed.ordinary == 0) & ~drawing
-        wanted &= ~in_test_set(self.snapshot.sample_ids or self.snapshot.votes.item_ids, policy)
-        if policy.stop_width is not None:
-            wanted &= belief(replace(self.snapshot, pairs=tally.pairs)).width() > policy.stop_width
-        return np.asarray(wanted)
-
-    @cached_property
-    def prioritised(self) -> Mask:
-        given = self.snapshot.prioritised
-        return np.zeros_like(self.snapshot.routable) if given is None else given
-
-    @cached_property
-    def _newcomers(self) -> Mask:
-        return np.asarray(~self.snapshot.votes.annotator_counts().any(axis=1))
-
-
-def is_warm_up(snapshot: Snapshot) -> bool:
-    """The first round is random, unless a model already knows the team."""
-    return snapshot.round == 0 and snapshot.posterior is None
-
-
-def strategies_in_force(snapshot: Snapshot, policy: Policy) -> tuple[str, str]:
-    """The names of the sample and annotator strategies that the next round will really use."""
-    blind = (
-        sample_strategy(policy.sample_strategy).needs_predictions and snapshot.predictions is None
-    )
-    annotator_strategy(policy.annotator_strategy)  # A wrong name should fail in round one too.
-    if is_warm_up(snapshot):
-        return "random", "random"
-    return "random" if blind else policy.sample_strategy, policy.annotator_strategy
-
-
 class Ranking:
+    """The strategies that are in force in one round, with their output checked."""
+
     def __init__(self, snapshot: Snapshot, policy: Policy, rng: np.random.Generator) -> None:
-        self.sample_name, self.annotator_name = strategies_in_force(snapshot, policy)
         self._snapshot, self._policy, self._rng = snapshot, policy, rng
+        # The first round is random, unless a model already knows the team.
+        self.is_warm_up = snapshot.round == 0 and snapshot.posterior is None
+        sampler = sample_strategy(policy.sample_strategy)
+        annotator_strategy(policy.annotator_strategy)  # A wrong name should fail in round one too.
+        blind = sampler.needs_predictions and snapshot.predictions is None
+        self.sample_name = "random" if self.is_warm_up or blind else policy.sample_strategy
+        self.annotator_name = "random" if self.is_warm_up else policy.annotator_strategy
 
     @cached_property
     def sampler(self) -> SampleStrategy:
@@ -313,10 +76,10 @@ class Ranking:
     def diminishing(self) -> bool:
         return isinstance(self.sampler, DiminishingStrategy)
 
-    def item_order(self, tally: Tally) -> Indices:
+    def item_order(self, snapshot: Snapshot) -> Indices:
         """Every item, the best first, given the plan so far."""
         if isinstance(self.sampler, DiminishingStrategy):
-            return self._best_first(self.sampler.scores_after(tally.waiting))
+            return self._best_first(self.sampler.scores_after(snapshot.waiting))
         return self._fixed_order
 
     @cached_property
@@ -358,3 +121,230 @@ def _checked(scores: object, shape: tuple[int, ...], name: str) -> Floats:
             f"{type(scores).__name__} of shape {values.shape}. Correct its `scores` method."
         )
     return np.broadcast_to(values, shape)
+
+
+class Round:
+    """`snapshot` is the campaign with the picks so far. Strategies see it as it was at first."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        policy: Policy,
+        rng: np.random.Generator,
+        *,
+        one_each: bool,
+    ) -> None:
+        self.policy, self.rng, self.one_each = policy, rng, one_each
+        self.snapshot, self.take_backs = take_back(snapshot, policy)
+        present = snapshot.active & ~away(snapshot, policy)
+        self.present = present if present.any() else snapshot.active
+        self.ranking = Ranking(snapshot, policy, rng)
+        self.drawn: list[Pick] = []
+        self.routed: list[Pick] = []
+        self._given = np.zeros(len(snapshot.routable), dtype=np.int64)
+        self._just_taken_back = snapshot.open & ~self.snapshot.open
+
+    @cached_property
+    def owed(self) -> Owed:
+        """Costly on a large pool, so left until there is work to plan; counted down from then."""
+        return owed(self.snapshot, self.policy)
+
+    @cached_property
+    def left(self) -> int:
+        kept = kept_for_the_expected(self.snapshot, self.policy)
+        return max(allowance(self.snapshot, self.policy, self.owed) - kept, 0)
+
+    @cached_property
+    def spare(self) -> int:
+        return max(spare(self.snapshot, self.policy, self.owed), 0)
+
+    def picks(self) -> tuple[Pick, ...]:
+        """The routed ones in order, with the random sample's scattered among them."""
+        places = np.append(
+            np.arange(len(self.routed)), self.rng.random(len(self.drawn)) * len(self.routed) - 0.5
+        )
+        together = self.routed + self.drawn
+        return tuple(together[index] for index in np.argsort(places, kind="stable"))
+
+    def free(self, items: Indices) -> Mask:
+        """Who may be offered each item. One who let it expire comes after everyone present."""
+        snapshot = self.snapshot
+        free = snapshot.free(items) & (snapshot.quota_left > 0)
+        if self._just_taken_back.any():
+            added = len(snapshot.open) - len(self._just_taken_back)
+            free &= ~snapshot.grid(items, np.pad(self._just_taken_back, (0, added)))
+        expired = snapshot.in_state(PairState.EXPIRED)
+        if expired.any():
+            fresh = free & ~snapshot.grid(items, expired)
+            free = np.where((fresh & self.present).any(axis=1, keepdims=True), fresh, free)
+        return free
+
+    def takeable(self, items: Indices, people: Mask, count: int) -> Iterator[Indices]:
+        """In order, and in runs, the items that one of the people may be offered."""
+        start = 0
+        while start < len(items):
+            part = next(self.snapshot.parts(items[start : 2 * start + count]))
+            start += len(part)
+            yield part[(self.free(part) & people).any(axis=1)]
+
+    def has_work_for(self, people: Mask, *, owed_only: bool = False) -> bool:
+        if not people.any() or not self.left:
+            return False
+        wanted = (self.owed.ordinary > 0) | (self.owed.random > 0)
+        if self.spare and not owed_only:
+            wanted |= self._optional()
+        return any(len(run) for run in self.takeable(np.flatnonzero(wanted), people, _BLOCK))
+
+    def draw_sample(self, count: int, only: Mask | bool = True) -> None:
+        """Give about `count` answers of the random sample to people drawn at random.
+
+        Backlogs play no part: otherwise the sample would be one of the fastest people. Those who
+        have had an equal share of it come last, and not at all while others are expected.
+        """
+        if count <= 0:
+            return
+        items = self.rng.permutation(np.flatnonzero(self.owed.random * only))
+        room = sample_room(self.snapshot, self.policy)
+        begun = self.snapshot.by_item(self.snapshot.closed)[items] > 0
+        items = items[np.lexsort((~begun, ~self.snapshot.prioritised[items]))]
+        for run in self.takeable(items, self.snapshot.active, _BLOCK):
+            quota, pairs = self.snapshot.quota_left.copy(), []
+            for item, free in zip(run.tolist(), self.free(run), strict=True):
+                if min(count, self.left) <= 0:
+                    break
+                free &= (quota > 0) & ((room > 0) | (not self.snapshot.expected_annotators))
+                people = self.rng.permutation(np.flatnonzero(free))
+                people = people[np.lexsort((room[people] <= 0, ~self.present[people]))]
+                people = people[: min(self.owed.random[item], self.left)]
+                quota[people] -= 1
+                room[people] -= 1
+                self.owed.random[item] -= len(people)
+                self.left, count = self.left - len(people), count - len(people)
+                pairs += [(item, person) for person in people.tolist()]
+            reason = "The task is in the random sample, and the person was drawn at random."
+            self.drawn += [Pick(*pair, True, "random", "random-sample", reason) for pair in pairs]
+            item_column, people_column = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+            self.snapshot = self.snapshot.with_planned(item_column, people_column, random=True)
+            if min(count, self.left) <= 0:
+                return
+
+    def route(self, count: int, room: Indices, *, need: str = "", only: Mask | None = None) -> int:
+        """Assign up to `count` answers, each task's minimum first. Returns how many it assigned.
+
+        `room` bounds what each person gets. `need` says why, if it is not for the strategy's sake
+        that only they have any.
+        """
+        room, start = room.copy(), len(self.routed)
+        for required in (True, False):
+            while True:
+                most = min(count - (len(self.routed) - start), self.left)
+                most = most if required else min(most, self.spare)
+                if most <= 0 or not room.any():
+                    break
+                repeats = not required and self.ranking.diminishing
+                if repeats and most > _SMALLEST_WAVE:
+                    most //= 2
+                items = self.place(self._queue(required, only), most, room, need)
+                self.left -= len(items)
+                if required:
+                    self.owed.ordinary[items] -= 1
+                else:
+                    self.spare -= len(items)
+                if not len(items) or (self.one_each and not repeats):
+                    break
+        return len(self.routed) - start
+
+    def place(self, queue: Indices, count: int, room: Indices, need: str) -> Indices:
+        """Find a person for the first `count` items that anyone can take, and use up `room`."""
+        placed = [queue[:0]]
+        np.minimum(room, np.maximum(self.snapshot.quota_left, 0), out=room, casting="unsafe")
+        for run in self.takeable(queue, room > 0, count):
+            while len(run) and (size := min(count, int(room.sum()), _BLOCK)):
+                placed.append(self._match(run[:size], room, need))
+                run, count = run[size:], count - len(placed[-1])
+            if not count or not room.any():
+                break
+        return np.concatenate(placed)
+
+    def _match(self, items: Indices, room: Indices, need: str) -> Indices:
+        free = self.free(items)
+        choice = Choice(items, free, self.snapshot.grid(items, self.snapshot.held))
+        scores, bonus = self.ranking.annotator_scores(choice, self.snapshot.backlog)
+        chosen = match(scores, free, room, self.rng, bonus)
+        rows = np.flatnonzero(chosen >= 0)
+        items, people = items[rows], chosen[rows]
+        whys = self._whys(scores[rows], free[rows], people, room, need)
+        name = f"{self.ranking.sample_name}/{self.ranking.annotator_name}"
+        for item, person, (decided_by, why) in zip(
+            items.tolist(), people.tolist(), whys, strict=True
+        ):
+            reason = f"This task because {self._why_item(item)}; this person because {why}."
+            self.routed.append(Pick(item, person, False, decided_by, name, reason))
+        room -= np.bincount(people, minlength=len(room))
+        self._given[items] += 1
+        self.snapshot = self.snapshot.with_planned(items, people)
+        return items
+
+    def _whys(
+        self, scores: Floats, free: Mask, people: Indices, room: Indices, need: str
+    ) -> Iterator[tuple[DecidedBy, str]]:
+        own = scores[np.arange(len(people)), people][:, None]
+        better = (free & (scores > own + 1e-7)).sum(axis=1)
+        worse = (free & (room > 0) & (scores < own - 1e-7)).sum(axis=1)
+        new = self._newcomers[people] & (own[:, 0] >= 3)
+        for ahead, behind, rivals, is_new in zip(better, worse, free.sum(axis=1), new, strict=True):
+            why = "they have no answers to judge by yet" if is_new else self.ranking.chooser.reason
+            if self.ranking.is_warm_up:
+                yield "random", "the first round is random"
+            elif rivals == 1:
+                yield "availability", "nobody else could take it"
+            elif need and (ahead or not behind):
+                yield "availability", need
+            elif behind:
+                yield "strategy", f"{why} (choice {ahead + 1} of {rivals})"
+            elif ahead:
+                yield "availability", "the people that the strategy prefers have enough work"
+            else:
+                yield "random", "they were drawn at random among equals"
+
+    def _why_item(self, item: int) -> str:
+        if self.snapshot.prioritised[item] and self.owed.ordinary[item]:
+            return "it was sent to the front of the queue"
+        if np.isnan(self.ranking.item_scores[item]):
+            return "it was drawn at random from those not scored yet"
+        return self.ranking.sampler.reason
+
+    def _queue(self, required: bool, only: Mask | None) -> Indices:
+        wanted = self.owed.ordinary > 0 if required else self._optional()
+        if only is not None:
+            wanted &= only
+        repeats = not required and self.ranking.diminishing
+        if self.one_each and not repeats:
+            wanted &= self._given == 0
+        if not wanted.any():
+            return np.flatnonzero(wanted)
+        items = self.ranking.item_order(self.snapshot)
+        items = items[wanted[items]]
+        if not required:
+            return items if repeats else items[np.argsort(self._given[items], kind="stable")]
+        # Breadth first, so that a short budget leaves as few tasks bare as it can.
+        held = self.snapshot.by_item(self.snapshot.held)
+        return np.asarray(items[np.lexsort((held[items], ~self.snapshot.prioritised[items]))])
+
+    def _optional(self) -> Mask:
+        """Items that have their minimum, and may have more."""
+        snapshot, policy = self.snapshot, self.policy
+        wanted = snapshot.routable & (snapshot.by_item(snapshot.held) < policy.max_annotations)
+        # Routing must not thin out the people whom the random sample may yet be drawn from.
+        drawing = (self.owed.random > 0) | (
+            snapshot.by_item(snapshot.open & snapshot.pairs.random) > 0
+        )
+        wanted &= (self.owed.ordinary == 0) & ~drawing
+        wanted &= ~in_test_set(snapshot.sample_ids, policy)
+        if policy.stop_width is not None:
+            wanted &= belief(snapshot).width() > policy.stop_width
+        return np.asarray(wanted)
+
+    @cached_property
+    def _newcomers(self) -> Mask:
+        return np.asarray(~self.snapshot.votes.annotator_counts().any(axis=1))

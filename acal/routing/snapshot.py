@@ -1,4 +1,7 @@
-"""All that the planner knows about a campaign. Items and annotators are positions in `votes`."""
+"""All that the planner knows about a campaign. Items and annotators are positions in `votes`.
+
+No field has a default, so that neither the live loop nor the simulator can forget one.
+"""
 
 from __future__ import annotations
 
@@ -6,11 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Protocol
+from itertools import compress
 
 import numpy as np
 
-from acal.data.annotations import Floats, Indices, Mask, Vectors, Votes
+from acal.data.annotations import Floats, Indices, Judges, Mask, Vectors, Votes
+from acal.model.heads import Head
+from acal.model.perspective import Posterior
+
+# The most cells of an (items, annotators) mask to hold at once.
+_CELLS = 2_000_000
 
 
 class PairState(IntEnum):
@@ -40,17 +48,14 @@ class Pairs:
     """Assigned by hand or for the pilot, so it never expires or moves."""
 
 
-class TeamPosterior(Protocol):
-    """The perspective model's reading of the snapshot's votes."""
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """What a trained model makes of the votes. The snapshot's properties describe each field."""
 
-    def errors_and_values(
-        self, items: Indices, annotators: Indices | None = None
-    ) -> tuple[Floats, Floats]:
-        """By item, the expected JS divergence between its estimate and the full team; and by item
-        and annotator, how much of that their answer would remove, or zero if they have given it."""
-
-    def learning_values(self, annotators: Indices, waiting: Indices) -> Floats:
-        """What an answer adds to that by making its author better known, after `waiting` more."""
+    predictions: Floats | None
+    leanings: Floats | None
+    concentration: float
+    posterior: Posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,51 +63,69 @@ class Snapshot:
     votes: Votes
     """Collected labels for the routing question that strategies may learn from."""
     pairs: Pairs
+    round: int
+    """Rounds planned so far."""
+
     active: Mask
     """By annotator: may be given work."""
+    left_out: Mask
+    """By annotator: their answers are paid for, but count for no item. They are never active."""
+    quota: Floats
+    """By annotator: the most answers wanted of them in all; infinite for no limit."""
+    room_today: Floats
+    """By annotator: how many more answers their daily cap allows; infinite for no cap."""
+    idle_hours: Floats
+    """By annotator: since their last answer or skip; infinite if they never gave one."""
+    groups: Indices | None
+    """By annotator: their group, or -1. None unless groups are balanced."""
+    expected_annotators: int
+    """How many are still to arrive. Their share of the budget and of the sample waits for them."""
+
     routable: Mask
     """By item: has text, and is neither deleted nor discarded."""
-    round: int = 0
-    """Rounds planned so far."""
-    quota: Floats | None = None
-    """By annotator: the most answers wanted of them in all; infinite for no limit."""
-    room_today: Floats | None = None
-    """By annotator: how many more answers their daily cap allows; infinite for no cap."""
-    idle_hours: Floats | None = None
-    """By annotator: since their last answer or skip; infinite if they never gave one."""
-    groups: Indices | None = None
-    """By annotator: their group, or -1."""
-    eligible: Callable[[Indices], Mask] | None = None
-    """For some items, an (items, annotators) mask of who may label them."""
-    prioritised: Mask | None = None
+    prioritised: Mask
     """By item: sent to the front of the queue."""
-    embeddings: Vectors | None = None
+    eligible: Callable[[Indices], Mask] | None
+    """For some items, an (items, annotators) mask of who may label them. None if anyone may."""
+
+    sample_ids: Sequence[str]
+    """By item: what its place in the random sample goes by."""
+    fewest_sampled: int
+    """The size to which a small pool's default sample is made up."""
+    sample_on_top: bool
+    """An automatic budget pays for the random sample on top of three answers a task."""
+
+    embeddings: Vectors | None
     """By item: unit vectors, or zeros where not yet embedded."""
-    label_embeddings: Vectors | None = None
-    predictions: Floats | None = None
-    """By item and label; NaN where not yet scored. None while the model cannot beat the prior."""
-    leanings: Floats | None = None
-    """By annotator and label: the model's logit offsets; zeros for the average person."""
-    concentration: float | None = None
-    """How many votes a prediction is worth, as the Dirichlet prior of an item's distribution."""
-    posterior: TeamPosterior | None = None
-    """None until there is a model."""
-    left_out: Mask | None = None
-    """By annotator: their answers are paid for, but count for no item. They are never active."""
-    sample_ids: Sequence[str] | None = None
-    """By item: what its place in the random sample goes by, where that is not its id."""
+    label_embeddings: Vectors | None
+    knowledge: Knowledge | None
+    """None until there is a model, and so are the next four."""
 
+    @property
+    def predictions(self) -> Floats | None:
+        """By item and label; NaN where not yet scored. None while the prior is as good."""
+        return self.knowledge.predictions if self.knowledge else None
 
-# The most cells of an (items, annotators) mask to hold at once.
-_CELLS = 2_000_000
+    @property
+    def leanings(self) -> Floats | None:
+        """By annotator and label: the model's logit offsets; zeros for the average person."""
+        return self.knowledge.leanings if self.knowledge else None
 
+    @property
+    def concentration(self) -> float | None:
+        """How many votes a prediction is worth, as the Dirichlet prior of an item's shares."""
+        return self.knowledge.concentration if self.knowledge else None
 
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """A snapshot, and its pairs as they would stand after the plan so far."""
+    @property
+    def posterior(self) -> Posterior | None:
+        """The perspective model's reading of the votes.
 
-    snapshot: Snapshot
-    pairs: Pairs
+        `errors_and_values(items, annotators=None)` gives by item the expected JS divergence between
+        its estimate and the full team; and by item and annotator, how much of that their answer
+        would remove, or zero if they have given it. `learning_values(annotators, waiting)` gives
+        what an answer adds to that by making its author better known, after `waiting` more.
+        """
+        return self.knowledge.posterior if self.knowledge else None
 
     @cached_property
     def answered(self) -> Mask:
@@ -122,6 +145,10 @@ class Tally:
         """Pairs that cannot be offered."""
         return self.held | self.in_state(PairState.SKIPPED)
 
+    @property
+    def pinned_or_prioritised(self) -> Mask:
+        return self.pairs.pinned | self.prioritised[self.pairs.item]
+
     @cached_property
     def backlog(self) -> Indices:
         """By annotator: their open pairs."""
@@ -129,54 +156,49 @@ class Tally:
 
     @cached_property
     def waiting(self) -> Indices:
-        """By item: answers that are held, but that are not among the snapshot's votes."""
-        read = np.bincount(self.snapshot.votes.item, minlength=len(self.snapshot.routable))
+        """By item: answers that are held, but that are not among the votes."""
+        read = np.bincount(self.votes.item, minlength=len(self.routable))
         return np.asarray(np.maximum(self.by_item(self.held) - read, 0))
 
     @cached_property
     def quota_left(self) -> Floats:
         """By annotator: how many more pairs they may be given; negative when over their quota."""
-        quota = self.snapshot.quota
-        limit = np.inf if quota is None else np.floor(quota)
-        return np.asarray(limit - self.by_annotator(self.held))
+        return np.asarray(np.floor(self.quota) - self.by_annotator(self.held))
 
     def in_state(self, state: PairState) -> Mask:
         return np.asarray(self.pairs.state == int(state))
 
     def counted(self, rows: Mask) -> Mask:
         """Less the pairs of annotators who are left out, which count for no item."""
-        left_out = self.snapshot.left_out
-        if left_out is None or not left_out.any():
-            return rows
-        return rows & ~left_out[self.pairs.annotator]
+        return rows & ~self.left_out[self.pairs.annotator] if self.left_out.any() else rows
 
     def by_item(self, rows: Mask) -> Indices:
         items = self.pairs.item[self.counted(rows)]
-        return np.bincount(items, minlength=len(self.snapshot.routable))
+        return np.bincount(items, minlength=len(self.routable))
 
     def by_annotator(self, rows: Mask) -> Indices:
-        return np.bincount(self.pairs.annotator[rows], minlength=len(self.snapshot.active))
+        return np.bincount(self.pairs.annotator[rows], minlength=len(self.active))
 
     def grid(self, items: Indices, rows: Mask) -> Mask:
         """Some counted pairs as an (items, annotators) mask. `items` has no repeats."""
-        place = np.full(len(self.snapshot.routable), -1)
+        place = np.full(len(self.routable), -1)
         place[items] = np.arange(len(items))
         hits = np.flatnonzero(self.counted(rows) & (place >= 0)[self.pairs.item])
-        grid = np.zeros((len(items), len(self.snapshot.active)), dtype=bool)
+        grid = np.zeros((len(items), len(self.active)), dtype=bool)
         grid[place[self.pairs.item[hits]], self.pairs.annotator[hits]] = True
         return grid
 
     def free(self, items: Indices) -> Mask:
         """Who is active, eligible, and has not been asked, as an (items, annotators) mask."""
-        free = ~self.grid(items, self.closed) & self.snapshot.active
-        if self.snapshot.eligible is not None and len(items):
-            free &= self.snapshot.eligible(items)
+        free = ~self.grid(items, self.closed) & self.active
+        if self.eligible is not None and len(items):
+            free &= self.eligible(items)
         return free
 
     def takers(self, items: Indices, among: Mask) -> Indices:
         """How many of some people are free for each item. `items` has no repeats."""
-        among = among & self.snapshot.active
-        if self.snapshot.eligible is None:
+        among = among & self.active
+        if self.eligible is None:
             asked = self.by_item(self.closed & among[self.pairs.annotator])
             return np.asarray(among.sum() - asked[items])
         counts = [np.count_nonzero(self.free(part) & among, axis=1) for part in self.parts(items)]
@@ -184,27 +206,50 @@ class Tally:
 
     def parts(self, items: Indices) -> Iterator[Indices]:
         """The items, in runs small enough for a mask over all annotators."""
-        step = max(_CELLS // max(len(self.snapshot.active), 1), 1)
+        step = max(_CELLS // max(len(self.active), 1), 1)
         return (items[start : start + step] for start in range(0, len(items), step))
 
-    def taking_back(self, positions: Indices, state: PairState) -> Tally:
+    def with_state(self, positions: Indices, state: PairState) -> Snapshot:
+        """With some of the pairs in another state."""
         if not len(positions):
             return self
         states = self.pairs.state.copy()
         states[positions] = state
-        return Tally(self.snapshot, replace(self.pairs, state=states))
+        return replace(self, pairs=replace(self.pairs, state=states))
 
-    def adding(
-        self, items: Indices, annotators: Indices, state: PairState, *, random: bool = False
-    ) -> Tally:
+    def with_planned(
+        self, items: Indices, annotators: Indices, *, random: Mask | bool = False
+    ) -> Snapshot:
         no = np.zeros(len(items), dtype=bool)
-        states, ages = np.full(len(items), int(state)), np.zeros(len(items))
+        states, ages = np.full(len(items), int(PairState.PLANNED)), np.zeros(len(items))
         new = Pairs(items, annotators, states, no | random, ~no, ages, no, no)
         columns = {
             column.name: np.append(getattr(self.pairs, column.name), getattr(new, column.name))
             for column in fields(Pairs)
         }
-        return Tally(self.snapshot, Pairs(**columns))
+        return replace(self, pairs=Pairs(**columns))
+
+
+def inform(
+    snapshot: Snapshot, head: Head, logits: Floats, judges: Judges | None = None
+) -> Snapshot:
+    """With what a model knows. `logits` has a row for each item, of NaN where it is not scored.
+
+    Nothing is fitted: the snapshot's votes are read with the annotators as they were last fitted.
+    """
+    votes = snapshot.votes
+    judges = judges and judges.for_items(votes.item_ids)
+    team = [*head.members, *compress(votes.annotator_ids, snapshot.active)]
+    sources = head.sources(logits, votes.item_ids, judges)
+    knowledge = Knowledge(
+        predictions=head.team_with_judges(logits, judges) if sources else None,
+        leanings=head.leanings(votes.annotator_ids) if head.perspectives.habits.any() else None,
+        concentration=head.concentration,
+        posterior=Posterior(
+            head.perspectives, votes, sources, team=team, eligible=snapshot.eligible
+        ),
+    )
+    return replace(snapshot, knowledge=knowledge)
 
 
 def first_of_each(positions: Indices, owners: Indices, allowed: Indices | Floats) -> Indices:
@@ -214,3 +259,9 @@ def first_of_each(positions: Indices, owners: Indices, allowed: Indices | Floats
     place = np.empty(len(owner), dtype=np.int64)
     place[order] = np.arange(len(owner)) - np.searchsorted(owner[order], owner[order])
     return np.asarray(positions[place < allowed[owner]])
+
+
+def Tally(snapshot: Snapshot, pairs: Pairs) -> Snapshot:  # noqa: N802
+    left_out = getattr(snapshot, "left_out", None)
+    left_out = np.zeros_like(snapshot.active) if left_out is None else left_out
+    return replace(snapshot, pairs=pairs, left_out=left_out)

@@ -8,9 +8,9 @@ import numpy as np
 from acal.data.annotations import Indices, Mask
 from acal.routing.budget import budget_left, optional_pairs, owed, shortfall, spare
 from acal.routing.policy import Policy
-from acal.routing.snapshot import PairState, Snapshot, Tally, first_of_each
+from acal.routing.snapshot import PairState, Snapshot, first_of_each
 
-Rule = Callable[[Tally, Policy], Indices]
+Rule = Callable[[Snapshot, Policy], Indices]
 
 
 @dataclass(frozen=True)
@@ -24,120 +24,121 @@ class TakeBack:
 
 def beyond_limits(snapshot: Snapshot, policy: Policy) -> tuple[TakeBack, ...]:
     """What must go even while nothing is being routed."""
-    return take_back(Tally(snapshot, snapshot.pairs), policy, _LIMITS)[1]
+    return take_back(snapshot, policy, _LIMITS)[1]
 
 
 def take_back(
-    tally: Tally, policy: Policy, rules: Sequence[Rule] | None = None
-) -> tuple[Tally, tuple[TakeBack, ...]]:
-    """The pairs that break a rule, by default any, and the tally without them."""
+    snapshot: Snapshot, policy: Policy, rules: Sequence[Rule] | None = None
+) -> tuple[Snapshot, tuple[TakeBack, ...]]:
+    """The pairs that break a rule, by default any, and the snapshot without them."""
     taken: list[TakeBack] = []
     for rule in rules or _REASONS:
-        if tally.open.any():
-            state = PairState.EXPIRED if rule is overdue else PairState.WITHDRAWN
-            positions = rule(tally, policy)
+        if snapshot.open.any():
+            state = PairState.EXPIRED if rule is _overdue else PairState.WITHDRAWN
+            positions = rule(snapshot, policy)
             taken += [TakeBack(position, state, _REASONS[rule]) for position in positions.tolist()]
-            tally = tally.taking_back(positions, state)
-    return tally, tuple(taken)
+            snapshot = snapshot.with_state(positions, state)
+    return snapshot, tuple(taken)
 
 
-def away(tally: Tally, policy: Policy) -> Mask:
+def away(snapshot: Snapshot, policy: Policy) -> Mask:
     """By annotator: has let work reach its expiry, and has done nothing since."""
-    pairs, idle = tally.pairs, tally.snapshot.idle_hours
-    if idle is None:
-        idle = np.where(tally.by_annotator(tally.answered) > 0, 0, np.inf)
+    pairs, idle = snapshot.pairs, snapshot.idle_hours
     overdue = pairs.age_hours - policy.expiry_hours
-    waiting = tally.in_state(PairState.DELIVERED) & (overdue >= 0)
-    lapsed = tally.in_state(PairState.EXPIRED) & (overdue <= idle[pairs.annotator])
-    return (idle >= policy.expiry_hours) & (tally.by_annotator(waiting | lapsed) > 0)
+    waiting = snapshot.in_state(PairState.DELIVERED) & (overdue >= 0)
+    lapsed = snapshot.in_state(PairState.EXPIRED) & (overdue <= idle[pairs.annotator])
+    return (idle >= policy.expiry_hours) & (snapshot.by_annotator(waiting | lapsed) > 0)
 
 
-def impossible(tally: Tally, policy: Policy) -> Indices:
+def _impossible(snapshot: Snapshot, policy: Policy) -> Indices:
     """Work of inactive people, on unroutable items, or that its holder may no longer see."""
-    snapshot, pairs = tally.snapshot, tally.pairs
-    wrong = tally.open & ~(snapshot.active[pairs.annotator] & snapshot.routable[pairs.item])
+    pairs = snapshot.pairs
+    wrong = snapshot.open & ~(snapshot.active[pairs.annotator] & snapshot.routable[pairs.item])
     if snapshot.eligible is not None:
-        for part in tally.parts(np.flatnonzero(tally.open & ~wrong & ~pairs.pinned)):
+        for part in snapshot.parts(np.flatnonzero(snapshot.open & ~wrong & ~pairs.pinned)):
             items, row = np.unique(pairs.item[part], return_inverse=True)
             wrong[part] = ~snapshot.eligible(items)[row, pairs.annotator[part]]
     return np.flatnonzero(wrong)
 
 
-def over_quota(tally: Tally, policy: Policy) -> Indices:
-    return first_of_each(_least_missed(tally), tally.pairs.annotator, -tally.quota_left)
+def _over_quota(snapshot: Snapshot, policy: Policy) -> Indices:
+    return first_of_each(_least_missed(snapshot), snapshot.pairs.annotator, -snapshot.quota_left)
 
 
-def over_maximum(tally: Tally, policy: Policy) -> Indices:
+def _over_maximum(snapshot: Snapshot, policy: Policy) -> Indices:
     """Undelivered work on items that have enough answers without it."""
-    optional = optional_pairs(tally, policy, tally.in_state(PairState.PLANNED) & _loose(tally))
-    excess = tally.by_item(tally.held) - policy.max_annotations
-    return first_of_each(optional, tally.pairs.item, excess)
+    optional = optional_pairs(
+        snapshot, policy, snapshot.in_state(PairState.PLANNED) & _loose(snapshot)
+    )
+    excess = snapshot.by_item(snapshot.held) - policy.max_annotations
+    return first_of_each(optional, snapshot.pairs.item, excess)
 
 
-def crowding_out(tally: Tally, policy: Policy) -> Indices:
+def _crowding_out(snapshot: Snapshot, policy: Policy) -> Indices:
     """Optional work that holds budget which the minimum or the random sample now needs."""
-    optional = optional_pairs(tally, policy, tally.open & tally.pairs.charged & _loose(tally))
-    if not len(optional) or spare(tally, policy, shortfall(tally, policy)) >= 0:
+    optional = optional_pairs(
+        snapshot, policy, snapshot.open & snapshot.pairs.charged & _loose(snapshot)
+    )
+    if not len(optional) or spare(snapshot, policy, shortfall(snapshot, policy)) >= 0:
         return optional[:0]
-    optional = optional[np.argsort(tally.pairs.state[optional], kind="stable")]
-    return optional[: max(-spare(tally, policy, owed(tally, policy)), 0)]
+    optional = optional[np.argsort(snapshot.pairs.state[optional], kind="stable")]
+    return optional[: max(-spare(snapshot, policy, owed(snapshot, policy)), 0)]
 
 
-def over_budget(tally: Tally, policy: Policy) -> Indices:
-    candidates = _least_missed(tally)
+def _over_budget(snapshot: Snapshot, policy: Policy) -> Indices:
+    candidates = _least_missed(snapshot)
     if policy.budget is None:
         return candidates[:0]
-    return candidates[tally.pairs.charged[candidates]][: max(-budget_left(tally, policy), 0)]
+    return candidates[snapshot.pairs.charged[candidates]][: max(-budget_left(snapshot, policy), 0)]
 
 
-def overdue(tally: Tally, policy: Policy) -> Indices:
+def _overdue(snapshot: Snapshot, policy: Policy) -> Indices:
     """Work that has sat too long, and that somebody better placed can take."""
-    pairs = tally.pairs
-    late = tally.open & _loose(tally) & (pairs.age_hours >= policy.expiry_hours)
+    pairs = snapshot.pairs
+    late = snapshot.open & _loose(snapshot) & (pairs.age_hours >= policy.expiry_hours)
     if not late.any():
         return np.flatnonzero(late)
-    gone = away(tally, policy)
-    willing = tally.snapshot.active & ~gone & (tally.quota_left > 0)
+    gone = away(snapshot, policy)
+    willing = snapshot.active & ~gone & (snapshot.quota_left > 0)
     abandoned = late & gone[pairs.annotator]
-    slow = late & ~abandoned & tally.in_state(PairState.DELIVERED)
+    slow = late & ~abandoned & snapshot.in_state(PairState.DELIVERED)
     # People who are all behind would only swap their work, so they take none from each other.
-    keeping_up = willing & (tally.by_annotator(slow) == 0)
+    keeping_up = willing & (snapshot.by_annotator(slow) == 0)
     found = np.concatenate(
-        [_takeable(tally, abandoned, willing), _takeable(tally, slow, keeping_up)]
+        [_takeable(snapshot, abandoned, willing), _takeable(snapshot, slow, keeping_up)]
     )
     # An extra answer that only an absent person could give must not hold the campaign open.
-    if (willing & (tally.backlog == 0)).any():
-        found = np.append(found, optional_pairs(tally, policy, abandoned))
+    if (willing & (snapshot.backlog == 0)).any():
+        found = np.append(found, optional_pairs(snapshot, policy, abandoned))
     return np.asarray(np.unique(found))
 
 
-def _takeable(tally: Tally, rows: Mask, among: Mask) -> Indices:
-    items = np.unique(tally.pairs.item[rows])
-    takers = np.zeros(len(tally.snapshot.routable), dtype=np.int64)
-    takers[items] = tally.takers(items, among)
-    return first_of_each(np.flatnonzero(rows), tally.pairs.item, takers)
+def _takeable(snapshot: Snapshot, rows: Mask, among: Mask) -> Indices:
+    items = np.unique(snapshot.pairs.item[rows])
+    takers = np.zeros(len(snapshot.routable), dtype=np.int64)
+    takers[items] = snapshot.takers(items, among)
+    return first_of_each(np.flatnonzero(rows), snapshot.pairs.item, takers)
 
 
-def _loose(tally: Tally) -> Mask:
-    return ~tally.pairs.pinned & ~tally.pairs.has_draft
+def _loose(snapshot: Snapshot) -> Mask:
+    return ~snapshot.pairs.pinned & ~snapshot.pairs.has_draft
 
 
-def _least_missed(tally: Tally) -> Indices:
+def _least_missed(snapshot: Snapshot) -> Indices:
     """Open pairs: the undelivered and latest first; then the random sample, drafts, the urgent."""
-    pairs, prioritised = tally.pairs, tally.snapshot.prioritised
-    rows = np.flatnonzero(tally.open)
-    wanted = pairs.pinned if prioritised is None else pairs.pinned | prioritised[pairs.item]
+    pairs, wanted = snapshot.pairs, snapshot.pinned_or_prioritised
+    rows = np.flatnonzero(snapshot.open)
     keys = -rows, pairs.state[rows], pairs.random[rows], pairs.has_draft[rows], wanted[rows]
     return np.asarray(rows[np.lexsort(keys)])
 
 
 _REASONS: dict[Rule, str] = {
-    impossible: "The task or the person is no longer available.",
-    over_quota: "It is over the person's quota.",
-    over_maximum: "The task has enough answers without it.",
-    crowding_out: "Other tasks' minimums need the budget.",
-    over_budget: "It is over the budget.",
-    overdue: "It waited too long.",
+    _impossible: "The task or the person is no longer available.",
+    _over_quota: "It is over the person's quota.",
+    _over_maximum: "The task has enough answers without it.",
+    _crowding_out: "Other tasks' minimums need the budget.",
+    _over_budget: "It is over the budget.",
+    _overdue: "It waited too long.",
 }
 """In the order in which they are applied."""
-_LIMITS = (impossible, over_quota, over_budget)
+_LIMITS = (_impossible, _over_quota, _over_budget)

@@ -8,7 +8,7 @@ from enum import StrEnum
 from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Mapped, mapped_column, object_session, validates
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Action, Do
 from acal.store.rows import PoolRevised, Queries, Row, checked, now, owned_by
 
 
@@ -52,7 +52,11 @@ class Project(Row):
     pseudonym_key: Mapped[str]
     started_at: Mapped[datetime]
     first_release: Mapped[bool] = mapped_column(default=False)
-    """It was attached under the first release, whose automatic budget and sample it keeps."""
+    """Annotators could read its first pseudonym key, as version 0.1.0 left it in the inboxes."""
+    fewest_sampled: Mapped[int] = mapped_column(default=25)
+    """The size to which a small pool's default random sample is made up."""
+    sample_on_top: Mapped[bool] = mapped_column(default=False)
+    """An automatic budget pays for the random sample on top of three answers a task."""
     backend_url: Mapped[str | None]
     """Set once Label Studio has accepted this address for webhooks."""
     backend_problem: Mapped[str | None]
@@ -86,12 +90,8 @@ class Project(Row):
 
     def require_attached(self) -> None:
         if self.detached_at:
-            raise AcalError(
-                f"Project {self.id} is detached.",
-                terminal=f"Attach it again with `acal init --project {self.id}`.",
-                browser="Attach it again first.",
-                page="detach",
-            )
+            again = Do("Attach it again", Action.ATTACH_AGAIN, self.id)
+            raise AcalError(f"Project {self.id} is detached.", again)
 
     def detach(self) -> None:
         if self.pilot != PilotState.NONE:
@@ -104,6 +104,10 @@ class Project(Row):
         self.detached_at = self.finished = self.cursor = self.passed_at = None
         self.attachment, self.started_at = uuid.uuid4().hex, started_at
         self.pilot, self.pilot_size = PilotState.NONE, 0
+
+    def keep_earliest_rules(self) -> None:
+        """For a campaign of version 0.1.0 whose database is rebuilt, as its migration gave it."""
+        self.fewest_sampled, self.sample_on_top = 0, True
 
     def begin_after(self, last_round: int) -> None:
         self.round = self.first_round = self.pilot_round = max(self.round, last_round) + 1

@@ -10,7 +10,6 @@ from acal.campaign.learning.scores import score_pool
 from acal.campaign.learning.training import train_version, training_set
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.cli.demo.samples import sample_script
-from acal.routing.random_sample import in_random_sample
 from acal.store.annotators import Status
 from acal.store.answers import Answer
 from acal.store.assignments import Offer, State
@@ -57,7 +56,6 @@ def answer_tasks(attached: AttachedProject, items: range, each: int = 3) -> None
     """Have people answer these tasks over the past days, each as one of the sample's panel."""
     campaign, rng = attached.campaign(), np.random.default_rng(items.start)
     pool, annotators = campaign.pool, campaign.annotators
-    sampled = in_random_sample(pool.item_ids, campaign.policy)
     keenness = np.linspace(2, 1, len(annotators))
     with attached.store() as store:
         for item in items:
@@ -70,7 +68,7 @@ def answer_tasks(attached: AttachedProject, items: range, each: int = 3) -> None
                     pool.task_id(item),
                     annotators[person].id,
                     label,
-                    random=bool(sampled[item]),
+                    random=bool(campaign.random_sample[item]),
                     seconds=float(rng.lognormal(2, 0.5)),
                     days_ago=min(days_ago, _DAYS),
                 )

@@ -14,7 +14,7 @@ from tests.campaign.stored_campaign import add_answer, answer_tasks, stored_camp
 def test_loading_only_what_changed_gives_what_loading_everything_does(
     tmp_path, monkeypatch, saving
 ):
-    monkeypatch.setattr(loader, "_CHANGES_WORTH_SAVING", 1 if saving else 10**6)
+    monkeypatch.setattr(loader, "CHANGES_WORTH_SAVING", 1 if saving else 10**6)
     attached = stored_campaign(tmp_path, 12, 4)
 
     def change(store, step):

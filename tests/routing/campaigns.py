@@ -1,6 +1,6 @@
 """Made-up teams and pools, and a clock that runs a whole campaign through the planner."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from acal.model.perspective import Posterior, fit_perspectives
 from acal.routing.budget import budget_left
 from acal.routing.delivery import due
 from acal.routing.planner import plan
-from acal.routing.simulation.crowd import answered, applied, no_pairs
-from acal.routing.snapshot import PairState, Snapshot, Tally, first_of_each
+from acal.routing.simulation.crowd import answered, applied, unstarted
+from acal.routing.snapshot import Knowledge, PairState, Snapshot, first_of_each
 
 QUESTION = Question("stance", ("for", "against", "unsure"))
 
@@ -20,30 +20,36 @@ def unit(rows):
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
 
 
+def changed(snapshot, **changes):
+    """Like `replace`, and it also takes the parts of the model's knowledge, each by itself."""
+    known = {
+        part.name: changes.pop(part.name, getattr(snapshot, part.name))
+        for part in fields(Knowledge)
+    }
+    knowledge = Knowledge(**known) if any(part is not None for part in known.values()) else None
+    return replace(snapshot, knowledge=knowledge, **changes)
+
+
 def fresh(items, people, seed=0, **changes):
     """A campaign before its first round, with embeddings and predictions."""
     rng, none = np.random.default_rng(seed), np.zeros(0, dtype=np.int64)
     votes = Votes(
         QUESTION, tuple(map(str, range(items))), tuple(map(str, range(people))), none, none, none
     )
-    snapshot = Snapshot(
-        votes,
-        no_pairs(),
-        active=np.ones(people, dtype=bool),
-        routable=np.ones(items, dtype=bool),
-        embeddings=unit(rng.normal(size=(items, 16))),
-        label_embeddings=unit(rng.normal(size=(3, 16))),
-        predictions=rng.dirichlet([2, 2, 1], size=items),
-    )
-    return replace(snapshot, **changes)
+    made_up = {
+        "embeddings": unit(rng.normal(size=(items, 16))),
+        "label_embeddings": unit(rng.normal(size=(3, 16))),
+        "predictions": rng.dirichlet([2, 2, 1], size=items),
+    }
+    return changed(unstarted(votes), **made_up | changes)
 
 
 def having(snapshot, pairs, state, labels=None, **columns):
     """The snapshot with more (item, annotator) pairs, and a round behind it."""
     items, people = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
     start = len(snapshot.pairs.item)
-    grown = Tally(snapshot, snapshot.pairs).adding(items, people, state).pairs
-    for name, value in columns.items():
+    grown = snapshot.with_planned(items, people).pairs
+    for name, value in (columns | {"state": state}).items():
         getattr(grown, name)[start:] = value
     snapshot = replace(snapshot, pairs=grown, round=max(snapshot.round, 1))
     if state != PairState.ANSWERED:
@@ -65,7 +71,7 @@ def midway(items, people, density, seed):
 def modelled(snapshot, model=None):
     """The snapshot with a perspective model, by default of its own votes."""
     model = model or fit_perspectives(snapshot.votes)
-    return replace(snapshot, posterior=Posterior(model, snapshot.votes, eligible=snapshot.eligible))
+    return changed(snapshot, posterior=Posterior(model, snapshot.votes, eligible=snapshot.eligible))
 
 
 @dataclass
@@ -108,7 +114,7 @@ def run_campaign(snapshot, policy, speeds, seed=0, skip_rate=0.0, most_hours=200
         owner, wanted = snapshot.pairs.annotator, np.asarray(speeds(hour))
         done = first_of_each(np.flatnonzero(state == PairState.DELIVERED), owner, wanted)
         did = np.bincount(owner[done], minlength=people)
-        if budget_left(Tally(snapshot, snapshot.pairs), policy) > 0:
+        if budget_left(snapshot, policy) > 0:
             campaign.wasted += int(((wanted > 0) & (did == 0)).sum())
         skipped = rng.random(len(done)) < skip_rate
         state[done[skipped]], done = PairState.SKIPPED, done[~skipped]

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acal.routing.budget import costing
+from acal.routing.budget import costing, sampled
 from acal.routing.policy import Policy
-from acal.routing.random_sample import in_random_sample, in_test_set
-from acal.routing.snapshot import PairState, Tally
+from acal.routing.random_sample import in_test_set
+from acal.routing.snapshot import PairState
 from acal.routing.strategies.base import Choice, annotator_strategy, names
 from tests.routing.campaigns import fresh, run_campaign
 
@@ -21,9 +21,9 @@ def assert_complete(campaign, policy):
     assert campaign.finished == f"The budget of {cost.budget:,} answers is spent."
     assert (cost.spent, cost.open) == (cost.budget, 0)
     assert 1 <= campaign.answers.min() <= campaign.answers.max() <= policy.max_annotations
-    drawn = Tally(snapshot, pairs).by_item(pairs.random & (pairs.state == PairState.ANSWERED))
+    drawn = snapshot.by_item(pairs.random & (pairs.state == PairState.ANSWERED))
     panel = min(policy.irr_annotators, len(snapshot.active))
-    assert (drawn == panel * in_random_sample(snapshot.votes.item_ids, policy)).all()
+    assert (drawn == panel * sampled(snapshot, policy)).all()
     assert (campaign.answers[in_test_set(snapshot.votes.item_ids, policy)] == panel).all()
 
 
@@ -50,8 +50,8 @@ def swaps_won(campaign, name):
         kept = [a for a in decided.picks if not a.random and (a.item, a.annotator) in done]
         items, people = np.array([(a.item, a.annotator) for a in kept], dtype=int).reshape(-1, 2).T
         once = np.sort(np.unique(items, return_index=True)[1])
-        items, people, tally = items[once], people[once], Tally(snapshot, snapshot.pairs)
-        choice = Choice(items, tally.free(items), tally.grid(items, tally.held))
+        items, people = items[once], people[once]
+        choice = Choice(items, snapshot.free(items), snapshot.grid(items, snapshot.held))
         scores = annotator_strategy(name)(snapshot, Policy()).scores(choice)
         scores = np.broadcast_to(scores, choice.available.shape)[:, people]
         free, lead = choice.available[:, people], scores.diagonal()[:, None] - scores
@@ -101,7 +101,7 @@ def test_someone_who_comes_back_finds_work():
 
 
 policies = st.builds(
-    Policy,
+    lambda **settings: Policy(**settings),
     sample_strategy=st.sampled_from(names("sample")),
     annotator_strategy=st.sampled_from(names("annotator")),
     min_annotations=st.integers(0, 3),
@@ -132,6 +132,5 @@ def test_any_campaign_ends_within_its_limits(policy, items, people, seed):
     assert (campaign.loads <= quota).all()
     assert campaign.answers.max() <= policy.max_annotations
     if policy.budget is None and np.isinf(quota).all():
-        tally = Tally(campaign.snapshot, campaign.snapshot.pairs)
         short = np.flatnonzero(campaign.answers < policy.min_annotations)
-        assert not tally.free(short).any()
+        assert not campaign.snapshot.free(short).any()

@@ -5,23 +5,21 @@ import pytest
 
 from acal.routing.planner import plan
 from acal.routing.policy import Policy
-from acal.routing.snapshot import PairState, Tally
+from acal.routing.snapshot import PairState
 from tests.routing.campaigns import fresh, having, run_campaign
 
 
 def sample_loads(snapshot):
-    tally = Tally(snapshot, snapshot.pairs)
-    return tally.by_annotator(tally.answered & tally.pairs.random)
+    return snapshot.by_annotator(snapshot.answered & snapshot.pairs.random)
 
 
 @pytest.mark.slow
 def test_annotators_who_come_one_at_a_time_share_the_budget_and_the_sample():
     snapshot = fresh(150, 6)
     for arrived in range(1, 7):
-        snapshot = replace(snapshot, active=np.arange(6) < arrived)
+        snapshot = replace(snapshot, active=np.arange(6) < arrived, expected_annotators=6 - arrived)
         speeds = 8 * (np.arange(6) < arrived)
-        policy = Policy(expected_annotators=6 - arrived)
-        campaign = run_campaign(snapshot, policy, lambda _, speeds=speeds: speeds, most_hours=25)
+        campaign = run_campaign(snapshot, Policy(), lambda _, speeds=speeds: speeds, most_hours=25)
         snapshot = campaign.snapshot
         assert len(snapshot.votes) == 75 * arrived
         assert bool(campaign.finished) == (arrived == 6)

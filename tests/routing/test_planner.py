@@ -8,7 +8,7 @@ from acal.routing.planner import Plan, plan
 from acal.routing.policy import Policy
 from acal.routing.simulation.crowd import applied
 from acal.routing.snapshot import PairState
-from tests.routing.campaigns import fresh, having, midway
+from tests.routing.campaigns import changed, fresh, having, midway
 
 PLANNED, DELIVERED, ANSWERED, SKIPPED, EXPIRED, WITHDRAWN = PairState
 
@@ -55,7 +55,7 @@ def test_an_empty_team_or_pool_is_waiting_not_finished():
 
 
 def test_without_predictions_tasks_are_random_but_people_are_not():
-    snapshot = replace(midway(50, 4, 0.2, seed=0), predictions=None)
+    snapshot = changed(midway(50, 4, 0.2, seed=0), predictions=None)
     decided = decide(snapshot, sample_strategy="entropy", annotator_strategy="label-minority")
     assert {assignment.strategy for assignment in decided.picks} == {"random/label-minority"}
 

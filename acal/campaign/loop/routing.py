@@ -14,7 +14,8 @@ import numpy as np
 
 from acal.campaign import pilot
 from acal.campaign.campaign import Campaign
-from acal.campaign.learning.informing import informed
+from acal.campaign.learning.embeddings import pool_embeddings
+from acal.campaign.learning.scores import load_scored
 from acal.campaign.models import Models
 from acal.campaign.pilot import store_pilot
 from acal.campaign.snapshot import bare_snapshot, pair_rows, urgent_pairs
@@ -23,7 +24,8 @@ from acal.routing.budget import owed
 from acal.routing.delivery import due, held_back
 from acal.routing.planner import Plan, plan
 from acal.routing.policy import Policy
-from acal.routing.snapshot import PairState, Snapshot, Tally
+from acal.routing.snapshot import PairState, Snapshot, inform
+from acal.routing.strategies.base import needs_embeddings
 from acal.routing.take_backs import beyond_limits
 from acal.store.assignments import OPEN, PILOT, Offer, State
 from acal.store.inboxes import Copy
@@ -54,7 +56,7 @@ class Routing:
 def decide(campaign: Campaign, models: Models, drafted: Drafted) -> Routing:
     snapshot, progress = bare_snapshot(campaign, drafted), campaign.progress
     if not progress.halted:
-        return _in_ids(campaign, _plan(campaign, informed(snapshot, campaign, models)))
+        return _in_ids(campaign, _plan(campaign, _informed(snapshot, campaign, models)))
     routing = _in_ids(campaign, _plan_halted(campaign, snapshot))
     if progress.paused:
         return replace(routing, finished=progress.finished)
@@ -107,9 +109,7 @@ def deliveries(campaign: Campaign, drafted: Drafted) -> tuple[list[int], list[in
     going_in = due(snapshot, campaign.policy, urgent)
     if campaign.progress.paused:
         going_in = going_in[urgent[going_in]]
-    state = snapshot.pairs.state.copy()
-    state[going_in] = PairState.DELIVERED
-    filled = replace(snapshot, pairs=replace(snapshot.pairs, state=state))
+    filled = snapshot.with_state(going_in, PairState.DELIVERED)
     coming_out = held_back(filled, campaign.policy, urgent)
     ids = pair_rows(campaign)["id"].to_numpy()
     return ids[going_in].tolist(), ids[coming_out].tolist()
@@ -124,6 +124,22 @@ def imagined(campaign: Campaign, changes: Mapping[int, NewState]) -> Campaign:
     )
 
 
+def _informed(snapshot: Snapshot, campaign: Campaign, models: Models) -> Snapshot:
+    """The snapshot with whatever the model and the embedder have ready."""
+    if not campaign.questions:
+        return snapshot
+    question = campaign.question()
+    if scored := load_scored(models, campaign.pool, question):
+        snapshot = inform(snapshot, scored.head, scored.logits, campaign.judges.on(question))
+    if needs_embeddings(campaign.policy):
+        embedder = models.embedder_of(campaign)
+        vectors, _ = pool_embeddings(embedder, campaign.pool)
+        labels, labels_ready = embedder.cached(question.labels)
+        if vectors.shape[1] and labels_ready.all():
+            snapshot = replace(snapshot, embeddings=vectors, label_embeddings=labels)
+    return snapshot
+
+
 def _plan(campaign: Campaign, snapshot: Snapshot, policy: Policy | None = None) -> Plan:
     rng = np.random.default_rng([campaign.settings.seed, snapshot.round])
     return plan(snapshot, policy or campaign.policy, rng)
@@ -131,18 +147,18 @@ def _plan(campaign: Campaign, snapshot: Snapshot, policy: Policy | None = None) 
 
 def _plan_halted(campaign: Campaign, snapshot: Snapshot) -> Plan:
     """The limits still hold, and tasks sent to the front still go out. Nothing expires."""
-    wanted = _owed_priorities(campaign, snapshot)
+    wanted = _owed_priorities(snapshot, campaign.policy)
     if not wanted.any():
         return Plan(take_backs=beyond_limits(snapshot, campaign.policy))
-    whole = _plan(campaign, snapshot, replace(campaign.policy, expiry_hours=np.inf))
+    whole = _plan(campaign, snapshot, campaign.policy.model_copy(update={"expiry_hours": np.inf}))
     return Plan(tuple(pick for pick in whole.picks if wanted[pick.item]), whole.take_backs)
 
 
-def _owed_priorities(campaign: Campaign, snapshot: Snapshot) -> Mask:
-    prioritised = campaign.pool.flag("prioritised")
+def _owed_priorities(snapshot: Snapshot, policy: Policy) -> Mask:
+    prioritised = snapshot.prioritised
     if not prioritised.any():
         return prioritised
-    debt = owed(Tally(snapshot, snapshot.pairs), campaign.policy)
+    debt = owed(snapshot, policy)
     return np.asarray(prioritised & (debt.ordinary + debt.random > 0))
 
 
@@ -154,7 +170,7 @@ def _served_priorities(campaign: Campaign) -> list[int]:
     )
     if served.any():
         served[rows["item"][rows["state"].isin(OPEN)]] = False
-        served &= ~_owed_priorities(campaign, bare_snapshot(campaign))
+        served &= ~_owed_priorities(bare_snapshot(campaign), campaign.policy)
     return list(map(pool.task_id, np.flatnonzero(served)))
 
 

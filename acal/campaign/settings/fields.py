@@ -1,8 +1,8 @@
-"""Every setting, with its default and its meaning."""
+"""Every setting, with its default and its meaning. `Policy` has those that routing reads."""
 
 import ipaddress
 import re
-from typing import Annotated, Self
+from typing import Annotated, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -11,37 +11,30 @@ from pydantic import (
     BeforeValidator,
     Field,
     SecretStr,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from acal.errors import AcalError
+from acal.campaign.settings.validation import SettingError, SettingName
 from acal.model.spec import AUTO, IMAGE_ENCODER, Kind, ModelSpec
-from acal.routing.policy import Policy
+from acal.routing.policy import (
+    LARGEST,
+    OptionalFloat,
+    OptionalInt,
+    OptionalName,
+    Policy,
+    Shown,
+    Topic,
+    unset,
+)
 from acal.routing.strategies.base import annotator_strategy, sample_strategy
 
-_COUNTS = (
-    "budget",
-    "min_annotations",
-    "max_annotations",
-    "irr_annotators",
-    "inbox_depth",
-    "daily_cap",
-    "pilot_tasks",
-)
-_LARGEST = 1_000_000_000
 # Not next to the dashboard's, where a second workspace on the machine is likely to be.
 _GATEWAY_PORT = 9190
 GATEWAY_SETTINGS = ("gateway_port", "gateway_host", "gateway_url")
 _WITH_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
-
-
-def _unset(value: object) -> object:
-    # TOML has no null.
-    return (
-        None if isinstance(value, str) and value.strip().lower() in ("", "auto", "off") else value
-    )
 
 
 def _web_address(value: str | None) -> str | None:
@@ -69,10 +62,8 @@ def _names(value: object) -> object:
     return value
 
 
-Unset = BeforeValidator(_unset)
-Address = Annotated[str | None, Unset, AfterValidator(_web_address)]
+Address = Annotated[str | None, BeforeValidator(unset), AfterValidator(_web_address)]
 Host = Annotated[str, AfterValidator(_host)]
-Name = Annotated[str | None, BeforeValidator(lambda value: value or None)]
 
 
 class _Section(BaseSettings):
@@ -111,7 +102,7 @@ class Deployment(_Section):
     )
     poll_seconds: float = Field(5, gt=0, description="The longest wait between passes of the loop.")
 
-    gateway_port: Annotated[int | None, Unset] = Field(
+    gateway_port: OptionalInt = Field(
         _GATEWAY_PORT,
         ge=1,
         le=65535,
@@ -167,124 +158,93 @@ SECRETS = {
 }
 
 
-class CampaignSettings(_Section):
+class CampaignSettings(Policy, _Section):
     """How one project is run. Read again for every pass of the loop."""
 
-    question: Name = Field(None, description="The question that drives routing; else the first.")
+    question: Annotated[
+        OptionalName,
+        Shown(
+            Topic.STRATEGIES,
+            "Question that routes",
+            "The strategies look at this one. The model learns all of them.",
+        ),
+    ] = Field(None, description="The question that drives routing; else the first.")
     ordinal: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)] = Field(
         (), description="The single choices whose options are an ordered scale."
     )
-    sample_strategy: str = Field(Policy.sample_strategy, description="Which tasks come next.")
-    annotator_strategy: str = Field(Policy.annotator_strategy, description="Who labels each.")
-    budget: Annotated[int | None, Unset] = Field(
-        Policy.budget,
+    pilot_tasks: Annotated[int, Shown(Topic.AGREEMENT, "Pilot tasks")] = Field(
+        0,
         ge=0,
-        description='New answers to pay for. "auto" is at most 3 a task, random sample included.',
+        le=LARGEST,
+        description="Tasks that everyone labels first, before routing pauses; try 30.",
     )
-    min_annotations: int = Field(
-        Policy.min_annotations, ge=0, description="Answers that every task gets."
-    )
-    max_annotations: int = Field(
-        Policy.max_annotations, ge=1, description="The most answers that a task gets."
-    )
-    stop_width: Annotated[float | None, Unset] = Field(
-        Policy.stop_width,
-        gt=0,
-        le=1,
-        description="A task gets no more answers once the intervals of its label shares are "
-        "this narrow.",
-    )
-    irr_percent: float = Field(
-        Policy.irr_percent, ge=0, le=100, description="The share of tasks in the random sample."
-    )
-    irr_annotators: int = Field(
-        Policy.irr_annotators, ge=2, description="Answers for each task of the random sample."
-    )
-    inbox_depth: int = Field(
-        Policy.inbox_depth, ge=1, le=1000, description="Open tasks kept in each inbox."
-    )
-    expiry_hours: float = Field(
-        Policy.expiry_hours, gt=0, description="Work left this long may go to someone else."
-    )
-    max_load: Annotated[float | None, Unset] = Field(
-        Policy.max_load, ge=1, description='The most for one person, in fair shares, or "off".'
-    )
-    daily_cap: Annotated[int | None, Unset] = Field(
-        None, ge=1, description="The most tasks that one person sees in 24 hours."
-    )
-    eligibility_field: Name = Field(
-        None,
-        description="A data field, such as language. A task with a value there goes only to "
-        "people who have that value in their attribute of the same name.",
-    )
-    balance_by: Name = Field(
-        None, description="An attribute, such as age, by which each task's people mirror the team."
-    )
-    pilot_tasks: int = Field(
-        0, ge=0, description="Tasks that everyone labels first, before routing pauses; try 30."
-    )
-    adjudicate_disagreements: bool = Field(
-        False, description="Queue the random sample's disagreements for a decision too."
-    )
-    suggest_labels: bool = Field(
-        True, description="Show the five nearest labels when a question has more than five."
-    )
-    share_predictions: bool = Field(
-        True, description="Store predictions in the main project, so that its score column sorts."
-    )
-    pay_per_answer: Annotated[float | None, Unset] = Field(
+    adjudicate_disagreements: Annotated[
+        bool, Shown(Topic.AGREEMENT, "Adjudicate disagreements")
+    ] = Field(False, description="Queue the random sample's disagreements for a decision too.")
+    pay_per_answer: Annotated[OptionalFloat, Shown(Topic.PAY, "Pay for an answer")] = Field(
         None, ge=0, description="What an answer earns. The gateway shows annotators their earnings."
     )
-    pay_per_hour: Annotated[float | None, Unset] = Field(
+    pay_per_hour: Annotated[OptionalFloat, Shown(Topic.PAY, "Pay for an hour")] = Field(
         None, ge=0, description="What an hour earns, counting at most 10 minutes a task."
     )
-    currency: str = Field("", description="Shown beside earnings, such as EUR.")
-    check_every: int = Field(15, ge=2, description="One attention check in this many tasks.")
-    check_failures: int = Field(
+    currency: Annotated[str, Shown(Topic.PAY, "Currency")] = Field(
+        "", description="Shown beside earnings, such as EUR."
+    )
+    check_every: Annotated[int, Shown(Topic.PEOPLE, "Tasks for each attention check")] = Field(
+        15, ge=2, description="One attention check in this many tasks."
+    )
+    check_failures: Annotated[int, Shown(Topic.PEOPLE, "Failed checks that stop someone")] = Field(
         2, ge=1, description="Failed attention checks that stop an annotator."
     )
-    seed: int = Field(Policy.seed, ge=0, description="Fixes the random sample and the test set.")
-    model: Kind = Field(
-        ModelSpec.kind, description="The kind of model: hybrid, embeddings or tinybert."
-    )
+    model: Annotated[
+        Kind,
+        Shown(
+            Topic.STRATEGIES,
+            "Model",
+            "Hybrid joins a fine-tuned network with sentence embeddings; embeddings is quickest.",
+        ),
+    ] = Field(ModelSpec.kind, description="The kind of model: hybrid, embeddings or tinybert.")
     encoder: str = Field(AUTO, description='The network to fine-tune: a name, a folder or "auto".')
     embedder: str = Field(
         AUTO, description='The sentence embedder: a name, a folder, or "auto" to suit the language.'
     )
     image_encoder: str = Field(IMAGE_ENCODER, description="The image encoder: name or folder.")
-    image_hosts: Annotated[tuple[Host, ...], NoDecode, BeforeValidator(_names)] = Field(
+    image_hosts: Annotated[
+        tuple[Host, ...],
+        NoDecode,
+        BeforeValidator(_names),
+        Shown(Topic.PEOPLE, "Hosts of images and sounds"),
+    ] = Field(
         (),
         description="Where tasks' images may be fetched besides Label Studio, such as "
         "cdn.example.org, *.example.org or nas:8000.",
     )
+    suggest_labels: Annotated[bool, Shown(Topic.PEOPLE, "Suggest labels")] = Field(
+        True, description="Show the five nearest labels when a question has more than five."
+    )
+    share_predictions: Annotated[bool, Shown(Topic.PEOPLE, "Share predictions")] = Field(
+        True, description="Store predictions in the main project, so that its score column sorts."
+    )
 
-    @field_validator(*_COUNTS, mode="before")
+    @field_validator("*", mode="before")
     @classmethod
-    def _read_count(cls, value: object) -> object:
-        if isinstance(value, str) and _WITH_THOUSANDS.fullmatch(value.strip()):
+    def _read_thousands(cls, value: object, info: ValidationInfo) -> object:
+        kind = cls.model_fields[info.field_name or ""].annotation
+        is_count = int in (kind, *get_args(kind))
+        if is_count and isinstance(value, str) and _WITH_THOUSANDS.fullmatch(value.strip()):
             if "." in value:
                 raise ValueError("it should be a whole number, written with no point")
             return re.sub(r"\D", "", value)
         return value
 
-    @field_validator(*_COUNTS, "expiry_hours", "max_load")
-    @classmethod
-    def _within_reason(cls, value: float | None) -> float | None:
-        if value is not None and value > _LARGEST:
-            raise ValueError(f"it should be at most {_LARGEST:,}")
-        return value
-
-    @field_validator("sample_strategy", "annotator_strategy")
-    @classmethod
-    def _trim(cls, name: str) -> str:
-        return name.strip()
-
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.min_annotations > self.max_annotations:
-            raise AcalError(
-                f"min_annotations ({self.min_annotations}) is above max_annotations "
-                f"({self.max_annotations}). Lower the one or raise the other."
+            raise SettingError(
+                SettingName("min_annotations"),
+                f" ({self.min_annotations}) is above ",
+                SettingName("max_annotations"),
+                f" ({self.max_annotations}). Lower the one or raise the other.",
             )
         sample_strategy(self.sample_strategy)
         annotator_strategy(self.annotator_strategy)
@@ -292,9 +252,7 @@ class CampaignSettings(_Section):
 
     @property
     def policy(self) -> Policy:
-        shared = Policy.__dataclass_fields__.keys() & type(self).model_fields.keys()
-        values = {name: getattr(self, name) for name in shared}
-        return Policy(**values, balance_groups=self.balance_by is not None)
+        return self
 
     @property
     def model_spec(self) -> ModelSpec:

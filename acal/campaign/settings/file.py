@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import tomlkit
 from dotenv import dotenv_values
@@ -15,21 +15,14 @@ from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from acal.campaign.settings.fields import SECRETS, CampaignSettings, Deployment
-from acal.campaign.settings.validation import first_problem
+from acal.campaign.settings.validation import SettingError, SettingName, first_problem
 from acal.errors import AcalError
 from acal.files import write_text
 from acal.model.spec import ModelSpec
 
 Section = TypeVar("Section", Deployment, CampaignSettings)
 
-_MAY_BE_OFF = (
-    "stop_width",
-    "max_load",
-    "daily_cap",
-    "gateway_port",
-    "pay_per_answer",
-    "pay_per_hour",
-)
+_FIELDS = Deployment.model_fields | CampaignSettings.model_fields
 _HEADING = """\
 # acal's settings. Each is shown at its default: remove the # to change one.
 # Under [projects.ID], a campaign setting applies to that project alone. The environment
@@ -75,7 +68,11 @@ class SettingsFile:
         self._check_names(changes, CampaignSettings.model_fields, "")
         for name in changes:
             if variable := self.overriding_variable(name):
-                raise AcalError(f"{variable} is set, and overrides {name}. Change or unset that.")
+                raise SettingError(
+                    f"{variable} is set, and overrides ",
+                    SettingName(name),
+                    ". Change or unset that.",
+                )
         # A file may have it from a release that read it as "auto".
         if str(changes.get("budget")).strip().lower() == "off":
             raise AcalError('A campaign always has a budget. Give a number of answers, or "auto".')
@@ -102,7 +99,7 @@ class SettingsFile:
         if self.path.exists():
             return
         lines = [_HEADING]
-        for name, field in (Deployment.model_fields | CampaignSettings.model_fields).items():
+        for name, field in _FIELDS.items():
             if name in SECRETS:
                 continue
             given = name == "label_studio_url"
@@ -155,8 +152,7 @@ class SettingsFile:
             key.isdecimal() and isinstance(section, dict) for key, section in projects.items()
         ):
             raise AcalError(f"In {self.path}, name a project's section by its id: [projects.12].")
-        known = {*Deployment.model_fields, *CampaignSettings.model_fields, "projects"}
-        self._check_names(values, known, f" in {self.path}")
+        self._check_names(values, {*_FIELDS, "projects"}, f" in {self.path}")
         for key, section in projects.items():
             where = f" under [projects.{key}] in {self.path}"
             self._check_names(section, CampaignSettings.model_fields, where)
@@ -183,10 +179,8 @@ class SettingsFile:
             place, cause = first_problem(error)
             name = str(place[0]).lower()
             shown = "" if name.endswith("_url") else f" = {error.errors()[0]['input']!r}"
-            variable = self.overriding_variable(name)
-            raise AcalError(
-                f"The setting {variable or name}{shown} is not valid: {cause}."
-            ) from None
+            named = self.overriding_variable(name) or SettingName(name)
+            raise SettingError("The setting ", named, f"{shown} is not valid: {cause}.") from None
 
 
 def _variable(name: str) -> str:
@@ -205,5 +199,6 @@ def as_typed(name: str, value: object) -> str:
 
 def _as_toml(name: str, value: object) -> object:
     if value is None:
-        return "auto" if name == "budget" else "off" if name in _MAY_BE_OFF else ""
+        is_text = str in get_args(_FIELDS[name].annotation)
+        return "" if is_text else "auto" if name == "budget" else "off"
     return list(value) if isinstance(value, tuple) else value

@@ -2,6 +2,8 @@
 
 from pydantic import ValidationError
 
+from acal.errors import AcalError
+
 _WHOLE = "it should be a whole number, such as 30"
 _NUMBER = "it should be a number, such as 2.5"
 _YES_OR_NO = "it should be true or false"
@@ -39,6 +41,18 @@ _CAUSES = {
     "value_error": "{error}",
 }
 """By pydantic's type of error. A pattern is used for web addresses alone."""
+
+
+class SettingName(str):
+    """A part of a sentence that names a setting."""
+
+
+class SettingError(AcalError):
+    """Its cause comes in parts, so that a form can call each setting by its title."""
+
+    def __init__(self, *parts: str) -> None:
+        super().__init__("".join(parts))
+        self.parts = parts
 
 
 def first_problem(error: ValidationError) -> tuple[tuple[int | str, ...], str]:

@@ -10,7 +10,8 @@ from acal.data.annotations import Indices, Mask, Votes
 from acal.routing.delivery import due
 from acal.routing.planner import Plan, plan
 from acal.routing.policy import Policy
-from acal.routing.snapshot import Pairs, PairState, Snapshot, Tally, first_of_each
+from acal.routing.random_sample import FEWEST_TASKS
+from acal.routing.snapshot import Pairs, PairState, Snapshot, first_of_each
 
 Informed = Callable[[Snapshot], Snapshot]
 """Adds what the latest model makes of the votes so far."""
@@ -25,11 +26,9 @@ class Crowd:
 
     def opening(self) -> Snapshot:
         """The campaign before its first round. People are eligible for what they really rated."""
-        return Snapshot(
-            self._votes.select(np.zeros(0, dtype=np.int64)),
-            no_pairs(),
+        return replace(
+            unstarted(self._votes),
             active=self._votes.annotator_counts().sum(axis=1) > 0,
-            routable=np.ones(len(self._votes.item_ids), dtype=bool),
             eligible=raters(self._votes),
         )
 
@@ -52,9 +51,8 @@ class Crowd:
     def reveal(self, snapshot: Snapshot, items: Indices) -> Snapshot:
         """Collect every annotation of some unlabelled items."""
         votes = self._votes.select(np.isin(self._votes.item, items))
-        tally = Tally(snapshot, snapshot.pairs)
-        tally = tally.adding(votes.item, votes.annotator, PairState.PLANNED)
-        return self._answer(replace(snapshot, pairs=tally.pairs), np.flatnonzero(tally.open))
+        snapshot = snapshot.with_planned(votes.item, votes.annotator)
+        return self._answer(snapshot, np.flatnonzero(snapshot.open))
 
     def work_through_inboxes(
         self, snapshot: Snapshot, policy: Policy, count: int, informed: Informed
@@ -63,10 +61,9 @@ class Crowd:
         target = len(snapshot.votes) + count
         while missing := target - len(snapshot.votes):
             snapshot = applied(snapshot, plan(informed(snapshot), policy, self._rng))
-            states, owners = snapshot.pairs.state.copy(), snapshot.pairs.annotator
-            states[due(snapshot, policy)] = PairState.DELIVERED
-            snapshot = replace(snapshot, pairs=replace(snapshot.pairs, state=states))
-            waiting = np.flatnonzero(states == PairState.DELIVERED)
+            snapshot = snapshot.with_state(due(snapshot, policy), PairState.DELIVERED)
+            owners = snapshot.pairs.annotator
+            waiting = np.flatnonzero(snapshot.in_state(PairState.DELIVERED))
             if not len(waiting):
                 break
             pace = self._speeds * np.isin(np.arange(len(self._speeds)), owners[waiting])
@@ -90,22 +87,42 @@ def raters(votes: Votes) -> Callable[[Indices], Mask]:
     return lambda items: np.asarray(rated[items].toarray())
 
 
-def no_pairs() -> Pairs:
+def unstarted(votes: Votes) -> Snapshot:
+    """A campaign on the items and annotators of these votes, with no answer, limit or model."""
+    items, people = len(votes.item_ids), len(votes.annotator_ids)
     numbers, flags = np.zeros(0, dtype=np.int64), np.zeros(0, dtype=bool)
-    return Pairs(numbers, numbers, numbers, flags, flags, np.zeros(0), flags, flags)
+    return Snapshot(
+        votes=votes.select(numbers),
+        pairs=Pairs(numbers, numbers, numbers, flags, flags, np.zeros(0), flags, flags),
+        round=0,
+        active=np.ones(people, dtype=bool),
+        left_out=np.zeros(people, dtype=bool),
+        quota=np.full(people, np.inf),
+        room_today=np.full(people, np.inf),
+        idle_hours=np.full(people, np.inf),
+        groups=None,
+        expected_annotators=0,
+        routable=np.ones(items, dtype=bool),
+        prioritised=np.zeros(items, dtype=bool),
+        eligible=None,
+        sample_ids=votes.item_ids,
+        fewest_sampled=FEWEST_TASKS,
+        sample_on_top=False,
+        embeddings=None,
+        label_embeddings=None,
+        knowledge=None,
+    )
 
 
 def applied(snapshot: Snapshot, plan: Plan) -> Snapshot:
-    """The snapshot once the plan is stored."""
-    tally = Tally(snapshot, snapshot.pairs)
+    """The snapshot once the plan is stored, as the live loop would store it."""
     for state in (PairState.EXPIRED, PairState.WITHDRAWN):
         rows = [take_back.pair for take_back in plan.take_backs if take_back.state == state]
-        tally = tally.taking_back(np.array(rows, dtype=np.int64), state)
+        snapshot = snapshot.with_state(np.array(rows, dtype=np.int64), state)
     if not plan.picks:
-        return replace(snapshot, pairs=tally.pairs)
+        return snapshot
     items, people, random = np.array([(a.item, a.annotator, a.random) for a in plan.picks]).T
-    pairs = tally.adding(items, people, PairState.PLANNED).pairs
-    pairs.random[-len(items) :] = random
+    pairs = snapshot.with_planned(items, people, random=random > 0).pairs
     # A pair that is offered again replaces its old entry.
     keys = pairs.item * len(snapshot.active) + pairs.annotator
     keep = ~np.isin(keys, keys[-len(items) :])
@@ -115,14 +132,14 @@ def applied(snapshot: Snapshot, plan: Plan) -> Snapshot:
 
 
 def answered(snapshot: Snapshot, rows: Indices, labels: Indices) -> Snapshot:
-    """The snapshot once some open pairs have their labels."""
-    pairs, votes = snapshot.pairs, snapshot.votes
-    states = pairs.state.copy()
-    states[rows] = PairState.ANSWERED
+    """The snapshot just after some open pairs have got their labels."""
+    pairs, votes, idle_hours = snapshot.pairs, snapshot.votes, snapshot.idle_hours.copy()
+    idle_hours[pairs.annotator[rows]] = 0
     votes = replace(
         votes,
         item=np.append(votes.item, pairs.item[rows]),
         annotator=np.append(votes.annotator, pairs.annotator[rows]),
         label=np.append(votes.label, labels),
     )
-    return replace(snapshot, pairs=replace(pairs, state=states), votes=votes)
+    snapshot = snapshot.with_state(rows, PairState.ANSWERED)
+    return replace(snapshot, votes=votes, idle_hours=idle_hours)

@@ -11,7 +11,7 @@ import pandas as pd
 from acal.data.annotations import Annotations, Indices, Judges, Mask, Text, Votes, is_blank
 from acal.errors import AcalError
 from acal.model.spec import ModelSpec
-from acal.routing.policy import Policy
+from acal.routing.policy import DEFAULT_POLICY
 from acal.routing.strategies.base import annotator_strategy, sample_strategy
 
 ORACLE = "all"
@@ -31,7 +31,7 @@ class Combination(NamedTuple):
 
 
 PASSIVE = Combination("passive", ORACLE)
-DEFAULT = Combination(Policy.sample_strategy, Policy.annotator_strategy)
+DEFAULT = Combination(DEFAULT_POLICY.sample_strategy, DEFAULT_POLICY.annotator_strategy)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Protocol:
     model: ModelSpec = field(default_factory=ModelSpec)
     min_annotations: int = 0
     max_annotations: int | None = None
-    max_load: float | None = Policy.max_load
+    max_load: float | None = DEFAULT_POLICY.max_load
     speeds: tuple[float, ...] = ()
     """Dealt to the annotators, who then work through inboxes. With none, all answer at once."""
 

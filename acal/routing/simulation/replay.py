@@ -13,7 +13,6 @@ import numpy as np
 
 from acal.data.annotations import Votes
 from acal.model.embeddings import Embedder
-from acal.model.informing import inform
 from acal.model.training import Model, train, training_is_due
 from acal.routing.policy import Policy
 from acal.routing.simulation import measures
@@ -27,7 +26,7 @@ from acal.routing.simulation.experiment import (
     batch_size,
     split,
 )
-from acal.routing.snapshot import Snapshot
+from acal.routing.snapshot import Snapshot, inform
 from acal.routing.strategies.base import needs_embeddings
 
 Record = dict[str, Any]

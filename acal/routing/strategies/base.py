@@ -1,4 +1,8 @@
-"""What a strategy is. Subclass one of the two classes, and write `scores`."""
+"""What a strategy is, and how one is found by its name.
+
+To write one, subclass `SampleStrategy` or `AnnotatorStrategy`, and write `scores`. The built-in
+`label-minority` is the class in annotators/label_minority.py.
+"""
 
 import inspect
 import pkgutil
@@ -13,7 +17,7 @@ from typing import ClassVar, Literal, cast
 from acal.data.annotations import Floats, Indices, Mask
 from acal.errors import AcalError
 from acal.routing.policy import Policy
-from acal.routing.snapshot import Snapshot, Tally
+from acal.routing.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +29,6 @@ class Choice:
     """Who could take the item."""
     seated: Mask
     """Who has answered it, or has been assigned it."""
-
-
-def needs_embeddings(policy: Policy) -> bool:
-    """Whether either of the policy's strategies reads the snapshot's embeddings."""
-    sampler = sample_strategy(policy.sample_strategy)
-    chooser = annotator_strategy(policy.annotator_strategy)
-    return sampler.needs_embeddings or chooser.needs_embeddings
 
 
 class Strategy:
@@ -65,7 +62,7 @@ class DiminishingStrategy(SampleStrategy):
         """The scores once each item has been given this many answers that are not yet read."""
 
     def scores(self) -> Floats:
-        return self.scores_after(Tally(self.snapshot, self.snapshot.pairs).waiting)
+        return self.scores_after(self.snapshot.waiting)
 
 
 class AnnotatorStrategy(Strategy, ABC):
@@ -105,6 +102,13 @@ def sample_strategy(name: str) -> type[SampleStrategy]:
 
 def annotator_strategy(name: str) -> type[AnnotatorStrategy]:
     return cast(type[AnnotatorStrategy], _find("annotator", name))
+
+
+def needs_embeddings(policy: Policy) -> bool:
+    """Whether either of the policy's strategies reads the snapshot's embeddings."""
+    sampler = sample_strategy(policy.sample_strategy)
+    chooser = annotator_strategy(policy.annotator_strategy)
+    return sampler.needs_embeddings or chooser.needs_embeddings
 
 
 def _find(kind: Kind, name: str) -> type[Strategy]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from acal.data.annotations import Floats, Indices
 from acal.data.distributions import entropy
-from acal.routing.snapshot import Snapshot, Tally
+from acal.routing.snapshot import Snapshot
 
 # What the label prior is worth, in votes, until a model has measured it.
 _DEFAULT_CONCENTRATION = 3.0
@@ -47,7 +47,6 @@ class Belief:
 
 def belief(snapshot: Snapshot, waiting: Indices | None = None) -> Belief:
     """`waiting` counts each item's answers on their way; by default, the snapshot's."""
-    tally = Tally(snapshot, snapshot.pairs)
     counts = snapshot.votes.item_counts()
     totals = counts.sum(axis=0) + 1
     prior = np.broadcast_to(totals / totals.sum(), counts.shape)
@@ -55,8 +54,8 @@ def belief(snapshot: Snapshot, waiting: Indices | None = None) -> Belief:
         prior = np.where(np.isnan(snapshot.predictions), prior, snapshot.predictions)
     concentration = snapshot.concentration or _DEFAULT_CONCENTRATION
     evidence = concentration * prior + counts
-    asked = counts.sum(axis=1) + (tally.waiting if waiting is None else waiting)
-    heard = tally.by_annotator(tally.counted(tally.answered)) > 0
+    asked = counts.sum(axis=1) + (snapshot.waiting if waiting is None else waiting)
+    heard = snapshot.by_annotator(snapshot.counted(snapshot.answered)) > 0
     team = max(1, int((snapshot.active | heard).sum()))
     return Belief(
         shares=evidence / evidence.sum(axis=1, keepdims=True),

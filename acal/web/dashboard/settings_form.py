@@ -1,72 +1,31 @@
-"""The settings that the dashboard offers. None of them names code or a file to load."""
+"""The form of settings, which has those that are declared as `Shown`."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import get_args
+from typing import Literal, get_args, get_origin
 
 from acal.campaign.campaign import current_config
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.settings.file import as_typed
+from acal.campaign.settings.validation import SettingError, SettingName
 from acal.campaign.workspace import AttachedProject
-from acal.errors import AcalError
-from acal.model.spec import Kind
+from acal.errors import AcalError, Note
+from acal.routing.policy import Shown, Topic
 from acal.routing.strategies.base import names
 
-_GROUPS = {
-    "Strategies": {
-        "sample_strategy": "Which tasks come next",
-        "annotator_strategy": "Who labels each",
-        "question": "Question that routes",
-        "model": "Model",
-    },
-    "Budget": {
-        "budget": "Budget",
-        "min_annotations": "Fewest answers a task",
-        "max_annotations": "Most answers a task",
-        "stop_width": "Stop early at",
-    },
-    "Workload": {
-        "inbox_depth": "Inbox depth",
-        "expiry_hours": "Expiry, in hours",
-        "max_load": "Largest load",
-        "daily_cap": "Daily cap",
-    },
-    "Agreement": {
-        "irr_percent": "Random sample, in percent",
-        "irr_annotators": "Answers for a sampled task",
-        "pilot_tasks": "Pilot tasks",
-        "adjudicate_disagreements": "Adjudicate disagreements",
-    },
-    "Pay": {
-        "pay_per_answer": "Pay for an answer",
-        "pay_per_hour": "Pay for an hour",
-        "currency": "Currency",
-    },
-    "People and Label Studio": {
-        "eligibility_field": "Eligibility field",
-        "balance_by": "Balance by",
-        "check_every": "Tasks for each attention check",
-        "check_failures": "Failed checks that stop someone",
-        "image_hosts": "Hosts of images and sounds",
-        "suggest_labels": "Suggest labels",
-        "share_predictions": "Share predictions",
-    },
+_SHOWN = {
+    name: shown
+    for name, declared in CampaignSettings.model_fields.items()
+    for shown in declared.metadata
+    if isinstance(shown, Shown)
 }
-_MEANINGS = {
-    "sample_strategy": "Precision asks where an answer most sharpens the picture of the team. "
-    "Entropy, margin and least-confident pick what the model is unsure of.",
-    "annotator_strategy": "Perspective asks the person whose answer tells most. Semantic diversity "
-    "varies what each reads; the others, but for random, seek out views that are missing.",
-    "question": "The strategies look at this one. The model learns all of them.",
-    "model": "Hybrid joins a fine-tuned network with sentence embeddings; embeddings is quickest.",
-}
-TITLES = {name: title for group in _GROUPS.values() for name, title in group.items()}
+TITLES = {name: shown.title for name, shown in _SHOWN.items()}
 _SETTING_NAME = re.compile(r"(?<=setting )\w+|\b[a-z]+_[a-z_]+\b")
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     name: str
     title: str
     meaning: str
@@ -76,7 +35,7 @@ class Field:
     overridden_by: str | None
 
 
-def form_fields(project: AttachedProject) -> dict[str, list[Field]]:
+def form_fields(project: AttachedProject) -> dict[str, list[FormField]]:
     settings, file = project.settings, project.workspace.settings_file
     with project.store() as store:
         questions = [question.name for question in current_config(store).questions()]
@@ -84,19 +43,23 @@ def form_fields(project: AttachedProject) -> dict[str, list[Field]]:
         "sample_strategy": names("sample"),
         "annotator_strategy": names("annotator"),
         "question": ("", *questions),
-        "model": get_args(Kind),
     }
-
-    def field(name: str) -> Field:
-        value = getattr(settings, name)
-        text = as_typed(name, value)
-        choices = {"true": "Yes", "false": "No"} if isinstance(value, bool) else {}
-        if name in options:
-            choices = {option: option or "the first" for option in (*options[name], text)}
-        meaning = _MEANINGS.get(name) or CampaignSettings.model_fields[name].description or ""
-        return Field(name, TITLES[name], meaning, text, choices, file.overriding_variable(name))
-
-    return {title: list(map(field, group)) for title, group in _GROUPS.items()}
+    form: dict[str, list[FormField]] = {topic: [] for topic in Topic}
+    for name, shown in _SHOWN.items():
+        declared, text = (
+            CampaignSettings.model_fields[name],
+            as_typed(name, getattr(settings, name)),
+        )
+        kind = declared.annotation
+        choices = {"true": "Yes", "false": "No"} if kind is bool else {}
+        if listed := (get_args(kind) if get_origin(kind) is Literal else options.get(name)):
+            choices = {option: option or "the first" for option in (*listed, text)}
+        meaning, variable = (
+            shown.explanation or declared.description or "",
+            file.overriding_variable(name),
+        )
+        form[shown.topic].append(FormField(name, shown.title, meaning, text, choices, variable))
+    return form
 
 
 def read_changes(project: AttachedProject, form: Mapping[str, object]) -> dict[str, str]:
@@ -113,6 +76,17 @@ def read_changes(project: AttachedProject, form: Mapping[str, object]) -> dict[s
             )
         changes[field.name] = given
     return changes
+
+
+def titled(error: AcalError) -> Note:
+    """Its note, with each setting that the form has called by its title."""
+    if not isinstance(error, SettingError):
+        return error.note
+    words = (
+        f"“{TITLES[part]}”" if isinstance(part, SettingName) and part in TITLES else part
+        for part in error.parts
+    )
+    return Note("".join(words))
 
 
 def in_form_words(message: str) -> str:

@@ -19,7 +19,7 @@ def file(tmp_path):
 def test_every_commented_default_is_the_default(file):
     file.path.write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", file.path.read_text()))
     assert file.campaign(1) == CampaignSettings()
-    assert file.campaign(1).policy == Policy()
+    assert file.campaign(1).model_dump().items() >= Policy().model_dump().items()
     assert file.deployment().port == 9090
 
 

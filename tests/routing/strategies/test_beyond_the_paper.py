@@ -1,7 +1,5 @@
 """`panel`, `information` and `stop_width`."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -10,7 +8,7 @@ from acal.routing.planner import plan
 from acal.routing.policy import Policy
 from acal.routing.snapshot import PairState
 from acal.routing.strategies.belief import belief
-from tests.routing.campaigns import fresh, having
+from tests.routing.campaigns import changed, fresh, having
 
 LEANINGS = np.array([[2.0, 0, 0], [1.5, 0, 0], [0, 0, 0], [-2, 0, 0]])
 
@@ -41,7 +39,7 @@ def test_panel_balances_groups_only_if_asked():
     snapshot = fresh(1, 4, leanings=LEANINGS, groups=np.array([0, 1, 1, 0]))
     snapshot = having(snapshot, [(0, 0)], PairState.ANSWERED)
     assert next_pair(snapshot, annotator_strategy="panel") == [(0, 3)]
-    assert next_pair(snapshot, annotator_strategy="panel", balance_groups=True) == [(0, 2)]
+    assert next_pair(snapshot, annotator_strategy="panel", balance_by="team") == [(0, 2)]
 
 
 def well_known_quarrel():
@@ -71,7 +69,7 @@ def test_the_minimum_holds_however_tight_the_estimate():
 
 
 def test_the_variance_and_the_gain_match_sampling():
-    snapshot = replace(well_known_quarrel(), concentration=6.0)
+    snapshot = changed(well_known_quarrel(), concentration=6.0)
     rng, known = np.random.default_rng(0), belief(snapshot)
     evidence = 6 * snapshot.predictions[1] + [1, 0, 0]
     teams = (np.array([1, 0, 0]) + rng.multinomial(19, rng.dirichlet(evidence, 50_000))) / 20

@@ -2,7 +2,6 @@
 
 import copy
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,12 +11,12 @@ from acal.routing.planner import plan
 from acal.routing.policy import Policy
 from acal.routing.snapshot import PairState
 from acal.routing.strategies.base import names, needs_embeddings
-from tests.routing.campaigns import fresh, having, midway, modelled
+from tests.routing.campaigns import changed, fresh, having, midway, modelled
 
 POLICIES = [
     *(Policy(sample_strategy=name, budget=500) for name in names("sample")),
     *(
-        Policy(annotator_strategy=name, budget=500, balance_groups=True)
+        Policy(annotator_strategy=name, budget=500, balance_by="team")
         for name in names("annotator")
     ),
 ]
@@ -35,11 +34,11 @@ SITUATIONS = {
     "one person": lambda: midway(40, 1, 0.2, seed=1),
     "one label": lambda: having(fresh(40, 3), [(0, 0), (0, 1), (0, 2)], PairState.ANSWERED),
     "half ready": half_ready,
-    "no model": lambda: replace(
+    "no model": lambda: changed(
         midway(40, 6, 0.2, seed=1), embeddings=None, label_embeddings=None, predictions=None
     ),
-    "with a model": lambda: modelled(replace(midway(40, 6, 0.2, seed=1), groups=np.arange(6) % 2)),
-    "restricted": lambda: replace(
+    "with a model": lambda: modelled(changed(midway(40, 6, 0.2, seed=1), groups=np.arange(6) % 2)),
+    "restricted": lambda: changed(
         midway(40, 6, 0.2, seed=1),
         active=np.arange(6) > 0,
         routable=np.arange(40) > 9,
@@ -107,7 +106,10 @@ def own_strategies(tmp_path, monkeypatch):
 
 def test_a_users_strategies_load_from_the_working_folder(own_strategies):
     policy = Policy(
-        "my_strategies:LastFirst", "my_strategies:Favourite", irr_percent=0, max_load=None
+        sample_strategy="my_strategies:LastFirst",
+        annotator_strategy="my_strategies:Favourite",
+        irr_percent=0,
+        max_load=None,
     )
     decided = plan(fresh(9, 3, round=1), policy, np.random.default_rng(0), size=2)
     assert [(a.item, a.annotator) for a in decided.picks] == [(8, 2), (7, 2)]
@@ -136,5 +138,7 @@ def test_a_wrong_name_fails_in_the_first_round_though_that_is_random():
 
 
 def test_which_strategies_need_embeddings():
-    needy = {name for name in names("annotator") if needs_embeddings(Policy("entropy", name))}
+    needy = {
+        name for name in names("annotator") if needs_embeddings(Policy(annotator_strategy=name))
+    }
     assert needy == {"semantic-diversity", "representation-diversity"}

@@ -6,9 +6,10 @@ import pytest
 from acal.model.perspective import fit_perspectives
 from acal.routing.planner import plan
 from acal.routing.policy import Policy
-from acal.routing.snapshot import PairState, Snapshot
+from acal.routing.simulation.crowd import unstarted
+from acal.routing.snapshot import PairState
 from tests.model.teams import overlap, team
-from tests.routing.campaigns import having, modelled, no_pairs
+from tests.routing.campaigns import having, modelled
 
 POLICY = Policy(irr_percent=0, min_annotations=0, max_annotations=12, budget=10_000)
 
@@ -19,9 +20,7 @@ def model():
 
 
 def campaign(items=30):
-    votes = team(items, 12)
-    active, routable = np.ones(12, dtype=bool), np.ones(items, dtype=bool)
-    return Snapshot(votes.select(votes.item < 0), no_pairs(), active, routable)
+    return unstarted(team(items, 12))
 
 
 def picks(snapshot, model, size, policy=POLICY):
@@ -56,7 +55,10 @@ def test_groups_are_balanced_first(model):
     snapshot = having(campaign(1), [(0, 0)], PairState.ANSWERED)
     snapshot = replace(snapshot, groups=(np.arange(12) >= 8).astype(int))
     assert picks(snapshot, model, 1)[0].annotator < 8
-    assert picks(snapshot, model, 1, replace(POLICY, balance_groups=True))[0].annotator >= 8
+    assert (
+        picks(snapshot, model, 1, POLICY.model_copy(update={"balance_by": "team"}))[0].annotator
+        >= 8
+    )
 
 
 def test_little_known_annotators_share_the_work_and_a_newcomer_gets_the_most():

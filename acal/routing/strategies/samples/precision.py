@@ -3,13 +3,13 @@ from functools import cached_property
 import numpy as np
 
 from acal.data.annotations import Floats, Indices
-from acal.routing.snapshot import Tally
 from acal.routing.strategies.base import DiminishingStrategy
 from acal.routing.strategies.belief import belief
 
 # A large pool is scored with a few annotators only. The annotator strategy still weighs them all.
 _MOST_PAIRS = 400_000
 _FEWEST_ANNOTATORS = 8
+_MOST_SHARE = 0.95
 
 
 class Precision(DiminishingStrategy):
@@ -24,15 +24,15 @@ class Precision(DiminishingStrategy):
     def scores_after(self, waiting: Indices) -> Floats:
         if self.snapshot.posterior is None:
             return belief(self.snapshot, waiting).gain()
-        errors, signals = self._outlook
+        errors, signals = self._errors_and_signals
         return worth(errors, signals, waiting * signals)
 
     @cached_property
-    def _outlook(self) -> tuple[Floats, Floats]:
+    def _errors_and_signals(self) -> tuple[Floats, Floats]:
         """By item: its expected error, and the mean signal of the better half of its takers."""
         snapshot, posterior = self.snapshot, self.snapshot.posterior
         assert posterior is not None
-        tally, items = Tally(snapshot, snapshot.pairs), np.flatnonzero(snapshot.routable)
+        items = np.flatnonzero(snapshot.routable)
         people = np.flatnonzero(snapshot.active)
         most = max(_MOST_PAIRS // max(len(items), 1), _FEWEST_ANNOTATORS)
         everyone = len(people) <= most
@@ -41,15 +41,12 @@ class Precision(DiminishingStrategy):
         errors, signals = np.zeros((2, len(snapshot.routable)))
         errors[items], values = posterior.errors_and_values(items, people)
         if everyone:
-            values *= tally.free(items)[:, people]
+            values *= snapshot.free(items)[:, people]
         ranked = -np.sort(-values, axis=1)
         counted = np.arange(len(people)) < (values > 0).sum(axis=1, keepdims=True) / 2
         best = (ranked * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
         signals[items] = signal(best, errors[items])
         return errors, signals
-
-
-_MOST_SHARE = 0.95
 
 
 def signal(values: Floats, errors: Floats) -> Floats:

@@ -14,7 +14,7 @@ from acal.campaign.settings_changes import PreviewRow
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager, ManagerRequest
-from acal.web.dashboard.settings_form import TITLES, form_fields, read_changes
+from acal.web.dashboard.settings_form import TITLES, form_fields, read_changes, titled
 
 router = APIRouter()
 
@@ -27,7 +27,7 @@ def settings(request: FromManager) -> Response:
         changes = read_changes(request.project, query)
         preview = _preview(request, changes) if request.asked("preview") else None
     except AcalError as error:
-        problem = error.advice
+        problem = titled(error)
     return request.page(
         "settings.html",
         400 if problem else 200,
@@ -62,7 +62,7 @@ def pilot_page(request: FromManager) -> Response:
     try:
         preview = _preview(request, {"pilot_tasks": size}) if size else None
     except AcalError as error:
-        problem = error.advice
+        problem = titled(error)
     return request.page(
         "pilot.html",
         400 if problem else 200,
