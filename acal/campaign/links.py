@@ -62,6 +62,8 @@ def issue_links(
     links = {}
     with project.store() as store:
         named = store.annotators.all_named(emails)
+        if emails and not named:
+            raise AcalError("The email is blank, so no link was changed. Say whose link it is.")
         for annotator in named or store.annotators.with_status(*_LINKED):
             if new:
                 store.links.revoke(annotator.id)

@@ -64,6 +64,14 @@ def test_behind_https_the_cookie_is_secure_and_forms_pass_the_proxy(project, run
     assert "You are logged out" in client.post("/logout", headers=proxied).text
 
 
+def test_a_blank_email_revokes_nobodys_link(project, run):
+    links = run("annotators", "link")
+    with pytest.raises(AcalError, match="blank"):
+        run("annotators", "link", " ", "--new")
+    assert "is blank" in Dashboard(project).post("annotators/link", email="").text
+    assert run("annotators", "link") == links
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
