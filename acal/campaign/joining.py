@@ -18,7 +18,7 @@ from acal.campaign.workspace import AttachedProject, Workspace
 from acal.data.annotations import Study
 from acal.errors import AcalError, Action, Do
 from acal.numbers import count, decimal
-from acal.store.annotators import Status
+from acal.store.annotators import MADE_UP_DOMAIN, Status
 from acal.store.checks import Outcome
 from acal.store.joining import UNFINISHED, Consent, Part, PartState, Reason, Recruitment
 from acal.store.rows import now
@@ -81,7 +81,7 @@ class Applicant:
     @property
     def email(self) -> str:
         """Label Studio needs one. It tells nothing of them, and no mail can reach it."""
-        return f"annotator-{_digest(self.ticket)[:10]}@acal.invalid"
+        return f"annotator-{_digest(self.ticket)[:10]}@{MADE_UP_DOMAIN}"
 
     @property
     def identity(self) -> str:

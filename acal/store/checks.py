@@ -64,7 +64,7 @@ class Checks(Queries):
             self._session.add(check)
 
     def copies(self, annotator_id: int | None = None) -> list[CheckCopy]:
-        """The oldest first, less those that were dropped before their turn."""
+        """The oldest first, less those that were dropped before they were due."""
         own = [] if annotator_id is None else [CheckCopy.annotator_id == annotator_id]
         return self._all(self._copies().where(*own, CheckCopy.served | CheckCopy.outcome.is_(None)))
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, exists, select, true
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from acal.store.annotators import Annotator, Status
+from acal.store.annotators import MADE_UP_DOMAIN, Annotator, Status, is_made_up
 from acal.store.assignments import Assignment, State
 from acal.store.checks import Check, CheckCopy
 from acal.store.inboxes import Copy, Inbox
@@ -17,7 +17,7 @@ from acal.store.rows import Queries, Row, now, owned_by
 
 def is_gateway_account(email: str) -> bool:
     """It writes in annotators' names, so Label Studio records it as the editor of their answers."""
-    return email.startswith("acal-gateway-") and email.endswith("@acal.invalid")
+    return email.startswith("acal-gateway-") and is_made_up(email)
 
 
 class GatewayKeys(Row):
@@ -27,7 +27,7 @@ class GatewayKeys(Row):
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False, default=1)
     cookie_key: Mapped[str] = mapped_column(default=secrets.token_urlsafe)
     email: Mapped[str] = mapped_column(
-        default=lambda: f"acal-gateway-{secrets.token_hex(4)}@acal.invalid"
+        default=lambda: f"acal-gateway-{secrets.token_hex(4)}@{MADE_UP_DOMAIN}"
     )
     password: Mapped[str] = mapped_column(default=secrets.token_urlsafe)
     """Of the gateway's own account in Label Studio."""

@@ -1,6 +1,7 @@
-"""What of the gateway needs no Label Studio."""
+"""The terms, the checks and the links as the manager sets them, with no Label Studio."""
 
 import re
+import socket
 from pathlib import Path
 
 import lxml.html
@@ -8,15 +9,13 @@ import pytest
 from starlette.testclient import TestClient
 
 from acal.campaign.joining import open_joining
-from acal.campaign.seats import Terms, parse_terms
+from acal.campaign.seats import parse_terms, stored_terms
 from acal.campaign.setup import keep_in_env_file
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.web.gateway.app import create_gateway
-from tests.campaign.stored import email, fresh, run
+from tests.campaign.stored import email
 from tests.web.dashboard.client import Dashboard, hidden_fields, words
-
-__all__ = ["fresh", "run"]
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "joining.md").read_text(encoding="utf-8")
 TERMS, PLATFORM = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
@@ -27,8 +26,10 @@ CHECKS = re.search(r"```csv\n(.*?)```", MANUAL, re.DOTALL)[1]
 def project(fresh, monkeypatch):
     monkeypatch.setenv("ACAL_GATEWAY_PORT", "9091")
     monkeypatch.setenv("ACAL_GATEWAY_URL", "https://label.example.com")
-    monkeypatch.setenv("LABEL_STUDIO_URL", "http://127.0.0.1:9")
-    return fresh
+    with socket.socket() as away:
+        away.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("LABEL_STUDIO_URL", f"http://127.0.0.1:{away.getsockname()[1]}")
+        yield fresh
 
 
 def visitor(project):
@@ -124,9 +125,9 @@ def shown_terms(dashboard):
     }
 
 
-def stored_terms(project):
+def saved_terms(project):
     with project.store() as store:
-        return Terms.model_validate(store.joining.recruitment().terms)
+        return stored_terms(store)
 
 
 def test_terms_may_begin_with_a_byte_order_mark_and_prolifics_link_is_whole(project, run):
@@ -139,7 +140,7 @@ def test_the_form_gives_back_the_terms_that_it_shows(project):
     open_joining(project, terms)
     dashboard = Dashboard(project)
     assert "is open" in dashboard.post("joining/open", **shown_terms(dashboard)).text
-    assert stored_terms(project) == terms
+    assert saved_terms(project) == terms
 
 
 @pytest.mark.parametrize(
@@ -159,7 +160,7 @@ def test_a_mistake_in_the_form_is_named_and_nothing_typed_is_lost(project, typed
     page = dashboard.post("joining/open", **form).text
     assert message in words(page)
     assert long_text in page
-    assert stored_terms(project) == terms
+    assert saved_terms(project) == terms
 
 
 def test_the_manager_recruits_from_the_dashboard(project, run):

@@ -135,6 +135,16 @@ def test_the_tables_have_the_platforms_ids_and_no_nan(study):
     assert "ann-on-prolific" in Dashboard(study.project).words("pay")
 
 
+@pytest.mark.parametrize(("command", "page"), [("pay", "pay"), ("join status", "joining")])
+def test_a_command_shows_the_figures_of_its_page(study, command, page):
+    done(study, "ann")
+    study.stranger("bob", 1)
+    rows = [line.split() for line in study.run(*command.split()).splitlines() if "@" in line]
+    said = "".join(Dashboard(study.project).words(page).split())
+    assert len(rows) == 2
+    assert all("".join(row) in said for row in rows)
+
+
 def test_the_manager_pays_from_the_dashboard(study):
     done(study, "ann")
     dashboard = Dashboard(study.project)

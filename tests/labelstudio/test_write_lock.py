@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from acal.labelstudio.client import Studio
-from acal.web.gateway import upstream
+from acal.labelstudio.connection import WriteLock
 from acal.web.gateway.upstream import Credentials, Upstream
 
 ONE_PROCESS, MANY = "WSGIServer/0.2 CPython/3.11", "nginx"
@@ -44,7 +44,8 @@ def write_at_once(url, locks, longest_wait):
     """Three writes of the gateway, and one from each of four other processes."""
 
     async def annotators():
-        gateway = Upstream(url, Credentials("gateway", "password", str), locks=locks)
+        lock = WriteLock(locks, 0.1, longest_wait)
+        gateway = Upstream(url, Credentials("gateway", "password", str), lock, None, longest_wait)
         await gateway.log_in()
         await asyncio.gather(*(gateway.call("POST", "/annotations", {}) for _ in range(3)))
 
@@ -55,12 +56,7 @@ def write_at_once(url, locks, longest_wait):
         assert [write.result() for write in writes] == [1] * 4
 
 
-def wait_at_most(monkeypatch, seconds):
-    monkeypatch.setattr(upstream, "LONGEST_WAIT_SECONDS", seconds)
-
-
-def test_one_process_gets_one_write_at_a_time(tmp_path, monkeypatch):
-    wait_at_most(monkeypatch, 120)
+def test_one_process_gets_one_write_at_a_time(tmp_path):
     under_way, most = [], []
 
     def write():
@@ -75,8 +71,7 @@ def test_one_process_gets_one_write_at_a_time(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "longest_wait"), [(MANY, 120), (ONE_PROCESS, 0.05)])
-def test_no_write_waits_for_a_larger_server_or_for_long(tmp_path, monkeypatch, name, longest_wait):
-    wait_at_most(monkeypatch, longest_wait)
+def test_no_write_waits_for_a_larger_server_or_for_long(tmp_path, name, longest_wait):
     everyone = threading.Barrier(7, timeout=30)
     with server(name, everyone.wait) as url:
         write_at_once(url, tmp_path, longest_wait)

@@ -76,7 +76,7 @@ async def join(request: Request) -> Response:
             return _notice("This link lacks your participant id", advice, 400)
         return (
             await _returning(request, join_link, applicant)
-            or await _turned_away(join_link, applicant)
+            or await _sent_away(join_link, applicant)
             or await _next_step(request, join_link, applicant, form)
         )
 
@@ -124,7 +124,7 @@ async def _returning(
     )
 
 
-async def _turned_away(join_link: JoinLink, applicant: Applicant) -> Response | None:
+async def _sent_away(join_link: JoinLink, applicant: Applicant) -> Response | None:
     if not join_link.is_open:
         return await _screen_out(join_link, applicant, Reason.CLOSED)
     if join_link.seats.room_for({}) is None:

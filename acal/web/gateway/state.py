@@ -16,12 +16,15 @@ from starlette.requests import Request
 from acal.campaign import parts
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
+from acal.labelstudio.connection import WriteLock
 from acal.store.links import Standing
 from acal.web.gateway.upstream import Credentials, Json, Upstream
 from acal.web.guards import RateLimit
 
 _EXHAUSTED_SECONDS = 60
 _LEEWAY_SECONDS = 600
+_LOCK_SECONDS = 0.1
+"""Shorter than the loop's, which keeps the write lock only for people who have no task yet."""
 
 Wake = Callable[[int | None], None]
 """Starts a pass of the loop, which reads the inbox that it names."""
@@ -103,8 +106,8 @@ class Gateway:
         """The manager may give its address in the browser, or change it, while this runs."""
         url = self.workspace.studio_url
         if self._studio is None or self._studio.url != url:
-            locks = self.workspace.folder / "locks"
-            self._studio = Upstream(url, self._credentials, self.workspace.public_url, locks)
+            lock = WriteLock(self.workspace.folder / "locks", _LOCK_SECONDS)
+            self._studio = Upstream(url, self._credentials, lock, self.workspace.public_url)
         return self._studio
 
     async def log_in_early(self) -> None:

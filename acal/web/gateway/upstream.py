@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from http.cookies import SimpleCookie
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -18,13 +17,8 @@ from acal.labelstudio.connection import WriteLock
 
 Json = dict[str, Any]
 
-LONGEST_WAIT_SECONDS = 10
-"""For the gateway's other writes. After that, one is sent out of turn."""
-
 _TIMEOUT = httpx.Timeout(60, connect=10).as_dict()
 _NEXT_TASK = "/api/dm/actions/"
-_TURN_SECONDS = 0.1
-"""Shorter than the loop's, which keeps its turn only for people who have no task yet."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +33,11 @@ class Upstream:
         self,
         url: str,
         credentials: Credentials,
+        lock: WriteLock,
         public_url: str | None = None,
-        locks: Path | None = None,
+        longest_wait: float = 10,
     ) -> None:
+        """A write waits at most `longest_wait` seconds for the gateway's others."""
         self.url, self.credentials = url, credentials
         self.addresses = {url, public_url or url}
         """What Label Studio calls itself. Its links are made relative, to lead to the gateway."""
@@ -51,7 +47,7 @@ class Upstream:
         self._transport = httpx.AsyncHTTPTransport(limits=limits)
         self._session = ""
         self._logging_in = asyncio.Lock()
-        self._turns = WriteLock(locks, _TURN_SECONDS)
+        self._lock, self._longest_wait = lock, longest_wait
         self._saving, self._writing = asyncio.Lock(), asyncio.Lock()
 
     async def read(self, path: str) -> Any:
@@ -62,7 +58,7 @@ class Upstream:
         self, method: str, path: str, body: Json | None = None, *, also: int | None = None
     ) -> tuple[int, Any]:
         """The status and the JSON. A failure raises, unless its status is `also`."""
-        async with self._turn(method, path):
+        async with self._in_order(method, path):
             response = await self.fetch(method, path, json=body)
         if response.status_code in (also, 204):
             return response.status_code, None
@@ -99,21 +95,21 @@ class Upstream:
         await self._renew("")
 
     @asynccontextmanager
-    async def _turn(self, method: str, path: str) -> AsyncIterator[None]:
-        """Where turns are needed, writes go one at a time.
+    async def _in_order(self, method: str, path: str) -> AsyncIterator[None]:
+        """Where the write lock is needed, writes go one at a time.
 
         Asking for a task is a write too. It goes first, as its sender has nothing to look at, and
         has waited already: for their answer to be saved, or for their inbox.
         """
         async with AsyncExitStack() as held:
-            if method != "GET" and self._turns.is_needed:
-                held.enter_context(self._turns.kept())
+            if method != "GET" and self._lock.is_needed:
+                held.enter_context(self._lock.kept())
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(LONGEST_WAIT_SECONDS):
+                    async with asyncio.timeout(self._longest_wait):
                         if not path.startswith(_NEXT_TASK):
                             await held.enter_async_context(self._saving)
                         await held.enter_async_context(self._writing)
-                    await run_in_threadpool(self._turns.wait_to_send, method)
+                    await run_in_threadpool(self._lock.wait_to_send, method)
             yield
 
     async def _renew(self, expired: str) -> str:
@@ -160,7 +156,7 @@ class Upstream:
                 await response.aread()
         except httpx.HTTPError as error:
             raise self._failure(method, path, str(error) or type(error).__name__) from None
-        self._turns.note(response)
+        self._lock.note(response)
         return response
 
     def _failure(self, method: str, path: str, cause: str) -> AcalError:

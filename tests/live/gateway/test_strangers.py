@@ -1,8 +1,8 @@
-"""A few of the benchmark's simulated strangers arrive, label and drop out, under `acal up`."""
+"""A few simulated strangers arrive, label and drop out, under `acal up`."""
 
 from collections import Counter
 
-from benchmarks.rush import Fate, is_settled, open_study, result, rush
+from tests.live.gateway.rush import Fate, is_settled, open_study, result, rush
 from tests.servers import wait_for
 
 STRANGERS = 6
