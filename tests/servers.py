@@ -39,10 +39,10 @@ class StudioServer:
         self._invite = self.manager.call("GET", "/api/invite")["token"]
         self._accounts = {}
 
-    def account(self, name):
+    def account(self, name, invite=None):
         if name not in self._accounts:
             self._accounts[name] = StudioSession(
-                self.url, f"{name}@example.com", PASSWORD, self._invite
+                self.url, f"{name}@example.com", PASSWORD, invite or self._invite
             )
         return self._accounts[name]
 
