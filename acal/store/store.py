@@ -67,10 +67,6 @@ class Store:
         self._session.add(project)
         self._session.flush()
 
-    def detach(self) -> None:
-        """Delete the project, with all its rows."""
-        self._session.delete(self.project)
-
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """What has changed by the end of the block outlasts whatever goes wrong after it."""
