@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from acal.cli import annotators, init, joining, managing, models, running, status, upkeep
+from acal.cli import annotators, init, joining, models, running, settings, status, upkeep
 from acal.cli.agreement import agreement
 from acal.cli.camps import camps
 from acal.cli.demo.command import demo
@@ -14,9 +14,9 @@ from acal.cli.export import export
 from acal.cli.history import history
 from acal.cli.judge import judge
 from acal.cli.output import note, say
-from acal.cli.pilot import pilot
 from acal.cli.plan import plan
 from acal.cli.report import report
+from acal.cli.settings import pilot
 from acal.cli.simulate import simulate
 from acal.cli.status import doctor
 from acal.errors import AcalError
@@ -40,7 +40,7 @@ app.command(rich_help_panel=_RUN)(running.worker)
 app.command(rich_help_panel=_RUN)(running.route)
 app.command(rich_help_panel=_RUN)(models.train)
 app.command(rich_help_panel=_MANAGE)(status.status)
-managing.register(app)
+settings.register(app)
 app.command(rich_help_panel=_MANAGE)(pilot)
 app.add_typer(annotators.app, name="annotators", rich_help_panel=_MANAGE)
 app.add_typer(joining.app, name="join", rich_help_panel=_MANAGE)
