@@ -50,6 +50,16 @@ def tiny(spec, embedder):
     return train(CAMPAIGN.texts, [CAMPAIGN.sample(4)], spec, embedder)
 
 
+@pytest.fixture
+def float32(monkeypatch):
+    """Hardware that has bfloat16 embeds in it, which is good to only two or three digits."""
+    import torch
+
+    from acal.model import encoders
+
+    monkeypatch.setattr(encoders, "frozen_precision", lambda _: torch.float32)
+
+
 def predicted(model):
     return model.predict(UNSEEN.texts)["tone"]
 
@@ -148,6 +158,7 @@ def test_batches_hold_texts_with_like_numbers_of_tokens(monkeypatch):
     assert sum(len({text[0] for text in batch}) > 1 for batch in batches) <= 1 < len(batches)
 
 
+@pytest.mark.usefixtures("float32")
 def test_static_embeddings_serve(tmp_path):
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer.modules import StaticEmbedding
@@ -158,9 +169,10 @@ def test_static_embeddings_serve(tmp_path):
     model.save(str(tmp_path), create_model_card=False)
     texts = AWKWARD[0], AWKWARD[-1]
     theirs = model.encode(list(texts), normalize_embeddings=True)
-    np.testing.assert_allclose(Embedder(str(tmp_path), None).embed(texts), theirs, atol=2e-2)
+    np.testing.assert_allclose(Embedder(str(tmp_path), None).embed(texts), theirs, atol=1e-5)
 
 
+@pytest.mark.usefixtures("float32")
 def test_another_kind_of_pooling_is_honoured(tmp_path):
     from sentence_transformers import SentenceTransformer
 
@@ -170,7 +182,7 @@ def test_another_kind_of_pooling_is_honoured(tmp_path):
         ' "pooling_mode_mean_tokens": false}'
     )
     theirs = SentenceTransformer(str(folder)).encode(AWKWARD)
-    np.testing.assert_allclose(Embedder(str(folder), tmp_path).embed(AWKWARD), theirs, atol=1e-2)
+    np.testing.assert_allclose(Embedder(str(folder), tmp_path).embed(AWKWARD), theirs, atol=1e-5)
 
 
 @pytest.mark.parametrize("missing", ["config.json", "model.safetensors", "vocab.txt"])

@@ -1,3 +1,0 @@
-from tests.campaign.stored import underway
-
-__all__ = ["underway"]
