@@ -45,6 +45,11 @@ def remember_project(project: AttachedProject, earlier: AttachedProject) -> str:
     return remember(project, campaign_annotations(earlier.campaign()), f"project {earlier.id}")
 
 
+def remembered_sources(project: AttachedProject) -> list[str]:
+    """The projects and files whose answers this campaign starts from."""
+    return sorted({earlier.source for earlier in project.campaign().history})
+
+
 def forget_history(project: AttachedProject) -> str:
     with project.training_locked(), project.locked(), project.store() as store:
         if not store.history.all():
@@ -112,8 +117,3 @@ def _rows(earlier: Annotations, question: Question, source: str) -> list[Earlier
         )
         for email, own in table.groupby("email")
     ]
-
-
-def remembered_sources(project: AttachedProject) -> list[str]:
-    """The projects and files whose answers this campaign starts from."""
-    return sorted({earlier.source for earlier in project.campaign().history})

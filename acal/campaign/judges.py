@@ -22,13 +22,13 @@ from acal.errors import AcalError, Note
 from acal.formats.predictions import read_judges
 from acal.labelstudio.backends import NAME
 from acal.labelstudio.client import Studio
+from acal.labelstudio.tasks import OVERLAP
 from acal.store.judges import Judge, as_stored
 from acal.store.rows import now
 from acal.store.store import Store
 
 _UNNAMED = "unnamed model"
 _QUIET = timedelta(minutes=2)
-_OVERLAP = timedelta(seconds=10)
 _WORTH_READING = 0.1
 
 
@@ -66,7 +66,13 @@ def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[Note]
                     about = f" on {question.name!r}" * (len(campaign.questions) > 1)
                     told.append(Note(f"Imported {name}'s labels{about} for {new.sum():,} tasks."))
             retrain(store, project.models)
-    return [*told, *dict.fromkeys(Note(note) for judges in found.values() for note in judges.notes)]
+    return [*told, *dict.fromkeys(note for judges in found.values() for note in judges.notes)]
+
+
+def imported_judges(project: AttachedProject) -> list[str]:
+    """The models whose labels came from files, and so can be removed here."""
+    with project.store() as store:
+        return list(store.judges.from_files())
 
 
 def remove_judge(project: AttachedProject, name: str) -> str:
@@ -114,7 +120,7 @@ def sync_judges(
     settled = {name: judge for name, judge in stored.items() if judge.stamp == stamps.get(name)}
     if settled and last_sync:
         # An edit moves neither a version's count nor its time, but it does mark its task.
-        since = studio.server_time - (now() - last_sync) - _OVERLAP
+        since = studio.server_time - (now() - last_sync) - OVERLAP
         recent = _read(studio, store, settled, since).items()
         due |= {name for name, (labels, _) in recent if _differ(labels, settled[name])}
     for name, (labels, is_whole) in _read(studio, store, due).items() if due else ():

@@ -69,7 +69,7 @@ def export(
     by_name = {question.question.name: question for question in votes}
     heads = [
         TeamHead.of(
-            head, _camp_members(by_name[name], model.annotator_ids) if name in by_name else {}
+            head, _camp_members(by_name[name], head.annotator_ids) if name in by_name else {}
         )
         for name, head in model.heads.items()
     ]

@@ -15,8 +15,8 @@ from acal.data.annotations import Mask, Vectors
 from acal.errors import AcalError
 
 FORMAT = 1
-KEYS_PER_QUERY = 900
-BUSY_SECONDS = 120
+_KEYS_PER_QUERY = 900
+_BUSY_SECONDS = 120
 TEXTS, IMAGES = "", "images"
 """The kinds of vector, each named by its subfolder. One model can make both."""
 _TABLES = """
@@ -128,8 +128,8 @@ class VectorFile:
 
     def find(self, keys: Sequence[bytes]) -> Iterator[Batch]:
         with self._connection() as database:
-            for begin in range(0, len(keys), KEYS_PER_QUERY):
-                asked = keys[begin : begin + KEYS_PER_QUERY]
+            for begin in range(0, len(keys), _KEYS_PER_QUERY):
+                asked = keys[begin : begin + _KEYS_PER_QUERY]
                 marks = ",".join("?" * len(asked))
                 query = f"SELECT key, vector FROM vectors WHERE key IN ({marks})"
                 yield database.execute(query, asked).fetchall()
@@ -137,7 +137,7 @@ class VectorFile:
     def everything(self) -> Iterator[Batch]:
         with self._connection() as database:
             rows = database.execute("SELECT key, vector FROM vectors")
-            while batch := rows.fetchmany(KEYS_PER_QUERY):
+            while batch := rows.fetchmany(_KEYS_PER_QUERY):
                 yield batch
 
     def add(self, rows: Batch) -> None:
@@ -168,7 +168,7 @@ class VectorFile:
     def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=BUSY_SECONDS)) as database:
+            with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as database:
                 database.execute("PRAGMA page_size = 16384")
                 database.executescript(_TABLES)
                 yield database

@@ -15,15 +15,11 @@ from scipy.special import softmax
 from acal.data.annotations import Floats, Indices, Judges, Mask, Votes
 from acal.data.questions import Question
 from acal.model.perspective import (
-    Estimate,
     Perspectives,
     Posterior,
-    fit_perspectives,
     judge_sources,
     stored,
 )
-
-__all__ = ["CONTENT", "Estimate", "Head", "blend", "estimate_with_judges"]
 
 CONTENT = "content"
 """The name of the source that reads an item's text and images."""
@@ -132,14 +128,6 @@ class Head:
         sources = self.sources(logits, votes.item_ids, judges)
         return Posterior(self.perspectives, votes, sources, eligible=eligible)
 
-    def estimate(self, logits: Floats, votes: Votes, judges: Judges | None = None) -> Estimate:
-        """What the full team would say of each item of `votes`.
-
-        Members' votes count as cast, and the others' are predicted from the content, the judges
-        that it was trained with, the votes, and who cast them.
-        """
-        return self.posterior(logits, votes, judges).estimate()
-
     def to_stored(self) -> tuple[dict[str, Any], stored.Arrays]:
         names, arrays = stored.to_stored(self.perspectives)
         names |= asdict(self.question) | {key: getattr(self, key) for key in _NUMBERS}
@@ -171,22 +159,3 @@ class Head:
 def blend(prior: Floats, weight: float, logits: Floats) -> Floats:
     anchor = np.log(prior)
     return np.asarray(softmax(anchor + weight * (np.asarray(logits, dtype=float) - anchor), axis=1))
-
-
-def estimate_with_judges(
-    votes: Votes,
-    judges: Judges | None,
-    *,
-    attributes: pd.DataFrame | None = None,
-    content: tuple[Head, Floats] | None = None,
-) -> tuple[Estimate, Perspectives]:
-    """Learn from these votes how far to trust the judges, and estimate every item.
-
-    `content` is a trained head, with its logits for the items; its team is then the team.
-    """
-    sources, team = judge_sources(judges, votes.item_ids), None
-    if content:
-        head, logits = content
-        sources, team = head.sources(logits, votes.item_ids, judges), head.members
-    model = fit_perspectives(votes, sources=sources, attributes=attributes, team=team)
-    return Posterior(model, votes, sources).estimate(), model

@@ -16,12 +16,11 @@ from acal.data.annotations import Floats, Indices, Mask, Text, Vectors
 from acal.model.calibration import fit_link
 from acal.model.targets import Targets
 
+USUAL_PENALTY = 4.0
 _LINK_SLACK = 0.5
 
 _SHARPNESS = 2.0
 _PENALTIES = 2.0 ** np.arange(-6, 9)
-_USUAL_PENALTY = 8
-"""A position in `_PENALTIES`."""
 _MOST_LANDMARKS = 1280
 _FEWEST_LANDMARKS = 384
 _MOST_CELLS = 200_000_000
@@ -102,7 +101,7 @@ class KernelHead:
             name: np.empty((len(fields), c.shape[1])) for name, c in self.coefficients.items()
         }
         for rows in _passes(len(features)):
-            similarity = _similarity(features[rows], self.landmarks).astype(float)
+            similarity = gaussian_kernel(features[rows], self.landmarks).astype(float)
             for name, coefficients in self.coefficients.items():
                 logits[name][rows] = similarity @ coefficients[:-1] + coefficients[-1]
         return logits
@@ -121,13 +120,13 @@ def fit_kernel_head(
     landmarks = features[chosen]
 
     coefficients, held_out = {}, {}
-    ridge: _Ridge | None = None
+    ridge: KernelRidge | None = None
     for name, target in targets.items():
         weights = target.weights * taught
         if not can_learn(target, weights):
             continue
         if ridge is None or not np.array_equal(ridge.weights, weights):
-            ridge = _Ridge(features, weights, landmarks, chosen if exact else None)
+            ridge = KernelRidge(features, weights, landmarks, chosen if exact else None)
         components = Components(target, weights)
         solution, scores, untuned = ridge.fit(components.values)
         link = components.link(scores)
@@ -137,7 +136,7 @@ def fit_kernel_head(
     return KernelHead(landmarks, coefficients), held_out
 
 
-class _Ridge:
+class KernelRidge:
     """One eigendecomposition, which serves every penalty and every target with these weights."""
 
     def __init__(
@@ -149,11 +148,11 @@ class _Ridge:
     ) -> None:
         self.weights = weights
         self._rows = np.flatnonzero(weights)
-        self._others = _similarity(features[weights == 0], landmarks)
+        self._others = gaussian_kernel(features[weights == 0], landmarks)
         share = (weights[self._rows] / weights.sum()).astype(np.float32)
         self._root = np.sqrt(share * len(share))[:, None]
         self._share = share[:, None]
-        design = _similarity(features[self._rows], landmarks)
+        design = gaussian_kernel(features[self._rows], landmarks)
         self._centre = share @ design
         design -= self._centre
         if landmark_rows is not None:
@@ -167,7 +166,7 @@ class _Ridge:
             self._to_landmarks[own] = dual - self._share * dual.sum(axis=0)
             return
         # Nyström's approximation: the landmarks' span stands for the whole kernel.
-        values, vectors = eigh(_similarity(landmarks, landmarks), driver="evd")
+        values, vectors = eigh(gaussian_kernel(landmarks, landmarks), driver="evd")
         kept = values > 1e-3
         whiten = vectors[:, kept] / np.sqrt(values[kept])
         design = _transformed(design, whiten)
@@ -193,7 +192,7 @@ class _Ridge:
             fitted = self._basis @ (kept * projected[:, [column]])
             missed = (known[:, [column]] - fitted) / np.maximum(1 - leverage, 1e-4)
             best = int(np.argmin(np.einsum("np,np->p", missed, missed)))
-            both = [best, _USUAL_PENALTY]
+            both = [best, int(np.searchsorted(_PENALTIES, USUAL_PENALTY))]
             penalised = self._values[:, None] + _PENALTIES[both].astype(np.float32)
             slopes = self._to_landmarks @ (projected[:, [column]] / penalised)
             intercepts = -self._centre @ slopes
@@ -211,8 +210,7 @@ def _flattened(fields: Vectors) -> Vectors:
     return features / np.float32(np.sqrt(count)) if count > 1 else features
 
 
-def _similarity(first: Vectors, second: Vectors) -> Vectors:
-    """The Gaussian kernel."""
+def gaussian_kernel(first: Vectors, second: Vectors) -> Vectors:
     exponent = first @ second.T
     exponent -= np.einsum("ij,ij->i", first, first)[:, None] / 2
     exponent -= np.einsum("ij,ij->i", second, second) / 2

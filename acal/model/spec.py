@@ -23,7 +23,6 @@ class ModelSpec:
     annotator_aware: bool = True
     """False gives the paper's plain soft-label model, which ignores who voted."""
     soft_labels: SoftLabels = "shares"
-    """The softmax of vote counts is no mean of people's answers, so it has no annotator terms."""
     seed: int = 0
     max_epochs: int = 3
     """The most passes that fine-tuning makes over the labelled items."""
@@ -48,6 +47,11 @@ class ModelSpec:
             encoder=encoder if self.encoder == AUTO else self.encoder,
             embedder=embedder if self.embedder == AUTO else self.embedder,
         )
+
+    @property
+    def minds_annotators(self) -> bool:
+        """The softmax of vote counts is no mean of people's answers, so it has no such terms."""
+        return self.annotator_aware and self.soft_labels == "shares"
 
     @property
     def uses_encoder(self) -> bool:

@@ -37,7 +37,7 @@ def make_targets(votes: Votes, spec: ModelSpec, model: Perspectives, reserved: M
     sizes = counts.sum(axis=1)
     observed = soft_labels(counts, spec.soft_labels)
     graded, weights = soft_labels(counts), np.minimum(sizes, 1)
-    if minds_annotators(spec):
+    if spec.minds_annotators:
         weights = sizes / (1 + _VOTE_OVERLAP * (sizes - 1))
         # Each vote is moved by how far its author's expected answer is from the team's.
         graded -= Posterior(model, votes).voters_bias()
@@ -69,8 +69,3 @@ def with_earlier(own: Targets, earlier: Targets) -> Targets:
         weights=np.append(own.weights, earlier.weights),
         observed=np.vstack([own.observed, earlier.observed]),
     )
-
-
-def minds_annotators(spec: ModelSpec) -> bool:
-    """The softmax of vote counts is no mean of people's answers, so it has no annotator terms."""
-    return spec.annotator_aware and spec.soft_labels == "shares"

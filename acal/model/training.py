@@ -1,7 +1,5 @@
 """Trains a model from votes. The live loop and the simulator both train here, and always afresh."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,10 +12,10 @@ from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.model.content import ContentModel, fit_content
 from acal.model.embeddings import Embedder
-from acal.model.heads import CONTENT, Estimate, Head, blend
+from acal.model.heads import CONTENT, Head, blend
 from acal.model.perspective import Perspectives, Team, fit_perspectives, judge_sources
 from acal.model.spec import ModelSpec
-from acal.model.targets import Targets, make_targets, minds_annotators, with_earlier
+from acal.model.targets import Targets, make_targets, with_earlier
 
 FIRST_MODEL_ANSWERS = 20
 _GROWTH = 0.15
@@ -27,7 +25,7 @@ _MOST_EARLIER_TEXTS = 5_000
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Immutable, so safe to use from several threads."""
+    """From items to base logits, and on through each question's head. Immutable, so thread-safe."""
 
     heads: dict[str, Head]
     """By question name. A head has the `prior`, `weight`, `validation_js` and `prior_js`."""
@@ -45,10 +43,6 @@ class Model:
     def questions(self) -> tuple[Question, ...]:
         return tuple(head.question for head in self.heads.values())
 
-    @property
-    def annotator_ids(self) -> tuple[str, ...]:
-        return next(iter(self.heads.values())).annotator_ids
-
     def logits(self, texts: Sequence[Text]) -> dict[str, Floats]:
         """By question name: each text's base logits, which the heads take."""
         return self.content.logits(texts)
@@ -56,26 +50,6 @@ class Model:
     def predict(self, texts: Sequence[Text]) -> dict[str, Floats]:
         """By question name: the team's distribution for each text. A blank one gets the prior."""
         return {name: self.heads[name].team(z) for name, z in self.logits(texts).items()}
-
-    def personal(self, texts: Sequence[Text], annotator_ids: Sequence[str]) -> dict[str, Floats]:
-        """By question name: the distribution for each (text, annotator) pair."""
-        distinct: dict[Text, int] = {}
-        rows = [distinct.setdefault(tuple(text), len(distinct)) for text in texts]
-        return {
-            name: self.heads[name].personal(logits[rows], annotator_ids)
-            for name, logits in self.logits(list(distinct)).items()
-        }
-
-    def estimate(self, texts: Sequence[Text], votes: Votes) -> Estimate:
-        """What the full team would say of each item of `votes`, whose texts these are."""
-        name = votes.question.name
-        return self.heads[name].estimate(self.logits(texts)[name], votes)
-
-    def leanings(self, question: str, annotator_ids: Sequence[str]) -> Floats:
-        return self.heads[question].leanings(annotator_ids)
-
-    def concentration(self, question: str) -> float:
-        return self.heads[question].concentration
 
 
 def training_is_due(
@@ -129,7 +103,7 @@ def train(
             attributes=attributes,
             history=history.get(v.question.name),
             team=team,
-            alike=not minds_annotators(spec),
+            alike=not spec.minds_annotators,
         )
         for v in votes
     }

@@ -14,6 +14,7 @@ from acal.campaign.learning.job import learn
 from acal.cli.demo.servers import free_port, running
 from acal.labelstudio.backends import BackendsApi
 from acal.labelstudio.connection import UnavailableError
+from acal.store.rows import now
 from tests.live.lab import SAMPLE, TEXTS, tone
 from tests.servers import wait_for
 
@@ -115,17 +116,22 @@ def test_acal_up_trains_serves_and_survives_a_restart(lab):
 
 def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, monkeypatch):
     attach_labelled(lab, model="embeddings")
+    labelled = now()
+    lab.add_tasks([{"text": f"{TEXTS[n % len(TEXTS)]} ({n})"} for n in range(940)])
     lab.route()
-    monkeypatch.setattr(predictions, "_RECOUNTED_WHILE_BUSY", 60)
-    monkeypatch.setattr(predictions, "_LULL", timedelta(days=1))
+    monkeypatch.setattr(predictions, "now", lambda: labelled)
     learn(lab.attached)
     lab.route()
 
-    def counts():
-        return Counter(task["total_predictions"] for task in lab.tasks())
+    def tasks():
+        path = f"/api/tasks/?project={lab.project}&page_size=2000"
+        return lab.manager.call("GET", path)["tasks"]
 
-    assert counts() == {1: 60, 0: 100}
-    first = [task["predictions_score"] for task in lab.tasks() if task["total_predictions"]]
+    def counts():
+        return Counter(task["total_predictions"] for task in tasks())
+
+    assert counts() == {1: 1000, 0: 100}
+    first = [task["predictions_score"] for task in tasks() if task["total_predictions"]]
 
     def import_unseen(backends, project, records):
         add_predictions(backends, project, records)
@@ -133,12 +139,12 @@ def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, mo
 
     add_predictions = BackendsApi.add_predictions
     monkeypatch.setattr(BackendsApi, "add_predictions", import_unseen)
-    monkeypatch.setattr(predictions, "_LULL", timedelta(0))
+    monkeypatch.setattr(predictions, "now", lambda: labelled + timedelta(minutes=3))
     with pytest.raises(UnavailableError):
         lab.route()
     lab.route()
-    assert counts() == {1: 160}
-    assert sorted(first) == sorted(task["predictions_score"] for task in lab.tasks())[:60]
+    assert counts() == {1: 1100}
+    assert sorted(first) == sorted(task["predictions_score"] for task in tasks())[:1000]
 
 
 def test_the_stock_server_trains_and_serves_the_same_predictions(lab):

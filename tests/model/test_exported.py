@@ -13,14 +13,15 @@ from acal.data.fields import MediaField, TextField
 from acal.errors import AcalError
 from acal.formats import batches
 from acal.formats.model_export import Origin, export
-from acal.model import embeddings
 from acal.model.embeddings import Embedder
 from acal.model.images import ImageEmbedder
 from acal.model.spec import ModelSpec
 from acal.model.training import train
-from tests.model.campaigns import MOODS, TONE, WordVectors, simulate
+from tests.model.campaigns import MOODS, TONE, simulate
 from tests.model.pictures import tiny_encoder
 from tests.model.test_images import Album
+
+pytestmark = pytest.mark.slow
 
 CAMPAIGN, UNSEEN = simulate(100, 16), simulate(30, 16, seed=1)
 TEXTS = [text for (text,) in UNSEEN.texts]
@@ -38,21 +39,32 @@ def two_camps():
     return replace(votes, annotator_ids=names, label=np.maximum(votes.label - harsh, 0))
 
 
+def mood_embedder(folder):
+    """A sentence embedder that knows the moods, and no other word."""
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = {word: number for number, word in enumerate(["?", *MOODS])}
+    tokenizer = Tokenizer(models.WordLevel(words, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    module = StaticEmbedding(tokenizer, np.eye(len(words), dtype=np.float32))
+    SentenceTransformer(modules=[module]).save(str(folder), create_model_card=False)
+    return str(folder)
+
+
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    """A model, and its folder. A folder with one small file stands for the embedder."""
+    """A model, and its folder."""
     home = tmp_path_factory.mktemp("someone")
-    (home / "words").mkdir()
-    (home / "words" / "config.json").write_text("{}")
-    spec, votes = ModelSpec("embeddings", embedder=str(home / "words")), two_camps()
-    model = train(CAMPAIGN.texts, [votes], spec, Embedder(spec.embedder, None, WordVectors()))
+    spec, votes = ModelSpec("embeddings", embedder=mood_embedder(home / "words")), two_camps()
+    model = train(CAMPAIGN.texts, [votes], spec, Embedder(spec.embedder, None))
     export(model, [votes], [TextField("body", "hypertext")], ORIGIN, home / "model")
     return model, home / "model"
 
 
 @pytest.fixture
 def folder(made, tmp_path, monkeypatch):
-    monkeypatch.setattr(embeddings, "_sentence_encoder", lambda name: WordVectors())
     monkeypatch.chdir(tmp_path)
     return shutil.copytree(made[1], tmp_path / "model")
 
@@ -68,9 +80,10 @@ def test_it_predicts_as_the_campaigns_model_does(made, folder):
 
 def test_a_camp_is_the_mean_of_its_annotators(made, folder):
     table = load_model(folder).predict(TEXTS, camps=True)
+    head, logits = made[0].heads["tone"], made[0].logits(UNSEEN.texts)["tone"]
     for prefix, numbers in (("camp_a", range(140, 150)), ("camp_b", range(50, 56))):
-        own = [made[0].personal(UNSEEN.texts, [f"annotator-{n}@example.com"] * 30) for n in numbers]
-        expected = np.mean([each["tone"] for each in own], axis=0)
+        own = [head.personal(logits, [f"annotator-{n}@example.com"] * 30) for n in numbers]
+        expected = np.mean(own, axis=0)
         np.testing.assert_allclose(table.filter(like=prefix), expected, atol=0.04)
     assert (table["camp_a_rude"] > table["camp_b_rude"]).all()
 
@@ -191,7 +204,6 @@ def test_an_export_replaces_an_earlier_one_but_nothing_of_the_users(made, folder
         export(*arguments)
 
 
-@pytest.mark.slow
 def test_a_model_of_images_reads_them_from_files(acal, tmp_path):
     album, encoder = Album(), tiny_encoder(tmp_path / "encoder")
     items = [(f"tint/{40 * MOODS.index(text.split()[0])}",) for (text,) in CAMPAIGN.texts]
@@ -207,7 +219,6 @@ def test_a_model_of_images_reads_them_from_files(acal, tmp_path):
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")[SHARES], expected, atol=0.01)
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("with_encoder")
 def test_a_model_from_a_file_works_with_no_pretrained_model_in_reach(acal, tmp_path, monkeypatch):
     from huggingface_hub import constants

@@ -8,7 +8,7 @@ from acal.data.annotations import Votes
 from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.model.perspective import fit_perspectives, posterior
+from acal.model.perspective import fit_perspectives
 from acal.model.spec import ModelSpec
 from acal.model.training import train
 from acal.model.versions import Versions
@@ -56,7 +56,7 @@ def test_a_little_known_annotator_is_predicted_closer_to_the_team(fitted):
 
 def test_the_estimate_beats_smoothed_votes_and_its_interval_covers(fitted):
     campaign, votes, head, logits = fitted
-    estimate, truth = head.estimate(logits, votes), campaign.shares
+    estimate, truth = head.posterior(logits, votes).estimate(), campaign.shares
     smoothed = min(
         js_divergence((votes.item_counts() + worth * head.prior) / (6 + worth), truth).mean()
         for worth in (1, 2, 4, 8)
@@ -68,7 +68,9 @@ def test_the_estimate_beats_smoothed_votes_and_its_interval_covers(fitted):
 
 def test_the_interval_closes_on_the_votes_as_everyone_answers(fitted):
     campaign, _, head, logits = fitted
-    estimates = [head.estimate(logits, campaign.sample(size)) for size in (0, 5, 39, 40)]
+    estimates = [
+        head.posterior(logits, campaign.sample(size)).estimate() for size in (0, 5, 39, 40)
+    ]
     widths = [(estimate.high - estimate.low).mean() for estimate in estimates]
     assert widths[0] > widths[1] > widths[2] > widths[3] == 0
     np.testing.assert_allclose(estimates[3].mean, campaign.shares)
@@ -83,22 +85,31 @@ def test_a_harsh_persons_complaint_counts_for_less(fitted):
         annotator=np.array([0, 39]),
         label=np.array([0, 0]),
     )
-    by_mild, by_harsh = head.estimate(np.full((2, 3), np.nan), complaints).mean[:, 0]
+    by_mild, by_harsh = head.posterior(np.full((2, 3), np.nan), complaints).estimate().mean[:, 0]
     assert by_mild > by_harsh + 0.02 > head.prior[0]
 
 
 def test_a_trained_items_votes_do_not_count_twice(fitted):
     _, votes, head, logits = fitted
     np.testing.assert_array_equal(
-        head.estimate(logits, votes).mean, head.estimate(-logits, votes).mean
+        head.posterior(logits, votes).estimate().mean,
+        head.posterior(-logits, votes).estimate().mean,
     )
 
 
-def test_passes_do_not_change_the_estimate(fitted, monkeypatch):
+def test_many_items_get_the_estimates_that_they_would_alone(fitted):
     _, votes, head, logits = fitted
-    whole = head.estimate(logits, votes)
-    monkeypatch.setattr(posterior, "_CELLS_A_PASS", 50_000)
-    np.testing.assert_allclose(head.estimate(logits, votes).mean, whole.mean, atol=0.005)
+    copies = np.arange(20).repeat(len(votes))
+    many = replace(
+        votes,
+        item_ids=votes.item_ids * 20,
+        item=np.tile(votes.item, 20) + len(logits) * copies,
+        annotator=np.tile(votes.annotator, 20),
+        label=np.tile(votes.label, 20),
+    )
+    alone = head.posterior(logits, votes).estimate().mean
+    together = head.posterior(np.tile(logits, (20, 1)), many).estimate().mean
+    np.testing.assert_allclose(together, np.tile(alone, (20, 1)), atol=0.005)
 
 
 def test_concentration_matches_how_far_items_stray(fitted):
@@ -112,14 +123,14 @@ def test_concentration_matches_how_far_items_stray(fitted):
 def test_changed_labels_are_refused(fitted):
     _, votes, head, logits = fitted
     with pytest.raises(AcalError, match="Train it again"):
-        head.estimate(logits, replace(votes, question=Question("tone", ("a", "b", "c"))))
+        head.posterior(logits, replace(votes, question=Question("tone", ("a", "b", "c"))))
 
 
 def test_a_head_of_the_first_release_says_nearly_what_it_did():
     head = Versions(Path(__file__).with_name("released")).heads("v0001")["tone"]
     logits, ids = np.array([[1.0, 0, -1], [-1, 0, 0.5]]), head.annotator_ids
     columns = np.array([[0, 0, 1], [0, 1, 4], [2, 1, 0]])
-    estimate = head.estimate(logits, Votes(head.question, ("a", "b"), ids, *columns))
+    estimate = head.posterior(logits, Votes(head.question, ("a", "b"), ids, *columns)).estimate()
     # What that release gave.
     shares = [[0.379, 0.366, 0.255], [0.317, 0.275, 0.407]]
     personal = [[0.854, 0.125, 0.02], [0.034, 0.263, 0.703]]

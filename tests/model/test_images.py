@@ -7,7 +7,6 @@ from PIL import Image
 
 from acal.data.distributions import js_divergence
 from acal.errors import AcalError
-from acal.model import images
 from acal.model.embeddings import Embedder
 from acal.model.images import ImageEmbedder, decode
 from acal.model.spec import IMAGE_ENCODER, ModelSpec
@@ -108,13 +107,13 @@ def test_a_missing_image_is_recorded_and_tried_again_ever_later(seeing, album, m
 
 
 @pytest.mark.slow
-def test_a_server_that_stalls_is_left_alone_and_others_are_not(encoder, tmp_path, monkeypatch):
+def test_a_server_that_stalls_is_left_alone_and_others_are_not(encoder, tmp_path):
     def fetch(address):
         if "//stalled/" in address:
+            time.sleep(3.1)
             raise AcalError("Too slow.")
         return picture("disc")
 
-    monkeypatch.setattr(images, "_STALL_SECONDS", -1)
     embedder = ImageEmbedder(encoder, tmp_path, fetch, 1)
     addresses = [*(f"//stalled/{n}" for n in range(200)), "//well/0"]
     assert embedder.embed(addresses)[0].any(axis=1).nonzero()[0].tolist() == [200]

@@ -7,8 +7,7 @@ import pytest
 from acal.data.annotations import Judges
 from acal.data.distributions import js_divergence
 from acal.data.questions import Question
-from acal.model.heads import estimate_with_judges
-from acal.model.perspective import Posterior, fit_perspectives, judge_trust, priors
+from acal.model.perspective import Posterior, fit_perspectives, judge_sources, judge_trust, priors
 from tests.model.teams import YES_NO, overlap, shares, team
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -150,7 +149,9 @@ def test_judges_are_trusted_as_far_as_they_deserve_and_are_never_votes():
 
     def judged(*names, votes=votes):
         judges = Judges(votes.question, names, votes.item_ids, np.stack([labels[n] for n in names]))
-        estimate, model = estimate_with_judges(votes, judges)
+        sources = judge_sources(judges, votes.item_ids)
+        model = fit_perspectives(votes, sources=sources)
+        estimate = Posterior(model, votes, sources).estimate()
         return js_divergence(estimate.mean, truth).mean(), judge_trust(model, judges)
 
     alone = error(everyone, votes)

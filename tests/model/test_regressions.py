@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from acal.model import regressions
+from acal.model.regressions import USUAL_PENALTY, KernelRidge, gaussian_kernel
 
 
 @pytest.mark.parametrize("exact", [True, False])
@@ -10,11 +10,11 @@ def test_held_out_predictions_equal_refitting_without_the_item(exact):
     features = (rng.normal(size=(25, 6)) / 3).astype(np.float32)
     targets = features[:, :1] + rng.normal(size=(25, 1)) / 5
     weights = np.append(rng.uniform(0.5, 3, 22), [0, 0, 0])
-    ridge = regressions._Ridge(features, weights, features, np.arange(25) if exact else None)
+    ridge = KernelRidge(features, weights, features, np.arange(25) if exact else None)
     _, _, held_out = ridge.fit(targets)
 
-    similarity = regressions._similarity(features, features).astype(float)
-    noise = regressions._PENALTIES[regressions._USUAL_PENALTY] * weights[:22].mean()
+    similarity = gaussian_kernel(features, features).astype(float)
+    noise = USUAL_PENALTY * weights[:22].mean()
     for item in range(25):
         rest = np.setdiff1d(np.arange(22), item)
         # A very large constant in the kernel is an intercept with no penalty.

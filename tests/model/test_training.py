@@ -6,7 +6,6 @@ import pytest
 from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.model import regressions
 from acal.model.spec import ModelSpec
 from acal.model.training import train
 from tests.model.campaigns import simulate
@@ -19,12 +18,12 @@ def error(model, campaign):
     return js_divergence(model.predict(campaign.texts)["tone"], campaign.shares).mean()
 
 
-@pytest.mark.parametrize("landmarks", [1000, 100])
-def test_it_learns_what_the_text_says(words, monkeypatch, landmarks):
-    monkeypatch.setattr(regressions, "_MOST_LANDMARKS", landmarks)
-    campaign, unseen = simulate(), simulate(seed=1)
+@pytest.mark.parametrize("items", [150, 1400], ids=["the exact kernel", "its approximation"])
+def test_it_learns_what_the_text_says(words, items):
+    campaign, unseen = simulate(items), simulate(seed=1)
     model = train(campaign.texts, [campaign.sample(4)], AWARE, words)
     head = model.heads["tone"]
+    assert (len(model.content.kernel.landmarks) < items) == (items > 150)
     assert head.weight > 0.9
     assert head.validation_js < head.prior_js
     assert error(model, unseen) < js_divergence(head.prior, unseen.shares).mean() / 2
@@ -69,7 +68,7 @@ def test_it_undoes_routing_to_harsh_people(words):
     votes = campaign.sample(6, preference=1.2 * campaign.harshness)
     aware, plain = (train(campaign.texts, [votes], spec, words) for spec in (AWARE, PLAIN))
     assert error(aware, unseen) < 0.7 * error(plain, unseen)
-    assert not plain.leanings("tone", votes.annotator_ids).any()
+    assert not plain.heads["tone"].leanings(votes.annotator_ids).any()
 
 
 def test_the_team_decides_whose_answers_are_averaged(words):
@@ -130,8 +129,9 @@ def test_odd_questions_and_blank_texts_work(words):
         name = question.question.name
         np.testing.assert_allclose(predicted[name].sum(axis=1), 1)
         np.testing.assert_allclose(predicted[name][:2], [model.heads[name].prior] * 2)
-        np.testing.assert_allclose(model.estimate(texts, question).mean.sum(axis=1), 1)
-        assert model.concentration(name) > 0
+        estimate = model.heads[name].posterior(model.logits(texts)[name], question).estimate()
+        np.testing.assert_allclose(estimate.mean.sum(axis=1), 1)
+        assert model.heads[name].concentration > 0
     assert predicted["some"][2, 2] > 0.5
     assert predicted["none"][2].tolist() == [0.5, 0.5]
     assert predicted["same"][2, 0] > 0.98

@@ -33,10 +33,12 @@ def test_a_version_loads_as_it_was(model, versions, words):
     loaded, texts, votes = versions.load("v0001", words), CAMPAIGN.texts, CAMPAIGN.sample(3)
     assert versions.facts("v0001") == {"answers": 180}
     assert (loaded.spec, loaded.questions) == (model.spec, model.questions)
-    assert loaded.annotator_ids == votes.annotator_ids
+    assert loaded.heads["tone"].annotator_ids == votes.annotator_ids
     np.testing.assert_array_equal(loaded.predict(texts)["tone"], model.predict(texts)["tone"])
-    estimate = versions.heads("v0001")["tone"].estimate(model.logits(texts)["tone"], votes)
-    np.testing.assert_allclose(estimate.mean, model.estimate(texts, votes).mean)
+    logits, heads = model.logits(texts)["tone"], (versions.heads("v0001"), model.heads)
+    np.testing.assert_allclose(
+        *(own["tone"].posterior(logits, votes).estimate().mean for own in heads)
+    )
 
 
 @pytest.mark.slow

@@ -25,7 +25,7 @@ from acal.campaign.workspace import AttachedProject, Workspace
 from acal.data.annotations import Floats, Indices, is_blank
 from acal.data.distributions import entropy, least_confident, margin
 from acal.data.label_config import LabelConfig
-from acal.data.questions import YES, Question
+from acal.data.questions import Question
 from acal.data.results import Result
 from acal.labelstudio.backends import NAME
 from acal.labelstudio.client import Studio
@@ -64,12 +64,9 @@ def as_prediction(
         control = controls[part["from_name"]]
         names = [question.name for question in control.questions()]
         known = [name for name in names if name in labels]
-        if control.kind == "multiple":
-            options = zip(control.labels, names, strict=True)
-            shares = {o: distributions[n][labels[n].index(YES)] for o, n in options if n in labels}
-        else:
-            # Of a taxonomy, the deepest level.
-            shares = dict(zip(labels[known[-1]], distributions[known[-1]], strict=True))
+        shares = control.shares(
+            {n: dict(zip(labels[n], distributions[n], strict=True)) for n in known}
+        )
         least_sure = min(known, key=lambda name: distributions[name].max())
         scored = distributions[leading if leading in names else least_sure]
         part["meta"] = {

@@ -29,20 +29,19 @@ def suggested_controls(config: LabelConfig, settings: CampaignSettings) -> dict[
         for number, control in enumerate(config.controls)
         if settings.suggest_labels
         and config.text_fields
-        and control.kind != "rating"
         and control.name not in settings.ordinal
-        and len(control.labels) > _SUGGESTED
+        and len(control.descriptions) > _SUGGESTED
     }
 
 
 def config_with_suggestions(config: LabelConfig, settings: CampaignSettings) -> str:
-    fields = {c.name: field for field, c in suggested_controls(config, settings).items()}
+    fields = {(c.tag, c.name): field for field, c in suggested_controls(config, settings).items()}
     if not fields:
         return config.xml
     root = ElementTree.fromstring(config.xml.strip())
     for parent in list(root.iter()):
         for position, child in reversed(list(enumerate(parent))):
-            if child.tag.lower() == "choices" and (field := fields.get(child.get("name", ""))):
+            if field := fields.get((child.tag.lower(), child.get("name", ""))):
                 parent.insert(position, Element("Header", value=f"${field}", style=_STYLE))
     return tostring(root, encoding="unicode")
 

@@ -62,8 +62,8 @@ def test_the_same_answers_give_the_same_model_and_the_same_round(tmp_path, monke
     scored = load_scored(project.models, campaign.pool, campaign.question())
     np.testing.assert_allclose(scored.logits, model.logits(campaign.pool.texts)["tone"], atol=1e-5)
     np.testing.assert_allclose(
-        scored.head.estimate(scored.logits, taught).mean,
-        model.heads["tone"].estimate(scored.logits, taught).mean,
+        scored.head.posterior(scored.logits, taught).estimate().mean,
+        model.heads["tone"].posterior(scored.logits, taught).estimate().mean,
         atol=1e-5,
     )
 

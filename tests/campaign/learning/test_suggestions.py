@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 
 from acal.campaign.learning.suggestions import config_with_suggestions, suggestions
 from acal.campaign.settings.fields import CampaignSettings
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
+from acal.model.embeddings import Embedder
 
 
 def config(labels):
@@ -36,20 +39,15 @@ def test_the_five_nearest_labels_are_named_in_order(fresh):
     assert found == [{"acal_suggestions_0": "Closest labels: L3 · L1 · L6 · L5 · L4"}]
 
 
-def test_without_the_embedder_tasks_go_out_with_no_suggestions(fresh, monkeypatch):
+def test_without_the_embedder_tasks_go_out_with_no_suggestions(fresh):
     attempts = []
 
-    def unavailable():
-        attempts.append(1)
+    def unavailable(strings):
+        attempts.append(strings)
         raise AcalError("The embedder cannot be downloaded.")
 
-    monkeypatch.setattr(fresh.models.text_embedder(fresh.campaign()), "_loaded", unavailable)
+    embedder = Embedder("absent", None, SimpleNamespace(encode=unavailable))
     for _ in range(2):
-        found = suggestions(
-            config(7),
-            fresh.settings,
-            lambda: fresh.models.text_embedder(fresh.campaign()),
-            [("new",)],
-        )
+        found = suggestions(config(7), fresh.settings, lambda: embedder, [("new",)])
         assert found == [{"acal_suggestions_0": ""}]
     assert len(attempts) == 1

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from acal.analysis.judges import DEFAULT_EPSILON, Judging, assess_judges
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
-from acal.campaign.judges import import_judges, remove_judge
+from acal.campaign.judges import import_judges, imported_judges, remove_judge
 from acal.campaign.results import campaign_annotations
 from acal.data.questions import Question, as_number
 from acal.errors import AcalError
@@ -22,14 +22,12 @@ def judges(request: FromManager) -> Response:
     if (question := request.question(campaign)) is None:
         return request.no_question("Other models", campaign)
     asked = as_number(request.asked("epsilon"))
-    with request.project.store() as store:
-        imported = list(store.judges.from_files())
     return request.figures_page(
         "judges.html",
         campaign,
         judging=_assess(campaign, question, asked if asked in _ALLOWANCES else DEFAULT_EPSILON),
         allowances=_ALLOWANCES,
-        imported=imported,
+        imported=imported_judges(request.project),
     )
 
 
