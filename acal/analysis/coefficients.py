@@ -51,7 +51,7 @@ COEFFICIENTS = {
     "krippendorff_alpha": Coefficient(
         "Krippendorff's alpha",
         "How far the team agrees beyond chance: 1 is perfect, and 0 is no better than guessing.",
-        measure=lambda given: alpha_of(given.votes, given.counts),
+        measure=lambda given: alpha_of(given.votes),
         short_name="alpha",
         is_headline=True,
     ),
@@ -176,10 +176,10 @@ def gwet_ac(counts: Floats, distance: Floats) -> Figure:
     return _against_chance(observed, raters, chance.mean(), 2 * (chance - chance.mean()))
 
 
-def alpha_of(votes: Votes, counts: Floats) -> Figure:
+def alpha_of(votes: Votes) -> Figure:
     """On the exact numbers, where the labels are bins of them."""
     if votes.number is None:
-        return krippendorff_alpha(counts, votes.question)
+        return krippendorff_alpha(votes.item_counts().astype(np.float64), votes.question)
     return interval_alpha(votes.item, votes.number)
 
 

@@ -23,7 +23,7 @@ from acal.analysis.precision import (
 )
 from acal.analysis.samples import count_shared, thinned
 from acal.analysis.tables import Cell, Column, Table
-from acal.data.annotations import Annotations, Votes
+from acal.data.annotations import LONGEST_MINUTES, Annotations, Votes
 from acal.data.questions import Question
 from acal.errors import AcalError, Note
 from acal.model.perspective import fit_perspectives
@@ -32,8 +32,6 @@ from acal.numbers import count, decimal
 OVERLAPS = (*range(1, 11), 12, 15, 20, 25, 30, 40, 50)
 SAMPLED_ITEMS = 1_000
 SOUND_PILOT_ITEMS = 50
-LONGEST_SECONDS = 600
-"""Label Studio's clock runs on while a tab lies open, so no more of it counts."""
 SAMPLED_PEOPLE = 5_000
 """They stand for a larger team, whose margins are all but the same."""
 
@@ -198,7 +196,7 @@ def _team(votes: Votes, size: int) -> list[str]:
 def _seconds(rows: pd.DataFrame) -> float | None:
     times = rows["lead_time"].astype(float) if "lead_time" in rows else pd.Series(dtype=float)
     times = times[times > 0]
-    return float(times.clip(upper=LONGEST_SECONDS).mean()) if len(times) else None
+    return float(times.clip(upper=LONGEST_MINUTES * 60).mean()) if len(times) else None
 
 
 def _option(sample: AnsweredItems, overlap: int, tasks: int, brief: Brief) -> PlanOption:

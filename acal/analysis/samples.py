@@ -61,6 +61,10 @@ class Measurement(ABC):
     def everything(self) -> Self:
         return self.all or self
 
+    def samples(self) -> list[Self]:
+        """This one, and the same for all answers if it is of the random sample."""
+        return [self, self.all] if self.all else [self]
+
     def version_table(self) -> Table[Self]:
         def name(one: Self) -> Cell:
             text = one.instructions.text if one.instructions else None

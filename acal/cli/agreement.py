@@ -109,7 +109,7 @@ def _print_project(found: "ProjectAgreement") -> None:
         say(f"\n{name}: agreement at each depth. Answers match if their paths do, down to it.")
         print_table(*found.depth_table(name).as_text())
     for result in found.questions:
-        for shown in filter(None, (result, result.all)):
+        for shown in result.samples():
             _print_win_rates(shown)
     for spans in found.spans:
         _print_spans(spans)
@@ -214,7 +214,7 @@ def _print_win_rates(result: "Agreement") -> None:
 
 
 def _print_spans(result: "SpanAgreement") -> None:
-    for shown in filter(None, (result, result.all)):
+    for shown in result.samples():
         spans = count(shown.overall.spans, "span")
         say(f"\n{shown.question.name}: {spans} on {_scope(shown)}{_under(result)}")
         print_table(*shown.label_table().as_text())

@@ -99,6 +99,7 @@ def _follow(project: "AttachedProject", result: "OverlapPlan", *, apply: bool) -
 
 
 def _print_plan(result: "OverlapPlan") -> None:
+    from acal.analysis.plan import PlanOption
     from acal.analysis.tables import Column
 
     brief, first = result.brief, result.options[0]
@@ -107,7 +108,7 @@ def _print_plan(result: "OverlapPlan") -> None:
         f"going by {count(result.based_on, 'answer')} so far."
     )
     say(f"{result.verdict}\n")
-    bars = Column["PlanOption"]("", lambda one: "#" * round(100 * one.margin / POINTS_A_MARK))
+    bars = Column[PlanOption]("", lambda one: "#" * round(100 * one.margin / POINTS_A_MARK))
     print_table(*result.table().beside(bars).as_text())
     say(
         "\nThe margin is how far a label's share may be from the whole team's, in points, nine "

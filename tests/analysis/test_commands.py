@@ -3,15 +3,17 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 
+from acal.campaign.learning.scores import load_scored
+from acal.data.distributions import cross_entropy, js_divergence, soft_labels
 from acal.data.questions import Question
 from tests.analysis.examples import even_predictions, from_raters, simulated_raters, write_table
+from tests.campaign.stored import underway
 
+__all__ = ["underway"]
 ANNOTATIONS = from_raters(simulated_raters(0, 3, 40, "abc", skill=0.8), "abc")
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
@@ -104,21 +106,18 @@ def test_a_model_cannot_be_chosen_for_given_predictions(acal, table, predictions
     assert (outcome.status, "--model picks what to train" in outcome.err) == (2, True)
 
 
-def test_without_a_file_the_projects_model_is_scored_beside_its_training_prior(acal, monkeypatch):
-    votes = ANNOTATIONS.votes()
-    holdout = SimpleNamespace(
-        annotations=ANNOTATIONS,
-        probabilities=votes.item_counts() / 3,
-        prior=np.full(3, 1 / 3),
-        personal=np.eye(3)[votes.label],
-        version="7",
-    )
-    monkeypatch.setattr("acal.cli.attached.attached_holdout", lambda project, question: holdout)
-    monkeypatch.setattr("acal.cli.evaluate._project_judges", lambda source, files: None)
+def test_without_a_file_the_projects_model_is_scored_beside_its_training_prior(acal, underway):
+    campaign = underway.campaign()
+    scored = load_scored(underway.models, campaign.pool, campaign.question())
+    counts = campaign.votes(campaign.question(), campaign.rated).item_counts()
+    held_out = campaign.test_set & counts.any(axis=1)
+    shares, predicted = soft_labels(counts[held_out]), scored.head.team(scored.logits[held_out])
     result = json.loads(acal("evaluate", "--json").out)
-    assert (result["js"], result["personalised"]["f1_worst"]) == (0, 1)
-    assert result["prior"]["cross_entropy"] == pytest.approx(np.log(3))
-    assert "Version 7" in acal("evaluate").out
+    assert result["js"] == pytest.approx(js_divergence(shares, predicted).mean())
+    surprise = cross_entropy(shares, scored.head.prior).mean()
+    assert result["prior"]["cross_entropy"] == pytest.approx(surprise)
+    assert 0 < result["personalised"]["f1_worst"] <= result["personalised"]["f1_annotator"]
+    assert f"Version {scored.version}" in acal("evaluate").out
     assert acal("evaluate", "--labels", "c,b,a").status == 2
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from acal.analysis.overlay import overlay
+from acal.analysis.project_agreement import measure_project
 from acal.api import evaluate
-from acal.cli.source import Source
+from acal.formats.export import export
 from acal.web.report import document
 from acal.web.report.document import pseudonymised, render_report
 from tests.analysis.examples import even_predictions, from_raters, simulated_raters
@@ -15,10 +16,11 @@ from tests.web.report.kinds import PEOPLE, boxes, entities, pictures, preference
 
 
 @pytest.fixture
-def agreement(acal, monkeypatch):
+def agreement(acal, tmp_path_factory):
     def run(annotations, *options):
-        monkeypatch.setattr(Source, "load", lambda self: annotations)
-        return acal("agreement", *options)
+        path = tmp_path_factory.mktemp("kinds") / "answers.parquet"
+        export(annotations, path, "parquet", identify=True)
+        return acal("agreement", path, *options)
 
     return run
 
@@ -62,7 +64,9 @@ def test_agreement_at_each_depth(agreement):
 def test_spans(agreement):
     (found,) = json.loads(agreement(entities(), "--json").out)["spans"]
     assert found["span_f1"]["value"] < found["span_f1_overlap"]["value"] < 1
-    assert [row["label"] for row in found["by_label"]] == ["Person", "Place"]
+    assert {row["label"] for row in found["by_label"]} == {"Person", "Place"}
+    (declared,) = measure_project(entities()).to_dict()["spans"]
+    assert [row["label"] for row in declared["by_label"]] == ["Person", "Place"]
     assert agreement(entities(), "--require", "span_f1_overlap=0.6").status == 0
     assert agreement(entities(), "--require", "span_f1=0.9").status == 1
     html = report(entities(text="Meet <b>me</b> Ada Quill in New Harbour."))
@@ -90,11 +94,11 @@ def test_an_overlay_keeps_the_text_and_shows_who_marked_each_piece():
 
 
 @pytest.mark.parametrize("made", [pictures, entities])
-def test_whoever_was_left_out_is_named(agreement, made):
+def test_whoever_was_left_out_is_named(made):
     annotations = replace(made(), left_out=(PEOPLE[7],))
     assert "were left out: annotator-" in report(annotations)
     assert "example.com" not in report(annotations)
-    assert f"were left out: {PEOPLE[7]}" in agreement(annotations, "--json").out
+    assert f"were left out: {PEOPLE[7]}" in json.dumps(measure_project(annotations).to_dict())
 
 
 @pytest.mark.parametrize(("items", "shown"), [(19, False), (20, True)])
