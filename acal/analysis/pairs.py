@@ -87,7 +87,8 @@ def pair_table(pairs: pd.DataFrame) -> Table[Record]:
     """Of some rows of `AnnotatorPairs.table`."""
 
     def shared(row: Record) -> Cell:
-        return Cell(count(row["shared"]), tag="few" if row["few_shared"] else "", tone="caution")
+        tag = "few items" if row["few_shared"] else ""
+        return Cell(count(row["shared"]), tag=tag, tone="caution")
 
     def weighted(weighting: str) -> Column[Record]:
         key = f"cohen_kappa_{weighting}"

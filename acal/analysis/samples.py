@@ -6,7 +6,7 @@ The headline figures rest on one sample, under one version of the instructions.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeVar
 
@@ -60,6 +60,10 @@ class Measurement(ABC):
     @property
     def everything(self) -> Self:
         return self.all or self
+
+    def each_version(self) -> Sequence[Self]:
+        """Only this one, unless the instructions changed."""
+        return self.versions or [self]
 
     def samples(self) -> list[Self]:
         """This one, and the same for all answers if it is of the random sample."""
