@@ -1,108 +1,88 @@
-"""Exports and the report, each as one file to download."""
+"""A project's answers as they are exported, by the command and by the dashboard alike."""
 
-import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+import json
+import re
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from acal.campaign.campaign import Campaign, parse_config
+from acal.campaign.campaign import parse_config
 from acal.campaign.joining import study
 from acal.campaign.learning.scores import campaign_estimators
-from acal.campaign.learning.versions import model_history
-from acal.campaign.plan import campaign_precision
-from acal.campaign.results import _tabulated, campaign_annotations
+from acal.campaign.results import campaign_annotations, from_results
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, about_the_task, chosen_values
 from acal.errors import Note
-from acal.files import write_text
-from acal.formats.export import FORMATS, choose_format, export
-from acal.formats.reader import refine
-from acal.web.report.document import pseudonymised, render_report
+from acal.formats.export import FORMATS, export
+from acal.store.store import Store
+
+_PART_ID = re.compile(r'"id": "[\w-]*"')
+"""Label Studio draws one for each part of each result."""
+_MOST_REMEMBERED = 50_000
 
 
-@dataclass(frozen=True)
-class ExportOptions:
-    format: str
-    question: str | None = None
-    by: str | None = None
-    """For soft labels: "camp", or an attribute."""
-    identify: bool = False
-    attributes: bool = False
-    final_labels: bool = False
-    free_text: bool | None = None
+def annotations_to_export(project: AttachedProject, format: str) -> Annotations:
+    """As much as the format of this name can hold."""
+    if FORMATS[format].aggregates:
+        return campaign_annotations(project.campaign())
+    annotations = complete_annotations(project)
+    if not FORMATS[format].has_card:
+        return annotations
+    with project.store() as store:
+        return replace(annotations, study=study(store, project.settings))
 
 
-def write_export(
-    project: AttachedProject, folder: Path, options: ExportOptions
-) -> tuple[Path, list[Note]]:
-    """The file, and what to know before publishing it. A format that is a folder comes zipped."""
-    name = choose_format(folder / "export", options.format)
-    path = folder / f"project-{project.id}-{name}{FORMATS[name].suffix or ''}"
-    campaign, is_soft = project.campaign(), name == "soft-labels"
-    annotations = campaign_annotations(campaign) if is_soft else complete_annotations(project)
-    notes = export(
-        refine(annotations, question=options.question) if options.question else annotations,
-        path,
-        name,
-        identify=options.identify,
-        attributes=options.attributes,
-        final_labels=options.final_labels,
-        free_text=options.free_text,
-        by=options.by,
-        pseudonym_key=None if options.identify else project.pseudonym_key,
-        estimators=campaign_estimators(campaign, project.models) if is_soft else None,
-    )
-    if path.is_dir():
-        path = Path(shutil.make_archive(str(path), "zip", folder, path.name))
-    return path, notes
-
-
-def write_report(project: AttachedProject, folder: Path, *, identify: bool) -> Path:
-    campaign = project.campaign()
-    annotations = campaign_annotations(campaign)
-    histories = (
-        model_history(campaign, project.models, question) for question in campaign.questions
-    )
-    evaluations = [last for found in histories if found and (last := found[-1].evaluation)]
-    if not identify:
-        annotations, evaluations = pseudonymised(annotations, evaluations, project.pseudonym_key)
-    path = folder / f"project-{project.id}-report.html"
-    precision = campaign_precision(campaign, project.models)
-    estimators = campaign_estimators(campaign, project.models)
-    page = render_report(
-        annotations, evaluations, identify=identify, precision=precision, estimators=estimators
-    )
-    write_text(path, page)
-    return path
+def export_project(
+    project: AttachedProject,
+    annotations: Annotations,
+    path: Path,
+    format: str,
+    *,
+    identify: bool = False,
+    **options: Any,
+) -> list[Note]:
+    """`export` under the project's own pseudonyms, and with its model's estimates."""
+    key = None if identify else project.pseudonym_key
+    if FORMATS[format].aggregates:
+        options["estimators"] = campaign_estimators(project.campaign(), project.models)
+    return export(annotations, path, format, identify=identify, pseudonym_key=key, **options)
 
 
 def complete_annotations(project: AttachedProject) -> Annotations:
-    """For exports. It keeps labels that are off the scale, and controls that are no question."""
+    """Unlike figures, it keeps labels that are off the scale, and controls that are no question."""
     campaign = project.campaign()
     with project.store() as store:
         configs = {row.number: parse_config(row.label_config) for row in store.configs.all()}
-        results = dict(_sharing_alike(campaign, configs, store.answers.current_results()))
-        told = study(store, campaign.settings)
-    return replace(_tabulated(campaign, results, configs, complete=True), study=told)
+        ids, results = _stored_results(store, campaign.config, configs)
+    return from_results(campaign, ids, results, configs, complete=True)
 
 
-def _sharing_alike(
-    campaign: Campaign, configs: Mapping[int, LabelConfig], results: Iterable[tuple[int, Result]]
-) -> Iterator[tuple[int, Result]]:
-    """Results that hold only the same labels become one object, as a million take gigabytes."""
-    answers = campaign.answers
-    versions = dict(zip(answers["id"].tolist(), answers["config_version"].tolist(), strict=True))
-    asked = {
-        number: {c.name for c in config.controls} & {c.name for c in campaign.config.controls}
-        for number, config in configs.items()
-    }
-    first: dict[tuple[int, int, str], Result] = {}
-    for answer, result in results:
-        if answer not in versions:
-            continue
-        key = versions[answer], len(result), repr(list(about_the_task(result)))
-        if key not in first and len(chosen_values(result).keys() & asked[key[0]]) == len(result):
-            first[key] = result
-        yield answer, first.get(key, result)
+def _stored_results(
+    store: Store, config: LabelConfig, configs: Mapping[int, LabelConfig]
+) -> tuple[Sequence[int], list[Result]]:
+    """The id and result of each answer that counts.
+
+    Results that hold only the same labels become one object, as a million take gigabytes. Most
+    differ in nothing but their parts' ids, and those are not even parsed.
+    """
+    names = {control.name for control in config.controls}
+    asked = {number: names & {c.name for c in old.controls} for number, old in configs.items()}
+    by_text: dict[tuple[int, str], Result] = {}
+    by_labels: dict[tuple[int, str], Result] = {}
+    ids, results = array("q"), []
+    for answer, version, text in chain.from_iterable(store.answers.result_texts()):
+        spelling = version, _PART_ID.sub("", text)
+        if (result := by_text.get(spelling)) is None:
+            result = json.loads(text)
+            if len(chosen_values(result).keys() & asked.get(version, ())) == len(result):
+                result = by_labels.setdefault((version, repr([*about_the_task(result)])), result)
+                if len(by_text) < _MOST_REMEMBERED:
+                    by_text[spelling] = result
+        ids.append(answer)
+        results.append(result)
+    return ids, results

@@ -1,6 +1,6 @@
 """A live campaign's answers as `Annotations`, the form that figures and exports take."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +10,11 @@ import pandas as pd
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.pool import SOURCE_ID
-from acal.data.annotations import PAIR, Annotations, LeftOutNote, Mask
+from acal.data.annotations import Annotations, LeftOutNote, Mask
 from acal.data.fields import plain_text
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result
-from acal.data.tabulation import Submission, item_table, media_columns, tabulate
+from acal.data.tabulation import item_table, media_columns, tabulate_answers
 from acal.errors import Note
 from acal.store.assignments import BY_HAND, PILOT, State
 from acal.store.tasks import Decision
@@ -27,7 +27,8 @@ def campaign_annotations(campaign: Campaign) -> Annotations:
     It leaves out people who were left out, and labels that are off the scale.
     """
     if campaign.config.needs_results:
-        return _tabulated(campaign, campaign.results, {}, complete=False)
+        results = campaign.results
+        return from_results(campaign, list(results), list(results.values()), {}, complete=False)
     details, questions, parts = _details(campaign), [], []
     for question in campaign.questions:
         given = campaign.given_labels(question)
@@ -48,33 +49,42 @@ def campaign_annotations(campaign: Campaign) -> Annotations:
     return _described(campaign, annotations, complete=False)
 
 
-def _tabulated(
+def from_results(
     campaign: Campaign,
-    results: Mapping[int, Result],
+    ids: Sequence[int],
+    results: Sequence[Result],
     configs: Mapping[int, LabelConfig],
     complete: bool,
 ) -> Annotations:
+    """From the results of the answers with these ids, each read under its version's config."""
+    at = pd.Index(np.asarray(ids, dtype=np.int64)).get_indexer(pd.Index(campaign.answers["id"]))
     # An answer can have been replaced since the campaign was loaded.
-    rows = campaign.rated & campaign.answers["id"].isin(results.keys()).to_numpy()
+    rows = campaign.rated & (at >= 0)
     details = _details(campaign)[rows]
-    columns = (
-        *(details[name] for name in (*PAIR, "instructions_version")),
-        campaign.answers["id"][rows],
-    )
-    submissions = [
-        Submission(item, annotator, results[answer], configs.get(version))
-        for item, annotator, version, answer in zip(*(c.tolist() for c in columns), strict=True)
-    ]
-    annotations = tabulate(
+    annotations = tabulate_answers(
         campaign.config,
-        submissions,
-        _task_data(campaign),
         details,
+        [results[place] for place in at[rows]],
+        _task_data(campaign),
+        seen=list(map(configs.get, details["instructions_version"].tolist())),
         ordinal=campaign.settings.ordinal,
         complete=complete,
     )
     questions = sorted(annotations.questions, key=lambda q: q.name != campaign.settings.question)
     return _described(campaign, replace(annotations, questions=tuple(questions)), complete)
+
+
+def instruction_versions(campaign: Campaign) -> dict[str, str]:
+    return {str(number): plain_text(text) for number, text in campaign.instructions.items()}
+
+
+def describe_unknown(unknown: list[tuple[str, str, str]]) -> str:
+    task, question, value = unknown[0]
+    return (
+        f"Task {task} has the label {value!r}, which is not an option of {question!r} "
+        f"(answers like this: {len(unknown):,}). Add the option to the labelling config, or have "
+        "the answers edited."
+    )
 
 
 def _described(campaign: Campaign, annotations: Annotations, complete: bool) -> Annotations:
@@ -99,10 +109,6 @@ def _described(campaign: Campaign, annotations: Annotations, complete: bool) -> 
     )
 
 
-def instruction_versions(campaign: Campaign) -> dict[str, str]:
-    return {str(number): plain_text(text) for number, text in campaign.instructions.items()}
-
-
 def _task_data(campaign: Campaign) -> dict[str, dict[str, Any]]:
     pool = campaign.pool
     data = pool.tasks["data"].tolist()
@@ -112,12 +118,13 @@ def _task_data(campaign: Campaign) -> dict[str, dict[str, Any]]:
 def _details(campaign: Campaign) -> pd.DataFrame:
     """A row for each answer."""
     answers, pool, pair = campaign.answers, campaign.pool, ["task_id", "annotator_id"]
-    routed = answers[pair].merge(campaign.assignments, on=pair, how="left")
-    emails = np.array([annotator.email for annotator in campaign.annotators], dtype=object)
+    routing = campaign.assignments[[*pair, "round", "strategy", "random"]]
+    routed = answers[pair].merge(routing, on=pair, how="left")
+    item, emails = campaign.column("item"), [annotator.email for annotator in campaign.annotators]
     details = pd.DataFrame(
         {
-            "item_id": np.array(pool.item_ids, dtype=object)[campaign.column("item")],
-            "annotator_id": emails[campaign.column("annotator")],
+            "item_id": pd.array(pool.item_ids, dtype="str").take(item),
+            "annotator_id": pd.array(emails, dtype="str").take(campaign.column("annotator")),
             "created_at": answers["created_at"],
             "lead_time": answers["lead_time"].astype(float),
             "round": routed["round"].astype("Int64"),
@@ -125,11 +132,12 @@ def _details(campaign: Campaign) -> pd.DataFrame:
             "random": routed["random"].eq(True),
             "instructions_version": answers["config_version"],
             "saw_suggestions": answers["saw_suggestions"],
-        }
+        },
+        copy=False,
     )
     own_ids = [None if value is None else str(value) for value in pool.data_field(SOURCE_ID)]
     if any(own_ids):
-        details["source_id"] = np.array(own_ids, dtype=object)[campaign.column("item")]
+        details["source_id"] = pd.array(own_ids, dtype="str").take(item)
     return details
 
 
@@ -183,12 +191,3 @@ def _notes(campaign: Campaign, left_out: tuple[str, ...], complete: bool) -> Ite
     if unknown := campaign.unknown_labels():
         fate = "They are kept as they are." if complete else "They are not counted."
         yield Note(f"{describe_unknown(unknown)} {fate}")
-
-
-def describe_unknown(unknown: list[tuple[str, str, str]]) -> str:
-    task, question, value = unknown[0]
-    return (
-        f"Task {task} has the label {value!r}, which is not an option of {question!r} "
-        f"(answers like this: {len(unknown):,}). Add the option to the labelling config, or have "
-        "the answers edited."
-    )

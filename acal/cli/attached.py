@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from acal.analysis.estimates import Estimator
     from acal.campaign.learning.versions import Holdout
     from acal.campaign.workspace import AttachedProject
-    from acal.data.annotations import Annotations
 
 
 def attached_project(project: int | None) -> AttachedProject:
@@ -29,16 +28,9 @@ def synced_project(project: int | None) -> AttachedProject:
         with attached.locked(wait=30):
             sync(attached)
     except AcalError as error:
-        note(f"Note: These are the answers stored so far; newer ones may be missing. {error}")
+        context = "Note: These are the answers stored so far; newer ones may be missing."
+        note(error.note.after(context))
     return attached
-
-
-def attached_annotations(project: int | None, *, complete: bool = False) -> Annotations:
-    from acal.campaign.exports import complete_annotations
-    from acal.campaign.results import campaign_annotations
-
-    attached = synced_project(project)
-    return complete_annotations(attached) if complete else campaign_annotations(attached.campaign())
 
 
 def attached_holdout(project: int | None, question: str | None = None) -> Holdout:

@@ -1,5 +1,7 @@
 """`acal export`"""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +10,7 @@ import typer
 from acal.cli.agreement import SystemsOption, with_systems
 from acal.cli.output import note, say
 from acal.cli.source import Source, with_source
-from acal.errors import AcalError
+from acal.errors import Note
 from acal.formats.exporters import NAMES
 
 if TYPE_CHECKING:
@@ -65,29 +67,27 @@ def export(
 
     Example: acal export project.json -o dataset --format huggingface
     """
-    from acal.formats import export as exporting
     from acal.formats.dataset import totals
+    from acal.formats.export import choose_format, export
 
-    name = exporting.choose_format(out, format)
-    source.check_output(out)
-    if out.exists() and any(path.exists() and path.samefile(out) for path in judges or ()):
-        raise AcalError(f"{out} is one of the inputs. Name another output.")
-    annotations = with_systems(source.load(complete=name != "soft-labels"), systems)
-    key, estimators = None, None
-    if not source.files:
-        from acal.cli.attached import attached_estimators, attached_pseudonym_key
+    name = choose_format(out, format)
+    source.check_output(out, *judges or ())
+    write: Callable[..., list[Note]] = export
+    if source.attached:
+        from acal.campaign.exports import annotations_to_export, export_project
 
-        key = None if identify else attached_pseudonym_key(source.project)
-        estimators = attached_estimators(source.project) if name == "soft-labels" else None
-    notes = exporting.export(
+        annotations = source.load(partial(annotations_to_export, format=name))
+        write = partial(export_project, source.attached)
+    else:
+        annotations = source.load()
+    annotations = with_systems(annotations, systems)
+    notes = write(
         annotations,
         out,
         name,
         identify=identify,
         attributes=attributes,
         final_labels=final_labels,
-        pseudonym_key=key,
-        estimators=estimators,
         free_text=free_text,
         by=by,
         judges=_read_judges(annotations, judges) if judges else None,

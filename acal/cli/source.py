@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 from typer.models import OptionInfo
 
+from acal.cli.attached import synced_project
 from acal.cli.output import ProjectOption, note, say
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
+    from acal.campaign.workspace import AttachedProject
     from acal.data.annotations import Annotations
 
 
@@ -84,42 +86,45 @@ class Source:
     prints_json: bool = field(default=False, compare=False, kw_only=True)
     """Not an option: it keeps stdout clear for the command's JSON."""
 
-    def load(self, *, complete: bool = False) -> "Annotations":
+    @functools.cached_property
+    def attached(self) -> "AttachedProject | None":
+        """The project, synced once; None where files are read."""
+        if self.files:
+            return None
+        if given := [name for name, value in self._file_options().items() if value is not None]:
+            flag = "--" + given[0].replace("_", "-").replace("columns", "column")
+            raise AcalError(f"{flag} describes a file. Give FILE as well, or leave it out.")
+        return synced_project(self.project)
+
+    def load(
+        self, of_project: "Callable[[AttachedProject], Annotations] | None" = None
+    ) -> "Annotations":
         """The annotations. It prints how they were read, so call it before printing anything.
 
-        `complete` keeps what a project's figures leave out, such as labels off the scale.
+        A project gives those that its figures count, unless `of_project` takes others from it.
         """
-        annotations = self._from_files(self.files) if self.files else self._from_project(complete)
+        from acal.formats.reader import read, refine
+
+        if self.attached:
+            annotations = refine((of_project or _counted)(self.attached), **self._refinements())
+        elif self.project is not None:
+            raise AcalError("Both FILE and --project say what to read. Give only one of them.")
+        else:
+            annotations = read(self.files or (), **self._file_options(), **self._refinements())
         if annotations.read_as:
             (note if self.prints_json else say)(annotations.read_as)
         for line in annotations.notes:
             note(line.after("Note:"))
         return annotations
 
-    def check_output(self, out: Path) -> None:
-        """Refuse to write over anything that is read."""
+    def check_output(self, out: Path, *others: Path | None) -> None:
+        """Refuse to write over anything that is read, here or as `others`."""
         inputs = (*(self.files or ()), self.items, self.annotator_info, self.label_config)
-        for path in filter(None, inputs):
+        for path in filter(None, (*inputs, *others)):
             with suppress(OSError):
                 for part in (path, *path.glob("data/*.parquet")):
                     if part.expanduser().samefile(out.expanduser()):
                         raise AcalError(f"{out} is one of the inputs. Name another output.")
-
-    def _from_files(self, files: list[Path]) -> "Annotations":
-        from acal.formats.reader import read
-
-        if self.project is not None:
-            raise AcalError("Both FILE and --project say what to read. Give only one of them.")
-        return read(files, **self._file_options(), **self._refinements())
-
-    def _from_project(self, complete: bool) -> "Annotations":
-        if given := [name for name, value in self._file_options().items() if value is not None]:
-            flag = "--" + given[0].replace("_", "-").replace("columns", "column")
-            raise AcalError(f"{flag} describes a file. Give FILE as well, or leave it out.")
-        from acal.cli.attached import attached_annotations
-        from acal.formats.reader import refine
-
-        return refine(attached_annotations(self.project, complete=complete), **self._refinements())
 
     def _file_options(self) -> dict[str, Any]:
         """Every other option goes to `read` under its own name."""
@@ -138,6 +143,12 @@ class Source:
             "scale": self.scale and self.scale.value,
             "annotator_info": self.annotator_info,
         }
+
+
+def _counted(project: "AttachedProject") -> "Annotations":
+    from acal.campaign.results import campaign_annotations
+
+    return campaign_annotations(project.campaign())
 
 
 _OPTIONS = [p for p in inspect.signature(Source).parameters.values() if p.kind != p.KEYWORD_ONLY]

@@ -1,4 +1,8 @@
-"""Label Studio's results as tables. Live projects and export files are both read here."""
+"""Label Studio's results and tasks as tables. Live projects and export files are both read here.
+
+What an annotator was asked can differ by task and by the config's version. Answers that read the
+same are read once, and only then spread over their rows.
+"""
 
 from __future__ import annotations
 
@@ -6,24 +10,28 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from acal.data import results
-from acal.data.annotations import PAIR, SPAN_COLUMNS, Annotations, Indices
+from acal.data.annotations import PAIR, SPAN_COLUMNS, Annotations, Indices, Mask
 from acal.data.controls import CONTROL_TYPES
 from acal.data.controls.base import Control, Value
 from acal.data.fields import TextField
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question, SpanQuestion
-from acal.data.results import Chosen, Parts, Span, about_the_task
+from acal.data.results import Chosen, Parts, Span, about_the_task, chosen_values, rationales, spans
 from acal.data.tags import Data, Variable
 from acal.errors import Note
 
+DATA_PREFIX = "data."
+"""Goes before the name of a data column that would be taken for another column."""
+
 _NO_CONFIG = LabelConfig.parse("<View/>")
+_MOST_OPTIONS = 100
+"""More options than this over all tasks are taken to belong each to its own task."""
 
 
 class Submission(NamedTuple):
@@ -42,6 +50,23 @@ def tabulate(
     data: Mapping[str, Data],
     details: pd.DataFrame | None = None,
     *,
+    complete: bool = True,
+) -> Annotations:
+    answers = pd.DataFrame([one[:2] for one in submissions], columns=PAIR).join(
+        details if details is not None else []
+    )
+    results = [one.result for one in submissions]
+    seen = [one.config for one in submissions]
+    return tabulate_answers(config, answers, results, data, seen=seen, complete=complete)
+
+
+def tabulate_answers(
+    config: LabelConfig | None,
+    answers: pd.DataFrame,
+    results: Sequence[Parts],
+    data: Mapping[str, Data],
+    *,
+    seen: Sequence[LabelConfig | None] | None = None,
     ordinal: Collection[str] = (),
     complete: bool = True,
 ) -> Annotations:
@@ -49,28 +74,28 @@ def tabulate(
 
     Args:
         config: Without one, the controls are inferred from the results, and no column is a text.
-        submissions: A pair of item and annotator at most once. A result that is one object in
-            many of them is read once.
+        answers: `item_id` and `annotator_id`, a pair at most once, and any columns to carry along.
+        results: By answer. One that is the same object for many answers is read once.
         data: Every item's data by its id, answered or not.
-        details: Columns to carry along, such as `created_at`, with a row for each submission.
+        seen: By answer: the config that its annotator saw, if it has changed since.
         ordinal: The single choices that are scales.
         complete: Keep labels that are off the scale and questions that the config no longer
             asks, as exports must. Figures do without them.
     """
     config = config or _NO_CONFIG
-    distinct, kinds = _distinct(config, submissions)
-    chosen = [results.chosen_values(submission.result) for submission in distinct]
-    asked = Asked(config, distinct, chosen, data, ordinal)
-    answers = _answers(config, submissions, details, asked.untouched, kinds)
-    labels = _labels(asked, chosen, kinds)
+    columns = list(dict.fromkeys([*PAIR, *answers]))
+    answers = answers[columns].astype(dict.fromkeys(PAIR, str)).reset_index(drop=True)
+    readings, reading = _readings(
+        config, answers["item_id"], results, seen or [None] * len(results)
+    )
+    asked = _Asked(config, readings, data, ordinal)
+    answers = answers.assign(**{n: c[reading] for n, c in _words(config, asked.untouched).items()})
+    labels = asked.labels()
     questions = _questions(asked.questions(complete), labels, complete)
-    labels = _on_scale(labels, questions)
-    table = answers.iloc[labels["answer"]].reset_index(drop=True)
-    table.insert(2, "question", labels["question"].astype(str))
-    table.insert(3, "label", labels["label"].astype(str))
-    unlabelled = answers.drop(index=labels["answer"].unique()).reset_index(drop=True)
-    has_spans = np.array([any(results.spans(one.result)) for one in distinct], dtype=bool)
-    spans, span_questions = _spans(config, compress(submissions, has_spans[kinds]), data)
+    table, answered = _table(answers, reading, labels, questions)
+    unlabelled = answers[~answered].reset_index(drop=True)
+    has_spans = np.array([any(spans(one.result)) for one in readings], dtype=bool)[reading]
+    marked, span_questions = _spans(config, answers[has_spans], compress(results, has_spans), data)
     return Annotations(
         table,
         tuple(questions),
@@ -79,92 +104,115 @@ def tabulate(
         tuple(text.path for text in config.text_fields),
         notes=tuple(asked.notes),
         unlabelled=unlabelled if len(unlabelled) else None,
-        spans=spans if span_questions else None,
+        spans=marked if span_questions else None,
         span_questions=span_questions,
         media_columns=media_columns(config),
     )
 
 
+def item_table(config: LabelConfig, data: Mapping[str, Data]) -> pd.DataFrame:
+    """By item id: the config's texts as annotators read them, then the tasks' own data as it is.
+
+    Data that has a text's name and not its content, such as raw HTML, gets `DATA_PREFIX`.
+    """
+    tasks = list(data.values())
+    columns: dict[str, list[Any]] = {f.path: list(map(f.read, tasks)) for f in config.text_fields}
+    for name in dict.fromkeys(name for task in tasks for name in task):
+        values = [task.get(name) for task in tasks]
+        if name not in columns:
+            columns[name] = values
+        elif columns[name] != ["" if value is None else value for value in values]:
+            columns[DATA_PREFIX + name] = values
+    for media in config.media_fields:
+        if media.path not in columns:
+            columns[media.path] = list(map(Variable(media.path).value, tasks))
+    return pd.DataFrame(columns, pd.Index(list(data), dtype=str, name="item_id"), dtype=object)
+
+
+def media_columns(config: LabelConfig) -> dict[str, str]:
+    """The kind of each column of `item_table` that links to media."""
+    return {media.path: media.kind for media in config.media_fields}
+
+
 def rationale(result: Parts, named: bool = False) -> str:
     """All that was typed about the task. With `named`, each text follows its control's name."""
-    typed = results.rationales(result)
+    typed = rationales(result)
     return "\n".join(f"{name}: {text}" if named else text for name, text in typed.items())
 
 
-def _distinct(
-    config: LabelConfig, submissions: Sequence[Submission]
-) -> tuple[list[Submission], Indices]:
-    """One of each kind that reads the same, and each submission's kind."""
-    numbers: dict[tuple[int, int, str], int] = {}
-    distinct: list[Submission] = []
-    kinds = []
-    for submission in submissions:
-        seen = submission.config or config
-        key = id(submission.result), id(seen), submission.item_id if seen.varies_by_task else ""
-        kinds.append(numbers.setdefault(key, len(numbers)))
-        if len(numbers) > len(distinct):
-            distinct.append(submission)
-    return distinct, np.array(kinds, dtype=np.int64)
+class _Reading(NamedTuple):
+    """A result under the config that its annotator saw. `item_id` is that of its first answer."""
+
+    item_id: str
+    result: Parts
+    config: LabelConfig
 
 
-def _answers(
+def _readings(
     config: LabelConfig,
-    submissions: Sequence[Submission],
-    details: pd.DataFrame | None,
-    untouched: Sequence[Parts],
-    kinds: Indices,
-) -> pd.DataFrame:
-    pairs = {name: [one[at] for one in submissions] for at, name in enumerate(PAIR)}
-    answers = pd.DataFrame(pairs, dtype=str)
-    if details is not None:
-        answers = answers.join(details.drop(columns=PAIR, errors="ignore").reset_index(drop=True))
-    if any(untouched):
-        typed = {name for parts in untouched for name in results.rationales(parts)}
-        if typed:
-            several = len(typed.union(config.rationales)) > 1
-            answers["rationale"] = pd.Index([rationale(p, several) for p in untouched])[kinds]
-        other = [json.dumps(parts, ensure_ascii=False) if parts else "" for parts in untouched]
-        answers["other"] = pd.Index(other)[kinds]
-    return answers
+    item_ids: pd.Series[str],
+    results: Sequence[Parts],
+    seen: Sequence[LabelConfig | None],
+) -> tuple[list[_Reading], Indices]:
+    """The distinct ones in order of appearance, and the position of each answer's among them."""
+    configs = dict(zip(map(id, seen), seen, strict=True)).values()
+    varies = any((one or config).varies_by_task for one in configs)
+    items = item_ids.tolist() if varies else repeat("")
+    keys = zip(map(id, results), map(id, seen), items, strict=False)
+    first_rows: dict[tuple[int, int, str], int] = {}
+    first = np.fromiter(map(first_rows.setdefault, keys, count()), np.int64, len(results))
+    rows, reading = np.unique(first, return_inverse=True)
+    firsts = zip(rows.tolist(), item_ids.iloc[rows].tolist(), strict=True)
+    return [_Reading(item, results[row], seen[row] or config) for row, item in firsts], reading
 
 
-class Asked:
+class _Asked:
+    """What was asked in each reading, and what it chose."""
+
     def __init__(
         self,
         config: LabelConfig,
-        submissions: Sequence[Submission],
-        chosen: Sequence[Chosen],
+        readings: Sequence[_Reading],
         data: Mapping[str, Data],
         ordinal: Collection[str],
     ) -> None:
         self._config, self._ordinal = config, ordinal
         self.notes: list[Note] = []
-        versions = [submission.config or config for submission in submissions]
+        self._chosen = chosen = [chosen_values(one.result) for one in readings]
         keys = [
-            (version.xml, submission.item_id if version.varies_by_task else "")
-            for version, submission in zip(versions, submissions, strict=True)
+            (one.config.xml, one.item_id if one.config.varies_by_task else "") for one in readings
         ]
         forms = {
-            key: version.controls_for(data.get(key[1], {}))
-            for key, version in dict(zip(keys, versions, strict=True)).items()
+            key: one.config.controls_for(data.get(key[1], {}))
+            for key, one in dict(zip(keys, readings, strict=True)).items()
         }
         self._forms = self._numbered(forms) if config.varies_by_task else forms
-        self._inferred = _inferred(config, submissions, chosen, [forms[key] for key in keys])
+        self._inferred = _inferred(config, readings, chosen, [forms[key] for key in keys])
         whole = {
             key: (*form, *(c for c in self._inferred if c.name not in _names(form)))
             for key, form in self._forms.items()
         }
-        self.controls: list[tuple[Control, ...]] = [
+        self._controls: list[tuple[Control, ...]] = [
             whole[key] if key[0] == config.xml else _with_added(whole[key], config, given)
             for key, given in zip(keys, chosen, strict=True)
         ]
-        """By submission."""
         settled = _names(config.controls if config.varies_by_task else self._every_control())
         self.untouched: list[Parts] = [
-            _other_parts(submission.result, settled, given)
-            for submission, given in zip(submissions, chosen, strict=True)
+            _other_parts(one.result, settled, given)
+            for one, given in zip(readings, chosen, strict=True)
         ]
-        """By submission: the parts of its result that labels do not fully stand for."""
+        """By reading: the parts of its result that labels do not fully stand for."""
+
+    def labels(self) -> pd.DataFrame:
+        """A row of `reading`, `question` and `label` for each label, on its scale or not."""
+        rows = [
+            (number, name, label)
+            for number, given in enumerate(self._chosen)
+            for control in self._controls[number]
+            for name, label in control.answers(given.get(control.name)).items()
+        ]
+        labels = pd.DataFrame(rows, columns=["reading", "question", "label"], dtype=object)
+        return labels.astype({"reading": np.int64})
 
     def questions(self, retired: bool) -> list[Question]:
         """The config's questions and then the rest, each with all the labels that it ever had."""
@@ -207,84 +255,9 @@ class Asked:
         }
 
 
-def _labels(asked: Asked, chosen: Sequence[results.Chosen], kinds: Indices) -> pd.DataFrame:
-    rows = [
-        (number, name, label)
-        for number, given in enumerate(chosen)
-        for control in asked.controls[number]
-        for name, label in control.answers(given.get(control.name)).items()
-    ]
-    labels = pd.DataFrame(rows, columns=["kind", "question", "label"], dtype=object)
-    answers = pd.DataFrame({"answer": np.arange(len(kinds)), "kind": kinds})
-    return answers.merge(labels.astype({"kind": np.int64}), on="kind")
-
-
-def _questions(
-    declared: Iterable[Question], labels: pd.DataFrame, complete: bool
-) -> list[Question]:
-    given: dict[str, list[str]] = defaultdict(list)
-    for name, label in labels[["question", "label"]].drop_duplicates().to_numpy().tolist():
-        given[name].append(label)
-    questions = [q.including(given[q.name]) if complete or q.open else q for q in declared]
-    if complete:
-        # Such as a tick on an option that the config does not have.
-        known = {question.name for question in questions}
-        questions += [Question(n, tuple(seen)) for n, seen in given.items() if n not in known]
-    return questions
-
-
-def _on_scale(labels: pd.DataFrame, questions: Sequence[Question]) -> pd.DataFrame:
-    """The rows that these questions can take, question by question."""
-    rows = labels.groupby("question").indices
-    kept = []
-    for question in questions:
-        own = np.asarray(rows.get(question.name, ()), dtype=np.int64)
-        codes, given = pd.factorize(labels["label"].iloc[own])
-        kept.append(own[np.array([question.position(v) >= 0 for v in given], dtype=bool)[codes]])
-    return labels.iloc[np.concatenate(kept) if kept else []].reset_index(drop=True)
-
-
-def _spans(
-    config: LabelConfig, submissions: Iterable[Submission], data: Mapping[str, Data]
-) -> tuple[pd.DataFrame, tuple[SpanQuestion, ...]]:
-    questions = {question.name: question for question in config.span_questions}
-    not_on_text = {tag.name for tag in config.root.walk()} - questions.keys()
-    fields = {text.path: text for text in config.text_fields}
-    rows = []
-    for item, annotator, result, _ in submissions:
-        for span in dict.fromkeys(results.spans(result)):
-            if span.control in not_on_text:
-                continue
-            task = data.get(item, {})
-            question = questions.get(span.control) or SpanQuestion(span.control, ())
-            if span.label not in question.labels:
-                question = replace(question, labels=(*question.labels, span.label))
-            if not question.text_column and not fields:
-                question = replace(question, text_column=_marked_column(span, task))
-            questions[span.control] = question
-            shown = fields.get(question.text_column) or TextField(question.text_column, "text")
-            text = span.text or (shown.read(task)[span.start : span.end] if shown.path else "")
-            rows.append((item, annotator, span.control, span.label, span.start, span.end, text))
-    table = pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start": np.int64, "end": np.int64})
-    return table, tuple(questions.values())
-
-
-def _marked_column(span: Span, task: Data) -> str:
-    """The data that has the span's words at its offsets. A tag is often named after its data."""
-    for name in (span.target, *task) if span.text else (span.target, "text"):
-        text = task.get(name)
-        if isinstance(text, str) and span.text in ("", text[span.start : span.end]):
-            return name
-    return ""
-
-
-_MOST_OPTIONS = 100
-"""More options than this over all tasks are taken to belong each to its own task."""
-
-
 def _inferred(
     config: LabelConfig,
-    submissions: Sequence[Submission],
+    readings: Sequence[_Reading],
     chosen: Sequence[Chosen],
     forms: Sequence[Sequence[Control]],
 ) -> list[Control]:
@@ -292,11 +265,11 @@ def _inferred(
     declared = {tag.name for tag in config.root.walk() if not tag.get("apiurl")}
     types: dict[str, type[Control]] = {}
     given: dict[str, list[Sequence[Value]]] = defaultdict(list)
-    for submission, values, form in zip(submissions, chosen, forms, strict=True):
+    for one, values, form in zip(readings, chosen, forms, strict=True):
         for name in values:
             if name in declared or name in _names(form):
                 continue
-            value = dict(about_the_task(submission.result))[name]
+            value = dict(about_the_task(one.result))[name]
             kind = next((k for k in CONTROL_TYPES.values() if k.value_key in value), None)
             if kind and types.setdefault(name, kind) is kind:
                 given[name].append(values[name])
@@ -324,29 +297,79 @@ def _names(controls: Sequence[Control]) -> set[str]:
     return {control.name for control in controls}
 
 
-DATA_PREFIX = "data."
-"""Goes before the name of a data column that would be taken for another column."""
+def _words(config: LabelConfig, untouched: Sequence[Parts]) -> dict[str, pd.Index[str]]:
+    """By reading: the columns `rationale` and `other`, if any reading has something for them."""
+    columns = {}
+    if typed := {name for parts in untouched for name in rationales(parts)}:
+        several = len(typed.union(config.rationales)) > 1
+        columns["rationale"] = pd.Index([rationale(parts, several) for parts in untouched])
+    if any(untouched):
+        other = [json.dumps(parts, ensure_ascii=False) if parts else "" for parts in untouched]
+        columns["other"] = pd.Index(other)
+    return columns
 
 
-def item_table(config: LabelConfig, data: Mapping[str, Data]) -> pd.DataFrame:
-    """By item id: the config's texts as annotators read them, then the tasks' own data as it is.
-
-    Data that has a text's name and not its content, such as raw HTML, gets `DATA_PREFIX`.
-    """
-    tasks = list(data.values())
-    columns: dict[str, list[Any]] = {f.path: list(map(f.read, tasks)) for f in config.text_fields}
-    for name in dict.fromkeys(name for task in tasks for name in task):
-        values = [task.get(name) for task in tasks]
-        if name not in columns:
-            columns[name] = values
-        elif columns[name] != ["" if value is None else value for value in values]:
-            columns[DATA_PREFIX + name] = values
-    for media in config.media_fields:
-        if media.path not in columns:
-            columns[media.path] = list(map(Variable(media.path).value, tasks))
-    return pd.DataFrame(columns, pd.Index(list(data), dtype=str, name="item_id"), dtype=object)
+def _questions(
+    declared: Iterable[Question], labels: pd.DataFrame, complete: bool
+) -> list[Question]:
+    given: dict[str, list[str]] = defaultdict(list)
+    for name, label in labels[["question", "label"]].drop_duplicates().to_numpy().tolist():
+        given[name].append(label)
+    questions = [q.including(given[q.name]) if complete or q.open else q for q in declared]
+    if complete:
+        # Such as a tick on an option that the config does not have.
+        known = {question.name for question in questions}
+        questions += [Question(n, tuple(seen)) for n, seen in given.items() if n not in known]
+    return questions
 
 
-def media_columns(config: LabelConfig) -> dict[str, str]:
-    """The kind of each column of `item_table` that links to media."""
-    return {media.path: media.kind for media in config.media_fields}
+def _table(
+    answers: pd.DataFrame, reading: Indices, labels: pd.DataFrame, questions: Sequence[Question]
+) -> tuple[pd.DataFrame, Mask]:
+    """A row for each label on its scale, question by question; and which answers have one."""
+    places = {question.name: place for place, question in enumerate(questions)}
+    given = zip(labels["question"].tolist(), labels["label"].tolist(), strict=True)
+    on_scale = [name in places and questions[places[name]].position(x) >= 0 for name, x in given]
+    labels = labels[np.array(on_scale, dtype=bool)].astype({"question": str, "label": str})
+    own = pd.DataFrame({"reading": labels["reading"], "place": labels["question"].map(places)})
+    rows = pd.DataFrame({"answer": np.arange(len(reading)), "reading": reading})
+    rows = rows.merge(own.assign(label=np.arange(len(own))), on="reading")
+    rows = rows.sort_values("place", kind="stable")
+    table = answers.iloc[rows["answer"]].reset_index(drop=True)
+    for at, name in enumerate(("question", "label"), len(PAIR)):
+        table.insert(at, name, labels[name].iloc[rows["label"]].array)
+    return table, np.isin(reading, own["reading"])
+
+
+def _spans(
+    config: LabelConfig, answers: pd.DataFrame, results: Iterable[Parts], data: Mapping[str, Data]
+) -> tuple[pd.DataFrame, tuple[SpanQuestion, ...]]:
+    questions = {question.name: question for question in config.span_questions}
+    not_on_text = {tag.name for tag in config.root.walk()} - questions.keys()
+    fields = {text.path: text for text in config.text_fields}
+    rows = []
+    for (item, annotator), result in zip(answers[PAIR].to_numpy().tolist(), results, strict=True):
+        for span in dict.fromkeys(spans(result)):
+            if span.control in not_on_text:
+                continue
+            task = data.get(item, {})
+            question = questions.get(span.control) or SpanQuestion(span.control, ())
+            if span.label not in question.labels:
+                question = replace(question, labels=(*question.labels, span.label))
+            if not question.text_column and not fields:
+                question = replace(question, text_column=_marked_column(span, task))
+            questions[span.control] = question
+            shown = fields.get(question.text_column) or TextField(question.text_column, "text")
+            text = span.text or (shown.read(task)[span.start : span.end] if shown.path else "")
+            rows.append((item, annotator, span.control, span.label, span.start, span.end, text))
+    table = pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start": np.int64, "end": np.int64})
+    return table, tuple(questions.values())
+
+
+def _marked_column(span: Span, task: Data) -> str:
+    """The data that has the span's words at its offsets. A tag is often named after its data."""
+    for name in (span.target, *task) if span.text else (span.target, "text"):
+        text = task.get(name)
+        if isinstance(text, str) and span.text in ("", text[span.start : span.end]):
+            return name
+    return ""

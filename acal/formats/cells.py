@@ -102,7 +102,7 @@ def collection(value: object) -> object:
 
 def convert(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
     """`function` of each cell. Equal strings, numbers and times are converted only once."""
-    if column.dtype.kind in "biufM":
+    if column.dtype.kind in "biufM" or isinstance(column.dtype, pd.StringDtype):
         codes, kinds = pd.factorize(column, use_na_sentinel=False)
         converted = np.fromiter(map(function, kinds.tolist()), object, len(kinds))
         return pd.Series(converted[codes], index=column.index, dtype=object, name=column.name)

@@ -200,6 +200,10 @@ class Format:
     write: Callable[[Dataset, Path], None]
     """Creates the file or folder at a scratch path."""
     holds_attributes: bool = True
+    aggregates: bool = False
+    """It gives figures for each item, and no annotator's own answers or words."""
+    has_card: bool = False
+    """It tells how annotators were found and paid, which takes a project a while to work out."""
 
 
 def totals(annotations: Annotations, rows: pd.DataFrame | None = None) -> str:

@@ -65,7 +65,7 @@ def export(
             Use("Export the answers alone", attributes=None),
             Use("Or choose csv", format="csv"),
         )
-    if by and name != "soft-labels":
+    if by and not FORMATS[name].aggregates:
         raise AcalError(
             "Only soft labels can be split by group.",
             Use("Choose soft-labels", format="soft-labels"),
@@ -80,7 +80,7 @@ def export(
     # Where nothing else is asked, the typed text is the annotation.
     is_needed = not (annotations.questions or annotations.span_questions)
     is_kept = identify or is_needed if free_text is None else free_text
-    if has_typed and not identify and name != "soft-labels" and free_text is not False:
+    if has_typed and not identify and not FORMATS[name].aggregates and free_text is not False:
         notes.append(free_text_note(is_kept))
     if has_typed and not is_kept:
         annotations = without_free_text(annotations)

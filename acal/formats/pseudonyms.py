@@ -163,7 +163,11 @@ def privacy_notes(named: Annotations, hidden: Annotations, attributes: bool) -> 
 
 
 def _masked(column: pd.Series, how: Callable[[str], str]) -> pd.Series:
-    return convert(column, lambda cell: how(cell) if isinstance(cell, str) else None).astype(str)
+    codes, cells = pd.factorize(column.astype(str))
+    given = cells.tolist()
+    if (masked := list(map(how, given))) == given:
+        return column.astype(str)
+    return pd.Series(pd.array(masked, dtype="str").take(codes, allow_fill=True), column.index)
 
 
 def _masked_items(annotations: Annotations, mask: Masker) -> pd.DataFrame:

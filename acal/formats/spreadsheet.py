@@ -1,11 +1,12 @@
 """CSV that a spreadsheet opens as text, and that reads back unchanged."""
 
-import csv
 import re
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from acal.formats.cells import as_text, convert
 
@@ -16,6 +17,7 @@ _FORMULA = re.compile(
 )
 # Many spreadsheets split at these too, which could bare a formula.
 _SPLITS = re.compile(r"[;|\t\r]")
+_ROWS_AT_ONCE = 10_000
 
 
 def protect(text: str) -> str:
@@ -35,12 +37,26 @@ def write_csv(frame: pd.DataFrame, path: Path, *, protected: bool = True) -> Non
     """
     spell = (lambda value: protect(as_text(value))) if protected else as_text
     header = list(map(spell, frame.columns))
-    columns = [convert(column, spell).tolist() for _, column in frame.items()]
-    cells = set(header).union(*columns)
+    columns = [_coded(convert(column, spell).tolist()) for _, column in frame.items()]
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    quotes_all = any(map(_SPLITS.search, chain(header, *(cells for cells, _ in columns))))
+    # A row of one blank cell would be an empty line.
+    needs_quotes = re.compile(f'[{separator}"\n]' + r"|\A\Z" * (len(header) == 1)).search
+
+    def written(cell: str) -> str:
+        """As the csv module would, but once for each distinct cell, which is far quicker."""
+        return '"' + cell.replace('"', '""') + '"' if quotes_all or needs_quotes(cell) else cell
+
+    coded = [(np.array(list(map(written, cells)), object), codes) for cells, codes in columns]
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(
-            file,
-            delimiter="\t" if path.suffix.lower() == ".tsv" else ",",
-            quoting=csv.QUOTE_ALL if any(map(_SPLITS.search, cells)) else csv.QUOTE_MINIMAL,
-            lineterminator="\n",
-        ).writerows(chain([header], zip(*columns, strict=True)))
+        file.write(separator.join(map(written, header)) + "\n")
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            part = (cells[codes[start : start + _ROWS_AT_ONCE]].tolist() for cells, codes in coded)
+            file.writelines(separator.join(row) + "\n" for row in zip(*part, strict=True))
+
+
+def _coded(cells: list[str]) -> tuple[list[str], NDArray[np.unsignedinteger]]:
+    """The distinct cells, and each cell's place among them in as few bytes as will do."""
+    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    codes = np.fromiter(map(places.__getitem__, cells), np.min_scalar_type(len(places)), len(cells))
+    return list(places), codes

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from acal.data.annotations import PAIR, Annotations
+from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.questions import NO, YES, Question
-from acal.data.results import chosen_values
-from acal.data.tabulation import Submission, tabulate
+from acal.data.results import Parts, chosen_values
+from acal.data.tabulation import tabulate_answers
 from acal.data.tags import Data
 from acal.formats.cells import plain, structure
 from acal.formats.layouts.extract import RESULT, Declared
@@ -31,12 +31,11 @@ def read_results(
     rows: pd.DataFrame, config: LabelConfig | None, data: dict[str, Data]
 ) -> Annotations:
     """What the rows' results hold. Their other columns come along, and `order` is their place."""
-    cells = zip(*(rows[name].tolist() for name in (*PAIR, RESULT)), strict=True)
-    submissions = [Submission(*row) for row in cells]
-    _check_size(submissions)
+    results = rows[RESULT].tolist()
+    _check_size(results)
     details = rows.drop(columns=[RESULT, "question", "label"]).assign(order=rows.index)
     details = details.rename(columns={name: f"own {name}" for name in _TYPED})
-    found = tabulate(config, submissions, data, details)
+    found = tabulate_answers(config, details, results, data)
     unlabelled = None if found.unlabelled is None else _with_own_words(found.unlabelled)
     return replace(found, table=_with_own_words(found.table), unlabelled=unlabelled)
 
@@ -65,14 +64,14 @@ def _with_own_words(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _check_size(submissions: Sequence[Submission]) -> None:
+def _check_size(results: Sequence[Parts]) -> None:
     """Each control, and each option of a multiple choice, can make a row for every answer."""
     options: dict[str, set[str]] = {}
     multiple = set()
-    for submission in submissions:
-        for control, values in chosen_values(submission.result).items():
+    for result in results:
+        for control, values in chosen_values(result).items():
             options.setdefault(control, set()).update(map(str, values))
             if len(values) > 1:
                 multiple.add(control)
     width = sum(len(seen) if name in multiple else 1 for name, seen in options.items())
-    check_shape("The table of answers", len(submissions), 4 * width)
+    check_shape("The table of answers", len(results), 4 * width)

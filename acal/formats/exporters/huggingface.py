@@ -46,4 +46,6 @@ def _given_splits(annotations: Annotations, answered: pd.Series) -> pd.Series | 
     return None if splits.isna().any() else splits
 
 
-FORMAT = Format("A Hugging Face data set folder, with splits and a data card", "", write)
+FORMAT = Format(
+    "A Hugging Face data set folder, with splits and a data card", "", write, has_card=True
+)

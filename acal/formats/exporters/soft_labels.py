@@ -137,5 +137,9 @@ def _of_spans(dataset: Dataset, spans: pd.DataFrame) -> pd.DataFrame:
 
 
 FORMAT = Format(
-    "Each item's votes, and what the whole team would say", ".csv", write, holds_attributes=False
+    "Each item's votes, and what the whole team would say",
+    ".csv",
+    write,
+    holds_attributes=False,
+    aggregates=True,
 )

@@ -1,17 +1,25 @@
 """Downloads: the answers in each format, and the report."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fastapi import APIRouter, Response
 
-from acal.campaign import exports
-from acal.campaign.manage import rekeying
+from acal.campaign.exports import annotations_to_export, export_project
+from acal.campaign.learning.scores import campaign_estimators
+from acal.campaign.learning.versions import model_history
+from acal.campaign.plan import campaign_precision
 from acal.campaign.pseudonym_key import awaits_choice
+from acal.campaign.results import campaign_annotations
+from acal.campaign.workspace import AttachedProject
 from acal.digests import digest
-from acal.errors import AcalError
-from acal.formats.export import FORMATS
+from acal.errors import AcalError, Note
+from acal.files import write_text
+from acal.formats.export import FORMATS, choose_format
+from acal.formats.reader import refine
 from acal.web.dashboard.request import FromManager, attachment
+from acal.web.report.document import pseudonymised, render_report
 
 router = APIRouter()
 
@@ -39,19 +47,27 @@ def export_form(request: FromManager) -> Response:
 @router.post("/export")
 def export(request: FromManager) -> Response:
     """A download leaves the page as it is, so any notes come first, until `noted`."""
-    options = exports.ExportOptions(
-        request.field("format"),
-        request.field("question") or None,
-        request.field("by") or None,
-        identify=bool(request.field("identify")),
-        attributes=bool(request.field("attributes")),
-        final_labels=bool(request.field("final_labels")),
-        free_text=_FREE_TEXT.get(request.field("free_text")),
-    )
+    project, question = request.project, request.field("question")
+    name = choose_format(Path(), request.field("format"))
+    annotations = refine(annotations_to_export(project, name), question=question or None)
     with TemporaryDirectory() as folder:
-        path, notes = exports.write_export(request.project, Path(folder), options)
+        path = Path(folder) / f"project-{project.id}-{name}{FORMATS[name].suffix}"
+        notes = export_project(
+            project,
+            annotations,
+            path,
+            name,
+            identify=bool(request.field("identify")),
+            attributes=bool(request.field("attributes")),
+            final_labels=bool(request.field("final_labels")),
+            free_text=_FREE_TEXT.get(request.field("free_text")),
+            by=request.field("by") or None,
+        )
         if notes and "noted" in request.form and request.field("noted") != digest(notes):
-            return request.warned([*notes, "To go on, press Download again."], noted=digest(notes))
+            again = Note("To go on, press Download again.")
+            return request.warned([*notes, again], noted=digest(notes))
+        if path.is_dir():
+            path = Path(shutil.make_archive(str(path), "zip", folder, path.name))
         return attachment(path)
 
 
@@ -59,19 +75,38 @@ def export(request: FromManager) -> Response:
 def report(request: FromManager) -> Response:
     identify = bool(request.field("identify"))
     return request.download(
-        lambda folder: exports.write_report(request.project, folder, identify=identify)
+        lambda folder: _write_report(request.project, folder, identify=identify)
     )
+
+
+def _write_report(project: AttachedProject, folder: Path, *, identify: bool) -> Path:
+    campaign = project.campaign()
+    annotations = campaign_annotations(campaign)
+    histories = (
+        model_history(campaign, project.models, question) for question in campaign.questions
+    )
+    evaluations = [last for found in histories if found and (last := found[-1].evaluation)]
+    if not identify:
+        annotations, evaluations = pseudonymised(annotations, evaluations, project.pseudonym_key)
+    path = folder / f"project-{project.id}-report.html"
+    precision = campaign_precision(campaign, project.models)
+    estimators = campaign_estimators(campaign, project.models)
+    page = render_report(
+        annotations, evaluations, identify=identify, precision=precision, estimators=estimators
+    )
+    write_text(path, page)
+    return path
 
 
 @router.post("/rekey")
 def rekey(request: FromManager) -> Response:
     if not request.field("confirmed"):
         raise AcalError("The pseudonyms are as before. To confirm, tick the box.")
-    rekeying.rekey(request.project)
+    request.project.choose_pseudonym_key(keep=False)
     return request.done("Exports have new pseudonyms from now on.")
 
 
 @router.post("/keep-key")
 def keep_key(request: FromManager) -> Response:
-    rekeying.keep_key(request.project)
+    request.project.choose_pseudonym_key(keep=True)
     return request.done("Exports keep their pseudonyms.")
