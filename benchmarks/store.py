@@ -6,21 +6,22 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from acal.campaign.exports import complete_annotations
+from acal.campaign.exports import annotations_to_export, export_project
 from acal.campaign.loop import passes
 from acal.campaign.loop.passes import Pacing
 from acal.campaign.status import campaign_status
 from acal.campaign.workspace import Workspace
-from acal.formats.export import export
 from acal.store.assignments import State
 from benchmarks.tables import hardware, publish, table
 from tests.campaign.stored_campaign import add_answer, stored_campaign
 
 _TASKS, _PEOPLE, _EACH = 200_000, 100, 5
+Rows = list[list[str]]
 
 
 def fill(home: Path) -> None:
@@ -46,40 +47,52 @@ def fill(home: Path) -> None:
             )
 
 
+def measure(name: str, work: Callable[[], object]) -> list[str]:
+    started = time.process_time()
+    work()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    return [name, f"{time.process_time() - started:.2f} s", f"{peak:,} MB"]
+
+
+def planning(home: Path) -> Rows:
+    attached = Workspace(home).project()
+    plan = partial(passes.plan, attached, Pacing())
+    rows = [
+        measure("The status, before the loop has ever run", lambda: campaign_status(attached)),
+        measure("Planning a round that fills every backlog", plan),
+    ]
+    plan()
+    rows.append(measure("Planning when nothing has changed", plan))
+    with attached.store() as store:
+        for assignment in store.assignments.in_state(State.DELIVERED)[:100]:
+            assignment.state = State.SKIPPED
+    return [*rows, measure("Planning after 100 changes", plan)]
+
+
+def status(home: Path) -> Rows:
+    attached = Workspace(home).project()
+    return [measure("The status, in a new process", lambda: campaign_status(attached))]
+
+
+def export(home: Path) -> Rows:
+    attached = Workspace(home).project()
+
+    def write() -> None:
+        annotations = annotations_to_export(attached, "csv")
+        export_project(attached, annotations, home / "annotations.csv", "csv")
+
+    return [measure("Exporting everything as CSV, in a new process", write)]
+
+
 def main() -> None:
-    rows = []
-
-    def measure(name: str, work: Callable[[], object]) -> None:
-        started = time.process_time()
-        work()
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-        rows.append([name, f"{time.process_time() - started:.2f} s", f"{peak:,} MB"])
-
-    with tempfile.TemporaryDirectory(prefix="acal-") as folder:
-        # In a process of its own, whose memory does not count.
-        filling = multiprocessing.get_context("spawn").Process(target=fill, args=(Path(folder),))
-        filling.start()
-        filling.join()
-        attached = Workspace(Path(folder)).project()
-
-        plan = partial(passes.plan, attached, Pacing())
-
-        measure("The status, before the loop has ever run", lambda: campaign_status(attached))
-        measure("Planning a round that fills every backlog", plan)
-        plan()
-        measure("Planning when nothing has changed", plan)
-        with attached.store() as store:
-            for assignment in store.assignments.in_state(State.DELIVERED)[:100]:
-                assignment.state = State.SKIPPED
-        measure("Planning after 100 changes", plan)
-        del plan
-        attached = Workspace(Path(folder)).project()
-        measure("The status, in a new process", lambda: campaign_status(attached))
-        out = Path(folder) / "annotations.csv"
-        measure(
-            "Exporting everything as CSV",
-            lambda: export(complete_annotations(attached), out, pseudonym_key="key"),
-        )
+    # Each step has a process of its own, so that none is charged with another's memory.
+    steps = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
+    with tempfile.TemporaryDirectory(prefix="acal-") as folder, steps:
+        home = Path(folder)
+        steps.submit(fill, home).result()
+        rows = [
+            row for step in (planning, status, export) for row in steps.submit(step, home).result()
+        ]
     method = (
         f"{_TASKS:,} tasks, {_TASKS * _EACH:,} simulated answers and {_PEOPLE} people in SQLite"
     )

@@ -1,5 +1,6 @@
 """What a project's exports say under default settings, and when they are refused."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -8,16 +9,33 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from acal.campaign.loop import passes
+from acal.campaign.exports import complete_annotations
+from acal.cli.fixes import worded
 from acal.errors import AcalError
+from acal.formats.pseudonyms import pseudonyms
 from acal.store.rows import now
 from tests.campaign.stored import email, give
 from tests.web.dashboard.client import Dashboard, words
 
 
-@pytest.fixture(autouse=True)
-def _without_label_studio(monkeypatch):
-    monkeypatch.setattr(passes, "read_changes", lambda *_: None)
+def test_without_a_file_the_attached_project_is_exported(fresh, run):
+    give(fresh, 12, {3: "Pointed"})
+    run("export", "--project", 1, "--question", "tone", "-o", "out.csv")
+    rows = pd.read_csv("out.csv")[["item_id", "annotator_id", "label"]].to_numpy().tolist()
+    assert rows == [[12, pseudonyms([email(3)], fresh.pseudonym_key)[email(3)], "Pointed"]]
+    with pytest.raises(AcalError, match="no question 'stars'"):
+        run("export", "--question", "stars", "-o", "out.csv")
+
+
+def test_answers_with_the_same_label_each_keep_what_else_they_hold(fresh):
+    give(fresh, 1, dict.fromkeys((1, 2, 3, 4), "Pointed"))
+    boxes = [{"id": name, "from_name": "box", "value": {"x": 1}} for name in ("b1", "b2")]
+    with fresh.store() as store:
+        for answer, more in zip(store.answers.all(), ([], boxes[:1], boxes[1:], []), strict=True):
+            answer.result = [answer.result[0] | {"id": f"a{answer.id}"}, *more]
+    table = complete_annotations(fresh).table
+    assert table["label"].tolist() == ["Pointed"] * 4
+    assert [json.loads(other or "[]") for other in table["other"]] == [[], boxes[:1], boxes[1:], []]
 
 
 def estimates(run, *options):
@@ -65,8 +83,9 @@ def names(run):
 
 def test_a_readable_key_gives_nothing_under_pseudonyms_until_it_is_kept(readable, run, monkeypatch):
     for command in ("export", "-o", "out.csv"), ("report", "-o", "out.html"):
-        with pytest.raises(AcalError, match=r"`acal rekey --yes`.*`acal rekey --keep`"):
+        with pytest.raises(AcalError) as refusal:
             run(*command)
+        assert re.search("`acal rekey --yes`.*`acal rekey --keep`", worded(refusal.value.note))
         assert not Path(command[-1]).exists()
     run("export", "-o", "named.csv", "--identify")
     monkeypatch.setenv("ACAL_PSEUDONYM_KEY", "5eed" * 6)
@@ -86,7 +105,7 @@ def test_the_dashboard_asks_for_the_choice_of_key_once(readable, choice):
 
     assert "Choose your pseudonyms first" in dashboard.words("export")
     for refused in downloads():
-        assert "Take new pseudonyms, or keep these." in words(refused.text)
+        assert re.search(r"Take new pseudonyms.{1,3}Or keep these", words(refused.text))
     dashboard.post(choice, confirmed=1)
     assert "Choose your pseudonyms first" not in dashboard.words("export")
     for download in downloads():

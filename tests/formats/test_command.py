@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from acal.errors import AcalError
-from acal.formats.pseudonyms import pseudonyms
 from acal.formats.reader import read
-from tests.formats.samples import LONG, LONG_VOTES, STUDIO_JSON, labels_table, votes
+from tests.formats.samples import LONG, LONG_VOTES, labels_table, votes
 
 
 def test_export_reports_on_stdout_and_notes_on_stderr(acal, save, tmp_path):
@@ -70,15 +69,6 @@ def test_mistakes_are_explained(acal, save, tmp_path, monkeypatch, arguments, me
     outcome = acal("export", *arguments.split())
     assert (outcome.status, message in outcome.err) == (2, True)
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
-
-
-def test_without_a_file_the_attached_project_is_exported(acal, save, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "acal.cli.attached.attached_annotations", lambda _, complete: read(save(STUDIO_JSON))
-    )
-    monkeypatch.setattr("acal.cli.attached.attached_pseudonym_key", lambda project: f"k{project}")
-    acal("export", "--project", 5, "--question", "stars", "-o", out := tmp_path / "out.csv")
-    assert votes(read(out))[-1] == ("12", pseudonyms(["3"], "k5")["3"], "5")
 
 
 @pytest.mark.slow
