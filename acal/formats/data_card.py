@@ -130,7 +130,7 @@ def _figure_sections(annotations: Annotations) -> Iterator[str]:
     if any(found.versions for found in headlines) or any(found.versions for found in spans):
         prose += " The instructions changed, and each version is measured on its own answers."
     yield prose
-    wins = [row for one in headlines for found in (one, one.all) if found for row in _wins(found)]
+    wins = [row for one in headlines for found in one.samples() for row in _wins(found)]
     if wins:
         yield "## Win rates"
         yield "A tie is half a win, and each item counts once."
@@ -145,8 +145,8 @@ def _label_counts(votes: Votes) -> Sequence[str]:
 
 def _parts(headline: Measured) -> Iterator[tuple[Measured, Instructions | None]]:
     """Each version's random sample, and all its answers."""
-    for one in headline.versions or (headline,):
-        yield from ((found, one.instructions) for found in (one, one.all) if found)
+    for one in headline.each_version():
+        yield from ((found, one.instructions) for found in one.samples())
 
 
 def _agreement_row(found: Agreement, version: Instructions | None) -> Sequence[str]:
