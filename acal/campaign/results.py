@@ -14,7 +14,7 @@ from acal.data.annotations import Annotations, LeftOutNote, Mask
 from acal.data.fields import plain_text
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result
-from acal.data.tabulation import item_table, media_columns, tabulate_answers
+from acal.data.tabulation import item_table, media_columns, tabulate
 from acal.errors import Note
 from acal.store.assignments import BY_HAND, PILOT, State
 from acal.store.tasks import Decision
@@ -61,7 +61,7 @@ def from_results(
     # An answer can have been replaced since the campaign was loaded.
     rows = campaign.rated & (at >= 0)
     details = _details(campaign)[rows]
-    annotations = tabulate_answers(
+    annotations = tabulate(
         campaign.config,
         details,
         [results[place] for place in at[rows]],

@@ -34,33 +34,7 @@ _MOST_OPTIONS = 100
 """More options than this over all tasks are taken to belong each to its own task."""
 
 
-class Submission(NamedTuple):
-    """One annotator's result for one item."""
-
-    item_id: str
-    annotator_id: str
-    result: Parts
-    config: LabelConfig | None = None
-    """The config that they saw, if it has changed since."""
-
-
 def tabulate(
-    config: LabelConfig | None,
-    submissions: Sequence[Submission],
-    data: Mapping[str, Data],
-    details: pd.DataFrame | None = None,
-    *,
-    complete: bool = True,
-) -> Annotations:
-    answers = pd.DataFrame([one[:2] for one in submissions], columns=PAIR).join(
-        details if details is not None else []
-    )
-    results = [one.result for one in submissions]
-    seen = [one.config for one in submissions]
-    return tabulate_answers(config, answers, results, data, seen=seen, complete=complete)
-
-
-def tabulate_answers(
     config: LabelConfig | None,
     answers: pd.DataFrame,
     results: Sequence[Parts],

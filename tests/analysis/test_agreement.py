@@ -11,10 +11,9 @@ from acal.analysis import pairs
 from acal.analysis.agreement import measure_agreement
 from acal.analysis.coefficients import fleiss_kappa, gwet_ac, interval_alpha, krippendorff_alpha
 from acal.analysis.figure import Z
-from acal.data.tabulation import Submission, tabulate
 from acal.errors import AcalError
 from tests.analysis.examples import from_raters, rater_strings, simulated_raters
-from tests.data.results import config, part
+from tests.data.results import Submission, config, part, tabulated
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -201,7 +200,7 @@ def test_alpha_of_a_slider_is_that_of_the_exact_numbers():
     ]
     data = {str(item): {} for item in range(15)}
     found = measure_agreement(
-        tabulate(config('<Number name="n" slider="true"/>'), submissions, data)
+        tabulated(config('<Number name="n" slider="true"/>'), submissions, data)
     )
     expected = krippendorff.alpha(matrix, level_of_measurement="interval")
     assert found.krippendorff_alpha.value == pytest.approx(expected)

@@ -9,8 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import f1_score
 
 from acal.analysis.spans import TextTokens, measure_spans, overlapping_matches
-from acal.data.tabulation import Submission, tabulate
-from tests.data.results import config, span
+from tests.data.results import Submission, config, span, tabulated
 
 CONFIG = config('<Labels name="ner" toName="t"><Label value="A"/><Label value="B"/></Labels>')
 WORDS, PEOPLE = 12, ("ann", "bo", "cy")
@@ -23,7 +22,7 @@ def measure(marks, details=None, **options):
         for (item, person), s in marks.items()
     ]
     data = {item: {"text": "xy " * WORDS} for item, _ in marks}
-    annotations = tabulate(CONFIG, submissions, data, details)
+    annotations = tabulated(CONFIG, submissions, data, details)
     return measure_spans(annotations, annotations.span_questions[0], **options)
 
 

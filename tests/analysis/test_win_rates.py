@@ -7,10 +7,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 from acal.analysis.agreement import measure_agreement
 from acal.data.preferences import sides_of, system_columns
-from acal.data.tabulation import Submission, tabulate
 from acal.errors import AcalError
 from tests.analysis.examples import from_raters
-from tests.data.results import config, part
+from tests.data.results import Submission, config, part, tabulated
 
 
 def compared(raters, **columns):
@@ -81,7 +80,7 @@ def test_left_is_the_tag_named_first_and_systems_may_be_nested():
     data = {"1": {"a": {"text": "Hi", "model": "x"}, "b": {"text": "Yo", "model": "y"}}}
     left = [Submission("1", "ann", [part("p", selected="left")])]
     for order, winner in (("a,b", "x"), ("b,a", "y")):
-        annotations = tabulate(config(f'<Pairwise name="p" toName="{order}"/>', shown), left, data)
+        annotations = tabulated(config(f'<Pairwise name="p" toName="{order}"/>', shown), left, data)
         assert measure_agreement(annotations).win_rates.systems[0].system == winner
 
 

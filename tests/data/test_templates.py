@@ -10,8 +10,7 @@ import yaml
 
 from acal.data.label_config import LabelConfig
 from acal.data.results import chosen_values
-from acal.data.tabulation import Submission, tabulate
-from tests.data.results import part
+from tests.data.results import Submission, part, tabulated
 
 FOLDER = Path(find_spec("label_studio").submodule_search_locations[0]) / "annotation_templates"
 NAMES = sorted(str(path.parent.relative_to(FOLDER)) for path in FOLDER.rglob("config.yml"))
@@ -62,7 +61,7 @@ def test_a_rating_without_a_target_is_about_the_only_object():
 def test_search_results_from_the_data_are_options():
     config, data = template("ranking-and-scoring/serp-ranking")
     result = [part("dynamic_choices", choices=[["result1", "result11"]])]
-    table = tabulate(config, [Submission("1", "ann", result)], {"1": data}).table
+    table = tabulated(config, [Submission("1", "ann", result)], {"1": data}).table
     labels = dict(zip(table["question"], table["label"], strict=True))
     assert labels["dynamic_choices.result11"] == "yes"
     assert labels["dynamic_choices.result12"] == "no"

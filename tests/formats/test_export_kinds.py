@@ -7,13 +7,12 @@ import pandas as pd
 import pytest
 
 from acal.data.annotations import LeftOutNote, Study
-from acal.data.tabulation import Submission, tabulate
 from acal.errors import AcalError
 from acal.formats.export import FORMATS, export
 from acal.formats.reader import read
 from acal.formats.redaction import Masker
 from tests.analysis.examples import from_raters
-from tests.data.results import config, options, part, span
+from tests.data.results import Submission, config, options, part, span, tabulated
 
 CAROL, DAN = "carol.smith@example.com", "dan@example.com"
 TYPED = "Ask Carol Smith:\nstranger@example.org, +44 20 7946 0958"
@@ -30,7 +29,7 @@ INDIVIDUAL = [name for name in FORMATS if name != "soft-labels"]
 def project(controls, first, second=(), third=()):
     people = [("1", CAROL), ("1", DAN), ("2", DAN)]
     results = map(list, (first, second, third))
-    return tabulate(
+    return tabulated(
         config(controls), list(map(Submission, *zip(*people, strict=True), results)), DATA
     )
 

@@ -9,7 +9,7 @@ from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.questions import NO, YES, Question
 from acal.data.results import Parts, chosen_values
-from acal.data.tabulation import tabulate_answers
+from acal.data.tabulation import tabulate
 from acal.data.tags import Data
 from acal.formats.cells import plain, structure
 from acal.formats.layouts.extract import RESULT, Declared
@@ -35,7 +35,7 @@ def read_results(
     _check_size(results)
     details = rows.drop(columns=[RESULT, "question", "label"]).assign(order=rows.index)
     details = details.rename(columns={name: f"own {name}" for name in _TYPED})
-    found = tabulate_answers(config, details, results, data)
+    found = tabulate(config, details, results, data)
     unlabelled = None if found.unlabelled is None else _with_own_words(found.unlabelled)
     return replace(found, table=_with_own_words(found.table), unlabelled=unlabelled)
 

@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from acal.data.tabulation import Submission, tabulate
-from tests.data.results import config, options, part, span
+from tests.data.results import Submission, config, options, part, span, tabulated
 
 PEOPLE = [f"annotator-{number}@example.com" for number in range(8)]
 
@@ -22,7 +21,7 @@ def preferences(items=90):
             side = "left" if is_left else "right"
             submissions.append(Submission(item, person, [part("better", selected=side)]))
     shown = '<Text name="a" value="$a"/><Text name="b" value="$b"/>'
-    return tabulate(config('<Pairwise name="better" toName="a,b"/>', shown), submissions, data)
+    return tabulated(config('<Pairwise name="better" toName="a,b"/>', shown), submissions, data)
 
 
 def entities(items=30, text="The mayor Ada Quill left New Harbour for Port Vale with Bo Reed."):
@@ -41,7 +40,7 @@ def entities(items=30, text="The mayor Ada Quill left New Harbour for Port Vale 
             ]
             submissions.append(Submission(item, person, result))
     labels = '<Labels name="ner" toName="t"><Label value="Person"/><Label value="Place"/></Labels>'
-    return tabulate(config(labels), submissions, {str(n): {"text": text} for n in range(items)})
+    return tabulated(config(labels), submissions, {str(n): {"text": text} for n in range(items)})
 
 
 def pictures(items=40):
@@ -58,10 +57,10 @@ def pictures(items=40):
     choices = options(**{top: options(*leaves) for top, leaves in tree.items()})
     controls = f'<Taxonomy name="kind">{choices}</Taxonomy><Number name="size" slider="true"/>'
     data = {str(n): {"image": f"/data/{n}.png?token=secret"} for n in range(items)}
-    return tabulate(config(controls, '<Image name="t" value="$image"/>'), submissions, data)
+    return tabulated(config(controls, '<Image name="t" value="$image"/>'), submissions, data)
 
 
 def boxes():
     box = [part("box", x=1, y=2, rectanglelabels=["Cat"])]
     parsed = config('<RectangleLabels name="box" toName="t"/>', '<Image name="t" value="$image"/>')
-    return tabulate(parsed, [Submission("1", PEOPLE[0], box)], {"1": {"image": "1.png"}})
+    return tabulated(parsed, [Submission("1", PEOPLE[0], box)], {"1": {"image": "1.png"}})
