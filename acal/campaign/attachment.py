@@ -29,7 +29,7 @@ from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.kept_texts import is_sealed, unseal
 from acal.labelstudio.projects import StudioProject
 from acal.numbers import listing
-from acal.store.annotators import Status, is_made_up
+from acal.store.annotators import ON_TEAM, is_made_up
 from acal.store.assignments import State
 from acal.store.inboxes import Copy
 from acal.store.projects import Project
@@ -139,9 +139,11 @@ def _add(
     key = next(filter(None, (unseal(m.pseudonym_key, token, found.uid) for m in earlier)), None)
     project = Project(id=found.id, uid=found.uid, title=found.title, started_at=started_at)
     project.pseudonym_key = key or new_pseudonym_key()
-    project.first_release = any(
+    project.key_was_readable = any(
         mark.first_release or not is_sealed(mark.pseudonym_key) for mark in earlier
     )
+    if project.key_was_readable:
+        project.keep_earliest_rules()
     store.attach(project)
     store.configs.add(found.label_config, found.instructions, started_at)
     if earlier:
@@ -164,14 +166,10 @@ def _close_earlier_campaign(store: Store, keep_team: bool) -> None:
     last_round = max((row.round for row in earlier if row.round is not None), default=-1)
     if last_round >= project.first_round:
         project.begin_after(last_round)
-    for annotator in store.annotators.with_status(Status.ACTIVE, Status.PAUSED, Status.INVITED):
+    for annotator in store.annotators.with_status(*ON_TEAM):
         # Strangers consented to the earlier campaign alone.
-        if keep_team and not is_made_up(annotator.email):
-            continue
-        if annotator.status == Status.INVITED:
-            store.annotators.delete(annotator)
-        else:
-            store.annotators.set_status(annotator, Status.REMOVED)
+        if not keep_team or is_made_up(annotator.email):
+            store.annotators.remove(annotator)
 
 
 def set_up_project(

@@ -18,8 +18,8 @@ from acal.campaign.loop.sync import sync
 from acal.campaign.register import exchange_register
 from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Workspace
 from acal.errors import AcalError
-from acal.files import replacing, scratch_folder
-from acal.store.database import SCRATCH, SQLITE_FILE, DamagedError, Database
+from acal.files import replacing
+from acal.store.database import SQLITE_FILE, DamagedError, Database
 from acal.store.recovery import Repair
 from acal.store.register_copies import merge
 from acal.store.rows import now
@@ -43,7 +43,7 @@ def back_up(workspace: Workspace, path: Path) -> None:
 
 
 def _write(workspace: Workspace, path: Path) -> None:
-    with _scratch_folder(workspace) as folder, replacing(path) as scratch:
+    with workspace.scratch_folder() as folder, replacing(path) as scratch:
         with closing(Database(folder)) as copy:
             copy.replace_rows(workspace.database)
         # It holds emails and the pseudonym key.
@@ -115,7 +115,7 @@ def read_back(project: AttachedProject) -> None:
 @contextmanager
 def _unpacked(workspace: Workspace, path: Path) -> Iterator[Path]:
     """It may also be a bare copy of the SQLite database, as the first release advised."""
-    with _scratch_folder(workspace) as folder:
+    with workspace.scratch_folder() as folder:
         try:
             with path.open("rb") as file:
                 is_bare = file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
@@ -181,14 +181,3 @@ def _carry_over(present: Database, backup: Database) -> None:
 
 def _kept_path(workspace: Workspace, name: str) -> Path:
     return workspace.folder / f"{name}-{now():%Y-%m-%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
-
-
-@contextmanager
-def _scratch_folder(workspace: Workspace) -> Iterator[Path]:
-    """Beside the database, where there is room for one of its size."""
-    try:
-        (workspace.folder / SCRATCH).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise AcalError(f"Cannot write in {workspace.folder}: {error.strerror}.") from None
-    with scratch_folder(workspace.folder / SCRATCH) as folder:
-        yield folder

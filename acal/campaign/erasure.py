@@ -14,20 +14,17 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from acal.campaign import marks
 from acal.campaign.history import erase_from_other_histories
 from acal.campaign.learning.training import retrain
-from acal.campaign.marks import marked_inboxes
+from acal.campaign.marks import is_final, marked_inboxes
 from acal.campaign.pay import still_owed
 from acal.campaign.register import exchange_register
 from acal.campaign.rollback import detect_rollback
 from acal.campaign.workspace import BEFORE_RESTORE, DAMAGED, AttachedProject, Workspace
-from acal.files import replacing, scratch_folder, write_text
-from acal.labelstudio.client import Studio
+from acal.files import replacing, write_text
 from acal.labelstudio.connection import RefusedError
-from acal.labelstudio.users import StudioAccount
 from acal.store.annotators import Annotator, Status, email_digest, is_made_up
-from acal.store.database import SCRATCH, SQLITE_FILE, BusyError, DamagedError, Database
+from acal.store.database import SQLITE_FILE, BusyError, DamagedError, Database
 from acal.store.register import ERASURE, Due, Entries, Erasure, erasures_in
 from acal.store.register_copies import erase_rows, merge
 from acal.store.store import Store
@@ -73,7 +70,7 @@ def finish_erasures(project: AttachedProject, give_way: Callable[[], bool] = lam
         if set(due.values()) - {Due.IN_FILES}:
             # First, so that no older database can take what follows for a loss, and write it back.
             exchange_register(project.studio, store)
-            cleared = _clear_studio(project, store, give_way)
+            cleared = _StudioEraser(project, store).clear(give_way)
             exchange_register(project.studio, store)
             # A version in training may still hold their answers, so a later pass waits for it.
             with suppress(BusyError):
@@ -110,150 +107,140 @@ class Traces:
         return False
 
 
-def _clear_studio(
-    project: AttachedProject, store: Store, give_way: Callable[[], bool]
-) -> dict[str, Due]:
-    """Returns the erasures of which Label Studio has nothing left."""
-    studio, register = project.studio, store.register
-    erasures, accounts, cleared = register.erasures(), studio.users.accounts(), dict[str, Due]()
-    erasing = {one.key: one for one in store.annotators.with_status(Status.ERASING)}
-    # A detached project may have been deleted there, and its id given to another.
-    is_there = not store.project.detached_at or project.find_main_project() is not None
-    for key, due in register.due_erasures().items():
-        if due == Due.IN_FILES:
-            continue
-        erasure, annotator, cleared[key] = erasures[key], erasing.get(key), due
-        if annotator and erasure.until is None:
-            erasure = _completed(store, erasure, annotator, accounts)
-        elif annotator and not (store.inboxes.of(annotator.id) or _account(erasure, accounts)[0]):
-            continue
-        erasure = _erase_from_studio(studio, store, erasure, annotator, accounts, is_there)
-        with store.transaction():
-            register.note_erasure(key, erasure)
-        _delete_account(studio, store, key, erasure, accounts)
-        if give_way():
-            break
-    if cleared and not store.project.detached_at:
-        detect_rollback(studio, store)
-    return cleared
+class _StudioEraser:
+    """Deletes from Label Studio what erased people have made there."""
 
+    def __init__(self, project: AttachedProject, store: Store) -> None:
+        self._studio, self._store = project.studio, store
+        self._emails = self._studio.users.emails()
+        # A detached project may have been deleted there, and its id given to another.
+        self._is_there = not store.project.detached_at or project.find_main_project() is not None
 
-def _completed(
-    store: Store, erasure: Erasure, annotator: Annotator, accounts: Mapping[int, StudioAccount]
-) -> Erasure:
-    """With what only the person's rows can tell, before they go."""
-    account = accounts.get(annotator.user_id or 0)
-    return replace(
-        erasure,
-        email=email_digest(account.email if account else annotator.email),
-        user_id=annotator.user_id,
-        orphans=[] if account else list(_annotations_of(store, annotator)),
-        learned=bool(store.answers.by(annotator.id) or store.register.remembered(erasure)),
-    )
+    def clear(self, give_way: Callable[[], bool]) -> dict[str, Due]:
+        """Returns the erasures of which Label Studio has nothing left."""
+        store, erasures, cleared = self._store, self._store.register.erasures(), dict[str, Due]()
+        erasing = {one.key: one for one in store.annotators.with_status(Status.ERASING)}
+        for key, due in store.register.due_erasures().items():
+            if due == Due.IN_FILES:
+                continue
+            erasure, annotator, cleared[key] = erasures[key], erasing.get(key), due
+            if annotator and erasure.until is None:
+                erasure = self._completed(erasure, annotator)
+            elif annotator and not (store.inboxes.of(annotator.id) or self._account(erasure)[0]):
+                continue
+            erasure = self._delete_work(erasure, annotator)
+            with store.transaction():
+                store.register.note_erasure(key, erasure)
+            self._delete_account(key, erasure)
+            if give_way():
+                break
+        if cleared and not store.project.detached_at:
+            detect_rollback(self._studio, store)
+        return cleared
 
+    def _completed(self, erasure: Erasure, annotator: Annotator) -> Erasure:
+        """With what only the person's rows can tell, before they go."""
+        store, email = self._store, self._emails.get(annotator.user_id or 0)
+        return replace(
+            erasure,
+            email=email_digest(email or annotator.email),
+            user_id=annotator.user_id,
+            orphans=[] if email is not None else list(self._annotations_of(annotator)),
+            learned=bool(store.answers.by(annotator.id) or store.register.remembered(erasure)),
+        )
 
-def _annotations_of(store: Store, annotator: Annotator) -> Iterator[list[int]]:
-    """Once an account is deleted, its annotations have no author."""
-    answers = store.answers.by(annotator.id)
-    copies = {copy.id: copy for copy in store.copies.of_tasks({a.task_id for a in answers})}
-    for answer in answers:
-        task = store.tasks.get(answer.task_id)
-        if in_main := answer.source_id if answer.direct else answer.mirror_id:
-            yield [store.project.id, task.studio_id, in_main]
-        if copy := copies.get(answer.copy_id or 0):
-            yield [copy.inbox_id, copy.studio_id, answer.source_id]
+    def _annotations_of(self, annotator: Annotator) -> Iterator[list[int]]:
+        """Once an account is deleted, its annotations have no author."""
+        store, answers = self._store, self._store.answers.by(annotator.id)
+        copies = {copy.id: copy for copy in store.copies.of_tasks({a.task_id for a in answers})}
+        for answer in answers:
+            task = store.tasks.get(answer.task_id)
+            if in_main := answer.source_id if answer.direct else answer.mirror_id:
+                yield [store.project.id, task.studio_id, in_main]
+            if copy := copies.get(answer.copy_id or 0):
+                yield [copy.inbox_id, copy.studio_id, answer.source_id]
 
+    def _account(self, erasure: Erasure) -> tuple[int | None, str]:
+        theirs = ((user, email) for user, email in self._emails.items() if erasure.names(email))
+        return next(theirs, (None, ""))
 
-def _account(erasure: Erasure, accounts: Mapping[int, StudioAccount]) -> tuple[int | None, str]:
-    theirs = ((user, one.email) for user, one in accounts.items() if erasure.names(one.email))
-    return next(theirs, (None, ""))
+    def _delete_work(self, erasure: Erasure, annotator: Annotator | None) -> Erasure:
+        """It spares whatever they have made since they were added again."""
+        studio, store = self._studio, self._store
+        user_id, email = self._account(erasure)
+        has_returned = not annotator and store.annotators.with_email(email) is not None
+        marked_as = user_id or (None if erasure.user_id in self._emails else erasure.user_id)
+        times = [one.created_at for one in store.answers.by(annotator.id)] if annotator else []
+        times += self._delete_inboxes(erasure, annotator, marked_as)
+        # A stranger cannot log in, so they have written nothing outside their inbox.
+        others = [] if is_made_up(email) else [inbox.id for inbox in store.inboxes.all()]
+        for place in (store.project.id, *others) if self._is_there else ():
+            times += self._delete_annotations(place, erasure, user_id)
+            if user_id and not (is_made_up(email) or has_returned):
+                for task_id in studio.tasks.with_drafts(place):
+                    studio.tasks.delete_drafts(task_id, user_id)
+        times += [studio.server_time] if studio.tells_time or not times else []
+        return replace(erasure, until=erasure.until or max(times).isoformat())
 
+    def _delete_inboxes(
+        self, erasure: Erasure, annotator: Annotator | None, user_id: int | None
+    ) -> list[datetime]:
+        """Returns when they were made."""
+        projects, store = self._studio.projects, self._store
+        if annotator and (own := store.inboxes.of(annotator.id)):
+            # A sweep finds any double of it.
+            found = projects.get(own.id)
+            projects.delete(own.id)
+            with store.transaction():
+                store.inboxes.delete(own)
+            return [found.created_at] if found else []
+        in_use = {inbox.id for inbox in store.inboxes.all()}
+        marked = marked_inboxes(projects.newer_than(store.project.id), store.project.uid)
+        theirs = [
+            inbox
+            for inbox, mark in marked.items()
+            if mark.user_id == user_id and inbox.id not in in_use
+            if erasure.covers(inbox.created_at)
+        ]
+        for inbox in theirs:
+            projects.delete(inbox.id)
+        return [inbox.created_at for inbox in theirs]
 
-def _erase_from_studio(
-    studio: Studio,
-    store: Store,
-    erasure: Erasure,
-    annotator: Annotator | None,
-    accounts: Mapping[int, StudioAccount],
-    is_there: bool,
-) -> Erasure:
-    """It spares whatever they have made since they were added again."""
-    user_id, email = _account(erasure, accounts)
-    has_returned = not annotator and store.annotators.with_email(email) is not None
-    marked_as = user_id or (None if erasure.user_id in accounts else erasure.user_id)
-    times = [answer.created_at for answer in store.answers.by(annotator.id)] if annotator else []
-    times += _delete_inboxes(studio, store, erasure, annotator, marked_as)
-    # A stranger cannot log in, so they have written nothing outside their inbox.
-    others = [] if is_made_up(email) else [inbox.id for inbox in store.inboxes.all()]
-    for place in (store.project.id, *others) if is_there else ():
-        times += _delete_annotations(studio, place, erasure, user_id)
-        if user_id and not (is_made_up(email) or has_returned):
-            for task_id in studio.tasks.with_drafts(place):
-                studio.tasks.delete_drafts(task_id, user_id)
-    times += [studio.server_time] if studio.tells_time or not times else []
-    return replace(erasure, until=erasure.until or max(times).isoformat())
+    def _delete_annotations(
+        self, place: int, erasure: Erasure, user_id: int | None
+    ) -> list[datetime]:
+        """Returns when they were made."""
+        tasks = self._studio.tasks
+        orphans = {one: task for where, task, one in erasure.orphans if where == place}
+        annotated = tasks.annotated_by(place, user_id) if user_id else []
+        theirs = {
+            one.id: one.created_at
+            for task in (*annotated, *tasks.get(place, sorted(set(orphans.values()))))
+            for one in task.annotations
+            if (one.author == user_id if one.author else orphans.get(one.id) == task.id)
+            if erasure.covers(one.created_at) and not is_final(one)
+        }
+        for annotation in theirs:
+            tasks.delete_annotation(annotation)
+        return list(theirs.values())
 
-
-def _delete_inboxes(
-    studio: Studio, store: Store, erasure: Erasure, annotator: Annotator | None, user_id: int | None
-) -> list[datetime]:
-    """Returns when they were made."""
-    if annotator and (own := store.inboxes.of(annotator.id)):
-        # A sweep finds any double of it.
-        found = studio.projects.get(own.id)
-        studio.projects.delete(own.id)
-        with store.transaction():
-            store.inboxes.delete(own)
-        return [found.created_at] if found else []
-    in_use = {inbox.id for inbox in store.inboxes.all()}
-    marked = marked_inboxes(studio.projects.newer_than(store.project.id), store.project.uid)
-    theirs = [
-        inbox
-        for inbox, mark in marked.items()
-        if mark.user_id == user_id and inbox.id not in in_use and erasure.covers(inbox.created_at)
-    ]
-    for inbox in theirs:
-        studio.projects.delete(inbox.id)
-    return [inbox.created_at for inbox in theirs]
-
-
-def _delete_annotations(
-    studio: Studio, place: int, erasure: Erasure, user_id: int | None
-) -> list[datetime]:
-    """Returns when they were made."""
-    orphans = {annotation: task for where, task, annotation in erasure.orphans if where == place}
-    tasks = studio.tasks.annotated_by(place, user_id) if user_id else []
-    theirs = {
-        one.id: one.created_at
-        for task in (*tasks, *studio.tasks.get(place, sorted(set(orphans.values()))))
-        for one in task.annotations
-        if (one.author == user_id if one.author else orphans.get(one.id) == task.id)
-        if erasure.covers(one.created_at) and not marks.is_final(one)
-    }
-    for annotation in theirs:
-        studio.tasks.delete_annotation(annotation)
-    return list(theirs.values())
-
-
-def _delete_account(
-    studio: Studio, store: Store, key: str, erasure: Erasure, accounts: Mapping[int, StudioAccount]
-) -> None:
-    """A stranger's. It goes last, as their annotations would stay with no author."""
-    user_id, email = _account(erasure, accounts)
-    holder = store.annotators.with_email(email)
-    is_in_use = holder is not None and holder.status != Status.ERASING
-    if user_id is None or not is_made_up(email) or is_in_use or erasure.account_stays:
-        return
-    try:
-        studio.users.delete(user_id)
-    except RefusedError as error:
-        with store.transaction():
-            store.register.note_erasure(key, replace(erasure, account_stays=True))
-            store.recovery.notify(
-                f"account-{user_id}",
-                f"{error}. It is empty, and was made for someone who has been erased. The "
-                "owner of the organization can delete it.",
-            )
+    def _delete_account(self, key: str, erasure: Erasure) -> None:
+        """A stranger's. It goes last, as their annotations would stay with no author."""
+        store, (user_id, email) = self._store, self._account(erasure)
+        holder = store.annotators.with_email(email)
+        is_in_use = holder is not None and holder.status != Status.ERASING
+        if user_id is None or not is_made_up(email) or is_in_use or erasure.account_stays:
+            return
+        try:
+            self._studio.users.delete(user_id)
+        except RefusedError as error:
+            with store.transaction():
+                store.register.note_erasure(key, replace(erasure, account_stays=True))
+                store.recovery.notify(
+                    f"account-{user_id}",
+                    f"{error}. It is empty, and was made for someone who has been erased. The "
+                    "owner of the organization can delete it.",
+                )
 
 
 def _clear_store(
@@ -326,16 +313,15 @@ def erase_from_kept_copies(workspace: Workspace) -> None:
                 # Nobody can be taken out of a database that cannot be read.
                 shutil.rmtree(path)
             elif path.suffix == ".zip":
-                _erase_from_backup(path, later)
+                _erase_from_backup(workspace, path, later)
             else:
                 # A project that the database still has keeps its own people, in its record too.
                 uid = path.parent.name
                 _erase_from_record(path, {uid: later[uid]} if uid in later else later)
 
 
-def _erase_from_backup(path: Path, erasures: Mapping[str, Entries]) -> None:
-    (path.parent / SCRATCH).mkdir(exist_ok=True)
-    with scratch_folder(path.parent / SCRATCH) as folder:
+def _erase_from_backup(workspace: Workspace, path: Path, erasures: Mapping[str, Entries]) -> None:
+    with workspace.scratch_folder() as folder:
         try:
             with zipfile.ZipFile(path) as archive:
                 names = archive.namelist()

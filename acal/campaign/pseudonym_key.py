@@ -23,7 +23,7 @@ def new_pseudonym_key() -> str:
 
 
 def awaits_choice(project: Project) -> bool:
-    return project.first_release and bool(_UNCHOSEN.fullmatch(project.pseudonym_key))
+    return project.key_was_readable and bool(_UNCHOSEN.fullmatch(project.pseudonym_key))
 
 
 def choose_key(store: Store, *, keep: bool) -> None:

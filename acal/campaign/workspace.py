@@ -19,10 +19,11 @@ from acal.campaign.pseudonym_key import choose_key, usable_key
 from acal.campaign.settings.fields import CampaignSettings, Deployment
 from acal.campaign.shared_settings import SharedSettings
 from acal.errors import AcalError, Action, Do, Use
+from acal.files import scratch_folder
 from acal.labelstudio.client import Studio
 from acal.labelstudio.images import ImageFetcher, authorization
 from acal.labelstudio.projects import StudioProject
-from acal.store.database import Database
+from acal.store.database import SCRATCH, Database
 from acal.store.projects import Project
 from acal.store.server_lock import server_lock
 from acal.store.shared import SharedStorage
@@ -158,6 +159,16 @@ class Workspace:
             with suppress(AcalError):  # The job meets the same trouble, and reports it.
                 project.models.take_in(project.settings)
                 self._taken_in.add(project.uid)
+
+    @contextmanager
+    def scratch_folder(self) -> Iterator[Path]:
+        """Beside the database, where there is room for one of its size."""
+        try:
+            (self.folder / SCRATCH).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise AcalError(f"Cannot write in {self.folder}: {error.strerror}.") from None
+        with scratch_folder(self.folder / SCRATCH) as folder:
+            yield folder
 
     def _load(self) -> list[tuple[Project, "AttachedProject"]]:
         if self.deployment.database_url is None and not self.folder.exists():

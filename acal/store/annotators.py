@@ -161,6 +161,13 @@ class Annotators(Queries):
         if status == Status.ERASING:
             annotator.left_out, annotator.attributes = True, {}
 
+    def remove(self, annotator: Annotator) -> None:
+        """From the team. Their answers stay, and someone who was only invited has none."""
+        if annotator.status == Status.INVITED:
+            self.delete(annotator)
+        else:
+            self.set_status(annotator, Status.REMOVED)
+
     def delete(self, annotator: Annotator) -> None:
         """With all the rows that belong to them."""
         self._session.delete(annotator)

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import delete, func, insert, select, update
-from sqlalchemy.orm import Mapped, mapped_column, object_session, validates
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Mapped, mapped_column, object_session, synonym, validates
 
 from acal.errors import AcalError, Action, Do
 from acal.store.rows import PoolRevised, Queries, Row, checked, now, owned_by
@@ -51,8 +51,9 @@ class Project(Row):
     """Of the inbox config that the open copies were written for."""
     pseudonym_key: Mapped[str]
     started_at: Mapped[datetime]
-    first_release: Mapped[bool] = mapped_column(default=False)
+    key_was_readable: Mapped[bool] = mapped_column("first_release", default=False)
     """Annotators could read its first pseudonym key, as version 0.1.0 left it in the inboxes."""
+    first_release = synonym("key_was_readable")
     fewest_sampled: Mapped[int] = mapped_column(default=25)
     """The size to which a small pool's default random sample is made up."""
     sample_on_top: Mapped[bool] = mapped_column(default=False)
@@ -117,11 +118,10 @@ class Project(Row):
         session = object_session(self)
         assert session is not None
         old, new = self.id, min(session.scalar(select(func.min(Project.id))) or 0, 0) - 1
-        values = {name: getattr(self, name) for name in Project.__table__.c.keys()}  # noqa: SIM118
+        projects = Row.metadata.tables[self.__tablename__]
+        values = session.execute(select(projects).filter_by(id=old)).mappings().one()
         session.expunge(self)
-        session.execute(
-            insert(Project).values(values | {"id": new, "attachment": uuid.uuid4().hex})
-        )
+        session.execute(projects.insert(), {**values, "id": new, "attachment": uuid.uuid4().hex})
         for table in Row.metadata.tables.values():
             for key in (key for key in table.foreign_keys if key.target_fullname == "projects.id"):
                 session.execute(update(table).where(key.parent == old).values({key.parent: new}))

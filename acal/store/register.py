@@ -10,7 +10,7 @@ Entries outlive migrations, so a kept column keeps its name, and a new one needs
 import json
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -52,6 +52,7 @@ KEPT = {row.__tablename__: Row.metadata.tables[row.__tablename__] for row in _KE
 """A table comes after those that it refers to."""
 PROJECTS, MEMBERS = Project.__tablename__, Annotator.__tablename__
 _OF_A_PROJECT = ("pseudonym_key", "first_release")
+"""The columns of its key, and of whether annotators could read the first one."""
 # Another database gives other ids, and only Label Studio knows whose an account is.
 _LOCAL = ("id", "project_id", "user_id")
 _HEARTBEAT = "seen_at"
@@ -188,10 +189,9 @@ class Register(Queries):
         event.listen(session, "do_orm_execute", self._notice_statement)
         event.listen(session, "before_commit", self._note_changes)
 
-    def entries(self, table: str | None = None, keys: Collection[str] | None = None) -> Entries:
-        """For several keys it gives the whole table's."""
-        if table and keys and len(keys) == 1:
-            return self._entries(_ONE, table=table, of_key=next(iter(keys)))
+    def entries(self, table: str | None = None, key: str | None = None) -> Entries:
+        if key is not None:
+            return self._entries(_ONE, table=table, of_key=key)
         return self._entries(_IN_TABLE, table=table) if table else self._entries(_ALL)
 
     def since(self, stamp: int) -> Entries:
@@ -203,7 +203,7 @@ class Register(Queries):
 
     def is_original(self, table: str, key: str = NO_ROWS) -> bool:
         """Whether the register has seen no change to it."""
-        return all(entry.is_original for entry in self.entries(table, [key]).values())
+        return all(entry.is_original for entry in self.entries(table, key).values())
 
     def erasures(self) -> dict[str, Erasure]:
         return erasures_in(self.entries(ERASURE))
@@ -239,7 +239,8 @@ class Register(Queries):
         present = [[person.key, person.user_id] for person in people]
         contents = {(ROSTER, NO_ROWS): as_json(roster | {"people": present})}
         for table in KEPT.values():
-            contents |= {(table.name, key): rows for key, rows in self._tables.read(table).items()}
+            found = self._tables.read(table)
+            contents |= {(table.name, key): as_json(rows) for key, rows in found.items()}
         known = self.entries()
         self.put({at: Entry(project.revision, c) for at, c in contents.items() if at not in known})
         self._note_erasures()
@@ -288,7 +289,7 @@ class Register(Queries):
             table = KEPT.get(row.__tablename__)
             if table is None:
                 continue
-            if isinstance(row, Project) and (row in new or row in deleted):
+            if isinstance(row, Project) and row in new:
                 # The register may know the project, and a key made just now must not replace its.
                 self.has_changed = self.is_reordered = True
                 continue
@@ -329,12 +330,12 @@ class Register(Queries):
         if MEMBERS in touched:
             self._note_erasures()
         changed: dict[tuple[str, str], str] = {}
-        for name, touches in touched.items():
-            keys = None if None in touches else {key for key in touches if key}
-            known = {key: entry.content for (_, key), entry in self.entries(name, keys).items()}
-            found = self._tables.read(KEPT[name], keys)
-            for key in keys or {*found, *known}:
-                if (content := found.get(key, NO_ROWS)) != known.get(key, NO_ROWS):
+        for name, keys in touched.items():
+            only = next(iter(keys)) if len(keys) == 1 else None
+            known = {key: entry.content for (_, key), entry in self.entries(name, only).items()}
+            found = self._tables.read(KEPT[name], only)
+            for key in {*found, *known} if None in keys else filter(None, keys):
+                if (content := as_json(found.get(key, []))) != known.get(key, NO_ROWS):
                     changed[name, key] = content
         stamp = self._next_stamp() if changed else 0
         self.put({place: Entry(stamp, content) for place, content in changed.items()})
@@ -342,7 +343,7 @@ class Register(Queries):
     def _note_erasures(self) -> None:
         query = select(Annotator).filter_by(project_id=self._project_id, status=Status.ERASING)
         for person in self._all(query):
-            if self.entries(MEMBERS, [person.key]) or not self.entries(ERASURE, [person.key]):
+            if self.entries(MEMBERS, person.key) or not self.entries(ERASURE, person.key):
                 at = self._next_stamp()
                 erasure = Erasure(at, email_digest(person.email), person.user_id)
                 self.put({(ERASURE, person.key): erasure.entry(at)})
@@ -358,10 +359,9 @@ class _KeptTables(Queries):
     It writes past the tables of transitions, as a row may have taken several steps since.
     """
 
-    def read(self, table: Table, keys: Collection[str] | None = None) -> dict[str, str]:
-        """The content of these entries, or of all. Nothing names someone who is being erased."""
-        only = next(iter(keys)) if keys and len(keys) == 1 else None
-        query, bound = _reading(table, only is not None), self._bound(table, only)
+    def read(self, table: Table, key: str | None = None) -> dict[str, list[dict[str, Any]]]:
+        """The rows of this entry, or of each. Nothing names someone who is being erased."""
+        query, bound = _reading(table, key is not None), self._bound(table, key)
         found: dict[str, list[dict[str, Any]]] = defaultdict(list)
         columns = [column.name for column in _kept_columns(table)]
         for row in self._session.connection().execute(query, bound).mappings():
@@ -370,7 +370,7 @@ class _KeptTables(Queries):
                 found[as_json([row[column.name] for column in _key_columns(table)])].append(values)
             elif row["person"]:
                 found[row["person"]].append(values)
-        return {key: as_json(found[key]) for key in (list(found) if keys is None else keys)}
+        return found
 
     def write(self, table: Table, contents: Mapping[str, str]) -> None:
         connection = self._session.connection()

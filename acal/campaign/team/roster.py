@@ -4,7 +4,7 @@ A change that names an unknown person changes nothing.
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -104,33 +104,32 @@ def invite_link(project: AttachedProject) -> str:
 
 def pause_annotators(project: AttachedProject, emails: Sequence[str]) -> None:
     """Their open work moves on, and their answers stay."""
-    _set_status(project, emails, Status.PAUSED, (Status.ACTIVE, Status.PAUSED))
+    with project.locked(), project.store() as store:
+        for annotator in _named(store, emails, Status.ACTIVE, Status.PAUSED):
+            store.annotators.set_status(annotator, Status.PAUSED)
 
 
 def resume_annotators(project: AttachedProject, emails: Sequence[str]) -> None:
-    _set_status(project, emails, Status.ACTIVE, (Status.ACTIVE, Status.PAUSED))
+    with project.locked(), project.store() as store:
+        for annotator in _named(store, emails, Status.ACTIVE, Status.PAUSED):
+            store.annotators.set_status(annotator, Status.ACTIVE)
 
 
 def remove_annotators(project: AttachedProject, emails: Sequence[str]) -> None:
     """Their open work moves on, and their answers stay."""
-    _set_status(project, emails, Status.REMOVED, (*ON_TEAM, Status.REMOVED))
-
-
-def _set_status(
-    project: AttachedProject, emails: Sequence[str], status: Status, allowed: Collection[Status]
-) -> None:
     with project.locked(), project.store() as store:
-        for annotator in store.annotators.all_named(emails):
-            is_invited = annotator.status == Status.INVITED
-            if annotator.status not in allowed:
-                cause = f"{annotator.email} has the status {annotator.status}."
-                if is_invited:
-                    raise AcalError(f"{cause} They start once they sign up.")
-                raise AcalError(cause, Do("Add them to the team first", Action.ADD_ANNOTATORS))
-            if is_invited:
-                store.annotators.delete(annotator)
-            else:
-                store.annotators.set_status(annotator, status)
+        for annotator in _named(store, emails, *ON_TEAM, Status.REMOVED):
+            store.annotators.remove(annotator)
+
+
+def _named(store: Store, emails: Sequence[str], *allowed: Status) -> list[Annotator]:
+    named = store.annotators.all_named(emails)
+    for annotator in (one for one in named if one.status not in allowed):
+        cause = f"{annotator.email} has the status {annotator.status}."
+        if annotator.status == Status.INVITED:
+            raise AcalError(f"{cause} They start once they sign up.")
+        raise AcalError(cause, Do("Add them to the team first", Action.ADD_ANNOTATORS))
+    return named
 
 
 def mark_importers(project: AttachedProject, emails: Sequence[str], *, undo: bool = False) -> None:
