@@ -259,10 +259,10 @@ def connect_backend(project: AttachedProject) -> Note | None:
     except RefusedError as error:
         problem = error.note
     with project.store() as store:
-        row, stored = store.project, problem.dumps() if problem else None
-        if problem and stored != row.backend_problem:
+        row = store.project
+        if problem and problem != row.backend_problem:
             _log.warning("%s Routing works without it, by polling.", problem)
-        row.backend_url, row.backend_problem = None if problem else url, stored
+        row.backend_url, row.backend_problem = None if problem else url, problem
     return problem
 
 

@@ -205,10 +205,6 @@ class AttachedProject:
         self._settings: tuple[Hashable, CampaignSettings] | None = None
 
     @property
-    def installation(self) -> Workspace:
-        return self.workspace
-
-    @property
     def studio(self) -> Studio:
         return self.workspace.studio
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Mapped, mapped_column, object_session, synonym, validates
 
-from acal.errors import AcalError, Action, Do
+from acal.errors import AcalError, Action, Do, Note
 from acal.store.rows import PoolRevised, Queries, Row, checked, now, owned_by
 
 
@@ -60,7 +60,7 @@ class Project(Row):
     """An automatic budget pays for the random sample on top of three answers a task."""
     backend_url: Mapped[str | None]
     """Set once Label Studio has accepted this address for webhooks."""
-    backend_problem: Mapped[str | None]
+    backend_problem: Mapped[Note | None]
     paused: Mapped[str | None]
     finished: Mapped[str | None]
     """Each of these two holds the reason."""
@@ -80,9 +80,9 @@ class Project(Row):
     swept_at: Mapped[datetime | None]
     swept_task: Mapped[int] = mapped_column(default=0)
     passed_at: Mapped[datetime | None]
-    error: Mapped[str | None]
+    error: Mapped[Note | None]
     training_requested_at: Mapped[datetime | None]
-    training_error: Mapped[str | None]
+    training_error: Mapped[Note | None]
 
     @validates("pilot")
     def _follow_transitions(self, _: str, state: str) -> str:
