@@ -225,8 +225,12 @@ class EarlierTeam(NamedTuple):
 
 
 def earlier_teams(workspace: Workspace, project: AttachedProject) -> list[EarlierTeam]:
+    return other_teams(project)
+
+
+def other_teams(project: AttachedProject) -> list[EarlierTeam]:
     found = []
-    for other in (other for other in workspace.all_projects() if other.id != project.id):
+    for other in (other for other in project.workspace.all_projects() if other.id != project.id):
         emails = [one.email for one in _candidates(other, project)]
         with other.store() as store:
             title, answers = store.project.title, store.answers.count_judgements()

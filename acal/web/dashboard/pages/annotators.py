@@ -46,7 +46,7 @@ def annotators(request: FromManager) -> Response:
         seats=campaign.progress.expected_annotators,
         invite=invite,
         invite_problem=invite_problem,
-        earlier=roster.earlier_teams(request.services.workspace, project),
+        earlier=roster.other_teams(project),
         remembered=history.remembered_sources(project),
     )
 
@@ -163,7 +163,7 @@ def _parts(project: AttachedProject) -> dict[str, object]:
 
 
 def _earlier_project(request: ManagerRequest) -> AttachedProject:
-    for project in request.services.workspace.all_projects():
+    for project in request.project.workspace.all_projects():
         if str(project.id) == request.field("project"):
             return project
     raise AcalError("That campaign is not attached any more.")

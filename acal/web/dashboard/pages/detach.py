@@ -36,5 +36,5 @@ def attach(request: FromManager) -> Response:
             "Label Studio does not have this project any more, so it cannot be attached.",
             Do("Export its answers", Action.EXPORT),
         )
-    attachment.attach(request.services.workspace, project.id, paused=True)
+    attachment.attach(project.workspace, project.id, paused=True)
     return request.done("The project is attached.", "start")
