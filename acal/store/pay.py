@@ -41,18 +41,12 @@ def _totals(row: type[Answer | CheckCopy], answers: ColumnElement[Any]) -> Selec
 
 
 _ANSWERS = _totals(Answer, distinct(case((~Answer.skipped, Answer.task_id))))
-
-
 _CHECKS = _totals(CheckCopy, case((CheckCopy.outcome != Outcome.SKIPPED, 1)))
-
-
 # Built once, as building takes longer than running.
 _PAID = union_all(
     _ANSWERS.where(Answer.annotator_id == bindparam("annotator")),
     _CHECKS.where(CheckCopy.annotator_id == bindparam("annotator")),
 )
-
-
 _ANSWERED = select(func.count()).where(
     Assignment.annotator_id == bindparam("annotator"), Assignment.state == State.ANSWERED
 )

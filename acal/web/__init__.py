@@ -1,1 +1,1 @@
-"""The ML backend's routes and the dashboard."""
+"""What is served: the ML backend's routes, the dashboard, the gateway and the report."""

@@ -1,4 +1,4 @@
-"""The web application of `acal up`."""
+"""The web application of `acal up`, and serving it until it is stopped."""
 
 import signal
 import socket

@@ -43,7 +43,7 @@ class BodyLimit:
         self,
         app: ASGIApp,
         megabytes: Callable[[Scope], int],
-        refuse: Callable[[Request, HTTPException], Response] = as_json,
+        refuse: Callable[[Request, HTTPException], Response],
     ) -> None:
         self._app, self._megabytes, self._refuse = app, megabytes, refuse
 
@@ -155,21 +155,18 @@ class Throttle:
     def guess(self, address: str, is_right: Callable[[], bool]) -> bool:
         """Whether the password is right. While the address must wait, it is not even looked at."""
         with self._guard:
-            if wait := self.seconds_to_wait(address):
+            if wait := max(math.ceil(self._waits.get_expiry(address) - time.time()), 0):
                 message = f"Too many wrong passwords. Try again in {wait} s."
                 raise HTTPException(429, message, {"Retry-After": str(wait)})
             if not (accepted := is_right()):
-                self.note_failure(address)
+                self._note_failure(address)
         return accepted
 
-    def seconds_to_wait(self, address: str) -> int:
-        return max(math.ceil(self._waits.get_expiry(address) - time.time()), 0)
-
-    def note_failure(self, address: str) -> None:
+    def _note_failure(self, address: str) -> None:
         self._failures.hit(_REMEMBERED_GUESSES, address)
         left = self._failures.get_window_stats(_REMEMBERED_GUESSES, address).remaining
         if (beyond := _REMEMBERED_GUESSES.amount - left - _FREE_GUESSES) >= 0:
-            self._waits.incr(address, min(2 << beyond, _LONGEST_WAIT_SECONDS))
+            self._waits.incr(address, min(2 ** (beyond + 1), _LONGEST_WAIT_SECONDS))
 
 
 class BackendPassword(Throttle):

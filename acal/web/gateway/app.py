@@ -154,7 +154,7 @@ def _failed(request: Request, error: Exception) -> Response:
 
 def _problem(request: Request, heading: str, text: str, status: int) -> Response:
     if "text/html" in request.headers.get("accept", ""):
-        return pages.render("problem.html", status, heading=heading, text=text)
+        return pages.render("notice.html", status, heading=heading, text=text, way_back=True)
     return JSONResponse({"detail": text}, status)
 
 

@@ -47,7 +47,7 @@ def render(template: str, status: int = 200, /, **values: object) -> HTMLRespons
 
 
 def _notice(heading: str, text: str, status: int = 200) -> HTMLResponse:
-    return render("notice.html", status, heading=heading, text=text)
+    return render("notice.html", status, heading=heading, text=text, way_back=False)
 
 
 @cache
