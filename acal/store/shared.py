@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path
 
 from sqlalchemy import (
     BigInteger,
@@ -177,7 +176,6 @@ class DatabaseVectors:
 class SharedStorage:
     connect: Connect
     lock: Callable[[str], AbstractContextManager[None]]
-    scratch: Path | None = None
 
     def blobs(self) -> DatabaseBlobs:
         return DatabaseBlobs(self.connect, self.lock)
