@@ -17,6 +17,7 @@ from acal.formats.markdown import escape, table
 from acal.model.content import ContentModel
 from acal.model.embeddings import Embedder
 from acal.model.exported import TeamHead, columns_of, without_paths, write_model
+from acal.model.heads import Head
 from acal.model.language import in_english
 from acal.model.spec import ModelSpec
 from acal.model.training import Model, train
@@ -68,9 +69,7 @@ def export(
     """Write the model without its annotators. The `votes` only show who is in which camp."""
     by_name = {question.question.name: question for question in votes}
     heads = [
-        TeamHead.of(
-            head, _camp_members(by_name[name], head.annotator_ids) if name in by_name else {}
-        )
+        TeamHead.of(head, _camp_members(head, by_name.get(name)))
         for name, head in model.heads.items()
     ]
     card = _card(without_paths(model.content), heads, columns_of(fields), origin)
@@ -78,8 +77,10 @@ def export(
     return heads
 
 
-def _camp_members(votes: Votes, known: Sequence[str]) -> dict[str, list[str]]:
-    split, modelled = split_team(votes), set(known)
+def _camp_members(head: Head, votes: Votes | None) -> dict[str, list[str]]:
+    if votes is None or not head.knows_people:
+        return {}
+    split, modelled = split_team(votes), set(head.annotator_ids)
     people = list(zip(votes.annotator_ids, split.camp, strict=True))
     return {
         camp_name(number): [name for name, camp in people if camp == number and name in modelled]

@@ -3,7 +3,7 @@
 Plain numpy over per-item base logits, so it works from saved arrays without torch.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -17,6 +17,7 @@ from acal.data.questions import Question
 from acal.model.perspective import (
     Perspectives,
     Posterior,
+    fit_perspectives,
     judge_sources,
     stored,
 )
@@ -48,6 +49,11 @@ class Head:
     @property
     def members(self) -> dict[str, float]:
         return self.perspectives.members
+
+    @property
+    def knows_people(self) -> bool:
+        """Whether its perspective model has learned from any answer."""
+        return bool(self.perspectives.answers.any())
 
     def team(self, logits: Floats) -> Floats:
         """By item: the mean of the team's distributions. A row of NaN stays NaN."""
@@ -81,9 +87,7 @@ class Head:
         distinct, rows = np.unique(logits, axis=0, return_inverse=True)
         rows, team = rows.reshape(-1), self.team(distinct)
         people, names = pd.factorize(pd.Index(annotator_ids))
-        none = np.zeros(0, dtype=np.int64)
-        votes = Votes(self.question, ("",) * len(team), tuple(names), none, none, none)
-        unseen = Posterior(model, votes, {CONTENT: team})
+        unseen = Posterior(model, _no_votes(self.question, len(team), names), {CONTENT: team})
         # The content's own prediction is the finer one, so people differ around that.
         mean = model.prior_weights({CONTENT: team}, len(team)) @ model.team_table.T
         own = unseen.answers(rows, people.astype(np.int64)) * (team / mean)[rows]
@@ -136,19 +140,15 @@ class Head:
 
     @classmethod
     def from_stored(cls, saved: Mapping[str, Any], arrays: stored.Arrays) -> Self:
-        """It also reads the first release's heads, which have `offsets`."""
+        """Of a head in format 1 it reads the content's part alone, and knows nobody's habits.
+
+        Its predictions are as they were, and the next training learns the people again.
+        """
         question = Question(saved["name"], tuple(saved["labels"]), saved["scale"])
         prior, held_out = arrays["prior"], arrays["held_out"]
         if "offsets" in arrays:
-            model = stored.from_leanings(
-                question,
-                tuple(saved["annotator_ids"]),
-                saved["members"],
-                arrays["offsets"],
-                arrays["covariance"],
-                prior,
-                (CONTENT, blend(prior, saved["weight"], held_out)),
-            )
+            no_votes = _no_votes(question, 0, saved["annotator_ids"])
+            model = fit_perspectives(no_votes, team=saved["members"])
         else:
             model = stored.from_stored(question, saved, arrays)
         weight, validation_js, prior_js = (saved[key] for key in _NUMBERS)
@@ -159,3 +159,8 @@ class Head:
 def blend(prior: Floats, weight: float, logits: Floats) -> Floats:
     anchor = np.log(prior)
     return np.asarray(softmax(anchor + weight * (np.asarray(logits, dtype=float) - anchor), axis=1))
+
+
+def _no_votes(question: Question, items: int, annotator_ids: Iterable[str]) -> Votes:
+    none = np.zeros(0, dtype=np.int64)
+    return Votes(question, ("",) * items, tuple(annotator_ids), none, none, none)

@@ -143,7 +143,8 @@ def _estimator(campaign: Campaign, question: Question, scored: Scored | None) ->
     item_ids = estimator.votes.item_ids
     logits = scored.logits[pd.Index(campaign.pool.item_ids).get_indexer(pd.Index(item_ids))]
     sources = scored.head.sources(logits, item_ids, judges)
-    return replace(estimator, sources=sources, trained=scored.head.perspectives)
+    trained = scored.head.perspectives if scored.head.knows_people else None
+    return replace(estimator, sources=sources, trained=trained)
 
 
 _training_set = cached_for_latest(training_set)

@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 
 from acal.campaign.learning.job import learn
+from acal.campaign.learning.scores import campaign_estimator
 from acal.campaign.learning.training import is_due, training_set
 from acal.campaign.learning.versions import score_model
 from acal.campaign.snapshot import bare_snapshot
+from acal.campaign.workspace import Workspace
 from acal.store.annotators import Status
 from tests.campaign.stored_campaign import add_answer, answer_tasks, stored_campaign
+from tests.release.recording import HALF_DONE
 
 
 @pytest.fixture
@@ -79,3 +82,12 @@ def test_a_larger_sample_puts_no_trained_task_into_the_evaluation(attached):
     test_set = set(np.array(campaign.pool.item_ids)[campaign.test_set])
     assert test_set & trained
     assert score_model(campaign, attached.models).scores.items == len(test_set - trained)
+
+
+def test_a_version_of_the_first_release_is_replaced_at_once_and_estimates_do_not_wait(tmp_path):
+    HALF_DONE.put_home(tmp_path)
+    project = Workspace(tmp_path).project()
+    campaign, models = project.campaign(), project.models
+    assert is_due(models, training_set(campaign), finished=False)
+    assert not models.versions.heads("v0003")["tone"].knows_people
+    assert campaign_estimator(campaign, models, campaign.question()).trained is None
