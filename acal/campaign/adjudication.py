@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from acal.analysis.coefficients import interval_alpha, krippendorff_alpha
+from acal.analysis.coefficients import alpha_of
 from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.analysis.figure import Figure
 from acal.analysis.samples import headline_version, version_rows
@@ -159,9 +159,7 @@ def headline_alpha(campaign: Campaign, question: Question) -> tuple[Figure, str]
             version = headline_version(versions, campaign.column("item"), rows)
             rows, tasks = rows & versions[version], f"{tasks} (instructions version {version})"
         votes = campaign.votes(question, rows)
-        if votes.number is not None:
-            return interval_alpha(votes.item, votes.number), tasks
-        return krippendorff_alpha(votes.item_counts().astype(float), question), tasks
+        return alpha_of(votes, votes.item_counts().astype(float)), tasks
 
     if is_at_pilot(campaign):
         return on(pilot_items(campaign)[campaign.column("item")], "the pilot's tasks")

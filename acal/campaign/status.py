@@ -14,12 +14,11 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import budget_warnings
 from acal.campaign.learning.embeddings import skipped_images
 from acal.campaign.learning.versions import ModelState, model_state
-from acal.campaign.links import annotator_links
 from acal.campaign.pilot import short_pilot
 from acal.campaign.plan import campaign_precision
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.team.work import Workload, workloads
+from acal.campaign.team.work import Workload, team_workloads
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Mask
 from acal.data.questions import Question
@@ -92,12 +91,12 @@ class CampaignStatus:
 
 
 def campaign_status(project: AttachedProject, *, with_precision: bool = False) -> CampaignStatus:
-    campaign, workspace = project.campaign(), project.workspace
+    campaign, poll_seconds = project.campaign(), project.workspace.deployment.poll_seconds
     snapshot, undecided = bare_snapshot(campaign), campaign.pool.tasks["decision"].isna().to_numpy()
     cost = costing(snapshot, campaign.policy)
     cost = replace(cost, exhausted=cost.exhausted[undecided[cost.exhausted]])
     (state, reason), pace = _state(campaign), recent_pace(campaign)
-    left, poll_seconds = max(cost.budget - cost.spent, 0), workspace.deployment.poll_seconds
+    left, annotators = max(cost.budget - cost.spent, 0), team_workloads(project, campaign)
     precision = campaign_precision(campaign, project.models) if with_precision else None
     with project.store() as store:
         row = store.project
@@ -125,7 +124,7 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             budget=BudgetCounts(cost.budget, cost.spent, cost.open, cost.minimum),
             answers_per_day=pace.per("day") if pace else None,
             expected_finish=pace.finish(left) if pace and state == "running" else None,
-            annotators=workloads(campaign, annotator_links(workspace, store)),
+            annotators=annotators,
             model=model_state(campaign, project.models),
             last_pass=row.passed_at,
             last_error=Note.loads(row.error) if row.error else None,

@@ -1,3 +1,5 @@
+"""The queue, the IRR log, and the manager's decisions."""
+
 import csv
 import json
 
@@ -6,7 +8,8 @@ import pytest
 from acal.campaign.adjudication import irr_table, review
 from acal.campaign.learning.training import training_set
 from acal.campaign.results import campaign_annotations
-from tests.campaign.stored import give, pairs, plan
+from tests.campaign.stored import email, give, pairs, plan
+from tests.web.dashboard.client import Dashboard, hidden_fields
 
 
 @pytest.fixture
@@ -89,3 +92,26 @@ def test_a_discarded_task_leaves_the_log_and_the_queue(sampled, run):
     run("tasks", "discard", 3, 5)
     assert set(irr_table(review(sampled.campaign()))["task"]) == {"1", "2", "4"}
     assert queue(run) == {}
+
+
+def test_a_stale_tab_cannot_replace_a_newer_decision(fresh, run):
+    dashboard = Dashboard(fresh)
+    stale = hidden_fields(dashboard.page("tasks/1"), "tasks/decide")
+    run("tasks", "decide", 1, "Pointed")
+    for verdict in ("undo", "disagreement", "discard", "final"):
+        page = dashboard.post("tasks/decide", verdict=verdict, **stale, **{"label:tone": "Neutral"})
+        assert "has changed since that page was shown" in page.text
+    assert json.loads(run("tasks", "show", 1, "--json"))["final_labels"] == {"tone": "Pointed"}
+    current = hidden_fields(page.text, "tasks/decide")
+    assert "undecided again" in dashboard.post("tasks/decide", verdict="undo", **current).text
+
+
+def test_a_decision_and_work_assigned_by_hand_return_with_a_restored_task(fresh, run):
+    run("tasks", "assign", 7, email(1), email(2), email(3))
+    run("tasks", "withdraw", 7, email(3))
+    run("tasks", "decide", 7, "--disagreement")
+    run("tasks", "discard", 7)
+    run("annotators", "pause", email(2))
+    assert f"could not go back to {email(2)}" in run("tasks", "restore", 7)
+    assert pairs(fresh, pinned=True) == {(7, 1)}
+    assert json.loads(run("tasks", "show", 7, "--json"))["verdict"] == "disagreement"

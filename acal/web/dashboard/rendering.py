@@ -9,7 +9,6 @@ from jinja2 import Environment, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from acal.analysis.tables import shortened
 from acal.campaign.adjudication import decision_stamp
 from acal.errors import Advice, Note
 from acal.numbers import DASH, count
@@ -83,9 +82,7 @@ def locate(path: str) -> tuple[str, str]:
 @cache
 def _environment() -> Environment:
     jinja = environment("acal.web.dashboard")
-    jinja.filters.update(
-        ago=_ago, moment=_moment, sentence=_sentence, shortened=shortened, stored=Note.loads
-    )
+    jinja.filters.update(ago=_ago, moment=_moment, sentence=_sentence, stored=Note.loads)
     jinja.globals.update(ROOT=ROOT, decision_stamp=decision_stamp)
     return jinja
 

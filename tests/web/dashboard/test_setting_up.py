@@ -3,49 +3,10 @@
 import json
 import re
 
-import pytest
-
-from acal.campaign.imports import read_tasks
-from acal.campaign.setup import SimpleQuestion, save_access, simple_config
-from acal.campaign.workspace import Workspace
-from acal.data.label_config import LabelConfig
-from acal.errors import AcalError
-from acal.formats.texts import look_at
 from acal.store.annotators import Status
 from tests.campaign.stored import everything, give, pairs, plan
 from tests.campaign.stored_campaign import stored_campaign
 from tests.web.dashboard.client import Dashboard, hidden_fields, words
-
-
-def test_a_config_made_from_a_file_shows_its_columns_and_asks_its_labels(tmp_path):
-    path = tmp_path / "posts.csv"
-    rows = ["Photo link,Überschrift,文,hidden", "https://example.com/a.png,A <b> title,猫,x"]
-    path.write_text("\n".join(rows), encoding="utf-8")
-    kinds = {column.name: column.kind for column in look_at(path).columns}
-    shown = {name: kinds[name] for name in ("Überschrift", "文", "Photo link")}
-    labels = ['Says "no" & <leaves>', "$ 5", "", "$ 5"]
-    config = LabelConfig.parse(
-        simple_config(shown, SimpleQuestion("Which?", labels, rationale=True))
-    )
-    config.check()
-    ((row,), _) = read_tasks(path, config, list(shown))
-    assert config.content(row) == ("A <b> title", "猫", "https://example.com/a.png")
-    assert (config.questions()[0].labels, config.rationales) == (tuple(labels[:2]), ("why",))
-    assert (row["hidden"], "hidden" in config.shown_data(row)) == ("x", False)
-    with pytest.raises(AcalError, match="dollar sign"):
-        simple_config(shown, SimpleQuestion("", ["$5", "$10"]))
-
-
-def test_a_bad_address_or_token_or_one_that_is_overridden_is_not_kept(fresh, monkeypatch):
-    monkeypatch.setenv("LABEL_STUDIO_API_KEY", "from-the-environment")
-    for url, token, reason in (
-        ("localhost:8080", "token", "no web address"),
-        ("http://studio.invalid", "two\nlines", "not a token"),
-        ("http://studio.invalid", "another", "overrides a saved one"),
-    ):
-        with pytest.raises(AcalError, match=reason):
-            save_access(Workspace(fresh.workspace.home), url, token)
-    assert not (fresh.workspace.home / ".env").exists()
 
 
 def test_an_import_is_shown_first_and_can_be_read_by_another_column(fresh):

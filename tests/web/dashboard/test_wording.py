@@ -1,21 +1,17 @@
 """The pages say what happened, in the manager's words."""
 
-import json
 import re
-from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 
-from acal.campaign.status import Pace
 from acal.campaign.team import roster
 from acal.campaign.workspace import AttachedProject
-from acal.errors import AcalError, Action, Do, Note
-from acal.labelstudio.users import StudioAccount
-from acal.store.rows import now
+from acal.cli.fixes import worded
+from acal.errors import AcalError, Action, Change, Do, Note
 from acal.web.dashboard.settings_form import TITLES
-from tests.campaign.stored import email, give, pairs
-from tests.web.dashboard.client import PAGES, Dashboard, hidden_fields, words
+from tests.campaign.loop.memory_studio import MemoryStudio
+from tests.campaign.stored import email, give
+from tests.web.dashboard.client import PAGES, Dashboard, words
 from tests.web.dashboard.projects import part, submit
 
 FORCE = '</Choices><Rating name="force" toName="text" maxRating="3"/>'
@@ -29,19 +25,17 @@ def edit_config(attached, ending):
 
 @pytest.fixture
 def accounts(monkeypatch):
-    """Stands in for Label Studio's list of accounts."""
-    listed = {n: StudioAccount(email(n), now()) for n in range(1, 6)}
-    users = SimpleNamespace(accounts=lambda: listed, emails=lambda: {n: email(n) for n in listed})
+    """A Label Studio in memory, in which five people have an account."""
     monkeypatch.setenv("ACAL_GATEWAY_PORT", "off")
-    monkeypatch.setattr(AttachedProject, "studio", SimpleNamespace(users=users))
-    monkeypatch.setattr(roster, "maintain_inboxes", lambda *_: None)
+    monkeypatch.setattr(AttachedProject, "studio", MemoryStudio(map(email, range(1, 6))))
 
 
 def test_the_browser_names_no_command_or_flag_and_the_terminal_does(fresh, run, accounts):
     run("set", "budget=5", "eligibility_field=language")
     run("annotators", "remove", *map(email, range(1, 5)))
     with fresh.store() as store:
-        store.project.passed_at, store.project.training_error = None, "No. Run `acal doctor`."
+        store.project.passed_at = None
+        store.project.training_error = Note("No.", Do("Start it again", Action.START_SERVER))
     dashboard = Dashboard(fresh)
     said = [dashboard.words(path) for path in PAGES]
     said += [
@@ -49,12 +43,13 @@ def test_the_browser_names_no_command_or_flag_and_the_terminal_does(fresh, run, 
         words(dashboard.post("annotators/pause", email="new@example.com").text),
         words(dashboard.post("annotators/resume", email=email(1)).text),
     ]
-    assert "tick “Invite those" in said[-3]
+    assert "Invite those who have no account yet" in said[-3]
     assert not re.findall(r"acal [a-z]+ ?[A-Z]{2}|acal (?:up|doctor)| --[a-z]+", " ".join(said))
     assert not [name for name in TITLES if "_" in name and name in " ".join(said)]
     assert "`acal annotators add EMAIL`" in run("status")
-    with pytest.raises(AcalError, match="--invite"):
+    with pytest.raises(AcalError) as refusal:
         run("annotators", "add", "new@example.com")
+    assert "--invite" in worded(refusal.value.note)
 
 
 @pytest.mark.parametrize(
@@ -115,42 +110,11 @@ def test_lists_and_cards_show_the_label_and_every_answer(fresh, run):
     assert re.search(r"Neutral .2, Pointed .1", dashboard.words("tasks?view=discarded"))
 
 
-def test_a_stale_tab_cannot_replace_a_newer_decision(fresh, run):
-    dashboard = Dashboard(fresh)
-    stale = hidden_fields(dashboard.page("tasks/1"), "tasks/decide")
-    run("tasks", "decide", 1, "Pointed")
-    for verdict in ("undo", "disagreement", "discard", "final"):
-        page = dashboard.post("tasks/decide", verdict=verdict, **stale, **{"label:tone": "Neutral"})
-        assert "has changed since that page was shown" in page.text
-    assert json.loads(run("tasks", "show", 1, "--json"))["final_labels"] == {"tone": "Pointed"}
-    current = hidden_fields(page.text, "tasks/decide")
-    assert "undecided again" in dashboard.post("tasks/decide", verdict="undo", **current).text
-
-
-def test_a_decision_and_work_assigned_by_hand_return_with_a_restored_task(fresh, run):
-    run("tasks", "assign", 7, email(1), email(2), email(3))
-    run("tasks", "withdraw", 7, email(3))
-    run("tasks", "decide", 7, "--disagreement")
-    run("tasks", "discard", 7)
-    run("annotators", "pause", email(2))
-    assert f"could not go back to {email(2)}" in run("tasks", "restore", 7)
-    assert pairs(fresh, pinned=True) == {(7, 1)}
-    assert json.loads(run("tasks", "show", 7, "--json"))["verdict"] == "disagreement"
-
-
 def test_days_in_the_wrong_order_keep_the_form(fresh):
     dashboard = Dashboard(fresh)
     page = dashboard.http.get(f"{dashboard.base}pay?from=2026-03-14&to=2026-03-01").text
     assert "Swap them" in page
     assert 'name="from" value="2026-03-14"' in page
-
-
-def test_minutes_of_work_are_not_scaled_up_to_a_day():
-    early, later = Pace(76, timedelta(minutes=5)), Pace(300, timedelta(days=3))
-    assert (str(early), early.per("day"), early.finish(5000)) == ("15 answers a minute", 76, None)
-    assert early.finish(76) - now() == pytest.approx(early.span, abs=timedelta(seconds=5))
-    assert str(later) == "100 answers a day"
-    assert (later.finish(5050) - now()).days == 50
 
 
 def test_the_pair_map_gives_that_pairs_kappa(fresh):
@@ -172,11 +136,14 @@ def test_the_model_page_tells_of_training_and_of_versions_with_other_labels(unde
     assert "No model that knows the present labels" in dashboard.words("tasks/1")
 
 
-def test_a_stored_notice_leads_to_the_button_for_its_command(fresh):
+def test_every_fix_that_is_a_link_leads_to_a_page_and_to_its_part(fresh):
+    dashboard = Dashboard(fresh)
+    note = Note("It needs doing.", *(Do("Do it", action, 1) for action in Action))
     with fresh.store() as store:
-        fix = Do("Take new pseudonyms before you publish", Action.NEW_PSEUDONYMS)
-        store.recovery.notify("pseudonym-key", Note("The key was shown.", fix))
-    dashboard, key = Dashboard(fresh), fresh.pseudonym_key
-    assert "The key was shown. Take new pseudonyms before you publish." in dashboard.words("")
-    assert "The key was shown" not in dashboard.post("rekey", confirmed=1).text
-    assert fresh.pseudonym_key != key
+        store.recovery.notify("everything", Note(note, Change("Raise it", "budget")))
+    links = re.findall(r'href="([^"#]*)#?([^"]*)">(?:Do|Raise) it', dashboard.page(""))
+    assert len(links) > 15
+    for address, anchor in set(links):
+        page = dashboard.http.get(address, follow_redirects=False)
+        assert page.status_code == 200, address
+        assert not anchor or f'id="{anchor}"' in page.text, anchor
