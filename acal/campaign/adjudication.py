@@ -19,7 +19,6 @@ from acal.campaign.loop.sync import sync
 from acal.campaign.pilot import is_at_pilot, pilot_items
 from acal.campaign.results import instruction_versions
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.status import by_those_who_count
 from acal.campaign.tasks import assign, changing_tasks, find_tasks, require_in_use
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Mask
@@ -29,7 +28,6 @@ from acal.errors import AcalError, Action, Do
 from acal.formats.pseudonyms import pseudonyms
 from acal.numbers import count
 from acal.routing.budget import costing, owed, sampled
-from acal.routing.snapshot import Tally
 from acal.store.assignments import State
 from acal.store.store import Store
 from acal.store.tasks import Decision, Task
@@ -79,9 +77,8 @@ def review(campaign: Campaign) -> Review:
     skipped = campaign.answers["skipped"].to_numpy(bool)
     answers = np.bincount(item[responses & ~skipped], minlength=len(pool))
     skips = np.bincount(item[responses & skipped], minlength=len(pool))
-    pairs = Tally(snapshot, snapshot.pairs)
     # A small team, or one that is eligible only in part, may have no more people to ask.
-    coming = owed(pairs, policy).random + pairs.by_item(pairs.open & snapshot.pairs.random)
+    coming = owed(snapshot, policy).random + snapshot.by_item(snapshot.open & snapshot.pairs.random)
     complete = (answers + skips >= policy.irr_annotators) | ((coming == 0) & snapshot.active.any())
     split = np.zeros(len(pool), dtype=bool)
     for question in campaign.questions:
@@ -119,7 +116,7 @@ def _responses(campaign: Campaign) -> Mask:
     person = campaign.column("annotator")
     at_random = np.isin(campaign.column("item") * people + person, drawn_pairs)
     current = campaign.answers["current"].to_numpy(bool)
-    return np.asarray(at_random & by_those_who_count(campaign) & current)
+    return np.asarray(at_random & campaign.counts & current)
 
 
 def irr_table(found: Review, pseudonym_key: str | None = None) -> pd.DataFrame:

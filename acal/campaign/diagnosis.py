@@ -194,10 +194,8 @@ def _models(project: AttachedProject) -> str:
 def _loop(project: AttachedProject) -> str:
     with project.store() as store:
         poll_seconds = project.workspace.deployment.poll_seconds
-        if problem := loop_problem(store.project, poll_seconds):
+        if problem := loop_problem(store.project, poll_seconds) or store.project.training_error:
             raise AcalError(problem)
-        if store.project.training_error:
-            raise AcalError(Note.loads(store.project.training_error))
         return f"Its last pass was at {store.project.passed_at:%F %T} UTC."
 
 
@@ -211,7 +209,7 @@ def _backend(project: AttachedProject) -> str:
         )
     # Label Studio calls /health and /setup before it accepts a backend, so this is the test.
     if problem := connect_backend(project):
-        raise AcalError(without_backend(Note(problem)))
+        raise AcalError(without_backend(problem))
     return f"Label Studio reaches the backend at {url}."
 
 

@@ -25,7 +25,7 @@ from acal.data.questions import Question
 from acal.errors import Action, Change, Do, Note
 from acal.numbers import count, listing
 from acal.routing.budget import Costing, allowance, costing, shortfall
-from acal.routing.snapshot import PairState, Snapshot, Tally
+from acal.routing.snapshot import PairState, Snapshot
 from acal.store.annotators import Status
 from acal.store.assignments import PILOT, State
 from acal.store.projects import PilotState, Project
@@ -127,7 +127,7 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             annotators=annotators,
             model=model_state(campaign, project.models),
             last_pass=row.passed_at,
-            last_error=Note.loads(row.error) if row.error else None,
+            last_error=row.error,
             attention=[
                 *(() if row.detached_at else attention),
                 *skipped_images(campaign, project.models),
@@ -147,11 +147,11 @@ def _state(campaign: Campaign) -> tuple[CampaignState, Note | None]:
     if is_unstarted(campaign):
         return "paused", Note("The campaign has not been started.", Do("Start it", Action.RESUME))
     if progress.paused:
-        return "paused", Note.loads(progress.paused)
+        return "paused", Note(progress.paused)
     if not campaign.pool.routable.any():
         return "waiting", NO_TASKS
     if progress.finished:
-        return "finished", Note.loads(progress.finished)
+        return "finished", Note(progress.finished)
     if not campaign.working.any():
         return "waiting", Note("Nobody is active.", Do("Add people", Action.ADD_ANNOTATORS))
     return ("pilot" if progress.pilot == PilotState.RUNNING else "running"), None
@@ -181,7 +181,7 @@ def _studio_ids(campaign: Campaign, items: Mask | Indices) -> list[int]:
 def loop_problem(project: Project, poll_seconds: float) -> Note | None:
     patience = _STALLED_AFTER + timedelta(seconds=poll_seconds)
     if project.error:
-        return Note.loads(project.error).after("The last pass of the loop failed.")
+        return Note(project.error).after("The last pass of the loop failed.")
     if not project.passed_at or now() - project.passed_at > patience:
         return Note(
             "The loop is not running.",
@@ -210,7 +210,7 @@ def _job_problems(project: Project, poll_seconds: float) -> Iterator[Note]:
     if problem := loop_problem(project, poll_seconds):
         yield problem
     if project.training_error:
-        yield Note.loads(project.training_error).after("The model's work failed.")
+        yield Note(project.training_error).after("The model's work failed.")
     if project.backend_problem:
         yield without_backend(Note.loads(project.backend_problem))
 
@@ -239,21 +239,23 @@ def _short_tasks(campaign: Campaign, snapshot: Snapshot) -> Iterator[Note]:
     """Routing makes up for answers that are left out, until it runs out of budget or people."""
     if not (campaign.progress.finished and campaign.left_out.any()):
         return
-    policy, tally = campaign.policy, Tally(snapshot, snapshot.pairs)
-    short = shortfall(tally, policy)
-    otherwise = shortfall(Tally(replace(snapshot, left_out=None), snapshot.pairs), policy)
+    policy = campaign.policy
+    short = shortfall(snapshot, policy)
+    otherwise = shortfall(replace(snapshot, left_out=np.zeros_like(snapshot.left_out)), policy)
     # A task of the random sample may have had further answers, by routing.
-    has_panel = tally.by_item(tally.held) >= max(policy.irr_annotators, policy.min_annotations)
+    has_panel = snapshot.by_item(snapshot.held) >= max(
+        policy.irr_annotators, policy.min_annotations
+    )
     lacking = (short.ordinary > otherwise.ordinary) | (short.random > otherwise.random) & ~has_panel
     if not lacking.any():
         return
     ids = listing(_studio_ids(campaign, lacking))
     cause = f"Tasks with too few answers, since someone's are left out: {ids}."
-    if not tally.takers(np.flatnonzero(lacking), tally.quota_left > 0).any():
+    if not snapshot.takers(np.flatnonzero(lacking), snapshot.quota_left > 0).any():
         fix = "Add people, or raise a quota"
         yield Note(f"{cause} Nobody is left to ask.", Do(fix, Action.EDIT_ANNOTATOR))
     # With budget left, the next round gives them out.
-    elif allowance(tally, policy, short) <= 0:
+    elif allowance(snapshot, policy, short) <= 0:
         yield Note(cause, Change("Raise the budget to have them labelled again", "budget"))
 
 
@@ -313,7 +315,7 @@ def scope_notes(campaign: Campaign, question: Question | None = None) -> Iterato
             f"Left out of training, figures and exports: {listing(emails)}, "
             f"with {count(dropped, 'answer')}."
         )
-    if set_aside := int((judgements(campaign) & ~campaign.rated).sum()):
+    if set_aside := int((campaign.judged & ~campaign.rated).sum()):
         yield Note(f"Not counted: {count(set_aside, 'answer')} on discarded or deleted tasks.")
     if question is not None:
         answers = int(campaign.rated.sum())
@@ -329,19 +331,6 @@ def _budget_notes(campaign: Campaign) -> Iterator[Note]:
     in_pilot = (rows["strategy"] == PILOT) & (rows["state"] == State.ANSWERED) & ~rows["charged"]
     if free := int((in_pilot & (rows["round"] >= campaign.progress.first_round)).sum()):
         yield Note(f"The budget does not count {count(free, 'answer')} given in a pilot.")
-
-
-def judgements(campaign: Campaign) -> Mask:
-    """By answer: what `rated` would be if no task were discarded or deleted."""
-    answers = campaign.answers
-    judged = answers["current"].to_numpy(bool) & ~answers["skipped"].to_numpy(bool)
-    return np.asarray(judged & by_those_who_count(campaign))
-
-
-def by_those_who_count(campaign: Campaign) -> Mask:
-    """By answer: its author is a person, and is not left out."""
-    counts = ~campaign.with_status(Status.IMPORTER) & ~campaign.left_out
-    return counts[campaign.column("annotator")]
 
 
 # The pace

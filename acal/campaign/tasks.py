@@ -22,7 +22,6 @@ from acal.campaign.models import Models
 from acal.campaign.pool import Pool
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
-from acal.campaign.status import judgements
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Floats, Indices, Mask
 from acal.data.distributions import entropy
@@ -34,8 +33,6 @@ from acal.data.tags import Data
 from acal.errors import AcalError, Note
 from acal.numbers import count
 from acal.routing.budget import budget_left, optional_pairs, shortfall
-from acal.routing.random_sample import in_random_sample
-from acal.routing.snapshot import Tally
 from acal.store.annotators import Annotator, Status, tidy_emails
 from acal.store.answers import Answer
 from acal.store.assignments import BY_HAND, DONE, MANAGER, OPEN, Assignment, Offer, State
@@ -137,7 +134,7 @@ def task_lines(
     campaign: Campaign, models: Models, question: Question | None, items: Indices
 ) -> list[TaskLine]:
     """A task that is discarded or deleted shows its answers too."""
-    pool, judged = campaign.pool, judgements(campaign)
+    pool, judged = campaign.pool, campaign.judged
     responses = np.bincount(campaign.column("item")[judged], minlength=len(pool))
     labels: tuple[str, ...] = ()
     counts: Indices = np.zeros((len(pool), 0), np.int64)
@@ -171,7 +168,6 @@ def task_details(
     project: AttachedProject, campaign: Campaign, items: Iterable[int]
 ) -> list[TaskDetail]:
     pool, fields = campaign.pool, [shown.path for shown in campaign.config.text_fields]
-    sampled = in_random_sample(pool.sample_ids, campaign.policy)
     predicted = {q: informative_predictions(project.models, pool, q) for q in campaign.questions}
     with project.store() as store:
         annotators = {annotator.id: annotator for annotator in store.annotators.all()}
@@ -187,7 +183,7 @@ def task_details(
                 deleted=task.deleted,
                 prioritised=task.prioritised,
                 pilot=task.pilot,
-                random_sample=bool(sampled[item]),
+                random_sample=bool(campaign.random_sample[item]),
                 verdict=task.decision,
                 final_labels=task.final_labels or {},
                 predictions={
@@ -462,12 +458,11 @@ def _obstacles(campaign: Campaign, tasks: Sequence[Task]) -> dict[str, list[str]
     items = campaign.pool.positions([task.id for task in tasks])
     prioritised = campaign.pool.flag("prioritised") | np.isin(np.arange(len(campaign.pool)), items)
     snapshot, policy = replace(bare_snapshot(campaign), prioritised=prioritised), campaign.policy
-    tally = Tally(snapshot, snapshot.pairs)
-    short, is_open = shortfall(tally, policy), tally.by_item(tally.open) > 0
-    takers = tally.takers(items, tally.quota_left > 0)
+    short, is_open = shortfall(snapshot, policy), snapshot.by_item(snapshot.open) > 0
+    takers = snapshot.takers(items, snapshot.quota_left > 0)
     # Open work that no task's minimum needs gives way to them.
-    loose = tally.open & snapshot.pairs.charged & ~snapshot.pairs.pinned
-    room = budget_left(tally, policy) + len(optional_pairs(tally, policy, loose))
+    loose = snapshot.open & snapshot.pairs.charged & ~snapshot.pairs.pinned
+    room = budget_left(snapshot, policy) + len(optional_pairs(snapshot, policy, loose))
     found = defaultdict(list)
     for task, item, free in zip(tasks, items, takers, strict=True):
         if is_open[item]:

@@ -4,7 +4,6 @@ from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
-from acal.cli.demo.servers import StudioSession
 from tests.live.lab import TEXTS, email
 from tests.live.manager import Manager, https_proxy
 from tests.servers import PASSWORD, PostgresServer, wait_for
@@ -35,10 +34,7 @@ def test_a_manager_runs_a_pilot_and_steers_the_team(lab, browser, tmp_path):
     page.get_by_label("Invite those").check()
     manager.press("Add", "Added late-joiner@example.com")
     invite = urlsplit(page.locator("a[href*=signup]").get_attribute("href"))
-    joiner = StudioSession(
-        lab.studio.url, email("late-joiner"), PASSWORD, parse_qs(invite.query)["token"][0]
-    )
-    lab.studio._accounts["late-joiner"] = joiner
+    joiner = lab.studio.account("late-joiner", parse_qs(invite.query)["token"][0])
     wait_for(lambda: all(p["link"] for p in lab.status()["annotators"]), "the inbox")
     page.reload()
     page.get_by_role("row", name="late-joiner").get_by_role("button", name="Copy link").click()

@@ -28,6 +28,7 @@ from acal.web.dashboard.request import (
     require_own_origin,
 )
 from acal.web.dashboard.sessions import SESSION_SECONDS, Sessions
+from acal.web.dashboard.settings_form import titled
 from acal.web.guards import as_json, client_address
 from acal.web.services import Services
 
@@ -133,8 +134,8 @@ def _refusal(request: Request, error: AcalError) -> Response:
     if is_outage or asking is None:
         _log.warning("The dashboard could not answer %s. %s", _named(request), error)
     if asking and request.method == "POST":
-        return asking.refused(error.note)
-    return _error_page(request, 400 if asking and not is_outage else 503, error.note)
+        return asking.refused(titled(error))
+    return _error_page(request, 400 if asking and not is_outage else 503, titled(error))
 
 
 def refuse_body(request: Request, error: HTTPException) -> Response:

@@ -10,12 +10,11 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from acal.campaign.adjudication import decision_stamp
-from acal.errors import Advice, Note
+from acal.errors import Note
 from acal.numbers import DASH, count
 from acal.store.projects import Project
 from acal.store.rows import now
 from acal.web.dashboard.fixes import fixes
-from acal.web.dashboard.settings_form import in_form_words
 from acal.web.report.environment import environment
 
 ROOT = "/dashboard"
@@ -82,7 +81,7 @@ def locate(path: str) -> tuple[str, str]:
 @cache
 def _environment() -> Environment:
     jinja = environment("acal.web.dashboard")
-    jinja.filters.update(ago=_ago, moment=_moment, sentence=_sentence, stored=Note.loads)
+    jinja.filters.update(ago=_ago, moment=_moment, sentence=_sentence)
     jinja.globals.update(ROOT=ROOT, decision_stamp=decision_stamp)
     return jinja
 
@@ -102,12 +101,10 @@ def _moment(moment: datetime) -> str:
 
 @pass_context
 def _sentence(context: Context, message: str) -> Markup:
-    """A message in the browser's wording. Its fix is a link to the page on which it is made."""
-    advice, base = Advice.of(message), context.get("project") and context.get("base")
-    escaped = str(escape(in_form_words(advice.browser_cause)))
-    cause = Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
-    offered = [(advice.browser, advice.page)] if advice.browser else fixes(advice)
-    return Markup(" ").join((cause, *(_link(words, page, base) for words, page in offered)))
+    """A note in the browser's wording. Each fix is a link to the page on which it is made."""
+    note, base = Note(message), context.get("project") and context.get("base")
+    cause = Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(note.cause))))
+    return Markup(" ").join((cause, *(_link(words, page, base) for words, page in fixes(note))))
 
 
 def _link(words: str, page: str | None, base: str | None) -> str:

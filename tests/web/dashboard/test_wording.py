@@ -27,7 +27,11 @@ def edit_config(attached, ending):
 def accounts(monkeypatch):
     """A Label Studio in memory, in which five people have an account."""
     monkeypatch.setenv("ACAL_GATEWAY_PORT", "off")
-    monkeypatch.setattr(AttachedProject, "studio", MemoryStudio(map(email, range(1, 6))))
+    studio = MemoryStudio(map(email, range(1, 6)))
+    # The stored campaign's inboxes are the projects 1001 to 1004.
+    for _ in range(1004):
+        studio.projects.create()
+    monkeypatch.setattr(AttachedProject, "studio", studio)
 
 
 def test_the_browser_names_no_command_or_flag_and_the_terminal_does(fresh, run, accounts):

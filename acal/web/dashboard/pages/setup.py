@@ -21,7 +21,7 @@ from acal.numbers import count
 from acal.web.dashboard.fixes import as_text
 from acal.web.dashboard.request import FromManager, FromSession, SessionRequest
 from acal.web.dashboard.sessions import Upload
-from acal.web.dashboard.settings_form import form_fields, read_changes
+from acal.web.dashboard.settings_form import form_fields, read_changes, titled
 
 projectless, router = APIRouter(), APIRouter()
 _CHOICES = ("budget", "pilot_tasks", "pay_per_answer", "currency")
@@ -187,7 +187,7 @@ def cost(request: FromManager) -> Response:
     try:
         settings = project.workspace.settings_file.campaign(project.id, changes)
     except AcalError as error:
-        problem = error.note
+        problem = titled(error)
     if not is_unstarted(campaign := project.campaign(settings)):
         return request.go("settings")
     fields = (field for group in form_fields(project).values() for field in group)
