@@ -156,7 +156,7 @@ def headline_alpha(campaign: Campaign, question: Question) -> tuple[Figure, str]
             version = headline_version(versions, campaign.column("item"), rows)
             rows, tasks = rows & versions[version], f"{tasks} (instructions version {version})"
         votes = campaign.votes(question, rows)
-        return alpha_of(votes, votes.item_counts().astype(float)), tasks
+        return alpha_of(votes), tasks
 
     if is_at_pilot(campaign):
         return on(pilot_items(campaign)[campaign.column("item")], "the pilot's tasks")

@@ -181,7 +181,7 @@ def _studio_ids(campaign: Campaign, items: Mask | Indices) -> list[int]:
 def loop_problem(project: Project, poll_seconds: float) -> Note | None:
     patience = _STALLED_AFTER + timedelta(seconds=poll_seconds)
     if project.error:
-        return Note(project.error).after("The last pass of the loop failed.")
+        return project.error.after("The last pass of the loop failed.")
     if not project.passed_at or now() - project.passed_at > patience:
         return Note(
             "The loop is not running.",
@@ -210,9 +210,9 @@ def _job_problems(project: Project, poll_seconds: float) -> Iterator[Note]:
     if problem := loop_problem(project, poll_seconds):
         yield problem
     if project.training_error:
-        yield Note(project.training_error).after("The model's work failed.")
+        yield project.training_error.after("The model's work failed.")
     if project.backend_problem:
-        yield without_backend(Note.loads(project.backend_problem))
+        yield without_backend(project.backend_problem)
 
 
 def _task_problems(campaign: Campaign, cost: Costing) -> Iterator[Note]:

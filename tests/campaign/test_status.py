@@ -26,3 +26,12 @@ def test_a_stored_notice_leads_to_the_button_for_its_command(fresh):
     assert "The key was shown. Take new pseudonyms before you publish." in dashboard.words("")
     assert "The key was shown" not in dashboard.post("rekey", confirmed=1).text
     assert fresh.pseudonym_key != key
+
+
+def test_a_failed_pass_is_told_with_its_fix_in_the_words_of_each_front(fresh, run):
+    with fresh.store() as store:
+        store.project.error = Note("It was refused.", Do("Give a token", Action.SET_STUDIO_TOKEN))
+    cause = "The last pass of the loop failed. It was refused."
+    assert f"- {cause} Give a token in LABEL_STUDIO_API_KEY." in run("status")
+    link = '<a href="/dashboard/setup/connect">Give a token.</a>'
+    assert f"{cause} {link}" in Dashboard(fresh).page("")
