@@ -26,6 +26,8 @@ Text = tuple[str, ...]
 PAIR = ["item_id", "annotator_id"]
 SPAN_COLUMNS = [*PAIR, "question", "label", "start", "end", "span_text"]
 MOST_JUDGES = 50
+LONGEST_MINUTES = 10
+"""Label Studio's clock runs on while a tab lies open, so no more of an answer's time is paid."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,7 +256,3 @@ def _positions(index: pd.Index[str], values: pd.Series[str]) -> Indices:
 
 def is_blank(item: Text) -> bool:
     return all(not string or string.isspace() for string in item)
-
-
-LONGEST_MINUTES = 10
-"""Label Studio's clock runs on while a tab lies open, so no more of an answer's time is paid."""

@@ -24,7 +24,7 @@ from acal.formats.containers.table import Table, from_frame, from_records
 from acal.formats.layouts.identifiers import ids_from_texts
 from acal.formats.layouts.tasks import task_table
 from acal.formats.spreadsheet import protect
-from acal.formats.texts import open_texts
+from acal.formats.texts import is_named_as_table, open_texts
 
 ROWS_AT_ONCE = 4096
 WHOLE_BYTES = 4 * 1024**2
@@ -36,7 +36,7 @@ Write = Callable[[pd.DataFrame], None]
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class TextBatch:
     items: pd.DataFrame
     """`item_id`, and the columns that were asked for."""
     has_own_ids: bool
@@ -45,7 +45,7 @@ class Batch:
     """The share of the file that is done with this batch."""
 
 
-def text_batches(path: Path, wanted: Sequence[str], choices: Choices) -> Iterator[Batch]:
+def text_batches(path: Path, wanted: Sequence[str], choices: Choices) -> Iterator[TextBatch]:
     """The file's items, with its text columns renamed to `wanted`."""
     columns, has_ids = None, False
     for content, before, after in _parts(path, choices):
@@ -69,7 +69,7 @@ def text_batches(path: Path, wanted: Sequence[str], choices: Choices) -> Iterato
         for begin in range(0, len(items), ROWS_AT_ONCE):
             done = min(1, (begin + ROWS_AT_ONCE) / len(items))
             part = items.iloc[begin : begin + ROWS_AT_ONCE]
-            yield Batch(part, has_ids, before + done * (after - before))
+            yield TextBatch(part, has_ids, before + done * (after - before))
     if columns is None:
         raise AcalError(f"{path} holds no texts. Check that it is the right file.")
 
@@ -122,12 +122,11 @@ def _is_line_by_line(file: File) -> bool:
 
 
 def _text_parts(file: File, choices: Choices) -> Iterator[_Part]:
-    is_table = file.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".tab"))
     with file.text() as stream:
         contents: Iterator[Table | Document]
         if is_json(file):
             contents = (parse_json(_named(file, at), "".join(part)) for at, part in _split(stream))
-        elif is_table:
+        elif is_named_as_table(file):
             rows = delimited_rows(file, stream)
             head = list(islice(rows, HEAD_ROWS))
             start = header_position(head, choices.names())

@@ -25,7 +25,7 @@ from acal.formats.cells import as_text, convert, listing
 from acal.formats.columns import key as column_key
 from acal.formats.redaction import Masker, emails_in, has_contacts, without_contacts, without_emails
 
-KEY_VARIABLE = "ACAL_PSEUDONYM_KEY"
+_KEY_VARIABLE = "ACAL_PSEUDONYM_KEY"
 
 _PSEUDONYM = re.compile(r"annotator-[0-9a-f]{10}")
 _IDENTIFYING = re.compile(
@@ -48,7 +48,7 @@ def pseudonyms(people: Iterable[str], key: str) -> dict[str, str]:
     if len(set(names.values())) < len(names):
         raise AcalError(
             "Two annotators would get the same pseudonym. If one file is a pseudonymised copy of "
-            f"another, leave it out; otherwise set {KEY_VARIABLE} to a new secret."
+            f"another, leave it out; otherwise set {_KEY_VARIABLE} to a new secret."
         )
     return names
 
@@ -59,7 +59,7 @@ def is_pseudonym(name: str) -> bool:
 
 def default_key() -> str:
     """The key in the environment, or else one kept in the user's settings folder."""
-    if key := os.environ.get(KEY_VARIABLE):
+    if key := os.environ.get(_KEY_VARIABLE):
         return key
     try:
         folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
@@ -70,7 +70,7 @@ def default_key() -> str:
     except (OSError, RuntimeError, ValueError, AcalError) as error:
         raise AcalError(
             f"Cannot keep the secret key for pseudonyms ({error.__cause__ or error}). "
-            f"Set {KEY_VARIABLE} to a long random string, and keep it for later exports."
+            f"Set {_KEY_VARIABLE} to a long random string, and keep it for later exports."
         ) from error
     if not key:
         raise AcalError(f"{path} is empty. Restore the key, or delete the file to get a new one.")
@@ -88,13 +88,13 @@ def _create_key(path: Path) -> None:
     draft.unlink()
 
 
-def pseudonymise(annotations: Annotations, key: str | None = None) -> Annotations:
+def pseudonymise(annotations: Annotations, key: str) -> Annotations:
     """The annotations under pseudonyms, less whatever else would name someone.
 
-    Without a `key`, this user's own is used. Items' texts and links to media stay as they are.
+    Items' texts and links to media stay as they are.
     """
     people = annotations.annotators
-    names = pseudonyms([*people.index, *annotations.left_out], key or default_key())
+    names = pseudonyms([*people.index, *annotations.left_out], key)
     naming = [name for name in people.columns if _identifies(people[name])]
     aliases = [as_text(value) for name in naming for value in people[name].tolist()]
     mask, study = Masker([*names, *aliases]), annotations.study

@@ -1,6 +1,5 @@
 """The texts in a file: tasks to import, or the items that annotations refer to."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,7 +18,7 @@ from acal.formats.columns import (
     media_columns,
     unmark_texts,
 )
-from acal.formats.containers.file import open_file
+from acal.formats.containers.file import File, open_file
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.opening import Input, is_binary, is_json, open_content, parse
 from acal.formats.containers.table import Table, from_records
@@ -27,12 +26,11 @@ from acal.formats.layouts.identifiers import read_ids, require_one_text
 from acal.formats.layouts.tabular import stated_texts
 from acal.formats.layouts.tasks import task_table
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 _EXAMPLES = 2
 
 
 @dataclass(frozen=True)
-class Column:
+class TaskColumn:
     name: str
     kind: str
     """text, image, audio or video."""
@@ -46,7 +44,7 @@ class TaskFile:
     """A first look at a file of tasks, from which the manager chooses its columns."""
 
     rows: int
-    columns: list[Column]
+    columns: list[TaskColumn]
 
 
 def look_at(path: Path) -> TaskFile:
@@ -59,7 +57,7 @@ def look_at(path: Path) -> TaskFile:
     with suppress(AcalError):
         content.update(read_texts(path).attrs["text_columns"])
     columns = [
-        Column(
+        TaskColumn(
             name,
             media.get(name, "text"),
             list(map(as_text, frame[name][:_EXAMPLES])),
@@ -135,7 +133,6 @@ def open_texts(source: Input, choices: Choices) -> Table | Document:
         return parse(file, choices.names())
     with file.text() as stream:
         lines = [line.strip() for line in stream if line.strip()]
-    has_table_suffix = os.fspath(source).lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
     title = lines[0].strip('"') if lines else ""
     if (title in TEXT or key(title) in choices.names()) and not set(title) & set(",;|\t"):
         # A table of one column, in which commas may well be left unquoted.
@@ -143,7 +140,7 @@ def open_texts(source: Input, choices: Choices) -> Table | Document:
             if isinstance(table := parse(file, choices.names()), Table) and len(table.columns) == 1:
                 return table
         return from_records(file.name, [{title: line} for line in lines[1:]])
-    if has_table_suffix:
+    if is_named_as_table(file):
         return parse(file, choices.names())
     with suppress(AcalError):
         table = parse(file, choices.names())
@@ -153,6 +150,10 @@ def open_texts(source: Input, choices: Choices) -> Table | Document:
                 return table
     column = next(iter(choices.texts), "text")
     return from_records(file.name, [{column: line} for line in lines])
+
+
+def is_named_as_table(file: File) -> bool:
+    return file.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".tab"))
 
 
 def _text(value: object) -> object:

@@ -72,7 +72,7 @@ def test_soft_labels_have_the_same_estimates_whatever_the_options(underway, run,
 def readable(underway):
     """As version 0.2.0 leaves a campaign of 0.1.0, long after its notice."""
     with underway.store() as store:
-        store.project.first_release, store.project.pseudonym_key = True, "5eed" * 6
+        store.project.key_was_readable, store.project.pseudonym_key = True, "5eed" * 6
     return underway
 
 

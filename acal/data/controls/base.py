@@ -44,10 +44,6 @@ class Control(ABC):
     multiple: bool = False
     """Any number of `labels` can be ticked, so each is a question and no tick is an answer."""
 
-    @property
-    def kind(self) -> str:
-        return "multiple" if self.multiple else self.tag
-
     @classmethod
     @abstractmethod
     def parse(cls, tag: Tag) -> Self:

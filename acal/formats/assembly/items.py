@@ -7,7 +7,7 @@ import pandas as pd
 from acal.data.label_config import LabelConfig
 from acal.data.tabulation import DATA_PREFIX, item_table
 from acal.errors import AcalError, Note, Use
-from acal.formats.assembly.merging import discarded_items, overlay
+from acal.formats.assembly.merging import ANSWER_KEY, discarded_items, overlay
 from acal.formats.assembly.results import task_data
 from acal.formats.cells import as_text, convert, listing
 from acal.formats.columns import (
@@ -23,11 +23,10 @@ from acal.formats.columns import (
     unmark_texts,
 )
 from acal.formats.containers.table import UNNAMED, Table
-from acal.formats.layouts.extract import ANSWER_COLUMNS, Extract
+from acal.formats.layouts.extract import Extract
 from acal.formats.layouts.identifiers import gist
 from acal.formats.layouts.tabular import LARGE_PART
 
-_PAIR = list(ANSWER_COLUMNS[:3])
 _ABOUT_THE_FILE = keys("id index row version exported_at notes note comment comments")
 
 
@@ -62,8 +61,8 @@ def merge_items(extracts: Sequence[Extract], notes: list[Note]) -> pd.DataFrame:
 def _refuse_false_repeats(earlier: Sequence[Extract], extract: Extract, column: str) -> None:
     if "annotation_id" in extract.answers:
         return
-    before = pd.MultiIndex.from_frame(pd.concat([other.answers[_PAIR] for other in earlier]))
-    if pd.MultiIndex.from_frame(extract.answers[_PAIR]).isin(before).mean() > LARGE_PART:
+    before = pd.MultiIndex.from_frame(pd.concat([other.answers[ANSWER_KEY] for other in earlier]))
+    if pd.MultiIndex.from_frame(extract.answers[ANSWER_KEY]).isin(before).mean() > LARGE_PART:
         own = [*extract.columns.get("items", ()), column]
         raise AcalError(
             f"The answers in {extract.name} would replace those of an earlier file as repeats, but "

@@ -14,7 +14,7 @@ from acal.formats.cells import convert, distinct, listing
 from acal.formats.layouts.extract import RESULT, TICK_SEPARATOR, Declared, Extract
 from acal.formats.layouts.tabular import LARGE_PART
 
-_PAIR = ["item_id", "annotator_id", "question"]
+ANSWER_KEY = ["item_id", "annotator_id", "question"]
 
 
 def merge_answers(
@@ -62,7 +62,9 @@ def merge_questions(extracts: Sequence[Extract], answers: pd.DataFrame) -> dict[
 def keep_latest(answers: pd.DataFrame, notes: list[Note], left_out: Counter[str]) -> pd.DataFrame:
     """One row for each item, annotator and question: the newest, or without times the last."""
     is_one_question = len(distinct(answers["question"])) == 1
-    repeated = answers[answers.duplicated(_PAIR[:2] if is_one_question else _PAIR, keep=False)]
+    repeated = answers[
+        answers.duplicated(ANSWER_KEY[:2] if is_one_question else ANSWER_KEY, keep=False)
+    ]
     if repeated.empty:
         return answers
     order = pd.DataFrame(index=repeated.index)
@@ -81,8 +83,8 @@ def keep_latest(answers: pd.DataFrame, notes: list[Note], left_out: Counter[str]
         repeated = repeated.loc[
             order.sort_values(list(order.columns), kind="stable", na_position="first").index
         ]
-    older = repeated[repeated.duplicated(_PAIR, keep="last")]
-    changed = len(repeated.drop_duplicates([*_PAIR, "label"])) - (len(repeated) - len(older))
+    older = repeated[repeated.duplicated(ANSWER_KEY, keep="last")]
+    changed = len(repeated.drop_duplicates([*ANSWER_KEY, "label"])) - (len(repeated) - len(older))
     first = older.iloc[0]
     left_out["repeated answer"] += len(older)
     notes.append(
@@ -118,7 +120,10 @@ def _join_spellings(answers: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
             annotator_id=convert(answers["annotator_id"], lambda name: usual.get(name, name))
         )
         are_emails = all("@" in str(name) for name in usual)
-        if are_emails or joined.duplicated(_PAIR).sum() == answers.duplicated(_PAIR).sum():
+        if (
+            are_emails
+            or joined.duplicated(ANSWER_KEY).sum() == answers.duplicated(ANSWER_KEY).sum()
+        ):
             notes.append(
                 Note(
                     f"Annotator ids that differ only in letter case are one person: {len(usual):,}."
