@@ -122,7 +122,7 @@ def _import(attached: "AttachedProject", path: Path, text_columns: list[str] | N
 
 def _tell_imported(imported: "Imported", notes: list[Note]) -> None:
     for line in notes:
-        note(Note(line).after("Note:"))
+        note(line.after("Note:"))
     say(str(imported))
 
 
@@ -145,10 +145,10 @@ def _describe(attached: "AttachedProject") -> None:
         say("If an account only imported other people's labels, run this again with --importer.\n")
     describe_cost(attached)
     for line in campaign.config.limits:
-        note(Note(line).after("Note:"))
+        note(line.after("Note:"))
     with attached.store() as store:
         notices = store.recovery.notices()
     for line in (*notices, *data_problems(campaign)):
-        note(Note(line).after("Warning:"))
+        note(line.after("Warning:"))
     say(f"\nSettings are in {attached.workspace.settings_file.path}.")
     say("Next: `acal annotators add EMAIL...`, then `acal up`.")

@@ -1,4 +1,4 @@
-"""`acal doctor`, `acal backup`, `acal restore`, `acal rekey` and `acal detach`."""
+"""`acal backup`, `acal restore`, `acal rekey` and `acal detach`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ import typer
 
 from acal.cli.attached import attached_project
 from acal.cli.output import ProjectOption, note, say
-from acal.errors import AcalError, Note
+from acal.errors import AcalError
 
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm.")]
 
@@ -48,7 +48,7 @@ def restore(
         with attached.store() as store:
             say(f"Project {attached.id} and Label Studio agree again.")
             for line in store.recovery.notices():
-                note(Note(line).after("Note:"))
+                note(line.after("Note:"))
 
 
 def rekey(
