@@ -1,15 +1,12 @@
 """Notes and problems as values: a cause, and fixes that each front puts in its own words."""
 
 import json
-import re
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from types import EllipsisType
 from typing import Self
 
-_SENTENCE_END = re.compile(r"(?<=[.?])\s+")
-_QUOTED = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)""")
-_COMMAND_OR_FLAG = re.compile(r"`acal\b|(?<![\w-])--[a-z]")
+_STORED = '{"cause": '
 
 
 class Action(StrEnum):
@@ -117,11 +114,13 @@ class Note(str):
     def dumps(self) -> str:
         """For the store. Options are left out, since they belong to a request that is over."""
         fixes = [vars(fix) for fix in self.fixes if not isinstance(fix, Use)]
-        return json.dumps({"cause": self.cause, "fixes": fixes}) if fixes else self.cause
+        if not fixes and not self.cause.startswith(_STORED):
+            return self.cause
+        return json.dumps({"cause": self.cause, "fixes": fixes})
 
     @classmethod
     def loads(cls, stored: str) -> Self:
-        if not stored.startswith('{"cause": '):
+        if not stored.startswith(_STORED):
             return cls(stored)
         note = json.loads(stored)
         return cls(note["cause"], *map(_stored_fix, note["fixes"]))
@@ -145,61 +144,14 @@ def _for_python(fix: Fix) -> str:
     return fix.sentence([f"`{one}`" for one in given], [f"`{one}`" for one in left_out], ", ")
 
 
-class Advice(Note):
-    """A note whose fix is worded by the code that raises it."""
-
-    terminal: str
-    browser: str
-    page: str | None
-
-    def __new__(
-        cls, cause: str, *, terminal: str = "", browser: str = "", page: str | None = None
-    ) -> Self:
-        advice = str.__new__(cls, f"{cause} {terminal}".strip())
-        advice.cause, advice.terminal, advice.browser, advice.page = cause, terminal, browser, page
-        advice.fixes = ()
-        return advice
-
-    @classmethod
-    def of(cls, message: str) -> "Advice":
-        if isinstance(message, Advice):
-            return message
-        advice = cls(str(message))
-        if isinstance(message, Note):
-            advice.cause, advice.fixes = message.cause, message.fixes
-        return advice
-
-    def after(self, context: str) -> "Advice":
-        if self.fixes:
-            return Advice.of(super().after(context))
-        cause = f"{context} {self.cause}"
-        return Advice(cause, terminal=self.terminal, browser=self.browser, page=self.page)
-
-    @property
-    def browser_cause(self) -> str:
-        first, *rest = _SENTENCE_END.split(self.cause)
-        kept = (part for part in rest if not _COMMAND_OR_FLAG.search(_QUOTED.sub("", part)))
-        return " ".join((first, *kept))
-
-
 class AcalError(Exception):
     """A problem that the user can mend. Its note names the cause and the fix.
 
     Code that must tell one problem from another catches a subclass.
     """
 
-    def __init__(
-        self,
-        cause: str = "",
-        *fixes: Fix,
-        terminal: str = "",
-        browser: str = "",
-        page: str | None = None,
-    ) -> None:
-        if terminal or browser:
-            cause = Advice(cause, terminal=terminal, browser=browser, page=page)
-        self.note = cause if isinstance(cause, Note) and not fixes else Note(cause, *fixes)
-        self.advice = Advice.of(self.note)
+    def __init__(self, cause: str = "", *fixes: Fix) -> None:
+        self.note = Note(cause, *fixes)
         super().__init__(self.note)
 
 
