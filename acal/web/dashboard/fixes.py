@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from acal.errors import Action, Change, Do, Note, Use
+from acal.web.dashboard.settings_form import TITLES
 
 # Addresses under the project's or, with a slash, under the dashboard's. An action that is not here
 # needs the server's terminal.
@@ -60,7 +61,7 @@ def fixes(note: Note) -> Iterator[tuple[str, str | None]]:
         sentence = f"{fix.purpose}."
         match fix:
             case Change():
-                yield sentence, f"settings#{fix.setting}"
+                yield sentence, f"settings#{fix.setting}" if fix.setting in TITLES else None
             case Do() if fix.action in _PAGES:
                 yield sentence, _PAGES[fix.action].format(fix.target)
             case Do() if fix.action in _INSTEAD:

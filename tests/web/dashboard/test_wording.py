@@ -143,11 +143,12 @@ def test_the_model_page_tells_of_training_and_of_versions_with_other_labels(unde
 def test_every_fix_that_is_a_link_leads_to_a_page_and_to_its_part(fresh):
     dashboard = Dashboard(fresh)
     note = Note("It needs doing.", *(Do("Do it", action, 1) for action in Action))
+    changes = (Change("Raise it", name) for name in type(fresh.settings).model_fields)
     with fresh.store() as store:
-        store.recovery.notify("everything", Note(note, Change("Raise it", "budget")))
+        store.recovery.notify("everything", Note(note, *changes))
     links = re.findall(r'href="([^"#]*)#?([^"]*)">(?:Do|Raise) it', dashboard.page(""))
     assert len(links) > 15
-    for address, anchor in set(links):
-        page = dashboard.http.get(address, follow_redirects=False)
-        assert page.status_code == 200, address
-        assert not anchor or f'id="{anchor}"' in page.text, anchor
+    pages = {path: dashboard.http.get(path, follow_redirects=False) for path in dict(links)}
+    for path, anchor in links:
+        assert pages[path].status_code == 200, path
+        assert not anchor or f'id="{anchor}"' in pages[path].text, anchor

@@ -13,7 +13,7 @@ from acal.campaign.history import remembered_sources
 from acal.campaign.imports import read_tasks
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
 from acal.campaign.tasks import task_details
-from acal.campaign.team.roster import earlier_teams, free_accounts, team_of
+from acal.campaign.team.roster import free_accounts, other_teams, team_of
 from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.texts import look_at
@@ -165,7 +165,7 @@ def people(request: FromManager) -> Response:
     return request.page(
         "setup/people.html",
         team=team_of(project),
-        earlier=earlier_teams(request.services.workspace, project),
+        earlier=other_teams(project),
         remembered=remembered_sources(project),
         accounts=accounts,
         seats=project.campaign().progress.expected_annotators,

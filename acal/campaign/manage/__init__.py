@@ -1,1 +1,0 @@
-"""What a manager can do to a campaign, from the command line or the dashboard."""
