@@ -48,6 +48,10 @@ class TrainingSet:
     def is_empty(self) -> bool:
         return not (self.answers or self.history)
 
+    def require_answers(self) -> None:
+        if self.is_empty:
+            raise AcalError("There are no answers to train on yet. Label a few tasks first.")
+
 
 def training_set(campaign: Campaign) -> TrainingSet:
     answers = [_training_votes(campaign, question) for question in campaign.questions]
@@ -118,8 +122,7 @@ def retrain(store: Store, models: Models) -> None:
 
 
 def train_version(campaign: Campaign, models: Models, current: TrainingSet) -> str:
-    if current.is_empty:
-        raise AcalError("There are no answers to train on yet. Label a few tasks first.")
+    current.require_answers()
     pool, spec = campaign.pool, model_spec(campaign)
     embedder = models.embedder_of(campaign)
     model = train(

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.campaign.jobs import own_workspace
-from acal.campaign.learning.training import request_training
+from acal.campaign.learning.training import request_training, training_set
 from acal.campaign.learning.versions import (
     NO_QUESTION,
     VersionScores,
@@ -48,8 +48,7 @@ def train(request: FromManager) -> Response:
     campaign = request.project.campaign()
     if not campaign.questions:
         raise AcalError(NO_QUESTION)
-    if not ((campaign.rated | campaign.imported) & ~campaign.held_out).any():
-        raise AcalError("There are no answers to train on yet. Label a few tasks first.")
+    training_set(campaign).require_answers()
     request_training(request.project)
     return request.done("Training will start in a moment. Routing goes on meanwhile.")
 
