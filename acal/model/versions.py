@@ -48,13 +48,16 @@ class Versions:
         with self._changing():
             name = f"v{int((self.latest() or 'v0')[1:]) + 1:04d}"
             self._blobs.add(self._key(name), files.items())
-            self._prune(self.names()[:-KEPT_VERSIONS])
+            for old in self.names()[:-KEPT_VERSIONS]:
+                with suppress(OSError):  # It only takes room, and the next version tries again.
+                    self._delete_weights(old)
         return name
 
     def forget(self) -> None:
         """Delete every version's weights. Their names and facts stay, so no name is used twice."""
         with self._changing():
-            self._prune(self.names())
+            for name in self.names():
+                self._delete_weights(name)
 
     def has_weights(self, name: str) -> bool:
         """False once it has been pruned or forgotten."""
@@ -85,11 +88,9 @@ class Versions:
     def _key(self, *names: str) -> str:
         return "/".join((self._folder, *names))
 
-    def _prune(self, names: list[str]) -> None:
-        for name in names:
-            for file in set(self._blobs.names(self._key(name))) - {_MANIFEST}:
-                with suppress(OSError):
-                    self._blobs.delete([self._key(name, file)])
+    def _delete_weights(self, name: str) -> None:
+        if files := set(self._blobs.names(self._key(name))) - {_MANIFEST}:
+            self._blobs.delete(self._key(name, file) for file in files)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:

@@ -73,6 +73,20 @@ def test_a_failed_publication_leaves_the_last_version(model, versions, monkeypat
     assert [path.name for path in versions.folder.iterdir() if path.is_dir()] == ["v0001"]
 
 
+def test_weights_that_cannot_be_deleted_stop_an_erasure_but_no_publication(
+    model, versions, monkeypatch
+):
+    def refuse(path, missing_ok=False, unlink=Path.unlink):
+        if path.parent.name == "v0001":
+            raise PermissionError(13, "Permission denied")
+        unlink(path, missing_ok)
+
+    monkeypatch.setattr(Path, "unlink", refuse)
+    assert [versions.publish(model, {}) for _ in range(4)][-1] == "v0004"
+    with pytest.raises(AcalError, match="Permission denied"):
+        versions.forget()
+
+
 def test_damage_to_any_file_is_reported(model, versions, words):
     for path in list((versions.folder / versions.publish(model, {})).iterdir()):
         whole = path.read_bytes()
