@@ -20,7 +20,7 @@ def is_plain_bert(model: Any) -> bool:
     return bool(config.model_type == "bert" and positions == "absolute" and not config.is_decoder)
 
 
-class Batch:
+class PackedBatch:
     """Token sequences laid end to end, and the way to and from a padded rectangle."""
 
     def __init__(self, sequences: Sequence[Sequence[int]], device: torch.device) -> None:
@@ -48,7 +48,7 @@ class Batch:
         return torch.bmm(shares[:, None].to(padded.dtype), padded)[:, 0]
 
 
-def hidden_states(model: Any, batch: Batch, layers: int | None = None) -> Tensor:
+def hidden_states(model: Any, batch: PackedBatch, layers: int | None = None) -> Tensor:
     """Padded states after the first `layers` layers, or all of them."""
     tables = model.embeddings
     places = tables.position_embeddings.weight[: batch.mask.shape[1]]
@@ -69,7 +69,7 @@ def hidden_states(model: Any, batch: Batch, layers: int | None = None) -> Tensor
     return batch.pad(states)
 
 
-def first_token_state(model: Any, batch: Batch, states: Tensor) -> Tensor:
+def first_token_state(model: Any, batch: PackedBatch, states: Tensor) -> Tensor:
     """The last layer's output for the first token alone, from that layer's padded input.
 
     With a single query, the key and value projections move out of the sum over tokens.

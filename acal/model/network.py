@@ -132,7 +132,7 @@ class Network(nn.Module):
 
     def _features(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         """The first token's last state, beside the mean state of all tokens."""
-        batch = bert.Batch(sequences, self.bias.device)
+        batch = bert.PackedBatch(sequences, self.bias.device)
         if bert.is_plain_bert(self.encoder):
             states = bert.hidden_states(self.encoder, batch, layers=-1)
             first = bert.first_token_state(self.encoder, batch, states)
