@@ -14,7 +14,7 @@ from acal.analysis.samples import headline_version, version_rows
 from acal.caching import cached_for_latest
 from acal.campaign import marks
 from acal.campaign.campaign import Campaign
-from acal.campaign.learning.versions import NO_QUESTION
+from acal.campaign.learning.training import NO_QUESTION
 from acal.campaign.loop.sync import sync
 from acal.campaign.pilot import is_at_pilot, pilot_items
 from acal.campaign.results import instruction_versions

@@ -150,19 +150,3 @@ def route(
     )
     for line in found.attention:
         note(f"Warning: {worded(line)}")
-
-
-def train(project: ProjectOption = None) -> None:
-    """Train and publish a model version now, on every answer so far.
-
-    Example: acal train
-    """
-    from acal.campaign.learning.job import learn
-    from acal.campaign.learning.training import request_training
-    from acal.cli.attached import synced_project
-
-    attached = synced_project(project)
-    with attached.training_locked(wait=3600):
-        request_training(attached)
-        learn(attached)
-    say(f"Published model version {attached.models.versions.latest()}.")

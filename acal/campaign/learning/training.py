@@ -17,7 +17,7 @@ from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Judges, Votes
 from acal.data.questions import Question
 from acal.digests import digest
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.model.training import Model, train, training_is_due
 from acal.store.annotators import Status
 from acal.store.rows import now
@@ -181,3 +181,6 @@ def _precision_facts(campaign: Campaign, current: TrainingSet, model: Model) -> 
         history=current.history.get(name),
     )
     return {name: asdict(found)} if found else {}
+
+
+NO_QUESTION = Note("The labelling config asks no question that a model can learn.")

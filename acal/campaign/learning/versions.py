@@ -14,6 +14,7 @@ from acal.analysis.plateau import Checkpoint, plateau
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.scores import Scored, load_scored
+from acal.campaign.learning.training import NO_QUESTION
 from acal.campaign.models import Models
 from acal.campaign.results import campaign_annotations
 from acal.data.annotations import Annotations, Floats, Judges
@@ -26,7 +27,6 @@ from acal.model.exported import TeamHead
 from acal.model.training import FIRST_MODEL_ANSWERS
 from acal.routing.strategies.base import sample_strategy
 
-NO_QUESTION = Note("The labelling config asks no question that a model can learn.")
 _MOST_VERSIONS = 25
 
 

@@ -7,9 +7,8 @@ from fastapi import APIRouter, Response
 
 from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.campaign.jobs import own_workspace
-from acal.campaign.learning.training import request_training, training_set
+from acal.campaign.learning.training import NO_QUESTION, request_training, training_set
 from acal.campaign.learning.versions import (
-    NO_QUESTION,
     VersionScores,
     count_outdated,
     export_latest,
