@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from acal.cli.attached import attached_project
+from acal.cli.attached import attached_project, synced_project
 from acal.cli.evaluate import ModelName
 from acal.cli.output import ProjectOption, note, say, stderr
 from acal.cli.source import Source, with_source
@@ -17,7 +17,6 @@ from acal.memory import give_back
 
 if TYPE_CHECKING:
     from acal.model.exported import TeamHead
-
 
 _OUT = ("--out", "--output", "-o")
 
@@ -60,6 +59,17 @@ def train(
     with stderr.status("Training. Embedding the texts can take minutes."):
         heads = train_and_export(annotations, spec, out)
     _describe(heads, out)
+
+
+def _train_project(project: int | None) -> None:
+    from acal.campaign.learning.job import learn
+    from acal.campaign.learning.training import request_training
+
+    attached = synced_project(project)
+    with attached.training_locked(wait=3600):
+        request_training(attached)
+        learn(attached)
+    say(f"Published model version {attached.models.versions.latest()}.")
 
 
 def export_model(
@@ -139,19 +149,3 @@ def _describe(heads: "Sequence[TeamHead]", folder: Path) -> None:
             figures = f"{head.validation_js:.4f}, against {head.prior_js:.4f} for the usual shares"
             say(f"{name}: held-out JS {figures}{camps}.")
     say(f"Wrote the model to {folder}. Its README.md describes it.")
-
-
-def _train_project(project: ProjectOption = None) -> None:
-    """Train and publish a model version now, on every answer so far.
-
-    Example: acal train
-    """
-    from acal.campaign.learning.job import learn
-    from acal.campaign.learning.training import request_training
-    from acal.cli.attached import synced_project
-
-    attached = synced_project(project)
-    with attached.training_locked(wait=3600):
-        request_training(attached)
-        learn(attached)
-    say(f"Published model version {attached.models.versions.latest()}.")

@@ -1,1 +1,1 @@
-"""The soft-label model, sentence embeddings and saved versions."""
+"""The content and perspective models, embeddings, and saved versions. Only this imports torch."""

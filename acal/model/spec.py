@@ -34,8 +34,6 @@ class ModelSpec:
         ):
             if value not in choices:
                 raise AcalError(f"There is no {name} {value!r}. Use one of: {', '.join(choices)}.")
-        if self.max_epochs < 1:
-            raise AcalError(f"max_epochs is {self.max_epochs}. Make it 1 or more.")
 
     def for_language(self, *, english: bool) -> Self:
         """With a model's name in place of each `AUTO`."""

@@ -10,7 +10,7 @@ from datetime import datetime
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.embeddings import embed_pool
 from acal.campaign.learning.scores import score_pool, score_shards
-from acal.campaign.learning.training import is_due, train_version, training_set
+from acal.campaign.learning.training import NO_QUESTION, is_due, train_version, training_set
 from acal.campaign.models import Models
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace import AttachedProject
@@ -88,7 +88,7 @@ def _train_and_score(
 ) -> None:
     if not campaign.questions:
         if requested:
-            raise AcalError("This project asks no question that a model could learn.")
+            raise AcalError(NO_QUESTION)
         return
     current, finished = training_set(campaign), campaign.progress.finished is not None
     embedder = models.embedder_of(campaign)

@@ -23,6 +23,7 @@ from acal.store.annotators import Status
 from acal.store.rows import now
 from acal.store.store import Store
 
+NO_QUESTION = Note("The labelling config asks no question that a model can learn.")
 _SETTLE = timedelta(minutes=10)
 
 
@@ -49,6 +50,8 @@ class TrainingSet:
         return not (self.answers or self.history)
 
     def require_answers(self) -> None:
+        if not self.votes:
+            raise AcalError(NO_QUESTION)
         if self.is_empty:
             raise AcalError("There are no answers to train on yet. Label a few tasks first.")
 
@@ -181,6 +184,3 @@ def _precision_facts(campaign: Campaign, current: TrainingSet, model: Model) -> 
         history=current.history.get(name),
     )
     return {name: asdict(found)} if found else {}
-
-
-NO_QUESTION = Note("The labelling config asks no question that a model can learn.")

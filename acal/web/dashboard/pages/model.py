@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.campaign.jobs import own_workspace
-from acal.campaign.learning.training import NO_QUESTION, request_training, training_set
+from acal.campaign.learning.training import request_training, training_set
 from acal.campaign.learning.versions import (
     VersionScores,
     count_outdated,
@@ -15,7 +15,6 @@ from acal.campaign.learning.versions import (
     model_history,
     why_no_predictions,
 )
-from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager
 from acal.web.report.charts import Series
 
@@ -44,10 +43,7 @@ def model(request: FromManager) -> Response:
 
 @router.post("/train")
 def train(request: FromManager) -> Response:
-    campaign = request.project.campaign()
-    if not campaign.questions:
-        raise AcalError(NO_QUESTION)
-    training_set(campaign).require_answers()
+    training_set(request.project.campaign()).require_answers()
     request_training(request.project)
     return request.done("Training will start in a moment. Routing goes on meanwhile.")
 
