@@ -1,10 +1,9 @@
 """ML backends, webhooks and stored predictions."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from acal.labelstudio.connection import Connection, RefusedError
+from acal.labelstudio.connection import Api, RefusedError
 
 NAME = "acal"
 """The backend's title, and the model version under which the pool's predictions are stored.
@@ -15,29 +14,11 @@ Label Studio sorts and samples by one version only, so the name stays while the 
 _ANNOTATION_EVENTS = ["ANNOTATION_CREATED", "ANNOTATION_UPDATED", "ANNOTATIONS_DELETED"]
 
 
-@dataclass(frozen=True)
-class StudioBackend:
-    id: int
-    title: str
-    url: str
-    state: str
-    """`CO` when Label Studio's own health and setup calls have just succeeded."""
-
-
-class BackendsApi:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._sdk = connection.sdk
-
-    def list(self, project: int) -> Sequence[StudioBackend]:
-        with self._connection.calling("list the ML backends"):
-            rows = self._sdk.ml.list(project=project)
-        return [StudioBackend(r.id, r.title or "", r.url.rstrip("/"), r.state) for r in rows]
-
+class BackendsApi(Api):
     def connect(self, project: int, url: str, password: str | None) -> None:
         """Make `url` the project's ML backend. Label Studio calls it before it agrees."""
-        existing = self.list(project)
-        ours = [backend for backend in existing if backend.title == NAME or backend.url == url]
+        existing = self._backends(project)
+        ours = [one for one in existing if one.title == NAME or one.url.rstrip("/") == url]
         if existing and not ours:
             raise RefusedError(
                 f"Project {project} already has the ML backend {existing[0].title!r}. "
@@ -56,14 +37,14 @@ class BackendsApi:
                 else:
                     self._sdk.ml.create(**fields)
                     # On a busy SQLite, Label Studio replays a request that had half succeeded.
-                    for extra in [found for found in self.list(project) if found.title == NAME][1:]:
+                    for extra in [one for one in self._backends(project) if one.title == NAME][1:]:
                         self._sdk.ml.delete(extra.id)
         except RefusedError as error:
             raise RefusedError(_connection_advice(error, url), error.status) from None
         self.watch(project, url, replacing=[backend.url for backend in ours])
 
     def disconnect(self, project: int) -> None:
-        for backend in self.list(project):
+        for backend in self._backends(project):
             if backend.title == NAME:
                 with self._connection.calling("remove the ML backend"):
                     for hook in self._webhooks(project, [backend.url]):
@@ -129,6 +110,10 @@ class BackendsApi:
             rows = self._connection.request("GET", path)["static"]
         return [(row["model_version"] or "", row["count"], row["latest"]) for row in rows]
 
+    def _backends(self, project: int) -> Sequence[Any]:
+        with self._connection.calling("list the ML backends"):
+            return list(self._sdk.ml.list(project=project))
+
     def _count_predictions(self, project: int) -> int:
         by_version = self._connection.request("GET", f"/api/projects/{project}/model-versions/")
         return int(by_version.get(NAME, 0))
@@ -143,7 +128,7 @@ class BackendsApi:
             if hook.project == project
             and (
                 hook.url.endswith(f"/webhook?project={project}")
-                or hook.url in [f"{url}/webhook" for url in urls]
+                or hook.url in [f"{url.rstrip('/')}/webhook" for url in urls]
             )
         ]
 

@@ -1,6 +1,5 @@
-"""One Label Studio server."""
+"""One Label Studio server: the connection to it, and each part of its API."""
 
-from datetime import datetime
 from pathlib import Path
 
 from acal.labelstudio.backends import BackendsApi
@@ -13,7 +12,7 @@ from acal.labelstudio.users import UsersApi
 _HOLD_SECONDS = 1
 
 
-class Studio:
+class Studio(Connection):
     def __init__(
         self,
         url: str,
@@ -24,25 +23,9 @@ class Studio:
         longest_wait: float = LONGEST_WAIT_SECONDS,
     ) -> None:
         """`locks` and `longest_wait` are the write lock's. A request may take `timeout` seconds."""
-        self.token = api_key
-        self.write_lock = WriteLock(locks, _HOLD_SECONDS, longest_wait)
-        self._connection = Connection(url, api_key, self.write_lock, timeout)
-        self.projects = ProjectsApi(self._connection)
-        self.tasks = TasksApi(self._connection)
-        self.users = UsersApi(self._connection)
-        self.kept_texts = KeptTexts(self._connection, self.projects)
-        self.backends = BackendsApi(self._connection)
-
-    @property
-    def server_time(self) -> datetime:
-        """Label Studio's clock at its last answer, to the second."""
-        return self._connection.server_time
-
-    @property
-    def tells_time(self) -> bool:
-        """False if it sends no Date header, so that `server_time` is our own clock."""
-        return self._connection.tells_time
-
-    @property
-    def version(self) -> str | None:
-        return self._connection.version
+        super().__init__(url, api_key, WriteLock(locks, _HOLD_SECONDS, longest_wait), timeout)
+        self.projects = ProjectsApi(self)
+        self.tasks = TasksApi(self)
+        self.users = UsersApi(self)
+        self.backends = BackendsApi(self)
+        self.kept_texts = KeptTexts(self, self.projects)

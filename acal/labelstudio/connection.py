@@ -3,10 +3,11 @@
 import re
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -133,13 +134,13 @@ class Connection:
 
         self.url = url.rstrip("/")
         self.server_time = datetime.now(UTC)
-        """Label Studio's clock at its last answer, which ours may differ from."""
+        """Label Studio's clock at its last answer, to the second. Ours may differ from it."""
         self.version: str | None = None
         """Known from the first request on."""
         self.tells_time = True
         """Bare uWSGI sends no Date header, and then our own clock stands in."""
-        self._write_lock = write_lock
-        self._api_key, self._auth = api_key, _RenewOnce(self.url, api_key)
+        self.write_lock = write_lock
+        self.token, self._auth = api_key, _RenewOnce(self.url, api_key)
         self._http = httpx.Client(
             auth=self._auth,
             timeout=httpx.Timeout(timeout, connect=10),
@@ -194,7 +195,7 @@ class Connection:
         from label_studio_sdk.core.api_error import ApiError
 
         try:
-            with self._write_lock.kept():
+            with self.write_lock.kept():
                 yield
         except ApiError as error:
             raise self._explain(action, error.status_code or 0, error.body) from None
@@ -254,7 +255,23 @@ class Connection:
         )
 
     def _hide(self, value: object) -> str:
-        return str(value).replace(self._api_key, "***")[:400]
+        return str(value).replace(self.token, "***")[:400]
+
+
+class Api:
+    """One part of Label Studio's API."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._sdk = connection, connection.sdk
+
+    def _listed(self, what: str, listing: Callable[..., Any], **query: object) -> Iterator[Any]:
+        """The rows of one of the SDK's raw listings. A page is asked for when its first row is."""
+        for number in count(1):
+            with self._connection.calling(f"list {what}"):
+                page = listing(page=number, **query)
+            yield from page.items
+            if not page.response.next:
+                return
 
 
 def _detail(body: object) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import count, islice, takewhile
-from typing import Any
+from functools import partial
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
 
-from acal.labelstudio.connection import Connection
+from acal.labelstudio.connection import Api
 
 _PAGE, _SHORT_PAGE = 100, 30
 _MOST_REPLAYS = 15
@@ -36,18 +37,13 @@ class ListedProject:
     description: str
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(NamedTuple):
     tasks: int
     annotations: int
     """Skips included."""
 
 
-class ProjectsApi:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._sdk = connection.sdk
-
+class ProjectsApi(Api):
     def get(self, project: int) -> StudioProject | None:
         rows = self._rows(_FIELDS, "id", _PAGE, ids=str(project))
         return next((_project(row) for row in rows if row.id == project), None)
@@ -120,15 +116,8 @@ class ProjectsApi:
         return list(map(_project, islice(self._rows(_FIELDS, "-id", number, **filters), number)))
 
     def _rows(self, fields: str, ordering: str, size: int, **filters: str) -> Iterator[Any]:
-        """A page is asked for only when its first row is."""
-        for number in count(1):
-            with self._connection.calling("list the projects"):
-                page = self._sdk.projects.with_raw_response.list(
-                    include=fields, ordering=ordering, page=number, page_size=size, **filters
-                )
-            yield from page.items
-            if not page.response.next:
-                return
+        listing = partial(self._sdk.projects.with_raw_response.list, include=fields, **filters)
+        return self._listed("the projects", listing, ordering=ordering, page_size=size)
 
 
 def _project(row: Any) -> StudioProject:

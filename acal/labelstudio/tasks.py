@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from acal.data.results import Result
 from acal.data.tags import Data
-from acal.labelstudio.connection import Connection
+from acal.labelstudio.connection import Api
 
 OVERLAP = timedelta(seconds=10)
 """A change is stamped before it is committed, so each read starts before the last one did."""
@@ -26,6 +26,9 @@ _ALL_FIELDS = (
     f"{_TASK_FIELDS},draft_exists,annotations,result,completed_by,updated_by,"
     "was_cancelled,lead_time,import_id,parent_prediction"
 )
+_KINDS = {"annotators": "List", "draft_exists": "Boolean"}
+
+_Filter = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,7 @@ class StudioTask:
     """Moves with any change to the task or its annotations, and never back."""
 
 
-class TasksApi:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._sdk = connection.sdk
-
+class TasksApi(Api):
     def changed(self, project: int, since: datetime | None) -> Iterator[list[StudioTask]]:
         """Pages of the tasks changed since a time on the server's clock, or of all tasks."""
         return self._whole(project, _changed_since(since))
@@ -73,15 +72,15 @@ class TasksApi:
         It does not list a `large` import that came between the two, but for its annotated tasks.
         """
         recent = _changed_since(since)
-        first = self._list(project, _query(recent), "all", _ALL_FIELDS, size=large)
+        first = self._list(project, _query(recent), _ALL_FIELDS, size=large)
         if len(first["tasks"]) >= first["total"]:
             yield [_task(row) for row in first["tasks"]]
             return
-        before = _time_filter("updated_at", "less", read_at)
+        before = _filter("updated_at", "less", read_at)
         for other_than_an_import in (
-            _time_filter("created_at", "less", since),
-            _filter("total_annotations", "greater", "Number", 0),
-            _filter("cancelled_annotations", "greater", "Number", 0),
+            _filter("created_at", "less", since),
+            _filter("total_annotations", "greater", 0),
+            _filter("cancelled_annotations", "greater", 0),
         ):
             yield from self._whole(project, [*recent, before, other_than_an_import])
         yield from self.changed(project, read_at)
@@ -89,7 +88,7 @@ class TasksApi:
     def survey(self, project: int) -> Iterator[list[StudioTask]]:
         """Like `changed` for all tasks, but quick: it trusts each task's count of annotations."""
         fields = f"{_TASK_FIELDS},total_annotations,cancelled_annotations"
-        for page in _read_ahead(self._pages(project, [], "task_only", fields)):
+        for page in _read_ahead(self._pages(project, [], fields)):
             annotated = {
                 row["id"]
                 for row in page
@@ -98,40 +97,39 @@ class TasksApi:
             plain = [_task(row) for row in page if row["id"] not in annotated]
             yield sorted(plain + self.get(project, sorted(annotated)), key=lambda task: task.id)
 
-    def ids(self, project: int) -> set[int]:
-        return self._ids(project, [])
+    def ids(self, project: int, *filters: _Filter) -> set[int]:
+        return {row["id"] for page in self._pages(project, [*filters], "id") for row in page}
 
     def get(self, project: int, ids: Sequence[int]) -> list[StudioTask]:
         """Those of these tasks that exist."""
-        return list(map(_task, self._selected(project, ids, "all", _ALL_FIELDS)))
+        return list(map(_task, self._selected(project, ids, _ALL_FIELDS)))
 
     def predictions(
         self, project: int, since: datetime | None = None
     ) -> Iterator[tuple[int, str, Result]]:
         """Each prediction's task, model version and result; a task's latest comes last."""
-        predicted = [_filter("total_predictions", "greater", "Number", 0), *_changed_since(since)]
-        for page in self._pages(project, predicted, "all", "id,predictions,result,model_version"):
+        predicted = [_filter("total_predictions", "greater", 0), *_changed_since(since)]
+        for page in self._pages(project, predicted, "id,predictions,result,model_version"):
             for row in page:
                 for entry in sorted(row.get("predictions") or [], key=lambda one: one["id"]):
                     yield row["id"], entry["model_version"] or "", _parts(entry["result"])
 
     def annotated_by(self, project: int, user_id: int) -> list[StudioTask]:
         """Skips count."""
-        theirs = [_filter("annotators", "contains", "List", user_id)]
-        return self.get(project, sorted(self._ids(project, theirs)))
+        theirs = self.ids(project, _filter("annotators", "contains", user_id))
+        return self.get(project, sorted(theirs))
 
     def with_drafts(self, project: int) -> list[int]:
-        drafted = [_filter("draft_exists", "equal", "Boolean", True)]
-        return sorted(self._ids(project, drafted))
+        return sorted(self.ids(project, _filter("draft_exists", "equal", True)))
 
     def last_changed(self, project: int, number: int) -> dict[int, datetime]:
         """The `updated_at` of the tasks that changed last, by id."""
         query = {"ordering": ["-tasks:updated_at"]}
-        page = self._list(project, query, "task_only", "id,updated_at", size=number)
+        page = self._list(project, query, "id,updated_at", size=number)
         return _stamps(page["tasks"])
 
     def changed_at(self, project: int, ids: Sequence[int]) -> dict[int, datetime]:
-        return _stamps(self._selected(project, ids, "task_only", "id,updated_at"))
+        return _stamps(self._selected(project, ids, "id,updated_at"))
 
     def as_shown(self, project: int, data: Mapping[int, Data]) -> dict[int, Data]:
         """These tasks' data, with links that work from any project.
@@ -139,7 +137,7 @@ class TasksApi:
         A link to cloud storage resolves only through the project that has the storage.
         """
         linked = [task for task, held in data.items() if _LINK.search(json.dumps(held))]
-        rows = self._selected(project, linked, "task_only", "id,data", resolved=True)
+        rows = self._selected(project, linked, "id,data", resolved=True)
         return {**data, **{row["id"]: row["data"] for row in rows}}
 
     def create(self, project: int, tasks: Sequence[Mapping[str, Any]]) -> list[int]:
@@ -156,17 +154,12 @@ class TasksApi:
         `after` is the last task that the caller knows of.
         """
         if after is None:
-            last = self._list(project, {"ordering": ["-tasks:id"]}, "task_only", "id", size=1)
+            last = self._list(project, {"ordering": ["-tasks:id"]}, "id", size=1)
             after = last["tasks"][0]["id"] if last["tasks"] else 0
         created = self.create(project, tasks)
         sent = {_canonical(task["data"]) for task in tasks}
-        between = [
-            _filter("id", "greater", "Number", after),
-            _filter("id", "less", "Number", min(created, default=0)),
-        ]
-        rows = [
-            row for page in self._pages(project, between, "task_only", "id,data") for row in page
-        ]
+        between = [_filter("id", "greater", after), _filter("id", "less", min(created, default=0))]
+        rows = [row for page in self._pages(project, between, "id,data") for row in page]
         if replayed := [row["id"] for row in rows if _canonical(row["data"]) in sent]:
             with self._connection.calling("delete the tasks that it imported twice"):
                 selected = {"selectedItems": {"all": False, "included": replayed}}
@@ -197,22 +190,16 @@ class TasksApi:
                 if draft["created_username"].rpartition(" ")[2] == str(user_id):
                     self._connection.request("DELETE", f"/api/drafts/{draft['id']}/")
 
-    def _whole(self, project: int, filters: list[dict[str, object]]) -> Iterator[list[StudioTask]]:
-        for page in self._pages(project, filters, "all", _ALL_FIELDS):
+    def _whole(self, project: int, filters: list[_Filter]) -> Iterator[list[StudioTask]]:
+        for page in self._pages(project, filters, _ALL_FIELDS):
             yield [_task(row) for row in page]
 
-    def _ids(self, project: int, filters: list[dict[str, object]]) -> set[int]:
-        pages = self._pages(project, filters, "task_only", "id")
-        return {row["id"] for page in pages for row in page}
-
-    def _pages(
-        self, project: int, filters: list[dict[str, object]], fields: str, include: str
-    ) -> Iterator[list[Any]]:
+    def _pages(self, project: int, filters: list[_Filter], include: str) -> Iterator[list[Any]]:
         # Page numbers skip rows when the data changes; ids do not.
         after = 0
         while True:
-            query = _query([*filters, _filter("id", "greater", "Number", after)])
-            page = self._list(project, query, fields, include)
+            query = _query([*filters, _filter("id", "greater", after)])
+            page = self._list(project, query, include)
             if page["tasks"]:
                 yield page["tasks"]
             if not page["tasks"] or len(page["tasks"]) >= page["total"]:
@@ -220,27 +207,26 @@ class TasksApi:
             after = page["tasks"][-1]["id"]
 
     def _selected(
-        self, project: int, ids: Sequence[int], fields: str, include: str, resolved: bool = False
+        self, project: int, ids: Sequence[int], include: str, resolved: bool = False
     ) -> Iterator[Any]:
         for start in range(0, len(ids), _IDS_A_REQUEST):
             selected = {"all": False, "included": list(ids[start : start + _IDS_A_REQUEST])}
             query = {"selectedItems": selected}
-            yield from self._list(project, query, fields, include, resolved=resolved)["tasks"]
+            yield from self._list(project, query, include, resolved=resolved)["tasks"]
 
     def _list(
         self,
         project: int,
         query: Mapping[str, object],
-        fields: str,
         include: str,
-        *,
         size: int = _PAGE,
         resolved: bool = False,
     ) -> Any:
         parameters = {
             "project": project,
             "query": json.dumps(query),
-            "fields": fields,
+            # Only "all" has the annotations and predictions, and it is slower.
+            "fields": "all" if "result" in include.split(",") else "task_only",
             "include": include,
             "resolve_uri": json.dumps(resolved),
             "page_size": size,
@@ -259,21 +245,20 @@ def _read_ahead(pages: Iterator[list[Any]]) -> Iterator[list[Any]]:
             yield page
 
 
-def _filter(field: str, operator: str, kind: str, value: object) -> dict[str, object]:
-    return {"filter": f"filter:tasks:{field}", "operator": operator, "type": kind, "value": value}
+def _filter(field: str, operator: str, value: int | datetime) -> _Filter:
+    found = {"filter": f"filter:tasks:{field}", "operator": operator}
+    if isinstance(value, datetime):
+        # Any other form of the time gives HTTP 500.
+        stamp = value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return {**found, "type": "Datetime", "value": stamp}
+    return {**found, "type": _KINDS.get(field, "Number"), "value": value}
 
 
-def _time_filter(field: str, operator: str, time: datetime) -> dict[str, object]:
-    # Any other form of the time gives HTTP 500.
-    stamp = time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-    return _filter(field, operator, "Datetime", stamp)
+def _changed_since(time: datetime | None) -> list[_Filter]:
+    return [_filter("updated_at", "greater_or_equal", time)] if time else []
 
 
-def _changed_since(time: datetime | None) -> list[dict[str, object]]:
-    return [_time_filter("updated_at", "greater_or_equal", time)] if time else []
-
-
-def _query(filters: list[dict[str, object]]) -> dict[str, object]:
+def _query(filters: list[_Filter]) -> dict[str, object]:
     return {"filters": {"conjunction": "and", "items": filters}, "ordering": ["tasks:id"]}
 
 

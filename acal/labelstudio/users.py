@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from acal.labelstudio.connection import Connection, RefusedError
+from acal.labelstudio.connection import Api, RefusedError
 
 
 @dataclass(frozen=True)
@@ -16,32 +16,21 @@ class StudioAccount:
     """False for one that acal made: it has no password, and its email for a username."""
 
 
-class UsersApi:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._sdk = connection.sdk
-
+class UsersApi(Api):
     def emails(self) -> dict[int, str]:
         """The email of each present member, by user id."""
         return {user_id: account.email for user_id, account in self.accounts().items()}
 
     def accounts(self) -> dict[int, StudioAccount]:
-        accounts: dict[int, StudioAccount] = {}
-        organization, page_number = self._me.active_organization, 1
-        while True:
-            with self._connection.calling("list the users"):
-                page = self._sdk.organizations.members.with_raw_response.list(
-                    organization, page=page_number, page_size=500
-                )
+        members = self._sdk.organizations.members.with_raw_response.list
+        listing, accounts = partial(members, self._organization), {}
+        for member in self._listed("the users", listing, page_size=500):
+            user, email = member.user, member.user.email.lower()
             # A removed member stays in the list, with "Deleted" for an email.
-            users = (member.user for member in page.items if "@" in member.user.email)
-            for user in users:
-                email = user.email.lower()
+            if "@" in email:
                 has_login = user.username.lower() != email
                 accounts[user.id] = StudioAccount(email, user.date_joined, has_login)
-            if not page.response.next:
-                return accounts
-            page_number += 1
+        return accounts
 
     def create(self, email: str) -> int:
         """The id of the account with this email, made if need be. A new one cannot log in."""
@@ -66,6 +55,6 @@ class UsersApi:
         return f"/user/signup/?token={token}"
 
     @cached_property
-    def _me(self) -> Any:
+    def _organization(self) -> Any:
         with self._connection.calling("name the token's owner"):
-            return self._sdk.users.whoami()
+            return self._sdk.users.whoami().active_organization

@@ -193,7 +193,7 @@ def _differs(store: Store, inbox: Inbox, counts: Mapping[int, Counts]) -> bool:
     if inbox.totals is None:
         with store.transaction():
             store.copies.count_totals(inbox)
-    return [counts[inbox.id].tasks, counts[inbox.id].annotations] != inbox.totals
+    return list(counts[inbox.id]) != inbox.totals
 
 
 def read_inbox(studio: Studio, store: Store, inbox: Inbox, whole: bool) -> None:
