@@ -36,12 +36,16 @@ class InboxMark:
     status: str
     pseudonym_key: str
     """Sealed, except where the first release wrote it."""
-    first_release: bool = False
-    """The campaign began under that release."""
+    key_was_readable: bool = False
+    """Annotators could read the project's first key. It is written " first"."""
+
+    @property
+    def first_release(self) -> bool:
+        return self.key_was_readable
 
     def __str__(self) -> str:
         words = self.project_uid, self.user_id, self.status, self.pseudonym_key
-        return f"[acal {' '.join(map(str, words))}{' first' * self.first_release}]"
+        return f"[acal {' '.join(map(str, words))}{' first' * self.key_was_readable}]"
 
     @classmethod
     def find(cls, description: str) -> "InboxMark | None":

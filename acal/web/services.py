@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Callable
 
 from acal.campaign.attachment import connect_backend
 from acal.campaign.jobs import EmbeddedRunner, Runner, Scheduler
@@ -23,12 +24,13 @@ _RECONNECT_SECONDS = 60
 
 
 class Services:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, worded: Callable[[str], str] = as_text) -> None:
+        """Messages to the manager have their notes `worded` so."""
         self.workspace = workspace
         models = Child(workspace.home)
         self.scheduler = Scheduler(workspace, _runner(workspace, models))
         self.predictor = Predictor(workspace, models)
-        self.messenger = Messenger(workspace, as_text)
+        self.messenger = Messenger(workspace, worded)
         self.password = BackendPassword()
         self._stopping = threading.Event()
         self._next_connection: dict[object, float] = {}

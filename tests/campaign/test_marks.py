@@ -34,7 +34,7 @@ def test_an_inbox_mark_reads_back():
     mark = marks.InboxMark.find("The inbox of someone. [acal 3.17 2 paused 9f3a]")
     assert mark == marks.InboxMark("3.17", 2, "paused", "9f3a")
     assert marks.InboxMark.find(str(mark)) == mark
-    later = marks.InboxMark("3.17", 2, "paused", "x9f3a", first_release=True)
+    later = marks.InboxMark("3.17", 2, "paused", "x9f3a", key_was_readable=True)
     assert marks.InboxMark.find("[acal 3.17 2 paused x9f3a first]") == later
     assert marks.InboxMark.find(str(later)) == later
     assert marks.InboxMark.find("An ordinary project") is None

@@ -6,7 +6,7 @@ urgent task to come next, the copies before it are withdrawn and written again b
 
 import math
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,11 +17,8 @@ from acal.campaign.campaign import current_config
 from acal.campaign.learning.suggestions import suggestions
 from acal.campaign.loop.changes import Poller, read_copies
 from acal.campaign.loop.inboxes import maintain_inboxes
-from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace import AttachedProject
-from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
-from acal.model.embeddings import Embedder
 from acal.store.annotators import is_made_up
 from acal.store.assignments import Assignment
 from acal.store.inboxes import Copy, Inbox
@@ -37,12 +34,11 @@ def deliver(
     project: AttachedProject, poller: Poller, admitted: Collection[int], seconds: float
 ) -> bool:
     """The `admitted` newcomers get an inbox first. Returns whether every inbox is filled."""
-    studio, settings = project.studio, project.settings
-    embedder = partial(project.models.text_embedder, project.campaign())
+    studio = project.studio
     # Newcomers have nothing to do meanwhile, so they go before the gateway's writes.
     with project.store() as store, studio.write_lock.kept() if admitted else nullcontext():
-        maintain_inboxes(studio, store, settings, admitted)
-        delivery = Delivery(studio, store, settings, embedder, poller)
+        delivery = Delivery(project, store, poller)
+        maintain_inboxes(studio, store, delivery.settings, admitted)
         is_filled = delivery.fill_inboxes(seconds)
         if is_filled:
             delivery.add_webhooks()
@@ -104,16 +100,10 @@ def arrange(
 class Delivery:
     """One pass's writes to the inboxes. New answers are read between them, so rows can change."""
 
-    def __init__(
-        self,
-        studio: Studio,
-        store: Store,
-        settings: CampaignSettings,
-        embedder: Callable[[], Embedder],
-        poller: Poller,
-    ) -> None:
-        self._studio, self._store, self._poller = studio, store, poller
-        self._settings, self._embedder = settings, embedder
+    def __init__(self, project: AttachedProject, store: Store, poller: Poller) -> None:
+        self._studio, self._store, self._poller = project.studio, store, poller
+        self.settings = project.settings
+        self._embedder = partial(project.models.text_embedder, project.campaign())
 
     def fill_inboxes(self, seconds: float) -> bool:
         """Returns whether every inbox is filled.
@@ -251,7 +241,7 @@ class Delivery:
         data = {task.studio_id: task.data for task in tasks}
         shown = self._studio.tasks.as_shown(store.project.id, data)
         texts = [config.text(task.data) for task in tasks]
-        hints = suggestions(config, self._settings, self._embedder, texts)
+        hints = suggestions(config, self.settings, self._embedder, texts)
         return [
             {
                 "data": config.shown_data(shown[task.studio_id]) | hint,

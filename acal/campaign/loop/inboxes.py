@@ -114,7 +114,7 @@ def _personal_settings(studio: Studio, store: Store, annotator: Annotator) -> di
     assert annotator.user_id is not None
     key = seal(project.pseudonym_key, studio.token, project.uid)
     mark = marks.InboxMark(
-        project.uid, annotator.user_id, annotator.status, key, project.first_release
+        project.uid, annotator.user_id, annotator.status, key, project.key_was_readable
     )
     return {
         # The list of projects cuts titles short and has no search, so the person comes first.

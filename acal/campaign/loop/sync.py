@@ -15,7 +15,7 @@ from acal.campaign.rollback import detect_rollback
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, Note
 from acal.labelstudio.projects import StudioProject
-from acal.store.annotators import Status, is_made_up
+from acal.store.annotators import ON_TEAM, Status, is_made_up
 from acal.store.recovery import Repair
 from acal.store.rows import now
 from acal.store.store import Store
@@ -90,7 +90,7 @@ def _read_config(store: Store, found: StudioProject, server_time: datetime) -> N
 
 def _awaits_an_account(store: Store) -> bool:
     """A stranger who has just joined gets theirs with their inbox, which is quicker."""
-    team = store.annotators.with_status(Status.INVITED, Status.ACTIVE, Status.PAUSED)
+    team = store.annotators.with_status(*ON_TEAM)
     waiting = (one for one in team if one.user_id is None)
     return any(
         one.status != Status.ACTIVE or not is_made_up(one.email) or store.inboxes.of(one.id)
