@@ -1,7 +1,9 @@
 """Keeps what was worked out from a large value for as long as that value is the latest."""
 
+import json
 from collections.abc import Callable
 from functools import cache, lru_cache, partial, wraps
+from hashlib import sha256
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,3 +21,7 @@ def cached_for_latest(function: Function) -> Function:
         return results(source)(*others)
 
     return cast(Function, cached)
+
+
+def digest(*values: object) -> str:
+    return sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]

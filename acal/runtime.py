@@ -1,8 +1,10 @@
 """What acal's long-running processes need: a log, and children that die with them."""
 
+import ctypes
 import logging
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 from collections.abc import Callable
@@ -13,7 +15,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from acal.errors import AcalError, Note
-from acal.memory import share_one_heap
 
 Value = TypeVar("Value")
 
@@ -96,3 +97,20 @@ def _die_when_cut(lifeline: Connection) -> None:
     """The parent holds the other end, which closes when it stops us or dies."""
     wait([lifeline])
     os._exit(1)
+
+
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Call it before threads start. Each would get a heap whose end is never given back."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def give_back() -> None:
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

@@ -11,7 +11,7 @@ from acal.analysis.coefficients import alpha_of
 from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.analysis.figure import Figure
 from acal.analysis.samples import headline_version, version_rows
-from acal.caching import cached_for_latest
+from acal.caching import cached_for_latest, digest
 from acal.campaign import marks
 from acal.campaign.campaign import Campaign
 from acal.campaign.learning.training import NO_QUESTION
@@ -23,7 +23,6 @@ from acal.campaign.tasks import assign, changing_tasks, find_tasks, require_in_u
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Mask
 from acal.data.questions import Question
-from acal.digests import digest
 from acal.errors import AcalError, Action, Do
 from acal.formats.pseudonyms import pseudonyms
 from acal.numbers import count

@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from acal.caching import digest
 from acal.campaign.campaign import ordered_questions, parse_config
 from acal.campaign.imports import Data, Imported, add_tasks
 from acal.campaign.loop.changes import read_copies, read_inbox
@@ -22,7 +23,6 @@ from acal.campaign.pseudonym_key import new_pseudonym_key
 from acal.campaign.register import exchange_register
 from acal.campaign.settings.fields import Deployment
 from acal.campaign.workspace import AttachedProject, Workspace
-from acal.digests import digest
 from acal.errors import AcalError, Action, Do, Note, Use
 from acal.files import write_text
 from acal.labelstudio.connection import RefusedError

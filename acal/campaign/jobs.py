@@ -22,8 +22,7 @@ from acal.campaign.learning.job import LastHelp, LastRun, help_with_pool, learn
 from acal.campaign.loop.passes import Pacing, run_pass, share
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError, Note, describe
-from acal.memory import give_back
-from acal.runtime import Child
+from acal.runtime import Child, give_back
 from acal.store.database import BusyError
 
 _log = logging.getLogger(__name__)

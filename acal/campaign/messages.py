@@ -14,12 +14,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import SecretStr
 
+from acal.caching import digest
 from acal.campaign.pilot import short_pilot
 from acal.campaign.setup import keep_in_env_file, require_not_overridden
 from acal.campaign.status import CampaignStatus, campaign_status, loop_problem
 from acal.campaign.team.work import flagged_annotators
 from acal.campaign.workspace import AttachedProject, Workspace
-from acal.digests import digest
 from acal.errors import AcalError, Note, describe
 from acal.files import write_text
 from acal.store.projects import PilotState

@@ -22,10 +22,10 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from acal.caching import digest
 from acal.campaign.campaign import Campaign
 from acal.campaign.settings.fields import CampaignSettings
 from acal.data.annotations import Floats
-from acal.digests import digest
 from acal.errors import AcalError
 from acal.model.blobs import Blobs, FolderBlobs
 from acal.model.cache import FORMAT, IMAGES, TEXTS, VectorCache, VectorFile

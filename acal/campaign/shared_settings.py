@@ -7,9 +7,9 @@ from typing import Any
 
 import tomlkit
 
+from acal.caching import digest
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.settings.file import SettingsFile
-from acal.digests import digest
 from acal.errors import AcalError, Note
 from acal.files import write_text
 from acal.store.shared import SharedStorage

@@ -13,7 +13,7 @@ from acal.cli.evaluate import ModelName
 from acal.cli.output import ProjectOption, note, say, stderr
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
-from acal.memory import give_back
+from acal.runtime import give_back
 
 if TYPE_CHECKING:
     from acal.model.exported import TeamHead

@@ -13,7 +13,7 @@ from acal.cli.attached import attached_project
 from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.errors import AcalError
-from acal.memory import share_one_heap
+from acal.runtime import share_one_heap
 
 _LEARNING_SECONDS = 30
 

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from acal.data.annotations import Text
 from acal.errors import AcalError
-from acal.memory import give_back
+from acal.runtime import give_back
 
 _SAMPLE = 500
 _MOST_CHARACTERS = 500

@@ -8,7 +8,7 @@ from enum import StrEnum
 from sqlalchemy import Select, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, mapped_column, validates
 
-from acal.digests import digest
+from acal.caching import digest
 from acal.errors import AcalError, Action, Do
 from acal.store.assignments import Assignments
 from acal.store.rows import Queries, Revised, Row, checked, owned_by

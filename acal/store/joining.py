@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Select, UniqueConstraint, delete, func, select, update
 from sqlalchemy.orm import Mapped, mapped_column, validates
 
-from acal.digests import digest
+from acal.caching import digest
 from acal.store.annotators import Annotator, Status
 from acal.store.assignments import Assignment, State
 from acal.store.projects import Project

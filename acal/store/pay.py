@@ -10,8 +10,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, bindparam, case, distinct, func, select, union_all
 from sqlalchemy.orm import Mapped, mapped_column
 
+from acal.caching import digest
 from acal.data.annotations import LONGEST_MINUTES
-from acal.digests import digest
 from acal.store.annotators import Annotator
 from acal.store.answers import Answer
 from acal.store.assignments import DONE, OPEN, Assignment, State

@@ -11,8 +11,7 @@ from acal.campaign.jobs import EmbeddedRunner, Runner, Scheduler
 from acal.campaign.messages import Messenger
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
-from acal.memory import give_back
-from acal.runtime import Child
+from acal.runtime import Child, give_back
 from acal.web.dashboard.fixes import as_text
 from acal.web.guards import BackendPassword
 from acal.web.predictor import Predictor

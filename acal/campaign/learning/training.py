@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis.precision import measure_precision
+from acal.caching import digest
 from acal.campaign.campaign import Campaign
 from acal.campaign.history import earlier_votes
 from acal.campaign.models import Models, ScoreTable, model_spec
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Judges, Votes
 from acal.data.questions import Question
-from acal.digests import digest
 from acal.errors import AcalError, Note
 from acal.model.training import Model, train, training_is_due
 from acal.store.annotators import Status

@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import timedelta
 
+from acal.caching import digest
 from acal.campaign import marks
 from acal.campaign.campaign import current_config
 from acal.campaign.erasure import Traces
 from acal.campaign.learning.suggestions import config_with_suggestions
 from acal.campaign.loop.accounts import account_email, meet_account
 from acal.campaign.settings.fields import CampaignSettings
-from acal.digests import digest
 from acal.labelstudio.client import Studio
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.kept_texts import is_sealed, seal, unseal

@@ -11,12 +11,12 @@ from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import Any
 
+from acal.caching import digest
 from acal.campaign import marks
 from acal.campaign.campaign import parse_config
 from acal.campaign.erasure import Traces
 from acal.campaign.loop.accounts import account_email, meet_account
 from acal.data.results import Result, chosen_values
-from acal.digests import digest
 from acal.labelstudio.client import Studio
 from acal.labelstudio.tasks import StudioAnnotation
 from acal.store.annotators import Annotator, Status

@@ -20,12 +20,12 @@ from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 
+from acal.caching import digest
 from acal.campaign.campaign import Campaign
 from acal.campaign.status import scope_notes
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices
 from acal.data.questions import Question
-from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.texts import look_at
 from acal.store.rows import now

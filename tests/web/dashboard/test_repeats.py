@@ -9,10 +9,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 import acal.web.dashboard
+from acal.caching import digest
 from acal.campaign import setup as access
 from acal.campaign.loop.passes import run_pass
 from acal.campaign.workspace import Workspace
-from acal.digests import digest
 from acal.web.app import create_app
 from acal.web.dashboard import pages
 from acal.web.dashboard.pages import setup

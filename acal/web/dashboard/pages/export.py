@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from fastapi import APIRouter, Response
 
+from acal.caching import digest
 from acal.campaign.exports import annotations_to_export, export_project
 from acal.campaign.learning.scores import campaign_estimators
 from acal.campaign.learning.versions import model_history
@@ -13,7 +14,6 @@ from acal.campaign.plan import campaign_precision
 from acal.campaign.pseudonym_key import awaits_choice
 from acal.campaign.results import campaign_annotations
 from acal.campaign.workspace import AttachedProject
-from acal.digests import digest
 from acal.errors import AcalError, Note
 from acal.files import write_text
 from acal.formats.export import FORMATS, choose_format

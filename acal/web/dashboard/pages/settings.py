@@ -7,11 +7,11 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
+from acal.caching import digest
 from acal.campaign import settings_changes
 from acal.campaign.pilot import end_pilot, pilot_progress, short_pilot
 from acal.campaign.settings.file import as_typed
 from acal.campaign.settings_changes import PreviewRow
-from acal.digests import digest
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager, ManagerRequest
 from acal.web.dashboard.settings_form import TITLES, form_fields, read_changes, titled

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
+from acal.caching import digest
 from acal.campaign import attachment, setup
 from acal.campaign.attachment import set_up_project
 from acal.campaign.campaign import parse_config
@@ -14,7 +15,6 @@ from acal.campaign.imports import read_tasks
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
 from acal.campaign.tasks import task_details
 from acal.campaign.team.roster import free_accounts, other_teams, team_of
-from acal.digests import digest
 from acal.errors import AcalError
 from acal.formats.texts import look_at
 from acal.numbers import count
