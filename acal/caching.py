@@ -1,4 +1,4 @@
-"""Keeps what was worked out from a large value for as long as that value is the latest."""
+"""Noticing that values have changed, and keeping what was worked out from them until then."""
 
 import json
 from collections.abc import Callable
@@ -7,6 +7,11 @@ from hashlib import sha256
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def digest(*values: object) -> str:
+    """A short name for some JSON values. Stored rows hold these, so it must never change."""
+    return sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def cached_for_latest(function: Function) -> Function:
@@ -21,7 +26,3 @@ def cached_for_latest(function: Function) -> Function:
         return results(source)(*others)
 
     return cast(Function, cached)
-
-
-def digest(*values: object) -> str:
-    return sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]

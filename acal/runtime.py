@@ -1,4 +1,4 @@
-"""What acal's long-running processes need: a log, and children that die with them."""
+"""What long-running processes need: a log, a small heap, and children that die with them."""
 
 import ctypes
 import logging
@@ -17,6 +17,9 @@ from typing import TypeVar
 from acal.errors import AcalError, Note
 
 Value = TypeVar("Value")
+
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
 
 
 class _Format(logging.Formatter):
@@ -41,6 +44,23 @@ def start_logging(worded: Callable[[str], str] = str) -> None:
     handler.setFormatter(_format)
     logging.basicConfig(handlers=[handler])
     logging.getLogger("acal").setLevel(logging.INFO)
+
+
+def share_one_heap() -> None:
+    """Call it before threads start. Each would get a heap whose end is never given back."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def give_back() -> None:
+    """Gives freed memory back to the system, which Linux's C library otherwise keeps for later."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
+
+
+def leave_cores_free() -> None:
+    """Torch's threads spin when they must share a core, and Label Studio is often next door."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // 2, 1)))
 
 
 class Child:
@@ -79,11 +99,6 @@ class Child:
                 self._pool = None
 
 
-def leave_cores_free() -> None:
-    """Torch's threads spin when they must share a core, and Label Studio is often next door."""
-    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // 2, 1)))
-
-
 def _prepare(home: str, lifeline: Connection, worded: Callable[[str], str]) -> None:
     os.environ["ACAL_HOME"] = home
     leave_cores_free()
@@ -97,20 +112,3 @@ def _die_when_cut(lifeline: Connection) -> None:
     """The parent holds the other end, which closes when it stops us or dies."""
     wait([lifeline])
     os._exit(1)
-
-
-_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-
-
-_M_ARENA_MAX = -8
-
-
-def share_one_heap() -> None:
-    """Call it before threads start. Each would get a heap whose end is never given back."""
-    if _GLIBC:
-        _GLIBC.mallopt(_M_ARENA_MAX, 1)
-
-
-def give_back() -> None:
-    if _GLIBC:
-        _GLIBC.malloc_trim(0)

@@ -1,4 +1,4 @@
-"""`acal up`, `acal worker`, `acal route` and `acal train`: the ways to run the loop."""
+"""`acal up`, `acal worker` and `acal route`: the ways to run the loop."""
 
 import os
 import signal
@@ -13,7 +13,6 @@ from acal.cli.attached import attached_project
 from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.errors import AcalError
-from acal.runtime import share_one_heap
 
 _LEARNING_SECONDS = 30
 
@@ -36,7 +35,7 @@ def up(
     Example: acal up --port 9090
     """
     from acal.campaign.workspace import Workspace
-    from acal.runtime import start_logging
+    from acal.runtime import share_one_heap, start_logging
     from acal.web.app import create_app, serve
     from acal.web.dashboard.sessions import describe_login
     from acal.web.gateway.app import serving_gateway
