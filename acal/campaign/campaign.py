@@ -133,8 +133,7 @@ class Campaign:
     @cached_property
     def policy(self) -> Policy:
         """The settings, as routing follows them."""
-        expected = self.progress.expected_annotators
-        settings = self.settings.model_copy(update={"expected_annotators": expected})
+        settings = self.settings
         return settings if self.questions else settings.model_copy(update=_WITHOUT_A_QUESTION)
 
     def question(self, name: str | None = None) -> Question:

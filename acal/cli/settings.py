@@ -1,7 +1,7 @@
-"""`acal pause`, `acal resume`, `acal set` and `acal pay`."""
+"""`acal set`, `acal pilot`, `acal pause` and `acal resume`."""
 
 from textwrap import shorten
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from acal.cli.attached import attached_project
 from acal.cli.joining import pay
 from acal.cli.output import ProjectOption, note, print_table, say
 from acal.errors import AcalError
+
+if TYPE_CHECKING:
+    from acal.campaign.settings_changes import PreviewRow
 
 _PANEL = "Manage"
 
@@ -67,9 +70,8 @@ def change(
         say(change_settings(attached, changes))
         return
     trial = try_settings(attached, changes)
-    rows = [(r.task, r.annotator, shorten(r.text, 40), r.reason) for r in trial.next_round]
-    if rows:
-        print_table(("Task", "Annotator", "Text", "Why"), rows)
+    if rows := trial.next_round:
+        print_round(rows)
     if trial.taken_back:
         taken = ((row.annotator, row.tasks, row.reason) for row in trial.taken_back)
         print_table(("Taken back from", "Tasks", "Why"), taken)
@@ -82,7 +84,12 @@ def change(
         f"{trial.total_answers:,} answers{pilots}. Nothing was saved."
     )
     for warning in trial.warnings:
-        note(f"Warning: {warning}")
+        note(warning.after("Warning:"))
+
+
+def print_round(rows: "list[PreviewRow]") -> None:
+    cells = ((row.task, row.annotator, shorten(row.text, 40), row.reason) for row in rows)
+    print_table(("Task", "Annotator", "Text", "Why"), cells)
 
 
 def pilot(

@@ -24,7 +24,7 @@ PAPER_ANNOTATORS = [
     "representation-diversity",
     "all",
 ]
-PAPER_ROUNDS, USUAL_ROUNDS = 50, 10
+PAPER_ROUNDS = 50
 
 
 @with_source
@@ -114,12 +114,11 @@ def simulate(
     """
     import json
 
-    from acal.cli.simulation import replayed_data, run_grid, watching
+    from acal.cli.simulation import replayed_data, run_grid
     from acal.files import write_text
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
-    from acal.routing.policy import DEFAULT_POLICY
-    from acal.routing.simulation.experiment import Protocol, combinations
+    from acal.routing.simulation.experiment import DEFAULT, Protocol, combinations
     from acal.routing.simulation.summary import summarise
     from acal.web.report import simulation
 
@@ -127,9 +126,9 @@ def simulate(
         raise AcalError("--max-annotations is below --min-annotations. Raise it, or leave it out.")
     if max_load and not 1 <= max_load < math.inf:
         raise AcalError(f"--max-load is {max_load:g}. Give 1 or more, or 0 for no limit.")
-    usual_load = None if paper else DEFAULT_POLICY.max_load
+    usual_load = None if paper else Protocol.max_load
     protocol = Protocol(
-        rounds=(PAPER_ROUNDS if paper else USUAL_ROUNDS) if rounds is None else rounds,
+        rounds=(PAPER_ROUNDS if paper else Protocol.rounds) if rounds is None else rounds,
         batch_size=batch_size,
         model=_model_spec(model, soft_labels, plain=plain, paper=paper),
         min_annotations=min_annotations,
@@ -138,9 +137,8 @@ def simulate(
         speeds=_speeds(speeds),
     )
     grid = combinations(
-        samples or (PAPER_SAMPLES if paper else ["random", DEFAULT_POLICY.sample_strategy]),
-        annotators
-        or (PAPER_ANNOTATORS if paper else ["random", DEFAULT_POLICY.annotator_strategy]),
+        samples or (PAPER_SAMPLES if paper else ["random", DEFAULT.samples]),
+        annotators or (PAPER_ANNOTATORS if paper else ["random", DEFAULT.annotators]),
         passive=passive or (paper and not samples and not annotators),
     )
     annotations = source.load()
@@ -150,9 +148,7 @@ def simulate(
     spec = protocol.model.for_language(english=in_english(annotations.texts()))
     protocol = replace(protocol, model=spec)
     embedder = Embedder(spec.embedder, output / "runs")
-    with watching(len(grid) * seeds, protocol.rounds + 1) as observer:
-        all_seeds = range(seed, seed + seeds)
-        runs = run_grid(data, grid, protocol, all_seeds, embedder, output / "runs", observer)
+    runs = run_grid(data, grid, protocol, range(seed, seed + seeds), embedder, output / "runs")
     summary = summarise(runs, data, protocol)
     write_text(output / "results.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
     title = annotations.title or "Routing strategies"

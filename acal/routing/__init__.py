@@ -1,1 +1,1 @@
-"""Which task is labelled next, and by whom: the planner, its strategies and its replay."""
+"""Who labels what: the planner, which is a pure function, its strategies, and its replay."""

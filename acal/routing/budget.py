@@ -66,21 +66,21 @@ def budget(snapshot: Snapshot, policy: Policy) -> int:
     """The policy's budget, or else the default for this pool and team."""
     if policy.budget is not None:
         return policy.budget
-    tasks, team = int(snapshot.routable.sum()), team_size(snapshot, policy)
+    tasks, team = int(snapshot.routable.sum()), _team_size(snapshot)
     usual = min(_ANSWERS_A_TASK, math.ceil(team / 2), policy.max_annotations)
     each = max(usual, min(policy.min_annotations, team))
-    whole = each * tasks + sample_cost(snapshot, policy)
+    whole = each * tasks + _sample_cost(snapshot, policy)
     return whole if snapshot.sample_on_top else min(whole, max(each, _ANSWERS_A_TASK) * tasks)
 
 
-def team_size(snapshot: Snapshot, policy: Policy) -> int:
+def _team_size(snapshot: Snapshot) -> int:
     # People who have worked stay in the count, so that pausing one does not cut the budget.
     worked = snapshot.by_annotator(snapshot.answered & snapshot.pairs.charged) > 0
     return int((snapshot.active | worked).sum()) + snapshot.expected_annotators
 
 
-def sample_cost(snapshot: Snapshot, policy: Policy) -> int:
-    panel = min(policy.irr_annotators, team_size(snapshot, policy))
+def _sample_cost(snapshot: Snapshot, policy: Policy) -> int:
+    panel = min(policy.irr_annotators, _team_size(snapshot))
     return int(sampled(snapshot, policy).sum()) * panel
 
 
@@ -112,7 +112,7 @@ def shortfall(snapshot: Snapshot, policy: Policy) -> Owed:
     in_sample = sampled(snapshot, policy)
     panel = max(policy.irr_annotators, policy.min_annotations)
     undrawn = panel - snapshot.by_item(snapshot.held & snapshot.pairs.random)
-    missing = minimums(snapshot, policy) - snapshot.by_item(snapshot.held)
+    missing = _minimums(snapshot, policy) - snapshot.by_item(snapshot.held)
     return Owed(
         ordinary=np.maximum(missing, 0) * (snapshot.routable & ~in_sample),
         random=np.maximum(undrawn, 0) * in_sample,
@@ -128,20 +128,19 @@ def owed(snapshot: Snapshot, policy: Policy) -> Owed:
     return Owed(np.minimum(short.ordinary, takers), np.minimum(short.random, takers))
 
 
-def minimums(snapshot: Snapshot, policy: Policy) -> Indices:
+def _minimums(snapshot: Snapshot, policy: Policy) -> Indices:
     """By item. One sent to the front of the queue is owed an answer even with no minimum."""
     return np.maximum(policy.min_annotations, snapshot.prioritised, dtype=np.int64)
 
 
 def sampled(snapshot: Snapshot, policy: Policy) -> Mask:
-    return (
-        in_random_sample(snapshot.sample_ids, policy, snapshot.fewest_sampled) & snapshot.routable
-    )
+    members = in_random_sample(snapshot.sample_ids, policy, snapshot.fewest_sampled)
+    return members & snapshot.routable
 
 
 def optional_pairs(snapshot: Snapshot, policy: Policy, among: Mask) -> Indices:
     """Those of some held pairs that their items' minimums could do without, latest first."""
-    surplus = snapshot.by_item(snapshot.held) - minimums(snapshot, policy)
+    surplus = snapshot.by_item(snapshot.held) - _minimums(snapshot, policy)
     latest_first = np.flatnonzero(among & ~snapshot.pairs.random)[::-1]
     return first_of_each(latest_first, snapshot.pairs.item, surplus)
 
@@ -150,13 +149,13 @@ def kept_for_the_expected(snapshot: Snapshot, policy: Policy) -> int:
     """The part of the budget that waits for annotators who have yet to arrive."""
     if not snapshot.expected_annotators:
         return 0
-    return budget(snapshot, policy) * snapshot.expected_annotators // team_size(snapshot, policy)
+    return budget(snapshot, policy) * snapshot.expected_annotators // _team_size(snapshot)
 
 
 def sample_due(snapshot: Snapshot, policy: Policy, size: int) -> int:
     """How many answers of the random sample belong in a round of this size: at most half."""
     assigned = size + int((snapshot.held & snapshot.pairs.charged).sum())
-    share = _LEAD * sample_cost(snapshot, policy) / max(budget(snapshot, policy), 1)
+    share = _LEAD * _sample_cost(snapshot, policy) / max(budget(snapshot, policy), 1)
     early = min(_EARLY_SHARE * assigned, FEWEST_TASKS * policy.irr_annotators)
     drawn = int((snapshot.held & snapshot.pairs.random).sum())
     return min(math.ceil(max(share * assigned, early)) - drawn, (size + 1) // 2)
@@ -164,5 +163,5 @@ def sample_due(snapshot: Snapshot, policy: Policy, size: int) -> int:
 
 def sample_room(snapshot: Snapshot, policy: Policy) -> Indices:
     """By annotator: how much more of the random sample would bring them to an equal share."""
-    fair = math.ceil(sample_cost(snapshot, policy) / max(team_size(snapshot, policy), 1))
+    fair = math.ceil(_sample_cost(snapshot, policy) / max(_team_size(snapshot), 1))
     return np.asarray(fair - snapshot.by_annotator(snapshot.held & snapshot.pairs.random))

@@ -54,10 +54,8 @@ def held_back(snapshot: Snapshot, policy: Policy, urgent: Mask) -> Indices:
 
 def inbox_depths(snapshot: Snapshot, policy: Policy) -> Indices:
     """By annotator: how many tasks their inbox should hold now."""
-    started = (
-        snapshot.by_annotator(snapshot.answered & (snapshot.pairs.charged | snapshot.pairs.pinned))
-        > 0
-    )
+    asked = snapshot.pairs.charged | snapshot.pairs.pinned
+    started = snapshot.by_annotator(snapshot.answered & asked) > 0
     depth = np.where(started, policy.inbox_depth, min(STARTER_DEPTH, policy.inbox_depth))
     depth = np.minimum(depth, _room_today(snapshot)) * snapshot.active
     return np.asarray(depth, dtype=np.int64)

@@ -61,9 +61,8 @@ def plan(
 
 def _backlog_depths(work: Round) -> Indices:
     """By annotator: a backlog below this is low. It is filled to 1.5 times, and at most twice."""
-    affordable = budget(work.snapshot, work.policy) // (
-        _BACKLOGS_IN_A_BUDGET * int(work.present.sum())
-    )
+    backlogs = _BACKLOGS_IN_A_BUDGET * int(work.present.sum())
+    affordable = budget(work.snapshot, work.policy) // backlogs
     return np.minimum(inbox_depths(work.snapshot, work.policy), max(affordable, STARTER_DEPTH))
 
 
@@ -134,9 +133,8 @@ def _remember_the_absent(work: Round, depth: Indices) -> None:
         return
     items = np.flatnonzero(work.owed.ordinary)
     theirs_alone = np.zeros_like(work.snapshot.routable)
-    theirs_alone[items] = (
-        work.snapshot.takers(items, work.present & (work.snapshot.quota_left > 0)) == 0
-    )
+    willing = work.present & (work.snapshot.quota_left > 0)
+    theirs_alone[items] = work.snapshot.takers(items, willing) == 0
     if theirs_alone.any():
         _top_up(work, level, theirs_alone & (work.owed.ordinary > 0))
     others = depth * work.present

@@ -5,7 +5,7 @@ A setting is declared once, as a field. `acal.toml`, `acal set` and the dashboar
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -48,7 +48,6 @@ class Policy(BaseModel):
     """What the planner may spend, and how it chooses."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
-    expected_annotators: ClassVar[int] = 0
 
     sample_strategy: Annotated[
         StrategyName,

@@ -67,18 +67,16 @@ def _over_quota(snapshot: Snapshot, policy: Policy) -> Indices:
 
 def _over_maximum(snapshot: Snapshot, policy: Policy) -> Indices:
     """Undelivered work on items that have enough answers without it."""
-    optional = optional_pairs(
-        snapshot, policy, snapshot.in_state(PairState.PLANNED) & _loose(snapshot)
-    )
+    loose = snapshot.in_state(PairState.PLANNED) & _loose(snapshot)
+    optional = optional_pairs(snapshot, policy, loose)
     excess = snapshot.by_item(snapshot.held) - policy.max_annotations
     return first_of_each(optional, snapshot.pairs.item, excess)
 
 
 def _crowding_out(snapshot: Snapshot, policy: Policy) -> Indices:
     """Optional work that holds budget which the minimum or the random sample now needs."""
-    optional = optional_pairs(
-        snapshot, policy, snapshot.open & snapshot.pairs.charged & _loose(snapshot)
-    )
+    loose = snapshot.open & snapshot.pairs.charged & _loose(snapshot)
+    optional = optional_pairs(snapshot, policy, loose)
     if not len(optional) or spare(snapshot, policy, shortfall(snapshot, policy)) >= 0:
         return optional[:0]
     optional = optional[np.argsort(snapshot.pairs.state[optional], kind="stable")]

@@ -251,10 +251,6 @@ class CampaignSettings(Policy, _Section):
         return self
 
     @property
-    def policy(self) -> Policy:
-        return self
-
-    @property
     def model_spec(self) -> ModelSpec:
         return ModelSpec(self.model, self.encoder, self.embedder, seed=self.seed)
 

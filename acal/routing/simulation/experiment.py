@@ -11,7 +11,7 @@ import pandas as pd
 from acal.data.annotations import Annotations, Indices, Judges, Mask, Text, Votes, is_blank
 from acal.errors import AcalError
 from acal.model.spec import ModelSpec
-from acal.routing.policy import DEFAULT_POLICY
+from acal.routing.policy import DEFAULT_POLICY, Policy
 from acal.routing.strategies.base import annotator_strategy, sample_strategy
 
 ORACLE = "all"
@@ -28,6 +28,12 @@ class Combination(NamedTuple):
         if self == PASSIVE:
             return "passive"
         return f"{self.samples} + {'oracle' if self.annotators == ORACLE else self.annotators}"
+
+    @property
+    def policy(self) -> Policy:
+        """The default one, with these strategies."""
+        chooser = "random" if self.annotators == ORACLE else self.annotators
+        return Policy(sample_strategy=self.samples, annotator_strategy=chooser)
 
 
 PASSIVE = Combination("passive", ORACLE)

@@ -135,15 +135,16 @@ def _policy(training: Subset, combination: Combination, protocol: Protocol, seed
     oracle = combination.annotators == ORACLE
     everything = len(training.votes)
     budget = batch_size(protocol, training) * (protocol.rounds + 1)
-    return Policy(
-        sample_strategy=combination.samples,
-        annotator_strategy="random" if oracle else combination.annotators,
-        min_annotations=protocol.min_annotations,
-        max_annotations=protocol.max_annotations or len(training.votes.annotator_ids),
-        budget=everything if oracle else min(budget, everything),
-        irr_percent=0,
-        max_load=protocol.max_load,
-        seed=seed,
+    # Not validated: unlike a campaign's settings, a protocol's numbers have no upper limit.
+    return combination.policy.model_copy(
+        update={
+            "min_annotations": protocol.min_annotations,
+            "max_annotations": protocol.max_annotations or len(training.votes.annotator_ids),
+            "budget": everything if oracle else min(budget, everything),
+            "irr_percent": 0,
+            "max_load": protocol.max_load,
+            "seed": seed,
+        }
     )
 
 

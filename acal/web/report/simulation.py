@@ -1,9 +1,11 @@
-"""A summary as a table, a verdict and an HTML page."""
+"""A simulation's summary as a table, a verdict and an HTML page."""
 
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
+from acal.analysis.evaluation import METRICS
+from acal.analysis.tables import Cell, Column, Table
 from acal.numbers import DASH, count, decimal, percent
 from acal.routing.simulation.experiment import DEFAULT, PASSIVE
 from acal.routing.simulation.replay import Record
@@ -11,43 +13,27 @@ from acal.routing.simulation.summary import FEWEST_SEEDS
 from acal.web.report.charts import Series
 from acal.web.report.environment import environment
 
-METRICS = {
-    "f1": "F1",
-    "js": "JS",
-    "f1_annotator": "F1 per annotator",
-    "js_annotator": "JS per annotator",
-    "f1_worst": "F1, worst-off",
-    "js_worst": "JS, worst-off",
-}
+_SCORES = ("f1", "js", "f1_annotator", "js_annotator", "f1_worst", "js_worst")
 
 
-class Table(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
+def render(summary: Record, title: str) -> str:
+    """One self-contained page."""
+    active = [run for run in summary["runs"] if run["samples"] != PASSIVE.samples]
+    page = environment().get_template("simulation.html")
+    return page.render(
+        title=title,
+        summary=summary,
+        verdict=verdict(summary),
+        quality=_quality(summary, spread_below=True),
+        differences=_differences(summary),
+        curves={key: _learning_curves(summary, active, key) for key in _SCORES},
+        by_round=lambda key: [_series(run, [p[key] for p in run["curve"]]) for run in active],
+    )
 
 
-def quality_table(summary: Record) -> Table:
-    """The paper's Table 1, with the spread over seeds, the load and the constant prior."""
-    rows = [
-        [
-            run["name"],
-            *_metric_cells(run["test"], run["test_spread"]),
-            count(run["annotations_used"]),
-            decimal(run["delta_percent"], 1),
-            percent(run["largest_share"]),
-        ]
-        for run in summary["runs"]
-    ]
-    first = summary["runs"][0]
-    rows.append(["constant prior", *_metric_cells(first["prior"], first["prior_spread"])])
-    rows[-1] += [DASH] * 3
-    return Table(["Run", *METRICS.values(), "Annotations", "Δ%", "Largest share"], rows)
-
-
-def difference(paired: Record, places: int = 4) -> str:
-    """`-0.0012 (-0.0030 to +0.0006)`."""
-    ends = " to ".join(f"{end:+.{places}f}" for end in paired["ci"] or ())
-    return f"{paired['value']:+.{places}f}" + (f" ({ends})" if ends else "")
+def quality_table(summary: Record) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows, for a terminal."""
+    return _quality(summary, spread_below=False).as_text()
 
 
 def verdict(summary: Record) -> list[str]:
@@ -113,31 +99,49 @@ def _saving(runs: list[Record], baseline: str, *, even: bool) -> list[str]:
     return sentences
 
 
-def render(summary: Record, title: str) -> str:
-    """One self-contained page."""
-    active = [run for run in summary["runs"] if run["samples"] != PASSIVE.samples]
-    return (
-        environment("acal.routing.simulation")
-        .get_template("simulation.html")
-        .render(
-            title=title,
-            summary=summary,
-            verdict=verdict(summary),
-            table=quality_table(summary),
-            difference=difference,
-            curves={key: _learning_curves(summary, active, key) for key in METRICS},
-            by_round=lambda key: [_series(run, [p[key] for p in run["curve"]]) for run in active],
-        )
-    )
+def _quality(summary: Record, *, spread_below: bool) -> Table[Record]:
+    """The paper's Table 1, with the spread over seeds, the load and the constant prior."""
 
-
-def _metric_cells(means: Record, spreads: Record) -> list[str]:
-    cells = []
-    for key in METRICS:
+    def score(key: str, run: Record) -> Cell:
         factor, places = (100, 1) if key.startswith("f1") else (1, 4 if key == "js" else 3)
-        both = (value for value in (means[key], spreads[key]) if value is not None)
-        cells.append(" ± ".join(decimal(factor * value, places) for value in both))
-    return cells
+        mean, spread = decimal(factor * run["test"][key], places), run["test_spread"][key]
+        if spread is None:
+            return Cell(mean)
+        detail = f"± {decimal(factor * spread, places)}"
+        return Cell(mean, detail) if spread_below else Cell(f"{mean} {detail}")
+
+    first = summary["runs"][0]
+    prior = {"name": "constant prior", "test": first["prior"], "test_spread": first["prior_spread"]}
+    columns: list[Column[Record]] = [
+        Column("Run", lambda run: run["name"], "words"),
+        *(Column(METRICS[key].name, partial(score, key)) for key in _SCORES),
+        Column("Annotations", lambda run: DASH if run is prior else count(run["annotations_used"])),
+        Column("Δ%", lambda run: decimal(run.get("delta_percent"), 1)),
+        Column("Largest share", lambda run: percent(run.get("largest_share"))),
+    ]
+    return Table([*summary["runs"], prior], columns)
+
+
+def _differences(summary: Record) -> Table[Record]:
+    columns: list[Column[Record]] = [
+        Column("Run", lambda run: run["name"], "words"),
+        Column("Difference", lambda run: _difference(run["js_against_baseline"])),
+        Column("Finding", lambda run: _finding(run["js_against_baseline"])),
+    ]
+    return Table([run for run in summary["runs"] if run["js_against_baseline"]], columns)
+
+
+def _difference(paired: Record) -> str:
+    """`-0.0012 (-0.0030 to +0.0006)`."""
+    ends = " to ".join(f"{end:+.4f}" for end in paired["ci"] or ())
+    return f"{paired['value']:+.4f}" + (f" ({ends})" if ends else "")
+
+
+def _finding(paired: Record) -> Cell:
+    low, high = paired["ci"] or (0, 0)
+    if high < 0:
+        return Cell("", tag="better")
+    return Cell("", tag="worse", tone="caution") if low > 0 else Cell("unclear", weight="faint")
 
 
 def _series(run: Record, values: list[float | None]) -> Series:

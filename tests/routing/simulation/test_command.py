@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from acal.model import content, training
 from tests.routing.simulation.made_up import long_table
 
 
@@ -119,20 +118,21 @@ def test_a_history_never_holds_the_replayed_items(acal, table):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("with_encoder")
-def test_a_table_of_texts_may_hold_the_historys_items_too(acal, table, monkeypatch):
-    everything, taught = long_table(80), []
-    everything[["item_id", "text"]].drop_duplicates().to_csv("items.csv", index=False)
-    votes = everything.drop(columns="text")
+def test_a_table_of_texts_may_hold_the_historys_items_too(acal, table):
+    everything = long_table(80)
+    texts, votes = (
+        everything[["item_id", "text"]].drop_duplicates(),
+        everything.drop(columns="text"),
+    )
+    texts.to_csv("items.csv", index=False)
+    texts[:50].to_csv("own-items.csv", index=False)
     votes[: 50 * 6].to_csv(table, index=False)
     votes[50 * 6 :].to_csv("earlier.csv", index=False)
-
-    def fit_content(items, *arguments, **options):
-        taught.append(len(items))
-        return content.fit_content(items, *arguments, **options)
-
-    monkeypatch.setattr(training, "fit_content", fit_content)
-    flags = "--items", "items.csv", "--history", "earlier.csv", "--samples", "precision"
-    outcome = quick(acal, table, *flags)
-    assert json.loads(outcome.out)["data"]["history"] == 30 * 6
-    assert taught[0] == 30
-    assert "Items left out" not in outcome.err
+    flags = "--history", "earlier.csv", "--samples", "precision", "--annotators", "perspective"
+    whole, own = (quick(acal, table, "--items", f"{n}items.csv", *flags) for n in ("", "own-"))
+    assert "Items left out" not in whole.err
+    whole, own = json.loads(whole.out), json.loads(own.out)
+    assert whole["data"] == own["data"]
+    assert whole["data"]["history"] == 30 * 6
+    # The model learned from the earlier texts.
+    assert whole["runs"][0]["test"]["js"] != own["runs"][0]["test"]["js"]

@@ -1,8 +1,11 @@
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from acal.cli.simulation import Observer, run_grid
+import acal
+from acal.cli.simulation import run_grid
 from acal.model.spec import ModelSpec
 from acal.routing.simulation.experiment import DEFAULT, Protocol, combinations
 from acal.routing.simulation.summary import paired, summarise
@@ -14,35 +17,71 @@ PROTOCOL = Protocol(rounds=1, batch_size=30, model=ModelSpec("embeddings"))
 GRID = combinations(["entropy", "random"], ["random"], passive=True)
 
 
-class Counting(Observer):
-    def __init__(self, stop_after=None):
-        self.runs, self.stop_after = 0, stop_after
+OWN = """
+from pathlib import Path
+from acal.strategies import AnnotatorStrategy
 
-    def started(self, combination, seed):
-        if self.runs == self.stop_after:
+class Anyone(AnnotatorStrategy):
+    def scores(self, choice):
+        if Path("interrupt").exists():
             raise KeyboardInterrupt
-        self.runs += 1
+        return 1.0 * self.snapshot.active
+"""
 
 
-def run(folder, observer=None, data=DATA, protocol=PROTOCOL, seeds=(0,)):
-    return run_grid(data, GRID, protocol, seeds, WordEmbedder(), folder, observer)
+def run(folder, grid=GRID, data=DATA, protocol=PROTOCOL, seeds=(0,)):
+    return run_grid(data, grid, protocol, seeds, WordEmbedder(), folder)
 
 
-def test_an_interrupted_grid_resumes_to_the_same_results(tmp_path):
+@pytest.fixture
+def replayed(capsys):
+    """Runs a grid, and counts the runs that were not reused."""
+
+    def count(folder, grid=GRID, **options):
+        capsys.readouterr()
+        run(folder, grid, **options)
+        return len(grid) - " ".join(capsys.readouterr().err.split()).count("(saved earlier)")
+
+    return count
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    (tmp_path / "own_strategy.py").write_text(OWN)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield combinations(["random"], ["own_strategy:Anyone"], passive=False)
+    sys.modules.pop("own_strategy", None)
+
+
+def test_an_interrupted_grid_resumes_to_the_same_results(tmp_path, own, replayed):
+    grid = [*GRID[:2], *own]
+    Path("interrupt").touch()
     with pytest.raises(KeyboardInterrupt):
-        run(tmp_path / "stopped", Counting(stop_after=2))
-    assert run(tmp_path / "stopped", resumed := Counting()) == run(tmp_path / "whole")
-    assert resumed.runs == 1
+        run(tmp_path / "stopped", grid)
+    Path("interrupt").unlink()
+    assert replayed(tmp_path / "stopped", grid) == 1
+    assert run(tmp_path / "stopped", grid) == run(tmp_path / "whole", grid)
 
 
 @pytest.mark.slow
-def test_stale_or_damaged_runs_are_not_reused(tmp_path):
+def test_stale_or_damaged_runs_are_not_reused(tmp_path, replayed):
     run(tmp_path)
     next(tmp_path.glob("*.json")).write_text("{")
-    run(tmp_path, damaged := Counting())
-    run(tmp_path, longer := Counting(), protocol=replace(PROTOCOL, rounds=2))
-    run(tmp_path, edited := Counting(), data=data_set(long_table().replace("unsure", "no")))
-    assert (damaged.runs, longer.runs, edited.runs) == (1, 3, 3)
+    assert replayed(tmp_path) == 1
+    assert replayed(tmp_path, protocol=replace(PROTOCOL, rounds=2)) == 3
+    assert replayed(tmp_path, data=data_set(long_table().replace("unsure", "no"))) == 3
+
+
+def test_runs_of_other_code_are_not_reused(tmp_path, monkeypatch, own, replayed):
+    module = tmp_path / "package" / "data" / "questions.py"
+    module.parent.mkdir(parents=True)
+    module.write_text("")
+    monkeypatch.setattr(acal, "__file__", str(tmp_path / "package" / "__init__.py"))
+    assert [replayed(tmp_path, own), replayed(tmp_path, own)] == [1, 0]
+    for edited in (module, tmp_path / "own_strategy.py"):
+        edited.write_text(edited.read_text() + "# Edited.\n")
+        assert replayed(tmp_path, own) == 1
 
 
 @pytest.mark.slow
@@ -56,7 +95,7 @@ def test_the_summary_and_its_page(tmp_path):
     assert entropy["js_against_baseline"]["value"] == pytest.approx(gap)
     assert entropy["delta_percent"] == pytest.approx(100 * (entropy["annotations_used"] / 240 - 1))
     assert (passive["annotations_used"], passive["delta_percent"]) == (240, None)
-    assert quality_table(summary).rows[-1][0] == "constant prior"
+    assert quality_table(summary)[1][-1][0] == "constant prior"
 
     page = render(summary, "<script>")
     assert "<script>" not in page

@@ -22,6 +22,16 @@ def test_an_edit_after_the_preview_is_previewed_again_and_then_kept(fresh):
     assert "in force already" in dashboard.http.get(second.url).text
 
 
+def test_a_refusal_calls_each_setting_by_its_title(fresh):
+    def refusal(query):
+        return words(Dashboard(fresh).http.get(f"/projects/1/settings?preview=1&{query}").text)
+
+    assert "“Fewest answers a task” (9) is above “Most answers a task”" in refusal(
+        "min_annotations=9"
+    )
+    assert "The setting “Daily cap” = 'x' is not valid" in refusal("daily_cap=x")
+
+
 def test_a_preview_shows_the_take_backs_and_the_pilot_that_apply_brings(fresh, run):
     dashboard = Dashboard(fresh)
     assert "with 20 for pilots" in dashboard.words("pilot?tasks=5")
