@@ -18,7 +18,7 @@ _SMALL_SAMPLE = 5
 _MOST_TEST_PERCENT = 10
 
 
-def in_random_sample(item_ids: Sequence[str], policy: Policy, enough: int = FEWEST_TASKS) -> Mask:
+def in_random_sample(item_ids: Sequence[str], policy: Policy, enough: int) -> Mask:
     """Which items of the whole pool are in the sample.
 
     Chance could leave a small pool with none, so there the next lowest hashes make up its share,

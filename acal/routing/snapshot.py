@@ -259,9 +259,3 @@ def first_of_each(positions: Indices, owners: Indices, allowed: Indices | Floats
     place = np.empty(len(owner), dtype=np.int64)
     place[order] = np.arange(len(owner)) - np.searchsorted(owner[order], owner[order])
     return np.asarray(positions[place < allowed[owner]])
-
-
-def Tally(snapshot: Snapshot, pairs: Pairs) -> Snapshot:  # noqa: N802
-    left_out = getattr(snapshot, "left_out", None)
-    left_out = np.zeros_like(snapshot.active) if left_out is None else left_out
-    return replace(snapshot, pairs=pairs, left_out=left_out)

@@ -75,7 +75,7 @@ def modelled(snapshot, model=None):
 
 
 @dataclass
-class Campaign:
+class Outcome:
     snapshot: Snapshot
     finished: str | None = None
     hours: int = 0
@@ -98,7 +98,7 @@ def run_campaign(snapshot, policy, speeds, seed=0, skip_rate=0.0, most_hours=200
     rng = np.random.default_rng(seed)
     people = len(snapshot.active)
     habits = rng.dirichlet([3, 2, 1], size=people).cumsum(axis=1)
-    idle, campaign = np.full(people, np.inf), Campaign(snapshot)
+    idle, campaign = np.full(people, np.inf), Outcome(snapshot)
     for hour in range(most_hours):
         snapshot = replace(snapshot, idle_hours=idle)
         decided = plan(snapshot, policy, rng)

@@ -1,6 +1,5 @@
 """The form of settings, which has those that are declared as `Shown`."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin
@@ -21,7 +20,6 @@ _SHOWN = {
     if isinstance(shown, Shown)
 }
 TITLES = {name: shown.title for name, shown in _SHOWN.items()}
-_SETTING_NAME = re.compile(r"(?<=setting )\w+|\b[a-z]+_[a-z_]+\b")
 
 
 @dataclass(frozen=True)
@@ -87,8 +85,3 @@ def titled(error: AcalError) -> Note:
         for part in error.parts
     )
     return Note("".join(words))
-
-
-def in_form_words(message: str) -> str:
-    """With each setting called by its title in the form."""
-    return _SETTING_NAME.sub(lambda n: f"“{TITLES[n[0]]}”" if n[0] in TITLES else n[0], message)

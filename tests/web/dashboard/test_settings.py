@@ -23,8 +23,10 @@ def test_an_edit_after_the_preview_is_previewed_again_and_then_kept(fresh):
 
 
 def test_a_refusal_calls_each_setting_by_its_title(fresh):
+    dashboard = Dashboard(fresh)
+
     def refusal(query):
-        return words(Dashboard(fresh).http.get(f"/projects/1/settings?preview=1&{query}").text)
+        return words(dashboard.http.get(f"{dashboard.base}settings?preview=1&{query}").text)
 
     assert "“Fewest answers a task” (9) is above “Most answers a task”" in refusal(
         "min_annotations=9"
