@@ -120,16 +120,17 @@ class SettingsFile:
 
     def overrides(self) -> dict[str, str]:
         """The campaign settings that the environment or .env gives, as they are written there."""
-        given = (*dotenv_values(self._env_file).items(), *os.environ.items())
-        found = {variable.upper(): value for variable, value in given if value}
-        names = CampaignSettings.model_fields
+        found, names = self._variables(), CampaignSettings.model_fields
         return {name: found[_variable(name)] for name in names if _variable(name) in found}
 
     def overriding_variable(self, name: str) -> str | None:
         """The environment variable that overrides this setting, if one is set."""
-        variable = _variable(name)
-        found = os.environ.get(variable) or dotenv_values(self._env_file).get(variable)
-        return variable if found else None
+        return _variable(name) if _variable(name) in self._variables() else None
+
+    def _variables(self) -> dict[str, str]:
+        """In capitals, since their case plays no part."""
+        given = (*dotenv_values(self._env_file).items(), *os.environ.items())
+        return {variable.upper(): value for variable, value in given if value}
 
     def _campaign_values(self, project: int | None) -> dict[str, Any]:
         values = self._values(self._document())

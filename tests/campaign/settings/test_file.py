@@ -34,6 +34,13 @@ def test_the_environment_beats_dotenv_beats_the_project_beats_the_top(file, monk
         file.change(7, {"budget": 5})
 
 
+def test_a_change_is_refused_where_a_variable_in_small_letters_would_override_it(file):
+    file.path.with_name(".env").write_text("acal_budget=3\n")
+    assert file.campaign(7).budget == 3
+    with pytest.raises(AcalError, match="ACAL_BUDGET is set"):
+        file.change(7, {"budget": 5})
+
+
 def test_a_change_keeps_the_comments_and_a_refused_one_keeps_everything(file):
     original = file.path.read_text()
     file.change(7, {"budget": "120", "max_load": "off", "ordinal": "tone, mood"})
