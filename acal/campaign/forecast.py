@@ -28,7 +28,7 @@ class Forecast:
     alpha_margin: float | None
     """How far agreement on the random sample may be off, on a typical question."""
     warnings: list[Note]
-    cautions: list[str]
+    cautions: list[Note]
     """What the campaign is too small to show."""
 
     def __str__(self) -> str:

@@ -6,10 +6,11 @@ A preview is worked out by the code of the pass itself, and stores nothing.
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import budget_warnings
-from acal.campaign.loop.routing import Drafted, NewState, decide, deliveries, imagined
+from acal.campaign.loop.routing import Drafted, NewState, Routing, decide, deliveries, imagined
 from acal.campaign.models import Models
 from acal.campaign.pilot import extra_cost, pilot_size, short_pilot, store_pilot
 from acal.campaign.settings.fields import CampaignSettings
@@ -27,7 +28,7 @@ _OVER_THE_CAP = "It is over the daily cap, and comes back when there is room."
 
 
 def change_settings(project: AttachedProject, changes: Mapping[str, object]) -> str:
-    """What is planned but not yet in an inbox is planned afresh, as the trial showed."""
+    """What is planned but not yet in an inbox is planned afresh, as the preview showed."""
     project.require_attached()
     with project.locked(), project.store() as store:
         before, campaign = project.campaign(), _changed_campaign(project, changes)
@@ -111,43 +112,69 @@ class TakenBack:
 
 @dataclass(frozen=True)
 class Preview:
+    """What some changes to the settings would lead to."""
+
+    changed: dict[str, tuple[object, object]]
+    """The old and the new value."""
+    cost: Costing
+    pilot_answers: int
+    """What pilots cost on top of the budget. A set budget includes them."""
+    starts_pilot: bool
+    pilot_tasks: int
     next_round: list[PreviewRow]
-    taken_back: list[TakenBack]
-    after: Campaign
-    """With the take-backs made."""
-    finished: str | None
-    """Why the campaign would be over, if it would."""
     follows_pilot: bool
     """The next round comes only once the running pilot is over."""
+    taken_back: list[TakenBack]
+    warnings: list[Note]
+
+    @property
+    def total_answers(self) -> int:
+        return self.cost.budget + self.pilot_answers
 
 
-def preview(
-    campaign: Campaign, models: Models, drafted: Drafted, *, ahead: bool = False
-) -> Preview:
-    """As if what is not yet delivered were planned afresh.
+def next_round(project: AttachedProject) -> list[PreviewRow]:
+    """What a pass would assign now, if what is not yet delivered were planned afresh."""
+    campaign = _replanned(project.campaign())
+    return _rows(campaign, decide(campaign, project.models, ()).offers)
 
-    If no round is due, `ahead` gives the one that will be once a pause is lifted, or else once
-    a pilot is over and the inboxes have been worked off too.
-    """
-    campaign = imagined(campaign, dict.fromkeys(_undelivered(campaign), _REPLANNED))
-    routing = decide(campaign, models, drafted)
-    after = imagined(campaign, routing.take_backs)
-    reasons = {key: change.reason for key, change in routing.take_backs.items()}
-    reasons |= dict.fromkeys(deliveries(after, drafted)[1], _OVER_THE_CAP)
-    offers = routing.offers
+
+def preview(campaign: Campaign, models: Models, drafted: Drafted) -> SimpleNamespace:
+    offers = decide(_replanned(campaign), models, drafted).offers
+    return SimpleNamespace(next_round=_rows(campaign, offers))
+
+
+def try_settings(project: AttachedProject, changes: Mapping[str, object]) -> Preview:
+    """If no round is due, it shows the one that will be once a pause is lifted, or else once a
+    pilot is over and the inboxes have been worked off too."""
+    before, campaign = project.campaign(), _changed_campaign(project, changes)
+    with project.store() as store:
+        drafted = store.copies.drafted_pairs()
+    replanned = _replanned(campaign)
+    routing = decide(replanned, project.models, drafted)
+    after, offers = imagined(replanned, routing.take_backs), routing.offers
     resumed = replace(after, progress=replace(after.progress, paused=None))
-    if ahead and not offers and after.progress.paused:
-        offers = decide(resumed, models, drafted).offers
-    follows_pilot = ahead and not offers and after.progress.pilot == PilotState.RUNNING
-    if ahead and not offers:
-        offers = decide(_worked_off(resumed), models, ()).offers
-    return Preview(
-        _rows(campaign, offers),
-        _taken_back(campaign, reasons, routing.offers),
-        after,
-        routing.finished,
-        follows_pilot,
+    if not offers and after.progress.paused:
+        offers = decide(resumed, project.models, drafted).offers
+    follows_pilot = not offers and after.progress.pilot == PilotState.RUNNING
+    offers = offers or decide(_worked_off(resumed), project.models, ()).offers
+    old, new = dict(before.settings), dict(campaign.settings)
+    shown = Preview(
+        changed={name: (old[name], new[name]) for name in changes if old[name] != new[name]},
+        cost=costing(bare_snapshot(campaign), campaign.policy),
+        pilot_answers=extra_cost(after),
+        starts_pilot=_starts_pilot(before, campaign),
+        pilot_tasks=pilot_size(campaign),
+        next_round=_rows(campaign, offers),
+        follows_pilot=follows_pilot,
+        taken_back=_taken_back(replanned, routing, deliveries(after, drafted)[1]),
+        warnings=[],
     )
+    ending = None if before.progress.finished else routing.finished
+    return replace(shown, warnings=list(map(Note, _warnings(shown, after, ending))))
+
+
+def _replanned(campaign: Campaign) -> Campaign:
+    return imagined(campaign, dict.fromkeys(_undelivered(campaign), _REPLANNED))
 
 
 def _worked_off(campaign: Campaign) -> Campaign:
@@ -176,90 +203,35 @@ def _rows(campaign: Campaign, offers: list[Offer]) -> list[PreviewRow]:
     ]
 
 
-def _taken_back(
-    campaign: Campaign, reasons: dict[int, str], offers: list[Offer]
-) -> list[TakenBack]:
+def _taken_back(campaign: Campaign, routing: Routing, held_back: list[int]) -> list[TakenBack]:
+    reasons = {key: change.reason for key, change in routing.take_backs.items()}
+    reasons |= dict.fromkeys(held_back, _OVER_THE_CAP)
     rows, emails = campaign.assignments, {one.id: one.email for one in campaign.annotators}
     rows = rows[(rows["state"] == State.DELIVERED) & rows["id"].isin(reasons)]
-    offered_again = {(offer.task_id, offer.annotator_id) for offer in offers}
+    offered_again = {(offer.task_id, offer.annotator_id) for offer in routing.offers}
     counts = Counter(
-        (emails[annotator_id], reasons[key])
-        for key, task_id, annotator_id in rows[["id", "task_id", "annotator_id"]]
-        .to_numpy()
-        .tolist()
-        if (task_id, annotator_id) not in offered_again
+        (emails[person], reasons[key])
+        for key, task, person in rows[["id", "task_id", "annotator_id"]].to_numpy().tolist()
+        if (task, person) not in offered_again
     )
     return [TakenBack(email, tasks, reason) for (email, reason), tasks in sorted(counts.items())]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What some changes to the settings would lead to."""
-
-    changed: dict[str, tuple[object, object]]
-    """The old and the new value."""
-    cost: Costing
-    pilot_answers: int
-    """What pilots cost on top of the budget. A set budget includes them."""
-    starts_pilot: bool
-    pilot_tasks: int
-    next_round: list[PreviewRow]
-    follows_pilot: bool
-    """The next round comes only once the running pilot is over."""
-    taken_back: list[TakenBack]
-    warnings: list[Note]
-
-    @property
-    def total_answers(self) -> int:
-        return self.cost.budget + self.pilot_answers
-
-
-def try_settings(project: AttachedProject, changes: Mapping[str, object]) -> Trial:
-    """Changes nothing."""
-    before, campaign = project.campaign(), _changed_campaign(project, changes)
-    settings, cost = campaign.settings, costing(bare_snapshot(campaign), campaign.policy)
-    with project.store() as store:
-        foreseen = preview(campaign, project.models, store.copies.drafted_pairs(), ahead=True)
-    changed = {
-        name: (getattr(before.settings, name), getattr(settings, name))
-        for name in changes
-        if getattr(before.settings, name) != getattr(settings, name)
-    }
-    return Trial(
-        changed,
-        cost,
-        extra_cost(foreseen.after),
-        _starts_pilot(before, campaign),
-        pilot_size(campaign),
-        foreseen.next_round,
-        foreseen.follows_pilot,
-        foreseen.taken_back,
-        list(map(Note, _warnings(before, campaign, cost, foreseen))),
-    )
-
-
-def _warnings(
-    before: Campaign, campaign: Campaign, cost: Costing, foreseen: Preview
-) -> Iterator[str]:
-    old, new = before.settings, campaign.settings
-    if taken := sum(row.tasks for row in foreseen.taken_back):
-        people = count(len({row.annotator for row in foreseen.taken_back}), "annotator")
+def _warnings(shown: Preview, after: Campaign, ending: str | None) -> Iterator[str]:
+    if taken := sum(row.tasks for row in shown.taken_back):
+        people = count(len({row.annotator for row in shown.taken_back}), "annotator")
         yield f"This takes {count(taken, 'task')} back from the inboxes of {people}."
-    if foreseen.finished and not before.progress.finished:
-        yield f"This ends the campaign. {foreseen.finished}"
-    yield from budget_warnings(campaign, cost)
-    if new.eligibility_field != old.eligibility_field and new.eligibility_field:
-        yield from _eligibility_warnings(campaign, new.eligibility_field)
-    if cost.spent and old.irr_percent != new.irr_percent:
+    if ending:
+        yield f"This ends the campaign. {ending}"
+    yield from budget_warnings(after, shown.cost)
+    if "eligibility_field" in shown.changed and (field := after.settings.eligibility_field):
+        if not any(after.pool.data_field(field)):
+            yield f"No task has the data field {field!r}, so it restricts nothing."
+        elif not any(annotator.attribute(field) for annotator in after.annotators):
+            yield f"Nobody has the attribute {field!r}, so nobody may label the tasks that have it."
+    if shown.cost.spent and "irr_percent" in shown.changed:
         yield "This changes which tasks are in the random sample and the test set."
-    if short := short_pilot(foreseen.after):
+    if short := short_pilot(after):
         yield short
-    elif _starts_pilot(before, campaign) and foreseen.follows_pilot:
+    elif shown.starts_pilot and shown.follows_pilot:
         yield "The pilot can give nobody a task yet. It needs tasks, and active people."
-
-
-def _eligibility_warnings(campaign: Campaign, field: str) -> Iterator[str]:
-    if not any(campaign.pool.data_field(field)):
-        yield f"No task has the data field {field!r}, so it restricts nothing."
-    elif not any(annotator.attribute(field) for annotator in campaign.annotators):
-        yield f"Nobody has the attribute {field!r}, so nobody may label the tasks that have it."

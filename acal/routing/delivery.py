@@ -62,4 +62,4 @@ def inbox_depths(snapshot: Snapshot, policy: Policy) -> Indices:
 
 
 def _room_today(snapshot: Snapshot) -> Floats:
-    return np.maximum(np.floor(snapshot.room_today), 0)
+    return np.asarray(np.maximum(np.floor(snapshot.room_today), 0))

@@ -4,8 +4,7 @@ A setting is declared once, as a field. `acal.toml`, `acal set` and the dashboar
 """
 
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -13,13 +12,7 @@ LARGEST = 1_000_000_000
 """A limit for numbers that have none of their own."""
 
 
-class Topic(StrEnum):
-    STRATEGIES = "Strategies"
-    BUDGET = "Budget"
-    WORKLOAD = "Workload"
-    AGREEMENT = "Agreement"
-    PAY = "Pay"
-    PEOPLE = "People and Label Studio"
+Topic = Literal["Strategies", "Budget", "Workload", "Agreement", "Pay", "People and Label Studio"]
 
 
 @dataclass(frozen=True)
@@ -52,7 +45,7 @@ class Policy(BaseModel):
     sample_strategy: Annotated[
         StrategyName,
         Shown(
-            Topic.STRATEGIES,
+            "Strategies",
             "Which tasks come next",
             "Precision asks where an answer most sharpens the picture of the team. Entropy, margin "
             "and least-confident pick what the model is unsure of.",
@@ -61,61 +54,63 @@ class Policy(BaseModel):
     annotator_strategy: Annotated[
         StrategyName,
         Shown(
-            Topic.STRATEGIES,
+            "Strategies",
             "Who labels each",
             "Perspective asks the person whose answer tells most. Semantic diversity varies what "
             "each reads; the others, but for random, seek out views that are missing.",
         ),
     ] = Field(default="perspective", description="Who labels each.")
-    budget: Annotated[OptionalInt, Shown(Topic.BUDGET, "Budget")] = Field(
+    budget: Annotated[OptionalInt, Shown("Budget", "Budget")] = Field(
         default=None,
         ge=0,
         le=LARGEST,
         description='New answers to pay for. "auto" is at most 3 a task, random sample included.',
     )
-    min_annotations: Annotated[int, Shown(Topic.BUDGET, "Fewest answers a task")] = Field(
+    min_annotations: Annotated[int, Shown("Budget", "Fewest answers a task")] = Field(
         default=1, ge=0, le=LARGEST, description="Answers that every task gets."
     )
-    max_annotations: Annotated[int, Shown(Topic.BUDGET, "Most answers a task")] = Field(
+    max_annotations: Annotated[int, Shown("Budget", "Most answers a task")] = Field(
         default=5, ge=1, le=LARGEST, description="The most answers that a task gets."
     )
-    stop_width: Annotated[OptionalFloat, Shown(Topic.BUDGET, "Stop early at")] = Field(
+    stop_width: Annotated[OptionalFloat, Shown("Budget", "Stop early at")] = Field(
         default=None,
         gt=0,
         le=1,
         description="A task gets no more answers once the intervals of its label shares are "
         "this narrow.",
     )
-    irr_percent: Annotated[float, Shown(Topic.AGREEMENT, "Random sample, in percent")] = Field(
+    irr_percent: Annotated[float, Shown("Agreement", "Random sample, in percent")] = Field(
         default=10, ge=0, le=100, description="The share of tasks in the random sample."
     )
-    irr_annotators: Annotated[int, Shown(Topic.AGREEMENT, "Answers for a sampled task")] = Field(
+    irr_annotators: Annotated[int, Shown("Agreement", "Answers for a sampled task")] = Field(
         default=3, ge=2, le=LARGEST, description="Answers for each task of the random sample."
     )
-    inbox_depth: Annotated[int, Shown(Topic.WORKLOAD, "Inbox depth")] = Field(
+    inbox_depth: Annotated[int, Shown("Workload", "Inbox depth")] = Field(
         default=20, ge=1, le=1000, description="Open tasks kept in each inbox."
     )
-    expiry_hours: Annotated[float, Shown(Topic.WORKLOAD, "Expiry, in hours")] = Field(
+    expiry_hours: Annotated[float, Shown("Workload", "Expiry, in hours")] = Field(
         default=48, gt=0, le=LARGEST, description="Work left this long may go to someone else."
     )
-    max_load: Annotated[OptionalFloat, Shown(Topic.WORKLOAD, "Largest load")] = Field(
+    max_load: Annotated[OptionalFloat, Shown("Workload", "Largest load")] = Field(
         default=2,
         ge=1,
         le=LARGEST,
         description='The most for one person, in fair shares, or "off".',
     )
-    daily_cap: Annotated[OptionalInt, Shown(Topic.WORKLOAD, "Daily cap")] = Field(
+    daily_cap: Annotated[OptionalInt, Shown("Workload", "Daily cap")] = Field(
         default=None,
         ge=1,
         le=LARGEST,
         description="The most tasks that one person sees in 24 hours.",
     )
-    eligibility_field: Annotated[OptionalName, Shown(Topic.PEOPLE, "Eligibility field")] = Field(
+    eligibility_field: Annotated[
+        OptionalName, Shown("People and Label Studio", "Eligibility field")
+    ] = Field(
         default=None,
         description="A data field, such as language. A task with a value there goes only to "
         "people who have that value in their attribute of the same name.",
     )
-    balance_by: Annotated[OptionalName, Shown(Topic.PEOPLE, "Balance by")] = Field(
+    balance_by: Annotated[OptionalName, Shown("People and Label Studio", "Balance by")] = Field(
         default=None,
         description="An attribute, such as age, by which each task's people mirror the team.",
     )

@@ -127,12 +127,7 @@ class Round:
     """`snapshot` is the campaign with the picks so far. Strategies see it as it was at first."""
 
     def __init__(
-        self,
-        snapshot: Snapshot,
-        policy: Policy,
-        rng: np.random.Generator,
-        *,
-        one_each: bool,
+        self, snapshot: Snapshot, policy: Policy, rng: np.random.Generator, *, one_each: bool
     ) -> None:
         self.policy, self.rng, self.one_each = policy, rng, one_each
         self.snapshot, self.take_backs = take_back(snapshot, policy)
@@ -228,8 +223,8 @@ class Round:
             if min(count, self.left) <= 0:
                 return
 
-    def route(self, count: int, room: Indices, *, need: str = "", only: Mask | None = None) -> int:
-        """Assign up to `count` answers, each task's minimum first. Returns how many it assigned.
+    def route(self, count: int, room: Indices, *, need: str = "", only: Mask | None = None) -> None:
+        """Assign up to `count` answers, each task's minimum first.
 
         `room` bounds what each person gets. `need` says why, if it is not for the strategy's sake
         that only they have any.
@@ -252,7 +247,6 @@ class Round:
                     self.spare -= len(items)
                 if not len(items) or (self.one_each and not repeats):
                     break
-        return len(self.routed) - start
 
     def place(self, queue: Indices, count: int, room: Indices, need: str) -> Indices:
         """Find a person for the first `count` items that anyone can take, and use up `room`."""

@@ -13,6 +13,10 @@ from tests.routing.campaigns import fresh, having
 IDS = [str(number) for number in range(20_000)]
 
 
+def sample(ids, enough=FEWEST_TASKS, **settings):
+    return in_random_sample(ids, Policy(**settings), enough)
+
+
 @pytest.mark.parametrize(("people", "each", "panel"), [(1, 1, 1), (2, 1, 2), (3, 2, 3), (50, 3, 3)])
 def test_the_default_budget(people, each, panel):
     cost = costing(fresh(200, people), Policy())
@@ -23,23 +27,17 @@ def test_the_default_budget(people, each, panel):
 
 def test_a_project_may_take_its_sample_as_it_falls_and_pay_for_it_on_top():
     cost = costing(fresh(150, 10, fewest_sampled=0, sample_on_top=True), Policy())
-    assert (
-        cost.sample_tasks
-        == in_random_sample(IDS[:150], Policy(irr_percent=10.0001), FEWEST_TASKS).sum()
-        < 20
-    )
+    assert cost.sample_tasks == sample(IDS[:150], irr_percent=10.0001).sum() < 20
     assert cost.budget == 450 + 3 * cost.sample_tasks
 
 
 def test_the_default_sample_is_large_enough_to_judge_if_the_budget_allows():
-    def sample(items, enough=FEWEST_TASKS, **settings):
-        return in_random_sample(IDS[:items], Policy(**settings), enough)
-
-    assert sample(150).sum() == sample(150, budget=200).sum() == 25 > ENOUGH_ANSWERS
-    assert sample(150)[sample(150, enough=0)].all()
-    assert sample(150, budget=199).sum() == sample(150, enough=0).sum()
-    assert sample(150, irr_percent=2).sum() < 10
-    assert (sample(2000) == sample(2000, enough=0)).all()
+    few = IDS[:150]
+    assert sample(few).sum() == sample(few, budget=200).sum() == 25 > ENOUGH_ANSWERS
+    assert sample(few)[sample(few, enough=0)].all()
+    assert sample(few, budget=199).sum() == sample(few, enough=0).sum()
+    assert sample(few, irr_percent=2).sum() < 10
+    assert (sample(IDS[:2000]) == sample(IDS[:2000], enough=0)).all()
 
 
 def test_old_answers_are_free_and_count_towards_the_minimum():
@@ -62,33 +60,24 @@ def test_a_task_that_everyone_skipped_is_exhausted():
 
 
 def test_the_sample_is_a_stable_tenth_with_the_test_set_inside_it():
-    sample, test = in_random_sample(IDS, Policy(), FEWEST_TASKS), in_test_set(IDS, Policy())
-    assert (sample.mean(), test.mean()) == pytest.approx((0.1, 0.05), abs=0.005)
-    assert sample[test].all()
-    assert (in_random_sample(IDS[:999][::-1], Policy(), FEWEST_TASKS)[::-1] == sample[:999]).all()
-    assert (in_random_sample(IDS, Policy(seed=1), FEWEST_TASKS) & sample).mean() < 0.015
+    drawn, test = sample(IDS), in_test_set(IDS, Policy())
+    assert (drawn.mean(), test.mean()) == pytest.approx((0.1, 0.05), abs=0.005)
+    assert drawn[test].all()
+    assert (sample(IDS[:999][::-1])[::-1] == drawn[:999]).all()
+    assert (sample(IDS, seed=1) & drawn).mean() < 0.015
 
 
 def test_membership_is_the_same_in_every_release():
-    assert np.flatnonzero(in_random_sample(IDS, Policy(), FEWEST_TASKS))[:5].tolist() == [
-        3,
-        7,
-        18,
-        23,
-        24,
-    ]
+    assert np.flatnonzero(sample(IDS))[:5].tolist() == [3, 7, 18, 23, 24]
 
 
 def test_no_sample_and_all_sample():
-    assert not in_random_sample(IDS, Policy(irr_percent=0), FEWEST_TASKS).any()
+    assert not sample(IDS, irr_percent=0).any()
     assert not in_test_set(IDS, Policy(irr_percent=0)).any()
-    assert in_random_sample(IDS, Policy(irr_percent=100), FEWEST_TASKS).all()
+    assert sample(IDS, irr_percent=100).all()
     assert in_test_set(IDS, Policy(irr_percent=100)).mean() < 0.11
-    assert in_random_sample([], Policy(), FEWEST_TASKS).shape == (0,)
+    assert sample([]).shape == (0,)
 
 
 def test_a_small_pool_still_has_a_sample():
-    assert (
-        min(in_random_sample(IDS[:20], Policy(seed=seed), FEWEST_TASKS).sum() for seed in range(50))
-        == 2
-    )
+    assert min(sample(IDS[:20], seed=seed).sum() for seed in range(50)) == 2

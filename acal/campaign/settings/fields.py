@@ -26,7 +26,6 @@ from acal.routing.policy import (
     OptionalName,
     Policy,
     Shown,
-    Topic,
     unset,
 )
 from acal.routing.strategies.base import annotator_strategy, sample_strategy
@@ -95,10 +94,10 @@ class Deployment(_Section):
     public_url: Address = Field(
         None, description="Where people reach Label Studio, for links, if that differs."
     )
-    host: str = Field("127.0.0.1", description="Where `acal up` listens.")
-    port: int = Field(9090, ge=1, le=65535, description="The port of `acal up`.")
+    host: str = Field("127.0.0.1", description="Where the server listens.")
+    port: int = Field(9090, ge=1, le=65535, description="The port of the server.")
     backend_url: Address = Field(
-        None, description="Where Label Studio reaches `acal up`, if not at the host and port."
+        None, description="Where Label Studio reaches the server, if not at the host and port."
     )
     poll_seconds: float = Field(5, gt=0, description="The longest wait between passes of the loop.")
 
@@ -127,7 +126,7 @@ class Deployment(_Section):
 
     @property
     def own_url(self) -> str:
-        """Where this machine reaches `acal up`."""
+        """Where this machine reaches the server."""
         return local_url(self.host, self.port)
 
     @property
@@ -161,10 +160,12 @@ SECRETS = {
 class CampaignSettings(Policy, _Section):
     """How one project is run. Read again for every pass of the loop."""
 
+    model_config = _Section.model_config
+
     question: Annotated[
         OptionalName,
         Shown(
-            Topic.STRATEGIES,
+            "Strategies",
             "Question that routes",
             "The strategies look at this one. The model learns all of them.",
         ),
@@ -172,34 +173,34 @@ class CampaignSettings(Policy, _Section):
     ordinal: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)] = Field(
         (), description="The single choices whose options are an ordered scale."
     )
-    pilot_tasks: Annotated[int, Shown(Topic.AGREEMENT, "Pilot tasks")] = Field(
+    pilot_tasks: Annotated[int, Shown("Agreement", "Pilot tasks")] = Field(
         0,
         ge=0,
         le=LARGEST,
         description="Tasks that everyone labels first, before routing pauses; try 30.",
     )
-    adjudicate_disagreements: Annotated[
-        bool, Shown(Topic.AGREEMENT, "Adjudicate disagreements")
-    ] = Field(False, description="Queue the random sample's disagreements for a decision too.")
-    pay_per_answer: Annotated[OptionalFloat, Shown(Topic.PAY, "Pay for an answer")] = Field(
+    adjudicate_disagreements: Annotated[bool, Shown("Agreement", "Adjudicate disagreements")] = (
+        Field(False, description="Queue the random sample's disagreements for a decision too.")
+    )
+    pay_per_answer: Annotated[OptionalFloat, Shown("Pay", "Pay for an answer")] = Field(
         None, ge=0, description="What an answer earns. The gateway shows annotators their earnings."
     )
-    pay_per_hour: Annotated[OptionalFloat, Shown(Topic.PAY, "Pay for an hour")] = Field(
+    pay_per_hour: Annotated[OptionalFloat, Shown("Pay", "Pay for an hour")] = Field(
         None, ge=0, description="What an hour earns, counting at most 10 minutes a task."
     )
-    currency: Annotated[str, Shown(Topic.PAY, "Currency")] = Field(
+    currency: Annotated[str, Shown("Pay", "Currency")] = Field(
         "", description="Shown beside earnings, such as EUR."
     )
-    check_every: Annotated[int, Shown(Topic.PEOPLE, "Tasks for each attention check")] = Field(
-        15, ge=2, description="One attention check in this many tasks."
-    )
-    check_failures: Annotated[int, Shown(Topic.PEOPLE, "Failed checks that stop someone")] = Field(
-        2, ge=1, description="Failed attention checks that stop an annotator."
-    )
+    check_every: Annotated[
+        int, Shown("People and Label Studio", "Tasks for each attention check")
+    ] = Field(15, ge=2, description="One attention check in this many tasks.")
+    check_failures: Annotated[
+        int, Shown("People and Label Studio", "Failed checks that stop someone")
+    ] = Field(2, ge=1, description="Failed attention checks that stop an annotator.")
     model: Annotated[
         Kind,
         Shown(
-            Topic.STRATEGIES,
+            "Strategies",
             "Model",
             "Hybrid joins a fine-tuned network with sentence embeddings; embeddings is quickest.",
         ),
@@ -213,17 +214,20 @@ class CampaignSettings(Policy, _Section):
         tuple[Host, ...],
         NoDecode,
         BeforeValidator(_names),
-        Shown(Topic.PEOPLE, "Hosts of images and sounds"),
+        Shown("People and Label Studio", "Hosts of images and sounds"),
     ] = Field(
         (),
         description="Where tasks' images may be fetched besides Label Studio, such as "
         "cdn.example.org, *.example.org or nas:8000.",
     )
-    suggest_labels: Annotated[bool, Shown(Topic.PEOPLE, "Suggest labels")] = Field(
+    suggest_labels: Annotated[bool, Shown("People and Label Studio", "Suggest labels")] = Field(
         True, description="Show the five nearest labels when a question has more than five."
     )
-    share_predictions: Annotated[bool, Shown(Topic.PEOPLE, "Share predictions")] = Field(
-        True, description="Store predictions in the main project, so that its score column sorts."
+    share_predictions: Annotated[bool, Shown("People and Label Studio", "Share predictions")] = (
+        Field(
+            True,
+            description="Store predictions in the main project, so that its score column sorts.",
+        )
     )
 
     @field_validator("*", mode="before")

@@ -42,21 +42,16 @@ def form_fields(project: AttachedProject) -> dict[str, list[FormField]]:
         "annotator_strategy": names("annotator"),
         "question": ("", *questions),
     }
-    form: dict[str, list[FormField]] = {topic: [] for topic in Topic}
+    form: dict[str, list[FormField]] = {topic: [] for topic in get_args(Topic)}
     for name, shown in _SHOWN.items():
-        declared, text = (
-            CampaignSettings.model_fields[name],
-            as_typed(name, getattr(settings, name)),
-        )
-        kind = declared.annotation
+        declared = CampaignSettings.model_fields[name]
+        kind, text = declared.annotation, as_typed(name, getattr(settings, name))
         choices = {"true": "Yes", "false": "No"} if kind is bool else {}
         if listed := (get_args(kind) if get_origin(kind) is Literal else options.get(name)):
             choices = {option: option or "the first" for option in (*listed, text)}
-        meaning, variable = (
-            shown.explanation or declared.description or "",
-            file.overriding_variable(name),
-        )
-        form[shown.topic].append(FormField(name, shown.title, meaning, text, choices, variable))
+        meaning = shown.explanation or declared.description or ""
+        field = FormField(name, shown.title, meaning, text, choices, file.overriding_variable(name))
+        form[shown.topic].append(field)
     return form
 
 
