@@ -11,9 +11,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from dotenv import set_key
 from pydantic import TypeAdapter, ValidationError
 
-from acal.campaign import settings_changes
+from acal.campaign import adjustments
+from acal.campaign.adjustments import resume_routing
 from acal.campaign.marks import InboxMark
-from acal.campaign.pause import resume_routing
 from acal.campaign.settings.fields import Address, is_loopback
 from acal.campaign.status import NO_TASKS
 from acal.campaign.workspace import AttachedProject, Workspace
@@ -130,7 +130,7 @@ def start(project: AttachedProject, changes: Mapping[str, str]) -> str:
     if not project.campaign().pool.routable.any():
         raise AcalError(NO_TASKS)
     if changes:
-        settings_changes.change_settings(project, changes)
+        adjustments.change_settings(project, changes)
     resume_routing(project)
     return "The campaign has started."
 

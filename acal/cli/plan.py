@@ -86,8 +86,8 @@ def plan(
 
 
 def _follow(project: "AttachedProject", result: "OverlapPlan", *, apply: bool) -> None:
+    from acal.campaign.adjustments import change_settings
     from acal.campaign.plan import advice_in_practice, follows
-    from acal.campaign.settings_changes import change_settings
 
     if apply and not result.settings:
         raise AcalError("No number of answers is precise enough to apply. Give a wider --margin.")

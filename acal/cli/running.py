@@ -109,10 +109,10 @@ def route(
 
     Example: acal route --dry-run
     """
+    from acal.campaign.adjustments import preview
     from acal.campaign.learning.job import learn
     from acal.campaign.loop.passes import run_pass
     from acal.campaign.loop.sync import sync
-    from acal.campaign.settings_changes import preview
     from acal.campaign.status import campaign_status
     from acal.store.database import BusyError
 

@@ -12,7 +12,7 @@ from acal.cli.output import ProjectOption, note, print_table, say
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.campaign.settings_changes import PreviewRow
+    from acal.campaign.adjustments import PreviewRow
 
 _PANEL = "Manage"
 
@@ -28,7 +28,7 @@ def pause(project: ProjectOption = None) -> None:
 
     Example: acal pause
     """
-    from acal.campaign.pause import pause_routing
+    from acal.campaign.adjustments import pause_routing
 
     say(pause_routing(attached_project(project)))
 
@@ -38,7 +38,7 @@ def resume(project: ProjectOption = None) -> None:
 
     Example: acal resume
     """
-    from acal.campaign.pause import resume_routing
+    from acal.campaign.adjustments import resume_routing
 
     say(resume_routing(attached_project(project)))
 
@@ -54,8 +54,8 @@ def change(
 
     Example: acal set budget=2000 annotator_strategy=panel --dry-run
     """
+    from acal.campaign.adjustments import change_settings, try_settings
     from acal.campaign.settings.file import as_typed
-    from acal.campaign.settings_changes import change_settings, try_settings
 
     attached = attached_project(project)
     if not settings:
@@ -103,8 +103,8 @@ def pilot(
 
     Example: acal pilot 30
     """
+    from acal.campaign.adjustments import start_pilot
     from acal.campaign.pilot import end_pilot
-    from acal.campaign.settings_changes import start_pilot
 
     if end and tasks:
         raise AcalError("Give either a number of tasks to start a pilot, or --end.")

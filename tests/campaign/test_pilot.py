@@ -1,8 +1,8 @@
 import pytest
 
+from acal.campaign.adjustments import try_settings
 from acal.campaign.exports import complete_annotations
 from acal.campaign.pilot import pilot_items
-from acal.campaign.settings_changes import try_settings
 from acal.campaign.status import campaign_status
 from acal.store.assignments import State
 from tests.campaign.stored import email, give, pairs, plan

@@ -21,12 +21,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from acal.campaign import adjudication, settings_changes
+from acal.campaign import adjudication, adjustments
 from acal.campaign import tasks as assigning
+from acal.campaign.adjustments import pause_routing, resume_routing
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.exports import complete_annotations
 from acal.campaign.loop.passes import run_pass
-from acal.campaign.pause import pause_routing, resume_routing
 from acal.campaign.team import roster
 from acal.campaign.workspace import Workspace
 from acal.data.label_config import LabelConfig
@@ -91,9 +91,7 @@ class Campaign(RuleBasedStateMachine):
 
     @initialize(depth=st.integers(2, 5), percent=st.sampled_from([0, 30]))
     def start(self, depth, percent):
-        settings_changes.change_settings(
-            self.project, {"inbox_depth": depth, "irr_percent": percent}
-        )
+        adjustments.change_settings(self.project, {"inbox_depth": depth, "irr_percent": percent})
 
     @rule(user=people, answers=st.lists(st.none() | labels | labels, min_size=1, max_size=4))
     def work(self, user, answers):
@@ -135,9 +133,7 @@ class Campaign(RuleBasedStateMachine):
 
     @rule(budget=st.none() | st.integers(0, 30))
     def set_budget(self, budget):
-        settings_changes.change_settings(
-            self.project, {"budget": "auto" if budget is None else budget}
-        )
+        adjustments.change_settings(self.project, {"budget": "auto" if budget is None else budget})
         self.budget = budget
 
     @rule(user=people)
@@ -152,7 +148,7 @@ class Campaign(RuleBasedStateMachine):
 
     @rule(size=st.integers(1, 4))
     def run_a_pilot(self, size):
-        settings_changes.start_pilot(self.project, str(size))
+        adjustments.start_pilot(self.project, str(size))
 
     @rule(task=tasks)
     def prioritise(self, task):

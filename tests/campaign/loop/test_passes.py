@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from acal.campaign import joining, settings_changes
+from acal.campaign import adjustments, joining
 from acal.campaign.attachment import attach, create_project
 from acal.campaign.erasure import erase_annotator
 from acal.campaign.loop.passes import Pacing, run_pass
@@ -38,7 +38,7 @@ def team(tmp_path, monkeypatch):
     main = create_project(workspace, "Main", config(1))
     studio.tasks.create(main, [{"data": {"text": str(n)}} for n in range(60)])
     project = attach(workspace, main).project
-    settings_changes.change_settings(project, {"inbox_depth": DEPTH, "irr_percent": 0})
+    adjustments.change_settings(project, {"inbox_depth": DEPTH, "irr_percent": 0})
     roster.add_annotators(project, list(map(email, USERS)))
     run_pass(project)
 

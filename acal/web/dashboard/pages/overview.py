@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from acal.campaign.adjudication import headline_alpha, review
-from acal.campaign.pause import pause_routing, resume_routing
+from acal.campaign.adjustments import pause_routing, resume_routing
 from acal.campaign.pilot import pilot_progress
 from acal.campaign.status import activity, campaign_status, is_unstarted, recent_pace
 from acal.campaign.team.work import flagged_annotators, label_counts

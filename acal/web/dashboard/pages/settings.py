@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 
 from acal.caching import digest
-from acal.campaign import settings_changes
+from acal.campaign import adjustments
+from acal.campaign.adjustments import PreviewRow
 from acal.campaign.pilot import end_pilot, pilot_progress, short_pilot
 from acal.campaign.settings.file import as_typed
-from acal.campaign.settings_changes import PreviewRow
 from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager, ManagerRequest
 from acal.web.dashboard.settings_form import TITLES, form_fields, read_changes, titled
@@ -52,7 +52,7 @@ def apply(request: FromManager) -> Response:
     if request.field("previewed") not in ("", digest(changes)):
         told = "Nothing is saved yet. You edited the form, so here is the preview again."
         return request.go(_preview_address(changes), told)
-    return request.done(settings_changes.change_settings(request.project, changes), "settings")
+    return request.done(adjustments.change_settings(request.project, changes), "settings")
 
 
 @router.get("/pilot")
@@ -69,7 +69,7 @@ def pilot_page(request: FromManager) -> Response:
         pilot=pilot_progress(campaign),
         # The message of the action that has just led here says the same.
         short=None if request.session.message else short_pilot(campaign),
-        size=size or campaign.settings.pilot_tasks or settings_changes.USUAL_PILOT_TASKS,
+        size=size or campaign.settings.pilot_tasks or adjustments.USUAL_PILOT_TASKS,
         preview=preview,
         problem=problem,
     )
@@ -77,9 +77,7 @@ def pilot_page(request: FromManager) -> Response:
 
 @router.post("/pilot/start")
 def pilot_start(request: FromManager) -> Response:
-    return request.done(
-        settings_changes.start_pilot(request.project, request.field("tasks")), "pilot"
-    )
+    return request.done(adjustments.start_pilot(request.project, request.field("tasks")), "pilot")
 
 
 @router.post("/pilot/end")
@@ -92,7 +90,7 @@ def _preview_address(changes: Mapping[str, str]) -> str:
 
 
 def _preview(request: ManagerRequest, changes: Mapping[str, str]) -> dict[str, object]:
-    trial = settings_changes.try_settings(request.project, changes)
+    trial = adjustments.try_settings(request.project, changes)
     return {
         "trial": trial,
         "differences": [

@@ -3,8 +3,7 @@ from collections import Counter
 
 import pytest
 
-from acal.campaign.pause import pause_routing
-from acal.campaign.settings_changes import change_settings, try_settings
+from acal.campaign.adjustments import change_settings, pause_routing, try_settings
 from acal.errors import AcalError
 from acal.store.assignments import State
 from tests.campaign.stored import email, everything, give, pairs, plan

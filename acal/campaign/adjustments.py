@@ -16,7 +16,7 @@ from acal.campaign.pilot import extra_cost, pilot_size, short_pilot, store_pilot
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.workspace import AttachedProject
-from acal.errors import AcalError, Note
+from acal.errors import AcalError, Action, Do, Note
 from acal.numbers import count
 from acal.routing.budget import Costing, costing
 from acal.store.assignments import OPEN, PILOT, Offer, State
@@ -110,6 +110,12 @@ class TakenBack:
     reason: str
 
 
+def next_round(project: AttachedProject) -> list[PreviewRow]:
+    """What a pass would assign now, if what is not yet delivered were planned afresh."""
+    campaign = _replanned(project.campaign())
+    return _rows(campaign, decide(campaign, project.models, ()).offers)
+
+
 @dataclass(frozen=True)
 class Preview:
     """What some changes to the settings would lead to."""
@@ -130,12 +136,6 @@ class Preview:
     @property
     def total_answers(self) -> int:
         return self.cost.budget + self.pilot_answers
-
-
-def next_round(project: AttachedProject) -> list[PreviewRow]:
-    """What a pass would assign now, if what is not yet delivered were planned afresh."""
-    campaign = _replanned(project.campaign())
-    return _rows(campaign, decide(campaign, project.models, ()).offers)
 
 
 def preview(campaign: Campaign, models: Models, drafted: Drafted) -> SimpleNamespace:
@@ -235,3 +235,20 @@ def _warnings(shown: Preview, after: Campaign, ending: str | None) -> Iterator[s
         yield short
     elif shown.starts_pilot and shown.follows_pilot:
         yield "The pilot can give nobody a task yet. It needs tasks, and active people."
+
+
+def pause_routing(project: AttachedProject) -> str:
+    with project.locked(), project.store() as store:
+        store_pilot(store, project.campaign().progress, project.settings.pilot_tasks)
+        store.project.pause()
+    return "Routing is paused. What is in the inboxes stays there, and answers are still collected."
+
+
+def resume_routing(project: AttachedProject) -> str:
+    with project.locked(), project.store() as store:
+        progress = project.campaign().progress
+        store_pilot(store, progress, project.settings.pilot_tasks)
+        store.project.resume()
+    if progress.pilot == PilotState.RUNNING:
+        return Note("The pilot goes on.", Do("End it", Action.END_PILOT))
+    return "Routing goes on."
