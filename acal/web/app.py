@@ -16,6 +16,7 @@ from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.web import backend, guards, monitoring
 from acal.web.dashboard.app import mount, refuse_body
+from acal.web.dashboard.fixes import as_text
 from acal.web.dashboard.rendering import ROOT
 from acal.web.services import Services
 
@@ -29,7 +30,7 @@ _REFUSALS = {
 
 
 def create_app(workspace: Workspace) -> FastAPI:
-    services = Services(workspace)
+    services = Services(workspace, as_text)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
