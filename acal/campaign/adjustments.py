@@ -1,6 +1,7 @@
-"""Changing a campaign's settings, and trying a change first.
+"""A manager's adjustments to a running campaign: a pause, other settings, or a pilot's start.
 
-A preview is worked out by the code of the pass itself, and stores nothing.
+Each action returns what to tell. A change can be previewed first, by the code of the pass itself,
+and that stores nothing.
 """
 
 from collections import Counter
@@ -25,6 +26,23 @@ from acal.store.projects import PilotState
 USUAL_PILOT_TASKS = 30
 _REPLANNED = NewState(State.WITHDRAWN, "The settings changed before it was delivered.")
 _OVER_THE_CAP = "It is over the daily cap, and comes back when there is room."
+
+
+def pause_routing(project: AttachedProject) -> str:
+    with project.locked(), project.store() as store:
+        store_pilot(store, project.campaign().progress, project.settings.pilot_tasks)
+        store.project.pause()
+    return "Routing is paused. What is in the inboxes stays there, and answers are still collected."
+
+
+def resume_routing(project: AttachedProject) -> str:
+    with project.locked(), project.store() as store:
+        progress = project.campaign().progress
+        store_pilot(store, progress, project.settings.pilot_tasks)
+        store.project.resume()
+    if progress.pilot == PilotState.RUNNING:
+        return Note("The pilot goes on.", Do("End it", Action.END_PILOT))
+    return "Routing goes on."
 
 
 def change_settings(project: AttachedProject, changes: Mapping[str, object]) -> str:
@@ -110,12 +128,6 @@ class TakenBack:
     reason: str
 
 
-def next_round(project: AttachedProject) -> list[PreviewRow]:
-    """What a pass would assign now, if what is not yet delivered were planned afresh."""
-    campaign = _replanned(project.campaign())
-    return _rows(campaign, decide(campaign, project.models, ()).offers)
-
-
 @dataclass(frozen=True)
 class Preview:
     """What some changes to the settings would lead to."""
@@ -141,6 +153,12 @@ class Preview:
 def preview(campaign: Campaign, models: Models, drafted: Drafted) -> SimpleNamespace:
     offers = decide(_replanned(campaign), models, drafted).offers
     return SimpleNamespace(next_round=_rows(campaign, offers))
+
+
+def next_round(project: AttachedProject) -> list[PreviewRow]:
+    """What a pass would assign now, if what is not yet delivered were planned afresh."""
+    campaign = _replanned(project.campaign())
+    return _rows(campaign, decide(campaign, project.models, ()).offers)
 
 
 def try_settings(project: AttachedProject, changes: Mapping[str, object]) -> Preview:
@@ -235,20 +253,3 @@ def _warnings(shown: Preview, after: Campaign, ending: str | None) -> Iterator[s
         yield short
     elif shown.starts_pilot and shown.follows_pilot:
         yield "The pilot can give nobody a task yet. It needs tasks, and active people."
-
-
-def pause_routing(project: AttachedProject) -> str:
-    with project.locked(), project.store() as store:
-        store_pilot(store, project.campaign().progress, project.settings.pilot_tasks)
-        store.project.pause()
-    return "Routing is paused. What is in the inboxes stays there, and answers are still collected."
-
-
-def resume_routing(project: AttachedProject) -> str:
-    with project.locked(), project.store() as store:
-        progress = project.campaign().progress
-        store_pilot(store, progress, project.settings.pilot_tasks)
-        store.project.resume()
-    if progress.pilot == PilotState.RUNNING:
-        return Note("The pilot goes on.", Do("End it", Action.END_PILOT))
-    return "Routing goes on."

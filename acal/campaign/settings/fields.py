@@ -94,10 +94,10 @@ class Deployment(_Section):
     public_url: Address = Field(
         None, description="Where people reach Label Studio, for links, if that differs."
     )
-    host: str = Field("127.0.0.1", description="Where the server listens.")
-    port: int = Field(9090, ge=1, le=65535, description="The port of the server.")
+    host: str = Field("127.0.0.1", description="Where acal's server listens.")
+    port: int = Field(9090, ge=1, le=65535, description="The port of acal's server.")
     backend_url: Address = Field(
-        None, description="Where Label Studio reaches the server, if not at the host and port."
+        None, description="Where Label Studio reaches acal's server, if not at the host and port."
     )
     poll_seconds: float = Field(5, gt=0, description="The longest wait between passes of the loop.")
 
@@ -126,7 +126,7 @@ class Deployment(_Section):
 
     @property
     def own_url(self) -> str:
-        """Where this machine reaches the server."""
+        """Where this machine reaches acal's server."""
         return local_url(self.host, self.port)
 
     @property
