@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from acal.cli import annotators, init, joining, models, running, settings, status, upkeep
+from acal.cli import annotators, init, joining, models, running, settings, status, tasks, upkeep
 from acal.cli.agreement import agreement
 from acal.cli.camps import camps
 from acal.cli.demo.command import demo
@@ -40,7 +40,11 @@ app.command(rich_help_panel=_RUN)(running.worker)
 app.command(rich_help_panel=_RUN)(running.route)
 app.command(rich_help_panel=_RUN)(models.train)
 app.command(rich_help_panel=_MANAGE)(status.status)
-settings.register(app)
+app.add_typer(tasks.app, name="tasks", rich_help_panel=_MANAGE)
+app.command(rich_help_panel=_MANAGE)(settings.pause)
+app.command(rich_help_panel=_MANAGE)(settings.resume)
+app.command("set", rich_help_panel=_MANAGE)(settings.change)
+app.command(rich_help_panel=_MANAGE)(joining.pay)
 app.command(rich_help_panel=_MANAGE)(pilot)
 app.add_typer(annotators.app, name="annotators", rich_help_panel=_MANAGE)
 app.add_typer(joining.app, name="join", rich_help_panel=_MANAGE)

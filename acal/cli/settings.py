@@ -5,22 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli import tasks
 from acal.cli.attached import attached_project
-from acal.cli.joining import pay
 from acal.cli.output import ProjectOption, note, print_table, say
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
     from acal.campaign.adjustments import PreviewRow
-
-_PANEL = "Manage"
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(tasks.app, name="tasks", rich_help_panel=_PANEL)
-    for name, command in (("pause", pause), ("resume", resume), ("set", change), ("pay", pay)):
-        app.command(name, rich_help_panel=_PANEL)(command)
 
 
 def pause(project: ProjectOption = None) -> None:
