@@ -14,7 +14,7 @@ from acal.numbers import count, decimal
 
 if TYPE_CHECKING:
     from acal.analysis.evaluation import Evaluation
-    from acal.campaign.learning.versions import Holdout
+    from acal.campaign.workspace import AttachedProject
     from acal.data.annotations import Judges
     from acal.data.distributions import SoftLabelScale
 
@@ -65,9 +65,7 @@ def evaluate(
     Example: acal evaluate export.json --predictions predictions.csv
     """
     from acal import api
-    from acal.cli.attached import attached_holdout
 
-    scale: SoftLabelScale = soft_labels.value
     trains = bool(source.files) and not predictions
     if model and not trains:
         raise AcalError("--model picks what to train, so it needs FILE and no --predictions.")
@@ -78,7 +76,9 @@ def evaluate(
             "The project's model is scored on the project's own labels and texts. Leave out the "
             "options that describe a file, or give FILE."
         )
-    if source.files or predictions:
+    if not predictions and (project := source.attached):
+        result = _score_project(project, source.question, soft_labels.value, judges)
+    else:
         annotations = source.load()
         if trains:
             note("Note: No --predictions were given, so a model is trained on 80% of the items.")
@@ -86,14 +86,10 @@ def evaluate(
             annotations,
             predictions,
             judges=judges or None,
-            soft_labels=scale,
+            soft_labels=soft_labels.value,
             model=(model or ModelName.HYBRID).value,
             seed=seed,
         )
-    else:
-        holdout = attached_holdout(source.project, source.question)
-        outside = _project_judges(source, judges)
-        result = score_holdout(holdout, source.question, scale, outside)
     if as_json:
         print_json(result.to_dict())
     else:
@@ -101,35 +97,21 @@ def evaluate(
     print_notes(result.notes)
 
 
-def _project_judges(source: Source, files: list[Path] | None) -> "Judges | None":
+def _score_project(
+    project: "AttachedProject", name: str | None, scale: "SoftLabelScale", files: list[Path] | None
+) -> "Evaluation":
+    """Beside the outside models in `files`, or else those that the project holds."""
+    from acal.campaign.learning.versions import score_model
     from acal.campaign.results import campaign_annotations
-    from acal.cli.attached import attached_project
     from acal.formats.predictions import judges_for
 
-    campaign = attached_project(source.project).campaign()
+    campaign = project.campaign()
+    judges: Judges | None
     if files:
-        return judges_for(campaign_annotations(campaign), files, source.question)
-    return campaign.judges.on(campaign.question(source.question))
-
-
-def score_holdout(
-    holdout: "Holdout",
-    question: str | None,
-    scale: "SoftLabelScale" = "shares",
-    judges: "Judges | None" = None,
-) -> "Evaluation":
-    """The attached project's model, on the tasks that it never saw."""
-    from acal.analysis.evaluation import compare_with_prior
-
-    return compare_with_prior(
-        holdout.annotations.votes(question),
-        holdout.probabilities,
-        holdout.prior,
-        personal=holdout.personal,
-        method=f"Version {holdout.version} of the project's model, scored on its held-out tasks.",
-        scale=scale,
-        judges=judges,
-    )
+        judges = judges_for(campaign_annotations(campaign), files, name)
+    else:
+        judges = campaign.judges.on(campaign.question(name))
+    return score_model(campaign, project.models, name, scale, judges)
 
 
 def _print_scores(result: "Evaluation") -> None:

@@ -76,7 +76,7 @@ def judge(
 
 
 def _held(source: Source, question: "Question") -> "Judges":
-    if labels := attached_project(source.project).campaign().judges.on(question):
+    if labels := source.attached and source.attached.campaign().judges.on(question):
         return labels
     raise AcalError(
         f"The project holds no model's labels for {question.name!r}. Give a table of them with "

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, note, print_json, print_notes, print_table, say
+from acal.cli.report import check_page
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 from acal.files import write_text
@@ -55,14 +55,11 @@ def plan(
     from acal.analysis.plan import Brief, make_plan
 
     if output:
-        source.check_output(output)
-        if output.suffix.lower() not in (".html", ".htm"):
-            raise AcalError(f"The plots are a web page, so end {output.name!r} in .html.")
+        check_page(source, output)
     if apply and source.files:
         raise AcalError("--apply changes the attached project. Leave out FILE.")
     brief = Brief(tasks, team, margin, seconds, pay_per_hour, pay_per_answer)
-    annotations = source.load()
-    project = None if source.files else attached_project(source.project)
+    annotations, project = source.load(), source.attached
     if project:
         from acal.campaign.plan import campaign_brief
 

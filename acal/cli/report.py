@@ -1,21 +1,23 @@
 """`acal report`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from acal.cli.agreement import SampleOption, SystemsOption, with_systems
-from acal.cli.evaluate import PredictionsOption, score_holdout
-from acal.cli.output import note, say
+from acal.cli.evaluate import PredictionsOption
+from acal.cli.output import print_notes, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 from acal.files import write_text
 
 if TYPE_CHECKING:
+    from acal.analysis.estimates import Estimator
     from acal.analysis.evaluation import Evaluation
     from acal.analysis.precision import TeamPrecision
-    from acal.analysis.samples import Sample
+    from acal.campaign.workspace import AttachedProject
     from acal.data.annotations import Annotations
 
 
@@ -37,64 +39,59 @@ def report(
 
     Example: acal report export.json -o report.html
     """
-    from acal.cli.attached import attached_estimators, attached_pseudonym_key
+    from acal import api
     from acal.formats.pseudonyms import default_key
     from acal.web.report.document import pseudonymised, render_report
 
-    inputs = (*(source.files or ()), source.items, source.annotator_info, predictions)
-    if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
-        raise AcalError(f"{output} is an input, and would be lost. Give -o another name.")
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise AcalError(f"The report is a web page, so end its name in .html, not {output.name!r}.")
-    annotations = with_systems(source.load(), systems)
-    evaluations = _evaluations(source, annotations, predictions)
+    check_page(source, output, predictions)
+    annotations, project = with_systems(source.load(), systems), source.attached
+    if predictions:
+        evaluations = [api.evaluate(annotations, predictions)]
+    else:
+        evaluations = list(_score_model(project, annotations)) if project else []
     if not identify:
-        key = default_key() if source.files else attached_pseudonym_key(source.project)
+        key = project.pseudonym_key if project else default_key()
         annotations, evaluations = pseudonymised(annotations, evaluations, key)
-    chosen: Sample | None = sample.value if sample else None
-    precision = None if source.files else _precision(source, annotations)
     page = render_report(
         annotations,
         evaluations,
         title=title,
-        sample=chosen,
+        sample=sample.value if sample else None,
         identify=identify,
-        precision=precision,
-        estimators=None if source.files else attached_estimators(source.project),
+        precision=_precision(project, annotations) if project else None,
+        estimators=_estimators(project) if project else None,
     )
     write_text(output, page)
     say(f"Wrote {output}.")
 
 
-def _precision(source: Source, annotations: "Annotations") -> "TeamPrecision | None":
-    from acal.campaign.plan import campaign_precision
-    from acal.cli.attached import attached_project
+def check_page(source: Source, output: Path, *other_inputs: Path | None) -> None:
+    source.check_output(output, *other_inputs)
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise AcalError(f"This writes a web page, so end its name in .html, not {output.name!r}.")
 
-    project = attached_project(source.project)
+
+def _score_model(project: "AttachedProject", annotations: "Annotations") -> Iterator["Evaluation"]:
+    from acal.campaign.learning.versions import score_model
+
+    for name in (question.name for question in annotations.questions):
+        try:
+            yield score_model(project.campaign(), project.models, name)
+        except AcalError as error:
+            left_out = f"The report leaves out the model's scores on {name!r}."
+            print_notes([error.note.after(left_out)])
+
+
+def _precision(project: "AttachedProject", annotations: "Annotations") -> "TeamPrecision | None":
+    from acal.campaign.plan import campaign_precision
+
     campaign = project.campaign()
     if not annotations.questions or annotations.question() not in campaign.questions:
         return None
     return campaign_precision(campaign, project.models, annotations.question().name)
 
 
-def _evaluations(
-    source: Source, annotations: "Annotations", predictions: Path | None
-) -> list["Evaluation"]:
-    from acal.api import evaluate
+def _estimators(project: "AttachedProject") -> dict[str, "Estimator"]:
+    from acal.campaign.learning.scores import campaign_estimators
 
-    if predictions:
-        return [evaluate(annotations, predictions)]
-    if source.files:
-        return []
-
-    from acal.campaign.learning.versions import holdout
-    from acal.cli.attached import attached_project
-
-    project, evaluations = attached_project(source.project), []
-    for question in annotations.questions:
-        try:
-            held_out = holdout(project.campaign(), project.models, question.name)
-            evaluations.append(score_holdout(held_out, question.name))
-        except AcalError as error:
-            note(f"Note: The report leaves out the model's scores on {question.name!r}. {error}")
-    return evaluations
+    return campaign_estimators(project.campaign(), project.models)

@@ -41,7 +41,11 @@ def test_the_command_never_writes_over_its_input(acal, tmp_path):
     table = write_table(from_raters(["12", "13"]), tmp_path / "table.csv")
     before = table.read_text()
     outcome = acal("report", table, "-o", table)
-    assert (outcome.status, "is an input" in outcome.err, table.read_text()) == (2, True, before)
+    assert (outcome.status, "is one of the inputs" in outcome.err, table.read_text()) == (
+        2,
+        True,
+        before,
+    )
 
 
 def test_users_text_stays_text():
