@@ -26,7 +26,7 @@ from acal.analysis.samples import (
     headline_rows,
     measure_headline,
 )
-from acal.analysis.tables import Cell, Column, Gauge, Meter, Record, Table, records
+from acal.analysis.tables import Cell, Column, Gauge, Meter, Record, ResultTable, records
 from acal.analysis.win_rates import WinRates, find_comparisons, win_rates
 from acal.data.annotations import Annotations, Indices, Mask, Votes
 from acal.data.questions import Question
@@ -97,7 +97,7 @@ class Agreement(Measurement):
     def percent_agreement(self) -> Figure:
         return self.figures["percent_agreement"]
 
-    def coefficient_table(self) -> Table[str]:
+    def coefficient_table(self) -> ResultTable[str]:
         def name(key: str) -> Cell:
             term, reason = COEFFICIENTS[key], self.figures[key].reason
             return Cell(term.name, reason or term.meaning, reason)
@@ -109,7 +109,7 @@ class Agreement(Measurement):
             return interval(of.figures[key], COEFFICIENTS[key].is_share, 3)
 
         title = "Random sample" if self.all else "Value"
-        table: Table[str] = Table(
+        table: ResultTable[str] = ResultTable(
             list(self.figures),
             [
                 Column("Figure", name),
@@ -124,9 +124,9 @@ class Agreement(Measurement):
             Column("All tasks", lambda key: Cell(value(key, whole), ends(key, whole)))
         )
 
-    def label_table(self) -> Table[Record]:
+    def label_table(self) -> ResultTable[Record]:
         position = self.question.labels.index
-        return Table(
+        return ResultTable(
             records(self.by_label),
             [
                 Column("Label", lambda row: row["label"]),

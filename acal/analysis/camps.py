@@ -22,7 +22,7 @@ from acal.analysis.camp_model import (
 from acal.analysis.coefficients import krippendorff_alpha
 from acal.analysis.figure import Figure
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
-from acal.analysis.tables import Column, Table, records
+from acal.analysis.tables import Column, ResultTable, records
 from acal.data.annotations import Annotations, Floats, Indices, Votes
 from acal.data.distributions import soft_labels
 from acal.data.questions import Question
@@ -95,14 +95,16 @@ class Alignment:
     groups: dict[str, dict[str, int]]
     """Annotators by the attribute's value and camp."""
 
-    def table(self, smallest_group: int = 1) -> Table[str]:
+    def table(self, smallest_group: int = 1) -> ResultTable[str]:
         def camp(name: str) -> Column[str]:
             return Column(name, lambda group: count(self.groups[group][name]))
 
         shown = [
             name for name, sizes in self.groups.items() if sum(sizes.values()) >= smallest_group
         ]
-        return Table(shown, [Column("Group", str), *map(camp, next(iter(self.groups.values())))])
+        return ResultTable(
+            shown, [Column("Group", str), *map(camp, next(iter(self.groups.values())))]
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis.figure import Term
-from acal.analysis.tables import Cell, Column, Meter, Record, Table, records
+from acal.analysis.tables import Cell, Column, Meter, Record, ResultTable, records
 from acal.data.annotations import Floats, Indices, Judges, Votes
 from acal.data.distributions import (
     SMALLEST_PROBABILITY,
@@ -126,7 +126,7 @@ class Scores:
             metrics["personalised"] = asdict(self.personalised)
         return metrics
 
-    def annotator_table(self, most: int) -> Table[Record]:
+    def annotator_table(self, most: int) -> ResultTable[Record]:
         """The first rows of `by_annotator`."""
         people = self.by_annotator.head(most)
         worst = people["js"].max() or 1
@@ -137,7 +137,7 @@ class Scores:
             tag = "worst off" if row["worst_off"] else ""
             return Cell(row["annotator_id"], tag=tag, tone="caution")
 
-        return Table(
+        return ResultTable(
             records(people),
             [
                 Column("Annotator", name),
@@ -288,7 +288,7 @@ class Evaluation:
         """For a reader who is not shown the worst-off metrics."""
         return [note for note in self.notes if not isinstance(note, _RankingCaution)]
 
-    def metric_table(self, withheld: Collection[str] = ()) -> Table[str]:
+    def metric_table(self, withheld: Collection[str] = ()) -> ResultTable[str]:
         model, prior = self.scores.to_dict(), self.prior.to_dict()
 
         def gain(key: str) -> float:
@@ -319,7 +319,7 @@ class Evaluation:
         if own := model.get("personalised"):
             columns += [Column("Personalised", lambda k: decimal(own[k], 3) if k in own else "")]
         columns += [Column("Against the prior", outcome, "words", is_minor=True)]
-        return Table([key for key in METRICS if key not in withheld], columns)
+        return ResultTable([key for key in METRICS if key not in withheld], columns)
 
     def to_dict(self) -> dict[str, Any]:
         people = self.scores.by_annotator

@@ -26,7 +26,7 @@ from acal.analysis.evaluation import ENOUGH_ANSWERS, Scores, evaluate_votes
 from acal.analysis.figure import Z
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
 from acal.analysis.samples import Sample, headline_rows, on_shared_items
-from acal.analysis.tables import Cell, Column, Record, Table, Tone, records
+from acal.analysis.tables import Cell, Column, Record, ResultTable, Tone, records
 from acal.data.annotations import Annotations, Floats, Indices, Judges, Mask, Votes
 from acal.data.questions import Question, as_number
 from acal.errors import AcalError, Note
@@ -75,7 +75,7 @@ class JudgeResult:
         people = self.by_annotator
         return [str(name) for name in people.loc[people["verdict"] == verdict, "annotator_id"]]
 
-    def group_table(self) -> Table[Record]:
+    def group_table(self) -> ResultTable[Record]:
         def name(row: Record) -> str:
             return f"{row['attribute']}: {row['group']}" if "attribute" in row else row["group"]
 
@@ -83,11 +83,11 @@ class JudgeResult:
             "Annotators", lambda row: count(row["annotators"]), "number", True
         )
         rows = records(self.by_camp) + records(self.by_group)
-        return Table(rows, [_whom("Camp or group", name), size, *_MATCHES])
+        return ResultTable(rows, [_whom("Camp or group", name), size, *_MATCHES])
 
-    def annotator_table(self) -> Table[Record]:
+    def annotator_table(self) -> ResultTable[Record]:
         words = {True: "yes", False: "no", None: "not tested"}
-        return Table(
+        return ResultTable(
             records(self.by_annotator),
             [
                 _whom("Annotator", lambda row: row["annotator_id"]),
@@ -144,7 +144,7 @@ class Judging:
             "unrouted": "the answers that routing did not choose",
         }[self.sample]
 
-    def table(self) -> Table[JudgeResult]:
+    def table(self) -> ResultTable[JudgeResult]:
         def name(one: JudgeResult) -> Cell:
             if one.passes is None:
                 return Cell(one.name, tag="too early", tone="plain")
@@ -158,7 +158,7 @@ class Judging:
 
             return Column(title, score, is_minor=True)
 
-        return Table(
+        return ResultTable(
             self.judges,
             [
                 Column("Model", name),

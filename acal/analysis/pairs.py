@@ -16,7 +16,7 @@ import pandas as pd
 from acal.analysis import distances
 from acal.analysis.figure import NO_OVERLAP, Figure, delta_method, undefined
 from acal.analysis.samples import count_shared
-from acal.analysis.tables import Cell, Column, Pair, Record, Table, records
+from acal.analysis.tables import Cell, Column, Pair, Record, ResultTable, records
 from acal.data.annotations import Floats, Indices, Vectors, Votes
 from acal.errors import AcalError
 from acal.numbers import count, decimal, percent
@@ -83,7 +83,7 @@ def compare_pairs(votes: Votes) -> AnnotatorPairs:
     )
 
 
-def pair_table(pairs: pd.DataFrame) -> Table[Record]:
+def pair_table(pairs: pd.DataFrame) -> ResultTable[Record]:
     """Of some rows of `AnnotatorPairs.table`."""
 
     def shared(row: Record) -> Cell:
@@ -94,7 +94,7 @@ def pair_table(pairs: pd.DataFrame) -> Table[Record]:
         key = f"cohen_kappa_{weighting}"
         return Column(weighting.capitalize(), lambda row: decimal(row[key]), is_minor=True)
 
-    return Table(
+    return ResultTable(
         records(pairs),
         [
             Column("Pair", lambda row: Pair(row["first"], row["second"], row["few_shared"])),

@@ -22,7 +22,7 @@ from acal.analysis.precision import (
     voters,
 )
 from acal.analysis.samples import count_shared, thinned
-from acal.analysis.tables import Cell, Column, Table
+from acal.analysis.tables import Cell, Column, ResultTable
 from acal.data.annotations import LONGEST_MINUTES, Annotations, Votes
 from acal.data.questions import Question
 from acal.errors import AcalError, Note
@@ -123,7 +123,7 @@ class OverlapPlan:
         each = option.answers_per_item
         return {"min_annotations": each, "max_annotations": each, "budget": "auto"}
 
-    def table(self) -> Table[PlanOption]:
+    def table(self) -> ResultTable[PlanOption]:
         def name(option: PlanOption) -> Cell:
             each = str(option.answers_per_item)
             return Cell(each, tag="enough", weight="strong") if option is enough else Cell(each)
@@ -143,7 +143,7 @@ class OverlapPlan:
         if first.cost is not None:
             title = f"Cost {self.brief.currency}".strip()
             columns += [Column(title, lambda one: amount(one.cost, 2))]
-        return Table(self.options, columns)
+        return ResultTable(self.options, columns)
 
     def to_dict(self) -> dict[str, Any]:
         brief = asdict(self.brief)

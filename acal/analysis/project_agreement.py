@@ -10,7 +10,7 @@ from acal.analysis.agreement import Agreement, measure_agreement
 from acal.analysis.coefficients import COEFFICIENTS, verdict
 from acal.analysis.samples import Sample
 from acal.analysis.spans import SPAN_FIGURES, SpanAgreement, measure_spans
-from acal.analysis.tables import Column, Table, figure_columns
+from acal.analysis.tables import Column, ResultTable, figure_columns
 from acal.data.annotations import Annotations
 from acal.data.questions import level_of
 from acal.errors import AcalError, Note, Use
@@ -45,12 +45,12 @@ class ProjectAgreement:
                 found.setdefault(level[0], {})[level[1]] = agreement
         return found
 
-    def question_table(self) -> Table[Agreement]:
+    def question_table(self) -> ResultTable[Agreement]:
         def name(one: Agreement) -> str:
             under = f", under version {one.instructions} of the instructions"
             return one.question.name + (under if one.versions else "")
 
-        return Table(
+        return ResultTable(
             self.questions,
             [
                 Column("Question", name),
@@ -61,9 +61,9 @@ class ProjectAgreement:
             ],
         )
 
-    def depth_table(self, taxonomy: str) -> Table[int]:
+    def depth_table(self, taxonomy: str) -> ResultTable[int]:
         levels = self.taxonomies[taxonomy]
-        return Table(
+        return ResultTable(
             list(levels),
             [
                 Column("Depth", str),

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis.figure import Figure
-from acal.analysis.tables import Cell, Column, Table, figure_columns
+from acal.analysis.tables import Cell, Column, ResultTable, figure_columns
 from acal.data.annotations import Indices, Mask, Votes
 from acal.errors import AcalError, Use
 from acal.numbers import count
@@ -69,7 +69,7 @@ class Measurement(ABC):
         """This one, and the same for all answers if it is of the random sample."""
         return [self, self.all] if self.all else [self]
 
-    def version_table(self) -> Table[Self]:
+    def version_table(self) -> ResultTable[Self]:
         def name(one: Self) -> Cell:
             text = one.instructions.text if one.instructions else None
             return Cell(
@@ -77,7 +77,7 @@ class Measurement(ABC):
                 "No instructions." if text == "" else text or "",
             )
 
-        return Table(
+        return ResultTable(
             self.versions,
             [
                 Column("Version", name),

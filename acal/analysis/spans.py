@@ -23,7 +23,7 @@ from acal.analysis.coefficients import clustered_alpha
 from acal.analysis.figure import NO_OVERLAP, Figure, Term, proportion, undefined
 from acal.analysis.pairs import ENOUGH_SHARED, locate_pair
 from acal.analysis.samples import Measurement, Sample, measure_headline
-from acal.analysis.tables import Column, Pair, Record, Table, WithInterval, records
+from acal.analysis.tables import Column, Pair, Record, ResultTable, WithInterval, records
 from acal.data.annotations import PAIR, Annotations, Floats
 from acal.data.questions import SpanQuestion
 
@@ -91,8 +91,8 @@ class SpanAgreement(Measurement):
     def figures(self) -> dict[str, Figure]:
         return self.overall.figures
 
-    def label_table(self) -> Table[SpanFigures]:
-        return Table(
+    def label_table(self) -> ResultTable[SpanFigures]:
+        return ResultTable(
             (self.overall, *self.by_label),
             [
                 Column("Label", lambda row: row.label or "All labels"),
@@ -103,11 +103,11 @@ class SpanAgreement(Measurement):
             ],
         )
 
-    def pair_table(self) -> Table[Record]:
+    def pair_table(self) -> ResultTable[Record]:
         def pair(row: Record) -> Pair:
             return Pair(row["first"], row["second"], row["shared"] < ENOUGH_SHARED)
 
-        return Table(
+        return ResultTable(
             records(self.pairs.head(MOST_LISTED_PAIRS)),
             [
                 Column("Pair", pair),

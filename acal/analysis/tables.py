@@ -71,13 +71,13 @@ class Column(Generic[Row]):
 
 
 @dataclass(frozen=True)
-class Table(Generic[Row]):
+class ResultTable(Generic[Row]):
     """The first column names the row. Cells are made only for the rows that are drawn."""
 
     rows: Sequence[Row]
     columns: Sequence[Column[Row]]
 
-    def beside(self, *columns: Column[Row]) -> Table[Row]:
+    def beside(self, *columns: Column[Row]) -> ResultTable[Row]:
         return replace(self, columns=[*self.columns, *columns])
 
     def as_text(self) -> tuple[list[str], list[list[str]]]:

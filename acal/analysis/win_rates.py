@@ -17,7 +17,7 @@ import pandas as pd
 
 from acal.analysis.figure import Figure, mean_share
 from acal.analysis.groups import active_groups
-from acal.analysis.tables import Column, Table, WithInterval, figure_columns
+from acal.analysis.tables import Column, ResultTable, WithInterval, figure_columns
 from acal.data.annotations import Annotations, Floats, Indices, Votes
 from acal.data.preferences import sides_of, system_columns
 from acal.errors import AcalError
@@ -70,13 +70,13 @@ class WinRates:
                 found.setdefault(group.attribute, []).append(group)
         return {attribute: groups for attribute, groups in found.items() if len(groups) > 1}
 
-    def table(self, sampled: WinRates | None = None) -> Table[WinRate]:
+    def table(self, sampled: WinRates | None = None) -> ResultTable[WinRate]:
         """Each system's rate, with that in the random sample beside it if `sampled` is given."""
 
         def tally(row: WinRate) -> str:
             return " \N{MIDDLE DOT} ".join(map(count, (row.wins, row.ties, row.losses)))
 
-        table: Table[WinRate] = Table(
+        table: ResultTable[WinRate] = ResultTable(
             self.systems,
             [
                 Column("System", lambda row: row.system),

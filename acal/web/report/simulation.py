@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from acal.analysis.evaluation import METRICS
-from acal.analysis.tables import Cell, Column, Table
+from acal.analysis.tables import Cell, Column, ResultTable
 from acal.numbers import DASH, count, decimal, percent
 from acal.routing.simulation.experiment import DEFAULT, PASSIVE
 from acal.routing.simulation.replay import Record
@@ -99,7 +99,7 @@ def _saving(runs: list[Record], baseline: str, *, even: bool) -> list[str]:
     return sentences
 
 
-def _quality(summary: Record, *, spread_below: bool) -> Table[Record]:
+def _quality(summary: Record, *, spread_below: bool) -> ResultTable[Record]:
     """The paper's Table 1, with the spread over seeds, the load and the constant prior."""
 
     def score(key: str, run: Record) -> Cell:
@@ -119,16 +119,16 @@ def _quality(summary: Record, *, spread_below: bool) -> Table[Record]:
         Column("Δ%", lambda run: decimal(run.get("delta_percent"), 1)),
         Column("Largest share", lambda run: percent(run.get("largest_share"))),
     ]
-    return Table([*summary["runs"], prior], columns)
+    return ResultTable([*summary["runs"], prior], columns)
 
 
-def _differences(summary: Record) -> Table[Record]:
+def _differences(summary: Record) -> ResultTable[Record]:
     columns: list[Column[Record]] = [
         Column("Run", lambda run: run["name"], "words"),
         Column("Difference", lambda run: _difference(run["js_against_baseline"])),
         Column("Finding", lambda run: _finding(run["js_against_baseline"])),
     ]
-    return Table([run for run in summary["runs"] if run["js_against_baseline"]], columns)
+    return ResultTable([run for run in summary["runs"] if run["js_against_baseline"]], columns)
 
 
 def _difference(paired: Record) -> str:
