@@ -4,14 +4,14 @@ import os
 import signal
 from dataclasses import asdict
 from enum import StrEnum
-from textwrap import shorten
 from typing import Annotated
 
 import typer
 
 from acal.cli.attached import attached_project
 from acal.cli.fixes import worded
-from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
+from acal.cli.output import JsonFlag, ProjectOption, note, print_json, say
+from acal.cli.settings import print_round
 from acal.errors import AcalError
 
 _LEARNING_SECONDS = 30
@@ -109,7 +109,7 @@ def route(
 
     Example: acal route --dry-run
     """
-    from acal.campaign.adjustments import preview
+    from acal.campaign.adjustments import next_round
     from acal.campaign.learning.job import learn
     from acal.campaign.loop.passes import run_pass
     from acal.campaign.loop.sync import sync
@@ -120,12 +120,11 @@ def route(
     with attached.locked():
         sync(attached)
     if dry_run:
-        rows = preview(attached.campaign(), attached.models, ()).next_round
+        rows = next_round(attached)
         if json:
             print_json({"assignments": [asdict(row) for row in rows]})
         elif rows:
-            cells = ((r.task, r.annotator, shorten(r.text, 40), r.reason) for r in rows)
-            print_table(("Task", "Annotator", "Text", "Why"), cells)
+            print_round(rows)
         else:
             say("A pass would assign nothing now. `acal status` shows where the campaign stands.")
         return

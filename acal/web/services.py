@@ -12,7 +12,6 @@ from acal.campaign.messages import Messenger
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.runtime import Child, give_back
-from acal.web.dashboard.fixes import as_text
 from acal.web.guards import BackendPassword
 from acal.web.predictor import Predictor
 
@@ -23,7 +22,7 @@ _RECONNECT_SECONDS = 60
 
 
 class Services:
-    def __init__(self, workspace: Workspace, worded: Callable[[str], str] = as_text) -> None:
+    def __init__(self, workspace: Workspace, worded: Callable[[str], str]) -> None:
         """Messages to the manager have their notes `worded` so."""
         self.workspace = workspace
         models = Child(workspace.home)
