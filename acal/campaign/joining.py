@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from statistics import median
 
+from acal.analysis.tables import Cell, Column, ResultTable, Tone
 from acal.campaign.links import gateway_url
 from acal.campaign.pay import earnings, has_rates, hourly_earnings
 from acal.campaign.seats import Seats, Terms, time_out
@@ -25,6 +26,7 @@ from acal.store.rows import now
 from acal.store.store import Store
 
 _DOUBLE_CLICK = timedelta(minutes=1)
+_TONES: dict[str, Tone] = {PartState.DONE: "good", PartState.STOPPED: "caution"}
 
 
 def open_joining(project: AttachedProject, terms: Terms | None, *, new_link: bool = False) -> None:
@@ -197,16 +199,6 @@ class JoinerStatus:
     consented_at: datetime
 
     @property
-    def figures(self) -> dict[str, str]:
-        """As the page and the command show them, by the title of their column."""
-        return {
-            "Answered": count(self.answered),
-            "Checks passed": count(self.checks_passed),
-            "Failed": count(self.checks_failed),
-            "Earned": decimal(self.earned),
-        }
-
-    @property
     def in_words(self) -> str:
         if self.status == Status.PAUSED and self.state in UNFINISHED:
             return "paused"
@@ -243,6 +235,30 @@ class JoinStatus:
             reasons = (f"{why.replace('_', ' ')}, {n}" for why, n in self.screened_out.items())
             said += f" Screened out: {'; '.join(reasons)}."
         return said
+
+    @property
+    def table(self) -> ResultTable[JoinerStatus]:
+        columns: list[Column[JoinerStatus]] = [
+            Column("Annotator", lambda one: one.email),
+            Column("Platform's id", lambda one: one.participant_id or "", "words"),
+            Column("State", _state_tag, "words"),
+            Column("Answered", lambda one: count(one.answered)),
+            Column("Checks passed", lambda one: count(one.checks_passed)),
+            Column("Failed", lambda one: count(one.checks_failed)),
+            Column("Earned", lambda one: decimal(one.earned)),
+            Column("Consent", _consent_given, "words"),
+        ]
+        if not any(one.participant_id for one in self.annotators):
+            del columns[1]
+        return ResultTable(self.annotators, columns)
+
+
+def _state_tag(one: JoinerStatus) -> Cell:
+    return Cell("", tag=one.in_words, tone=_TONES.get(one.state, "plain"))
+
+
+def _consent_given(one: JoinerStatus) -> str:
+    return f"Version {one.consent_version}, {one.consented_at.astimezone():%Y-%m-%d %H:%M}"
 
 
 def join_status(project: AttachedProject) -> JoinStatus | None:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from acal.campaign.links import personal_link
 from acal.campaign.pay import earnings, has_rates, money
-from acal.campaign.seats import AWAY, is_catching_up, stored_terms
+from acal.campaign.seats import AWAY, Terms, is_catching_up, stored_terms
 from acal.campaign.workspace import AttachedProject
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Consent, Part, PartState, Reason
@@ -40,22 +40,19 @@ Situation = Literal[
 
 @dataclass(frozen=True)
 class OwnProgress:
+    standing: Standing
     title: str
     instructions: str
     situation: Situation
-    answered: int
-    quota: int | None
     earned: str | None
     link: str | None
     refresh_seconds: int
-    part: Part | None
     may_leave: bool
     """They may stop waiting, and return the study to their platform."""
     consent: Consent | None
     consent_text: str
-    completion_code: str | None
-    completion_url: str | None
-    """Both only once their part is stored as done."""
+    completed: Terms | None
+    """The terms with the completion code, only once their part is stored as done."""
 
 
 def own_summary(project: AttachedProject, standing: Standing) -> str:
@@ -74,22 +71,18 @@ def own_progress(project: AttachedProject, standing: Standing, has_work: bool) -
         situation = _situation(project, store, standing, has_work, is_idle)
         is_stuck = situation in ("paused", "ended") or (situation == "waiting" and is_idle)
         consent, link = store.joining.consent_of(own), store.links.of(own)
-        terms = stored_terms(store) if part and part.state == PartState.DONE else None
         return OwnProgress(
+            standing=standing,
             title=store.project.title,
             instructions=store.configs.current().instructions,
             situation=situation,
-            answered=standing.answered,
-            quota=standing.quota,
             earned=earned,
             link=personal_link(deployment, link) if link and link.expires_at > now() else None,
             refresh_seconds=10 if is_idle and not store.work.has_open(own) else 1,
-            part=part,
             may_leave=bool(is_stuck and part and part.on_platform and part.state in UNFINISHED),
             consent=consent,
             consent_text=store.joining.consent_text(consent.version).text if consent else "",
-            completion_code=terms.completion_code if terms else None,
-            completion_url=terms.completion_url if terms else None,
+            completed=stored_terms(store) if part and part.state == PartState.DONE else None,
         )
 
 
@@ -188,11 +181,11 @@ def note_answer(project: AttachedProject, standing: Standing) -> None:
 def show_progress(project: AttachedProject, standing: Standing, has_work: bool) -> OwnProgress:
     """If they are to be shown that they are done, that is stored first."""
     own = own_progress(project, standing, has_work)
-    if own.part is None or own.part.state not in UNFINISHED:
+    if standing.part is None or standing.part.state not in UNFINISHED:
         return own
     if own.situation == "done":
         return show_progress(project, _move(project, standing, PartState.DONE), has_work)
-    if own.situation == "paused" and own.part.state == PartState.WORKING:
+    if own.situation == "paused" and standing.part.state == PartState.WORKING:
         _move(project, standing, PartState.JOINED)
     return own
 

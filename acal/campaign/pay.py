@@ -7,18 +7,19 @@ the manager records it. The ledger knows people by a digest, so it outlasts thei
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import groupby
+from operator import itemgetter
 from typing import Self
 
 import pandas as pd
 
-from acal.analysis.tables import records
+from acal.analysis.tables import Column, Record, ResultTable, records
 from acal.campaign.seats import AWAY, Terms, is_catching_up, stored_terms
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace import AttachedProject
-from acal.data.annotations import LONGEST_MINUTES
 from acal.errors import AcalError, Action, Change, Do
 from acal.formats.spreadsheet import protect
 from acal.numbers import count, decimal
@@ -115,23 +116,32 @@ class Ledger:
     terms: Terms | None
 
     @classmethod
-    def of(cls, store: Store, settings: CampaignSettings, known_ids: str = "") -> Self:
-        """An erased person's platform id is found again if it stands anywhere in `known_ids`."""
+    def of(
+        cls,
+        store: Store,
+        settings: CampaignSettings,
+        known_ids: str = "",
+        period: Mapping[int, PaidWork] | None = None,
+    ) -> Self:
+        """An erased person's platform id is found again if it stands anywhere in `known_ids`.
+
+        `period` is some days' work by annotator, to count in place of the whole campaign's.
+        """
         terms, consents = stored_terms(store), store.joining.consents()
         parts = {part.key: part for part in store.parts.all()}
         keys = {part.annotator_id: key for key, part in parts.items()}
         ids = {store.parts.key(one): one for one in set(_IDENTITY.findall(known_ids))}
         emails: dict[str, str] = {}
         work: dict[str, PaidWork] = defaultdict(PaidWork)
-        stored = store.work.paid_by_annotator()
+        stored = store.work.paid_by_annotator() if period is None else period
         for annotator in store.annotators.all():
             if annotator.status not in _NOBODYS:
                 key = keys.get(annotator.id) or store.parts.key(annotator.email)
                 emails[key] = annotator.email
-                work[key] += stored[annotator.id]
+                work[key] += stored.get(annotator.id, PaidWork())
                 if (consent := consents.get(annotator.id)) and consent.participant_id:
                     ids[key] = consent.participant_id
-        for kept in store.payments.erased_work():
+        for kept in store.payments.erased_work() if period is None else ():
             work[kept.payee] += PaidWork(kept.answers, kept.seconds)
         paid = _paid(store.payments.all())
 
@@ -382,55 +392,55 @@ def pay_table(
     """
     if first and last and first > last:
         raise AcalError(f"The first day, {first}, is after the last, {last}. Swap them.")
-    is_whole, totals = not (first or last), _work_by_email(store, first, last)
-    payees = [one for one in Ledger.of(store, settings).payees if one.email or is_whole]
+    period = _work_in(store, first, last) if first or last else None
+    ledger, is_whole = Ledger.of(store, settings, period=period), period is None
+    payees = [one for one in ledger.payees if one.email or is_whole]
     payees.sort(key=lambda one: (one.email is None, one.name))
-    table = totals.reindex([one.name for one in payees], fill_value=0)
-    if is_whole:
-        table["answers"] = [one.work.answers for one in payees]
-        table["capped_hours"] = [one.work.seconds / 3600 for one in payees]
-        table["hours"] = table[["hours", "capped_hours"]].max(axis="columns")
-    table = table.rename_axis("annotator").reset_index()
+    table = pd.DataFrame({"annotator": [one.name for one in payees]})
+    table["answers"] = [one.work.answers for one in payees]
+    table["skips"] = [one.work.skips for one in payees]
+    # Of an erased person, only the capped time is kept.
+    table["hours"] = [max(one.work.uncapped_seconds, one.work.seconds) / 3600 for one in payees]
+    table["capped_hours"] = [one.work.seconds / 3600 for one in payees]
     if any(one.participant_id for one in payees):
         table["participant_id"] = pd.Series([one.participant_id for one in payees], dtype=object)
-    if has_rates(settings) and is_whole:
+    if has_rates(settings):
         table["earned"] = [one.earned / 100 for one in payees]
+    if has_rates(settings) and is_whole:
         if any(one.reward for one in payees):
             table["platform_reward"] = [one.reward / 100 for one in payees]
         table["paid"] = [one.paid / 100 for one in payees]
         table["owed"] = [one.owed / 100 for one in payees]
-    elif has_rates(settings):
-        work = zip(table["answers"].tolist(), table["capped_hours"].tolist(), strict=True)
-        table["earned"] = [earnings(settings, PaidWork(n, hours * 3600)) for n, hours in work]
     return table.round(4)
 
 
-@dataclass(frozen=True)
-class PersonRow:
-    name: str
-    participant_id: str | None
-    cells: dict[str, str]
-    """By the title of their column."""
+def _work_in(store: Store, first: date | None, last: date | None) -> dict[int, PaidWork]:
+    def before(day: date) -> datetime:
+        return datetime.combine(day, time()).astimezone()
+
+    work = store.work.paid_by_annotator(before(last + timedelta(days=1)) if last else None)
+    if first:
+        for annotator, earlier in store.work.paid_by_annotator(before(first)).items():
+            work[annotator] -= earlier
+    return work
 
 
-def pay_rows(table: pd.DataFrame, currency: str) -> list[PersonRow]:
+def shown_pay(table: pd.DataFrame, currency: str) -> ResultTable[Record]:
     """That table as the page and the command show it. The last row is the total."""
-    if table.empty:
-        return []
-    columns = [name for name in _TITLES if name in table]
     titles = _TITLES | {"earned": f"Earned {currency}".strip()}
-    total = {"annotator": "Total"} | {name: table[name].sum() for name in columns}
-    return [
-        PersonRow(
-            row["annotator"],
-            row.get("participant_id"),
-            {
-                titles[name]: (count if name in ("answers", "skips") else decimal)(row[name])
-                for name in columns
-            },
-        )
-        for row in (*records(table), total)
-    ]
+
+    def figure(name: str) -> Column[Record]:
+        worded = count if name in ("answers", "skips") else decimal
+        return Column(titles[name], lambda row: worded(row[name]))
+
+    figures = [name for name in titles if name in table]
+    total = {"annotator": "Total"} | {name: table[name].sum() for name in figures}
+    names: list[Column[Record]] = [Column("Annotator", itemgetter("annotator"))]
+    if "participant_id" in table:
+        names.append(Column("Platform's id", lambda row: row.get("participant_id") or "", "words"))
+    return ResultTable(
+        [*records(table), total] if len(table) else [], [*names, *map(figure, figures)]
+    )
 
 
 def read_day(text: str | None) -> date | None:
@@ -443,27 +453,3 @@ def read_day(text: str | None) -> date | None:
     if not 1970 < day.year < 3000:
         raise AcalError(f"{text!r} is not a day. Write it as year-month-day, such as 2026-03-01.")
     return day
-
-
-def _work_by_email(store: Store, first: date | None, last: date | None) -> pd.DataFrame:
-    checks = store.checks.frame()
-    work = pd.concat([store.answers.frame()[checks.columns], checks], ignore_index=True)
-    work = work.sort_values("created_at", kind="stable")
-    first_time = ~work.duplicated(["task_id", "annotator_id", "skipped"])
-    seconds = work["lead_time"].astype(float).fillna(0).clip(lower=0)
-    work = work.assign(
-        email=work["annotator_id"].map({one.id: one.email for one in store.annotators.all()}),
-        answers=first_time & ~work["skipped"],
-        skips=first_time & work["skipped"],
-        hours=seconds / 3600,
-        capped_hours=seconds.clip(upper=LONGEST_MINUTES * 60) / 3600,
-    )
-    if first:
-        work = work[work["created_at"] >= _midnight(first)]
-    if last:
-        work = work[work["created_at"] < _midnight(last + timedelta(days=1))]
-    return work.groupby("email")[["answers", "skips", "hours", "capped_hours"]].sum()
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time()).astimezone()

@@ -11,7 +11,7 @@ from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_tab
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.campaign.pay import Listing, PersonRow
+    from acal.campaign.pay import Listing
 
 app = typer.Typer(
     no_args_is_help=True, help="Let people join by one link.\n\nExample: acal join open terms.toml"
@@ -70,7 +70,6 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
     Example: acal join status --json
     """
     from acal.campaign.joining import join_status
-    from acal.campaign.pay import PersonRow
 
     found = join_status(attached_project(project))
     if found is None:
@@ -80,12 +79,8 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
         return
     say(f"{found.link}  {f'open until {found.closes_at:%Y-%m-%d}' if found.is_open else 'closed'}")
     say(found.summary)
-    _print_people(
-        [
-            PersonRow(one.email, one.participant_id, {"State": one.in_words} | one.figures)
-            for one in found.annotators
-        ]
-    )
+    if found.annotators:
+        print_table(*found.table.as_text())
 
 
 @app.command("pay")
@@ -187,7 +182,7 @@ def _show_pay(
     project: int | None, first: str | None, last: str | None, out: Path | None, json: bool
 ) -> None:
     from acal.analysis.tables import records
-    from acal.campaign.pay import pay_rows, pay_table, read_day
+    from acal.campaign.pay import pay_table, read_day, shown_pay
     from acal.files import replacing
     from acal.formats.spreadsheet import write_csv
 
@@ -202,7 +197,7 @@ def _show_pay(
     if json:
         print_json(records(table))
     elif not out:
-        _print_people(pay_rows(table, attached.settings.currency))
+        print_table(*shown_pay(table, attached.settings.currency).as_text())
 
 
 def _print_listing(listing: "Listing", if_empty: str) -> None:
@@ -224,13 +219,3 @@ def _print_listing(listing: "Listing", if_empty: str) -> None:
         )
     if (payout := listing.payout) and payout.is_payable:
         note(f"Once you have paid these {payout.total}, run `acal pay --paid {payout.name}`.")
-
-
-def _print_people(rows: "list[PersonRow]") -> None:
-    if any(row.participant_id for row in rows):
-        header = ("Annotator", "Platform's id", *rows[0].cells)
-        print_table(header, ((row.name, row.participant_id, *row.cells.values()) for row in rows))
-    elif rows:
-        print_table(
-            ("Annotator", *rows[0].cells), ((row.name, *row.cells.values()) for row in rows)
-        )

@@ -5,7 +5,6 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-import pandas as pd
 from sqlalchemy import ForeignKey, Select, delete, select
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -67,15 +66,6 @@ class Checks(Queries):
         """The oldest first, less those that were dropped before they were due."""
         own = [] if annotator_id is None else [CheckCopy.annotator_id == annotator_id]
         return self._all(self._copies().where(*own, CheckCopy.served | CheckCopy.outcome.is_(None)))
-
-    def frame(self) -> pd.DataFrame:
-        """The checks that were answered or skipped, in the columns that pay reads of answers."""
-        row, done = CheckCopy, self._copies().where(CheckCopy.answered_at.is_not(None))
-        found = self._frame(
-            done, row.id, row.annotator_id, row.outcome, row.lead_time, row.answered_at
-        )
-        named = found.assign(task_id=-found["id"], skipped=found["outcome"] == Outcome.SKIPPED)
-        return named.rename(columns={"answered_at": "created_at"}).drop(columns=["id", "outcome"])
 
     def copy_in(self, inbox_id: int | None, studio_id: int) -> CheckCopy | None:
         query = select(CheckCopy).filter_by(inbox_id=inbox_id, studio_id=studio_id)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
+from operator import add, sub
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, case, distinct, func, select, union_all
+from sqlalchemy import Select, bindparam, case, distinct, func, select, union_all
 from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.caching import digest
@@ -28,20 +29,39 @@ class PaidWork:
 
     answers: int = 0
     seconds: float = 0
+    """Those that are paid, which are capped for each task."""
+    skips: int = 0
+    uncapped_seconds: float = 0
 
     def __add__(self, other: "PaidWork") -> "PaidWork":
-        return PaidWork(self.answers + other.answers, self.seconds + other.seconds)
+        return PaidWork(*map(add, vars(self).values(), vars(other).values()))
+
+    def __sub__(self, other: "PaidWork") -> "PaidWork":
+        return PaidWork(*map(sub, vars(self).values(), vars(other).values()))
 
 
-def _totals(row: type[Answer | CheckCopy], answers: ColumnElement[Any]) -> Select[int, int, float]:
+def _totals(
+    row: type[Answer | CheckCopy], task: Any, is_answer: Any, is_skip: Any
+) -> Select[int, int, float, int, float]:
+    """An annotator's id and their `PaidWork`. A task counts once, however often it was answered."""
     longest = LONGEST_MINUTES * 60.0
-    capped = case((row.lead_time > longest, longest), (row.lead_time > 0, row.lead_time))
-    query = select(row.annotator_id, func.count(answers), func.sum(capped))
-    return query.group_by(row.annotator_id)
+    seconds = case((row.lead_time > 0, row.lead_time), else_=0)
+    return select(
+        row.annotator_id,
+        func.count(distinct(case((is_answer, task)))),
+        func.sum(case((row.lead_time > longest, longest), else_=seconds)),
+        func.count(distinct(case((is_skip, task)))),
+        func.sum(seconds),
+    ).group_by(row.annotator_id)
 
 
-_ANSWERS = _totals(Answer, distinct(case((~Answer.skipped, Answer.task_id))))
-_CHECKS = _totals(CheckCopy, case((CheckCopy.outcome != Outcome.SKIPPED, 1)))
+_ANSWERS = _totals(Answer, Answer.task_id, ~Answer.skipped, Answer.skipped)
+_CHECKS = _totals(
+    CheckCopy,
+    CheckCopy.id,
+    CheckCopy.outcome != Outcome.SKIPPED,
+    (CheckCopy.outcome == Outcome.SKIPPED) & CheckCopy.answered_at.is_not(None),
+)
 # Built once, as building takes longer than running.
 _PAID = union_all(
     _ANSWERS.where(Answer.annotator_id == bindparam("annotator")),
@@ -59,13 +79,14 @@ class Work(Queries):
         totals = self._session.connection().execute(_PAID, {"annotator": annotator_id})
         return _by_annotator(totals)[annotator_id]
 
-    def paid_by_annotator(self) -> defaultdict[int, PaidWork]:
+    def paid_by_annotator(self, before: datetime | None = None) -> defaultdict[int, PaidWork]:
         ours = select(Annotator.id).filter_by(project_id=self._project_id)
-        query = union_all(
-            _ANSWERS.where(Answer.annotator_id.in_(ours)),
-            _CHECKS.where(CheckCopy.annotator_id.in_(ours)),
-        )
-        return _by_annotator(self._session.execute(query))
+        answers = _ANSWERS.where(Answer.annotator_id.in_(ours))
+        checks = _CHECKS.where(CheckCopy.annotator_id.in_(ours))
+        if before:
+            answers = answers.where(Answer.created_at < before)
+            checks = checks.where(CheckCopy.answered_at < before)
+        return _by_annotator(self._session.execute(union_all(answers, checks)))
 
     def answered(self, annotator_id: int) -> int:
         return self._session.connection().scalar(_ANSWERED, {"annotator": annotator_id}) or 0
@@ -82,8 +103,8 @@ class Work(Queries):
 
 def _by_annotator(totals: Iterable[Any]) -> defaultdict[int, PaidWork]:
     work: defaultdict[int, PaidWork] = defaultdict(PaidWork)
-    for annotator_id, answers, seconds in totals:
-        work[annotator_id] += PaidWork(answers, seconds or 0)
+    for annotator_id, *figures in totals:
+        work[annotator_id] += PaidWork(*figures)
     return work
 
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from functools import cache, wraps
+from typing import TypeVar
 
 from jinja2 import Environment
 from markdown_it import MarkdownIt
@@ -19,9 +20,10 @@ from starlette.routing import Route
 
 from acal.campaign import joining, links, parts
 from acal.campaign.joining import Applicant, JoinLink
-from acal.campaign.parts import PATIENCE, OwnProgress
+from acal.campaign.parts import PATIENCE
 from acal.campaign.pay import reference
 from acal.campaign.seats import Terms
+from acal.campaign.workspace import AttachedProject
 from acal.store.joining import PartState, Reason
 from acal.store.links import Standing
 from acal.store.rows import now
@@ -29,6 +31,7 @@ from acal.web.gateway.state import Gateway
 from acal.web.guards import client_address
 from acal.web.report.environment import environment
 
+T = TypeVar("T")
 Page = Callable[[Request, Standing], Awaitable[Response]]
 
 # The manager's instructions are HTML and may show media, but no script runs on these pages.
@@ -74,11 +77,8 @@ async def join(request: Request) -> Response:
         if applicant is None:
             advice = "Please open it from the site that sent you here, which adds your id."
             return _notice("This link lacks your participant id", advice, 400)
-        return (
-            await _returning(request, join_link, applicant)
-            or await _sent_away(join_link, applicant)
-            or await _next_step(request, join_link, applicant, form)
-        )
+        way_back = await _returning(request, join_link, applicant)
+        return way_back or await _next_step(request, join_link, applicant, form)
 
 
 def _applicant(request: Request, terms: Terms) -> Applicant | None:
@@ -124,14 +124,6 @@ async def _returning(
     )
 
 
-async def _sent_away(join_link: JoinLink, applicant: Applicant) -> Response | None:
-    if not join_link.is_open:
-        return await _screen_out(join_link, applicant, Reason.CLOSED)
-    if join_link.seats.room_for({}) is None:
-        return await _screen_out(join_link, applicant, Reason.FULL)
-    return None
-
-
 async def _screen_out(join_link: JoinLink, applicant: Applicant, reason: Reason) -> Response:
     await run_in_threadpool(joining.screen_out, join_link, applicant, reason)
     return render("screened_out.html", join_link=join_link, reason=reason)
@@ -140,6 +132,10 @@ async def _screen_out(join_link: JoinLink, applicant: Applicant, reason: Reason)
 async def _next_step(
     request: Request, join_link: JoinLink, applicant: Applicant, form: FormData
 ) -> Response:
+    if not join_link.is_open:
+        return await _screen_out(join_link, applicant, Reason.CLOSED)
+    if join_link.seats.room_for({}) is None:
+        return await _screen_out(join_link, applicant, Reason.FULL)
     if form.get("consent") == "no":
         return await _screen_out(join_link, applicant, Reason.NO_CONSENT)
     if form.get("consent") != str(join_link.consent_version):
@@ -233,7 +229,7 @@ async def progress_summary(request: Request, standing: Standing) -> Response:
 
 @_for_annotator
 async def instructions(request: Request, standing: Standing) -> Response:
-    own = await _progress(request, standing)
+    own = await _on_part(request, standing, parts.own_progress)
     if not standing.may_label:
         return RedirectResponse("/", 303)
     return render("instructions.html", own=own)
@@ -241,17 +237,15 @@ async def instructions(request: Request, standing: Standing) -> Response:
 
 @_for_annotator
 async def finish(request: Request, standing: Standing) -> Response:
-    gateway = Gateway.of(request)
-    project, has_work = gateway.project(standing), gateway.has_work(standing)
-    await run_in_threadpool(parts.stop_waiting, project, standing, has_work)
-    gateway.wake(None)
+    await _on_part(request, standing, parts.stop_waiting)
+    Gateway.of(request).wake(None)
     return RedirectResponse("/", 303)
 
 
 @_for_annotator
 async def withdraw(request: Request, standing: Standing) -> Response:
-    gateway, own = Gateway.of(request), await _progress(request, standing)
-    if own.consent is None or own.part is None:
+    gateway, own = Gateway.of(request), await _on_part(request, standing, parts.own_progress)
+    if own.consent is None or standing.part is None:
         return _notice("Ask your manager", "They added you, and can erase your answers.", 403)
     if request.method != "POST":
         return render("withdraw.html", own=own)
@@ -269,19 +263,17 @@ async def log_out(request: Request, standing: Standing) -> Response:
     return _notice("You are logged out", "Your personal link logs you in again.")
 
 
-async def _progress(request: Request, standing: Standing) -> OwnProgress:
+async def _on_part(
+    request: Request, standing: Standing, step: Callable[[AttachedProject, Standing, bool], T]
+) -> T:
     gateway = Gateway.of(request)
-    has_work = gateway.has_work(standing)
-    return await run_in_threadpool(
-        parts.own_progress, gateway.project(standing), standing, has_work
-    )
+    project, has_work = gateway.project(standing), gateway.has_work(standing)
+    return await run_in_threadpool(step, project, standing, has_work)
 
 
 async def _progress_page(request: Request, standing: Standing, **values: bool) -> Response:
     """The only page with the completion code, and so the only place where a part becomes done."""
-    gateway = Gateway.of(request)
-    project, has_work = gateway.project(standing), gateway.has_work(standing)
-    own = await run_in_threadpool(parts.show_progress, project, standing, has_work)
+    own = await _on_part(request, standing, parts.show_progress)
     may_go_back = standing.may_label and standing.inbox_id and standing.answered
     back = f"{_stream(standing)}#back" if may_go_back else None
     return render("progress.html", own=own, back=back, **values)

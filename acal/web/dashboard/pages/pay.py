@@ -12,11 +12,11 @@ from acal.campaign.pay import (
     list_again,
     list_approvals,
     list_payout,
-    pay_rows,
     pay_table,
     payouts,
     read_day,
     record_payout,
+    shown_pay,
 )
 from acal.data.annotations import LONGEST_MINUTES
 from acal.errors import AcalError
@@ -33,7 +33,7 @@ def pay(request: FromManager) -> Response:
     project, settings = request.project, request.project.settings
     if name := request.asked("payout"):
         return request.page("payout.html", listing=list_again(project, name))
-    rows, problem = [], None
+    shown, problem = None, None
     with project.store() as store:
         try:
             days = read_day(request.asked("from")), read_day(request.asked("to"))
@@ -43,12 +43,12 @@ def pay(request: FromManager) -> Response:
         else:
             if request.asked("download"):
                 return request.download(partial(_write, table, f"project-{project.id}-pay.csv"))
-            rows = pay_rows(table, settings.currency)
+            shown = shown_pay(table, settings.currency)
         ledger, listed = Ledger.of(store, settings), payouts(store)
     return request.page(
         "pay.html",
         400 if problem else 200,
-        rows=rows,
+        table=shown,
         problem=problem,
         ledger=ledger,
         payouts=[payout for payout in reversed(listed) if not payout.is_outdated],
