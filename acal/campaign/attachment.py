@@ -140,7 +140,7 @@ def _add(
     project = Project(id=found.id, uid=found.uid, title=found.title, started_at=started_at)
     project.pseudonym_key = key or new_pseudonym_key()
     project.key_was_readable = any(
-        mark.first_release or not is_sealed(mark.pseudonym_key) for mark in earlier
+        mark.key_was_readable or not is_sealed(mark.pseudonym_key) for mark in earlier
     )
     if project.key_was_readable:
         project.keep_earliest_rules()

@@ -211,8 +211,7 @@ class AttachedProject:
     @property
     def images(self) -> ImageFetcher:
         url, key = self.workspace.require_studio_settings()
-        addresses = url, self.workspace.deployment.public_url or url
-        header = partial(authorization, url, key)
+        addresses, header = (url, self.workspace.public_url), partial(authorization, url, key)
         return ImageFetcher(addresses, header, self.id, self.settings.image_hosts)
 
     @property

@@ -7,11 +7,10 @@ import typer
 
 from acal.cli.attached import attached_project, synced_project
 from acal.cli.judge import JudgesOption
-from acal.cli.output import ProjectOption, note, print_table, say, text_of
-from acal.errors import AcalError, Note
+from acal.cli.output import ProjectOption, note, print_notes, print_table, say, text_of
+from acal.errors import AcalError
 
 if TYPE_CHECKING:
-    from acal.campaign.imports import Imported
     from acal.campaign.workspace import AttachedProject
 
 TextColumns = Annotated[
@@ -73,7 +72,8 @@ def init(
         )
         attached, imported = set_up_project(workspace, title, xml, rows)
         if tasks:
-            _tell_imported(imported, notes)
+            print_notes(notes)
+            say(str(imported))
     else:
         assert project is not None
         attached, inboxes_found = attach(workspace, project)
@@ -117,13 +117,8 @@ def _import(attached: "AttachedProject", path: Path, text_columns: list[str] | N
     from acal.campaign.imports import import_tasks, read_tasks
 
     rows, notes = read_tasks(path, attached.campaign().config, text_columns or ())
-    _tell_imported(import_tasks(attached, rows), notes)
-
-
-def _tell_imported(imported: "Imported", notes: list[Note]) -> None:
-    for line in notes:
-        note(line.after("Note:"))
-    say(str(imported))
+    print_notes(notes)
+    say(str(import_tasks(attached, rows)))
 
 
 def _describe(attached: "AttachedProject") -> None:
@@ -144,8 +139,7 @@ def _describe(attached: "AttachedProject") -> None:
         )
         say("If an account only imported other people's labels, run this again with --importer.\n")
     describe_cost(attached)
-    for line in campaign.config.limits:
-        note(line.after("Note:"))
+    print_notes(campaign.config.limits)
     with attached.store() as store:
         notices = store.recovery.notices()
     for line in (*notices, *data_problems(campaign)):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from acal.cli.attached import attached_project
-from acal.cli.output import ProjectOption, note, say
+from acal.cli.output import ProjectOption, note, print_notes, say
 from acal.errors import AcalError
 
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm.")]
@@ -47,8 +47,7 @@ def restore(
             continue
         with attached.store() as store:
             say(f"Project {attached.id} and Label Studio agree again.")
-            for line in store.recovery.notices():
-                note(line.after("Note:"))
+            print_notes(store.recovery.notices())
 
 
 def rekey(

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import delete, func, select, update
-from sqlalchemy.orm import Mapped, mapped_column, object_session, synonym, validates
+from sqlalchemy.orm import Mapped, mapped_column, object_session, validates
 
 from acal.errors import AcalError, Action, Do, Note
 from acal.store.rows import PoolRevised, Queries, Row, checked, now, owned_by
@@ -53,7 +53,6 @@ class Project(Row):
     started_at: Mapped[datetime]
     key_was_readable: Mapped[bool] = mapped_column("first_release", default=False)
     """Annotators could read its first pseudonym key, as version 0.1.0 left it in the inboxes."""
-    first_release = synonym("key_was_readable")
     fewest_sampled: Mapped[int] = mapped_column(default=25)
     """The size to which a small pool's default random sample is made up."""
     sample_on_top: Mapped[bool] = mapped_column(default=False)

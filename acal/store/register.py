@@ -63,16 +63,13 @@ ROSTER = "roster"
 """Who was there when the register began. Whoever an older database has besides was erased."""
 NO_ROWS = "[]"
 _EARLIEST_TIME = 10**15
+"""A lower stamp is a revision."""
 
 
 class Entry(NamedTuple):
     stamp: int
     """Microseconds since 1970; or the project's revision, for what the register began with."""
     content: str
-
-    @property
-    def is_original(self) -> bool:
-        return self.stamp < _EARLIEST_TIME
 
 
 Entries = dict[tuple[str, str], Entry]
@@ -203,7 +200,7 @@ class Register(Queries):
 
     def is_original(self, table: str, key: str = NO_ROWS) -> bool:
         """Whether the register has seen no change to it."""
-        return all(entry.is_original for entry in self.entries(table, key).values())
+        return all(entry.stamp < _EARLIEST_TIME for entry in self.entries(table, key).values())
 
     def erasures(self) -> dict[str, Erasure]:
         return erasures_in(self.entries(ERASURE))

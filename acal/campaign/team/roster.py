@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from acal.campaign.learning.training import retrain
 from acal.campaign.loop.inboxes import maintain_inboxes
-from acal.campaign.workspace import AttachedProject, Workspace
+from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, Action, Do, Use
 from acal.formats.containers.opening import Input
 from acal.formats.people import read_annotator_info
@@ -50,7 +50,8 @@ def add_annotators(
     }
     with project.store() as store:
         invited = {one.email for one in store.annotators.with_status(Status.INVITED)}
-    for email in (email for email in emails if email not in user_ids):
+    unknown = [email for email in emails if email not in user_ids]
+    for email in unknown:
         if not _EMAIL.fullmatch(email):
             raise AcalError(
                 f"{email!r} is not an email address.{suggested_email(email, user_ids)} "
@@ -62,7 +63,7 @@ def add_annotators(
                 Use("Invite those who have no account yet", invite=True),
             )
     if has_gateway:
-        user_ids |= {e: project.studio.users.create(e) for e in emails if e not in user_ids}
+        user_ids |= {email: project.studio.users.create(email) for email in unknown}
     with project.locked(), project.store() as store:
         for email in emails:
             if email in user_ids:
@@ -222,10 +223,6 @@ class EarlierTeam(NamedTuple):
     emails: list[str]
     """Of those who are not on this campaign's team."""
     answers: int
-
-
-def earlier_teams(workspace: Workspace, project: AttachedProject) -> list[EarlierTeam]:
-    return other_teams(project)
 
 
 def other_teams(project: AttachedProject) -> list[EarlierTeam]:

@@ -46,10 +46,7 @@ class Workload:
 def team_workloads(project: AttachedProject, campaign: Campaign) -> list[Workload]:
     """A row for each of the campaign's annotators, in its order."""
     with project.store() as store:
-        return workloads(campaign, annotator_links(project.workspace, store))
-
-
-def workloads(campaign: Campaign, links: dict[int, str]) -> list[Workload]:
+        links = annotator_links(project.workspace, store)
     rows, size = campaign.assignments, len(campaign.annotators)
     cells = rows["annotator"].to_numpy(np.int64) * len(State) + rows["state"].to_numpy(np.int64)
     counts = np.bincount(cells, minlength=size * len(State)).reshape(size, len(State))

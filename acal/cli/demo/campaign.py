@@ -15,9 +15,8 @@ import httpx
 import numpy as np
 
 from acal.campaign import marks
-from acal.campaign.attachment import attach, create_project
+from acal.campaign.attachment import set_up_project
 from acal.campaign.exports import complete_annotations
-from acal.campaign.imports import import_tasks
 from acal.campaign.joining import close_joining, join_status, open_joining
 from acal.campaign.loop.passes import run_pass
 from acal.campaign.pool import SOURCE_ID
@@ -273,8 +272,6 @@ def _studio(folder: Path, port: int, password: str) -> AbstractContextManager[Pr
 
 
 def _create_project(workspace: Workspace, script: Script) -> AttachedProject:
-    project_id = create_project(workspace, script.title, script.config.xml)
-    project = attach(workspace, project_id).project
     raters = {
         item: ["you", *(name for name, own in script.answers.items() if item in own)]
         for item in script.tasks
@@ -284,12 +281,12 @@ def _create_project(workspace: Workspace, script: Script) -> AttachedProject:
     percent = 20 if len(script.tasks) >= 200 else 35
     changes: dict[str, object] = {"ordinal": script.ordinal, "irr_percent": percent}
     changes |= {"eligibility_field": _RATERS} if partial else {}
-    workspace.settings_file.change(project_id, changes)
     rows = [
         {SOURCE_ID: item, **texts} | ({_RATERS: raters[item]} if partial else {})
         for item, texts in script.tasks.items()
     ]
-    import_tasks(project, rows)
+    project, _ = set_up_project(workspace, script.title, script.config.xml, rows)
+    workspace.settings_file.change(project.id, changes)
     add_annotators(project, [_VISITOR, *(f"{name}@example.com" for name in script.answers)])
     # A data set's tasks go only to those who labelled them, so nobody new could be given one.
     if not partial:

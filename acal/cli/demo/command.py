@@ -16,7 +16,7 @@ from acal.errors import AcalError
 _PANEL = "Replaying a data set"
 
 
-class SampleName(StrEnum):
+class DemoSample(StrEnum):
     TONE = "tone"
     PREFERENCE = "preference"
     IMAGES = "images"
@@ -24,7 +24,7 @@ class SampleName(StrEnum):
 
 def demo(
     sample: Annotated[
-        SampleName | None,
+        DemoSample | None,
         typer.Option(help="The tone of messages, the better of two answers, or ratings of images."),
     ] = None,
     replay: Annotated[
@@ -77,8 +77,8 @@ def demo(
     elif any((items, text_columns, question, labels, scale)):
         raise AcalError("These options describe a data set to replay. Name it with --data FILE.")
     else:
-        samples = {SampleName.PREFERENCE: preference_script, SampleName.IMAGES: image_script}
-        script = samples.get(sample or SampleName.TONE, sample_script)()
+        samples = {DemoSample.PREFERENCE: preference_script, DemoSample.IMAGES: image_script}
+        script = samples.get(sample or DemoSample.TONE, sample_script)()
     folder = (folder or Path(".demo", time.strftime("%Y-%m-%d-%H%M%S"))).absolute()
     for stop in {"SIGINT", "SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
         signal.signal(signal.Signals[stop], signal.default_int_handler)
