@@ -39,10 +39,6 @@ class InboxMark:
     key_was_readable: bool = False
     """Annotators could read the project's first key. It is written " first"."""
 
-    @property
-    def first_release(self) -> bool:
-        return self.key_was_readable
-
     def __str__(self) -> str:
         words = self.project_uid, self.user_id, self.status, self.pseudonym_key
         return f"[acal {' '.join(map(str, words))}{' first' * self.key_was_readable}]"
