@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acal.cli.agreement import SystemsOption, with_systems
-from acal.cli.output import note, say
+from acal.cli.output import note, print_notes, say
 from acal.cli.source import Source, with_source
 from acal.errors import Note
 from acal.formats.exporters import NAMES
@@ -93,8 +93,7 @@ def export(
         judges=_read_judges(annotations, judges) if judges else None,
         language=language,
     )
-    for line in notes:
-        note(line.after("Note:"))
+    print_notes(notes)
     if attributes and annotations.annotators.columns.empty:
         note("Note: No attributes are known. Give them with --annotator-info.")
     if final_labels and (annotations.final_labels is None or annotations.final_labels.empty):
@@ -107,6 +106,5 @@ def _read_judges(annotations: "Annotations", paths: list[Path]) -> dict[str, "Ju
 
     annotations.question()  # Annotations that answer none are refused.
     found = judges_by_question(annotations, paths, annotations.questions)
-    for line in dict.fromkeys(line for judged in found.values() for line in judged.notes):
-        note(line.after("Note:"))
+    print_notes(dict.fromkeys(line for judged in found.values() for line in judged.notes))
     return found

@@ -14,7 +14,8 @@ import typer
 from typer.models import OptionInfo
 
 from acal.cli.attached import synced_project
-from acal.cli.output import ProjectOption, note, say
+from acal.cli.output import ProjectOption, note, print_notes, say
+from acal.data.questions import Scale
 from acal.errors import AcalError
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Source:
     question: Annotated[str | None, _option("--question", "Read only this question.")] = None
     labels: Annotated[str | None, _option("--labels", "The whole scale, in order.", "A,B,C")] = None
     scale: Annotated[
-        ScaleName | None,
+        Scale | None,
         _option("--scale", "By default, numbers are ordinal and words are nominal.", None),
     ] = None
     text_columns: Annotated[
@@ -113,8 +114,7 @@ class Source:
             annotations = read(self.files or (), **self._file_options(), **self._refinements())
         if annotations.read_as:
             (note if self.prints_json else say)(annotations.read_as)
-        for line in annotations.notes:
-            note(line.after("Note:"))
+        print_notes(annotations.notes)
         return annotations
 
     def check_output(self, out: Path, *others: Path | None) -> None:
@@ -140,7 +140,7 @@ class Source:
         return {
             "question": self.question,
             "labels": labels,
-            "scale": self.scale and self.scale.value,
+            "scale": self.scale,
             "annotator_info": self.annotator_info,
         }
 

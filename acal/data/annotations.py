@@ -236,12 +236,11 @@ class Annotations:
 
     def left_out_notes(self) -> tuple[Note, ...]:
         """The notes that say whose answers were left out."""
-        named = tuple(note for note in self.notes if isinstance(note, LeftOutNote))
-        if named or not self.left_out:
-            return named
-        return (
-            Note(f"The answers of these annotators were left out: {', '.join(self.left_out)}."),
-        )
+        if not self.left_out:
+            return ()
+        told = tuple(note for note in self.notes if isinstance(note, LeftOutNote))
+        names = ", ".join(self.left_out)
+        return told or (Note(f"The answers of these annotators were left out: {names}."),)
 
     def texts(self) -> list[Text]:
         """Each item's text fields, in the order of `items`."""

@@ -96,6 +96,14 @@ class Dataset:
         changed = len(version_rows(answers, self.annotations.versions)) > 1
         return kept + ["instructions_version"] * changed
 
+    def by_annotator(self, detail: str) -> dict[str, dict[str, Any]]:
+        """By item and annotator: one of `answer_details`, where it is not blank."""
+        said: dict[str, dict[str, Any]] = {}
+        for item, person, value in self.annotations.answers()[[*PAIR, detail]].to_numpy().tolist():
+            if as_text(value):
+                said.setdefault(item, {})[person] = value
+        return said
+
     def texts(self) -> pd.DataFrame:
         """Each item's texts, under names that read back as texts."""
         items, names = self.annotations.items, list(self.annotations.text_columns)

@@ -45,7 +45,7 @@ def read_annotator_info(source: Input, encoding: str | None = None) -> pd.DataFr
     if "@" in column or not table.has_header:
         raise AcalError(f"{table.name} has no header. Add a first row such as: email,team")
     ids = convert(read_ids(table, column), lambda name: name.lower() if "@" in name else name)
-    cells = {name: _values(table.frame[name]) for name in table.columns if name != column}
+    cells = {name: attribute_values(table.frame[name]) for name in table.columns if name != column}
     info = pd.DataFrame(cells, index=ids.index)
     if (nameless := (ids == "") & info.notna().any(axis="columns")).any():
         raise table.error(
@@ -106,12 +106,12 @@ def attribute_table(answered: pd.Series, tables: Sequence[pd.DataFrame | None]) 
     merged = people
     for table in tables:
         merged = merged if table is None else overlay(merged, table)
-    cells = {name: _values(column) for name, column in merged.loc[people.index].items()}
+    cells = {name: attribute_values(column) for name, column in merged.loc[people.index].items()}
     index = pd.Index(people.index, dtype=str, name="annotator_id")
     return pd.DataFrame(cells, index=people.index).set_axis(index)
 
 
-def _values(column: pd.Series) -> pd.Series:
+def attribute_values(column: pd.Series) -> pd.Series:
     """One spelling for each value, so that "female" and "Female" make one group."""
     cells = convert(column, tidy)
     usual = usual_spellings(Counter(cells.tolist()))

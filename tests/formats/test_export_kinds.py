@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from acal.data.annotations import LeftOutNote, Study
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.formats.export import FORMATS, export
 from acal.formats.reader import read
 from acal.formats.redaction import Masker
@@ -187,6 +187,16 @@ def test_soft_labels_by_group_withhold_small_groups(tmp_path):
 def test_a_grouping_that_cannot_be_made_is_refused(tmp_path, name, by, message):
     with pytest.raises(AcalError, match=message):
         export(team(), tmp_path / "out.csv", name, by=by)
+
+
+def test_only_the_note_on_who_was_left_out_is_repeated():
+    notes = (
+        Note("eve@example.com is read as one label."),
+        LeftOutNote("3 answers are not included."),
+    )
+    annotations = replace(team(), left_out=("eve@example.com",), notes=notes)
+    assert annotations.left_out_notes() == notes[1:]
+    assert replace(annotations, left_out=()).left_out_notes() == ()
 
 
 def test_the_card_tells_of_recruitment_consent_pay_and_the_team(tmp_path):

@@ -72,16 +72,15 @@ def _beside_the_labels(dataset: Dataset) -> dict[str, dict[str, Any]]:
     """By item: its own id, and by annotator the rationales, spans and other controls."""
     beside: dict[str, dict[str, Any]] = defaultdict(lambda: defaultdict(dict))
     annotations = dataset.annotations
-    answers, own_ids = annotations.answers(), annotations.source_ids()
-    for item, own_id in {}.items() if own_ids is None else own_ids.items():
+    own_ids = annotations.source_ids()
+    for item, own_id in () if own_ids is None else own_ids.items():
         if as_text(own_id):
             beside[str(item)]["source_id"] = own_id
     for name in dataset.answer_details:
-        for item, person, said in answers[[*PAIR, name]].to_numpy().tolist():
-            if as_text(said):
-                beside[item][name][person] = _parsed(said) if name == "other" else said
+        for item, said in dataset.by_annotator(name).items():
+            beside[item][name] = {p: _parsed(v) if name == "other" else v for p, v in said.items()}
     if annotations.spans is not None:
-        for item, person in answers[PAIR].to_numpy().tolist():
+        for item, person in annotations.answers()[PAIR].to_numpy().tolist():
             beside[item]["spans"][person] = []
         for span in annotations.spans.to_dict("records"):
             beside[span.pop("item_id")]["spans"][span.pop("annotator_id")].append(span)

@@ -1,12 +1,10 @@
 """A row per item and a column per annotator."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import PAIR
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.formats.cells import as_text
@@ -44,13 +42,9 @@ def write(dataset: Dataset, path: Path) -> None:
 
 def _rest(dataset: Dataset, items: pd.Series) -> pd.DataFrame:
     """On an item's first row, what each annotator said besides labels, as JSON; and its data."""
-    answers, rest = dataset.annotations.answers(), pd.DataFrame({"item_id": items})
+    rest = pd.DataFrame({"item_id": items})
     for name in dataset.answer_details:
-        said: dict[str, dict[str, str]] = defaultdict(dict)
-        for item, person, text in answers[[*PAIR, name]].to_numpy().tolist():
-            if as_text(text):
-                said[item][person] = text
-        if said:
+        if said := dataset.by_annotator(name):
             rest[name] = [as_text(said.pop(item, None)) for item in items]
     return rest.join(dataset.data(), on="item_id").drop(columns="item_id")
 
