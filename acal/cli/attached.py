@@ -1,7 +1,5 @@
 """The attached project, for the commands that can also read a file."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from acal.cli.output import note
@@ -11,13 +9,13 @@ if TYPE_CHECKING:
     from acal.campaign.workspace import AttachedProject
 
 
-def attached_project(project: int | None) -> AttachedProject:
+def attached_project(project: int | None) -> "AttachedProject":
     from acal.campaign.workspace import Workspace
 
     return Workspace().project(project)
 
 
-def synced_project(project: int | None) -> AttachedProject:
+def synced_project(project: int | None) -> "AttachedProject":
     """The project, with every answer given so far if Label Studio can be reached."""
     from acal.campaign.loop.sync import sync
 
