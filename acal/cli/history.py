@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from acal.cli.attached import attached_project
 from acal.cli.output import say
-from acal.cli.source import Source, with_source
+from acal.cli.source import Source, attached_project, with_source
 from acal.errors import AcalError
 
 

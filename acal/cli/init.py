@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.attached import attached_project, synced_project
 from acal.cli.judge import JudgesOption
 from acal.cli.output import ProjectOption, note, print_notes, print_table, say, text_of
+from acal.cli.source import attached_project, synced_project
 from acal.errors import AcalError
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.attached import attached_project, synced_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say, text_of
+from acal.cli.source import attached_project, synced_project
 from acal.errors import AcalError
 
 if TYPE_CHECKING:

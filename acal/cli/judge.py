@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acal.cli.agreement import SampleOption
-from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, print_json, print_notes, print_table, say
-from acal.cli.source import Source, with_source
+from acal.cli.source import Source, attached_project, with_source
 from acal.errors import AcalError
 from acal.numbers import count, listing
 

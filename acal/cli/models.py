@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from acal.cli.attached import attached_project, synced_project
 from acal.cli.evaluate import ModelName
 from acal.cli.output import ProjectOption, note, say, stderr
-from acal.cli.source import Source, with_source
+from acal.cli.source import Source, attached_project, synced_project, with_source
 from acal.errors import AcalError
 from acal.runtime import give_back
 

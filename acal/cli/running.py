@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from acal.cli.attached import attached_project
 from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, say
 from acal.cli.settings import print_round
+from acal.cli.source import attached_project
 from acal.errors import AcalError
 
 _LEARNING_SECONDS = 30

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.attached import attached_project
 from acal.cli.output import ProjectOption, note, print_table, say
+from acal.cli.source import attached_project
 from acal.errors import AcalError
 
 if TYPE_CHECKING:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 from typer.models import OptionInfo
 
-from acal.cli.attached import synced_project
 from acal.cli.output import ProjectOption, note, print_notes, say
 from acal.data.questions import Scale
 from acal.errors import AcalError
@@ -167,3 +166,23 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def attached_project(project: int | None) -> "AttachedProject":
+    from acal.campaign.workspace import Workspace
+
+    return Workspace().project(project)
+
+
+def synced_project(project: int | None) -> "AttachedProject":
+    """The project, with every answer given so far if Label Studio can be reached."""
+    from acal.campaign.loop.sync import sync
+
+    attached = attached_project(project)
+    try:
+        with attached.locked(wait=30):
+            sync(attached)
+    except AcalError as error:
+        context = "Note: These are the answers stored so far; newer ones may be missing."
+        note(error.note.after(context))
+    return attached

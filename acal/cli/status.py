@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from acal.cli.attached import attached_project
 from acal.cli.fixes import worded
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
+from acal.cli.source import attached_project
 
 if TYPE_CHECKING:
     from acal.campaign.workspace import AttachedProject

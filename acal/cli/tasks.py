@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from acal.cli.attached import attached_project
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
+from acal.cli.source import attached_project
 from acal.errors import AcalError
 
 app = typer.Typer(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from acal.cli.attached import attached_project
 from acal.cli.output import ProjectOption, note, print_notes, say
+from acal.cli.source import attached_project
 from acal.errors import AcalError
 
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm.")]

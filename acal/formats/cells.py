@@ -139,3 +139,8 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     shown = [repr(str(name)[:60]) for name in names]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest if shown else "none"
+
+
+def mapping(value: object) -> dict[str, Any]:
+    """An optional JSON object: anything else counts as an empty one."""
+    return value if isinstance(value, dict) else {}

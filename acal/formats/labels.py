@@ -5,12 +5,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import get_args
 
-from acal.data.questions import Question, Scale, number_question, observed_range
+import pandas as pd
+
+from acal.data.questions import Bins, Question, Scale, number_question, observed_range
 from acal.errors import AcalError, Note, Use
-from acal.formats.cells import listing, number
-from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared
+from acal.formats.cells import convert, listing, mapping, number, tidy
 from acal.formats.limits import MAX_LABELS
 
 _SKIPS = frozenset({"skip", "skipped", "nan", "<na>"})
@@ -47,6 +50,34 @@ def check_label_count(name: str, count: int) -> None:
             f"{name!r} has {count:,} different labels; the limit is {MAX_LABELS:,}.",
             Use("If that is the wrong column, name the right one", label_column=...),
         )
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says about a question, beyond its answers."""
+
+    labels: tuple[str, ...] = ()
+    scale: Scale | None = None
+    multiple: bool = False
+    conditional: bool = False
+    """No tick at all is then no answer, rather than "no" to every option."""
+    lowest: int | None = None
+    """Where a scale of whole numbers starts, when its top is unknown."""
+    bins: Bins | None = None
+    open: bool = False
+
+    @classmethod
+    def parse(cls, labels: object, scale: object, bins: object = None) -> "Declared":
+        listed = labels if isinstance(labels, list | dict) else ()
+        known = next((name for name in get_args(Scale) if name == scale), None)
+        found = tuple(dict.fromkeys(filter(None, map(tidy, listed))))
+        edges, centres = (_numbers(mapping(bins).get(part)) for part in ("edges", "centres"))
+        is_binned = len(found) == len(centres) == len(edges) + 1
+        return cls(found, known, bins=Bins(edges, centres) if is_binned else None)
+
+    @classmethod
+    def of(cls, question: Question) -> "Declared":
+        return cls(question.labels, question.scale, bins=question.bins, open=question.open)
 
 
 def settle(
@@ -204,3 +235,22 @@ def _whole_scale(
         ),
     )
     return tuple(used.get(level, str(level)) for level in levels)
+
+
+DEFAULT_QUESTION = "label"
+
+
+def _numbers(value: object) -> tuple[float, ...]:
+    return tuple(n for n in value if isinstance(n, int | float)) if isinstance(value, list) else ()
+
+
+def attribute_values(column: pd.Series) -> pd.Series:
+    """One spelling for each value, so that "female" and "Female" make one group."""
+    cells = convert(column, tidy)
+    usual = usual_spellings(Counter(cells.tolist()))
+
+    def spelling(value: str) -> str:
+        # Codes such as 007 and 7 stay apart.
+        return value if value.isascii() and value.isdecimal() else usual[label_key(value)]
+
+    return convert(cells, spelling).astype(str).where(cells != "")

@@ -1,22 +1,19 @@
 """What is known about annotators."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from acal.data.annotations import Annotations
 from acal.errors import AcalError, Note
-from acal.formats.assembly.merging import overlay
 from acal.formats.cells import convert, listing, tidy
 from acal.formats.columns import ANNOTATOR, key, keys
 from acal.formats.containers.file import open_file
 from acal.formats.containers.json_text import parse_json
 from acal.formats.containers.opening import Input, is_binary, is_json, open_table
 from acal.formats.containers.table import Table, first_row
-from acal.formats.labels import label_key, usual_spellings
+from acal.formats.labels import attribute_values
 from acal.formats.layouts.identifiers import read_ids
 
 _EMAIL = keys("email email_address mail annotator_email")
@@ -98,29 +95,6 @@ def with_annotator_info(
         annotators=old.join(known.set_axis(people)),
         notes=(*annotations.notes, lacking) if unknown else annotations.notes,
     )
-
-
-def attribute_table(answered: pd.Series, tables: Sequence[pd.DataFrame | None]) -> pd.DataFrame:
-    """Everyone who answered, with the attributes that the annotation files give."""
-    people = pd.DataFrame(index=pd.Index(answered.unique(), dtype=object))
-    merged = people
-    for table in tables:
-        merged = merged if table is None else overlay(merged, table)
-    cells = {name: attribute_values(column) for name, column in merged.loc[people.index].items()}
-    index = pd.Index(people.index, dtype=str, name="annotator_id")
-    return pd.DataFrame(cells, index=people.index).set_axis(index)
-
-
-def attribute_values(column: pd.Series) -> pd.Series:
-    """One spelling for each value, so that "female" and "Female" make one group."""
-    cells = convert(column, tidy)
-    usual = usual_spellings(Counter(cells.tolist()))
-
-    def spelling(value: str) -> str:
-        # Codes such as 007 and 7 stay apart.
-        return value if value.isascii() and value.isdecimal() else usual[label_key(value)]
-
-    return convert(cells, spelling).astype(str).where(cells != "")
 
 
 def _rows(people: list[str], ids: list[str]) -> list[int]:

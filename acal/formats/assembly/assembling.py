@@ -13,24 +13,17 @@ from acal.errors import AcalError, Note, Use
 from acal.formats.assembly import merging
 from acal.formats.assembly.authors import tell_apart
 from acal.formats.assembly.items import describe_items, merge_items
+from acal.formats.assembly.merging import attribute_table
 from acal.formats.assembly.questioning import Request, settle_labels, split_multiple
 from acal.formats.assembly.results import declared_by, read_results, task_data
 from acal.formats.assembly.several_labels import split_cells
 from acal.formats.assembly.summary import read_as
-from acal.formats.cells import as_text, convert, frame_of, listing, tidy
+from acal.formats.cells import as_text, convert, frame_of, listing, mapping, tidy
 from acal.formats.columns import Choices, unmark_texts
 from acal.formats.containers.table import Table
-from acal.formats.labels import label_key
+from acal.formats.labels import Declared, label_key
 from acal.formats.layouts.details import DETAILS
-from acal.formats.layouts.extract import (
-    ANSWER_COLUMNS,
-    FINAL_COLUMNS,
-    RESULT,
-    Declared,
-    Extract,
-    mapping,
-)
-from acal.formats.people import attribute_table
+from acal.formats.layouts.extract import ANSWER_COLUMNS, FINAL_COLUMNS, RESULT, Extract
 
 
 def assemble(

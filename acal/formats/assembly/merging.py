@@ -11,7 +11,8 @@ import pandas as pd
 from acal.data.results import chosen_values
 from acal.errors import Note
 from acal.formats.cells import convert, distinct, listing
-from acal.formats.layouts.extract import RESULT, TICK_SEPARATOR, Declared, Extract
+from acal.formats.labels import Declared, attribute_values
+from acal.formats.layouts.extract import RESULT, TICK_SEPARATOR, Extract
 from acal.formats.layouts.tabular import LARGE_PART
 
 ANSWER_KEY = ["item_id", "annotator_id", "question"]
@@ -136,3 +137,14 @@ def _join_spellings(answers: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
     if len(set(map(str.casefold, items))) < len(items):
         notes.append(Note("Some item ids differ only in letter case, and are kept apart."))
     return answers
+
+
+def attribute_table(answered: pd.Series, tables: Sequence[pd.DataFrame | None]) -> pd.DataFrame:
+    """Everyone who answered, with the attributes that the annotation files give."""
+    people = pd.DataFrame(index=pd.Index(answered.unique(), dtype=object))
+    merged = people
+    for table in tables:
+        merged = merged if table is None else overlay(merged, table)
+    cells = {name: attribute_values(column) for name, column in merged.loc[people.index].items()}
+    index = pd.Index(people.index, dtype=str, name="annotator_id")
+    return pd.DataFrame(cells, index=people.index).set_axis(index)

@@ -7,7 +7,8 @@ from dataclasses import replace
 from acal.errors import Note
 from acal.formats.cells import convert, listing
 from acal.formats.columns import key
-from acal.formats.layouts.extract import DEFAULT_QUESTION, RESULT, Extract
+from acal.formats.labels import DEFAULT_QUESTION
+from acal.formats.layouts.extract import RESULT, Extract
 
 
 def with_common_names(extracts: Sequence[Extract], notes: list[Note]) -> list[Extract]:

@@ -12,8 +12,15 @@ from acal.errors import AcalError, Note, Use
 from acal.formats.cells import convert, listing, tidy
 from acal.formats.columns import lookup
 from acal.formats.containers.table import first_row
-from acal.formats.labels import check_label_count, in_order, label_key, settle, usual_spellings
-from acal.formats.layouts.extract import TICK_SEPARATOR, Declared
+from acal.formats.labels import (
+    Declared,
+    check_label_count,
+    in_order,
+    label_key,
+    settle,
+    usual_spellings,
+)
+from acal.formats.layouts.extract import TICK_SEPARATOR
 from acal.formats.limits import MAX_QUESTIONS, check_shape
 
 

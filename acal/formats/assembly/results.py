@@ -12,7 +12,8 @@ from acal.data.results import Parts, chosen_values
 from acal.data.tabulation import tabulate
 from acal.data.tags import Data
 from acal.formats.cells import plain, structure
-from acal.formats.layouts.extract import RESULT, Declared
+from acal.formats.labels import Declared
+from acal.formats.layouts.extract import RESULT
 from acal.formats.limits import check_shape
 
 _TYPED = ["rationale", "other"]

@@ -10,8 +10,8 @@ import pandas as pd
 from acal.errors import AcalError, Note, Use
 from acal.formats.assembly.questioning import Request
 from acal.formats.cells import convert, distinct, listing, number, tidy
-from acal.formats.labels import label_key
-from acal.formats.layouts.extract import Declared, ticks
+from acal.formats.labels import Declared, label_key
+from acal.formats.layouts.extract import ticks
 
 _SEPARATOR = re.compile(r"[,;|]")
 

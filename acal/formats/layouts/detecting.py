@@ -18,8 +18,9 @@ from acal.formats.columns import (
 )
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table
+from acal.formats.labels import Declared
 from acal.formats.layouts import known, nested
-from acal.formats.layouts.extract import Declared, Extract, Layout, check_version, objects
+from acal.formats.layouts.extract import Extract, Layout, check_version, objects
 from acal.formats.layouts.headerless import guess_columns
 from acal.formats.layouts.long import read_long
 from acal.formats.layouts.span_rows import with_results

@@ -3,20 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar, get_args
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
-from acal.data.questions import Bins, Question, Scale
 from acal.errors import AcalError, Note
 from acal.formats.cells import frame_of, tidy
 from acal.formats.columns import Choices
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table
+from acal.formats.labels import Declared
 
 ANSWER_COLUMNS = ("item_id", "annotator_id", "question", "label")
 FINAL_COLUMNS = ("item_id", "question", "label")
-DEFAULT_QUESTION = "label"
 FORMAT_VERSION = 1
 """Of what acal's exports say about themselves."""
 
@@ -28,34 +27,6 @@ ANONYMOUS = "<anonymous>"
 """The annotator of a file that names none."""
 
 _Content = TypeVar("_Content", Table, Document)
-
-
-@dataclass(frozen=True)
-class Declared:
-    """What a file says about a question, beyond its answers."""
-
-    labels: tuple[str, ...] = ()
-    scale: Scale | None = None
-    multiple: bool = False
-    conditional: bool = False
-    """No tick at all is then no answer, rather than "no" to every option."""
-    lowest: int | None = None
-    """Where a scale of whole numbers starts, when its top is unknown."""
-    bins: Bins | None = None
-    open: bool = False
-
-    @classmethod
-    def parse(cls, labels: object, scale: object, bins: object = None) -> "Declared":
-        listed = labels if isinstance(labels, list | dict) else ()
-        known = next((name for name in get_args(Scale) if name == scale), None)
-        found = tuple(dict.fromkeys(filter(None, map(tidy, listed))))
-        edges, centres = (_numbers(mapping(bins).get(part)) for part in ("edges", "centres"))
-        is_binned = len(found) == len(centres) == len(edges) + 1
-        return cls(found, known, bins=Bins(edges, centres) if is_binned else None)
-
-    @classmethod
-    def of(cls, question: Question) -> "Declared":
-        return cls(question.labels, question.scale, bins=question.bins, open=question.open)
 
 
 @dataclass
@@ -119,11 +90,6 @@ def items_of(data: Mapping[str, dict[str, Any]]) -> pd.DataFrame:
     return frame_of(list(data.values())).set_axis(pd.Index(list(data), dtype=object))
 
 
-def mapping(value: object) -> dict[str, Any]:
-    """An optional JSON object: anything else counts as an empty one."""
-    return value if isinstance(value, dict) else {}
-
-
 def objects(value: object, where: str, what: str) -> list[dict[str, Any]]:
     """A JSON list of objects. Dropping anything else could lose annotations, so it is refused."""
     if value is None:
@@ -131,10 +97,6 @@ def objects(value: object, where: str, what: str) -> list[dict[str, Any]]:
     if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
         return value
     raise AcalError(f"{where}: {what} should be a list of objects. Export the file again.")
-
-
-def _numbers(value: object) -> tuple[float, ...]:
-    return tuple(n for n in value if isinstance(n, int | float)) if isinstance(value, list) else ()
 
 
 def check_version(name: str, version: object) -> None:

@@ -21,9 +21,10 @@ from acal.formats.columns import (
     media_columns,
 )
 from acal.formats.containers.table import UNNAMED, Table
+from acal.formats.labels import DEFAULT_QUESTION, Declared
 from acal.formats.layouts import tabular
 from acal.formats.layouts.details import detail_columns, typed_details
-from acal.formats.layouts.extract import ANONYMOUS, DEFAULT_QUESTION, RESULT, Declared, Extract
+from acal.formats.layouts.extract import ANONYMOUS, RESULT, Extract
 from acal.formats.layouts.identifiers import (
     ids_from_texts,
     numbers_the_answers,

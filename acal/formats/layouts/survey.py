@@ -12,8 +12,8 @@ from acal.errors import AcalError, Note, Use
 from acal.formats.cells import listing
 from acal.formats.columns import ATTRIBUTE_PREFIX, ITEM, LABEL, Choices, is_free_text
 from acal.formats.containers.table import Table
-from acal.formats.labels import label_key
-from acal.formats.layouts.extract import DEFAULT_QUESTION, Extract
+from acal.formats.labels import DEFAULT_QUESTION, label_key
+from acal.formats.layouts.extract import Extract
 from acal.formats.layouts.reshaping import read_reshaped
 
 _ABOUT_THE_PERSON = re.compile(

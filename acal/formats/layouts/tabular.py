@@ -17,7 +17,8 @@ from acal.formats.columns import (
     named_text_columns,
 )
 from acal.formats.containers.table import UNNAMED, Table
-from acal.formats.layouts.extract import DEFAULT_QUESTION, ticks
+from acal.formats.labels import DEFAULT_QUESTION
+from acal.formats.layouts.extract import ticks
 from acal.formats.layouts.identifiers import owned_columns, require_one_text
 
 LARGE_PART = 0.1

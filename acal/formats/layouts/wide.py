@@ -7,7 +7,7 @@ import pandas as pd
 
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError, Note, Use
-from acal.formats.cells import convert, listing, number, structure, tidy
+from acal.formats.cells import convert, listing, mapping, number, structure, tidy
 from acal.formats.columns import (
     ANNOTATOR,
     ATTRIBUTE_PREFIX,
@@ -21,9 +21,9 @@ from acal.formats.columns import (
     lookup,
 )
 from acal.formats.containers.table import Table
-from acal.formats.labels import label_key
+from acal.formats.labels import DEFAULT_QUESTION, Declared, label_key
 from acal.formats.layouts import tabular
-from acal.formats.layouts.extract import DEFAULT_QUESTION, Declared, Extract, mapping
+from acal.formats.layouts.extract import Extract
 from acal.formats.layouts.identifiers import ids_from_texts, read_ids, read_key, require_ids
 from acal.formats.layouts.long import no_annotators
 from acal.formats.layouts.span_rows import without_spans

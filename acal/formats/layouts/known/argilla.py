@@ -6,10 +6,10 @@ from itertools import zip_longest
 from typing import Any
 
 from acal.errors import Note
-from acal.formats.cells import listing, tidy
+from acal.formats.cells import listing, mapping, tidy
 from acal.formats.columns import Choices
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import RESULT, Extract, Layout, mapping, span_result
+from acal.formats.layouts.extract import RESULT, Extract, Layout, span_result
 from acal.formats.layouts.reshaping import Row, read_reshaped, sample, structured_columns, unfold
 
 _FLAT = (".responses", ".responses.users", ".responses.status")

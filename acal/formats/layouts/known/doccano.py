@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from acal.formats.cells import tidy
+from acal.formats.cells import mapping, tidy
 from acal.formats.columns import ANNOTATOR, Choices
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import RESULT, Extract, Layout, mapping, span_result
+from acal.formats.layouts.extract import RESULT, Extract, Layout, span_result
 from acal.formats.layouts.reshaping import Row, read_reshaped, sample, unfold
 
 _ANSWERS = ("label", "cats", "entities")

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from acal.errors import AcalError, Note, Use
-from acal.formats.cells import frame_of, listing, tidy
+from acal.formats.cells import frame_of, listing, mapping, tidy
 from acal.formats.columns import ANNOTATOR, ITEM, Choices, key, lookup
 from acal.formats.containers.json_text import Document
 from acal.formats.layouts.details import typed_details
@@ -16,7 +16,6 @@ from acal.formats.layouts.extract import (
     Extract,
     Layout,
     items_of,
-    mapping,
     objects,
 )
 from acal.formats.layouts.identifiers import author, digest

@@ -5,21 +5,18 @@ from typing import Any
 
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
-from acal.formats.cells import as_text, frame_of, structure, tidy
+from acal.formats.cells import as_text, frame_of, mapping, structure, tidy
 from acal.formats.columns import ANNOTATOR, ITEM, LABEL, TEXT_PREFIX, Choices, lookup
 from acal.formats.containers.json_text import Document
-from acal.formats.labels import label_key
+from acal.formats.labels import DEFAULT_QUESTION, Declared, label_key
 from acal.formats.layouts.extract import (
     ANSWER_COLUMNS,
-    DEFAULT_QUESTION,
     FINAL_COLUMNS,
     RESULT,
-    Declared,
     Extract,
     Layout,
     check_version,
     items_of,
-    mapping,
     objects,
     span_result,
     ticks,

@@ -3,19 +3,11 @@
 from typing import Any
 
 from acal.errors import AcalError
-from acal.formats.cells import frame_of, tidy
+from acal.formats.cells import frame_of, mapping, tidy
 from acal.formats.columns import ANNOTATOR, ITEM, LABEL, Choices
 from acal.formats.containers.json_text import Document
-from acal.formats.layouts.extract import (
-    ANSWER_COLUMNS,
-    Declared,
-    Extract,
-    Layout,
-    items_of,
-    mapping,
-    objects,
-    ticks,
-)
+from acal.formats.labels import Declared
+from acal.formats.layouts.extract import ANSWER_COLUMNS, Extract, Layout, items_of, objects, ticks
 
 _QUESTION = "annotation"
 _ELEMENTS = (

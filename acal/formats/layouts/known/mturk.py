@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from acal.errors import Note
-from acal.formats.cells import tidy
+from acal.formats.cells import mapping, tidy
 from acal.formats.columns import Choices, key, keys, lookup, named_text_columns
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import Extract, Layout, mapping
+from acal.formats.layouts.extract import Extract, Layout
 from acal.formats.layouts.reshaping import Row, read_reshaped, unfold
 
 _OWN = re.compile(r"(input|answer)\.(.+)", re.IGNORECASE)

@@ -6,18 +6,11 @@ from typing import Any
 
 from acal.data.questions import NO, YES
 from acal.errors import Note
-from acal.formats.cells import convert, tidy
+from acal.formats.cells import convert, mapping, tidy
 from acal.formats.columns import Choices
 from acal.formats.containers.table import Table
-from acal.formats.labels import label_key
-from acal.formats.layouts.extract import (
-    DEFAULT_QUESTION,
-    RESULT,
-    Extract,
-    Layout,
-    mapping,
-    span_result,
-)
+from acal.formats.labels import DEFAULT_QUESTION, label_key
+from acal.formats.layouts.extract import RESULT, Extract, Layout, span_result
 from acal.formats.layouts.reshaping import Row, read_reshaped, unfold
 
 _USED = ["answer", "accept", "options", "label", "spans", "_view_id", "_input_hash", "_task_hash"]

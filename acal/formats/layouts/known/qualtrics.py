@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from acal.formats.cells import structure, tidy
+from acal.formats.cells import mapping, structure, tidy
 from acal.formats.columns import ANNOTATOR, Choices, key, keys
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import Extract, Layout, mapping
+from acal.formats.layouts.extract import Extract, Layout
 from acal.formats.layouts.survey import Field, read_survey
 
 _OWN = keys(
