@@ -1,7 +1,8 @@
 """The tasks that wait for the manager, the IRR log, and decisions, which change nobody's answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 import numpy as np
@@ -28,7 +29,6 @@ from acal.formats.pseudonyms import pseudonyms
 from acal.numbers import count
 from acal.routing.budget import costing, owed, sampled
 from acal.store.assignments import State
-from acal.store.store import Store
 from acal.store.tasks import Decision, Task
 
 
@@ -56,16 +56,16 @@ class Review:
     responses: Mask
     """By answer: the answers and skips of the people who were drawn at random."""
 
-    def responses_to(self, item: int) -> list[tuple[str, dict[str, str] | None]]:
-        """Each person's labels, or None for a skip."""
+    def responses_to(
+        self, items: Indices
+    ) -> Iterator[tuple[int, str, dict[str, str] | None, datetime]]:
+        """Each one's item, author, labels and time. A skip has no labels."""
         campaign = self.campaign
-        rows = campaign.answers[self.responses & (campaign.column("item") == item)]
-        return [
-            (campaign.annotators[person].email, None if skipped else campaign.readings[reading])
-            for person, skipped, reading in zip(
-                rows["annotator"], rows["skipped"], rows["reading"], strict=True
-            )
-        ]
+        rows = campaign.answers[self.responses & np.isin(campaign.column("item"), items)]
+        columns = (rows[name] for name in ("item", "annotator", "skipped", "reading", "created_at"))
+        for item, person, skipped, reading, at in zip(*columns, strict=True):
+            labels = None if skipped else campaign.readings[reading]
+            yield item, campaign.annotators[person].email, labels, at
 
 
 @cached_for_latest
@@ -123,21 +123,19 @@ def irr_table(found: Review, pseudonym_key: str | None = None) -> pd.DataFrame:
     campaign, pool = found.campaign, found.campaign.pool
     emails = [annotator.email for annotator in campaign.annotators]
     names = {} if pseudonym_key is None else pseudonyms(emails, pseudonym_key)
-    rows = campaign.answers[found.responses & np.isin(campaign.column("item"), found.log)]
-    columns = (rows[name] for name in ("item", "annotator", "skipped", "reading", "created_at"))
     return pd.DataFrame(
         [
             (
                 pool.item_ids[item],
                 "\n".join(pool.texts[item]),
                 found.outcomes[item].value,
-                names.get(emails[person], emails[person]),
+                names.get(email, email),
                 question,
-                "" if skipped else campaign.readings[reading].get(question, ""),
-                skipped,
+                (labels or {}).get(question, ""),
+                labels is None,
                 (at.date() if names else at).isoformat(),
             )
-            for item, person, skipped, reading, at in zip(*columns, strict=True)
+            for item, email, labels, at in found.responses_to(found.log)
             for question in [question.name for question in campaign.questions] or [""]
         ],
         columns=["task", "text", "outcome", "annotator", "question", "label", "skipped", "at"],
@@ -167,26 +165,25 @@ def headline_alpha(campaign: Campaign, question: Question) -> tuple[Figure, str]
 # Decisions. `seen` is the `decision_stamp` of what the manager was looking at.
 
 
-def settle(
-    project: AttachedProject, name: str, labels: Mapping[str, str], seen: str | None = None
+def decide(
+    project: AttachedProject,
+    name: str,
+    decision: Decision | None,
+    labels: Mapping[str, str],
+    seen: str | None = None,
 ) -> str:
-    """Store a final label for each of some questions, beside those that the others have."""
+    """None takes a decision back. Final `labels` go beside those that other questions have."""
     with changing_tasks(project, [name]) as (store, (task,)):
-        final = _read_final_labels(project.campaign(), labels)
-        _decide(store, task, Decision.FINAL, (task.final_labels or {}) | final, seen)
-    return f"Task {task.studio_id} has the final label {', '.join(final.values())}."
-
-
-def keep_disagreement(project: AttachedProject, name: str, seen: str | None = None) -> str:
-    with changing_tasks(project, [name]) as (store, (task,)):
-        _decide(store, task, Decision.DISAGREEMENT, None, seen)
-    return f"Task {task.studio_id} is kept as a real disagreement."
-
-
-def undo_decision(project: AttachedProject, name: str, seen: str | None = None) -> str:
-    with changing_tasks(project, [name]) as (store, (task,)):
-        _decide(store, task, None, None, seen)
-    return f"Task {task.studio_id} is undecided again."
+        require_in_use(task)
+        final, told = None, "is kept as a real disagreement" if decision else "is undecided again"
+        if decision == Decision.FINAL:
+            given = _read_final_labels(project.campaign(), labels)
+            final = (task.final_labels or {}) | given
+            told = f"has the final label {', '.join(given.values())}"
+        if decision_stamp(decision, final) != decision_stamp(task.decision, task.final_labels):
+            _require_seen(task, seen)
+            store.tasks.decide(task, decision, final)
+    return f"Task {task.studio_id} {told}."
 
 
 def discard(project: AttachedProject, names: Sequence[str], seen: str | None = None) -> str:
@@ -247,19 +244,6 @@ def _read_final_labels(campaign: Campaign, given: Mapping[str, str]) -> dict[str
         question = campaign.question(name)
         final |= campaign.config.control_of(question).final_labels(question, text)
     return final
-
-
-def _decide(
-    store: Store,
-    task: Task,
-    decision: Decision | None,
-    labels: dict[str, str] | None,
-    seen: str | None,
-) -> None:
-    require_in_use(task)
-    if decision_stamp(decision, labels) != decision_stamp(task.decision, task.final_labels):
-        _require_seen(task, seen)
-        store.tasks.decide(task, decision, labels)
 
 
 def _require_seen(task: Task, seen: str | None) -> None:

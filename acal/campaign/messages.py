@@ -16,7 +16,7 @@ from pydantic import SecretStr
 
 from acal.caching import digest
 from acal.campaign.pilot import short_pilot
-from acal.campaign.setup import keep_in_env_file, require_not_overridden
+from acal.campaign.setup import saving_variables
 from acal.campaign.status import CampaignStatus, campaign_status, loop_problem
 from acal.campaign.team.work import flagged_annotators
 from acal.campaign.workspace import AttachedProject, Workspace
@@ -53,30 +53,28 @@ def add_addresses(workspace: Workspace, typed: str) -> str:
     if not (given := typed.split()):
         raise AcalError("No address was given. Give one.")
     joined = " ".join(dict.fromkeys([*addresses(workspace.deployment.notify), *given]))
-    require_not_overridden({_MANAGER: joined})
-    for address in given:
-        _send(address, *_TEST)
-    keep_in_env_file(workspace, {_MANAGER: joined})
+    with saving_variables(workspace, {_MANAGER: joined}):
+        for address in given:
+            _send(address, *_TEST)
     return _SAVED
 
 
 def remove_address(workspace: Workspace, its_digest: str) -> str:
     kept = [one for one in addresses(workspace.deployment.notify) if digest(one) != its_digest]
-    require_not_overridden({_MANAGER: " ".join(kept)})
-    keep_in_env_file(workspace, {_MANAGER: " ".join(kept)})
-    return "That address is removed."
+    with saving_variables(workspace, {_MANAGER: " ".join(kept)}):
+        return "That address is removed."
 
 
 def set_mail_server(workspace: Workspace, typed: str, test_to: str) -> str:
     """For annotators' messages. It is tried first, and none switches them off."""
     server = typed.strip()
-    require_not_overridden({_ANNOTATORS: server})
-    if server:
+    with saving_variables(workspace, {_ANNOTATORS: server}):
+        if not server:
+            return "These messages are switched off."
         if len(server.split()) > 1 or not _BARE_EMAIL.fullmatch(test_to):
             raise AcalError("Give one mail server, and an email of your own to test it with.")
         _send(server, *_TEST, test_to)
-    keep_in_env_file(workspace, {_ANNOTATORS: server})
-    return _SAVED if server else "These messages are switched off."
+    return _SAVED
 
 
 def _send(address: str, subject: str, body: str, to: str | None = None) -> None:

@@ -3,7 +3,8 @@
 import os
 import re
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -42,20 +43,20 @@ def is_connected(workspace: Workspace) -> bool:
 
 
 def save_access(workspace: Workspace, url: str, token: str) -> None:
-    """Try them, and keep them in `.env`. A stored token is never sent to a new address."""
+    """A stored token is never sent to a new address."""
     url = _read_address(_PAGE.sub("", url.strip()), USUAL_STUDIO_URL)
-    token = _read_token(token)
-    values = {"LABEL_STUDIO_URL": url, "LABEL_STUDIO_API_KEY": token}
-    require_not_overridden(values)
-    known = {project.uid for project in Studio(url, token).projects.all()}
-    attached = {project.uid for project in workspace.projects()}
-    # Some may have been deleted, so only a new address that has none of them is a mistake.
-    if attached and not attached & known and url != workspace.deployment.label_studio_url:
-        raise AcalError(
-            "That Label Studio has none of the attached projects. Give the address of the one "
-            "that has, and a token from the same organization."
-        )
-    keep_in_env_file(workspace, values)
+    token = token.strip().removeprefix("Token ").removeprefix("Bearer ")
+    if not re.fullmatch(r"[\w.-]+", token, re.ASCII):
+        raise AcalError("That is not a token. Copy it again from Label Studio, whole.")
+    with saving_variables(workspace, {"LABEL_STUDIO_URL": url, "LABEL_STUDIO_API_KEY": token}):
+        known = {project.uid for project in Studio(url, token).projects.all()}
+        attached = {project.uid for project in workspace.projects()}
+        # Some may have been deleted, so only a new address that has none of them is a mistake.
+        if attached and not attached & known and url != workspace.deployment.label_studio_url:
+            raise AcalError(
+                "That Label Studio has none of the attached projects. Give the address of the one "
+                "that has, and a token from the same organization."
+            )
 
 
 def attachable_projects(workspace: Workspace) -> list[StudioProject]:
@@ -135,13 +136,17 @@ def start(project: AttachedProject, changes: Mapping[str, str]) -> str:
     return "The campaign has started."
 
 
-def require_not_overridden(values: Mapping[str, str]) -> None:
+@contextmanager
+def saving_variables(workspace: Workspace, values: Mapping[str, str]) -> Iterator[None]:
+    """The block tries them. If it does not fail, they are kept in `.env`."""
     for variable, value in values.items():
         if (os.environ.get(variable) or value).strip().rstrip("/") != value.rstrip("/"):
             raise AcalError(
                 f"The server was started with another {variable}, which overrides a saved one. "
                 "Have it changed there, and the server restarted."
             )
+    yield
+    keep_in_env_file(workspace, values)
 
 
 def keep_in_env_file(workspace: Workspace, values: Mapping[str, str]) -> None:
@@ -155,20 +160,10 @@ def keep_in_env_file(workspace: Workspace, values: Mapping[str, str]) -> None:
 
 
 def _read_address(text: str, example: str) -> str:
-    try:
-        url: str | None = TypeAdapter(Address).validate_python(text)
-    except ValidationError:
-        url = None
-    if url is None:
-        raise AcalError(f"That is no web address. Give one like {example}.")
-    return url
-
-
-def _read_token(text: str) -> str:
-    token = text.strip().removeprefix("Token ").removeprefix("Bearer ")
-    if not re.fullmatch(r"[\w.-]+", token, re.ASCII):
-        raise AcalError("That is not a token. Copy it again from Label Studio, whole.")
-    return token
+    with suppress(ValidationError):
+        if url := TypeAdapter(Address).validate_python(text):
+            return str(url)
+    raise AcalError(f"That is no web address. Give one like {example}.")
 
 
 def _field_names(columns: Sequence[str]) -> list[str]:

@@ -13,7 +13,6 @@ from acal.errors import AcalError
 app = typer.Typer(
     no_args_is_help=True, help="Find, route and decide tasks.\n\nExample: acal tasks show 12"
 )
-
 TaskId = Annotated[str, typer.Argument(metavar="TASK", help="Its ID in the main project.")]
 TaskIds = Annotated[list[str], typer.Argument(metavar="TASK...", help="IDs in the main project.")]
 
@@ -192,24 +191,21 @@ def decide(
     Example: acal tasks decide 12 Neutral
     """
     from acal.campaign import adjudication
+    from acal.store.tasks import Decision
 
     if bool(labels) + disagreement + undo != 1:
         raise AcalError("Give exactly one of: a label, --disagreement, --undo.")
-    attached = attached_project(project)
-    if not labels:
-        change = adjudication.undo_decision if undo else adjudication.keep_disagreement
-        say(change(attached, task))
-        return
-    asked = adjudication.questions_to_decide(attached.campaign())
-    leading = asked[0] if asked else attached.campaign().question()
-    chosen = {}
-    for text in labels:
+    attached, chosen = attached_project(project), {}
+    for text in labels or ():
+        asked = adjudication.questions_to_decide(attached.campaign())
+        leading = asked[0] if asked else attached.campaign().question()
         bare = text in leading.labels or "=" not in text
         question, label = (leading.name, text) if bare else text.split("=", 1)
         if question in chosen:
             raise AcalError(f"{question!r} was given two labels. Quote a label that has spaces.")
         chosen[question] = label
-    say(adjudication.settle(attached, task, chosen))
+    decision = None if undo else Decision.DISAGREEMENT if disagreement else Decision.FINAL
+    say(adjudication.decide(attached, task, decision, chosen))
 
 
 @app.command()

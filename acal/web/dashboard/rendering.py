@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from functools import cache
+from typing import NamedTuple
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, pass_context
@@ -67,15 +68,17 @@ def menu_of(project: Project) -> dict[str, dict[str, str]]:
     }
 
 
-def locate(path: str) -> tuple[str, str]:
-    """The group and the menu's page that an address lies under."""
-    above = (
-        (group, page)
-        for group, pages in MENU.items()
-        for page in pages
-        if not page or f"{path}/".startswith(f"{page}/")
-    )
-    return max(above, key=lambda found: len(found[1]))
+class Place(NamedTuple):
+    group: str
+    path: str
+    name: str
+
+
+def locate(address: str) -> Place:
+    """The menu's page that an address lies under."""
+    places = (Place(group, *page) for group, pages in MENU.items() for page in pages.items())
+    above = (one for one in places if not one.path or f"{address}/".startswith(f"{one.path}/"))
+    return max(above, key=lambda place: len(place.path))
 
 
 @cache

@@ -163,6 +163,11 @@ class ManagerRequest(SessionRequest):
     def base(self) -> str:
         return f"{ROOT}/{self.project.id}"
 
+    @property
+    def studio_address(self) -> str:
+        """Of the main project, as the manager's browser reaches it."""
+        return f"{self.project.workspace.public_url}/projects/{self.project.id}"
+
     def question(self, campaign: Campaign) -> Question | None:
         """The one that the address names, or that drives routing. A config may ask none."""
         return campaign.question(self.asked("question")) if campaign.questions else None
@@ -175,9 +180,9 @@ class ManagerRequest(SessionRequest):
             template, question=question, questions=campaign.questions, scope=scope, **values
         )
 
-    def no_question(self, heading: str, campaign: Campaign) -> Response:
+    def no_question(self, *_: object) -> Response:
         """In place of a page that is all about a question."""
-        return self.page("no_question.html", heading=heading, limits=campaign.config.limits)
+        return self.page("no_question.html")
 
     def _frame(self) -> dict[str, object]:
         with self.project.store() as store:

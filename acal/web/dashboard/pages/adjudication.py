@@ -8,6 +8,7 @@ from fastapi import APIRouter, Response
 from acal.campaign import adjudication
 from acal.campaign.tasks import task_details, task_lines
 from acal.formats.spreadsheet import write_csv
+from acal.store.tasks import Decision
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()
@@ -34,15 +35,12 @@ def queue(request: FromManager) -> Response:
 def decide(request: FromManager) -> Response:
     project, name, verdict = request.project, request.field("task"), request.field("verdict")
     seen = request.field("seen") or None
-    if verdict == "disagreement":
-        return request.done(adjudication.keep_disagreement(project, name, seen))
     if verdict == "discard":
         return request.done(adjudication.discard(project, [name], seen))
-    if verdict == "undo":
-        return request.done(adjudication.undo_decision(project, name, seen))
+    decision = {"disagreement": Decision.DISAGREEMENT, "undo": None}.get(verdict, Decision.FINAL)
     chosen = {key: request.field(key).strip() for key in request.form if key.startswith("label:")}
     labels = {key.removeprefix("label:"): label for key, label in chosen.items() if label}
-    return request.done(adjudication.settle(project, name, labels, seen))
+    return request.done(adjudication.decide(project, name, decision, labels, seen))
 
 
 @router.post("/tasks/restore")
@@ -63,10 +61,9 @@ def irr_log(request: FromManager) -> Response:
         "irr_log.html",
         campaign,
         page=page,
-        entries=[
-            (line, found.outcomes[item], found.responses_to(item))
-            for line, item in zip(lines, page.rows, strict=True)
-        ],
+        entries=list(zip(page.rows, lines, strict=True)),
+        outcomes=found.outcomes,
+        responses=list(found.responses_to(page.rows)),
         tally=Counter(found.outcomes[item] for item in found.log),
         settings=campaign.settings,
     )

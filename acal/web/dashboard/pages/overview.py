@@ -35,7 +35,6 @@ def overview(request: FromManager) -> Response:
         flagged=flagged_annotators(campaign, project.models),
         scheduler_problem=request.services.scheduler.problem,
         message_problems=request.services.messenger.problems,
-        studio_url=project.workspace.public_url,
     )
 
 

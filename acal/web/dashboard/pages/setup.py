@@ -151,7 +151,6 @@ def understood(request: FromManager) -> Response:
         questions=campaign.questions,
         example=next(iter(first), None),
         problems=list(data_problems(campaign)),
-        studio_url=project.workspace.public_url,
     )
 
 

@@ -105,7 +105,6 @@ def task(request: FromManager, name: str) -> Response:
         no_predictions=why_no_predictions(campaign, project.models, request.question(campaign)),
         is_readable=bool(campaign.config.text_fields or campaign.config.image_fields),
         free=sorted(set(active) - asked),
-        studio_url=project.workspace.public_url,
     )
 
 
