@@ -17,7 +17,7 @@ from acal.campaign.learning.scores import Scored, load_scored
 from acal.campaign.learning.training import NO_QUESTION
 from acal.campaign.models import Models
 from acal.campaign.results import campaign_annotations
-from acal.data.annotations import Annotations, Floats, Judges
+from acal.data.annotations import Judges
 from acal.data.distributions import SoftLabelScale
 from acal.data.fields import MediaField, TextField
 from acal.data.questions import Question
@@ -214,51 +214,6 @@ def score_model(
         method=f"Version {scored.version} of the project's model, scored on its held-out tasks.",
         scale=scale,
         judges=judges,
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class Holdout:
-    annotations: Annotations
-    probabilities: Floats
-    """By item of `annotations`."""
-    prior: Floats
-    personal: Floats
-    """By vote: the annotator's own predicted distribution."""
-    version: str
-
-
-def holdout(campaign: Campaign, models: Models, name: str | None = None) -> Holdout:
-    everything = campaign_annotations(campaign)
-    question = everything.question(name)
-    scored = load_scored(models, campaign.pool, question)
-    if scored is None:
-        raise AcalError(
-            "There is no model to evaluate yet. One is trained while `acal up` runs, once there "
-            "are 20 answers; `acal train` trains one now."
-        )
-    item_ids = pd.Index(campaign.pool.item_ids)
-    # A new seed or irr_percent can move tasks that this version learned from into the test set.
-    unseen = campaign.test_set & ~item_ids.isin(scored.head.trained_ids)
-    unseen &= item_ids.isin(everything.items.index) & ~np.isnan(scored.logits[:, 0])
-    annotations = replace(
-        everything,
-        table=everything.table[everything.table["item_id"].isin(item_ids[unseen])],
-        items=everything.items.loc[item_ids[unseen]],
-    )
-    votes, logits = annotations.votes(question.name), scored.logits[unseen]
-    if not len(votes):
-        raise AcalError(
-            f"None of the {unseen.sum()} held-out tasks has an answer yet. They are half of the "
-            "random sample: wait for their answers, or raise irr_percent."
-        )
-    names = dict(
-        zip((one.email for one in campaign.annotators), campaign.annotator_ids, strict=True)
-    )
-    voters = [names.get(votes.annotator_ids[annotator], "") for annotator in votes.annotator]
-    personal = scored.head.personal(logits[votes.item], voters)
-    return Holdout(
-        annotations, scored.head.team(logits), scored.head.prior, personal, scored.version
     )
 
 

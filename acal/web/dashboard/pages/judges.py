@@ -8,7 +8,7 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.judges import import_judges, imported_judges, remove_judge
 from acal.campaign.results import campaign_annotations
 from acal.data.questions import Question, as_number
-from acal.errors import AcalError
+from acal.errors import AcalError, Note
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()
@@ -35,7 +35,9 @@ def judges(request: FromManager) -> Response:
 def upload(request: FromManager) -> Response:
     sent = request.upload("file")
     with sent.reading() as path:
-        return request.done(sent.without_folder(" ".join(import_judges(request.project, [path]))))
+        notes = import_judges(request.project, [path])
+    told = Note(" ".join(note.cause for note in notes), *(f for note in notes for f in note.fixes))
+    return request.done(sent.without_folder(told))
 
 
 @router.post("/judges/remove")
