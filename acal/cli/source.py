@@ -1,4 +1,4 @@
-"""The options that say where annotations come from, shared by every command that reads them."""
+"""Where a command's data come from: the attached project, or files and how to read them."""
 
 import csv
 import functools
@@ -20,6 +20,26 @@ from acal.errors import AcalError
 if TYPE_CHECKING:
     from acal.campaign.workspace import AttachedProject
     from acal.data.annotations import Annotations
+
+
+def attached_project(project: int | None) -> "AttachedProject":
+    from acal.campaign.workspace import Workspace
+
+    return Workspace().project(project)
+
+
+def synced_project(project: int | None) -> "AttachedProject":
+    """The project, with every answer given so far if Label Studio can be reached."""
+    from acal.campaign.loop.sync import sync
+
+    attached = attached_project(project)
+    try:
+        with attached.locked(wait=30):
+            sync(attached)
+    except AcalError as error:
+        context = "Note: These are the answers stored so far; newer ones may be missing."
+        note(error.note.after(context))
+    return attached
 
 
 class ScaleName(StrEnum):
@@ -166,23 +186,3 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
-
-
-def attached_project(project: int | None) -> "AttachedProject":
-    from acal.campaign.workspace import Workspace
-
-    return Workspace().project(project)
-
-
-def synced_project(project: int | None) -> "AttachedProject":
-    """The project, with every answer given so far if Label Studio can be reached."""
-    from acal.campaign.loop.sync import sync
-
-    attached = attached_project(project)
-    try:
-        with attached.locked(wait=30):
-            sync(attached)
-    except AcalError as error:
-        context = "Note: These are the answers stored so far; newer ones may be missing."
-        note(error.note.after(context))
-    return attached

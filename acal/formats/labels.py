@@ -16,40 +16,14 @@ from acal.errors import AcalError, Note, Use
 from acal.formats.cells import convert, listing, mapping, number, tidy
 from acal.formats.limits import MAX_LABELS
 
+DEFAULT_QUESTION = "label"
+
 _SKIPS = frozenset({"skip", "skipped", "nan", "<na>"})
 """The last two are how pandas prints a missing value."""
 _OFTEN_BLANK = frozenset({"na", "n/a", "null", "-", "--", ".", "?"})
 _ERRORS = frozenset({"#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#null!", "#num!"})
 _PERHAPS_BLANK = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "-", "--", ".", "?", "*"})
 _LONGEST_FILLED_SCALE = 11
-
-
-def label_key(label: str) -> str:
-    """The same for all spellings of a label: 4 and 4.0, Yes and YES."""
-    value = number(label)
-    if value is not None:
-        return repr(value).removesuffix(".0")
-    words = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return words[:-1] if words.endswith(".") and words[-2:-1].isalpha() else words
-
-
-def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """The commonest spelling of each label, by its key. Whole numbers lose their ".0"."""
-    usual: dict[str, str] = {}
-    for label in sorted(
-        counts, key=lambda label: (-counts[label], len(label), label.isupper(), label)
-    ):
-        is_as_typed = number(label) is None or re.fullmatch(r"[-+]?[0-9]+(\.0*[1-9][0-9]*)?", label)
-        usual.setdefault(label_key(label), label if is_as_typed else label_key(label))
-    return usual
-
-
-def check_label_count(name: str, count: int) -> None:
-    if count > MAX_LABELS:
-        raise AcalError(
-            f"{name!r} has {count:,} different labels; the limit is {MAX_LABELS:,}.",
-            Use("If that is the wrong column, name the right one", label_column=...),
-        )
 
 
 @dataclass(frozen=True)
@@ -78,6 +52,50 @@ class Declared:
     @classmethod
     def of(cls, question: Question) -> "Declared":
         return cls(question.labels, question.scale, bins=question.bins, open=question.open)
+
+
+def _numbers(value: object) -> tuple[float, ...]:
+    return tuple(n for n in value if isinstance(n, int | float)) if isinstance(value, list) else ()
+
+
+def label_key(label: str) -> str:
+    """The same for all spellings of a label: 4 and 4.0, Yes and YES."""
+    value = number(label)
+    if value is not None:
+        return repr(value).removesuffix(".0")
+    words = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return words[:-1] if words.endswith(".") and words[-2:-1].isalpha() else words
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """The commonest spelling of each label, by its key. Whole numbers lose their ".0"."""
+    usual: dict[str, str] = {}
+    for label in sorted(
+        counts, key=lambda label: (-counts[label], len(label), label.isupper(), label)
+    ):
+        is_as_typed = number(label) is None or re.fullmatch(r"[-+]?[0-9]+(\.0*[1-9][0-9]*)?", label)
+        usual.setdefault(label_key(label), label if is_as_typed else label_key(label))
+    return usual
+
+
+def attribute_values(column: pd.Series) -> pd.Series:
+    """One spelling for each value, so that "female" and "Female" make one group."""
+    cells = convert(column, tidy)
+    usual = usual_spellings(Counter(cells.tolist()))
+
+    def spelling(value: str) -> str:
+        # Codes such as 007 and 7 stay apart.
+        return value if value.isascii() and value.isdecimal() else usual[label_key(value)]
+
+    return convert(cells, spelling).astype(str).where(cells != "")
+
+
+def check_label_count(name: str, count: int) -> None:
+    if count > MAX_LABELS:
+        raise AcalError(
+            f"{name!r} has {count:,} different labels; the limit is {MAX_LABELS:,}.",
+            Use("If that is the wrong column, name the right one", label_column=...),
+        )
 
 
 def settle(
@@ -235,22 +253,3 @@ def _whole_scale(
         ),
     )
     return tuple(used.get(level, str(level)) for level in levels)
-
-
-DEFAULT_QUESTION = "label"
-
-
-def _numbers(value: object) -> tuple[float, ...]:
-    return tuple(n for n in value if isinstance(n, int | float)) if isinstance(value, list) else ()
-
-
-def attribute_values(column: pd.Series) -> pd.Series:
-    """One spelling for each value, so that "female" and "Female" make one group."""
-    cells = convert(column, tidy)
-    usual = usual_spellings(Counter(cells.tolist()))
-
-    def spelling(value: str) -> str:
-        # Codes such as 007 and 7 stay apart.
-        return value if value.isascii() and value.isdecimal() else usual[label_key(value)]
-
-    return convert(cells, spelling).astype(str).where(cells != "")
