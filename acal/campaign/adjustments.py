@@ -7,12 +7,10 @@ and that stores nothing.
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import budget_warnings
-from acal.campaign.loop.routing import Drafted, NewState, Routing, decide, deliveries, imagined
-from acal.campaign.models import Models
+from acal.campaign.loop.routing import NewState, Routing, decide, deliveries, imagined
 from acal.campaign.pilot import extra_cost, pilot_size, short_pilot, store_pilot
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
@@ -148,11 +146,6 @@ class Preview:
     @property
     def total_answers(self) -> int:
         return self.cost.budget + self.pilot_answers
-
-
-def preview(campaign: Campaign, models: Models, drafted: Drafted) -> SimpleNamespace:
-    offers = decide(_replanned(campaign), models, drafted).offers
-    return SimpleNamespace(next_round=_rows(campaign, offers))
 
 
 def next_round(project: AttachedProject) -> list[PreviewRow]:

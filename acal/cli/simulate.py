@@ -3,18 +3,15 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from acal.cli.evaluate import ModelName, SoftLabelName
 from acal.cli.judge import JudgesOption
 from acal.cli.output import JsonFlag, note, print_json, print_table, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
-
-if TYPE_CHECKING:
-    from acal.model.spec import ModelSpec
+from acal.model.spec import Kind, ModelSpec, SoftLabels
 
 PAPER_SAMPLES = ["random", "entropy"]
 PAPER_ANNOTATORS = [
@@ -68,13 +65,13 @@ def simulate(
     seeds: Annotated[int, typer.Option(min=1, help="How many splits to average over.")] = 3,
     seed: Annotated[int, typer.Option(min=0, help="The first of the seeds.")] = 0,
     model: Annotated[
-        ModelName | None, typer.Option(help="By default hybrid; embeddings is the quickest.")
+        Kind | None, typer.Option(help="By default hybrid; embeddings is the quickest.")
     ] = None,
     plain: Annotated[
         bool, typer.Option("--plain", help="Use a model that ignores who gave each label.")
     ] = False,
     soft_labels: Annotated[
-        SoftLabelName | None,
+        SoftLabels | None,
         typer.Option(help="Vote shares (the default), or the softmax of vote counts."),
     ] = None,
     min_annotations: Annotated[
@@ -162,13 +159,12 @@ def simulate(
 
 
 def _model_spec(
-    model: ModelName | None, soft_labels: SoftLabelName | None, *, plain: bool, paper: bool
-) -> "ModelSpec":
+    model: Kind | None, soft_labels: SoftLabels | None, *, plain: bool, paper: bool
+) -> ModelSpec:
     from acal.campaign.settings.file import SettingsFile
-    from acal.model.spec import ModelSpec
 
-    kind = model.value if model else "tinybert" if paper else ModelSpec.kind
-    scale = soft_labels.value if soft_labels else "softmax" if paper else ModelSpec.soft_labels
+    kind = model or ("tinybert" if paper else ModelSpec.kind)
+    scale = soft_labels or ("softmax" if paper else ModelSpec.soft_labels)
     return replace(
         SettingsFile().pretrained(),
         kind=kind,
