@@ -8,9 +8,8 @@ from acal.campaign.loop.routing import decide
 from acal.campaign.models import model_spec
 from acal.data.annotations import Votes
 from acal.routing.planner import plan
-from acal.routing.policy import Policy
 from acal.routing.simulation import crowd
-from acal.routing.simulation.experiment import Combination, Protocol, Subset
+from acal.routing.simulation.experiment import DEFAULT, Protocol, Subset
 from acal.routing.simulation.replay import rounds
 from acal.store.assignments import Offer, State
 from acal.store.rows import now
@@ -46,7 +45,7 @@ def test_the_same_answers_give_the_same_model_and_the_same_round(tmp_path, monke
     monkeypatch.setattr(crowd, "plan", planning_as_live)
     replay = rounds(
         Subset(campaign.pool.texts, everyones_answers(campaign)),
-        Combination(Policy.sample_strategy, Policy.annotator_strategy),
+        DEFAULT,
         Protocol(ROUNDS, BATCH, model_spec(campaign), speeds=(1, 2)),
         0,
         project.models.embedder_of(campaign),
