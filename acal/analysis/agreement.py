@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -26,7 +27,17 @@ from acal.analysis.samples import (
     headline_rows,
     measure_headline,
 )
-from acal.analysis.tables import Cell, Column, Gauge, Meter, Record, ResultTable, records
+from acal.analysis.tables import (
+    Cell,
+    Column,
+    Gauge,
+    Meter,
+    Record,
+    ResultTable,
+    as_json,
+    fields_as_json,
+    records,
+)
 from acal.analysis.win_rates import WinRates, find_comparisons, win_rates
 from acal.data.annotations import Annotations, Indices, Mask, Votes
 from acal.data.questions import Question
@@ -141,33 +152,19 @@ class Agreement(Measurement):
         """The counts and coefficients as JSON, without the tables."""
         return {
             "question": self.question.name,
-            "scale": self.question.scale,
-            "labels": list(self.question.labels),
-            "sample": self.sample,
-            "pair": list(self.pair) if self.pair else None,
-            "items": self.items,
-            "annotators": self.annotators,
-            "annotations": self.annotations,
-            **{name: figure.to_dict() for name, figure in self.figures.items()},
-            "win_rates": self.win_rates.to_dict() if self.win_rates else None,
-            "notes": list(self.notes),
+            **fields_as_json(self.question, "scale", "labels"),
+            **fields_as_json(self, "sample", "pair", "items", "annotators", "annotations"),
+            **as_json(self.figures),
+            **fields_as_json(self, "win_rates", "notes"),
             "all": self.all.summary() if self.all else None,
-            "instructions": self.instructions.to_dict() if self.instructions else None,
+            "instructions": as_json(self.instructions),
             "versions": [version.summary() for version in self.versions],
         }
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as JSON."""
-        return self.summary() | {
-            "heat_map": self.heat_map.tolist(),
-            "by_label": records(self.by_label),
-            "groups": [group.to_dict() for group in self.groups],
-            "by_annotator": records(self.by_annotator),
-            "pair_count": self.pair_count,
-            "pairs": records(self.pairs),
-            "by_item": records(self.by_item),
-            "all": self.all.to_dict() if self.all else None,
-        }
+        parts = "heat_map", "by_label", "groups", "by_annotator", "pair_count", "pairs", "by_item"
+        return self.summary() | fields_as_json(self, *parts, "all")
 
 
 def measure_agreement(
@@ -236,44 +233,42 @@ def _measure(
         by_item=by_item,
         by_annotator=by_annotator,
         groups=groups,
-        notes=(*map(Note, _cautions(votes, pairs)), *group_notes),
+        notes=(*_cautions(votes, pairs), *group_notes),
         votes=votes,
     )
 
 
-def _cautions(votes: Votes, pairs: AnnotatorPairs) -> list[str]:
-    cautions = []
+def _cautions(votes: Votes, pairs: AnnotatorPairs) -> Iterator[Note]:
     overlapping = count_shared(votes)
     if 0 < overlapping < ENOUGH_SHARED:
-        cautions.append(
+        yield Note(
             f"Only {overlapping} of the items had two or more answers: too few to conclude much."
         )
     elif pairs.is_thin:
-        cautions.append(
+        yield Note(
             f"Cohen's kappa rests mostly on pairs who share fewer than {ENOUGH_SHARED} items, "
             "which pulls it towards 0. Read alpha instead."
         )
     shares = np.bincount(votes.label, minlength=1) / max(len(votes), 1)
     if overlapping and SKEWED <= shares.max() < 1:
-        cautions.append(
+        yield Note(
             f"{min(shares.max(), 0.99):.0%} of the answers are "
             f"{votes.question.labels[shares.argmax()]!r}. With so "
             "skewed a mix, kappa and alpha can be low though most answers match: read AC1 too."
         )
     numbers = 0 if votes.number is None else len(np.unique(votes.number))
     if overlapping and numbers > np.count_nonzero(shares):
-        cautions.append(
+        yield Note(
             "The team's alpha uses the exact numbers. Every other figure puts them into "
             f"{len(votes.question.labels)} bins."
         )
     if pairs.sampled:
-        cautions.append(
+        yield Note(
             "There are too many pairs to compare, so Cohen's kappa and the pairs rest on a random "
             f"{pairs.sampled:,} of the annotators. Every other figure covers all of them."
         )
     if len(pairs.table) < pairs.count:
-        cautions.append(
+        yield Note(
             f"Of {pairs.count:,} pairs, the {len(pairs.table):,} who share the most items are "
             "listed. The mean covers all of them."
         )
-    return cautions

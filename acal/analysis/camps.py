@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from string import ascii_uppercase
@@ -22,7 +23,7 @@ from acal.analysis.camp_model import (
 from acal.analysis.coefficients import krippendorff_alpha
 from acal.analysis.figure import Figure
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
-from acal.analysis.tables import Column, ResultTable, records
+from acal.analysis.tables import Column, ResultTable, fields_as_json
 from acal.data.annotations import Annotations, Floats, Indices, Votes
 from acal.data.distributions import soft_labels
 from acal.data.questions import Question
@@ -64,11 +65,7 @@ class Camp:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {
-            "annotators": list(self.annotators),
-            "alpha": self.alpha.to_dict(),
-            "habit": self.habit,
-        }
+        return fields_as_json(self) | {"habit": self.habit}
 
 
 @dataclass(frozen=True)
@@ -142,16 +139,11 @@ class Camps:
         return {
             "question": self.question.name,
             "labels": list(self.question.labels),
-            "finding": self.finding,
-            "verdict": self.verdict,
-            "camps": [camp.to_dict() for camp in self.camps],
+            **fields_as_json(self, "finding", "verdict", "camps"),
             "unplaced": [
                 {"annotator_id": who, "reason": why} for who, why in self.unplaced.items()
             ],
-            "map": records(self.map),
-            "attributes": [dict(vars(alignment)) for alignment in self.attributes],
-            "splitting_items": [vars(item) for item in self.splitting_items],
-            "notes": list(self.notes),
+            **fields_as_json(self, "map", "attributes", "splitting_items", "notes"),
         }
 
 
@@ -185,7 +177,7 @@ def find_camps(annotations: Annotations, question: str | None = None) -> Camps:
         map=pd.DataFrame(positions | {"x": split.map[:, 0], "y": split.map[:, 1]})[placed],
         attributes=_alignments(camp, annotations.annotators) if several else (),
         splitting_items=_splitting(annotations, votes, split, counts) if several else (),
-        notes=() if several else tuple(map(Note, _cautions(split, int(placed.sum())))),
+        notes=() if several else tuple(_cautions(split, int(placed.sum()))),
     )
 
 
@@ -203,19 +195,17 @@ def _reason(split: Division, annotator: int) -> str:
     return f"They share fewer than {FEWEST_ANSWERS} items with others."
 
 
-def _cautions(split: Division, placed: int) -> tuple[str, ...]:
+def _cautions(split: Division, placed: int) -> Iterator[Note]:
     if placed < FEWEST_ANNOTATORS:
-        return (
+        yield Note(
             f"Camps take {FEWEST_ANNOTATORS} annotators with {FEWEST_ANSWERS} or more answers each "
-            f"to items that others answered too, and there are {placed}.",
+            f"to items that others answered too, and there are {placed}."
         )
-    usual = int(np.median(split.shared[split.shared > 0]))
-    if usual >= SURE_ANSWERS:
-        return ()
-    return (
-        f"A typical annotator shares only {usual} items with others, so camps could be missed. "
-        f"Look again at {SURE_ANSWERS} or more.",
-    )
+    elif (usual := int(np.median(split.shared[split.shared > 0]))) < SURE_ANSWERS:
+        yield Note(
+            f"A typical annotator shares only {usual} items with others, so camps could be missed. "
+            f"Look again at {SURE_ANSWERS} or more."
+        )
 
 
 def _camp(

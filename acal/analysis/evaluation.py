@@ -8,14 +8,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from acal.analysis.figure import Term
-from acal.analysis.tables import Cell, Column, Meter, Record, ResultTable, records
+from acal.analysis.tables import (
+    Cell,
+    Column,
+    Meter,
+    Record,
+    ResultTable,
+    fields_as_json,
+    records,
+)
 from acal.data.annotations import Floats, Indices, Judges, Votes
 from acal.data.distributions import (
     SMALLEST_PROBABILITY,
@@ -77,8 +85,12 @@ PRIOR_SOURCES = {
 
 
 @dataclass(frozen=True)
-class PersonalScores:
-    """The annotator-centric metrics when each person is scored on a prediction of their own."""
+class AnnotatorScores:
+    """The annotator-centric metrics.
+
+    `*_annotator` is the mean over annotators, and `*_worst` the mean over the tenth of them who
+    fare worst on that metric, however few answers they gave.
+    """
 
     f1_annotator: float
     js_annotator: float
@@ -89,26 +101,17 @@ class PersonalScores:
 
 
 @dataclass(frozen=True)
-class Scores:
-    """One team distribution per item, scored against the team and against each annotator.
-
-    `*_annotator` is the mean over annotators, and `*_worst` the mean over the tenth of them who
-    fare worst on that metric, however few answers they gave.
-    """
+class Scores(AnnotatorScores):
+    """One team distribution per item, scored against the team and against each annotator."""
 
     f1: float
     js: float
-    f1_annotator: float
-    js_annotator: float
-    f1_worst: float
-    js_worst: float
     accuracy: float
     precision: float
     recall: float
     cross_entropy: float
-    cross_entropy_annotator: float
-    cross_entropy_worst: float
-    personalised: PersonalScores | None
+    personalised: AnnotatorScores | None
+    """With each person scored on a prediction of their own."""
     items: int
     annotators: int
     annotations: int
@@ -121,10 +124,8 @@ class Scores:
 
     def to_dict(self) -> dict[str, Any]:
         """The metrics by name, with `personalised` if there were personal predictions."""
-        metrics: dict[str, Any] = {name: getattr(self, name) for name in METRICS}
-        if self.personalised:
-            metrics["personalised"] = asdict(self.personalised)
-        return metrics
+        own = ["personalised"] if self.personalised else []
+        return fields_as_json(self, *METRICS, *own)
 
     def annotator_table(self, most: int) -> ResultTable[Record]:
         """The first rows of `by_annotator`."""
@@ -185,7 +186,7 @@ def evaluate_votes(
             votes, person, personal.argmax(axis=1), personal[np.arange(len(votes)), votes.label]
         )
         columns |= {f"personalised_{name}": values for name, values in own.items()}
-        personalised = PersonalScores(**_mean_and_worst(own))
+        personalised = AnnotatorScores(**_mean_and_worst(own))
     return Scores(
         f1=float(f1[0]),
         js=float(js_divergence(target, team).mean()),
@@ -325,14 +326,10 @@ class Evaluation:
         people = self.scores.by_annotator
         return {
             "question": self.question.name,
-            "method": self.method,
-            "soft_labels": self.soft_labels,
-            "items": self.scores.items,
-            "annotators": self.scores.annotators,
-            "annotations": self.scores.annotations,
+            **fields_as_json(self, "method", "soft_labels"),
+            **fields_as_json(self.scores, "items", "annotators", "annotations"),
             **self.scores.to_dict(),
-            "prior": self.prior.to_dict(),
-            "prior_from": self.prior_from,
+            **fields_as_json(self, "prior", "prior_from"),
             "judges": [
                 {"name": name, "items": scores.items, **scores.to_dict()}
                 for name, scores in self.judges.items()

@@ -32,16 +32,6 @@ class GroupAgreement:
     pairwise_agreement: Figure
     alpha: Figure
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "attribute": self.attribute,
-            "first": self.first,
-            "second": self.second,
-            "annotators": list(self.annotators),
-            "pairwise_agreement": self.pairwise_agreement.to_dict(),
-            "alpha": self.alpha.to_dict(),
-        }
-
 
 def compare_groups(
     votes: Votes, attributes: pd.DataFrame

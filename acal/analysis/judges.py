@@ -12,7 +12,7 @@ someone if it matches their answers as well as their colleagues do.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -26,7 +26,15 @@ from acal.analysis.evaluation import ENOUGH_ANSWERS, Scores, evaluate_votes
 from acal.analysis.figure import Z
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
 from acal.analysis.samples import Sample, headline_rows, on_shared_items
-from acal.analysis.tables import Cell, Column, Record, ResultTable, Tone, records
+from acal.analysis.tables import (
+    Cell,
+    Column,
+    Record,
+    ResultTable,
+    Tone,
+    fields_as_json,
+    records,
+)
 from acal.data.annotations import Annotations, Floats, Indices, Judges, Mask, Votes
 from acal.data.questions import Question, as_number
 from acal.errors import AcalError, Note
@@ -97,12 +105,9 @@ class JudgeResult:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        tables = ("by_annotator", "by_camp", "by_group")
-        return vars(self) | {
-            "scores": self.scores.to_dict() if self.scores else None,
+        return fields_as_json(self) | {
             "speaks_for": self.named(SPEAKS_FOR),
             "fails": self.named(FAILS),
-            **{name: records(getattr(self, name)) for name in tables},
         }
 
 
@@ -171,14 +176,8 @@ class Judging:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "question": self.question.name,
-            "score": self.score,
-            "sample": self.sample,
-            "epsilon": self.epsilon,
-            "judges": [judge.to_dict() for judge in self.judges],
-            "notes": list(self.notes),
-        }
+        parts = fields_as_json(self, "score", "sample", "epsilon", "judges", "notes")
+        return {"question": self.question.name} | parts
 
 
 def assess_judges(
@@ -220,7 +219,7 @@ def assess_judges(
         )
     ]
     results.sort(key=lambda result: -(result.advantage_probability or 0))
-    notes.extend(map(Note, _cautions(results, len(np.unique(votes.item)))))
+    notes.extend(_cautions(results, len(np.unique(votes.item))))
     return Judging(votes.question, sample, epsilon, tuple(results), tuple(notes))
 
 
@@ -332,19 +331,18 @@ def _verdict(
     return f"{found} If it keeps doing as well, it would pass with {more}."
 
 
-def _cautions(results: list[JudgeResult], overlapping: int) -> list[str]:
-    cautions = [
-        f"{result.name} has no label for {overlapping - result.items:,} of the {overlapping:,} "
-        "items with two or more answers. It is tested on the rest."
-        for result in results
-        if result.items < overlapping
-    ]
+def _cautions(results: list[JudgeResult], overlapping: int) -> Iterator[Note]:
+    for result in results:
+        if result.items < overlapping:
+            yield Note(
+                f"{result.name} has no label for {overlapping - result.items:,} of the "
+                f"{overlapping:,} items with two or more answers. It is tested on the rest."
+            )
     if any(0 < len(result.by_annotator) < ADVISED_ANNOTATORS for result in results):
-        cautions.append(
+        yield Note(
             "With two annotators, each is scored against the other alone. The test's authors "
             f"advise at least {ADVISED_ANNOTATORS}."
         )
-    return cautions
 
 
 @dataclass(frozen=True, eq=False)

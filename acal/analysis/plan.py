@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -22,7 +23,7 @@ from acal.analysis.precision import (
     voters,
 )
 from acal.analysis.samples import count_shared, thinned
-from acal.analysis.tables import Cell, Column, ResultTable
+from acal.analysis.tables import Cell, Column, ResultTable, fields_as_json
 from acal.data.annotations import LONGEST_MINUTES, Annotations, Votes
 from acal.data.questions import Question
 from acal.errors import AcalError, Note
@@ -151,11 +152,9 @@ class OverlapPlan:
         return {
             "question": self.question.name,
             **brief,
-            "based_on": self.based_on,
-            "verdict": self.verdict,
+            **fields_as_json(self, "based_on", "verdict"),
             "recommended": self.recommended.answers_per_item if self.recommended else None,
-            "options": [asdict(option) for option in self.options],
-            "notes": list(self.notes),
+            **fields_as_json(self, "options", "notes"),
         }
 
 
@@ -182,7 +181,7 @@ def make_plan(annotations: Annotations, brief: Brief, question: str | None = Non
     equal = EqualOverlap(sample, OVERLAPS[-1])
     overlaps = [*(overlap for overlap in OVERLAPS if overlap < equal.most), equal.most]
     options = tuple(_option(equal.at(overlap), overlap, tasks, brief) for overlap in overlaps)
-    return OverlapPlan(votes.question, brief, len(votes), options, _cautions(votes, size))
+    return OverlapPlan(votes.question, brief, len(votes), options, tuple(_cautions(votes, size)))
 
 
 def _team(votes: Votes, size: int) -> list[str]:
@@ -213,20 +212,18 @@ def _option(sample: AnsweredItems, overlap: int, tasks: int, brief: Brief) -> Pl
     return PlanOption(overlap, answers, sample.margin(), sample.error(), width, hours, cost)
 
 
-def _cautions(votes: Votes, size: int) -> tuple[Note, ...]:
-    cautions = []
+def _cautions(votes: Votes, size: int) -> Iterator[Note]:
     shared, known = count_shared(votes), len(voters(votes))
     if shared < SOUND_PILOT_ITEMS:
-        cautions.append(
+        yield Note(
             f"Only {shared} items have two or more answers, so this plan is rough. "
             f"Plan again at {SOUND_PILOT_ITEMS}."
         )
     if size > known:
-        cautions.append(
+        yield Note(
             f"Only {known:,} of the {size:,} annotators have answered so far. The rest of the "
             "team is taken to differ as much as they do."
         )
-    return tuple(map(Note, cautions))
 
 
 def alpha_margin(items: int, overlap: int) -> float:

@@ -23,7 +23,15 @@ from acal.analysis.coefficients import clustered_alpha
 from acal.analysis.figure import NO_OVERLAP, Figure, Term, proportion, undefined
 from acal.analysis.pairs import ENOUGH_SHARED, locate_pair
 from acal.analysis.samples import Measurement, Sample, measure_headline
-from acal.analysis.tables import Column, Pair, Record, ResultTable, WithInterval, records
+from acal.analysis.tables import (
+    Column,
+    Pair,
+    Record,
+    ResultTable,
+    WithInterval,
+    fields_as_json,
+    records,
+)
 from acal.data.annotations import PAIR, Annotations, Floats
 from acal.data.questions import SpanQuestion
 
@@ -70,7 +78,7 @@ class SpanFigures:
 
     def to_dict(self) -> dict[str, Any]:
         named = {"label": self.label} if self.label is not None else {}
-        return named | {"spans": self.spans} | {n: f.to_dict() for n, f in self.figures.items()}
+        return named | {"spans": self.spans} | fields_as_json(self, *SPAN_FIGURES)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -121,16 +129,11 @@ class SpanAgreement(Measurement):
         return {
             "question": self.question.name,
             "labels": list(self.question.labels),
-            "sample": self.sample,
-            "items": self.items,
-            "annotators": self.annotators,
+            **fields_as_json(self, "sample", "items", "annotators"),
             **self.overall.to_dict(),
-            "by_label": [label.to_dict() for label in self.by_label],
-            "pairs": records(self.pairs),
-            "by_item": records(self.by_item),
-            "all": self.all.to_dict() if self.all else None,
-            "instructions": self.instructions.to_dict() if self.instructions else None,
-            "versions": [version.to_dict() for version in self.versions],
+            **fields_as_json(
+                self, "by_label", "pairs", "by_item", "all", "instructions", "versions"
+            ),
         }
 
 

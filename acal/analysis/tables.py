@@ -1,9 +1,9 @@
-"""A result's rows for people to read. A terminal and a page each draw the same `Table`."""
+"""A result's rows: for people, as a table that a terminal and a page each draw, and as JSON."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -127,6 +127,27 @@ def records(table: pd.DataFrame) -> list[Record]:
     ]
     names = [str(name) for name in table]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def as_json(value: Any) -> Any:
+    """A part of a result. Its own `to_dict` decides its keys, or else its fields do."""
+    if isinstance(value, pd.DataFrame):
+        return records(value)
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if is_dataclass(value):
+        return fields_as_json(value)
+    if isinstance(value, dict):
+        return {key: as_json(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(part) for part in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def fields_as_json(result: Any, *names: str) -> Record:
+    """The named attributes, or all the fields of a dataclass."""
+    chosen = names or (field.name for field in fields(result))
+    return {name: as_json(getattr(result, name)) for name in chosen}
 
 
 class HeatRow(NamedTuple):

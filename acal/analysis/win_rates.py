@@ -48,9 +48,6 @@ class GroupWinRates:
     annotators: int
     systems: tuple[WinRate, ...]
 
-    def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"systems": [system.to_dict() for system in self.systems]}
-
 
 @dataclass(frozen=True)
 class WinRates:
@@ -62,13 +59,13 @@ class WinRates:
     """The win rate of whichever answer came first: far from a half, it shows a position bias."""
     groups: tuple[GroupWinRates, ...]
 
-    def by_attribute(self, smallest_group: int) -> dict[str, list[GroupWinRates]]:
-        """The attributes that have two or more groups of at least so many people."""
-        found: dict[str, list[GroupWinRates]] = {}
+    def group_sizes(self, smallest: int) -> dict[str, dict[str, int]]:
+        """By attribute, where it has two or more groups of at least `smallest` people."""
+        found: dict[str, dict[str, int]] = {}
         for group in self.groups:
-            if group.annotators >= smallest_group:
-                found.setdefault(group.attribute, []).append(group)
-        return {attribute: groups for attribute, groups in found.items() if len(groups) > 1}
+            if group.annotators >= smallest:
+                found.setdefault(group.attribute, {})[group.group] = group.annotators
+        return {attribute: sizes for attribute, sizes in found.items() if len(sizes) > 1}
 
     def table(self, sampled: WinRates | None = None) -> ResultTable[WinRate]:
         """Each system's rate, with that in the random sample beside it if `sampled` is given."""
@@ -89,15 +86,6 @@ class WinRates:
             return table
         rates = {row.system: WithInterval(row.rate, is_share=True) for row in sampled.systems}
         return table.beside(Column("Random sample", lambda row: rates.get(row.system, DASH)))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "columns": list(self.columns),
-            "systems": [system.to_dict() for system in self.systems],
-            "head_to_head": [match.to_dict() for match in self.head_to_head],
-            "first_preferred": self.first_preferred.to_dict(),
-            "groups": [group.to_dict() for group in self.groups],
-        }
 
 
 class Comparisons(NamedTuple):

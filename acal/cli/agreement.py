@@ -1,8 +1,7 @@
 """`acal agreement`."""
 
 from dataclasses import replace
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,17 +17,10 @@ if TYPE_CHECKING:
     from acal.analysis.spans import SpanAgreement
     from acal.data.annotations import Annotations
 
-
 PAIRS = 10
 
-
-class SampleName(StrEnum):
-    RANDOM = "random"
-    ALL = "all"
-
-
 SampleOption = Annotated[
-    SampleName | None,
+    Literal["random", "all"] | None,
     typer.Option(help="Which answers count. By default the random sample, if there is one."),
 ]
 SystemsOption = Annotated[
@@ -77,7 +69,7 @@ def agreement(
 
     requirements = [Requirement.parse(text) for text in require or ()]
     annotations = with_systems(source.load(), systems)
-    found = measure_project(annotations, sample=sample.value if sample else None, pair=pair)
+    found = measure_project(annotations, sample=sample, pair=pair)
     shortfalls = [text for rule in requirements if (text := rule.shortfall(found))]
     if as_json:
         print_compact_json(found.to_dict() | {"read_as": annotations.read_as})

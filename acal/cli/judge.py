@@ -61,7 +61,7 @@ def judge(
         return
     if source.files and not judges:
         raise AcalError("There is no model to test. Give its labels with --judges FILE.")
-    chosen: Basis | None = sample.value if sample else None if source.files else "unrouted"
+    chosen: Basis | None = sample or (None if source.files else "unrouted")
     annotations = source.load()
     labels = judges_for(annotations, judges) if judges else _held(source, annotations.question())
     result = assess_judges(annotations, labels, epsilon=epsilon, sample=chosen)

@@ -56,7 +56,7 @@ def report(
         annotations,
         evaluations,
         title=title,
-        sample=sample.value if sample else None,
+        sample=sample,
         identify=identify,
         precision=_precision(project, annotations) if project else None,
         estimators=_estimators(project) if project else None,
