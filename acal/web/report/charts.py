@@ -73,9 +73,6 @@ class Series:
     name: str
     x: Sequence[float]
     y: Sequence[float | None]
-    low: Sequence[float] | None = None
-    """With `high`, a band around the line."""
-    high: Sequence[float] | None = None
     reference: bool = False
     """Drawn grey and dashed, as a prior or a baseline is."""
 
@@ -92,7 +89,6 @@ class Line(NamedTuple):
     colour: str
     dashes: str
     path: str
-    band: str
     markers: list[Point]
     last: Point
 
@@ -113,34 +109,26 @@ def plot(series: Sequence[Series]) -> Plot | None:
     drawn = [(line, rows) for line in series if len(rows := _finite_rows(line))]
     if not drawn:
         return None
-    everything = np.concatenate([rows for _, rows in drawn])
-    xs, ys = everything[:, 0], everything[:, 1:]
+    xs, ys = np.concatenate([rows for _, rows in drawn]).T
     x_ticks = _round_steps(xs.min(), xs.max(), whole=bool((xs == xs.round()).all()))
     y_ticks = _round_steps(ys.min(), ys.max(), whole=False)
     lines, coloured = [], 0
     for line, rows in drawn:
         left = np.interp(rows[:, 0], (x_ticks[0], x_ticks[-1]), (0, 100)).round(2)
-        top, low, high = np.interp(rows[:, 1:].T, (y_ticks[0], y_ticks[-1]), (100, 0)).round(2)
-        points = [Point(*map(float, row)) for row in zip(left, top, *rows.T[:2], strict=True)]
+        top = np.interp(rows[:, 1], (y_ticks[0], y_ticks[-1]), (100, 0)).round(2)
+        points = [Point(*map(float, row)) for row in zip(left, top, *rows.T, strict=True)]
         colour, dashes = _LINE_COLOURS[coloured % len(_LINE_COLOURS)], _DASHES[coloured % 4]
         coloured += not line.reference
-        band = f"{_path(left, low)} {_path(left[::-1], high[::-1])}" if (low != high).any() else ""
         few = len(points) <= (1 if line.reference else _MOST_MARKERS)
         style = ("#6b7280", "4 4") if line.reference else (colour, dashes)
-        lines.append(Line(line.name, *style, _path(left, top), band, points * few, points[-1]))
+        path = " ".join(f"{point.left:g},{point.top:g}" for point in points)
+        lines.append(Line(line.name, *style, path, points * few, points[-1]))
     return Plot(lines, _labelled(x_ticks, 0, 100), _labelled(y_ticks, 100, 0))
 
 
 def _finite_rows(line: Series) -> Floats:
-    """x, y, low and high for each point."""
-    band = (line.y, line.y) if line.low is None or line.high is None else (line.low, line.high)
-    rows = np.array([line.x, line.y, *band], dtype=np.float64).T
-    rows = rows[np.isfinite(rows[:, :2]).all(axis=1)]
-    return np.where(np.isfinite(rows), rows, rows[:, 1:2])
-
-
-def _path(left: Floats, top: Floats) -> str:
-    return " ".join(f"{x:g},{y:g}" for x, y in zip(left, top, strict=True))
+    rows = np.array([line.x, line.y], dtype=np.float64).T
+    return rows[np.isfinite(rows).all(axis=1)]
 
 
 def _round_steps(low: float, high: float, *, whole: bool) -> list[float]:
