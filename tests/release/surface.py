@@ -4,7 +4,7 @@ import inspect
 import re
 from enum import EnumType
 from pathlib import Path
-from typing import get_type_hints
+from typing import Literal, get_args, get_origin, get_type_hints
 
 import typer
 
@@ -54,7 +54,8 @@ def commands(command=None, path="acal"):
         yield f"command {path} argument {place + 1}"
     for option in (p for p in command.params if p.param_type_name == "option"):
         kind = option.type_descriptor.annotation
-        values = [f" {choice.value}" for choice in kind] if isinstance(kind, EnumType) else []
+        literals = get_args(kind) if get_origin(kind) is Literal else ()
+        values = [f" {choice}" for choice in (kind if isinstance(kind, EnumType) else literals)]
         for flag in (*option.opts, *option.secondary_opts):
             yield from (f"command {path} {flag}{value}" for value in ("", *values))
     for name, child in getattr(command, "commands", {}).items():
