@@ -10,7 +10,6 @@ from starlette.testclient import TestClient
 
 from acal.campaign.joining import open_joining
 from acal.campaign.seats import parse_terms, stored_terms
-from acal.campaign.setup import keep_in_env_file
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError
 from acal.web.gateway.app import create_gateway
@@ -52,7 +51,7 @@ def test_it_starts_before_label_studio_is_connected_and_follows_its_address(proj
     with TestClient(app := create_gateway(workspace, lambda _: None)) as client:
         assert client.get("/health").is_success
     for url in ("http://127.0.0.1:9", "http://localhost:9"):
-        keep_in_env_file(workspace, {"LABEL_STUDIO_URL": url})
+        (workspace.home / ".env").write_text(f"LABEL_STUDIO_URL={url}\n")
         assert app.state.gateway.studio.url == url
 
 
