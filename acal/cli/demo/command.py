@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from acal.cli.output import note
-from acal.cli.source import ScaleName, Source
+from acal.cli.source import Source
+from acal.data.questions import Scale
 from acal.errors import AcalError
 
 _PANEL = "Replaying a data set"
@@ -56,7 +57,7 @@ def demo(
         str | None, typer.Option(help="Its scale, in order: A,B,C.", rich_help_panel=_PANEL)
     ] = None,
     scale: Annotated[
-        ScaleName | None, typer.Option(help="Its kind of scale.", rich_help_panel=_PANEL)
+        Scale | None, typer.Option(help="Its kind of scale.", rich_help_panel=_PANEL)
     ] = None,
     limit: Annotated[
         int, typer.Option(min=1, help="The most tasks to take.", rich_help_panel=_PANEL)
