@@ -6,7 +6,6 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -40,12 +39,6 @@ def synced_project(project: int | None) -> "AttachedProject":
         context = "Note: These are the answers stored so far; newer ones may be missing."
         note(error.note.after(context))
     return attached
-
-
-class ScaleName(StrEnum):
-    NOMINAL = "nominal"
-    ORDINAL = "ordinal"
-    INTERVAL = "interval"
 
 
 def _option(flag: str, text: str, metavar: str | None = "NAME") -> OptionInfo:
