@@ -10,21 +10,16 @@ from acal.cli.judge import JudgesOption
 from acal.cli.output import JsonFlag, note, print_json, print_notes, print_table, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
+from acal.model.spec import Kind, SoftLabels
 from acal.numbers import count, decimal
 
 if TYPE_CHECKING:
     from acal.analysis.evaluation import Evaluation
     from acal.campaign.workspace import AttachedProject
     from acal.data.annotations import Judges
-    from acal.data.distributions import SoftLabelScale
 
 ROWS = 15
 MAIN_METRICS = ("f1", "js", "f1_annotator", "js_annotator", "f1_worst", "js_worst")
-
-
-class SoftLabelName(StrEnum):
-    SHARES = "shares"
-    SOFTMAX = "softmax"
 
 
 class ModelName(StrEnum):
@@ -47,11 +42,11 @@ def evaluate(
     predictions: PredictionsOption = None,
     judges: JudgesOption = None,
     soft_labels: Annotated[
-        SoftLabelName,
+        SoftLabels,
         typer.Option(help="Vote shares, or the softmax of vote counts as in the paper's tables."),
-    ] = SoftLabelName.SHARES,
+    ] = "shares",
     model: Annotated[
-        ModelName | None, typer.Option(help="Which model to train on FILE; by default hybrid.")
+        Kind | None, typer.Option(help="Which model to train on FILE; by default hybrid.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds that training and its split.")] = 0,
     as_json: JsonFlag = False,
@@ -77,7 +72,7 @@ def evaluate(
             "options that describe a file, or give FILE."
         )
     if not predictions and (project := source.attached):
-        result = _score_project(project, source.question, soft_labels.value, judges)
+        result = _score_project(project, source.question, soft_labels, judges)
     else:
         annotations = source.load()
         if trains:
@@ -86,8 +81,8 @@ def evaluate(
             annotations,
             predictions,
             judges=judges or None,
-            soft_labels=soft_labels.value,
-            model=(model or ModelName.HYBRID).value,
+            soft_labels=soft_labels,
+            model=model or "hybrid",
             seed=seed,
         )
     if as_json:
@@ -98,7 +93,7 @@ def evaluate(
 
 
 def _score_project(
-    project: "AttachedProject", name: str | None, scale: "SoftLabelScale", files: list[Path] | None
+    project: "AttachedProject", name: str | None, scale: SoftLabels, files: list[Path] | None
 ) -> "Evaluation":
     """Beside the outside models in `files`, or else those that the project holds."""
     from acal.campaign.learning.versions import score_model

@@ -23,7 +23,7 @@ def agreement(request: FromManager) -> Response:
     campaign = request.project.campaign()
     question = request.question(campaign)
     if question is None and not campaign.config.span_questions:
-        return request.no_question("Agreement", campaign)
+        return request.page("no_question.html")
     had_pilot = bool(pilot_items(campaign).any())
     chosen = {"pilot": True, "campaign": False}.get(request.asked("of"), is_at_pilot(campaign))
     of_pilot = had_pilot and chosen

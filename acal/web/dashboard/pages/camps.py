@@ -16,6 +16,6 @@ _find = cached_for_latest(find_camps)
 def camps(request: FromManager) -> Response:
     campaign = request.project.campaign()
     if (question := request.question(campaign)) is None:
-        return request.no_question("Camps", campaign)
+        return request.page("no_question.html")
     found = _find(campaign_annotations(campaign), question.name)
     return request.figures_page("camps.html", campaign, camps=found)

@@ -18,7 +18,7 @@ _plan = cached_for_latest(make_plan)
 def plan(request: FromManager) -> Response:
     campaign = request.project.campaign()
     if (question := request.question(campaign)) is None:
-        return request.no_question("Plan", campaign)
+        return request.page("no_question.html")
     try:
         brief = campaign_brief(campaign, _asked(request))
         made = _plan(campaign_annotations(campaign), brief, question.name)
