@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from acal.cli.evaluate import ModelName
 from acal.cli.output import ProjectOption, note, say, stderr
 from acal.cli.source import Source, attached_project, synced_project, with_source
 from acal.errors import AcalError
+from acal.model.spec import Kind
 from acal.runtime import give_back
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def train(
         Path | None, typer.Option(*_OUT, metavar="FOLDER", help="Write the model here.")
     ] = None,
     model: Annotated[
-        ModelName | None, typer.Option(help="Which model to train on FILE; by default hybrid.")
+        Kind | None, typer.Option(help="Which model to train on FILE; by default hybrid.")
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the training on FILE.")] = None,
 ) -> None:
@@ -54,7 +54,7 @@ def train(
     if out is None:
         raise AcalError("Say where to write the model, with -o FOLDER.")
     annotations, spec = source.load(), SettingsFile().pretrained()
-    spec = replace(spec, kind=model.value if model else spec.kind, seed=seed or 0)
+    spec = replace(spec, kind=model or spec.kind, seed=seed or 0)
     with stderr.status("Training. Embedding the texts can take minutes."):
         heads = train_and_export(annotations, spec, out)
     _describe(heads, out)

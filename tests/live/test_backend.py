@@ -124,7 +124,7 @@ def test_predictions_are_imported_in_bulk_only_in_a_lull_and_never_twice(lab, mo
     lab.route()
 
     def tasks():
-        path = f"/api/tasks/?project={lab.project}&page_size=2000"
+        path = f"/api/tasks/?project={lab.project}&fields=all&page_size=2000"
         return lab.manager.call("GET", path)["tasks"]
 
     def counts():

@@ -50,11 +50,8 @@ def test_uploaded_images_are_learned_exported_and_searched_and_bad_ones_are_skip
     assert "reads no text" in lab.acal("tasks", "search", "--meaning", "a sunset").err
 
     gone, foreign = skipped_images(lab.attached.campaign(), lab.attached.models)
-    assert ("server answered" in gone, "image_hosts" in foreign, elsewhere.asked) == (
-        True,
-        True,
-        [],
-    )
+    assert "server answered" in gone
+    assert ([fix.setting for fix in foreign.fixes], elsewhere.asked) == (["image_hosts"], [])
     lab.configure(image_hosts=[elsewhere.url])
     lab.run("train")
     assert elsewhere.asked == [("/a.png", None)]
