@@ -207,7 +207,7 @@ def _annotator_messages(project: AttachedProject, status: CampaignStatus) -> Ite
 class Messenger:
     """Sends from a thread of its own, so that a failing channel holds nothing up."""
 
-    def __init__(self, workspace: Workspace, worded: Callable[[str], str] = str) -> None:
+    def __init__(self, workspace: Workspace, worded: Callable[[str], str]) -> None:
         """`worded` gives a note's fixes in the words of whoever reads the messages."""
         self._workspace, self._worded = workspace, worded
         self._stopping = threading.Event()

@@ -11,6 +11,7 @@ import pytest
 
 from acal.campaign.messages import Messenger
 from acal.store.rows import now
+from acal.web.dashboard.fixes import as_text
 from tests.campaign.stored import email, give, pairs, plan
 from tests.web.dashboard.client import Dashboard, hidden_fields
 
@@ -61,7 +62,7 @@ def serve():
 
 def news(attached, server, **later):
     """What a server that has just been restarted sends."""
-    Messenger(attached.workspace).check(now() + timedelta(**later))
+    Messenger(attached.workspace, as_text).check(now() + timedelta(**later))
     received, server.received = server.received, []
     return received
 
@@ -97,7 +98,7 @@ def test_each_occasion_is_told_once_and_only_when_a_channel_is_set(fresh, run, s
 
 
 def test_a_failing_channel_is_tried_again_without_repeating_the_others(fresh, serve, monkeypatch):
-    hook, messenger = serve(Hook), Messenger(fresh.workspace)
+    hook, messenger = serve(Hook), Messenger(fresh.workspace, as_text)
     monkeypatch.setenv("ACAL_NOTIFY", f"json://{hook.host}/secret json://{hook.host}/good")
     hook.failing.add("/secret")
     for hours in (0, 25):
@@ -181,7 +182,7 @@ def test_a_second_address_is_kept_beside_the_first_and_a_plain_webhook_is_taken(
         mail.received.clear()
         hook.received.clear()
         for later in (hours, hours + 25):
-            Messenger(fresh.workspace).check(now() + timedelta(hours=later))
+            Messenger(fresh.workspace, as_text).check(now() + timedelta(hours=later))
         return [to for to, _ in mail.received], hook.received
 
     assert stalled(0) == ([["o'brien@example.org"]], ["The queue has stalled"])
