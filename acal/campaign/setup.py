@@ -146,10 +146,6 @@ def saving_variables(workspace: Workspace, values: Mapping[str, str]) -> Iterato
                 "Have it changed there, and the server restarted."
             )
     yield
-    keep_in_env_file(workspace, values)
-
-
-def keep_in_env_file(workspace: Workspace, values: Mapping[str, str]) -> None:
     path = workspace.home / ".env"
     try:
         path.touch(mode=0o600)
