@@ -1,6 +1,5 @@
 """`acal evaluate`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,13 +19,6 @@ if TYPE_CHECKING:
 
 ROWS = 15
 MAIN_METRICS = ("f1", "js", "f1_annotator", "js_annotator", "f1_worst", "js_worst")
-
-
-class ModelName(StrEnum):
-    HYBRID = "hybrid"
-    TINYBERT = "tinybert"
-    EMBEDDINGS = "embeddings"
-
 
 PredictionsOption = Annotated[
     Path | None,
