@@ -17,7 +17,6 @@ class Action(StrEnum):
     CREATE_PROJECT = auto()
     ATTACH = auto()
     ATTACH_AGAIN = auto()
-    DETACH = auto()
     IMPORT_TASKS = auto()
     START_SERVER = auto()
     START_WORKER = auto()
@@ -42,7 +41,6 @@ class Action(StrEnum):
     EXPORT_MODEL = auto()
     NEW_PSEUDONYMS = auto()
     KEEP_PSEUDONYMS = auto()
-    BACK_UP = auto()
     RESTORE_BACKUP = auto()
 
 

@@ -94,3 +94,21 @@ def test_every_option_that_a_fix_names_is_a_flag():
     named = set(re.findall(r"--[\w-]+", worded(Note("", Use("", **dict.fromkeys(options, ...))))))
     assert named
     assert named - {word for line in commands() for word in line.split()} == set()
+
+
+def test_no_library_code_names_a_command_or_a_flag():
+    found = []
+    for path in SOURCE.rglob("*.py"):
+        # A migration must know what a release wrote, and a model's card is a manual of its own.
+        if {"cli", "web", "migrations", "model_export.py"} & set(path.relative_to(SOURCE).parts):
+            continue
+        every = list(nodes(path))
+        docstrings = {node.value for node in every if isinstance(node, ast.Expr)}
+        found += [
+            f"{path.relative_to(SOURCE)}:{node.lineno}"
+            for node in every
+            if isinstance(node, ast.Constant)
+            and node not in docstrings
+            and re.search(r"`acal |(?<![\w-])--[a-z]", str(node.value))
+        ]
+    assert found == []

@@ -9,7 +9,6 @@ _COMMANDS = {
     Action.CREATE_PROJECT: ("init --title {}", "TITLE"),
     Action.ATTACH: ("init --project {}", "ID"),
     Action.ATTACH_AGAIN: ("init --project {}", "ID"),
-    Action.DETACH: ("detach --project {}", "ID"),
     Action.IMPORT_TASKS: ("import {}", "FILE"),
     Action.START_SERVER: ("up", ""),
     Action.START_WORKER: ("worker", ""),
@@ -33,7 +32,6 @@ _COMMANDS = {
     Action.EXPORT_MODEL: ("export-model -o {}", "FOLDER"),
     Action.NEW_PSEUDONYMS: ("rekey --yes", ""),
     Action.KEEP_PSEUDONYMS: ("rekey --keep", ""),
-    Action.BACK_UP: ("backup {}", "FILE"),
     Action.RESTORE_BACKUP: ("restore {}", "BACKUP"),
 }
 _VARIABLES = {

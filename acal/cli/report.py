@@ -1,8 +1,7 @@
 """`acal report`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,13 +11,6 @@ from acal.cli.output import print_notes, say
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 from acal.files import write_text
-
-if TYPE_CHECKING:
-    from acal.analysis.estimates import Estimator
-    from acal.analysis.evaluation import Evaluation
-    from acal.analysis.precision import TeamPrecision
-    from acal.campaign.workspace import AttachedProject
-    from acal.data.annotations import Annotations
 
 
 @with_source
@@ -41,26 +33,21 @@ def report(
     """
     from acal import api
     from acal.formats.pseudonyms import default_key
-    from acal.web.report.document import pseudonymised, render_report
+    from acal.web.report.document import render_report
 
     check_page(source, output, predictions)
-    annotations, project = with_systems(source.load(), systems), source.attached
-    if predictions:
-        evaluations = [api.evaluate(annotations, predictions)]
+    annotations = with_systems(source.load(), systems)
+    scored = [api.evaluate(annotations, predictions)] if predictions else []
+    if source.attached:
+        from acal.web.report.project import project_report
+
+        page, notes = project_report(
+            source.attached, annotations, scored, identify=identify, title=title, sample=sample
+        )
+        print_notes(notes)
     else:
-        evaluations = list(_score_model(project, annotations)) if project else []
-    if not identify:
-        key = project.pseudonym_key if project else default_key()
-        annotations, evaluations = pseudonymised(annotations, evaluations, key)
-    page = render_report(
-        annotations,
-        evaluations,
-        title=title,
-        sample=sample,
-        identify=identify,
-        precision=_precision(project, annotations) if project else None,
-        estimators=_estimators(project) if project else None,
-    )
+        key = None if identify else default_key()
+        page = render_report(annotations, scored, pseudonym_key=key, title=title, sample=sample)
     write_text(output, page)
     say(f"Wrote {output}.")
 
@@ -69,29 +56,3 @@ def check_page(source: Source, output: Path, *other_inputs: Path | None) -> None
     source.check_output(output, *other_inputs)
     if output.suffix.lower() not in (".html", ".htm"):
         raise AcalError(f"This writes a web page, so end its name in .html, not {output.name!r}.")
-
-
-def _score_model(project: "AttachedProject", annotations: "Annotations") -> Iterator["Evaluation"]:
-    from acal.campaign.learning.versions import score_model
-
-    for name in (question.name for question in annotations.questions):
-        try:
-            yield score_model(project.campaign(), project.models, name)
-        except AcalError as error:
-            left_out = f"The report leaves out the model's scores on {name!r}."
-            print_notes([error.note.after(left_out)])
-
-
-def _precision(project: "AttachedProject", annotations: "Annotations") -> "TeamPrecision | None":
-    from acal.campaign.plan import campaign_precision
-
-    campaign = project.campaign()
-    if not annotations.questions or annotations.question() not in campaign.questions:
-        return None
-    return campaign_precision(campaign, project.models, annotations.question().name)
-
-
-def _estimators(project: "AttachedProject") -> dict[str, "Estimator"]:
-    from acal.campaign.learning.scores import campaign_estimators
-
-    return campaign_estimators(project.campaign(), project.models)

@@ -59,7 +59,11 @@ def test_the_terminal_the_report_and_the_card_show_both_and_never_the_pool(
 ):
     export(mended, out := tmp_path / "out", "huggingface")
     pooled = alpha(mended.table)
-    shown = acal("agreement", out).out, (out / "README.md").read_text(), render_report(mended)
+    shown = (
+        acal("agreement", out).out,
+        (out / "README.md").read_text(),
+        render_report(mended, pseudonym_key="key"),
+    )
     for page, places in zip(shown, (3, 3, 2), strict=True):
         assert all(f"{value:.{places}f}" in page for value in apart)
         assert all(part in page for part in ("Pick a label.", "only for insults."))

@@ -16,7 +16,7 @@ from acal.errors import AcalError
 from acal.formats.export import FORMATS, export
 from acal.formats.predictions import judges_for
 from acal.formats.reader import read, refine
-from acal.web.report.document import pseudonymised, render_report
+from acal.web.report.document import render_report
 from tests.analysis.examples import from_raters
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None)
@@ -93,7 +93,7 @@ def test_a_pseudonym_never_stands_where_a_name_did(tmp_path, name):
 
 def test_the_report_does_not_name_the_file_of_an_annotator(save):
     path = save("item_id,annotator_id,label\n1,ana,x\n1,ben,x\n", "ana-and-ben.csv")
-    assert "ana-and" not in render_report(*pseudonymised(read(path), [], "key"))
+    assert "ana-and" not in render_report(read(path), pseudonym_key="key")
 
 
 def test_by_default_typed_text_and_the_hour_stay_behind():
@@ -176,5 +176,5 @@ def test_the_report_does_not_give_the_make_up_of_a_camp_of_two():
     sites = {"site": ["north"] * 3 + ["south"] * 5}
     team = from_raters(["1122" * 15] * 6 + ["2211" * 15] * 2, "12", attributes=sites)
     table = "Annotators by group and camp"
-    assert table in render_report(team, identify=True)
-    assert table not in render_report(*pseudonymised(team, [], "key"))
+    assert table in render_report(team, pseudonym_key=None)
+    assert table not in render_report(team, pseudonym_key="key")

@@ -38,17 +38,20 @@ def render_report(
     annotations: Annotations,
     evaluations: Sequence[Evaluation] = (),
     *,
+    pseudonym_key: str | None,
     title: str = "",
     sample: Sample | None = None,
-    identify: bool = False,
     precision: TeamPrecision | None = None,
     estimators: Mapping[str, Estimator] | None = None,
 ) -> str:
-    """The page. It names annotators as its arguments do: pseudonymise them unless `identify`.
+    """The page. With no `pseudonym_key` it names the annotators.
 
     A project knows more than its annotations tell, and gives the `precision` of its first question
     and `estimators` by question.
     """
+    identify = pseudonym_key is None
+    if pseudonym_key is not None:
+        annotations, evaluations = _pseudonymised(annotations, evaluations, pseudonym_key)
     found = measure_project(annotations, sample=sample)
     scored = {evaluation.question.name: evaluation for evaluation in evaluations}
     chapters, so_far = [], 0
@@ -82,10 +85,9 @@ def render_report(
     )
 
 
-def pseudonymised(
+def _pseudonymised(
     annotations: Annotations, evaluations: Sequence[Evaluation], key: str
 ) -> tuple[Annotations, list[Evaluation]]:
-    """What `render_report` takes, with nobody named."""
     renamed = []
     for evaluation in evaluations:
         people = evaluation.scores.by_annotator

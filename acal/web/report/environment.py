@@ -23,6 +23,7 @@ from acal.analysis.overlay import overlay
 from acal.analysis.pairs import ENOUGH_SHARED, pair_table
 from acal.analysis.spans import SPAN_FIGURES
 from acal.analysis.tables import heat_rows, records, shortened
+from acal.errors import Note
 from acal.web.report import charts
 
 
@@ -38,6 +39,7 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
     )
     jinja.filters.update(
+        cause=lambda note: Note(note).cause,
         decimal=numbers.decimal,
         percent=numbers.percent,
         counted=numbers.count,

@@ -10,7 +10,7 @@ from acal.analysis.project_agreement import measure_project
 from acal.api import evaluate
 from acal.formats.export import export
 from acal.web.report import document
-from acal.web.report.document import pseudonymised, render_report
+from acal.web.report.document import render_report
 from tests.analysis.examples import even_predictions, from_raters, simulated_raters
 from tests.web.report.kinds import PEOPLE, boxes, entities, pictures, preferences
 
@@ -26,7 +26,7 @@ def agreement(acal, tmp_path_factory):
 
 
 def report(annotations):
-    return render_report(*pseudonymised(annotations, [], "key"))
+    return render_report(annotations, pseudonym_key="key")
 
 
 def test_win_rates_overall_and_by_camp(agreement):
@@ -104,10 +104,12 @@ def test_whoever_was_left_out_is_named(made):
 @pytest.mark.parametrize(("items", "shown"), [(19, False), (20, True)])
 def test_worst_off_figures_wait_until_someone_can_be_ranked(items, shown):
     annotations = from_raters(simulated_raters(0, 3, items))
-    html = render_report(annotations, [evaluate(annotations, even_predictions(annotations))])
+    html = render_report(
+        annotations, [evaluate(annotations, even_predictions(annotations))], pseudonym_key="key"
+    )
     assert ("F1, worst-off" in html, "Too few scored answers" in html) == (shown, not shown)
 
 
 def test_a_pairs_heat_map_gives_their_kappa():
-    html = render_report(from_raters(["12" * 10, "12" * 8 + "2121"]))
+    html = render_report(from_raters(["12" * 10, "12" * 8 + "2121"]), pseudonym_key="key")
     assert "kappa <b>0.60</b>, with the same answer on <b>80%</b> of 20 shared items" in html

@@ -60,7 +60,9 @@ def test_users_text_stays_text():
         title=MARKUP,
         routing=MARKUP,
     )
-    html = render_report(annotations, [evaluate(annotations, even_predictions(annotations))])
+    html = render_report(
+        annotations, [evaluate(annotations, even_predictions(annotations))], pseudonym_key=None
+    )
     assert "&lt;img" in html
     assert "<img" not in html
     assert 'onerror="' not in html
@@ -76,7 +78,7 @@ def test_users_text_stays_text():
     ],
 )
 def test_thin_data_is_explained(raters, words):
-    assert words in render_report(from_raters(raters, scale="ordinal"))
+    assert words in render_report(from_raters(raters, scale="ordinal"), pseudonym_key="key")
 
 
 def test_every_question_is_covered_and_the_random_sample_leads():
@@ -84,13 +86,15 @@ def test_every_question_is_covered_and_the_random_sample_leads():
     table = pd.concat([first.table, first.table.assign(question="tone")])
     table["random"] = table["item_id"] < "item-4"
     both = replace(first, table=table, questions=(*first.questions, Question("tone", tuple("123"))))
-    html = render_report(both)
+    html = render_report(both, pseudonym_key="key")
     assert "Question: tone" in html
     assert html.count("These figures count the random sample of 102 answers") == 2
 
 
 def test_on_a_scale_the_most_contested_text_is_the_most_polarised():
-    html = render_report(from_raters(["111", "211", "351", "251"], "12345", "ordinal"))
+    html = render_report(
+        from_raters(["111", "211", "351", "251"], "12345", "ordinal"), pseudonym_key="key"
+    )
     assert html.index("The text of item-1") < html.index("The text of item-0")
     assert "The text of item-2" not in html
 
@@ -108,7 +112,7 @@ def test_the_page_fits_a_phone_and_a_laptop_and_asks_for_nothing(tmp_path):
             annotations = renamed(from_raters(raters, "123456", "ordinal"), "{}@example.com")
             path = tmp_path / f"{people}.html"
             scores = evaluate(annotations, even_predictions(annotations))
-            path.write_text(render_report(annotations, [scores]))
+            path.write_text(render_report(annotations, [scores], pseudonym_key="key"))
             page.goto(path.as_uri())
             for width in (360, 1280):
                 page.set_viewport_size({"width": width, "height": 800})

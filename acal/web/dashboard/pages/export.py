@@ -8,9 +8,6 @@ from fastapi import APIRouter, Response
 
 from acal.caching import digest
 from acal.campaign.exports import annotations_to_export, export_project
-from acal.campaign.learning.scores import campaign_estimators
-from acal.campaign.learning.versions import model_history
-from acal.campaign.plan import campaign_precision
 from acal.campaign.pseudonym_key import awaits_choice
 from acal.campaign.results import campaign_annotations
 from acal.campaign.workspace import AttachedProject
@@ -19,7 +16,7 @@ from acal.files import write_text
 from acal.formats.export import FORMATS, choose_format
 from acal.formats.reader import refine
 from acal.web.dashboard.request import FromManager, attachment
-from acal.web.report.document import pseudonymised, render_report
+from acal.web.report.project import project_report
 
 router = APIRouter()
 
@@ -80,20 +77,8 @@ def report(request: FromManager) -> Response:
 
 
 def _write_report(project: AttachedProject, folder: Path, *, identify: bool) -> Path:
-    campaign = project.campaign()
-    annotations = campaign_annotations(campaign)
-    histories = (
-        model_history(campaign, project.models, question) for question in campaign.questions
-    )
-    evaluations = [last for found in histories if found and (last := found[-1].evaluation)]
-    if not identify:
-        annotations, evaluations = pseudonymised(annotations, evaluations, project.pseudonym_key)
+    page, _ = project_report(project, campaign_annotations(project.campaign()), identify=identify)
     path = folder / f"project-{project.id}-report.html"
-    precision = campaign_precision(campaign, project.models)
-    estimators = campaign_estimators(campaign, project.models)
-    page = render_report(
-        annotations, evaluations, identify=identify, precision=precision, estimators=estimators
-    )
     write_text(path, page)
     return path
 

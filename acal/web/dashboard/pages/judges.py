@@ -20,7 +20,7 @@ _ALLOWANCES = {0.1: "a crowd", 0.15: "trained staff", 0.2: "experts"}
 def judges(request: FromManager) -> Response:
     campaign = request.project.campaign()
     if (question := request.question(campaign)) is None:
-        return request.no_question("Other models", campaign)
+        return request.page("no_question.html")
     asked = as_number(request.asked("epsilon"))
     return request.figures_page(
         "judges.html",

@@ -27,7 +27,7 @@ _CHARTED = ("js", "f1", "js_annotator", "f1_annotator")
 def model(request: FromManager) -> Response:
     campaign, models = request.project.campaign(), request.project.models
     if (question := request.question(campaign)) is None:
-        return request.no_question("Model", campaign)
+        return request.page("no_question.html")
     versions = model_history(campaign, models, question)
     judged = [version for version in versions if version.held_out >= ENOUGH_ANSWERS]
     return request.figures_page(
