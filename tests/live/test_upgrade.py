@@ -3,10 +3,12 @@
 import csv
 import json
 import re
+import shutil
 from collections import Counter
 
 import pytest
 
+from acal.campaign.workspace import Workspace
 from acal.cli.demo.servers import StudioSession
 from tests.release.recording import HALF_DONE, TEAM, part
 from tests.servers import PASSWORD, PostgresServer
@@ -92,6 +94,19 @@ def test_a_half_done_campaign_opens_whole_and_runs_to_its_end(upgraded):
         upgraded.run("route")
     _has_ended_as_its_manager_set_it(upgraded)
     _has_every_answer_once_under_its_author(upgraded)
+
+
+def test_a_campaign_that_is_rebuilt_from_its_marks_keeps_its_sample(upgraded):
+    def sampled():
+        tasks = json.loads(upgraded.run("status", "--json"))["tasks"]
+        return tasks["total"], tasks["random_sample"]
+
+    upgraded.run("route")
+    before = sampled()
+    shutil.rmtree(upgraded.home / ".acal")
+    upgraded.run("init", "--project", FACTS["project"])
+    progress = Workspace(upgraded.home).project().campaign().progress
+    assert (sampled(), progress.fewest_sampled, progress.sample_on_top) == (before, 0, True)
 
 
 def _opens_whole(upgraded):
