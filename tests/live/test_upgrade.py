@@ -96,6 +96,7 @@ def test_a_half_done_campaign_opens_whole_and_runs_to_its_end(upgraded):
     _has_every_answer_once_under_its_author(upgraded)
 
 
+@pytest.mark.parametrize("postgres", ["sqlite"], indirect=True)
 def test_a_campaign_that_is_rebuilt_from_its_marks_keeps_its_sample(upgraded):
     def sampled():
         tasks = json.loads(upgraded.run("status", "--json"))["tasks"]
