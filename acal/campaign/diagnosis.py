@@ -42,7 +42,7 @@ def diagnose(workspace: Workspace) -> Iterator[Diagnosis]:
     if deployment.redis_url:
         yield _check("Redis and workers", lambda: _redis(workspace, database.ok))
     yield (studio := _check("acal to Label Studio", lambda: _studio(workspace)))
-    yield (server := _check("Server", lambda: _server(deployment)))
+    yield (server := _check("acal up", lambda: _server(deployment)))
     if deployment.gateway_port is not None and server.ok:
         yield _check("Annotators' links", lambda: _gateway(deployment))
     elif deployment.gateway_port is None and studio.ok:

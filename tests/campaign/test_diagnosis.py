@@ -26,6 +26,6 @@ def failures(fresh, run, monkeypatch):
 @pytest.mark.slow
 def test_each_failure_names_its_command_or_variable(failures):
     found = failures()
-    assert "start it with `acal up`" in found["Server"]
+    assert "start it with `acal up`" in found["acal up"]
     assert "localhost is that container itself" in found["acal to Label Studio"]
     assert "LABEL_STUDIO_URL" in found["acal to Label Studio"]
