@@ -180,10 +180,6 @@ class ManagerRequest(SessionRequest):
             template, question=question, questions=campaign.questions, scope=scope, **values
         )
 
-    def no_question(self, *_: object) -> Response:
-        """In place of a page that is all about a question."""
-        return self.page("no_question.html")
-
     def _frame(self) -> dict[str, object]:
         with self.project.store() as store:
             path = self.http.url.path.removeprefix(f"{self.base}/")
