@@ -68,10 +68,10 @@ def describe_cost(attached: "AttachedProject") -> None:
     """What the campaign will cost; for a team of typical size while there is none."""
     from acal.campaign.forecast import cost_forecast
 
-    outlook = cost_forecast(attached.campaign())
-    for line in (str(outlook), *outlook.cautions):
+    forecast = cost_forecast(attached.campaign())
+    for line in (str(forecast), *forecast.cautions):
         say(line)
-    for warning in outlook.warnings:
+    for warning in forecast.warnings:
         note(f"Warning: {worded(warning)}")
 
 

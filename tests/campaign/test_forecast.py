@@ -8,8 +8,8 @@ from tests.release.recording import HALF_DONE, WITH_STRANGERS
 
 def test_a_team_cannot_cost_more_than_everyone_answering_everything(tmp_path):
     attached = stored_campaign(tmp_path, 50, 3, {"pilot_tasks": 30, "pay_per_answer": 0.5})
-    outlook = cost_forecast(attached.campaign())
-    assert (outlook.answers, outlook.pay) == (150, 75)
+    forecast = cost_forecast(attached.campaign())
+    assert (forecast.answers, forecast.pay) == (150, 75)
 
 
 @pytest.mark.parametrize(

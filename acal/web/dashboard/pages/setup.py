@@ -192,7 +192,7 @@ def cost(request: FromManager) -> Response:
     fields = (field for group in form_fields(project).values() for field in group)
     return request.page(
         "setup/cost.html",
-        outlook=cost_forecast(campaign),
+        forecast=cost_forecast(campaign),
         currency=settings.currency,
         fields=[field for field in fields if field.name in _CHOICES],
         typed=query,
