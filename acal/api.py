@@ -17,7 +17,7 @@ from acal.analysis.agreement import Agreement, measure_agreement
 from acal.analysis.evaluation import Evaluation, evaluate_table
 from acal.analysis.samples import Sample
 from acal.data.annotations import Annotations
-from acal.data.distributions import SoftLabelScale
+from acal.data.questions import SoftLabels
 from acal.errors import AcalError, Note, Use
 from acal.formats.containers.opening import Input
 from acal.formats.predictions import judges_for, read_predictions
@@ -69,7 +69,7 @@ def evaluate(
     predictions: Input | None = None,
     *,
     judges: Input | Sequence[Input] | None = None,
-    soft_labels: SoftLabelScale = "shares",
+    soft_labels: SoftLabels = "shares",
     model: Kind = "hybrid",
     seed: int = 0,
     **options: Unpack[ReadOptions],

@@ -25,14 +25,8 @@ from acal.analysis.tables import (
     records,
 )
 from acal.data.annotations import Floats, Indices, Judges, Votes
-from acal.data.distributions import (
-    SMALLEST_PROBABILITY,
-    SoftLabelScale,
-    cross_entropy,
-    js_divergence,
-    soft_labels,
-)
-from acal.data.questions import Question
+from acal.data.distributions import SMALLEST_PROBABILITY, cross_entropy, js_divergence, soft_labels
+from acal.data.questions import Question, SoftLabels
 from acal.errors import AcalError, Note
 from acal.numbers import count, decimal, percent
 
@@ -158,7 +152,7 @@ def evaluate_votes(
     probabilities: Floats,
     *,
     personal: Floats | None = None,
-    scale: SoftLabelScale = "shares",
+    scale: SoftLabels = "shares",
 ) -> Scores:
     """Score predictions on the items that have votes.
 
@@ -276,7 +270,7 @@ class Evaluation:
     question: Question
     method: str
     """What was scored against what, in a sentence."""
-    soft_labels: SoftLabelScale
+    soft_labels: SoftLabels
     scores: Scores
     prior: Scores
     prior_from: PriorSource
@@ -358,7 +352,7 @@ def compare_with_prior(
     method: str,
     prior_from: PriorSource = "training",
     personal: Floats | None = None,
-    scale: SoftLabelScale = "shares",
+    scale: SoftLabels = "shares",
     notes: Sequence[Note] = (),
     judges: Judges | None = None,
 ) -> Evaluation:
@@ -376,7 +370,7 @@ def compare_with_prior(
     )
 
 
-def _score_judges(votes: Votes, judges: Judges, scale: SoftLabelScale) -> dict[str, Scores]:
+def _score_judges(votes: Votes, judges: Judges, scale: SoftLabels) -> dict[str, Scores]:
     judges = judges.for_items(votes.item_ids)
     return {
         name: evaluate_votes(votes.select(covered[votes.item]), rows, scale=scale)
@@ -390,7 +384,7 @@ def _score_judges(votes: Votes, judges: Judges, scale: SoftLabelScale) -> dict[s
 def evaluate_table(
     votes: Votes,
     predictions: pd.DataFrame,
-    scale: SoftLabelScale = "shares",
+    scale: SoftLabels = "shares",
     judges: Judges | None = None,
 ) -> Evaluation:
     """Score a table of probabilities, indexed by item id, on the items that it covers."""
@@ -427,7 +421,7 @@ def evaluate_table(
     )
 
 
-def label_prior(votes: Votes, scale: SoftLabelScale = "shares", *, smoothed: bool = True) -> Floats:
+def label_prior(votes: Votes, scale: SoftLabels = "shares", *, smoothed: bool = True) -> Floats:
     """The mean soft label. Smoothing adds one evenly split item, so no label is impossible."""
     counts = votes.item_counts()
     total = soft_labels(counts[counts.any(axis=1)], scale).sum(axis=0)

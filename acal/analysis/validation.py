@@ -9,7 +9,7 @@ import numpy as np
 
 from acal.analysis.evaluation import Evaluation, compare_with_prior, label_prior
 from acal.data.annotations import Floats, Judges, Text, Votes
-from acal.data.distributions import SoftLabelScale
+from acal.data.questions import SoftLabels
 from acal.errors import AcalError, Note, Use
 from acal.model.perspective import Posterior, fit_perspectives, judge_sources
 from acal.model.spec import ModelSpec
@@ -56,7 +56,7 @@ def train_and_score(
     )
 
 
-def weigh_and_score(votes: Votes, judges: Judges, scale: SoftLabelScale, seed: int) -> Evaluation:
+def weigh_and_score(votes: Votes, judges: Judges, scale: SoftLabels, seed: int) -> Evaluation:
     """Outside models alone, which needs no texts."""
     training, test, phrase = _split(votes, [(item,) for item in votes.item_ids], seed)
     sources = judge_sources(judges, votes.item_ids)

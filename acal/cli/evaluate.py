@@ -8,8 +8,9 @@ import typer
 from acal.cli.judge import JudgesOption
 from acal.cli.output import JsonFlag, note, print_json, print_notes, print_table, say
 from acal.cli.source import Source, with_source
+from acal.data.questions import SoftLabels
 from acal.errors import AcalError
-from acal.model.spec import Kind, SoftLabels
+from acal.model.spec import Kind
 from acal.numbers import count, decimal
 
 if TYPE_CHECKING:

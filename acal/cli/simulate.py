@@ -10,8 +10,9 @@ import typer
 from acal.cli.judge import JudgesOption
 from acal.cli.output import JsonFlag, note, print_json, print_table, say
 from acal.cli.source import Source, with_source
+from acal.data.questions import SoftLabels
 from acal.errors import AcalError
-from acal.model.spec import Kind, ModelSpec, SoftLabels
+from acal.model.spec import Kind, ModelSpec
 
 PAPER_SAMPLES = ["random", "entropy"]
 PAPER_ANNOTATORS = [

@@ -1,19 +1,16 @@
 """Distributions over labels, one to a row. Logarithms are natural."""
 
-from typing import Literal
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from acal.data.annotations import Floats
-
-SoftLabelScale = Literal["shares", "softmax"]
+from acal.data.questions import SoftLabels
 
 SMALLEST_PROBABILITY = 1e-12
 """Cross-entropy reads anything less as this, so that one confident miss is not infinite."""
 
 
-def soft_labels(counts: ArrayLike, scale: SoftLabelScale = "shares") -> Floats:
+def soft_labels(counts: ArrayLike, scale: SoftLabels = "shares") -> Floats:
     """Vote counts as shares, or as the softmax that the ACAL paper's code scores against.
 
     A row with no votes is uniform.

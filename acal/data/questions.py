@@ -15,6 +15,8 @@ from typing import Any, Literal, Self
 from acal.errors import AcalError
 
 Scale = Literal["nominal", "ordinal", "interval"]
+SoftLabels = Literal["shares", "softmax"]
+"""How the counts of answers become a distribution."""
 
 NO, YES = "no", "yes"
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
+from acal.data.questions import SoftLabels
 from acal.errors import AcalError
 
 Kind = Literal["tinybert", "hybrid", "embeddings"]
-SoftLabels = Literal["shares", "softmax"]
 IMAGE_ENCODER = "facebook/dinov2-small"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 AUTO = "auto"

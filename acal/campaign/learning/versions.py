@@ -18,9 +18,8 @@ from acal.campaign.learning.training import NO_QUESTION
 from acal.campaign.models import Models
 from acal.campaign.results import campaign_annotations
 from acal.data.annotations import Judges
-from acal.data.distributions import SoftLabelScale
 from acal.data.fields import MediaField, TextField
-from acal.data.questions import Question
+from acal.data.questions import Question, SoftLabels
 from acal.errors import AcalError, Action, Change, Do, Note
 from acal.formats.model_export import Origin, export
 from acal.model.exported import TeamHead
@@ -173,7 +172,7 @@ def score_model(
     campaign: Campaign,
     models: Models,
     name: str | None = None,
-    scale: SoftLabelScale = "shares",
+    scale: SoftLabels = "shares",
     judges: Judges | None = None,
 ) -> Evaluation:
     """The version that has scored the pool, on the answered test tasks that it never saw."""

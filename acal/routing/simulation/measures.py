@@ -6,7 +6,8 @@ import numpy as np
 
 from acal.analysis.evaluation import evaluate_votes
 from acal.data.annotations import Indices, Votes
-from acal.data.distributions import SoftLabelScale, entropy, js_divergence, soft_labels
+from acal.data.distributions import entropy, js_divergence, soft_labels
+from acal.data.questions import SoftLabels
 from acal.model.training import Model
 from acal.routing.simulation.crowd import raters
 from acal.routing.simulation.experiment import Subset
@@ -18,7 +19,7 @@ ENTROPY_BANDS = (1 / 3, 2 / 3)
 _NEARLY_COMPLETE = 0.9
 
 
-def scores(model: Model, part: Subset, scale: SoftLabelScale, *, personal: bool) -> dict[str, Any]:
+def scores(model: Model, part: Subset, scale: SoftLabels, *, personal: bool) -> dict[str, Any]:
     """The keys of `acal evaluate`."""
     votes, name = part.votes, part.votes.question.name
     head, logits = model.heads[name], model.logits(part.texts)[name]
@@ -30,7 +31,7 @@ def scores(model: Model, part: Subset, scale: SoftLabelScale, *, personal: bool)
     return evaluate_votes(votes, team, personal=own, scale=scale).to_dict()
 
 
-def prior_scores(training: Subset, part: Subset, scale: SoftLabelScale) -> dict[str, Any]:
+def prior_scores(training: Subset, part: Subset, scale: SoftLabels) -> dict[str, Any]:
     """The scores of always predicting the training items' mean soft label."""
     prior = soft_labels(training.votes.item_counts(), scale).mean(axis=0)
     return evaluate_votes(part.votes, prior, scale=scale).to_dict()
