@@ -12,7 +12,6 @@ from acal.cli.output import ProjectOption, note, say, stderr
 from acal.cli.source import Source, attached_project, synced_project, with_source
 from acal.errors import AcalError
 from acal.model.spec import Kind
-from acal.runtime import give_back
 
 if TYPE_CHECKING:
     from acal.model.exported import TeamHead
@@ -109,6 +108,7 @@ def predict(
     from acal.formats.cells import as_text, convert
     from acal.formats.columns import Choices
     from acal.model.exported import read_model
+    from acal.runtime import give_back
 
     Source([texts]).check_output(out)
     choices = Choices(items=tuple(item_columns or ()), texts=tuple(text_columns or ()))
