@@ -142,7 +142,7 @@ def test_every_export_downloads_under_pseudonyms(underway):
     assert "project-1-huggingface/README.md" in names.namelist()
     assert dashboard.post("export", format="csv", identify=1).text.count("@example.com") == 300
     report = dashboard.post("report").text
-    assert ("Model version v0001" in report, "example.com" in report) == (True, False)
+    assert ("Version v0001 of the project" in report, "example.com" in report) == (True, False)
     assert dashboard.page("agreement/log.csv").startswith("task,text,outcome,annotator,")
 
 
