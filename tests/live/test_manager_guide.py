@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import pytest
@@ -43,7 +44,8 @@ def test_the_managers_guide_runs_on_a_label_studio_with_default_settings(
                 lab.run(*arguments)
 
     assert len(read(tmp_path / "dataset").table) == len(lab.submitted) > 8
-    assert "annotator-1" not in (tmp_path / "report.html").read_text()
+    # A pseudonym can begin with the same digit.
+    assert not re.search(r"annotator-1\b", (tmp_path / "report.html").read_text())
 
 
 def test_the_managers_guide_leads_from_a_pilot_to_a_data_set_in_the_browser(
