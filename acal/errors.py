@@ -92,7 +92,7 @@ class Note(str):
     """Something that a user should know, and what they can do about it.
 
     Advice that is the same everywhere is part of the cause. As a string, a note is worded for a
-    Python program. Formatting it into another string drops its fixes, so use `after`.
+    Python program. Formatting it into another string drops its fixes, so use `after` or `then`.
     """
 
     cause: str
@@ -108,6 +108,10 @@ class Note(str):
     def after(self, context: str) -> "Note":
         """The same note, with some words before its cause."""
         return Note(f"{context} {self.cause}", *self.fixes)
+
+    def then(self, more: str) -> "Note":
+        """The same note, with some words between its cause and its fixes."""
+        return Note(f"{self.cause} {more}", *self.fixes)
 
     def dumps(self) -> str:
         """For the store. Options are left out, since they belong to a request that is over."""

@@ -61,6 +61,9 @@ def test_fixes_survive_another_process_a_copy_some_context_and_the_store():
         Note.loads(NO_TASKS.dumps()),
     ):
         assert (note, note.cause, note.fixes) == (NO_TASKS, NO_TASKS.cause, NO_TASKS.fixes)
+    assert worded(NO_TASKS.then("Nothing is routed.")) == (
+        "There are no tasks. Nothing is routed. Import some with `acal import FILE`."
+    )
     assert worded(NO_TASKS.after("Not started.")) == (
         "Not started. There are no tasks. Import some with `acal import FILE`."
     )

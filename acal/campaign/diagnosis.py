@@ -123,10 +123,11 @@ def _studio(workspace: Workspace) -> str:
     except NoAnswerError as error:
         if _is_local(url) and _in_container():
             raise AcalError(
-                f"{error.note.cause} acal runs in a container, where localhost is that container "
-                "itself. For another container, use its name, as in http://label-studio:8080; for "
-                "the host, http://host.docker.internal:8080.",
-                *error.note.fixes,
+                error.note.then(
+                    "acal runs in a container, where localhost is that container itself. For "
+                    "another container, use its name, as in http://label-studio:8080; for the "
+                    "host, http://host.docker.internal:8080."
+                )
             ) from None
         raise
     studio = workspace.studio
@@ -150,7 +151,7 @@ def _gateway(deployment: Deployment) -> str:
     if not _answers(url := local_url(deployment.gateway_host, deployment.usual_gateway_port)):
         raise AcalError(f"The gateway does not answer at {url}. The server's log says why.")
     leads = f"They lead to {deployment.gateway_address}."
-    return Note(caution).after(leads) if (caution := local_only_note(deployment)) else leads
+    return caution.after(leads) if (caution := local_only_note(deployment)) else leads
 
 
 def _server(deployment: Deployment) -> str:

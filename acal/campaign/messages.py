@@ -148,7 +148,7 @@ class Message:
 
 def _manager_messages(project: AttachedProject, status: CampaignStatus) -> Iterator[Message]:
     campaign, reason = project.campaign(), status.reason or Note("")
-    ending = Note(f"{reason.cause} There are {status.annotations:,} answers.", *reason.fixes)
+    ending = reason.then(f"There are {status.annotations:,} answers.")
     with project.store() as store:
         problem = loop_problem(store.project, project.workspace.deployment.poll_seconds)
         stopped = [store.annotators.get(one) for one in store.checks.stopped()]

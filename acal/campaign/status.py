@@ -193,7 +193,7 @@ def loop_problem(project: Project, poll_seconds: float) -> Note | None:
 
 def without_backend(problem: Note) -> Note:
     """Why Label Studio did not take the ML backend, and what follows from that."""
-    return Note(f"{problem.cause} Routing works without it, by polling.", *problem.fixes)
+    return problem.then("Routing works without it, by polling.")
 
 
 def data_problems(campaign: Campaign) -> Iterator[Note]:
@@ -264,7 +264,6 @@ def _team_problems(store: Store, campaign: Campaign, snapshot: Snapshot) -> Iter
     waiting = pairs.annotator[
         (pairs.state == PairState.DELIVERED) & (pairs.age_hours > _IDLE_HOURS)
     ]
-    assert snapshot.idle_hours is not None
     idle = [annotators[p].email for p in np.unique(waiting) if snapshot.idle_hours[p] > _IDLE_HOURS]
     if idle:
         yield Note(f"Idle for over a day with work waiting: {listing(idle)}. Remind or pause them.")

@@ -147,4 +147,4 @@ def route(
         f"are collected. The campaign is {found.state}. {worded(found.reason or '')}".strip()
     )
     for line in found.attention:
-        note(f"Warning: {worded(line)}")
+        note(line.after("Warning:"))

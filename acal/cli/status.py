@@ -72,7 +72,7 @@ def describe_cost(attached: "AttachedProject") -> None:
     for line in (str(forecast), *forecast.cautions):
         say(line)
     for warning in forecast.warnings:
-        note(f"Warning: {worded(warning)}")
+        note(warning.after("Warning:"))
 
 
 def doctor(json: JsonFlag = False) -> None:

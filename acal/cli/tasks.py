@@ -196,14 +196,18 @@ def decide(
     if bool(labels) + disagreement + undo != 1:
         raise AcalError("Give exactly one of: a label, --disagreement, --undo.")
     attached, chosen = attached_project(project), {}
-    for text in labels or ():
-        asked = adjudication.questions_to_decide(attached.campaign())
-        leading = asked[0] if asked else attached.campaign().question()
-        bare = text in leading.labels or "=" not in text
-        question, label = (leading.name, text) if bare else text.split("=", 1)
-        if question in chosen:
-            raise AcalError(f"{question!r} was given two labels. Quote a label that has spaces.")
-        chosen[question] = label
+    if labels:
+        campaign = attached.campaign()
+        asked = adjudication.questions_to_decide(campaign)
+        leading = asked[0] if asked else campaign.question()
+        for text in labels:
+            bare = text in leading.labels or "=" not in text
+            question, label = (leading.name, text) if bare else text.split("=", 1)
+            if question in chosen:
+                raise AcalError(
+                    f"{question!r} was given two labels. Quote a label that has spaces."
+                )
+            chosen[question] = label
     decision = None if undo else Decision.DISAGREEMENT if disagreement else Decision.FINAL
     say(adjudication.decide(attached, task, decision, chosen))
 

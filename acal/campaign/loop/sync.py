@@ -81,8 +81,7 @@ def _read_config(store: Store, found: StudioProject, server_time: datetime) -> N
             try:
                 parse_config(found.label_config).check()
             except AcalError as error:
-                kept = f"{error.note.cause} The inboxes keep the earlier config."
-                return Note(kept, *error.note.fixes)
+                return error.note.then("The inboxes keep the earlier config.")
             store.configs.add(found.label_config, found.instructions, server_time)
             store.tasks.forget_refusals()
     return None
