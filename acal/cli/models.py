@@ -106,12 +106,12 @@ def predict(
     """
     from acal.formats.batches import text_batches, writing_batches
     from acal.formats.cells import as_text, convert
-    from acal.formats.columns import Choices
+    from acal.formats.layout import Layout
     from acal.model.exported import read_model
     from acal.runtime import give_back
 
     Source([texts]).check_output(out)
-    choices = Choices(items=tuple(item_columns or ()), texts=tuple(text_columns or ()))
+    choices = Layout(items=tuple(item_columns or ()), texts=tuple(text_columns or ()))
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
     bar = Progress(*columns, TimeRemainingColumn(), console=stderr, transient=True)
     done = uninformed = 0

@@ -14,16 +14,17 @@ import pandas as pd
 from acal.errors import AcalError, Use
 from acal.files import replacing
 from acal.formats.cells import as_text, convert, listing, structure
-from acal.formats.columns import TEXT, Choices, find_text_columns, lookup, unmark_texts
+from acal.formats.columns import TEXT, find_text_columns, lookup, unmark_texts
 from acal.formats.containers.delimited import delimited_rows
 from acal.formats.containers.file import File, open_file
 from acal.formats.containers.grid import HEAD_ROWS, from_grid, header_position
 from acal.formats.containers.json_text import Document, parse_json
 from acal.formats.containers.opening import is_binary, is_json
 from acal.formats.containers.table import Table, from_frame, from_records
+from acal.formats.layout import Layout
 from acal.formats.layouts.identifiers import ids_from_texts
-from acal.formats.layouts.tasks import task_table
 from acal.formats.spreadsheet import protect
+from acal.formats.tasks import task_table
 from acal.formats.texts import is_named_as_table, open_texts
 
 ROWS_AT_ONCE = 4096
@@ -45,17 +46,17 @@ class TextBatch:
     """The share of the file that is done with this batch."""
 
 
-def text_batches(path: Path, wanted: Sequence[str], choices: Choices) -> Iterator[TextBatch]:
+def text_batches(path: Path, wanted: Sequence[str], layout: Layout) -> Iterator[TextBatch]:
     """The file's items, with its text columns renamed to `wanted`."""
     columns, has_ids = None, False
-    for content, before, after in _parts(path, choices):
-        table = task_table(content, choices)
+    for content, before, after in _parts(path, layout):
+        table = task_table(content, layout)
         frame, marked = unmark_texts(table.frame)
         if frame.empty:
             continue
         if columns is None:
             columns, has_ids = (
-                _columns(table.name, frame, wanted, choices, marked),
+                _columns(table.name, frame, wanted, layout, marked),
                 "item_id" in frame,
             )
         if has_ids and "item_id" not in frame:
@@ -75,11 +76,11 @@ def text_batches(path: Path, wanted: Sequence[str], choices: Choices) -> Iterato
 
 
 def _columns(
-    source: str, frame: pd.DataFrame, wanted: Sequence[str], choices: Choices, marked: list[str]
+    source: str, frame: pd.DataFrame, wanted: Sequence[str], layout: Layout, marked: list[str]
 ) -> list[str]:
     """Those that the user named, or that have the model's names, or that look like texts."""
     data = frame.drop(columns=["item_id", "Unnamed: 0"], errors="ignore")
-    found = [TEXT.named(source, data.columns, name) for name in choices.texts]
+    found = [TEXT.named(source, data.columns, name) for name in layout.texts]
     if not found:
         found = [column for name in wanted if (column := lookup(data.columns, name))]
     if not found:
@@ -99,14 +100,14 @@ def _cell(value: object) -> object:
     return value if isinstance(value, list | dict) else as_text(value)
 
 
-def _parts(path: Path, choices: Choices) -> Iterator[_Part]:
+def _parts(path: Path, layout: Layout) -> Iterator[_Part]:
     file = open_file(path) if path.is_file() else None
     if file and file.start(4) == b"PAR1" and file.size() > WHOLE_BYTES:
         yield from _parquet_parts(file)
     elif file and file.size() > WHOLE_BYTES and not is_binary(file) and _is_line_by_line(file):
-        yield from _text_parts(file, choices)
+        yield from _text_parts(file, layout)
     else:
-        yield open_texts(path, choices), 0, 1
+        yield open_texts(path, layout), 0, 1
 
 
 def _is_line_by_line(file: File) -> bool:
@@ -121,7 +122,7 @@ def _is_line_by_line(file: File) -> bool:
         return False
 
 
-def _text_parts(file: File, choices: Choices) -> Iterator[_Part]:
+def _text_parts(file: File, layout: Layout) -> Iterator[_Part]:
     with file.text() as stream:
         contents: Iterator[Table | Document]
         if is_json(file):
@@ -129,13 +130,13 @@ def _text_parts(file: File, choices: Choices) -> Iterator[_Part]:
         elif is_named_as_table(file):
             rows = delimited_rows(file, stream)
             head = list(islice(rows, HEAD_ROWS))
-            start = header_position(head, choices.names())
+            start = header_position(head, layout.names())
             contents = (
-                from_grid(_named(file, at + start), iter([head[start], *part]), choices.names())
+                from_grid(_named(file, at + start), iter([head[start], *part]), layout.names())
                 for at, part in _split(chain(head[start + 1 :], rows))
             )
         else:
-            column = next(iter(choices.texts), "text")
+            column = next(iter(layout.texts), "text")
             lines = ({column: line.strip()} for line in stream if line.strip())
             contents = (from_records(file.name, part) for _, part in _split(lines))
         for content in contents:

@@ -9,7 +9,6 @@ from functools import lru_cache
 import pandas as pd
 
 from acal.data.fields import TextField
-from acal.data.label_config import LabelConfig
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError, Option, Use
 from acal.formats.cells import as_text, convert, listing, structure, tidy
@@ -142,35 +141,17 @@ ATTRIBUTE_PREFIX = "annotator."
 """These mark texts and annotators' attributes whose own names would not give them away."""
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user said about the files."""
+_PERSON = re.compile(
+    r"(annotator|rater|coder|worker|labell?er|judge|observer|ann(?![a-z]))"
+    r"([\W_]+(?!(label|rating|score)s?$)\w.*|\d+|[a-z](?<!s))"
+    r"|\S+@\S+\.\w+",
+    re.IGNORECASE,
+)
 
-    items: tuple[str, ...] = ()
-    """The columns that together identify an item."""
-    annotators: tuple[str, ...] = ()
-    """One column of annotator ids, or the several columns of a wide table."""
-    labels: tuple[str, ...] = ()
-    texts: tuple[str, ...] = ()
-    question: str | None = None
-    config: LabelConfig | None = None
-    per_file: bool | None = None
-    """Whether each file is another annotator's; None leaves that to the evidence."""
-    several_files: bool = False
 
-    @property
-    def may_be_anonymous(self) -> bool:
-        """Whether a file can stand for its annotator."""
-        return self.several_files if self.per_file is None else self.per_file
-
-    def names(self) -> frozenset[str]:
-        return frozenset(map(key, (*self.items, *self.labels, *self.annotators, *self.texts)))
-
-    def refuse(self, source: str, layout: str, *roles: Role) -> None:
-        """Refuse an option that a layout with fixed columns cannot obey."""
-        given = {ITEM: self.items, ANNOTATOR: self.annotators, LABEL: self.labels}
-        if role := next((role for role in roles if given[role]), None):
-            raise role.refusal(source, layout)
+def is_person(column: str) -> bool:
+    """Whether a column is named like an annotator: rater_2, or an email."""
+    return bool(_PERSON.fullmatch(column))
 
 
 _PAIRS = (

@@ -15,11 +15,11 @@ from acal.data.questions import Scale
 from acal.errors import AcalError, Use
 from acal.formats.assembly.assembling import assemble, narrow
 from acal.formats.assembly.questioning import Request
-from acal.formats.columns import Choices
 from acal.formats.containers.file import open_file
 from acal.formats.containers.opening import Input, is_binary, open_content
-from acal.formats.layouts.copies import with_filled_columns
-from acal.formats.layouts.detecting import extract
+from acal.formats.copies import with_filled_columns
+from acal.formats.detecting import extract
+from acal.formats.layout import Layout
 from acal.formats.people import with_annotator_info
 from acal.formats.texts import read_item_table
 
@@ -95,7 +95,7 @@ def read(
     parts = _parts(source)
     if encoding is not None:
         _require_text([*parts, items, annotator_info])
-    choices = Choices(
+    layout = Layout(
         _names(item_column),
         _names(annotator_column),
         _names(label_column),
@@ -105,14 +105,14 @@ def read(
         annotator_per_file,
         several_files=len(parts) > 1,
     )
-    contents = [open_content(part, choices.names(), encoding) for part in parts]
+    contents = [open_content(part, layout.names(), encoding) for part in parts]
     for place, part in enumerate(parts):
         if isinstance(part, pd.DataFrame) and len(parts) > 1:
             contents[place] = replace(contents[place], name=f"DataFrame {place + 1}")
-    extracts = list(map(extract, contents, repeat(with_filled_columns(contents, choices))))
+    extracts = list(map(extract, contents, repeat(with_filled_columns(contents, layout))))
     del contents
-    item_table = None if items is None else read_item_table(items, choices, encoding)
-    annotations = assemble(extracts, item_table, choices, Request(question, labels, scale))
+    item_table = None if items is None else read_item_table(items, layout, encoding)
+    annotations = assemble(extracts, item_table, layout, Request(question, labels, scale))
     if annotator_info is None:
         return annotations
     return with_annotator_info(annotations, annotator_info, encoding)

@@ -9,22 +9,15 @@ import pandas as pd
 
 from acal.errors import AcalError, Note, Use
 from acal.formats.cells import as_text, convert, plain, structure, tidy
-from acal.formats.columns import (
-    ITEM,
-    TEXT,
-    Choices,
-    find_text_columns,
-    key,
-    media_columns,
-    unmark_texts,
-)
+from acal.formats.columns import ITEM, TEXT, find_text_columns, key, media_columns, unmark_texts
 from acal.formats.containers.file import File, open_file
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.opening import Input, is_binary, is_json, open_content, parse
 from acal.formats.containers.table import Table, from_records
+from acal.formats.layout import Layout
 from acal.formats.layouts.identifiers import read_ids, require_one_text
 from acal.formats.layouts.tabular import stated_texts
-from acal.formats.layouts.tasks import task_table
+from acal.formats.tasks import task_table
 
 _EXAMPLES = 2
 
@@ -48,7 +41,7 @@ class TaskFile:
 
 
 def look_at(path: Path) -> TaskFile:
-    frame = task_table(open_texts(path, Choices()), Choices()).frame
+    frame = task_table(open_texts(path, Layout()), Layout()).frame
     frame = frame.drop(columns=["item_id", "Unnamed: 0"], errors="ignore")
     if frame.empty:
         raise AcalError(f"{path} holds no tasks. Choose a file with a row for each.")
@@ -75,13 +68,13 @@ def read_texts(source: Input, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     neither a text nor a link to media are left out. `attrs` has the `text_columns`, the
     `media_columns`, and the `notes` that the user should be told.
     """
-    choices = Choices(texts=tuple(text_columns))
-    table = task_table(open_texts(source, choices), choices)
+    layout = Layout(texts=tuple(text_columns))
+    table = task_table(open_texts(source, layout), layout)
     # A saved index only numbers the rows, and would hide the repeats.
     frame, marked = unmark_texts(table.frame.drop(columns="Unnamed: 0", errors="ignore"))
     notes = table.notes
     data = frame.drop(columns="item_id", errors="ignore")
-    texts = find_text_columns(table.name, data, choices.texts or marked)
+    texts = find_text_columns(table.name, data, layout.texts or marked)
     media = list(media_columns(data))
     texts = texts or (list(data.columns) if data.shape[1] == 1 and not media else [])
     if not texts and not media and len(frame):
@@ -110,45 +103,45 @@ def read_texts(source: Input, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     return tasks
 
 
-def read_item_table(source: Input, choices: Choices, encoding: str | None = None) -> Table:
+def read_item_table(source: Input, layout: Layout, encoding: str | None = None) -> Table:
     """A second table that holds the texts. Its frame is indexed by item id."""
-    table = task_table(open_content(source, choices.names(), encoding), choices)
+    table = task_table(open_content(source, layout.names(), encoding), layout)
     if "item_id" not in table.frame:
         table.frame = table.frame.rename(columns={"Unnamed: 0": "item_id"})
     if "item_id" not in table.frame:
         raise ITEM.missing(table.name, table.columns)
     ids = read_ids(table, "item_id")
-    for name in stated_texts(table, choices, ["item_id"]):
+    for name in stated_texts(table, layout, ["item_id"]):
         require_one_text(table, ids, name)
     kept = (ids != "") & ~ids.duplicated()
     frame = table.frame[kept].drop(columns="item_id")
     return replace(table, frame=frame.set_axis(pd.Index(ids[kept], dtype=object)))
 
 
-def open_texts(source: Input, choices: Choices) -> Table | Document:
+def open_texts(source: Input, layout: Layout) -> Table | Document:
     if isinstance(source, pd.DataFrame):
         return open_content(source)
     file = open_file(source)
     if is_binary(file) or is_json(file):
-        return parse(file, choices.names())
+        return parse(file, layout.names())
     with file.text() as stream:
         lines = [line.strip() for line in stream if line.strip()]
     title = lines[0].strip('"') if lines else ""
-    if (title in TEXT or key(title) in choices.names()) and not set(title) & set(",;|\t"):
+    if (title in TEXT or key(title) in layout.names()) and not set(title) & set(",;|\t"):
         # A table of one column, in which commas may well be left unquoted.
         with suppress(AcalError):
-            if isinstance(table := parse(file, choices.names()), Table) and len(table.columns) == 1:
+            if isinstance(table := parse(file, layout.names()), Table) and len(table.columns) == 1:
                 return table
         return from_records(file.name, [{title: line} for line in lines[1:]])
     if is_named_as_table(file):
-        return parse(file, choices.names())
+        return parse(file, layout.names())
     with suppress(AcalError):
-        table = parse(file, choices.names())
+        table = parse(file, layout.names())
         if isinstance(table, Table) and len(table.columns) > 1:
-            is_named = (key(n) in choices.names() or n in TEXT or n in ITEM for n in table.columns)
+            is_named = (key(n) in layout.names() or n in TEXT or n in ITEM for n in table.columns)
             if any(is_named) and table.frame.index.min() <= 5:
                 return table
-    column = next(iter(choices.texts), "text")
+    column = next(iter(layout.texts), "text")
     return from_records(file.name, [{column: line} for line in lines])
 
 

@@ -19,19 +19,20 @@ from acal.formats.assembly.results import declared_by, read_results, task_data
 from acal.formats.assembly.several_labels import split_cells
 from acal.formats.assembly.summary import read_as
 from acal.formats.cells import as_text, convert, frame_of, listing, mapping, tidy
-from acal.formats.columns import Choices, unmark_texts
+from acal.formats.columns import unmark_texts
 from acal.formats.containers.table import Table
 from acal.formats.labels import Declared, label_key
+from acal.formats.layout import Layout
 from acal.formats.layouts.details import DETAILS
 from acal.formats.layouts.extract import ANSWER_COLUMNS, FINAL_COLUMNS, RESULT, Extract
 
 
 def assemble(
-    extracts: list[Extract], item_table: Table | None, choices: Choices, request: Request
+    extracts: list[Extract], item_table: Table | None, layout: Layout, request: Request
 ) -> Annotations:
     notes = [note for extract in extracts for note in extract.notes]
     left_out = sum((extract.left_out for extract in extracts), Counter[str]())
-    extracts = tell_apart(extracts, choices, notes)
+    extracts = tell_apart(extracts, layout, notes)
 
     def place(row: pd.Series) -> str:
         where = f"row {int(row['row'])}" if pd.notna(row.get("row")) else f"item {row['item_id']}"
@@ -47,16 +48,16 @@ def assemble(
         data = task_data(unmark_texts(items)[0])
         has_result = rows[RESULT].notna()
         found = read_results(
-            merging.keep_latest(rows[has_result], notes, left_out), choices.config, data
+            merging.keep_latest(rows[has_result], notes, left_out), layout.config, data
         )
         rows = _joined(rows[~has_result].drop(columns=RESULT), found.table)
-        declared = declared_by(found.questions, choices.config) | declared
+        declared = declared_by(found.questions, layout.config) | declared
         if RESULT in finals:
-            decided = read_results(finals.dropna(subset=RESULT), choices.config, data).table
+            decided = read_results(finals.dropna(subset=RESULT), layout.config, data).table
             finals = _joined(finals[finals[RESULT].isna()], decided)
         notes += found.notes
-    elif choices.config:
-        declared = _configured(declared, choices.config, extracts[0].name)
+    elif layout.config:
+        declared = _configured(declared, layout.config, extracts[0].name)
     rows, request = split_cells(rows, declared, request, notes)
     rows, finals, declared = split_multiple(rows, finals, declared)
     unread = list(dict.fromkeys(name for extract in extracts for name in extract.unread_questions))
@@ -76,7 +77,7 @@ def assemble(
         notes.append(
             Note(f"Not read as questions: {listing(unread)}.", Use("Read one", question=...))
         )
-    items, text_columns, media = describe_items(items, extracts, item_table, choices, notes)
+    items, text_columns, media = describe_items(items, extracts, item_table, layout, notes)
     about = extracts[0].metadata
     people = pd.concat(
         [part["annotator_id"] for part in (rows, found.unlabelled) if part is not None]

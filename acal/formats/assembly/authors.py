@@ -16,7 +16,8 @@ from acal.errors import AcalError, Note, Use
 from acal.formats.assembly.matching import Contents
 from acal.formats.assembly.question_names import with_common_names
 from acal.formats.cells import convert, listing
-from acal.formats.columns import PER_FILE, Choices
+from acal.formats.columns import PER_FILE
+from acal.formats.layout import Layout
 from acal.formats.layouts.extract import ANONYMOUS, FINAL_COLUMNS, RESULT, Extract
 from acal.formats.layouts.tabular import LARGE_PART
 
@@ -64,16 +65,16 @@ class _File:
                 self.by_id[who, number] = answer
 
 
-def tell_apart(extracts: list[Extract], choices: Choices, notes: list[Note]) -> list[Extract]:
+def tell_apart(extracts: list[Extract], layout: Layout, notes: list[Note]) -> list[Extract]:
     """The extracts, with annotators and items named so that they can be merged."""
-    if len(extracts) == 1 and not choices.per_file:
+    if len(extracts) == 1 and not layout.per_file:
         return extracts
-    contents = Contents(extracts, choices.texts)
+    contents = Contents(extracts, layout.texts)
     people = [set(extract.answers["annotator_id"].tolist()) for extract in extracts]
     names = _names(extracts)
-    if choices.per_file:
+    if layout.per_file:
         owners = dict(enumerate(names))
-    elif choices.per_file is None:
+    elif layout.per_file is None:
         owners = _owners(extracts, contents, people, names)
     else:
         owners = {}
@@ -81,7 +82,7 @@ def tell_apart(extracts: list[Extract], choices: Choices, notes: list[Note]) -> 
     if owners:
         extracts = with_common_names(extracts, notes)
         extracts = [_as_own(e, owners[n]) if n in owners else e for n, e in enumerate(extracts)]
-        is_inferred = not choices.per_file and not any(ANONYMOUS in own for own in people)
+        is_inferred = not layout.per_file and not any(ANONYMOUS in own for own in people)
         doubt = Use("If they are exports of one project, read them", annotator_per_file=False)
         notes.append(
             Note(
@@ -91,7 +92,7 @@ def tell_apart(extracts: list[Extract], choices: Choices, notes: list[Note]) -> 
             )
         )
     may_match = owners or (are_personal and contents.are_shared())
-    if may_match and not choices.items and not contents.agree_with_ids():
+    if may_match and not layout.items and not contents.agree_with_ids():
         extracts = contents.match(extracts)
         notes.append(
             Note(
@@ -101,7 +102,7 @@ def tell_apart(extracts: list[Extract], choices: Choices, notes: list[Note]) -> 
     if owners:
         _note_copies(extracts, notes)
         _note_strays(extracts, notes)
-    if owners and not choices.per_file and all(ANONYMOUS in own for own in people if own):
+    if owners and not layout.per_file and all(ANONYMOUS in own for own in people if own):
         answered = pd.concat([e.answers["item_id"].drop_duplicates() for e in extracts])
         if not answered.duplicated().any():
             raise AcalError(

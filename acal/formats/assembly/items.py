@@ -12,7 +12,6 @@ from acal.formats.assembly.results import task_data
 from acal.formats.cells import as_text, convert, listing
 from acal.formats.columns import (
     PER_FILE,
-    Choices,
     find_text_columns,
     key,
     keys,
@@ -23,6 +22,7 @@ from acal.formats.columns import (
     unmark_texts,
 )
 from acal.formats.containers.table import UNNAMED, Table
+from acal.formats.layout import Layout
 from acal.formats.layouts.extract import Extract
 from acal.formats.layouts.identifiers import gist
 from acal.formats.layouts.tabular import LARGE_PART
@@ -75,7 +75,7 @@ def describe_items(
     items: pd.DataFrame,
     extracts: Sequence[Extract],
     table: Table | None,
-    choices: Choices,
+    layout: Layout,
     notes: list[Note],
 ) -> tuple[pd.DataFrame, tuple[str, ...], dict[str, str]]:
     """The items as strings, their text columns, and their media columns with the kind of each."""
@@ -86,10 +86,10 @@ def describe_items(
     items, marked = unmark_texts(items)
     stated = [name for name in extracts[0].texts if name in items]
     media = media_columns(items)
-    if config := choices.config:
+    if config := layout.config:
         items, stated = _as_shown(items, config)
         media = {field.path: field.kind for field in config.media_fields if field.path in items}
-    given = choices.texts or stated or marked
+    given = layout.texts or stated or marked
     found = [] if config and media and not given else find_text_columns(source, items, given)
     columns = {}
     for name, column in items.items():

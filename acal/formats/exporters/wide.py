@@ -8,10 +8,11 @@ import pandas as pd
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.formats.cells import as_text
-from acal.formats.columns import ANNOTATOR, ATTRIBUTE_PREFIX, LABEL, Choices
+from acal.formats.columns import ANNOTATOR, ATTRIBUTE_PREFIX, LABEL
 from acal.formats.containers.table import from_frame
 from acal.formats.dataset import SPAN_PLACE, Dataset, Format
-from acal.formats.layouts.detecting import extract
+from acal.formats.detecting import extract
+from acal.formats.layout import Layout
 from acal.formats.limits import check_shape
 from acal.formats.spreadsheet import write_csv
 
@@ -57,7 +58,7 @@ def _has_role(name: str) -> bool:
 def _reads_back(table: pd.DataFrame, people: list[str]) -> bool:
     """Whether the annotators' columns are recognised under their bare ids."""
     try:
-        found = extract(from_frame("", table), Choices())
+        found = extract(from_frame("", table), Layout())
     except AcalError:
         return False
     return set(found.answers["annotator_id"]) == set(people)

@@ -9,10 +9,10 @@ import pandas as pd
 
 from acal.errors import AcalError, Note
 from acal.formats.cells import frame_of, tidy
-from acal.formats.columns import Choices
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table
 from acal.formats.labels import Declared
+from acal.formats.layout import Layout
 
 ANSWER_COLUMNS = ("item_id", "annotator_id", "question", "label")
 FINAL_COLUMNS = ("item_id", "question", "label")
@@ -63,13 +63,13 @@ class Extract:
 
 
 @dataclass(frozen=True)
-class Layout(Generic[_Content]):
+class Tool(Generic[_Content]):
     name: str
     """As it follows "Read FILE as"."""
     content: type[_Content]
     """`Document` for JSON as it is, or `Table` for rows from any kind of file."""
-    fits: Callable[[_Content, Choices], bool]
-    read: Callable[[_Content, Choices], Extract]
+    fits: Callable[[_Content, Layout], bool]
+    read: Callable[[_Content, Layout], Extract]
 
 
 def ticks(values: Iterable[object]) -> str:

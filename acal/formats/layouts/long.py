@@ -13,7 +13,6 @@ from acal.formats.columns import (
     ATTRIBUTE_PREFIX,
     ITEM,
     LABEL,
-    Choices,
     find_text_columns,
     key,
     keys,
@@ -22,6 +21,7 @@ from acal.formats.columns import (
 )
 from acal.formats.containers.table import UNNAMED, Table
 from acal.formats.labels import DEFAULT_QUESTION, Declared
+from acal.formats.layout import Layout
 from acal.formats.layouts import tabular
 from acal.formats.layouts.details import detail_columns, typed_details
 from acal.formats.layouts.extract import ANONYMOUS, RESULT, Extract
@@ -43,17 +43,17 @@ _ATTRIBUTE = re.compile(r"(annotator|rater|worker|coder)[\W_]", re.IGNORECASE)
 _ID = re.compile(r".*([\W_](id|no|nr|num|number|idx|index)|(?-i:[a-z]I[dD]))|qid", re.IGNORECASE)
 
 
-def read_long(table: Table, choices: Choices) -> Extract:
-    """Without a column in `choices.annotators`, the whole table is one annotator's."""
+def read_long(table: Table, layout: Layout) -> Extract:
+    """Without a column in `layout.annotators`, the whole table is one annotator's."""
     results = table.frame.get(RESULT)
     table = replace(table, frame=table.frame.drop(columns=RESULT, errors="ignore"))
-    who, people = _people(table, choices)
-    given = [LABEL.named(table.name, table.columns, name) for name in choices.labels]
+    who, people = _people(table, layout)
+    given = [LABEL.named(table.name, table.columns, name) for name in layout.labels]
     free = [name for name in table.columns if name not in (*who, *given)]
-    item = tabular.item_columns(table, choices, free)
-    labels = given or _usual_labels(table, choices, free, item)
-    texts = tabular.stated_texts(table, choices, (*item, *who, *labels))
-    item, item_ids = _items(table, item, texts, choices, [*who, *labels])
+    item = tabular.item_columns(table, layout, free)
+    labels = given or _usual_labels(table, layout, free, item)
+    texts = tabular.stated_texts(table, layout, (*item, *who, *labels))
+    item, item_ids = _items(table, item, texts, layout, [*who, *labels])
     asked = tabular.question_column(table, item_ids, (*item, *who, *labels, *texts))
     details = detail_columns(name for name in free if name not in (*item, *labels, *texts))
     skips = [name for name in free if key(name) in _SKIPPED and name not in labels]
@@ -111,16 +111,16 @@ def read_long(table: Table, choices: Choices) -> Extract:
     )
 
 
-def _people(table: Table, choices: Choices) -> tuple[list[str], pd.Series]:
-    if len(choices.annotators) > 1:
+def _people(table: Table, layout: Layout) -> tuple[list[str], pd.Series]:
+    if len(layout.annotators) > 1:
         raise AcalError(
             f"{table.name} is read with a row per answer, so one column has the annotators.",
             Use("Name only that", annotator_column=...),
             Use("If it has a column per annotator, read it", label_column=None),
         )
-    if who := [ANNOTATOR.named(table.name, table.columns, n) for n in choices.annotators]:
+    if who := [ANNOTATOR.named(table.name, table.columns, n) for n in layout.annotators]:
         return who, read_ids(table, who[0])
-    if not choices.may_be_anonymous:
+    if not layout.may_be_anonymous:
         raise no_annotators(table)
     return [], pd.Series(ANONYMOUS, index=table.frame.index, dtype=object)
 
@@ -134,10 +134,10 @@ def no_annotators(table: Table) -> AcalError:
     )
 
 
-def _usual_labels(table: Table, choices: Choices, free: list[str], item: list[str]) -> list[str]:
-    free = [name for name in free if name not in (*item, *choices.texts)]
+def _usual_labels(table: Table, layout: Layout, free: list[str], item: list[str]) -> list[str]:
+    free = [name for name in free if name not in (*item, *layout.texts)]
     answers = [name for name in free if key(name) not in ("text", "question")]
-    if choices.question and (column := lookup(answers, choices.question)):
+    if layout.question and (column := lookup(answers, layout.question)):
         return [column]
     if _is_hate_speech(table):
         return [column for name in _HATE_SPEECH if (column := lookup(free, name))]
@@ -170,7 +170,7 @@ def _declared(table: Table, column: str) -> Declared:
 
 
 def _items(
-    table: Table, item: list[str], texts: list[str], choices: Choices, taken: Collection[str]
+    table: Table, item: list[str], texts: list[str], layout: Layout, taken: Collection[str]
 ) -> tuple[list[str], pd.Series]:
     """The columns that tell items apart, and each row's item id."""
     free = [name for name in table.columns if name not in (*item, *taken)]
@@ -183,7 +183,7 @@ def _items(
     if not item:
         return texts, ids_from_texts(table.frame, texts)
     ids = read_key(table, item)
-    is_bare = key(item[0]) == "id" and choices.annotators and not choices.items
+    is_bare = key(item[0]) == "id" and layout.annotators and not layout.items
     if is_bare and len(ids) > 1 and ids.is_unique:
         # A bare "id" that never repeats may number the rows and not the items.
         if numbers_the_answers(table, item[0], texts):

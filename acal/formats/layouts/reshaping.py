@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 
 from acal.formats.cells import collection, convert, frame_of
-from acal.formats.columns import Choices, is_free_text, key, lookup
+from acal.formats.columns import is_free_text, key, lookup
 from acal.formats.containers.table import Table
+from acal.formats.layout import Layout
 from acal.formats.layouts.extract import RESULT, Extract
 from acal.formats.layouts.long import read_long
 from acal.formats.layouts.tabular import label_cell
@@ -60,23 +61,23 @@ def unfold(table: Table, used: Sequence[str], answers: Callable[..., Iterable[Ro
 
 def read_reshaped(
     table: Table,
-    choices: Choices,
+    layout: Layout,
     *,
     items: Collection[str] = (),
     annotator: str | None = None,
     labels: Collection[str] = (),
 ) -> Extract:
     """Read a long table from these columns, unless the user named others."""
-    asked = lookup(table.columns, choices.question or "")
-    if not choices.labels and not asked and len(labels) > 1:
+    asked = lookup(table.columns, layout.question or "")
+    if not layout.labels and not asked and len(labels) > 1:
         table, labels = _without_free_text(table, labels)
     if not labels and RESULT not in table.frame:
         labels = [name for name in ("label",) if name in table.frame]
     suggested = replace(
-        choices,
-        items=choices.items or tuple(items),
-        annotators=choices.annotators or ((annotator,) if annotator else ()),
-        labels=choices.labels or ((asked,) if asked else tuple(labels)),
+        layout,
+        items=layout.items or tuple(items),
+        annotators=layout.annotators or ((annotator,) if annotator else ()),
+        labels=layout.labels or ((asked,) if asked else tuple(labels)),
     )
     found = read_long(table, suggested)
     # These tools leave a question blank when it was not answered.

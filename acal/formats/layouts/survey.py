@@ -10,9 +10,10 @@ import pandas as pd
 
 from acal.errors import AcalError, Note, Use
 from acal.formats.cells import listing
-from acal.formats.columns import ATTRIBUTE_PREFIX, ITEM, LABEL, Choices, is_free_text
+from acal.formats.columns import ATTRIBUTE_PREFIX, ITEM, LABEL, is_free_text
 from acal.formats.containers.table import Table
 from acal.formats.labels import DEFAULT_QUESTION, label_key
+from acal.formats.layout import Layout
 from acal.formats.layouts.extract import Extract
 from acal.formats.layouts.reshaping import read_reshaped
 
@@ -32,16 +33,16 @@ class Field(NamedTuple):
 
 
 def read_survey(
-    table: Table, choices: Choices, annotator: str | None, fields: Mapping[str, Field]
+    table: Table, layout: Layout, annotator: str | None, fields: Mapping[str, Field]
 ) -> Extract:
-    choices.refuse(table.name, "a survey with a column per item", ITEM)
+    layout.refuse(table.name, "a survey with a column per item", ITEM)
     if not annotator:
         table.notes.append(
             Note(f"{table.name} does not name everyone, so each row is an annotator.")
         )
         rows = [f"row {row}" for row in table.frame.index]
         table.frame = table.frame.assign(**{(annotator := "row"): rows})
-    given = [LABEL.named(table.name, table.columns, name) for name in choices.labels]
+    given = [LABEL.named(table.name, table.columns, name) for name in layout.labels]
     fields = {name: field for name, field in fields.items() if name != annotator}
     if given:
         places = _places({name: fields.get(name, Field(name)) for name in given})
@@ -67,7 +68,7 @@ def read_survey(
         for name, (item, question, text) in places.items()
     ]
     long = replace(table, frame=pd.concat(parts).sort_index(kind="stable"))
-    found = read_reshaped(long, replace(choices, labels=()), items=["item_id"], annotator=annotator)
+    found = read_reshaped(long, replace(layout, labels=()), items=["item_id"], annotator=annotator)
     people = table.frame[others].set_axis(pd.Index(table.tidy(annotator), dtype=object))
     people = people[~people.index.duplicated(keep="last")]
     people = people.rename(columns=lambda name: name.removeprefix(ATTRIBUTE_PREFIX))

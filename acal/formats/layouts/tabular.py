@@ -9,7 +9,6 @@ from acal.formats.cells import collection, convert, listing, tidy
 from acal.formats.columns import (
     ITEM,
     TEXT_PREFIX,
-    Choices,
     key,
     keys,
     lookup,
@@ -18,6 +17,7 @@ from acal.formats.columns import (
 )
 from acal.formats.containers.table import UNNAMED, Table
 from acal.formats.labels import DEFAULT_QUESTION
+from acal.formats.layout import Layout
 from acal.formats.layouts.extract import ticks
 from acal.formats.layouts.identifiers import owned_columns, require_one_text
 
@@ -30,9 +30,9 @@ ABOUT_ONE_ROW = keys(
 )
 
 
-def item_columns(table: Table, choices: Choices, free: Collection[str]) -> list[str]:
-    if choices.items:
-        return [ITEM.named(table.name, free, name) for name in choices.items]
+def item_columns(table: Table, layout: Layout, free: Collection[str]) -> list[str]:
+    if layout.items:
+        return [ITEM.named(table.name, free, name) for name in layout.items]
     return [found] if (found := ITEM.find(table.name, free)) else []
 
 
@@ -66,12 +66,12 @@ def refuse_false_repeats(
         )
 
 
-def stated_texts(table: Table, choices: Choices, taken: Collection[str | None]) -> list[str]:
+def stated_texts(table: Table, layout: Layout, taken: Collection[str | None]) -> list[str]:
     """The text columns that the user named and the table has, or else those with usual names."""
     free = [name for name in table.columns if name not in taken]
-    if not choices.texts:
+    if not layout.texts:
         return named_text_columns(free)
-    found = (lookup(table.columns, n) or lookup(free, TEXT_PREFIX + n) for n in choices.texts)
+    found = (lookup(table.columns, n) or lookup(free, TEXT_PREFIX + n) for n in layout.texts)
     return [name for name in found if name]
 
 

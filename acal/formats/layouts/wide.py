@@ -15,13 +15,14 @@ from acal.formats.columns import (
     LABEL,
     TEXT,
     TEXT_PREFIX,
-    Choices,
     find_text_columns,
+    is_person,
     key,
     lookup,
 )
 from acal.formats.containers.table import Table
 from acal.formats.labels import DEFAULT_QUESTION, Declared, label_key
+from acal.formats.layout import Layout
 from acal.formats.layouts import tabular
 from acal.formats.layouts.extract import Extract
 from acal.formats.layouts.identifiers import ids_from_texts, read_ids, read_key, require_ids
@@ -29,12 +30,6 @@ from acal.formats.layouts.long import no_annotators
 from acal.formats.layouts.span_rows import without_spans
 from acal.formats.limits import MAX_LABELS
 
-_PERSON = re.compile(
-    r"(annotator|rater|coder|worker|labell?er|judge|observer|ann(?![a-z]))"
-    r"([\W_]+(?!(label|rating|score)s?$)\w.*|\d+|[a-z](?<!s))"
-    r"|\S+@\S+\.\w+",
-    re.IGNORECASE,
-)
 _NO_PERSON = re.compile(
     r"(^|[\W_])(gold|truth|majority|consensus|final|adjudicated|agreed?|agreement|predicted|"
     r"prediction|notes?|comments?|count|total|mean|average|median|entropy|confidence|time|date|"
@@ -48,23 +43,23 @@ _VERSION = "instructions_version"
 _SLOT = re.compile(r"(annotator|rater|worker|coder)(?:id)?(\d+)(?:id)?")
 
 
-def read_wide(table: Table, choices: Choices) -> Extract:
+def read_wide(table: Table, layout: Layout) -> Extract:
     if any(name.startswith("share_") for name in table.columns) and "entropy" in table.columns:
         raise AcalError(
             f"{table.name} holds soft labels, which do not say who chose what. "
             "Use an export with individual labels, such as csv."
         )
     table = without_spans(table)
-    item = tabular.item_columns(table, choices, table.columns)
-    texts = tabular.stated_texts(table, choices, item)
+    item = tabular.item_columns(table, layout, table.columns)
+    texts = tabular.stated_texts(table, layout, item)
     slots = _slots(table)
-    if choices.annotators:
-        people = [ANNOTATOR.named(table.name, table.columns, n) for n in choices.annotators]
+    if layout.annotators:
+        people = [ANNOTATOR.named(table.name, table.columns, n) for n in layout.annotators]
     else:
         people = list(slots) or annotator_columns(table, [*item, *texts])
     if not people:
         raise no_annotators(table)
-    if is_guess := not choices.annotators and not slots and not all(map(is_person, people)):
+    if is_guess := not layout.annotators and not slots and not all(map(is_person, people)):
         refuse_counts(table, people)
     rest = [
         name for name in table.columns if name not in (*people, *slots.values()) and [name] != item
@@ -77,7 +72,7 @@ def read_wide(table: Table, choices: Choices) -> Extract:
     names = tabular.question_names(table, asked, DEFAULT_QUESTION)
     pairs = pd.DataFrame({"item": ids, "name": names})
     repeats = pairs[ids != ""].duplicated()
-    if repeats.mean() > 0.3 and not choices.annotators and not all(map(is_person, people)):
+    if repeats.mean() > 0.3 and not layout.annotators and not all(map(is_person, people)):
         # Items that keep repeating mean a long table whose annotators went unrecognised.
         raise no_annotators(table)
     parts = []
@@ -104,7 +99,7 @@ def read_wide(table: Table, choices: Choices) -> Extract:
         rest.remove(_VERSION)
     rest = [name for name in rest if name != asked and [name] != item and key(name) != "finallabel"]
     left = [name for name in rest if name not in (*texts, *item, "split", "source_id")]
-    if not choices.annotators and not slots and (left or not all(map(is_person, people))):
+    if not layout.annotators and not slots and (left or not all(map(is_person, people))):
         but = f", and not {listing(left)}" if left else ""
         table.notes.append(
             Note(
@@ -178,11 +173,6 @@ def annotator_columns(table: Table, taken: list[str]) -> list[str]:
     if twice := [name[:-1] for name in votes if name.endswith("'") and name[:-1] in found]:
         raise AcalError(f"{table.name}: two columns are named {twice[0]!r}. Rename one.")
     return found if len(found) > 1 or all(map(is_person, found)) else []
-
-
-def is_person(column: str) -> bool:
-    """Whether a column is named like an annotator: rater_2, or an email."""
-    return bool(_PERSON.fullmatch(column))
 
 
 def _sharing_labels(votes: dict[str, Counter[str]]) -> list[str]:

@@ -4,10 +4,11 @@ from typing import Any
 
 from acal.errors import AcalError
 from acal.formats.cells import frame_of, mapping, tidy
-from acal.formats.columns import ANNOTATOR, ITEM, LABEL, Choices
+from acal.formats.columns import ANNOTATOR, ITEM, LABEL
 from acal.formats.containers.json_text import Document
 from acal.formats.labels import Declared
-from acal.formats.layouts.extract import ANSWER_COLUMNS, Extract, Layout, items_of, objects, ticks
+from acal.formats.layout import Layout
+from acal.formats.layouts.extract import ANSWER_COLUMNS, Extract, Tool, items_of, objects, ticks
 
 _QUESTION = "annotation"
 _ELEMENTS = (
@@ -16,12 +17,12 @@ _ELEMENTS = (
 )
 
 
-def _fits(document: Document, choices: Choices) -> bool:
+def _fits(document: Document, layout: Layout) -> bool:
     return any("Tweets" in mapping(corpus) for corpus in document.records()[:20])
 
 
-def _read(document: Document, choices: Choices) -> Extract:
-    choices.refuse(document.name, LAYOUT.name, ITEM, ANNOTATOR, LABEL)
+def _read(document: Document, layout: Layout) -> Extract:
+    layout.refuse(document.name, TOOL.name, ITEM, ANNOTATOR, LABEL)
     name = document.name
     data: dict[str, dict[str, Any]] = {}
     rows = []
@@ -43,4 +44,4 @@ def _read(document: Document, choices: Choices) -> Extract:
     return Extract(name, frame_of(rows, ANSWER_COLUMNS), items_of(data), {_QUESTION: declared})
 
 
-LAYOUT = Layout("the Moral Foundations Twitter Corpus", Document, _fits, _read)
+TOOL = Tool("the Moral Foundations Twitter Corpus", Document, _fits, _read)

@@ -7,10 +7,10 @@ from typing import Any
 from acal.data.questions import NO, YES
 from acal.errors import Note
 from acal.formats.cells import convert, mapping, tidy
-from acal.formats.columns import Choices
 from acal.formats.containers.table import Table
 from acal.formats.labels import DEFAULT_QUESTION, label_key
-from acal.formats.layouts.extract import RESULT, Extract, Layout, span_result
+from acal.formats.layout import Layout
+from acal.formats.layouts.extract import RESULT, Extract, Tool, span_result
 from acal.formats.layouts.reshaping import Row, read_reshaped, unfold
 
 _USED = ["answer", "accept", "options", "label", "spans", "_view_id", "_input_hash", "_task_hash"]
@@ -18,11 +18,11 @@ _MACHINERY = ["tokens", "config", "versions", "score", "priority", "_is_binary"]
 _UNNAMED_SESSION = re.compile(r"(.*\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d)?")
 
 
-def _fits(table: Table, choices: Choices) -> bool:
+def _fits(table: Table, layout: Layout) -> bool:
     return {"_input_hash", "answer"} <= set(table.columns)
 
 
-def _read(table: Table, choices: Choices) -> Extract:
+def _read(table: Table, layout: Layout) -> Extract:
     frame = table.frame.drop(columns=_MACHINERY, errors="ignore")
     table.frame = frame.assign(**{name: None for name in _USED if name not in frame})
     # On a card with options or a marker, `answer` only says whether the card was submitted.
@@ -38,10 +38,10 @@ def _read(table: Table, choices: Choices) -> Extract:
     named = (n for n in sessions if not all(map(_UNNAMED_SESSION.fullmatch, table.tidy(n))))
     annotator = next(named, None)
     long = unfold(table, _USED, _answers)
-    found = read_reshaped(long, choices, items=["_input_hash"], annotator=annotator)
+    found = read_reshaped(long, layout, items=["_input_hash"], annotator=annotator)
     found.unread_questions = []
     found.items = found.items.drop(columns=["answer", "_task_hash", *sessions], errors="ignore")
-    if not choices.labels:
+    if not layout.labels:
         found.columns["labels"] = ("answer",) if is_binary.all() else ("accept",)
     return found
 
@@ -67,4 +67,4 @@ def _answers(row: int, *cells: Any) -> Iterator[Row]:
     yield answer
 
 
-LAYOUT = Layout("Prodigy examples", Table, _fits, _read)
+TOOL = Tool("Prodigy examples", Table, _fits, _read)

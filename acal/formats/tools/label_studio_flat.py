@@ -14,7 +14,6 @@ from acal.formats.cells import convert, listing, structure, tidy
 from acal.formats.columns import (
     ANNOTATOR,
     LABEL,
-    Choices,
     find_text_columns,
     is_free_text,
     key,
@@ -23,8 +22,9 @@ from acal.formats.columns import (
     media_columns,
 )
 from acal.formats.containers.table import Table
+from acal.formats.layout import Layout
 from acal.formats.layouts.details import typed_details
-from acal.formats.layouts.extract import RESULT, Extract, Layout
+from acal.formats.layouts.extract import RESULT, Extract, Tool
 from acal.formats.layouts.identifiers import author, owned_columns, read_ids, read_key, require_ids
 from acal.formats.layouts.tabular import item_columns, read_items, stated_texts
 
@@ -33,16 +33,16 @@ _TYPES = {control.value_key: tag for tag, control in CONTROL_TYPES.items()}
 _TYPES |= {name: name for name in ("datetime", "ranker")}
 
 
-def _fits(table: Table, choices: Choices) -> bool:
+def _fits(table: Table, layout: Layout) -> bool:
     has_own = keys("id annotator annotation_id") <= set(map(key, table.columns))
-    return has_own and len(choices.annotators) < 2
+    return has_own and len(layout.annotators) < 2
 
 
-def _read(table: Table, choices: Choices) -> Extract:
+def _read(table: Table, layout: Layout) -> Extract:
     column = {key(name): name for name in table.columns}
-    item = item_columns(table, replace(choices, items=choices.items or ("id",)), table.columns)
+    item = item_columns(table, replace(layout, items=layout.items or ("id",)), table.columns)
     ids = read_key(table, item)
-    who = ANNOTATOR.named(table.name, table.columns, (*choices.annotators, "annotator")[0])
+    who = ANNOTATOR.named(table.name, table.columns, (*layout.annotators, "annotator")[0])
     authors = convert(table.frame[who], lambda cell: author(structure(cell)))
     table.frame = table.frame.assign(**{who: authors})
     people = read_ids(table, who)
@@ -51,13 +51,13 @@ def _read(table: Table, choices: Choices) -> Extract:
     require_ids(table, ids, answered, "task id")
     require_ids(table, people, answered, "annotator")
     rest = [n for n in table.columns if key(n) not in _OWN and n != who and [n] != item]
-    texts = stated_texts(table, choices, [n for n in table.columns if n not in rest])
+    texts = stated_texts(table, layout, [n for n in table.columns if n not in rest])
     # A free-text control may be called "review" or "comment" too.
-    texts = [n for n in texts if choices.texts or key(n) == "text"]
-    controls, undecided = _controls(table, ids, answered, rest, texts, choices)
+    texts = [n for n in texts if layout.texts or key(n) == "text"]
+    controls, undecided = _controls(table, ids, answered, rest, texts, layout)
     times = (name for name in ("created_at", "updated_at", "lead_time") if key(name) in column)
     details = {name: table.frame[column[key(name)]] for name in times}
-    if "item_id" in rest and not choices.items:
+    if "item_id" in rest and not layout.items:
         details["source_id"] = table.frame["item_id"]
     parts = [
         convert(table.frame[name], lambda cell, n=name, k=kind: _parts(n, k, cell))  # type: ignore[misc]
@@ -86,15 +86,15 @@ def _controls(
     answered: pd.Series,
     rest: list[str],
     texts: list[str],
-    choices: Choices,
+    layout: Layout,
 ) -> tuple[dict[str, str], list[str]]:
     """The columns that hold answers, each with the type of a bare cell; and those that might."""
-    if choices.labels:
-        return {LABEL.named(table.name, rest, n): "choices" for n in choices.labels}, []
-    tags = [tag for tag in choices.config.root.walk() if tag.targets] if choices.config else []
+    if layout.labels:
+        return {LABEL.named(table.name, rest, n): "choices" for n in layout.labels}, []
+    tags = [tag for tag in layout.config.root.walk() if tag.targets] if layout.config else []
     if configured := {found: tag.kind for tag in tags if (found := lookup(rest, tag.name))}:
         return configured, []
-    asked = lookup(rest, choices.question or "")
+    asked = lookup(rest, layout.question or "")
     owned = owned_columns(table.frame, ids, rest)
     # In one person's export a wordy label is the item's alone, and may be its only prose.
     labels = [name for name in owned.columns if name in LABEL]
@@ -165,4 +165,4 @@ def _type_of(value: dict[str, Any]) -> str:
     return known[0] if known and (len(value) == 1 or "start" in value) else ""
 
 
-LAYOUT = Layout("a flat Label Studio export", Table, _fits, _read)
+TOOL = Tool("a flat Label Studio export", Table, _fits, _read)

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from acal.formats.cells import mapping, tidy
-from acal.formats.columns import ANNOTATOR, Choices
+from acal.formats.columns import ANNOTATOR
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import RESULT, Extract, Layout, span_result
+from acal.formats.layout import Layout
+from acal.formats.layouts.extract import RESULT, Extract, Tool, span_result
 from acal.formats.layouts.reshaping import Row, read_reshaped, sample, unfold
 
 _ANSWERS = ("label", "cats", "entities")
 
 
-def _fits(table: Table, choices: Choices) -> bool:
+def _fits(table: Table, layout: Layout) -> bool:
     columns = set(table.columns)
-    if "id" not in columns or not columns & {"text", "data", "filename"} or choices.annotators:
+    if "id" not in columns or not columns & {"text", "data", "filename"} or layout.annotators:
         return False
     if columns.isdisjoint(_ANSWERS) or any(n in ANNOTATOR or n == "annotators" for n in columns):
         return False
@@ -24,12 +25,12 @@ def _fits(table: Table, choices: Choices) -> bool:
     return are_ticks or (not lists and columns == {"id", "text", "label", "Comments"})
 
 
-def _read(table: Table, choices: Choices) -> Extract:
+def _read(table: Table, layout: Layout) -> Extract:
     table.frame = table.frame.drop(columns=["Comments", "relations"], errors="ignore")
     long = unfold(table, [name for name in _ANSWERS if name in table.frame], _answers)
     if "label" not in long.frame and RESULT not in long.frame:
         long.frame["label"] = ""
-    return read_reshaped(long, choices, items=["id"])
+    return read_reshaped(long, layout, items=["id"])
 
 
 def _answers(row: int, *cells: Any) -> Iterator[Row]:
@@ -49,4 +50,4 @@ def _answers(row: int, *cells: Any) -> Iterator[Row]:
     )
 
 
-LAYOUT = Layout("a doccano export", Table, _fits, _read)
+TOOL = Tool("a doccano export", Table, _fits, _read)

@@ -6,15 +6,16 @@ from typing import Any
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
 from acal.formats.cells import as_text, frame_of, mapping, structure, tidy
-from acal.formats.columns import ANNOTATOR, ITEM, LABEL, TEXT_PREFIX, Choices, lookup
+from acal.formats.columns import ANNOTATOR, ITEM, LABEL, TEXT_PREFIX, lookup
 from acal.formats.containers.json_text import Document
 from acal.formats.labels import DEFAULT_QUESTION, Declared, label_key
+from acal.formats.layout import Layout
 from acal.formats.layouts.extract import (
     ANSWER_COLUMNS,
     FINAL_COLUMNS,
     RESULT,
     Extract,
-    Layout,
+    Tool,
     check_version,
     items_of,
     objects,
@@ -23,7 +24,7 @@ from acal.formats.layouts.extract import (
 )
 
 
-def _fits(document: Document, choices: Choices) -> bool:
+def _fits(document: Document, layout: Layout) -> bool:
     entries = list(mapping(document.value).values())
     return (
         bool(entries)
@@ -38,8 +39,8 @@ def _lists_objects(entry: dict[str, Any]) -> bool:
     return isinstance(given, list) and any(isinstance(answer, dict) for answer in given)
 
 
-def _read(document: Document, choices: Choices) -> Extract:
-    choices.refuse(document.name, LAYOUT.name, ITEM, ANNOTATOR, LABEL)
+def _read(document: Document, layout: Layout) -> Extract:
+    layout.refuse(document.name, TOOL.name, ITEM, ANNOTATOR, LABEL)
     data: dict[str, dict[str, Any]] = {}
     questions: dict[str, Declared] = {}
     unread: dict[str, None] = {}
@@ -59,7 +60,7 @@ def _read(document: Document, choices: Choices) -> Extract:
         parts |= {name: mapping(part) for name, part in mapping(own.get("questions")).items()}
         others = mapping(info.get("other_annotations"))
         unread |= dict.fromkeys(others)
-        if asked := lookup(others, choices.question or ""):
+        if asked := lookup(others, layout.question or ""):
             parts = {asked: {"annotations": others[asked], "annotators": entry.get("annotators")}}
         for name, part in parts.items():
             declared = questions.setdefault(name, _declared(part))
@@ -142,4 +143,4 @@ def _split(value: object) -> list[Any]:
     return value if isinstance(value, list) else tidy(value).split(",")
 
 
-LAYOUT = Layout("a LeWiDi data set", Document, _fits, _read)
+TOOL = Tool("a LeWiDi data set", Document, _fits, _read)

@@ -8,9 +8,10 @@ from typing import Any
 
 from acal.errors import Note
 from acal.formats.cells import mapping, tidy
-from acal.formats.columns import Choices, key, keys, lookup, named_text_columns
+from acal.formats.columns import key, keys, lookup, named_text_columns
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import Extract, Layout
+from acal.formats.layout import Layout
+from acal.formats.layouts.extract import Extract, Tool
 from acal.formats.layouts.reshaping import Row, read_reshaped, unfold
 
 _OWN = re.compile(r"(input|answer)\.(.+)", re.IGNORECASE)
@@ -18,12 +19,12 @@ _NUMBERED = re.compile(r"((?:input|answer)\..*?)[-_.]?(\d+)", re.IGNORECASE)
 _REMARKS = keys("comment comments feedback submit submit_button")
 
 
-def _fits(table: Table, choices: Choices) -> bool:
+def _fits(table: Table, layout: Layout) -> bool:
     names = set(map(key, table.columns))
     return keys("hit_id worker_id") <= names and bool(_own(table, "answer"))
 
 
-def _read(table: Table, choices: Choices) -> Extract:
+def _read(table: Table, layout: Layout) -> Extract:
     column = {key(name): name for name in table.columns}
     for name, mark in (("assignmentstatus", "rejected"), ("reject", ".+")):
         if name in column:
@@ -35,18 +36,18 @@ def _read(table: Table, choices: Choices) -> Extract:
     kept = [
         n
         for n in table.columns
-        if n in (*items, worker) or _OWN.fullmatch(n) or key(n) in choices.names()
+        if n in (*items, worker) or _OWN.fullmatch(n) or key(n) in layout.names()
     ]
     frame = table.frame[kept]
     if seconds := lookup(table.columns, "WorkTimeInSeconds"):
         frame = frame.assign(lead_time=table.frame[seconds])
     table = replace(table, frame=frame)
-    if not any(lookup(table.columns, name) for name in (*choices.labels, choices.question or "")):
+    if not any(lookup(table.columns, name) for name in (*layout.labels, layout.question or "")):
         table = unfold(table, _own(table, "answer"), _Form(_own(table, "answer")))
         if slots := _slots(table):
             table, items = _unfold_slots(table, slots), [*items, "slot"]
     labels = [n for n in _own(table, "answer") if key(n.partition(".")[2]) not in _REMARKS]
-    found = read_reshaped(table, choices, items=items, annotator=worker, labels=labels)
+    found = read_reshaped(table, layout, items=items, annotator=worker, labels=labels)
     found.items = found.items.drop(columns=_own(table, "answer"), errors="ignore")
     inputs = {name.partition(".")[2]: name for name in _own(table, "input")}
     return replace(found, texts=tuple(inputs[name] for name in named_text_columns(list(inputs))))
@@ -107,4 +108,4 @@ def _unfold_slots(table: Table, slots: dict[str, dict[str, str]]) -> Table:
     return unfold(table, used, answers)
 
 
-LAYOUT = Layout("MTurk batch results", Table, _fits, _read)
+TOOL = Tool("MTurk batch results", Table, _fits, _read)

@@ -6,15 +6,16 @@ from typing import Any
 
 from acal.errors import AcalError, Note, Use
 from acal.formats.cells import frame_of, listing, mapping, tidy
-from acal.formats.columns import ANNOTATOR, ITEM, Choices, key, lookup
+from acal.formats.columns import ANNOTATOR, ITEM, key, lookup
 from acal.formats.containers.json_text import Document
+from acal.formats.layout import Layout
 from acal.formats.layouts.details import typed_details
 from acal.formats.layouts.extract import (
     ANONYMOUS,
     ANSWER_COLUMNS,
     RESULT,
     Extract,
-    Layout,
+    Tool,
     items_of,
     objects,
 )
@@ -23,7 +24,7 @@ from acal.formats.layouts.identifiers import author, digest
 _MARKS = ("random", "round", "strategy", "instructions_version", "saw_suggestions")
 
 
-def _fits(document: Document, choices: Choices) -> bool:
+def _fits(document: Document, layout: Layout) -> bool:
     tasks = [mapping(task) for task in document.records()[:20]]
     given = (a for t in tasks if isinstance(t.get("annotations"), list) for a in t["annotations"])
     is_plain = any("label" in mapping(annotation) for annotation in given)
@@ -35,13 +36,13 @@ def kept_tasks(document: Document) -> list[dict[str, Any]]:
     return [task for task in tasks if not _mark(task).get("discarded")]
 
 
-def _read(document: Document, choices: Choices) -> Extract:
+def _read(document: Document, layout: Layout) -> Extract:
     name = document.name
     data: dict[str, dict[str, Any]] = {}
     answers, finals = [], []
     skipped = 0
     for task in kept_tasks(document):
-        item = _item_id(name, task, choices)
+        item = _item_id(name, task, layout)
         data[item] = mapping(task.get("data"))
         where = f"{name}, task {item}"
         given = task.get("annotations", task.get("completions"))
@@ -51,14 +52,14 @@ def _read(document: Document, choices: Choices) -> Extract:
                 continue
             result = objects(annotation.get("result"), where, "an annotation's result")
             row = _row(annotation, result) | {"item_id": item}
-            if "item_id" in data[item] and not choices.items:
+            if "item_id" in data[item] and not layout.items:
                 row["source_id"] = data[item]["item_id"]
             if any(_mark(part).get("final") for part in result):
                 finals.append(row | {"annotator_id": ""})
             else:
-                answers.append(row | {"annotator_id": _author(where, annotation, task, choices)})
-    if choices.labels:
-        _keep_controls(name, [*answers, *finals], choices.labels)
+                answers.append(row | {"annotator_id": _author(where, annotation, task, layout)})
+    if layout.labels:
+        _keep_controls(name, [*answers, *finals], layout.labels)
     notes: list[Note] = []
     finals.sort(key=lambda final: tidy(final["updated_at"]))
     discarded = (task for task in document.records() if _mark(task).get("discarded"))
@@ -69,12 +70,12 @@ def _read(document: Document, choices: Choices) -> Extract:
         {},
         final_labels=frame_of(finals, ANSWER_COLUMNS),
         not_answers={row["annotation_id"] for row in finals} - {""},
-        discarded={_item_id(name, task, choices) for task in discarded} - set(data),
+        discarded={_item_id(name, task, layout) for task in discarded} - set(data),
         notes=notes,
         left_out=Counter({"skip": skipped}),
         columns={
-            "items": choices.items or ("id",),
-            "annotators": choices.annotators or ("completed_by",),
+            "items": layout.items or ("id",),
+            "annotators": layout.annotators or ("completed_by",),
         },
     )
 
@@ -83,11 +84,11 @@ def _mark(holder: dict[str, Any]) -> dict[str, Any]:
     return mapping(mapping(holder.get("meta")).get("acal"))
 
 
-def _item_id(name: str, task: dict[str, Any], choices: Choices) -> str:
+def _item_id(name: str, task: dict[str, Any], layout: Layout) -> str:
     data = mapping(task.get("data"))
     own = tidy(task.get("id")) or digest(json.dumps(data, sort_keys=True))
     parts = []
-    for column in choices.items:
+    for column in layout.items:
         is_own = column == "id" and column not in data
         parts.append(own if is_own else tidy(data[ITEM.named(name, data, column)]))
         if not parts[-1]:
@@ -95,18 +96,18 @@ def _item_id(name: str, task: dict[str, Any], choices: Choices) -> str:
     return " | ".join(parts) or own
 
 
-def _author(where: str, annotation: dict[str, Any], task: dict[str, Any], choices: Choices) -> str:
-    if len(choices.annotators) > 1:
-        choices.refuse(where, "a Label Studio export", ANNOTATOR)
-    column = next(iter(choices.annotators), "annotator")
-    if not choices.annotators or (
+def _author(where: str, annotation: dict[str, Any], task: dict[str, Any], layout: Layout) -> str:
+    if len(layout.annotators) > 1:
+        layout.refuse(where, "a Label Studio export", ANNOTATOR)
+    column = next(iter(layout.annotators), "annotator")
+    if not layout.annotators or (
         key(column) == "annotator" and column not in mapping(task.get("data"))
     ):
         found = author(annotation.get("completed_by"))
     else:
         fields = mapping(task.get("data")) | annotation
         found = author(fields[ANNOTATOR.named(where, fields, column)])
-    if not found and not choices.may_be_anonymous:
+    if not found and not layout.may_be_anonymous:
         raise AcalError(
             f"{where}: an annotation has no completed_by, so its author is unknown. "
             "Use Label Studio's own JSON export."
@@ -142,4 +143,4 @@ def _keep_controls(name: str, rows: list[dict[str, Any]], wanted: tuple[str, ...
         row[RESULT] = [part for part in row[RESULT] if tidy(part.get("from_name")) in kept]
 
 
-LAYOUT = Layout("a Label Studio export", Document, _fits, _read)
+TOOL = Tool("a Label Studio export", Document, _fits, _read)

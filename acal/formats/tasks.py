@@ -11,7 +11,7 @@ from acal.formats.columns import (
     ITEM,
     LABEL,
     PERHAPS_AUTHORS,
-    Choices,
+    is_person,
     key,
     keys,
     lookup,
@@ -20,43 +20,43 @@ from acal.formats.columns import (
 )
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table, from_frame, from_records
-from acal.formats.layouts.detecting import extract, known_layout
+from acal.formats.detecting import extract, known_tool
+from acal.formats.layout import Layout
 from acal.formats.layouts.identifiers import ids_from_texts, numbers_the_answers, read_ids, read_key
-from acal.formats.layouts.known import argilla, label_studio, label_studio_flat, mturk, prodigy
 from acal.formats.layouts.tabular import read_items, stated_texts
-from acal.formats.layouts.wide import is_person
+from acal.formats.tools import argilla, label_studio, label_studio_flat, mturk, prodigy
 
-_ROW_PER_ANSWER = [tool.LAYOUT for tool in (argilla, label_studio_flat, mturk, prodigy)]
+_ROW_PER_ANSWER = [tool.TOOL for tool in (argilla, label_studio_flat, mturk, prodigy)]
 _SURELY_IDS = keys("item_id id")
 
 
-def task_table(content: Table | Document, choices: Choices) -> Table:
+def task_table(content: Table | Document, layout: Layout) -> Table:
     """The tasks' data, with the file's own ids, if it has any, in `item_id`."""
-    layout = known_layout(content, choices)
+    tool = known_tool(content, layout)
     if isinstance(content, Document):
-        if layout is label_studio.LAYOUT:
+        if tool is label_studio.TOOL:
             content = _tasks_of(content)
-        elif layout and layout.content is Document:
-            return _items_of(content, replace(choices, items=()))
+        elif tool and tool.content is Document:
+            return _items_of(content, replace(layout, items=()))
         else:
             content = content.table
-    if layout in _ROW_PER_ANSWER:
+    if tool in _ROW_PER_ANSWER:
         with suppress(AcalError):
-            return _items_of(replace(content), replace(choices, per_file=True))
-    return replace(content, frame=_one_row_a_task(content, choices))
+            return _items_of(replace(content), replace(layout, per_file=True))
+    return replace(content, frame=_one_row_a_task(content, layout))
 
 
-def _one_row_a_task(table: Table, choices: Choices) -> pd.DataFrame:
+def _one_row_a_task(table: Table, layout: Layout) -> pd.DataFrame:
     authors = [n for n in table.columns if n in ANNOTATOR and key(n) not in PERHAPS_AUTHORS]
     people = list(filter(is_person, table.columns))
     answers = [*authors, *(n for n in table.columns if n in LABEL)] if authors else []
     answers += people if authors or len(people) > 1 else []
-    given = [found for name in choices.items if (found := lookup(table.columns, name))]
+    given = [found for name in layout.items if (found := lookup(table.columns, name))]
     if len(given) > 1:
         table = replace(table, frame=table.frame.assign(item_id=read_key(table, given)))
         given = ["item_id"]
-    item = given[0] if given else _id_column(table, choices, bool(authors))
-    texts = stated_texts(table, choices, (item,))
+    item = given[0] if given else _id_column(table, layout, bool(authors))
+    texts = stated_texts(table, layout, (item,))
     rest = [n for n in table.columns if n in texts or n not in (item, "item_id", *answers)]
     if authors and texts and (item is None or numbers_the_answers(table, item, texts)):
         shown = [*texts, *media_columns(table.frame[rest])]
@@ -73,19 +73,19 @@ def _one_row_a_task(table: Table, choices: Choices) -> pd.DataFrame:
     return pd.concat([items.rename_axis("item_id").reset_index(), nameless], ignore_index=True)
 
 
-def _id_column(table: Table, choices: Choices, has_answers: bool) -> str | None:
+def _id_column(table: Table, layout: Layout, has_answers: bool) -> str | None:
     """Among tasks, a `doc_id` that repeats or a `subject` in words is data like any other."""
     for name in (n for tier in ITEM.tiers for n in table.columns if key(n) in tier):
         cells = table.tidy(name)
         is_id_like = key(name).endswith("id") or mean_words(cells) <= 1
         may_repeat = has_answers or key(name) in _SURELY_IDS
-        if name not in choices.texts and is_id_like and (may_repeat or cells.is_unique):
+        if name not in layout.texts and is_id_like and (may_repeat or cells.is_unique):
             return name
     return None
 
 
-def _items_of(content: Table | Document, choices: Choices) -> Table:
-    items = extract(content, choices).items.drop(columns="item_id", errors="ignore")
+def _items_of(content: Table | Document, layout: Layout) -> Table:
+    items = extract(content, layout).items.drop(columns="item_id", errors="ignore")
     return from_frame(content.name, items.rename_axis("item_id"))
 
 

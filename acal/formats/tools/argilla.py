@@ -7,16 +7,16 @@ from typing import Any
 
 from acal.errors import Note
 from acal.formats.cells import listing, mapping, tidy
-from acal.formats.columns import Choices
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import RESULT, Extract, Layout, span_result
+from acal.formats.layout import Layout
+from acal.formats.layouts.extract import RESULT, Extract, Tool, span_result
 from acal.formats.layouts.reshaping import Row, read_reshaped, sample, structured_columns, unfold
 
 _FLAT = (".responses", ".responses.users", ".responses.status")
 _MACHINERY = r"status$|_server_id$|vectors$|suggestions$|(inserted|updated)_at$|.*[.-]suggestion"
 
 
-def _fits(table: Table, choices: Choices) -> bool:
+def _fits(table: Table, layout: Layout) -> bool:
     return bool(_response_columns(table))
 
 
@@ -35,7 +35,7 @@ def _response_columns(table: Table) -> list[str]:
     ]
 
 
-def _read(table: Table, choices: Choices) -> Extract:
+def _read(table: Table, layout: Layout) -> Extract:
     used = _response_columns(table)
     frame = table.frame.loc[:, ~table.frame.columns.str.match(_MACHINERY)]
     table.frame = frame if "id" in frame else frame.assign(id=range(1, len(frame) + 1))
@@ -66,7 +66,7 @@ def _read(table: Table, choices: Choices) -> Extract:
         long.notes.append(Note(f"{table.name}: rankings are not read: {listing(rankings)}."))
     labels = [question for question in given if question not in rankings]
     long.frame = long.frame.reindex(columns=list(dict.fromkeys([*long.columns, "user_id"])))
-    return read_reshaped(long, choices, items=["id"], annotator="user_id", labels=labels)
+    return read_reshaped(long, layout, items=["id"], annotator="user_id", labels=labels)
 
 
 def _responses(record: Row) -> Iterator[tuple[str, Row]]:
@@ -83,4 +83,4 @@ def _responses(record: Row) -> Iterator[tuple[str, Row]]:
             yield from ((name, mapping(response)) for response in cell)
 
 
-LAYOUT = Layout("Argilla records", Table, _fits, _read)
+TOOL = Tool("Argilla records", Table, _fits, _read)

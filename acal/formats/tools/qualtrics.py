@@ -6,9 +6,10 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.formats.cells import mapping, structure, tidy
-from acal.formats.columns import ANNOTATOR, Choices, key, keys
+from acal.formats.columns import ANNOTATOR, key, keys
 from acal.formats.containers.table import Table
-from acal.formats.layouts.extract import Extract, Layout
+from acal.formats.layout import Layout
+from acal.formats.layouts.extract import Extract, Tool
 from acal.formats.layouts.survey import Field, read_survey
 
 _OWN = keys(
@@ -41,12 +42,12 @@ def _is_wording(row: pd.Series) -> bool:
     return any(key(tidy(cell)) == key(str(name)) in _OWN for name, cell in row.items())
 
 
-def _fits(table: Table, choices: Choices) -> bool:
-    is_long = bool(choices.items) and len(choices.labels) == 1
+def _fits(table: Table, layout: Layout) -> bool:
+    is_long = bool(layout.items) and len(layout.labels) == 1
     return is_qualtrics(table) and len(table.frame) > 0 and not is_long
 
 
-def _read(table: Table, choices: Choices) -> Extract:
+def _read(table: Table, layout: Layout) -> Extract:
     column = {key(name): name for name in table.columns}
     top = [row for _, row in table.frame.head(2).iterrows()]
     wording: dict[str, str] = {}
@@ -62,9 +63,9 @@ def _read(table: Table, choices: Choices) -> Extract:
         about = ids.get(name, "QID")
         if key(name) not in _OWN and "QID" in about and not _NO_ANSWER.search(f"{about} {name}"):
             fields[name] = _field(name, wording.get(name, name))
-    given = next(iter(choices.annotators), column.get("responseid"))
+    given = next(iter(layout.annotators), column.get("responseid"))
     annotator = given and ANNOTATOR.named(table.name, table.columns, given)
-    return read_survey(table, choices, annotator, fields)
+    return read_survey(table, layout, annotator, fields)
 
 
 def _field(name: str, wording: str) -> Field:
@@ -75,4 +76,4 @@ def _field(name: str, wording: str) -> Field:
     return Field(title, row) if dash and re.search(r"_\d+$", name) else Field(wording)
 
 
-LAYOUT = Layout("a Qualtrics export", Table, _fits, _read)
+TOOL = Tool("a Qualtrics export", Table, _fits, _read)
