@@ -23,13 +23,15 @@ from acal.formats.layouts.extract import (
     ticks,
 )
 
+_SIGNS = frozenset({"soft_label", "annotation task", "number of annotations"})
+
 
 def _fits(document: Document, layout: Layout) -> bool:
     entries = list(mapping(document.value).values())
     return (
         bool(entries)
         and all(isinstance(e, dict) for e in entries)
-        and any("annotations" in entry for entry in entries)
+        and any("annotations" in entry and not _SIGNS.isdisjoint(entry) for entry in entries)
         and not any(map(_lists_objects, entries))
     )
 
@@ -135,6 +137,11 @@ def _votes(where: str, part: dict[str, Any]) -> list[tuple[str, object]]:
         raise AcalError(
             f"{where}: there are {len(labels)} annotations for {sum(map(bool, map(tidy, people)))} "
             "annotators, so it is not clear who gave which. Mend the item, or remove it."
+        )
+    if any(isinstance(label, list | dict) for label in labels):
+        raise AcalError(
+            f"{where}: an annotation is a list or an object, where LeWiDi has a label. Mend the "
+            "item, or remove it."
         )
     return list(zip(map(tidy, people), labels, strict=True))
 

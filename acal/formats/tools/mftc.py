@@ -18,7 +18,7 @@ _ELEMENTS = (
 
 
 def _fits(document: Document, layout: Layout) -> bool:
-    return any("Tweets" in mapping(corpus) for corpus in document.records()[:20])
+    return any({"Corpus", "Tweets"} <= set(mapping(corpus)) for corpus in document.records()[:20])
 
 
 def _read(document: Document, layout: Layout) -> Extract:
@@ -34,6 +34,11 @@ def _read(document: Document, layout: Layout) -> Extract:
                 raise AcalError(
                     f"{name}, tweet {item or len(data) + 1}: a tweet_id or an annotator is "
                     "missing. Fill it in, or remove the tweet."
+                )
+            if not all(isinstance(vote.get("annotation"), str) for vote in votes):
+                raise AcalError(
+                    f'{name}, tweet {item}: an annotation should be labels such as "care,harm". '
+                    "Mend it, or remove the tweet."
                 )
             data[item] = {"text": tweet.get("tweet_text"), "corpus": corpus.get("Corpus")}
             for vote in votes:
