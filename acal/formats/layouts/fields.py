@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import chain
+from typing import Any
 
 from acal.errors import AcalError, Note
 from acal.formats.cells import collection, convert, listing
@@ -50,9 +50,12 @@ def read_fields(
         frame, labels = frame.assign(label=""), ["label"]
     bare = {name.replace(":", ".").partition(".")[2]: name for name in inputs}
     texts = texts or [bare[name] for name in named_text_columns(list(bare))]
-    if RESULT in frame and len(shown := layout.texts or texts or inputs) == 1:
-        for part in chain.from_iterable(frame[RESULT].dropna()):
-            part["to_name"] = shown[0]
+    shown = layout.texts or texts or inputs
+    for row, parts in frame[RESULT].dropna().items() if RESULT in frame else ():
+        for part in parts:
+            if not _is_span(part["value"]):
+                raise table.error(row, "a span lacks its start, its end or its label. Mend it.")
+            part["to_name"] = shown[0] if len(shown) == 1 else part["to_name"]
     if item is None:
         frame["item_id"] = ids_from_texts(frame, inputs)
     found = read_reshaped(
@@ -74,6 +77,12 @@ def only(table: Table, layout: Layout, columns: Collection[str | None]) -> Table
     named = layout.names()
     kept = [name for name in table.columns if name in columns or key(name) in named]
     return replace(table, frame=table.frame[kept])
+
+
+def _is_span(value: dict[str, Any]) -> bool:
+    label = collection(value["labels"][0])
+    has_ends = isinstance(value["start"], int) and isinstance(value["end"], int)
+    return has_ends and label != "" and not isinstance(label, dict) and not _holds_objects(label)
 
 
 def _holds_objects(cell: object) -> bool:

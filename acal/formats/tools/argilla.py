@@ -14,6 +14,7 @@ from acal.formats.layouts.fields import read_fields
 from acal.formats.layouts.reshaping import Row, sample, structured_columns, unfold
 
 _FLAT = (".responses", ".responses.users", ".responses.status")
+_RESPONSE = {"value", "user_id"}
 _MACHINERY = r"status$|_server_id$|vectors$|suggestions$|(inserted|updated)_at$|.*[.-]suggestion"
 _WITH_STATUS = (
     "For exactly the submitted responses, save `dataset.records.to_list(flatten=True)` as JSON."
@@ -25,21 +26,17 @@ def _fits(table: Table, layout: Layout) -> bool:
 
 
 def _response_columns(table: Table) -> list[str]:
-    if {"fields", "responses"} <= set(table.columns):
-        given = _first_responses(table)
-        are_fields = all(isinstance(cell, dict) for cell in sample(table, "fields"))
-        is_known = bool(given) or "_server_id" in table.frame
-        if are_fields and is_known and all({"value", "user_id"} <= set(r) for r in given):
-            return ["fields", "responses"]
+    if {"fields", "responses"} <= set(table.columns) and (
+        "_server_id" in table.frame or any(set(r) >= _RESPONSE for r in _first_responses(table))
+    ):
+        return ["fields", "responses"]
     if any(name.endswith(_FLAT[0]) and f"{name}.users" in table.frame for name in table.columns):
         return [name for name in table.columns if name.endswith(_FLAT)]
     return [
         name
         for name in structured_columns(table)
         for cell in sample(table, name)[:1]
-        if isinstance(cell, list)
-        and cell
-        and set(mapping(cell[0])) == {"user_id", "value", "status"}
+        if isinstance(cell, list) and cell and set(mapping(cell[0])) == {*_RESPONSE, "status"}
     ]
 
 
@@ -61,6 +58,10 @@ def _read(table: Table, layout: Layout) -> Extract:
             if row in pending:
                 table.left_out["pending response"] += 1
                 continue
+            if not set(response) >= _RESPONSE:
+                raise table.error(
+                    row, f"a response to {question!r} lacks its value or user_id. Export it again."
+                )
             user, value = tidy(response.get("user_id")), response.get("value")
             answer = by_user.setdefault(user, fields | {"user_id": user})
             entries = value if isinstance(value, list) else [value]

@@ -51,3 +51,17 @@ def test_a_table_with_argillas_words_is_not_claimed(save, more):
     found = read(save(rows))
     assert "Argilla" not in found.read_as
     assert len(votes(found)) == 2
+
+
+@pytest.mark.parametrize(
+    ("response", "words"),
+    [
+        ({"label": "rude", "user_id": "b"}, "row 1: a response to 'tone' lacks its value"),
+        ({"value": [{"start": 0, "label": "TOWN"}], "user_id": "b"}, "row 1: a span lacks"),
+    ],
+)
+def test_an_unknown_response_is_refused(save, response, words):
+    damaged = record("i", "completed", a="rude")
+    damaged["responses"]["tone"].append(response)
+    with pytest.raises(AcalError, match=words):
+        read(save([damaged]))
