@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from acal.caching import digest
 from acal.campaign.campaign import ordered_questions, parse_config
-from acal.campaign.imports import Data, Imported, add_tasks
+from acal.campaign.imports import Data, Imported, add_tasks, remember
 from acal.campaign.loop.changes import read_copies, read_inbox
 from acal.campaign.loop.mirror import mirror
 from acal.campaign.loop.sync import sync
@@ -25,6 +25,7 @@ from acal.campaign.settings.fields import Deployment
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError, Action, Do, Note, Use
 from acal.files import write_text
+from acal.formats.placement import Placement
 from acal.labelstudio.connection import RefusedError
 from acal.labelstudio.kept_texts import is_sealed, unseal
 from acal.labelstudio.projects import StudioProject
@@ -180,6 +181,7 @@ def set_up_project(
     instructions: str = "",
     *,
     paused: bool = False,
+    placement: Placement | None = None,
 ) -> tuple[AttachedProject, Imported]:
     """Create it, fill it, and only then attach it. However often that is asked, there is one."""
     title = title.strip()
@@ -193,6 +195,8 @@ def set_up_project(
             )
             imported = _fill(workspace, project_id, config, rows)
         project = attach(workspace, project_id, paused=paused, made_from=made_from).project
+        if placement:
+            remember(project, placement)
         intent.unlink(missing_ok=True)
     return project, imported
 

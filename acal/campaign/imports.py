@@ -1,10 +1,10 @@
 """Importing tasks into the main project, each row once."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -12,70 +12,154 @@ from acal.campaign.loop.sync import sync
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.workspace import AttachedProject
 from acal.data.label_config import LabelConfig
+from acal.data.tabulation import DATA_PREFIX
 from acal.data.tags import Variable
 from acal.errors import AcalError, Note, Use
-from acal.formats.texts import read_texts
+from acal.formats.cells import as_text, convert, listing, plain, structure, tidy
+from acal.formats.columns import key
+from acal.formats.containers.table import Table
+from acal.formats.layout import Layout
+from acal.formats.layouts.identifiers import read_ids
+from acal.formats.placement import Choice, Field, Past, Placement, expected_names, place
+from acal.formats.tasks import TaskFile, open_texts, task_file
 from acal.labelstudio.client import Studio
 from acal.numbers import count
+from acal.store.projects import Project
 
 _ROWS_A_REQUEST = 1000
 
 Data = dict[str, Any]
 
 
+class Tasks(NamedTuple):
+    rows: list[Data]
+    notes: list[Note]
+
+
 @dataclass(frozen=True)
 class Imported:
     added: int
     already_there: int
+    lookalikes: int = 0
+    """Of those added: how many show the same as another task."""
 
     def __str__(self) -> str:
         again = f"; {self.already_there:,} were there already" if self.already_there else ""
-        return f"Imported {count(self.added, 'task')}{again}."
-
-
-def read_tasks(
-    path: Path, config: LabelConfig, text_columns: Sequence[str] = ()
-) -> tuple[list[Data], list[Note]]:
-    """Each row as a task's data, with its texts under the config's names; and notes on reading."""
-    texts_shown = [v.steps[0] for field in config.text_fields for v in field.variables]
-    media_shown = [Variable(field.path).steps[0] for field in config.media_fields]
-    everything = list(dict.fromkeys(texts_shown + media_shown)) or sorted(config.shown_fields)
-    fields = list(dict.fromkeys(texts_shown)) or everything
-    if not text_columns:
-        with suppress(AcalError):
-            table = read_texts(path, everything)
-            # A column is found in any spelling, and a task must use the config's.
-            names = dict(zip(table.attrs["text_columns"], everything, strict=False))
-            renamed = _rows(table.rename(columns=names))
-            return [config.completed(row) for row in renamed], list(table.attrs["notes"])
-    try:
-        table = read_texts(path, text_columns or fields)
-    except AcalError:
-        if text_columns:
-            raise
-        table = read_texts(path)
-    texts, links = list(table.attrs["text_columns"]), list(table.attrs["media_columns"])
-    if not texts and not texts_shown and len(links) == len(fields):
-        texts = links
-    fields = everything if len(texts) == len(everything) else fields
-    if not texts or len(fields) not in (1, len(texts)):
-        found = f"its texts in {', '.join(texts)}" if texts else f"links in {', '.join(links)}"
-        raise AcalError(
-            f"The labelling config shows {', '.join(everything)}, but {path} has {found}"
-            f"{'' if texts else ' and no column of text'}.",
-            Use("Choose a column for each field in turn", text_columns=...),
+        alike = (
+            f" {count(self.lookalikes, 'task')} will look the same as another to annotators, and "
+            "differ only in id or hidden data."
         )
-    rows: list[Data] = []
-    for row in _rows(table):
-        if len(texts) > len(fields):
-            row[fields[0]] = "\n\n".join(str(row[name]) for name in texts if name in row)
-        elif set(texts) != set(fields):
-            row |= dict(zip(fields, [row.pop(name, "") for name in texts], strict=True))
-        rows.append(config.completed(row))
-    return rows, list(table.attrs["notes"])
+        return f"Imported {count(self.added, 'task')}{again}.{alike * bool(self.lookalikes)}"
 
 
-def import_tasks(project: AttachedProject, rows: Sequence[Data]) -> Imported:
+def open_tasks(path: Path, expected: frozenset[str] = frozenset()) -> TaskFile:
+    file = task_file(open_texts(path, expected), Layout())
+    if file.table.frame.empty:
+        raise AcalError(f"{path} holds no tasks. Choose a file with a row for each.")
+    return file
+
+
+def place_columns(
+    path: Path, config: LabelConfig, layout: Layout, project: AttachedProject | None = None
+) -> Placement:
+    """As far as names, `layout` and the project's earlier files decide."""
+    fields, past = fields_of(config), _past(project) if project else Past()
+    return place(open_tasks(path, expected_names(fields, layout, past)), fields, layout, past)
+
+
+def fields_of(config: LabelConfig) -> list[Field]:
+    kinds = {v.steps[0]: "text" for field in config.text_fields for v in field.variables}
+    for media in config.media_fields:
+        kinds[Variable(media.path).steps[0]] = "link" if media.kind == "other" else media.kind
+    others = dict.fromkeys(sorted(config.shown_fields - kinds.keys()), "extra" if kinds else "any")
+    return [Field(*pair) for pair in (kinds | others).items()]
+
+
+def read_tasks(placement: Placement, config: LabelConfig) -> Tasks:
+    """Each row as a task's data: what is shown under the config's names, and then all the rest."""
+    placement.require_decided()
+    table = placement.file.items(placement.shown)
+    moved = [
+        f"{field!r} shows {listing(columns) if columns else 'nothing'}"
+        for field, columns in placement.columns.items()
+        if columns != (field,) and (columns or Field(field, "extra") not in placement.fields)
+    ]
+    notes = [*table.notes, *(Note(f"The field {words}.") for words in moved)]
+    data = _data(table, placement)
+    main = [name for name, kind in placement.fields if kind != "extra"]
+    blank = pd.Series(bool(main), index=data.index)
+    for name in (column for field in main for column in placement.columns[field]):
+        blank &= table.tidy(name) == ""
+    if blank.all():
+        raise AcalError(
+            f"{table.name} has nothing to show in any row. Check the file.",
+            Use("Or choose other columns", text_columns=...),
+        )
+    repeated = data.apply(convert, args=(as_text,)).duplicated() & ~blank
+    for left, reason in ((blank, "have nothing to show"), (repeated, "repeat an earlier row")):
+        if left.any():
+            which = f"{left.sum():,}, the first being row {left.idxmax()}"
+            notes.append(Note(f"{table.name}: rows that {reason} are left out: {which}."))
+    records = data[~blank & ~repeated].to_dict("records")
+    rows = ({str(k): v for k, v in record.items() if v is not None} for record in records)
+    return Tasks(list(map(config.completed, rows)), notes)
+
+
+def _data(table: Table, placement: Placement) -> pd.DataFrame:
+    frame, fields, id_column = table.frame, placement.columns, placement.file.id_column
+    data: dict[str, pd.Series] = {}
+    placed = {columns[0] for columns in fields.values() if len(columns) == 1}
+    if id_column and id_column in frame and id_column not in placed and SOURCE_ID not in fields:
+        data[SOURCE_ID] = read_ids(table, id_column)
+        placed.add(id_column)
+    for field, kind in placement.fields:
+        if len(columns := fields[field]) == 1:
+            data[field] = convert(frame[columns[0]], plain if kind == "extra" else _content)
+        elif columns:
+            parts = zip(*(convert(frame[name], as_text) for name in columns), strict=True)
+            joined = ["\n\n".join(filter(tidy, texts)) for texts in parts]
+            data[field] = pd.Series(joined, frame.index, dtype=object)
+    for column in (column for column in table.columns if column not in placed):
+        name = column
+        # Under a field's name it would be shown.
+        while name in fields or name in data or (name != column and name in frame):
+            name = DATA_PREFIX + name
+        data[name] = convert(frame[column], plain)
+    return pd.DataFrame(data, frame.index)
+
+
+def _content(value: object) -> object:
+    """A dialogue stays a list of turns, even where a cell holds it as JSON."""
+    turns = structure(value)
+    is_dialogue = isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)
+    if isinstance(value, str):
+        return turns if is_dialogue else value
+    return turns if turns is None or isinstance(turns, list | dict) else as_text(value)
+
+
+def _past(project: AttachedProject) -> Past:
+    """Its tasks tell what is hidden, even where no choice was ever stored."""
+    campaign = project.campaign()
+    held = set().union(*campaign.pool.tasks["data"]) - campaign.config.shown_fields
+    with project.store() as store:
+        choices = _choices(store.project)
+    return Past(choices, frozenset(key(name.removeprefix(DATA_PREFIX)) for name in held))
+
+
+def _choices(row: Project) -> list[Choice]:
+    return [Choice(one["field"], tuple(one["columns"])) for one in row.column_choices]
+
+
+def remember(project: AttachedProject, placement: Placement) -> None:
+    with project.store() as store:
+        choices = placement.after(_choices(store.project))
+        store.project.column_choices = [choice._asdict() for choice in choices]
+
+
+def import_tasks(
+    project: AttachedProject, rows: Sequence[Data], placement: Placement | None = None
+) -> Imported:
+    """The project remembers the `placement` by which the rows were read."""
     with project.locked():
         project.require_attached()
         sync(project)
@@ -83,6 +167,8 @@ def import_tasks(project: AttachedProject, rows: Sequence[Data]) -> Imported:
         present = tasks[~tasks["deleted"]]
         data = dict(zip(present["studio_id"].tolist(), present["data"], strict=True))
         imported = add_tasks(project.studio, project.id, config, data, rows)
+        if placement:
+            remember(project, placement)
         if imported.added:
             sync(project)
     return imported
@@ -95,34 +181,40 @@ def add_tasks(
     present: Mapping[int, Data],
     rows: Sequence[Data],
 ) -> Imported:
-    """A row is already there if a task shows all that it shows, and has its id if both have one.
-
-    `present` has the project's tasks, by their ids in Label Studio.
-    """
-    ids_by_look: dict[str, set[str]] = {}
-
-    def is_new(data: Data) -> bool:
-        ids = ids_by_look.setdefault(config.appearance(data), set())
-        own = str(data.get(SOURCE_ID, ""))
-        known = own in ids or "" in ids or (bool(ids) and not own)
-        if not known:
-            ids.add(own)
-        return not known
-
-    for data in present.values():
-        is_new(data)
-    new, last = [{"data": row} for row in rows if is_new(row)], max(present, default=0)
+    """`present` has the project's tasks, by their ids in Label Studio."""
+    found = list(_new_rows(config, present.values(), rows))
+    new, last = [{"data": row} for row, _ in found], max(present, default=0)
     for start in range(0, len(new), _ROWS_A_REQUEST):
         # Label Studio may yet commit an import that timed out, after `present` was read.
         part = new[start : start + _ROWS_A_REQUEST]
         last = max(studio.tasks.create_once(project_id, part, after=last), default=last)
-    return Imported(len(new), len(rows) - len(new))
+    return Imported(len(new), len(rows) - len(new), sum(is_alike for _, is_alike in found))
 
 
-def _rows(table: pd.DataFrame) -> list[Data]:
-    records = table.to_dict("records")
-    return [{str(k): v for k, v in record.items() if not _is_missing(v)} for record in records]
+def _new_rows(
+    config: LabelConfig, present: Iterable[Data], rows: Sequence[Data]
+) -> Iterator[tuple[Data, bool]]:
+    """Each with whether another task looks the same.
 
+    A task stands for one row that shows the same and has its id, or without ids, that agrees with
+    it in the hidden columns that both have.
+    """
+    hidden = set().union(*rows) - config.shown_fields
 
-def _is_missing(value: object) -> bool:
-    return not isinstance(value, list | dict) and bool(pd.isna(value))
+    def values(data: Data, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(tidy(data.get(name)) for name in names)
+
+    unclaimed: dict[str, dict[tuple[str, ...], Counter[tuple[str, ...]]]] = defaultdict(dict)
+    for data in present:
+        has_id = SOURCE_ID in hidden and tidy(data.get(SOURCE_ID))
+        names = (SOURCE_ID,) if has_id else tuple(sorted(hidden.intersection(data)))
+        unclaimed[config.appearance(data)].setdefault(names, Counter())[values(data, names)] += 1
+    for row in rows:
+        look = config.appearance(row)
+        is_alike, tasks = look in unclaimed, unclaimed[look]
+        for names in sorted(tasks, key=len, reverse=True):
+            if tasks[names][values(row, names)]:
+                tasks[names][values(row, names)] -= 1
+                break
+        else:
+            yield row, is_alike

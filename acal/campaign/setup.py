@@ -19,6 +19,8 @@ from acal.campaign.settings.fields import Address, is_loopback
 from acal.campaign.status import NO_TASKS
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
+from acal.formats.columns import named_text_columns
+from acal.formats.tasks import TaskFile
 from acal.labelstudio.client import Studio
 from acal.labelstudio.projects import StudioProject
 
@@ -26,7 +28,7 @@ QUESTION = "answer"
 USUAL_STUDIO_URL = "http://localhost:8080"
 _PAGE = re.compile(r"/(projects|user|organization)([/?].*)?$")
 """People copy the address of the page that they are on."""
-_TAGS = {"image": "Image", "audio": "Audio", "video": "Video"}
+MEDIA_TAGS = {"image": "Image", "audio": "Audio", "video": "Video"}
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,23 @@ def attachable_projects(workspace: Workspace) -> list[StudioProject]:
     return [p for p in everything if p.uid not in attached and not InboxMark.find(p.description)]
 
 
+def likely_shown(file: TaskFile) -> list[str]:
+    """The columns that are ticked at first: media, and texts by their names or as the only one."""
+    texts = [column for column, kind in file.kinds.items() if kind == "text"]
+    media = [column for column, kind in file.kinds.items() if kind in MEDIA_TAGS]
+    return media + (texts if len(texts) == 1 and not media else named_text_columns(texts))
+
+
+def field_names(columns: Sequence[str]) -> dict[str, str]:
+    """By column. A config can name one only by letters, digits and underscores."""
+    names = [re.sub(r"\W+", "_", column, flags=re.ASCII).strip("_") for column in columns]
+    taken = [*names, *(f"column_{number}" for number in range(1, len(names) + 1))]
+    return {
+        column: name if name[:1].isalpha() and taken.count(name) == 1 else f"column_{number}"
+        for number, (column, name) in enumerate(zip(columns, names, strict=True), 1)
+    }
+
+
 def simple_config(shown: Mapping[str, str], question: SimpleQuestion) -> str:
     """`shown` has the kind of each column that annotators see: text, image, audio or video."""
     labels = list(dict.fromkeys(filter(None, map(str.strip, question.labels))))
@@ -79,11 +98,11 @@ def simple_config(shown: Mapping[str, str], question: SimpleQuestion) -> str:
                 f"Label Studio would read the dollar sign in {text!r} as the name of a column. "
                 "Put a space after it."
             )
-    view, fields = Element("View"), _field_names(list(shown))
+    view, fields = Element("View"), list(field_names(list(shown)).values())
     for (column, kind), field in zip(shown.items(), fields, strict=True):
         if len(shown) > 1:
             SubElement(view, "Header", value=column.replace("$", ""), size="5")
-        SubElement(view, _TAGS.get(kind, "Text"), name=f"shown_{field}", value=f"${field}")
+        SubElement(view, MEDIA_TAGS.get(kind, "Text"), name=f"shown_{field}", value=f"${field}")
     target = f"shown_{fields[0]}"
     if question.wording.strip():
         SubElement(view, "Header", value=question.wording.strip())
@@ -160,15 +179,6 @@ def _read_address(text: str, example: str) -> str:
         if url := TypeAdapter(Address).validate_python(text):
             return str(url)
     raise AcalError(f"That is no web address. Give one like {example}.")
-
-
-def _field_names(columns: Sequence[str]) -> list[str]:
-    """A config can name a column only by letters, digits and underscores."""
-    names = [re.sub(r"\W+", "_", column, flags=re.ASCII).strip("_") for column in columns]
-    return [
-        name if name[:1].isalpha() and names.count(name) == 1 else f"column_{number}"
-        for number, name in enumerate(names, 1)
-    ]
 
 
 def _require_free(host: str, port: int) -> None:

@@ -1,5 +1,7 @@
 """`acal init` and `acal import`."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,10 +14,16 @@ from acal.errors import AcalError
 
 if TYPE_CHECKING:
     from acal.campaign.workspace import AttachedProject
+    from acal.data.label_config import LabelConfig
+    from acal.formats.placement import Placement
 
 TextColumns = Annotated[
     list[str] | None,
-    typer.Option("--text-column", metavar="NAME", help="A column that holds text. Repeatable."),
+    typer.Option(
+        "--text-column",
+        metavar="[FIELD=]NAME",
+        help="A column that annotators see, and the config's field for it. Repeatable.",
+    ),
 ]
 
 
@@ -67,10 +75,9 @@ def init(
         # Everything is checked first, so that a mistake leaves no half-made project behind.
         xml = text_of(config) if config else sample_config()
         ordered_questions(parse_config(xml), workspace.settings_file.campaign(0))
-        rows, notes = (
-            read_tasks(tasks, parse_config(xml), text_columns or ()) if tasks else ([], [])
-        )
-        attached, imported = set_up_project(workspace, title, xml, rows)
+        placement = _placed(tasks, parse_config(xml), text_columns) if tasks else None
+        rows, notes = read_tasks(placement, parse_config(xml)) if placement else ([], [])
+        attached, imported = set_up_project(workspace, title, xml, rows, placement=placement)
         if tasks:
             print_notes(notes)
             say(str(imported))
@@ -116,9 +123,38 @@ def import_texts(
 def _import(attached: "AttachedProject", path: Path, text_columns: list[str] | None) -> None:
     from acal.campaign.imports import import_tasks, read_tasks
 
-    rows, notes = read_tasks(path, attached.campaign().config, text_columns or ())
+    config = attached.campaign().config
+    placement = _placed(path, config, text_columns, attached)
+    rows, notes = read_tasks(placement, config)
     print_notes(notes)
-    say(str(import_tasks(attached, rows)))
+    say(str(import_tasks(attached, rows, placement)))
+
+
+def _placed(
+    path: Path,
+    config: "LabelConfig",
+    text_columns: list[str] | None,
+    attached: "AttachedProject | None" = None,
+) -> "Placement":
+    """Where a field's column is in doubt, it shows the first rows, and asks if it can."""
+    from acal.campaign.imports import place_columns
+    from acal.formats.cells import listing
+    from acal.formats.layout import Layout
+
+    placement = place_columns(path, config, Layout(texts=tuple(text_columns or ())), attached)
+    if not placement.undecided:
+        return placement
+    names = placement.file.table.columns
+    note(f"Nothing is imported yet. The columns of {path} begin:")
+    for number, name in enumerate(names, 1):
+        note(f"{number:>3}. {name!r}: {listing(placement.file.examples(name))}")
+    columns = dict(placement.columns)
+    for field in placement.undecided if sys.stdin.isatty() and sys.stderr.isatty() else ():
+        question = f"Which should annotators see as {field.name!r}? Its number, or 0 for none"
+        while not 0 <= (number := typer.prompt(question, type=int, err=True)) <= len(names):
+            note(f"There is no column {number}.")
+        columns[field.name] = (names[number - 1],) if number else ()
+    return replace(placement, columns=columns)
 
 
 def _describe(attached: "AttachedProject") -> None:

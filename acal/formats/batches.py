@@ -2,9 +2,9 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -13,19 +13,18 @@ import pandas as pd
 
 from acal.errors import AcalError, Use
 from acal.files import replacing
-from acal.formats.cells import as_text, convert, listing, structure
-from acal.formats.columns import TEXT, find_text_columns, lookup, unmark_texts
+from acal.formats.cells import as_text, convert, structure
 from acal.formats.containers.delimited import delimited_rows
 from acal.formats.containers.file import File, open_file
 from acal.formats.containers.grid import HEAD_ROWS, from_grid, header_position
 from acal.formats.containers.json_text import Document, parse_json
 from acal.formats.containers.opening import is_binary, is_json
-from acal.formats.containers.table import Table, from_frame, from_records
+from acal.formats.containers.table import Table, from_frame
 from acal.formats.layout import Layout
-from acal.formats.layouts.identifiers import ids_from_texts
+from acal.formats.layouts.identifiers import ids_from_texts, read_ids
+from acal.formats.placement import Field, Past, expected_names, place
 from acal.formats.spreadsheet import protect
-from acal.formats.tasks import task_table
-from acal.formats.texts import is_named_as_table, open_texts
+from acal.formats.tasks import from_lines, is_named_as_table, open_texts, task_file
 
 ROWS_AT_ONCE = 4096
 WHOLE_BYTES = 4 * 1024**2
@@ -47,50 +46,42 @@ class TextBatch:
 
 
 def text_batches(path: Path, wanted: Sequence[str], layout: Layout) -> Iterator[TextBatch]:
-    """The file's items, with its text columns renamed to `wanted`."""
+    """The file's items, with the columns that a model reads renamed to `wanted`."""
+    fields, choices = [Field(name, "any") for name in wanted], layout
+    if len(layout.texts) == len(wanted) and "=" not in "".join(layout.texts):
+        choices = replace(layout, texts=tuple(map("{}={}".format, wanted, layout.texts)))
     columns, has_ids = None, False
-    for content, before, after in _parts(path, layout):
-        table = task_table(content, layout)
-        frame, marked = unmark_texts(table.frame)
-        if frame.empty:
+    for content, before, after in _parts(path, expected_names(fields, layout, Past())):
+        file = task_file(content, layout)
+        if file.table.frame.empty:
             continue
+        is_first = columns is None
         if columns is None:
-            columns, has_ids = (
-                _columns(table.name, frame, wanted, layout, marked),
-                "item_id" in frame,
-            )
-        if has_ids and "item_id" not in frame:
+            placement = place(file, fields, choices, Past())
+            placement.require_decided()
+            columns = {name: own[0] for name, own in placement.columns.items() if own}
+        shown = list(dict.fromkeys(columns.values()))
+        table = file.items([name for name in shown if name in file.table.frame])
+        id_column = file.id_column if file.id_column in table.columns else None
+        has_ids = id_column not in (None, *shown) if is_first else has_ids
+        frame = table.frame.reindex(columns=shown)
+        if not has_ids:
+            ids = ids_from_texts(frame, shown)
+        elif id_column:
+            ids = read_ids(table, id_column)
+        else:
             raise AcalError(
                 f"{table.name}: some ids repeat.", Use("Name their column", item_column=...)
             )
-        frame = frame.reindex(columns=["item_id", *columns]).reset_index(drop=True)
-        ids = frame["item_id"] if has_ids else ids_from_texts(frame, columns)
-        cells = {new: convert(frame[old], _cell) for new, old in zip(wanted, columns, strict=True)}
-        items = pd.DataFrame({"item_id": convert(ids, as_text), **cells})
+        cells = {new: convert(frame[old], _cell) for new, old in columns.items()}
+        items = pd.DataFrame({"item_id": ids, **dict.fromkeys(wanted, ""), **cells})
+        items = items.reset_index(drop=True)
         for begin in range(0, len(items), ROWS_AT_ONCE):
             done = min(1, (begin + ROWS_AT_ONCE) / len(items))
             part = items.iloc[begin : begin + ROWS_AT_ONCE]
             yield TextBatch(part, has_ids, before + done * (after - before))
     if columns is None:
         raise AcalError(f"{path} holds no texts. Check that it is the right file.")
-
-
-def _columns(
-    source: str, frame: pd.DataFrame, wanted: Sequence[str], layout: Layout, marked: list[str]
-) -> list[str]:
-    """Those that the user named, or that have the model's names, or that look like texts."""
-    data = frame.drop(columns=["item_id", "Unnamed: 0"], errors="ignore")
-    found = [TEXT.named(source, data.columns, name) for name in layout.texts]
-    if not found:
-        found = [column for name in wanted if (column := lookup(data.columns, name))]
-    if not found:
-        found = find_text_columns(source, data, marked) or list(data.columns[: data.shape[1] == 1])
-    if len(found) != len(wanted):
-        raise AcalError(
-            f"The model reads {listing(wanted)}, and {source} has {listing(data.columns, 20)}.",
-            Use("Name a column for each that the model reads, in that order", text_columns=...),
-        )
-    return found
 
 
 def _cell(value: object) -> object:
@@ -100,14 +91,14 @@ def _cell(value: object) -> object:
     return value if isinstance(value, list | dict) else as_text(value)
 
 
-def _parts(path: Path, layout: Layout) -> Iterator[_Part]:
+def _parts(path: Path, expected: Collection[str]) -> Iterator[_Part]:
     file = open_file(path) if path.is_file() else None
     if file and file.start(4) == b"PAR1" and file.size() > WHOLE_BYTES:
         yield from _parquet_parts(file)
     elif file and file.size() > WHOLE_BYTES and not is_binary(file) and _is_line_by_line(file):
-        yield from _text_parts(file, layout)
+        yield from _text_parts(file, expected)
     else:
-        yield open_texts(path, layout), 0, 1
+        yield open_texts(path, expected), 0, 1
 
 
 def _is_line_by_line(file: File) -> bool:
@@ -122,7 +113,7 @@ def _is_line_by_line(file: File) -> bool:
         return False
 
 
-def _text_parts(file: File, layout: Layout) -> Iterator[_Part]:
+def _text_parts(file: File, expected: Collection[str]) -> Iterator[_Part]:
     with file.text() as stream:
         contents: Iterator[Table | Document]
         if is_json(file):
@@ -130,15 +121,14 @@ def _text_parts(file: File, layout: Layout) -> Iterator[_Part]:
         elif is_named_as_table(file):
             rows = delimited_rows(file, stream)
             head = list(islice(rows, HEAD_ROWS))
-            start = header_position(head, layout.names())
+            start = header_position(head, expected)
             contents = (
-                from_grid(_named(file, at + start), iter([head[start], *part]), layout.names())
+                from_grid(_named(file, at + start), iter([head[start], *part]), expected)
                 for at, part in _split(chain(head[start + 1 :], rows))
             )
         else:
-            column = next(iter(layout.texts), "text")
-            lines = ({column: line.strip()} for line in stream if line.strip())
-            contents = (from_records(file.name, part) for _, part in _split(lines))
+            lines = (line.strip() for line in stream if line.strip())
+            contents = (from_lines(file.name, part) for _, part in _split(lines))
         for content in contents:
             done = stream.buffer.tell() / file.size()
             yield content, done, done

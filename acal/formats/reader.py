@@ -21,7 +21,7 @@ from acal.formats.copies import with_filled_columns
 from acal.formats.detecting import extract
 from acal.formats.layout import Layout
 from acal.formats.people import with_annotator_info
-from acal.formats.texts import read_item_table
+from acal.formats.tasks import read_item_table
 
 
 class ReadOptions(TypedDict, total=False):

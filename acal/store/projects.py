@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Collection
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Mapped, mapped_column, object_session, validates
@@ -44,6 +45,8 @@ class Project(Row):
     """From then on nothing is read or routed. It keeps its rows, for exports, pay and erasure."""
     made_from: Mapped[str | None]
     """A digest of the title, config and tasks from which acal created it, if it did."""
+    column_choices: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
+    """Which `columns` of its imported files went to which `field` of the labelling config."""
     title: Mapped[str]
     show_instructions: Mapped[bool] = mapped_column(default=False)
     config_version: Mapped[int] = mapped_column(default=0)

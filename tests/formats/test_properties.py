@@ -14,11 +14,12 @@ from acal.data.annotations import Annotations
 from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.formats.export import export
+from acal.formats.layout import Layout
 from acal.formats.people import read_annotator_info
 from acal.formats.predictions import read_predictions
 from acal.formats.reader import read
 from acal.formats.spreadsheet import protect, unprotect
-from acal.formats.texts import read_texts
+from acal.formats.tasks import open_texts, task_file
 from tests.formats import samples
 from tests.formats.test_tools import FILES
 
@@ -99,7 +100,7 @@ def read_damaged(seed, path):
             assert (found.item >= 0).all()
             assert (found.annotator >= 0).all()
     others = (
-        read_texts,
+        lambda p: task_file(open_texts(p, ()), Layout()).items([]),
         read_annotator_info,
         lambda p: read_predictions(p, Question("q", ("1", "2"))),
     )

@@ -82,6 +82,7 @@ def test_a_campaign_is_set_up_run_and_detached_in_the_browser(lab, browser, monk
     (tmp_path / "our messages.csv").write_text("\n".join(["id,Message body,source", *rows[:4]]))
     keys.choose_file(tmp_path / "our messages.csv")
     keys.press("Read the file", "The file has 4 rows")
+    keys.tick("Message body")
     keys.fill("Question", "How does <this> come across?")
     keys.press("Make the project", "two or more labels")
     keys.fill("Labels, one on each line", "Friendly\nNeutral\nPointed")

@@ -22,12 +22,12 @@ from starlette.datastructures import FormData, UploadFile
 
 from acal.caching import digest
 from acal.campaign.campaign import Campaign
+from acal.campaign.imports import open_tasks
 from acal.campaign.status import scope_notes
 from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices
 from acal.data.questions import Question
 from acal.errors import AcalError
-from acal.formats.texts import look_at
 from acal.store.rows import now
 from acal.web.dashboard.rendering import ROOT, locate, menu_of, render
 from acal.web.dashboard.sessions import Flash, Session, Upload, same
@@ -109,7 +109,7 @@ class SessionRequest:
         """Keep the file that the form sent for the next page, and refuse one that has no tasks."""
         self.session.upload = file = self.upload("file")
         with file.reading() as path:
-            look_at(path)
+            open_tasks(path)
         return file
 
     def done(self, message: str, to: str = "") -> Response:

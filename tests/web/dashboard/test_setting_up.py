@@ -14,7 +14,9 @@ def test_an_import_is_shown_first_and_can_be_read_by_another_column(fresh):
     file = {"file": ("../more tasks.csv", b"text,note\nFirst one,Another text\n,\n")}
     page = dashboard.post("import/upload", file).text
     assert re.search("more tasks.csv holds 1 task .* First one", words(page))
-    again = words(dashboard.post("import", column="note", **hidden_fields(page, "import")).text)
+    again = words(
+        dashboard.post("import", column="text=note", **hidden_fields(page, "import")).text
+    )
     assert ("Another text" in again, "First one" in again) == (True, False)
     refusal = words(dashboard.post("import/upload", {"file": ("empty.csv", b"")}).text)
     assert ("empty.csv" in refusal, "acal-upload" in refusal) == (True, False)
@@ -24,8 +26,14 @@ def test_an_import_is_shown_first_and_can_be_read_by_another_column(fresh):
 
 def test_links_offered_to_a_project_of_texts_lead_to_the_picker(fresh):
     file = {"file": ("links.csv", b"id,url\nn1,https://example.com/a.png\n")}
-    said = words(Dashboard(fresh).post("import/upload", file).text)
-    assert re.search("links.csv has links in url and no column of text.* Column for text", said)
+    dashboard = Dashboard(fresh)
+    page = dashboard.post("import/upload", file).text
+    assert re.search("Choose the column .* Column for text .* url https://example", words(page))
+    assert "Import 1 task" not in words(page)
+    forced = dashboard.post("import", column="", **{"import": 1}, **hidden_fields(page, "import"))
+    assert "Not done. links.csv: cannot tell which column" in words(forced.text)
+    again = dashboard.post("import", column="text=url", **hidden_fields(page, "import"))
+    assert re.search("holds 1 task .* https://example.com/a.png", words(again.text))
 
 
 def test_a_campaign_starts_with_the_pilot_whose_cost_was_shown(fresh, run):

@@ -1,5 +1,6 @@
 """From nothing to a started campaign: connecting, picking or making a project, people and cost."""
 
+from contextlib import suppress
 from html import escape
 from urllib.parse import urlencode
 
@@ -11,19 +12,22 @@ from acal.campaign.attachment import set_up_project
 from acal.campaign.campaign import parse_config
 from acal.campaign.forecast import cost_forecast
 from acal.campaign.history import remembered_sources
-from acal.campaign.imports import read_tasks
+from acal.campaign.imports import fields_of, open_tasks, place_columns, read_tasks
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
 from acal.campaign.tasks import task_details
 from acal.campaign.team.roster import free_accounts, other_teams, team_of
+from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
-from acal.formats.texts import look_at
+from acal.formats.columns import lookup
+from acal.formats.tasks import TaskFile
 from acal.numbers import count
 from acal.web.dashboard.fixes import as_text
+from acal.web.dashboard.picker import look_at, picked
 from acal.web.dashboard.request import FromManager, FromSession, SessionRequest
-from acal.web.dashboard.sessions import Upload
 from acal.web.dashboard.settings_form import form_fields, read_changes, titled
 
 projectless, router = APIRouter(), APIRouter()
+_NOT_MADE = "Not made yet. Check which column goes to each field of your config."
 _CHOICES = ("budget", "pilot_tasks", "pay_per_answer", "currency")
 
 
@@ -96,7 +100,19 @@ def upload(request: FromSession) -> Response:
 @projectless.get("/setup/file")
 def describe_project(request: FromSession) -> Response:
     file = request.session.held_upload(request.asked("upload"))
-    return request.page("setup/file.html", file=file, found=look_at(file.path))
+    draft, look = request.session.draft, None
+    with file.reading() as path:
+        found = open_tasks(path)
+        # A config that was refused is mended beside the list of columns.
+        with suppress(AcalError):
+            if draft.get("config", "").strip():
+                config = parse_config(draft["config"])
+                layout = picked([draft.get(f"field:{f.name}", "") for f in fields_of(config)])
+                look = look_at(file, place_columns(path, config, layout), config)
+    columns, ticked = _listed(found), setup.likely_shown(found)
+    return request.page(
+        "setup/file.html", file=file, found=found, columns=columns, ticked=ticked, look=look
+    )
 
 
 @projectless.post("/setup/create")
@@ -104,12 +120,23 @@ def create(request: FromSession) -> Response:
     """All is checked first, so that a mistake leaves no half-made project behind."""
     workspace = request.services.workspace
     file = request.session.held_upload(request.field("upload_id"))
-    config, columns = _config_and_columns(request, file)
     with file.reading() as path:
-        rows, notes = read_tasks(path, parse_config(config), columns)
+        found = open_tasks(path)
+        if config := request.field("config").strip():
+            chosen, is_settled = _columns_for(request, parse_config(config), found)
+        else:
+            ticked = _ticked(request, found)
+            config, is_settled = setup.simple_config(ticked, _question(request)), True
+            chosen = [f"{f}={c}" for c, f in setup.field_names(list(ticked)).items()]
+        placement = place_columns(path, parse_config(config), picked(chosen))
+        if placement.undecided or not is_settled:
+            picks = {f"field:{one.partition('=')[0]}": one for one in chosen}
+            return request.warned([_NOT_MADE], **picks)
+        rows, notes = read_tasks(placement, parse_config(config))
     instructions = escape(request.field("instructions").strip()).replace("\n", "<br>")
+    title = request.field("title")
     project, imported = set_up_project(
-        workspace, request.field("title"), config, rows, instructions, paused=True
+        workspace, title, config, rows, instructions, paused=True, placement=placement
     )
     if request.field("kind") == "scale" and not request.field("config").strip():
         workspace.settings_file.change(project.id, {"ordinal": setup.QUESTION})
@@ -119,22 +146,49 @@ def create(request: FromSession) -> Response:
     return request.done(" ".join(told), f"{project.id}/start")
 
 
-def _config_and_columns(request: SessionRequest, file: Upload) -> tuple[str, list[str]]:
-    """The labelling config, and the columns for its fields: texts first, and then media."""
-    columns = look_at(file.path).columns
-    chosen = [column for number, column in enumerate(columns) if request.field(f"column:{number}")]
-    chosen.sort(key=lambda column: column.kind != "text")
-    if own := request.field("config").strip():
-        has_all = parse_config(own).shown_fields <= {column.name for column in columns}
-        return own, [] if has_all else [column.name for column in chosen]
-    question = setup.SimpleQuestion(
+def _listed(found: TaskFile) -> dict[str, str]:
+    """The kind of each column, with the ids last."""
+    return dict(sorted(found.kinds.items(), key=lambda column: column[1] == "id"))
+
+
+def _ticked(request: SessionRequest, found: TaskFile) -> dict[str, str]:
+    """The columns to show, with the kind of each: texts first, and then media."""
+    ticked = {
+        column: request.field(f"kind:{number}") or kind
+        for number, (column, kind) in enumerate(_listed(found).items())
+        if request.field(f"column:{number}")
+    }
+    return dict(sorted(ticked.items(), key=lambda column: column[1] in setup.MEDIA_TAGS))
+
+
+def _question(request: SessionRequest) -> setup.SimpleQuestion:
+    return setup.SimpleQuestion(
         request.field("wording"),
         request.field("labels").splitlines(),
         multiple=request.field("kind") == "multiple",
         rationale=bool(request.field("rationale")),
     )
-    config = setup.simple_config({column.name: column.kind for column in chosen}, question)
-    return config, [column.name for column in chosen]
+
+
+def _columns_for(
+    request: SessionRequest, config: LabelConfig, found: TaskFile
+) -> tuple[list[str], bool]:
+    """The choices for the manager's own config, and whether they need no further look.
+
+    They need none if they were made in the picker, or if the ticked columns are just its fields.
+    """
+    fields = [field.name for field in fields_of(config)]
+    if any(name.startswith("field:") for name in request.form):
+        chosen = [request.field(f"field:{field}") for field in fields]
+        return chosen, all(chosen) and not request.field("look")
+    ticked = list(_ticked(request, found))
+    named = {field: column for field in fields if (column := lookup(ticked, field))}
+    is_settled = len(named) == len(fields) == len(ticked)
+    if ticked and set(ticked) != set(setup.likely_shown(found)):
+        # The manager has chosen, so a column that only has a field's name stays hidden.
+        unticked = {field: "" for field in fields if lookup(found.kinds, field)}
+        named = {fields[0]: ticked[0]} if len(fields) == len(ticked) == 1 else unticked | named
+    return [f"{field}={column}" for field, column in named.items()], is_settled
 
 
 # Once it is attached
