@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from acal.analysis.agreement import Agreement, measure_agreement
@@ -13,6 +13,7 @@ from acal.analysis.spans import SPAN_FIGURES, SpanAgreement, measure_spans
 from acal.analysis.tables import Column, ResultTable, figure_columns
 from acal.data.annotations import Annotations
 from acal.data.questions import level_of
+from acal.data.regions import BY_REGION, by_region
 from acal.errors import AcalError, Note, Use
 from acal.numbers import count, decimal, percent
 
@@ -30,6 +31,13 @@ class ProjectAgreement:
     spans: tuple[SpanAgreement, ...]
     left_out: tuple[Note, ...]
     """The notes on whose answers were left out."""
+    on_regions: Annotations | None = None
+    """With each region as an item. Its questions are the last of `questions`."""
+
+    @property
+    def region_questions(self) -> tuple[Agreement, ...]:
+        asked = self.on_regions.questions if self.on_regions else ()
+        return self.questions[len(self.questions) - len(asked) :]
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -45,13 +53,14 @@ class ProjectAgreement:
                 found.setdefault(level[0], {})[level[1]] = agreement
         return found
 
-    def question_table(self) -> ResultTable[Agreement]:
+    def question_table(self, only_regions: bool = False) -> ResultTable[Agreement]:
         def name(one: Agreement) -> str:
             under = f", under version {one.instructions} of the instructions"
-            return one.question.name + (under if one.versions else "")
+            where = ", by region" if one in self.region_questions else ""
+            return one.question.name + where + (under if one.versions else "")
 
         return ResultTable(
-            self.questions,
+            self.region_questions if only_regions else self.questions,
             [
                 Column("Question", name),
                 Column("In words", lambda one: verdict(one.alpha).headline, "words", True),
@@ -94,16 +103,23 @@ class ProjectAgreement:
 def measure_project(
     annotations: Annotations, *, sample: Sample | None = None, pair: tuple[str, str] | None = None
 ) -> ProjectAgreement:
+    questions = [
+        measure_agreement(annotations, q.name, sample=sample, pair=pair, by_camp=True)
+        for q in annotations.questions
+    ]
+    regions = by_region(annotations) if annotations.region_controls else None
+    if regions:
+        for question in regions.questions:
+            found = measure_agreement(regions, question.name, sample=sample, pair=pair)
+            questions.append(replace(found, notes=(BY_REGION, *found.notes)))
     return ProjectAgreement(
-        tuple(
-            measure_agreement(annotations, q.name, sample=sample, pair=pair, by_camp=True)
-            for q in annotations.questions
-        ),
+        tuple(questions),
         tuple(
             measure_spans(annotations, q, sample=sample, pair=pair)
             for q in annotations.span_questions
         ),
         annotations.left_out_notes(),
+        regions,
     )
 
 

@@ -28,6 +28,7 @@ from acal.data.distributions import entropy
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import Result, Span, about_the_task, chosen_values, spans
+from acal.data.spans import spans_as_shown
 from acal.data.tabulation import rationale
 from acal.data.tags import Data
 from acal.errors import AcalError, Note
@@ -248,7 +249,9 @@ def _given(
         answered = (c.answers(chosen.get(c.name)) for c in config.controls_for(data))
         return {name: label for found in answered for name, label in found.items()}
 
+    marked = {part.get("id") for part in result if any(spans([part]))} - {None}
     regions = [p for p in result if not any(about_the_task([p])) and not any(spans([p]))]
+    regions = [part for part in regions if part.get("id") not in marked]
     return GivenAnswer(
         annotator=author.email,
         labels={} if answer.skipped else labels(result),
@@ -267,7 +270,7 @@ def _given(
             for edit in answer.history
         ],
         rationale=rationale(result, named=len(config.rationales) > 1),
-        spans=list(spans(result)),
+        spans=spans_as_shown(config, result, data),
         regions=len({part.get("id", number) for number, part in enumerate(regions)}),
     )
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from acal.data.controls.base import Control
 from acal.data.questions import Question, SpanQuestion
 from acal.errors import AcalError, Note, Use
 
@@ -166,6 +167,8 @@ class Annotations:
     spans: pd.DataFrame | None = None
     """A row of `SPAN_COLUMNS` for each span. Its answer is in `table` or in `unlabelled`."""
     span_questions: tuple[SpanQuestion, ...] = ()
+    region_controls: tuple[Control, ...] = ()
+    """Those that were answered for each region. `regions.by_region` has their answers."""
     media_columns: Mapping[str, str] = field(default_factory=dict)
     """The columns of `items` that link to what annotators saw or heard, with the kind of each."""
     systems: tuple[str, str] | None = None
@@ -183,6 +186,12 @@ class Annotations:
         for question in self.questions:
             if name in (None, question.name):
                 return question
+        if not self.questions and self.region_controls:
+            names = ", ".join(repr(control.name) for control in self.region_controls)
+            raise AcalError(
+                f"These annotations ask nothing about a whole item, only {names} on regions.",
+                Use("Take each region as an item", question=self.region_controls[0].name),
+            )
         if not self.questions:
             raise AcalError(
                 "These annotations answer no question, such as a choice, a rating or a number. "

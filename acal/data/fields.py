@@ -4,9 +4,9 @@ import base64
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from html.parser import HTMLParser
 from typing import Any, Literal
 
+from acal.data.markup import pieces_of, words_of
 from acal.data.tags import EACH, Data, Tag, Variable, render, variables_in, written
 
 MediaKind = Literal["image", "audio", "video", "other"]
@@ -43,12 +43,19 @@ class TextField:
     template: str = ""
     """Set when the text is put together, as in "Q: $a A: $b". `path` is then only a name."""
     encoded: bool = False
+    inline: bool = False
+    """HTML that is shown without a frame of its own."""
 
     @property
     def variables(self) -> list[Variable]:
         return variables_in(self.template) or [Variable(self.path)]
 
     def read(self, data: Data) -> str:
+        text = self.source(data)
+        return plain_text(text) if self.tag == "hypertext" else text
+
+    def source(self, data: Data) -> str:
+        """As the editor is given it, with any markup."""
         if self.template:
             text = render(self.template, data)
         elif isinstance(value := data.get(self.path), str):
@@ -58,7 +65,7 @@ class TextField:
         if self.encoded:
             with suppress(ValueError):
                 text = base64.b64decode(text).decode(errors="replace")
-        return plain_text(text) if self.tag == "hypertext" else text
+        return text
 
     def _shown(self, value: object) -> str:
         if self.tag == "table" and isinstance(value, Mapping):
@@ -167,34 +174,10 @@ def _text_field(tag: Tag, is_marked: bool, read: Collection[str]) -> TextField:
         *_entry_keys(tag),
         template=tag.get("value") if is_composed else "",
         encoded=tag.get("encoding").startswith("base64"),
+        inline=tag.is_set("inline"),
     )
 
 
 def plain_text(html: str) -> str:
     """The words of an HTML fragment."""
-    reader = _WordReader()
-    reader.feed(html)
-    reader.close()
-    return " ".join("".join(reader.words).split())
-
-
-class _WordReader(HTMLParser):
-    _INLINE = frozenset({"a", "b", "code", "em", "i", "mark", "span", "strong", "sub", "sup", "u"})
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.words: list[str] = []
-        self._hidden = False
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.handle_endtag(tag)
-        self._hidden = tag in ("script", "style")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._hidden = False
-        if tag not in self._INLINE:
-            self.words.append(" ")
-
-    def handle_data(self, data: str) -> None:
-        if not self._hidden:
-            self.words.append(data)
+    return words_of(pieces_of(html))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -16,6 +17,7 @@ from acal.data.tags import Data, Tag, Variable, parse_tags, select, with_default
 from acal.errors import AcalError, Note
 
 _ENTERPRISE_TAGS = ("chat", "ocrlabels", "reactcode")
+_MARKABLE, _MARKING = ("text", "hypertext"), ("labels", "hypertextlabels")
 _LISTS = frozenset(tag for tag, kind in CONTROL_TYPES.items() if kind.lists_options)
 
 
@@ -35,10 +37,8 @@ class LabelConfig:
     def parse(cls, xml: str) -> Self:
         root = parse_tags(xml)
         tags = list(root.walk())
-        plain = {tag.name for tag in tags if tag.kind == "text"}
-        marking = [
-            tag for tag in _connected(tags) if tag.kind == "labels" and tag.get("toname") in plain
-        ]
+        plain = {tag.name for tag in tags if tag.kind in _MARKABLE}
+        marking = [t for t in _connected(tags) if t.kind in _MARKING and t.get("toname") in plain]
         texts = fields.text_fields(tags, [tag.get("toname") for tag in marking])
         return cls(
             xml,
@@ -84,7 +84,7 @@ class LabelConfig:
                 "and predicts nothing for a task that has none."
             )
         tags = list(self.root.walk())
-        plain = {tag.name for tag in tags if tag.kind == "text"}
+        plain = {tag.name for tag in tags if tag.kind in _MARKABLE}
         limits += [f"{tag} {limit}." for tag in tags for limit in _limits_of(tag, plain)]
         return tuple(Note(limit[0].upper() + limit[1:]) for limit in limits)
 
@@ -99,6 +99,16 @@ class LabelConfig:
         return tuple(t.name for t in tags if t.kind == "textarea" and not t.is_about_regions)
 
     @cached_property
+    def region_controls(self) -> tuple[Control, ...]:
+        """Those that ask the same questions of each region or page."""
+        controls = []
+        for tag in self._asked_of_regions:
+            # One that makes no sense is no reason to refuse a config: its answers tell what it is.
+            with suppress(AcalError):
+                controls.append(CONTROL_TYPES[tag.kind].parse(tag))
+        return tuple(control for control in controls if control.questions())
+
+    @cached_property
     def varies_by_task(self) -> bool:
         """Whether a task's data adds questions or options, which `controls_for` then gives."""
         asking = (tag for tag in self.root.walk() if tag.kind in CONTROL_TYPES)
@@ -106,9 +116,9 @@ class LabelConfig:
 
     @cached_property
     def needs_results(self) -> bool:
-        """Whether figures need more than `answers` gives: spans, or questions found in the data."""
+        """Whether figures need more than `answers` gives: regions, or questions in the data."""
         fetched = any(tag.kind in _LISTS and tag.get("apiurl") for tag in self.root.walk())
-        return bool(self.span_questions) or self.varies_by_task or fetched
+        return bool(self.span_questions or self._asked_of_regions) or self.varies_by_task or fetched
 
     def controls_for(self, data: Data) -> tuple[Control, ...]:
         """The controls as one task showed them."""
@@ -121,6 +131,9 @@ class LabelConfig:
     def text(self, data: Data) -> tuple[str, ...]:
         """What an annotator reads of a task."""
         return tuple(text_field.read(data) for text_field in self.text_fields)
+
+    def text_field(self, path: str) -> TextField | None:
+        return next((text for text in self.text_fields if text.path == path), None)
 
     @property
     def image_fields(self) -> tuple[MediaField, ...]:
@@ -175,6 +188,10 @@ class LabelConfig:
         ]
 
     @cached_property
+    def _asked_of_regions(self) -> list[Tag]:
+        return [t for t in self.root.walk() if t.kind in CONTROL_TYPES and t.is_about_regions]
+
+    @cached_property
     def _variables(self) -> tuple[Variable, ...]:
         return tuple(dict.fromkeys(v for t in self.root.walk() for v in fields.variables_read(t)))
 
@@ -189,7 +206,7 @@ def _connected(tags: Sequence[Tag]) -> Iterator[Tag]:
     objects = [tag.name for tag in tags if tag.kind in OBJECT_TAGS]
     default = {"toname": objects[0]} if len(objects) == 1 else {}
     for tag in tags:
-        if tag.kind in CONTROL_TYPES or tag.kind == "labels":
+        if tag.kind in CONTROL_TYPES or tag.kind in _MARKING:
             yield replace(tag, attributes={**default, **tag.attributes})
 
 
@@ -220,7 +237,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def _limits_of(tag: Tag, plain_texts: set[str]) -> Iterator[str]:
-    marks_text = tag.kind == "labels" and plain_texts.issuperset(tag.targets)
+    marks_text = tag.kind in _MARKING and plain_texts.issuperset(tag.targets)
     if tag.kind in _ENTERPRISE_TAGS:
         yield "is shown only by Label Studio's paid editions"
     elif tag.kind in CONTROL_TYPES and not tag.is_about_regions:
@@ -231,6 +248,11 @@ def _limits_of(tag: Tag, plain_texts: set[str]) -> Iterator[str]:
             )
         else:
             yield from CONTROL_TYPES[tag.kind].limits(tag)
+    elif tag.kind in CONTROL_TYPES:
+        yield (
+            "is answered for each region or page. Agreement on it is measured where people marked "
+            "exactly the same region, but the model does not learn it"
+        )
     elif _is_control(tag) and (tag.is_about_regions or not (marks_text or tag.kind == "textarea")):
         yield "is mirrored and exported untouched, and agreement on it is not measured"
 

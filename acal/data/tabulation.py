@@ -16,13 +16,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import PAIR, SPAN_COLUMNS, Annotations, Indices, Mask
+from acal.data.annotations import PAIR, Annotations, Indices, Mask
 from acal.data.controls import CONTROL_TYPES
 from acal.data.controls.base import Control, Value
-from acal.data.fields import TextField
 from acal.data.label_config import LabelConfig
-from acal.data.questions import Question, SpanQuestion
-from acal.data.results import Chosen, Parts, Span, about_the_task, chosen_values, rationales, spans
+from acal.data.questions import Question
+from acal.data.regions import region_controls
+from acal.data.results import Chosen, Parts, about_the_task, chosen_values, rationales, spans
+from acal.data.spans import span_table, unplaced_notes
 from acal.data.tags import Data, Variable
 from acal.errors import Note
 
@@ -69,17 +70,20 @@ def tabulate(
     table, answered = _table(answers, reading, labels, questions)
     unlabelled = answers[~answered].reset_index(drop=True)
     has_spans = np.array([any(spans(one.result)) for one in readings], dtype=bool)[reading]
-    marked, span_questions = _spans(config, answers[has_spans], compress(results, has_spans), data)
+    marked, span_questions = span_table(
+        config, answers[has_spans], compress(results, has_spans), data
+    )
     return Annotations(
         table,
         tuple(questions),
         item_table(config, data),
         pd.DataFrame(index=pd.Index(answers["annotator_id"].unique(), name="annotator_id")),
         tuple(text.path for text in config.text_fields),
-        notes=tuple(asked.notes),
+        notes=(*asked.notes, *unplaced_notes(one.result for one in readings)),
         unlabelled=unlabelled if len(unlabelled) else None,
         spans=marked if span_questions else None,
         span_questions=span_questions,
+        region_controls=region_controls([answers], config),
         media_columns=media_columns(config),
     )
 
@@ -313,37 +317,3 @@ def _table(
     for at, name in enumerate(("question", "label"), len(PAIR)):
         table.insert(at, name, labels[name].iloc[rows["label"]].array)
     return table, np.isin(reading, own["reading"])
-
-
-def _spans(
-    config: LabelConfig, answers: pd.DataFrame, results: Iterable[Parts], data: Mapping[str, Data]
-) -> tuple[pd.DataFrame, tuple[SpanQuestion, ...]]:
-    questions = {question.name: question for question in config.span_questions}
-    not_on_text = {tag.name for tag in config.root.walk()} - questions.keys()
-    fields = {text.path: text for text in config.text_fields}
-    rows = []
-    for (item, annotator), result in zip(answers[PAIR].to_numpy().tolist(), results, strict=True):
-        for span in dict.fromkeys(spans(result)):
-            if span.control in not_on_text:
-                continue
-            task = data.get(item, {})
-            question = questions.get(span.control) or SpanQuestion(span.control, ())
-            if span.label not in question.labels:
-                question = replace(question, labels=(*question.labels, span.label))
-            if not question.text_column and not fields:
-                question = replace(question, text_column=_marked_column(span, task))
-            questions[span.control] = question
-            shown = fields.get(question.text_column) or TextField(question.text_column, "text")
-            text = span.text or (shown.read(task)[span.start : span.end] if shown.path else "")
-            rows.append((item, annotator, span.control, span.label, span.start, span.end, text))
-    table = pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start": np.int64, "end": np.int64})
-    return table, tuple(questions.values())
-
-
-def _marked_column(span: Span, task: Data) -> str:
-    """The data that has the span's words at its offsets. A tag is often named after its data."""
-    for name in (span.target, *task) if span.text else (span.target, "text"):
-        text = task.get(name)
-        if isinstance(text, str) and span.text in ("", text[span.start : span.end]):
-            return name
-    return ""

@@ -13,6 +13,7 @@ from acal.analysis.samples import Instructions, Measured, version_rows
 from acal.analysis.spans import SpanAgreement, measure_spans
 from acal.data.annotations import PAIR, Annotations, Study, Votes
 from acal.data.privacy import SMALLEST_GROUP
+from acal.data.regions import by_region
 from acal.formats.columns import ATTRIBUTE_PREFIX
 from acal.formats.dataset import Dataset, totals
 from acal.formats.markdown import escape, table
@@ -107,12 +108,15 @@ def _meanings(dataset: Dataset, columns: Sequence[str]) -> Iterable[Sequence[str
 def _figure_sections(annotations: Annotations) -> Iterator[str]:
     ungrouped = replace(annotations, annotators=annotations.annotators[[]])
     headlines = [measure_agreement(ungrouped, question.name) for question in annotations.questions]
+    regions = by_region(ungrouped) if annotations.region_controls else None
+    on_regions = [measure_agreement(regions, q.name) for q in regions.questions] if regions else []
     spans = [measure_spans(ungrouped, question) for question in annotations.span_questions]
     if headlines:
         yield "## Labels"
         votes = (annotations.votes(question.name) for question in annotations.questions)
         yield table(("Question", "Scale", "Annotations by label"), map(_label_counts, votes))
     yield "## Agreement"
+    headlines += on_regions
     if not headlines and not spans:
         yield "The answers hold no choice, rating, number or span of text, so none is measured."
         return
@@ -120,6 +124,9 @@ def _figure_sections(annotations: Annotations) -> Iterator[str]:
         figures = "Krippendorff's alpha", "Fleiss's kappa", "Gwet's AC1"
         rows = (_agreement_row(*measured) for one in headlines for measured in _parts(one))
         yield table(("Question", "Answers", "Items", *figures), rows)
+    if on_regions:
+        names = ", ".join(escape(control.name) for control in annotations.region_controls)
+        yield f"The items of {names} are regions. The column `other` has those answers."
     if spans:
         header = "Spans", "Answers", "Label", "Marked", "Exact F1", "Overlap F1", "Token alpha"
         parts = (measured for one in spans for measured in _parts(one))

@@ -193,6 +193,7 @@ class Dataset:
             "questions": [
                 {"name": q.name, "labels": q.labels, **q.described()} for q in annotations.questions
             ],
+            "span_labels": {q.name: q.labels for q in annotations.span_questions},
             "title": annotations.title,
             "instructions": annotations.instructions,
             "versions": dict(annotations.versions),

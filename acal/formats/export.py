@@ -78,7 +78,9 @@ def export(
         annotations = replace(annotations, final_labels=None)
     has_typed = has_free_text(annotations)
     # Where nothing else is asked, the typed text is the annotation.
-    is_needed = not (annotations.questions or annotations.span_questions)
+    is_needed = not (
+        annotations.questions or annotations.span_questions or annotations.region_controls
+    )
     is_kept = identify or is_needed if free_text is None else free_text
     if has_typed and not identify and not FORMATS[name].aggregates and free_text is not False:
         notes.append(free_text_note(is_kept))

@@ -95,7 +95,7 @@ def test_entities_are_not_expanded():
     [
         (TEXT + '<TextArea name="a" toName="t"/>', "asks no question that the model can learn"),
         ('<Audio name="t" value="$t"/><Rating name="r"/>', "learns from the answers alone"),
-        (TEXT + '<Rating name="r" perRegion="true"/>', "The Rating tag 'r' is mirrored and"),
+        (TEXT + '<Rating name="r" perRegion="true"/>', "The Rating tag 'r' is answered for"),
         (TEXT + '<Number name="n"/>', "The Number tag 'n' lacks a min or a max"),
         (TEXT + '<Choices name="c" value="$options"/>', "'c' takes options from each task's data"),
     ],

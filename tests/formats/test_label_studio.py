@@ -196,3 +196,23 @@ def test_boxes_are_answers_too(save):
         annotations = read(save(content))
         assert json.loads(annotations.unlabelled["other"][0])[0]["value"] == BOX
         assert "1 annotator, 1 item, 1 answer" in annotations.read_as
+
+
+def test_a_flat_columns_name_does_not_make_it_an_answer(save):
+    rows = f"{FLAT},label,tone\n1,3,1,Hi,gold,rude\n2,3,2,Bye,gold,rude\n"
+    with pytest.raises(AcalError, match=r"'label', 'tone'.*label_column=.*label_config="):
+        read(save(rows))
+    annotations = read(save(rows + "1,4,3,Hi,gold,polite\n"))
+    assert [question.name for question in annotations.questions] == ["tone"]
+    assert noted(annotations, "Not read as questions: 'label'")
+
+
+def test_flat_data_is_no_answer_where_people_only_typed(save):
+    rows = "1,3,1,Hi,web,One way to put this\n1,4,2,Hi,web,Another way to put it\n"
+    with pytest.raises(AcalError, match="'site', 'summary'"):
+        read(save(f"{FLAT},site,summary\n{rows}"))
+
+
+def test_one_persons_flat_export_with_ids_of_its_own(save):
+    rows = "1,3,1,Hi,a7,rude\n2,3,2,Oh,b2,rude\n3,3,3,Bye,c9,polite\n"
+    assert read(save(f"{FLAT},uid,tone\n{rows}")).question().name == "tone"

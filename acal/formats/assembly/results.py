@@ -7,11 +7,11 @@ import pandas as pd
 
 from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig
-from acal.data.questions import NO, YES, Question
+from acal.data.questions import NO, YES, Question, SpanQuestion
 from acal.data.results import Parts, chosen_values
 from acal.data.tabulation import tabulate
 from acal.data.tags import Data
-from acal.formats.cells import plain, structure
+from acal.formats.cells import mapping, plain, structure, tidy
 from acal.formats.labels import Declared
 from acal.formats.layouts.extract import RESULT
 from acal.formats.limits import check_shape
@@ -54,6 +54,16 @@ def declared_by(questions: Sequence[Question], config: LabelConfig | None) -> di
             lowest = 1 if question.scale == "ordinal" else None
             declared[question.name] = Declared(scale=question.scale, lowest=lowest)
     return declared
+
+
+def as_stated(questions: Sequence[SpanQuestion], about: Data) -> tuple[SpanQuestion, ...]:
+    """With the labels that an acal export lists for them: in their order, and unused ones too."""
+    found = []
+    for question in questions:
+        stated = mapping(about.get("span_labels")).get(question.name)
+        labels = (*map(tidy, stated if isinstance(stated, list) else ()), *question.labels)
+        found.append(replace(question, labels=tuple(dict.fromkeys(labels))))
+    return tuple(found)
 
 
 def _with_own_words(rows: pd.DataFrame) -> pd.DataFrame:

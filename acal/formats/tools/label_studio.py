@@ -1,11 +1,16 @@
 """Label Studio's JSON exports and snapshots, and the task lists that it imports."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import Any
 
+from acal.data.fields import plain_text
+from acal.data.results import marks_html, spans
+from acal.data.spans import Marked, marked_field
+from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError, Note, Use
-from acal.formats.cells import frame_of, listing, mapping, tidy
+from acal.formats.cells import as_text, convert, frame_of, listing, mapping, tidy
 from acal.formats.columns import ANNOTATOR, ITEM, key, lookup
 from acal.formats.containers.json_text import Document
 from acal.formats.layout import Layout
@@ -63,7 +68,7 @@ def _read(document: Document, layout: Layout) -> Extract:
     notes: list[Note] = []
     finals.sort(key=lambda final: tidy(final["updated_at"]))
     discarded = (task for task in document.records() if _mark(task).get("discarded"))
-    return Extract(
+    found = Extract(
         name,
         typed_details(name, frame_of(answers, (*ANSWER_COLUMNS, RESULT)), notes),
         items_of(data),
@@ -78,6 +83,25 @@ def _read(document: Document, layout: Layout) -> Extract:
             "annotators": layout.annotators or ("completed_by",),
         },
     )
+    return found if layout.config else with_words_of_html(found)
+
+
+def with_words_of_html(found: Extract) -> Extract:
+    """HTML in which spans were marked becomes its words, as a labelling config would have it."""
+    marked: dict[str, list[Marked]] = defaultdict(list)
+    tasks: Any = None
+    for item, result in zip(found.answers["item_id"], found.answers[RESULT], strict=True):
+        if controls := set(marks_html(result)):
+            tasks = tasks or found.items.to_dict("index")
+            for span in spans(result):
+                if span.control in controls:
+                    marked[span.control].append((span, tasks[item]))
+    fields = (marked_field(own, is_html=True) for own in marked.values())
+    pages = list(dict.fromkeys(field.path for field in fields if field))
+    items = found.items.assign(**{DATA_PREFIX + name: found.items[name] for name in pages})
+    for name in pages:
+        items[name] = convert(items[name], lambda html: plain_text(as_text(html)))
+    return replace(found, items=items, texts=tuple(pages) or found.texts)
 
 
 def _mark(holder: dict[str, Any]) -> dict[str, Any]:

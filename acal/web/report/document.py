@@ -57,9 +57,10 @@ def render_report(
     chapters, so_far = [], 0
     for at, agreement in enumerate(found.questions):
         name, so_far = agreement.question.name, so_far + agreement.everything.annotations
+        regions = found.on_regions if agreement in found.region_questions else None
         chapters.append(
             Chapter(
-                annotations,
+                regions or annotations,
                 agreement,
                 evaluation=scored.get(name),
                 is_modelled=at < MODELLED_QUESTIONS and so_far <= MODELLED_ANSWERS,

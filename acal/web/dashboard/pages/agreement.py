@@ -21,8 +21,8 @@ _PAIRS_A_PAGE = 8
 @router.get("/agreement")
 def agreement(request: FromManager) -> Response:
     campaign = request.project.campaign()
-    question = request.question(campaign)
-    if question is None and not campaign.config.span_questions:
+    question, config = request.question(campaign), campaign.config
+    if question is None and not (config.span_questions or config.region_controls):
         return request.page("no_question.html")
     had_pilot = bool(pilot_items(campaign).any())
     chosen = {"pilot": True, "campaign": False}.get(request.asked("of"), is_at_pilot(campaign))
@@ -45,7 +45,7 @@ def agreement(request: FromManager) -> Response:
 
 @cached_for_latest
 def _measure(annotations: Annotations, question: Question | None) -> ProjectAgreement:
-    """On the question, the other levels of its taxonomy, and spans."""
+    """On the question, the other levels of its taxonomy, regions and spans."""
 
     def control(asked: Question) -> str:
         return level[0] if (level := level_of(asked.name)) else asked.name
