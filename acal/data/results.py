@@ -120,11 +120,10 @@ def region_answers(result: Parts) -> Iterator[RegionAnswer]:
 
 def about_the_task(result: Parts) -> Iterator[tuple[str, Mapping[str, Any]]]:
     """The control and value of each part that is not about one region or one page."""
-    regions = _regions(result) if len(result) > 1 else {}
     for part in result:
         value, name = part.get("value"), part.get("from_name")
         is_whole = isinstance(value, Mapping) and _REGION_KEYS.isdisjoint(value)
-        is_whole = is_whole and not (regions and str(part.get("id")) in regions)
+        is_whole = is_whole and not (part.get("id") and str(part["id"]) in _regions(result))
         if is_whole and isinstance(name, str) and part.get("item_index") is None:
             yield name, part["value"]
 

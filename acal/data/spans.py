@@ -130,7 +130,10 @@ def _readings(field: TextField, span: Span, task: Data) -> list[Span]:
         units = text.encode("utf-16-le")
         start, end = (len(units[: 2 * n].decode("utf-16-le", "replace")) for n in extents[0])
         extents[1] = start, max(end, start + 1)
-    return [span._replace(start=start, end=end, text=text[start:end]) for start, end in extents]
+    elif text[span.start : span.end] == span.text:
+        return [span, span]
+    names = span.control, span.target, span.label
+    return [Span(*names, start, end, text[start:end]) for start, end in extents]
 
 
 def _fits(span: Span, reading: Span) -> bool:
