@@ -80,7 +80,7 @@ def read_tasks(placement: Placement, config: LabelConfig) -> Tasks:
     placement.require_decided()
     table = placement.file.items(placement.shown)
     moved = [
-        f"{field!r} shows {listing(columns) if columns else 'nothing'}"
+        f"{field!r} shows {'the column ' + listing(columns) if columns else 'nothing'}"
         for field, columns in placement.columns.items()
         if columns != (field,) and (columns or Field(field, "extra") not in placement.fields)
     ]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from acal.errors import AcalError, Use
 from acal.formats.cells import listing
-from acal.formats.columns import TEXT, key, lookup
+from acal.formats.columns import ANNOTATOR, LABEL, TEXT, key, lookup
 from acal.formats.containers.table import UNNAMED
 from acal.formats.layout import Layout
 from acal.formats.tasks import TaskFile
@@ -146,7 +146,11 @@ def _lone(file: TaskFile, field: Field, fields: Sequence[Field], past: Past) -> 
     rivals = [other for other in main if _of_kind(file.kinds, other.kind) == columns]
     if len(columns) != 1 or len(rivals) != 1:
         return None
-    return None if columns[0] in _named(file) and key(columns[0]) in past.hidden else (columns[0],)
+    (column,) = columns
+    # A file that lacks its texts must not show its labels or its people instead.
+    is_answer = len(file.kinds) > 1 and (column in LABEL or column in ANNOTATOR)
+    is_hidden = column in _named(file) and key(column) in past.hidden
+    return None if is_answer or is_hidden else (column,)
 
 
 def _of_kind(kinds: Mapping[str, str], wanted: str) -> list[str]:

@@ -108,7 +108,8 @@ class TaskFile:
 
 
 def task_file(content: Table | Document, layout: Layout) -> TaskFile:
-    notes: list[Note] = []
+    # Their fixes are options for reading annotations.
+    notes = [Note(note.cause) for note in content.notes]
     table = _task_table(content, layout, notes)
     # An export of acal marks texts whose own names would not give them away.
     bare = {name: name.removeprefix(TEXT_PREFIX) for name in table.columns}
@@ -116,11 +117,7 @@ def task_file(content: Table | Document, layout: Layout) -> TaskFile:
     # A saved index that only numbers the rows is no data, and would hide the repeats.
     if _SAVED_INDEX in frame and _SAVED_INDEX not in layout.items and _counts(frame[_SAVED_INDEX]):
         frame = frame.drop(columns=_SAVED_INDEX)
-    if people := list(filter(_EMAIL.fullmatch, frame.columns)):
-        told = f"The columns {listing(people)} hold people's answers, and are not imported."
-        notes.append(Note(f"{table.name}: {told}"))
-    table = replace(table, frame=frame.drop(columns=people), notes=[*content.notes, *notes])
-    return _with_ids(table, layout)
+    return _with_ids(replace(table, frame=frame, notes=notes), layout)
 
 
 def read_item_table(source: Input, layout: Layout, encoding: str | None = None) -> Table:
@@ -157,7 +154,7 @@ def open_texts(source: Input, expected: Collection[str]) -> Table | Document:
             if isinstance(table := parse(file, expected), Table) and len(table.columns) == 1:
                 return table
         return from_records(file.name, [{title: line} for line in lines[1:]])
-    if is_named_as_table(file):
+    if is_named_as_table(file) or (lines[1:] and all("\t" in line for line in lines)):
         return parse(file, expected)
     with suppress(AcalError):
         table = parse(file, expected)
@@ -189,7 +186,10 @@ def _task_table(content: Table | Document, layout: Layout, notes: list[Note]) ->
         # Answers that cannot be read are no reason to refuse the tasks.
         with suppress(AcalError):
             return _items_of(replace(content, notes=[]), replace(layout, per_file=True), notes)
-    return content
+    if people := list(filter(_EMAIL.fullmatch, content.columns)):
+        told = f"The columns {listing(people)} hold people's answers, and are not imported."
+        notes.append(Note(f"{content.name}: {told}"))
+    return replace(content, frame=content.frame.drop(columns=people))
 
 
 def _items_of(content: Table | Document, layout: Layout, notes: list[Note]) -> Table:

@@ -117,6 +117,10 @@ def test_answers_give_a_task_for_each_item_and_no_names(tasks, content, rows, le
     assert any(left in note for note in found.notes)
 
 
+def test_lines_that_all_have_tabs_are_a_table(place):
+    assert place("Nachricht\tVermerk\nDanke\tgeheim\n", name="a.txt").undecided
+
+
 def test_ids_stay_as_they_are_written(tasks):
     assert [row["item_id"] for row in tasks(LONG).rows] == ["007", "7", "8"]
 
@@ -162,6 +166,7 @@ def test_columns_go_to_fields_by_name_kind_or_choice(tasks, content, config, cho
     [
         ("id,a,b\n1,Hi,A long note that reads very much like prose\n", TEXT, "text"),
         ("text,text\nHi,secret\n", TEXT, "text"),
+        ("id,label\n1,rude\n", TEXT, "text"),
         (f"id,url\n1,{PNG}\n", TEXT, "text"),
         ("ask,scene,gold\na,s,r\n", THREE, "reply"),
         (f"a,b\n{PNG},{PNG}\n", IMAGE, "image"),
