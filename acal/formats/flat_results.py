@@ -32,7 +32,7 @@ def results_of(
     tags, found = tags_by_column(columns, layout), []
     for name, kind in controls.items():
         tag = tags.get(name)
-        nested = tag.is_set("allownested") if tag else _holds_paths(table.frame[name])
+        nested = tag.is_set("allownested") if tag else _holds_paths(table.tidy(name))
         column = _column(table, name, kind, nested)
         if nested and not tag and _fits_regions(table, name, columns):
             raise AcalError(
@@ -100,7 +100,7 @@ def _value(kind: str, bare: object) -> dict[str, Any]:
 
 def _holds_paths(cells: pd.Series) -> bool:
     """A nested choice is a list too, but always one, and its first step is never a later one."""
-    paths = [structure(cell) for cell in convert(cells, tidy).unique() if cell]
+    paths = [structure(cell) for cell in cells.unique() if cell]
     lists = [p for p in paths if isinstance(p, list) and p and all(isinstance(s, str) for s in p)]
     later = {step for path in lists for step in path[1:]}
     return 0 < len(lists) == len(paths) and later.isdisjoint(path[0] for path in lists)
@@ -115,7 +115,7 @@ def _fits_regions(table: Table, name: str, columns: list[str]) -> bool:
 
 
 def _is_about_regions(parts: Result) -> bool:
-    return len(parts) > 1 or any(place_of(part["value"]) for part in parts)
+    return len(parts) > 1 or bool(parts and place_of(parts[0]["value"]))
 
 
 def _places(table: Table, columns: list[str]) -> list[_Places]:

@@ -94,23 +94,27 @@ def _controls(
         return {name: configured.get(name, "choices") for name in named}, []
     if configured:
         return configured, []
-    tasks, asked = task_ids(table)[answered], lookup(rest, layout.question or "")
+    tasks = pd.Series(pd.factorize(task_ids(table))[0], index=answered.index)[answered]
+    asked = lookup(rest, layout.question or "")
     sure, typed, undecided = list[str](), list[str](), list[str]()
     for name in rest:
         is_data = name in (*texts, "item_id") or (table.tidy(name)[~answered] != "").any()
+        if is_data and name != asked:
+            continue
         cells = table.tidy(name)[answered]
-        values = [] if is_data else [x for cell in cells.unique() for x in entries(cell)]
+        values = [value for cell in cells.unique() for value in entries(cell)]
         objects = [value for value in values if isinstance(value, dict)]
-        varies = (cells.groupby(tasks).nunique() > 1).any()
+        by_task = cells.groupby(tasks).first()
+        varies = (cells != tasks.map(by_task)).any()
         if name == asked or any(map(type_of, objects)):
             sure.append(name)
         elif objects or not values or media_columns(cells.to_frame()):
             continue
-        elif is_free_text(cells if varies else cells.groupby(tasks).first()):
+        elif is_free_text(cells if varies else by_task):
             typed += [name] if varies or (cells == "").any() else []
         elif varies and len(values) > 1:
             sure.append(name)
-        elif not _tells_tasks_apart(name, cells.groupby(tasks).first()):
+        elif not _tells_tasks_apart(name, by_task):
             undecided.append(name)
     if undecided and not sure:
         sure, undecided = undecided, []
