@@ -92,14 +92,14 @@ def test_what_is_done_in_the_main_project_is_followed(lab):
     assert sampled() == before
 
 
-def test_an_import_keeps_rows_that_differ_in_anything_shown(lab):
+def test_an_import_keeps_rows_that_differ_in_anything(lab):
     shown = '<View><Header value="$channel"/><Image name="picture" value="$picture"/>'
     lab.create(0, CONFIG.replace("<View>", shown))
     lab.run("init", "--project", lab.project)
     rows = ["Noted.,mail,a.png,1", "Noted.,chat,a.png,2", "Noted.,mail,b.png,3", ",mail,c.png,4"]
     lines = ["text,channel,picture,batch", *rows, "Noted. ,mail,a.png,5"]
     (lab.home / "rows.csv").write_text("\n".join(lines))
-    assert "Imported 4 tasks; 1 were there" in lab.run("import", "rows.csv")
+    assert "Imported 5 tasks. 1 task will look the same" in lab.run("import", "rows.csv")
 
 
 def test_doubled_inboxes_go_and_a_rebuild_takes_the_one_in_use(lab, monkeypatch):
