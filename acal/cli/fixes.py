@@ -1,6 +1,7 @@
 """How a terminal words a note's fixes: as commands and flags."""
 
 import shlex
+from collections.abc import Mapping
 
 from acal.errors import Action, Change, Do, Fix, Note, Option
 
@@ -45,6 +46,10 @@ def worded(message: str) -> str:
     if not (isinstance(message, Note) and message.fixes):
         return message
     return " ".join((message.cause, *map(_sentence, message.fixes)))
+
+
+def flags(options: Mapping[str, Option]) -> str:
+    return " ".join(_option(name, value) for name, value in options.items())
 
 
 def _sentence(fix: Fix) -> str:

@@ -3,15 +3,17 @@
 import csv
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 from typer.models import OptionInfo
 
+from acal.cli.fixes import flags
 from acal.cli.output import ProjectOption, note, print_notes, say
 from acal.data.questions import Scale
 from acal.errors import AcalError
@@ -19,6 +21,10 @@ from acal.errors import AcalError
 if TYPE_CHECKING:
     from acal.campaign.workspace import AttachedProject
     from acal.data.annotations import Annotations
+    from acal.formats.readings import UnclearLayoutError
+
+
+_OTHERWISE = "If none is right, change the flags of the nearest to name the right columns."
 
 
 def attached_project(project: int | None) -> "AttachedProject":
@@ -96,6 +102,18 @@ class Source:
     encoding: Annotated[
         str | None, _option("--encoding", "Such as windows-1251. By default it is detected.")
     ] = None
+    rows: Annotated[
+        Literal["answers", "items", "annotators"] | None,
+        _option("--rows", "What each row of the table stands for.", None),
+    ] = None
+    question_column: Annotated[
+        str | None, _option("--question-column", "The column that names each row's question.")
+    ] = None
+    answers: Annotated[
+        list[str] | None,
+        _option("--answers", "Where the answers lie in nested JSON, as in claims.votes.", "PATH"),
+    ] = None
+    sheet: Annotated[list[str] | None, _option("--sheet", "A workbook's sheet. Repeatable.")] = None
     prints_json: bool = field(default=False, compare=False, kw_only=True)
     """Not an option: it keeps stdout clear for the command's JSON."""
 
@@ -116,18 +134,28 @@ class Source:
 
         A project gives those that its figures count, unless `of_project` takes others from it.
         """
-        from acal.formats.reader import read, refine
+        from acal.formats.reader import refine
 
         if self.attached:
             annotations = refine((of_project or _counted)(self.attached), **self._refinements())
         elif self.project is not None:
             raise AcalError("Both FILE and --project say what to read. Give only one of them.")
         else:
-            annotations = read(self.files or (), **self._file_options(), **self._refinements())
+            annotations = self._read()
         if annotations.read_as:
             (note if self.prints_json else say)(annotations.read_as)
         print_notes(annotations.notes)
         return annotations
+
+    def _read(self) -> "Annotations":
+        from acal.formats.reader import read
+        from acal.formats.readings import UnclearLayoutError
+
+        options = self._file_options() | self._refinements()
+        try:
+            return read(self.files or (), **options)
+        except UnclearLayoutError as error:
+            return read(self.files or (), **options | _chosen(error))
 
     def check_output(self, out: Path, *others: Path | None) -> None:
         """Refuse to write over anything that is read, here or as `others`."""
@@ -155,6 +183,26 @@ class Source:
             "scale": self.scale,
             "annotator_info": self.annotator_info,
         }
+
+
+def _chosen(error: "UnclearLayoutError") -> dict[str, Any]:
+    """The options of the reading that the user picks. With no terminal, the readings are listed."""
+    if not error.readings:
+        raise error
+    shown = [f"{error.problem} It begins:", "", *error.aligned_rows(), ""]
+    for number, reading in enumerate(error.readings, 1):
+        shown += [f"{number}. {reading.summary}", f"   {flags(reading.options)}"]
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise AcalError(
+            "\n".join([*shown, "", f"Add the flags of the right reading. {_OTHERWISE}"])
+        )
+    note("\n".join(shown))
+    while True:
+        picked = typer.prompt("\nWhich is right? (0 for none)", type=int, err=True)
+        if picked == 0:
+            raise AcalError(f"Nothing was read. {_OTHERWISE}")
+        if 0 < picked <= len(error.readings):
+            return dict(error.readings[picked - 1].options)
 
 
 def _counted(project: "AttachedProject") -> "Annotations":

@@ -43,6 +43,13 @@ class Role:
     def __contains__(self, name: str) -> bool:
         return any(key(name) in tier for tier in self.tiers)
 
+    def rank(self, name: str) -> int:
+        return next((n for n, tier in enumerate(self.tiers) if key(name) in tier), len(self.tiers))
+
+    def ranked(self, columns: Iterable[str]) -> list[str]:
+        """The columns that are named for this role, the surest first."""
+        return sorted((name for name in columns if name in self), key=self.rank)
+
     def find(self, source: str, columns: Iterable[str]) -> str | None:
         """The column that plays this role, if any. Two with an equal claim are refused."""
         columns = list(columns)
@@ -94,7 +101,7 @@ ITEM = Role(
         keys("doc_id document_id post_id unit_id message_id review_id utterance_id pair_id"),
         keys("item task unit instance example hit_id"),
         keys("id"),
-        keys("uid subject subject_id sample doc case case_id"),
+        keys("uid subject subject_id subject_ids sample doc case case_id"),
     ),
 )
 ANNOTATOR = Role(
@@ -133,6 +140,7 @@ TEXT = Role(
         keys("comment headline prompt"),
     ),
 )
+QUESTION = Role("the questions", "question_column", ())
 ROLES = (ITEM, ANNOTATOR, LABEL, TEXT)
 PER_FILE = Use("If each file is another person's, read them", annotator_per_file=True)
 

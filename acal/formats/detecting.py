@@ -1,98 +1,105 @@
-"""Tell the layout of a file from its content, and read it."""
+"""What each file holds: by a known tool's signature, or else by a layout."""
 
 import importlib
 import pkgutil
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from acal.errors import AcalError
+from acal.errors import AcalError, Use
 from acal.formats import tools
-from acal.formats.columns import (
-    ANNOTATOR,
-    ATTRIBUTE_PREFIX,
-    ITEM,
-    LABEL,
-    PERHAPS_AUTHORS,
-    is_person,
-    key,
-)
 from acal.formats.containers.json_text import Document
 from acal.formats.containers.table import Table
 from acal.formats.labels import Declared
-from acal.formats.layout import Layout
+from acal.formats.layout import DoubtError, Layout
 from acal.formats.layouts import nested
+from acal.formats.layouts.copies import as_copies
 from acal.formats.layouts.extract import Extract, Tool, check_version, objects
-from acal.formats.layouts.headerless import guess_columns
-from acal.formats.layouts.long import read_long
-from acal.formats.layouts.span_rows import with_results
-from acal.formats.layouts.wide import annotator_columns, read_wide
+from acal.formats.layouts.tables import read_table
+
+Content = Table | Document
 
 
-def extract(content: Table | Document, layout: Layout) -> Extract:
-    tool = known_tool(content, layout)
-    if isinstance(content, Document) and not (tool and tool.content is Document):
-        content = content.table
+def extract(content: Content, stated: Layout) -> Extract:
+    return extract_all([content], stated)[0]
+
+
+def extract_all(contents: Sequence[Content], stated: Layout) -> list[Extract]:
+    found: dict[int, Extract] = {}
+    tables: dict[int, Table] = {}
+    for place, content in enumerate(contents):
+        tool = known_tool(content, stated)
+        if tool and isinstance(content, Document) and tool.content is Document:
+            read = _read_as(tool, content, stated)
+            found[place] = replace(read, notes=[*content.notes, *read.notes])
+        elif tool:
+            table = _own_table(content)
+            found[place] = _as_stated(table, _read_as(tool, table, stated))
+        else:
+            tables[place] = _own_table(content)
+    found |= zip(tables, _from_tables(list(tables.values()), stated), strict=True)
+    return [found[place] for place in range(len(contents))]
+
+
+def known_tool(content: Content, stated: Layout) -> Tool[Any] | None:
+    """The tool that wrote it, unless the user has said where its answers lie."""
+    if stated.answers:
+        return None
     if isinstance(content, Document):
-        assert tool
-        found = replace(tool.read(content, layout), layout=tool.name)
-        return replace(found, notes=[*content.notes, *found.notes])
-    if content.frame.empty:
-        raise AcalError(f"{content.name} has no rows of data. Check that it is the right file.")
-    if tool:
-        found = replace(tool.read(content, layout), layout=tool.name)
-    else:
-        found = _from_plain_table(content, layout)
-    return _as_stated(content, found)
-
-
-def known_tool(content: Table | Document, layout: Layout) -> Tool[Any] | None:
-    if isinstance(content, Document):
-        fitting = (x for x in _tools() if x.content is Document and x.fits(content, layout))
-        return next(fitting, None) or known_tool(content.table, layout)
-    return next((x for x in _tools() if x.content is Table and x.fits(content, layout)), None)
+        fitting = (x for x in _tools() if x.content is Document and x.fits(content, stated))
+        return next(fitting, None) or known_tool(content.table, stated)
+    return next((x for x in _tools() if x.content is Table and x.fits(content, stated)), None)
 
 
 @cache
 def _tools() -> list[Tool[Any]]:
     names = (module.name for module in pkgutil.iter_modules(tools.__path__))
-    found = [importlib.import_module(f"{tools.__name__}.{name}").TOOL for name in names]
-    return [*found, nested.TOOL]
+    return [importlib.import_module(f"{tools.__name__}.{name}").TOOL for name in names]
 
 
-def _from_plain_table(table: Table, layout: Layout) -> Extract:
-    if not table.has_header:
-        layout = guess_columns(table, layout)
-    if not layout.annotators and (annotator := _annotator_column(table, layout)):
-        layout = replace(layout, annotators=(annotator,))
-    if _is_wide(table, layout):
-        return replace(read_wide(table, layout), layout="a table with a column per annotator")
-    return replace(read_long(with_results(table), layout), layout="a table with a row per answer")
+def _own_table(content: Content) -> Table:
+    """One that a reader may change, since the content may be read again in another way."""
+    table = content.table if isinstance(content, Document) else content
+    if table.frame.empty:
+        raise AcalError(f"{table.name} has no rows of data. Check that it is the right file.")
+    frame = table.frame.copy(deep=False)
+    return replace(table, frame=frame, notes=[*table.notes], left_out=Counter(table.left_out))
 
 
-def _is_wide(table: Table, layout: Layout) -> bool:
-    if layout.labels or layout.annotators:
-        return len(layout.annotators) > 1 and not layout.labels
-    if any(map(is_person, table.columns)) or not layout.may_be_anonymous:
-        return True
-    return not layout.per_file and bool(annotator_columns(table, [*layout.items, *layout.texts]))
+def _read_as(tool: Tool[Any], content: Content, stated: Layout) -> Extract:
+    if tool.content is Document and (stated.rows or stated.question_column):
+        raise AcalError(
+            f"{content.name} is {tool.name}, which has a layout of its own.",
+            Use("Read it", rows=None, question_column=None),
+        )
+    return replace(tool.read(content, stated), layout=tool.name)
 
 
-def _annotator_column(table: Table, layout: Layout) -> str | None:
-    """The column of annotator ids; a wide table has none."""
-    free = [name for name in table.columns if name not in (*layout.items, *layout.texts)]
-    has_labels = bool(layout.labels) or any(name in LABEL for name in table.columns)
-    if "annotator_id" in free or not has_labels:
-        free = [name for name in free if not name.startswith(ATTRIBUTE_PREFIX)]
-    found = ANNOTATOR.find(table.name, free)
-    if not found or key(found) not in PERHAPS_AUTHORS:
-        return found
-    # A "user" wrote the text, unless several of them meet on an item.
-    item = [name for name in table.columns if name in (layout.items or ITEM)][:1]
-    if item and table.tidy(found).groupby(table.tidy(item[0])).nunique().mean() > 1.3:
-        return found
-    is_author = layout.per_file or (not has_labels and annotator_columns(table, [found]))
-    return None if is_author else found
+def _from_tables(tables: Sequence[Table], stated: Layout) -> list[Extract]:
+    opened = []
+    for table in tables:
+        layout = replace(stated, answers=nested.answer_paths(table, stated))
+        opened.append(nested.unfolded(table, layout) if layout.answers else (table, layout))
+    try:
+        copies = as_copies([table for table, _ in opened], opened[0][1]) if opened else None
+        found = [
+            _as_stated(table, read_table(table, copies[place] if copies else layout))
+            for place, (table, layout) in enumerate(opened)
+        ]
+    except DoubtError as error:
+        if not any(layout.answers for _, layout in opened) and (
+            more := nested.further(tables[0], stated)
+        ):
+            doubt = "its answers may be nested" if not error.layouts else error.doubt
+            fix = Use("If its answers are nested, name the path to them", answers=...)
+            raise DoubtError(tables[0], doubt, [*more[:3], *error.layouts], fix) from None
+        raise
+    return [
+        replace(one, layout=nested.NAME) if layout.answers else one
+        for one, (_, layout) in zip(found, opened, strict=True)
+    ]
 
 
 def _as_stated(table: Table, found: Extract) -> Extract:
@@ -110,4 +117,4 @@ def _as_stated(table: Table, found: Extract) -> Extract:
                 found.final_labels = found.final_labels.assign(question=next(iter(declared)))
             found.questions = {}
         found.questions = declared | {n: d for n, d in found.questions.items() if n not in declared}
-    return replace(found, metadata=table.metadata)
+    return replace(found, metadata=table.metadata, sheet=table.sheet)

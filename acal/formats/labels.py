@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import get_args
@@ -23,7 +23,11 @@ _SKIPS = frozenset({"skip", "skipped", "nan", "<na>"})
 _OFTEN_BLANK = frozenset({"na", "n/a", "null", "-", "--", ".", "?"})
 _ERRORS = frozenset({"#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#null!", "#num!"})
 _PERHAPS_BLANK = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "-", "--", ".", "?", "*"})
+_NO_NUMBER = _ERRORS | _PERHAPS_BLANK - {"none"}
+"""Among numbers, these can only be gaps."""
+_FAR_OFF = re.compile(r"-?(\d)\1+|-9")
 _LONGEST_FILLED_SCALE = 11
+_RARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Declared:
     """Where a scale of whole numbers starts, when its top is unknown."""
     bins: Bins | None = None
     open: bool = False
+    gapless: bool = False
+    """Whether it is from a matrix with no blank, in which "NA" may well stand for one."""
 
     @classmethod
     def parse(cls, labels: object, scale: object, bins: object = None) -> "Declared":
@@ -65,6 +71,11 @@ def label_key(label: str) -> str:
         return repr(value).removesuffix(".0")
     words = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return words[:-1] if words.endswith(".") and words[-2:-1].isalpha() else words
+
+
+def is_gap(key: str) -> bool:
+    """Whether a label's key may well stand for no answer."""
+    return key in _PERHAPS_BLANK or key in _SKIPS or key in _ERRORS
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
@@ -117,12 +128,13 @@ def settle(
     if declared.labels:
         meaning = _match(name, counts, declared.labels, place)
     else:
-        meaning = _infer(name, counts, place)
+        meaning = _infer(name, counts, declared, place)
     if blanks := [label for label in counts if not meaning[label]]:
         total = sum(counts[label] for label in blanks)
         notes.append(
             Note(
-                f"{name!r}: {listing(blanks)} counts as no answer ({total:,} in all).",
+                f"{name!r}: {listing(blanks)} counts as no answer ({total:,} in all; the first is "
+                f"in {place(blanks[0])}).",
                 Use("If it is a label, list it among the others", labels=...),
             ),
         )
@@ -174,10 +186,12 @@ def _match(
 ) -> dict[str, str]:
     alike = Counter(map(label_key, labels))
     by_key = {label_key(label): label for label in labels if alike[label_key(label)] == 1}
+    is_numeric = None not in map(number, labels)
     meaning = {}
     for label in counts:
         found = label if label in labels else by_key.get(label_key(label))
-        if found is None and label_key(label) not in _SKIPS | _ERRORS | _PERHAPS_BLANK:
+        is_off = is_numeric and (number(label) is None or _FAR_OFF.fullmatch(label_key(label)))
+        if found is None and not is_gap(label_key(label)) and not is_off:
             raise AcalError(
                 f"{place(label)}: the label {label[:60]!r} is not on the scale of {name!r} "
                 f"({listing(labels, 12)}). Correct it.",
@@ -187,35 +201,44 @@ def _match(
     return meaning
 
 
-def _infer(name: str, counts: Counter[str], place: Callable[[str], str]) -> dict[str, str]:
+def _infer(
+    name: str, counts: Counter[str], declared: Declared, place: Callable[[str], str]
+) -> dict[str, str]:
+    """A word among numbers is no level of their scale. If it is common, it may be a category."""
     usual = {key: label for key, label in usual_spellings(counts).items() if key not in _SKIPS}
     words = {key for key in usual if number(key) is None}
-    doubtful = words & _ERRORS
-    if len(usual) - len(words) >= 2 and words <= _PERHAPS_BLANK:
-        doubtful = words
+    levels = sorted(value for key in usual if (value := number(key)) is not None)
+    doubtful = words & (_ERRORS | ({"na"} if declared.gapless else set()))
+    if len(levels) > 1 and declared.scale != "nominal":
+        odd = sum(n for label, n in counts.items() if label_key(label) in words - _NO_NUMBER)
+        is_rare = odd <= max(1, _RARE * counts.total())
+        usual = {k: v for k, v in usual.items() if k not in (words if is_rare else _NO_NUMBER)}
+        doubtful = words & usual.keys() if len(levels) > 2 else doubtful & usual.keys()
+        doubtful |= _far_off(levels)
+    elif len(levels) > 1:
+        usual = {key: label for key, label in usual.items() if key not in _NO_NUMBER}
+        doubtful &= usual.keys()
     if label := next((label for label in counts if label_key(label) in doubtful), None):
-        others = list(in_order(usual[key] for key in usual.keys() - doubtful)[:30])
+        others = list(in_order(usual[key] for key in usual.keys() - doubtful)[:101])
         which = {} if name == DEFAULT_QUESTION else {"question": name}
         raise AcalError(
-            f"{place(label)}: {label!r} could be a label of {name!r} or a missing answer.",
+            f"{place(label)}: {label[:60]!r} could be a label of {name!r} or a missing answer.",
             Use("If it is missing, read the file", **which, labels=others),
             Use("If it is a label, list it too", labels=...),
         )
     return {label: usual.get(label_key(label), "") for label in counts}
 
 
+def _far_off(levels: Sequence[float]) -> set[str]:
+    """Codes such as -99, and slips such as 33, beside a short scale."""
+    odd = {key for v in levels if _FAR_OFF.fullmatch(key := label_key(str(v)))}
+    rest = [value for value in levels if label_key(str(value)) not in odd]
+    is_short = 1 < len(rest) <= _LONGEST_FILLED_SCALE and rest[0] >= -5 and rest[-1] <= 10
+    return odd - {"11"} if is_short else set()
+
+
 def _guess_scale(name: str, labels: tuple[str, ...], notes: list[Note]) -> Scale:
-    words = [label for label in labels if number(label) is None]
-    if len(labels) - len(words) <= 2:
-        return "nominal"
-    if words:
-        notes.append(
-            Note(
-                f"{name!r} has {listing(words)} among its numbers, so its labels count as "
-                "unordered.",
-                Use("If it is a scale, declare it", labels=..., scale=...),
-            ),
-        )
+    if len(labels) <= 2 or None in map(number, labels):
         return "nominal"
     notes.append(
         Note(

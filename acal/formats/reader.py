@@ -3,9 +3,8 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import repeat
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, get_args
 
 import pandas as pd
 
@@ -14,13 +13,16 @@ from acal.data.label_config import LabelConfig
 from acal.data.questions import Scale
 from acal.errors import AcalError, Use
 from acal.formats.assembly.assembling import assemble, narrow
+from acal.formats.assembly.authors import tell_apart
 from acal.formats.assembly.questioning import Request
 from acal.formats.containers.file import open_file
-from acal.formats.containers.opening import Input, is_binary, open_content
-from acal.formats.copies import with_filled_columns
-from acal.formats.detecting import extract
-from acal.formats.layout import Layout
+from acal.formats.containers.opening import Input, is_binary, open_all
+from acal.formats.detecting import extract_all
+from acal.formats.layout import DoubtError, Layout, Rows
+from acal.formats.layouts.extract import Extract
 from acal.formats.people import with_annotator_info
+from acal.formats.readings import unclear
+from acal.formats.sheets import chosen_sheets
 from acal.formats.tasks import read_item_table
 
 
@@ -39,6 +41,10 @@ class ReadOptions(TypedDict, total=False):
     label_config: str | os.PathLike[str] | None
     annotator_per_file: bool | None
     encoding: str | None
+    rows: Rows | None
+    question_column: str | None
+    answers: str | Sequence[str] | None
+    sheet: str | Sequence[str] | None
 
 
 def read(
@@ -56,11 +62,15 @@ def read(
     label_config: str | os.PathLike[str] | None = None,
     annotator_per_file: bool | None = None,
     encoding: str | None = None,
+    rows: Rows | None = None,
+    question_column: str | None = None,
+    answers: str | Sequence[str] | None = None,
+    sheet: str | Sequence[str] | None = None,
 ) -> Annotations:
-    """Read non-aggregated annotations. The format is detected from the content.
+    """Read non-aggregated annotations, if the options and the names leave one way to read them.
 
     It takes Label Studio's exports; long and wide tables as CSV, TSV, xlsx, JSON, JSON Lines or
-    Parquet; exports of Prodigy, doccano, Argilla, MTurk and survey tools; LeWiDi, DICES,
+    Parquet; exports of other labelling tools, crowd platforms and surveys; LeWiDi, DICES,
     Measuring Hate Speech and MFTC files; and acal's own exports.
     Blanks and skips are missing data. Of a person's repeated answers, the latest counts.
 
@@ -80,13 +90,18 @@ def read(
             leave out: unused labels, and whether several choices could be ticked.
         annotator_per_file: Whether each file is another annotator's. By default the files tell.
         encoding: That of the text files, such as "windows-1251". By default it is detected.
+        rows: What each row of the table stands for: "answers", "items" or "annotators".
+        question_column: The column that says which question a row answers.
+        answers: The path to the answers in nested JSON, such as "claims.responses"; or several.
+        sheet: The sheet of a workbook; or several.
 
     Returns:
         The annotations. `read_as` says how they were read, and `notes` list whatever was left
         out, merged or assumed.
 
     Raises:
-        AcalError: The data is damaged or ambiguous. The message names the row and the fix.
+        AcalError: The data is damaged or ambiguous. The message names the row and the fix. If the
+            layout is in doubt, its `readings` each have the `options` that choose it.
 
     Example:
         >>> annotations = read("ratings.csv", items="texts.csv", labels=[1, 2, 3, 4, 5])
@@ -95,24 +110,41 @@ def read(
     parts = _parts(source)
     if encoding is not None:
         _require_text([*parts, items, annotator_info])
-    layout = Layout(
-        _names(item_column),
-        _names(annotator_column),
-        _names(label_column),
-        _names(text_columns),
-        question,
-        None if label_config is None else _read_config(label_config),
-        annotator_per_file,
-        several_files=len(parts) > 1,
+    if rows not in (None, *get_args(Rows)):
+        raise AcalError(f"A row cannot stand for {rows!r}. Use answers, items or annotators.")
+    stated = Layout(
+        rows=rows,
+        items=_names(item_column),
+        annotators=_names(annotator_column),
+        labels=_names(label_column),
+        texts=_names(text_columns),
+        question_column=question_column,
+        answers=_names(answers),
+        sheets=_names(sheet),
+        per_file=annotator_per_file,
+        question=question,
+        config=None if label_config is None else _read_config(label_config),
     )
-    contents = [open_content(part, layout.names(), encoding) for part in parts]
+    files = [open_all(part, stated.names(), encoding) for part in parts]
     for place, part in enumerate(parts):
         if isinstance(part, pd.DataFrame) and len(parts) > 1:
-            contents[place] = replace(contents[place], name=f"DataFrame {place + 1}")
-    extracts = list(map(extract, contents, repeat(with_filled_columns(contents, layout))))
-    del contents
-    item_table = None if items is None else read_item_table(items, layout, encoding)
-    annotations = assemble(extracts, item_table, layout, Request(question, labels, scale))
+            files[place] = [replace(files[place][0], name=f"DataFrame {place + 1}")]
+    item_table = None if items is None else read_item_table(items, stated, encoding)
+    request = Request(question, labels, scale)
+
+    def extracts(layout: Layout) -> list[Extract]:
+        contents = chosen_sheets(files, layout)
+        layout = replace(layout, several_files=len(contents) > 1)
+        return tell_apart(extract_all(contents, layout), layout)
+
+    try:
+        found = extracts(stated)
+    except DoubtError as doubt:
+        raise unclear(
+            doubt, stated, lambda one: assemble(extracts(one), item_table, one, request)
+        ) from None
+    files.clear()  # The tables as they came would double the memory.
+    annotations = assemble(found, item_table, stated, request)
     if annotator_info is None:
         return annotations
     return with_annotator_info(annotations, annotator_info, encoding)

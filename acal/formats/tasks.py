@@ -28,7 +28,6 @@ from acal.formats.containers.opening import Input, is_binary, is_json, open_cont
 from acal.formats.containers.table import UNNAMED, Table, from_frame, from_records
 from acal.formats.detecting import extract, known_tool
 from acal.formats.layout import Layout
-from acal.formats.layouts import nested
 from acal.formats.layouts.identifiers import (
     ids_from_texts,
     owned_columns,
@@ -37,11 +36,11 @@ from acal.formats.layouts.identifiers import (
     require_one_text,
 )
 from acal.formats.layouts.tabular import stated_texts
-from acal.formats.tools import doccano, forms, label_studio, qualtrics
+from acal.formats.tools import doccano, label_studio, qualtrics
 from acal.numbers import count
 
-_ROWS_ARE_TASKS = (doccano.TOOL, forms.TOOL, nested.TOOL, qualtrics.TOOL)
-"""What people typed into a survey can be labelled in turn, and a list in a cell may be shown."""
+_ROWS_ARE_TASKS = (doccano.TOOL, qualtrics.TOOL)
+"""What people typed into a survey can be labelled in turn."""
 _SURELY_IDS = keys("item_id id")
 _SAVED_INDEX = f"{UNNAMED}0"
 _LINK = re.compile(r"(https?://|data:)\S+", re.IGNORECASE)

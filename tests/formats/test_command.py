@@ -33,7 +33,7 @@ def test_a_declared_label_may_hold_a_comma(acal, save, tmp_path):
 
 
 def test_a_fix_is_worded_as_flags_for_the_terminal_and_as_keywords_for_python(acal, save):
-    path = save(labels_table("-1", "2", "NA"))
+    path = save(labels_table("-1", "2", "-99"))
     assert "read the file with --labels -1,2." in acal("agreement", path).err
     assert acal("agreement", path, "--labels", "-1,2").status == 0
     with pytest.raises(AcalError, match=r"read the file with `labels=\['-1', '2'\]`"):

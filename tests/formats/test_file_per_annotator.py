@@ -170,9 +170,7 @@ def test_two_questions_in_copies_of_a_sheet_are_not_two_annotators(save):
     files = team(
         save, lambda who: sheet(("text", "q1", "q2"), *((t, x, x) for _, t, x in rows(who)))
     )
-    with pytest.raises(AcalError, match="annotator_per_file=True"):
-        read(files)
-    assert by_text(read(files, label_column=["q1", "q2"]), "q2") == TEAM
+    assert by_text(read(files), "q1") == by_text(read(files), "q2") == TEAM
 
 
 def test_files_with_one_name_are_told_apart_by_their_folders(save, tmp_path):

@@ -15,7 +15,9 @@ from tests.formats.samples import STUDIO_JSON, labels_table, noted
         (["0.5", "1", "2"], {"scale": "interval"}, "0.5 1 2", "interval"),
         (["0", "1"], {}, "0 1", "nominal"),
         (["yes", "YES", "yes", "No"], {}, "No yes", "nominal"),
-        (["1", "2", "3", "unsure"], {}, "1 2 3 unsure", "nominal"),
+        (["1", "2", "3", "unsure"], {"scale": "nominal"}, "1 2 3 unsure", "nominal"),
+        (["0", "1", "unsure", "unsure"], {}, "0 1 unsure", "nominal"),
+        (["1", "NA", "2", "NA", "3"], {}, "1 2 3", "ordinal"),
         (
             ["High", "low"],
             {"labels": ["low", "mid", "high"], "scale": "ordinal"},
@@ -35,7 +37,9 @@ def test_the_scale(save, given, options, labels, scale):
 @pytest.mark.parametrize(
     ("given", "options", "message"),
     [
-        (["1", "2", "NA"], {}, r"row 4: 'NA' could be a label.*labels=\['1', '2'\]"),
+        (["1", "2", "3", "odd", "odd"], {}, r"row 5: 'odd' could be.*labels=\['1', '2', '3'\]"),
+        (["1", "2", "3", "-99"], {}, "row 5: '-99' could be a label"),
+        (["1", "2", "33", "3"], {}, "row 4: '33' could be a label"),
         (["x", "#REF!"], {}, "row 3: '#REF!' could be"),
         (["x", "z"], {"labels": ["x", "y"]}, "row 3: the label 'z' is not on the scale.*labels="),
         (["low", "mid", "high"], {"scale": "ordinal"}, "order of the labels.*labels="),
@@ -47,6 +51,15 @@ def test_the_scale(save, given, options, labels, scale):
 def test_doubtful_labels_are_refused(save, given, options, message):
     with pytest.raises(AcalError, match=message):
         read(save(labels_table(*given)), **options)
+
+
+def test_one_odd_cell_is_named_and_leaves_the_scale_a_scale(save):
+    path = save(labels_table(1, "about 2", 3, 4, 2))
+    for annotations in (read(path), read(path, labels=[1, 2, 3, 4])):
+        assert annotations.question() == Question("label", tuple("1234"), "ordinal")
+        assert noted(annotations, "'about 2' counts as no answer (1 in all; the first is in ")
+        assert noted(annotations, "data.csv, row 3)")
+    assert "about 2" in read(path, labels=[1, 2, "about 2", 3, 4]).question().labels
 
 
 def test_merged_spellings_are_noted(save):

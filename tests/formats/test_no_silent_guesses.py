@@ -171,7 +171,7 @@ def test_a_table_without_a_header(save):
         answers(read(save(sheet(*((who, item, label) for item, who, label in rows))))) == expected
     )
     numbers = save(sheet(*((n, ord(who[0]) - 97, len(x) % 3) for n, _, who, x in TEAM_ROWS)))
-    with pytest.raises(AcalError, match=r"has no header.*item_column='column1'"):
+    with pytest.raises(AcalError, match=r"(?s)has no header.*item_column='column1'"):
         read(numbers)
     assert len(read(numbers, item_column="column 1", annotator_column="column2").table) == 12
 

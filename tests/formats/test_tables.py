@@ -31,15 +31,14 @@ def test_unusual_columns_can_be_named(save):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("item_id,who,label\n1,a,x\n1,b,y\n", "annotator_column="),
+        ("item_id,who,label\n1,a,x\n1,b,y\n2,a,x\n2,b,x\n", "annotator_column='who'"),
         ("item_id,who,q1,q2\n1,a,0,1\n1,b,1,0\n2,a,0,0\n2,b,1,1\n", "annotator_column="),
         ("thing,worker,label\n1,a,x\n", "item_column="),
-        ("id,story_id,worker,label\n1,5,a,x\n2,5,b,y\n", "'story_id'.*item_column="),
         ("item_id,worker,q1,q2\n1,a,x,x\n1,b,y,y\n", "label_column="),
         (f"{PLAIN},label\n1,a,x,y\n", "could hold the labels"),
         (
-            "item_id,rater_id,worker_id,label\n1,a,b,x\n",
-            "'rater_id', 'worker_id'.*annotator_column",
+            "item_id,rater_id,worker_id,label\n1,a,c,x\n1,b,d,x\n2,a,d,y\n2,b,c,y\n",
+            "(?s)annotator_column='rater_id'.*annotator_column='worker_id'",
         ),
         ("item_id,rater1,rater1\n1,x,y\n", "two columns are named 'rater1'"),
         (f"{PLAIN}\n1,a,x\n2,,y\n", "row 3: there is a label but no annotator"),

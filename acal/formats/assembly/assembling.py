@@ -9,13 +9,13 @@ import pandas as pd
 from acal.data.annotations import PAIR, Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
+from acal.data.regions import asks_for_regions, by_region, region_controls
 from acal.errors import AcalError, Note, Use
 from acal.formats.assembly import merging
-from acal.formats.assembly.authors import tell_apart
 from acal.formats.assembly.items import describe_items, merge_items
 from acal.formats.assembly.merging import attribute_table
 from acal.formats.assembly.questioning import Request, settle_labels, split_multiple
-from acal.formats.assembly.results import declared_by, read_results, task_data
+from acal.formats.assembly.results import as_stated, declared_by, read_results, task_data
 from acal.formats.assembly.several_labels import split_cells
 from acal.formats.assembly.summary import read_as
 from acal.formats.cells import as_text, convert, frame_of, listing, mapping, tidy
@@ -32,7 +32,6 @@ def assemble(
 ) -> Annotations:
     notes = [note for extract in extracts for note in extract.notes]
     left_out = sum((extract.left_out for extract in extracts), Counter[str]())
-    extracts = tell_apart(extracts, layout, notes)
 
     def place(row: pd.Series) -> str:
         where = f"row {int(row['row'])}" if pd.notna(row.get("row")) else f"item {row['item_id']}"
@@ -58,6 +57,9 @@ def assemble(
         notes += found.notes
     elif layout.config:
         declared = _configured(declared, layout.config, extracts[0].name)
+    found = replace(found, region_controls=region_controls([rows, found.unlabelled], layout.config))
+    if asks_for_regions(found, request.name):
+        return narrow(assemble(extracts, item_table, layout, Request()), request)
     rows, request = split_cells(rows, declared, request, notes)
     rows, finals, declared = split_multiple(rows, finals, declared)
     unread = list(dict.fromkeys(name for extract in extracts for name in extract.unread_questions))
@@ -90,6 +92,7 @@ def assemble(
         annotators=attribute_table(people, [extract.annotators for extract in extracts]),
         text_columns=text_columns,
         media_columns=media,
+        span_questions=as_stated(found.span_questions, about),
         unlabelled=None if found.unlabelled is None else _table(found.unlabelled, PAIR),
         title=as_text(about.get("title")),
         instructions=as_text(about.get("instructions")),
@@ -103,6 +106,8 @@ def assemble(
 
 def narrow(annotations: Annotations, request: Request) -> Annotations:
     """The annotations with only the requested question, on the requested scale."""
+    if asks_for_regions(annotations, request.name):
+        annotations = by_region(annotations)
     if request == Request() or not (annotations.questions or annotations.span_questions):
         return annotations
     notes = list(annotations.notes)
@@ -137,6 +142,8 @@ def _joined(rows: pd.DataFrame, tabulated: pd.DataFrame) -> pd.DataFrame:
 
 def _beside(found: Annotations, rows: pd.DataFrame, request: Request) -> Annotations:
     """The spans and unlabelled answers that go with these rows."""
+    if request.name:
+        found = replace(found, region_controls=())
     spans = tuple(q for q in found.span_questions if request.name in (None, q.name))
     if request.name and not spans:
         return replace(found, unlabelled=None, spans=None, span_questions=())

@@ -17,8 +17,9 @@ from acal.formats.assembly.matching import Contents
 from acal.formats.assembly.question_names import with_common_names
 from acal.formats.cells import convert, listing
 from acal.formats.columns import PER_FILE
-from acal.formats.layout import Layout
-from acal.formats.layouts.extract import ANONYMOUS, FINAL_COLUMNS, RESULT, Extract
+from acal.formats.containers.table import Table
+from acal.formats.layout import DoubtError, Layout
+from acal.formats.layouts.extract import ANONYMOUS, ANSWER_COLUMNS, FINAL_COLUMNS, RESULT, Extract
 from acal.formats.layouts.tabular import LARGE_PART
 
 
@@ -47,8 +48,6 @@ class _File:
         self.has_overlap = rows.groupby("item_id")["annotator_id"].nunique().gt(1).any()
         self.by_item: dict[tuple[str, ...], _Answer] = {}
         self.by_id: dict[tuple[str, ...], _Answer] = {}
-        if self.has_overlap and not extract.guessed_annotators and "annotation_id" not in rows:
-            return
         names = ["item_id", "annotator_id", "question", "label", RESULT, "annotation_id"]
         table = rows.reindex(columns=[*names, "created_at", "updated_at"]).astype(object)
         content = contents.to_dict()
@@ -65,17 +64,17 @@ class _File:
                 self.by_id[who, number] = answer
 
 
-def tell_apart(extracts: list[Extract], layout: Layout, notes: list[Note]) -> list[Extract]:
+def tell_apart(extracts: list[Extract], layout: Layout) -> list[Extract]:
     """The extracts, with annotators and items named so that they can be merged."""
     if len(extracts) == 1 and not layout.per_file:
         return extracts
-    contents = Contents(extracts, layout.texts)
+    contents, notes = Contents(extracts, layout.texts), extracts[-1].notes
     people = [set(extract.answers["annotator_id"].tolist()) for extract in extracts]
     names = _names(extracts)
     if layout.per_file:
         owners = dict(enumerate(names))
     elif layout.per_file is None:
-        owners = _owners(extracts, contents, people, names)
+        owners = _owners(extracts, layout, contents, people, names)
     else:
         owners = {}
     are_personal = all(len(own) <= 1 for own in people) and len(set().union(*people)) > 1
@@ -114,28 +113,46 @@ def tell_apart(extracts: list[Extract], layout: Layout, notes: list[Note]) -> li
 
 
 def _owners(
-    extracts: Sequence[Extract], contents: Contents, people: list[set[str]], names: list[str]
+    extracts: Sequence[Extract],
+    layout: Layout,
+    contents: Contents,
+    people: list[set[str]],
+    names: list[str],
 ) -> dict[int, str]:
     """The annotator of each file that cannot speak for itself."""
     owners = {n: names[n] for n, own in enumerate(people) if ANONYMOUS in own}
     named = [n for n in range(len(extracts)) if n not in owners]
     pairs = [(a, b) for a, b in combinations(named, 2) if people[a] & people[b]]
+    # Parts of one data set, in which people meet on items, need no closer look.
+    pairs = [
+        (a, b)
+        for a, b in pairs
+        if len(people[a] | people[b]) == 1 or _may_clash(extracts[a], extracts[b])
+    ]
     files = {n: _File(extracts[n], contents.keys[n]) for n in {n for pair in pairs for n in pair}}
     relations = {(a, b): _relation(files[a], files[b]) for a, b in pairs}
     for (a, b), relation in relations.items():
         if relation is _Relation.DOUBTFUL:
-            raise AcalError(
-                f"{extracts[a].name} and {extracts[b].name} give different answers under the same "
-                f"annotator, {listing(sorted(people[a] & people[b]), 3)}.",
-                PER_FILE,
-                Use("If later answers replace earlier ones, read them", annotator_per_file=False),
+            doubt = (
+                f"it and {extracts[b].name} give different answers under the same annotator, "
+                f"{listing(sorted(people[a] & people[b]), 3)}. They could be other people's, "
+                "answer other questions, or correct each other"
             )
+            options = [replace(layout, sheets=(e.sheet,)) for e in extracts[:2] if e.sheet]
+            options += [replace(layout, per_file=True), replace(layout, per_file=False)]
+            first = extracts[a].answers.head()[list(ANSWER_COLUMNS)]
+            raise DoubtError(Table(extracts[a].name, first), doubt, options)
     if _Relation.DIFFERENT in relations.values():
         owners |= {n: names[n] for n in named}
         for (a, b), relation in relations.items():
             if relation is _Relation.SAME:
                 owners[b] = owners[a]
     return dict(sorted(owners.items()))
+
+
+def _may_clash(first: Extract, second: Extract) -> bool:
+    is_numbered = "annotation_id" in first.answers and "annotation_id" in second.answers
+    return is_numbered or bool(first.items.index.isin(second.items.index).any())
 
 
 def _relation(first: _File, second: _File) -> _Relation:
@@ -200,7 +217,10 @@ def _note_strays(extracts: Sequence[Extract], notes: list[Note]) -> None:
 
 def _names(extracts: Sequence[Extract]) -> list[str]:
     """The shortest ends of the paths that tell the files apart."""
-    paths = [Path(extract.name).absolute() for extract in extracts]
+    books = [extract.name.removesuffix(f", sheet {extract.sheet!r}") for extract in extracts]
+    if len(set(books)) == 1 < len({extract.sheet for extract in extracts}):
+        return [extract.sheet for extract in extracts]
+    paths = [Path(name).absolute() for name in books]
     stems = [p.with_name(Path(p.name.removesuffix(".gz")).stem) for p in paths]
     for depth in range(1, max(len(path.parts) for path in paths)):
         for spelt in (stems, paths):

@@ -12,8 +12,9 @@ from acal.formats.layouts.extract import Extract
 def read_as(annotations: Annotations, extracts: Sequence[Extract], left_out: Counter[str]) -> str:
     """It goes into pseudonymous reports, so it names no file that stands for a person."""
     are_people = any(extract.stands_for_annotator for extract in extracts)
+    kind = "sheet" if len({e.sheet for e in extracts}) == len(extracts) > 1 else "file"
     files = (
-        _count(len(extracts), "file")
+        _count(len(extracts), kind)
         if len(extracts) > 1 or are_people
         else Path(extracts[0].name).name
     )
@@ -23,7 +24,7 @@ def read_as(annotations: Annotations, extracts: Sequence[Extract], left_out: Cou
         if columns := dict.fromkeys(n for e in extracts for n in e.columns.get(role, ())):
             sources.append(f"{role} from {listing(columns, 4)}")
         elif role == "annotators" and are_people:
-            sources.append("an annotator for each file")
+            sources.append(f"an annotator for each {kind}")
         elif role == "items" and all(extract.columns.get(role) == () for extract in extracts):
             sources.append("items by content" if len(extracts) > 1 else "an item for each row")
     is_simple = len(annotations.questions) == 1 and annotations.unlabelled is None

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import pandas as pd
 from acal.errors import AcalError, Note
 from acal.formats.cells import convert, number, tidy
 from acal.formats.columns import ITEM, ROLES, key
-from acal.formats.containers.table import Table, column_names
+from acal.formats.containers.table import Table, column_names, places
 from acal.formats.limits import check_cell, check_shape
 from acal.formats.spreadsheet import unprotect
 
@@ -38,9 +38,14 @@ def from_grid(name: str, rows: Iterator[_Row], expected: Collection[str], height
     header = head[position]
     check_shape(name, height, len(header))
     if has_header := not _is_data(header, head[position + 1 :], expected):
+        header = _with_groups(header, head[position - 1] if position else [])
         position += 1
     else:
-        header = [f"column{n}" for n in range(1, len(header) + 1)]
+        # A row with many gaps is no title if it holds what the others hold.
+        used = {cell for row in head[position:] for cell in row}
+        while position and used.issuperset(head[position - 1][1:]) and head[position - 1][1:]:
+            position -= 1
+        header = places(max(map(len, head[position:])))
     table = Table(name, _frame(name, header, chain(head[position:], rows), position))
     table.has_header = has_header
     if len(table.frame) > 2 and _ends_in_totals(table.frame):
@@ -62,12 +67,12 @@ def known_names(row: _Row, expected: Collection[str]) -> int:
 def header_position(head: Sequence[_Row], expected: Collection[str]) -> int:
     """Which of the first rows is the header: titles and notes may stand above it."""
     filled = [[n for n, cell in enumerate(row) if cell.strip()] for row in head]
-    widths = Counter(places[-1] + 1 for places in filled if places)
+    widths = Counter(at[-1] + 1 for at in filled if at)
     if not widths:
         return 0
     usual = max(widths, key=lambda width: (widths[width], width))
     full = (n for n, at in enumerate(filled) if at and at[-1] + 1 >= usual and len(at) * 2 > usual)
-    first = next(full, next(n for n, places in enumerate(filled) if places))
+    first = next(full, next(n for n, at in enumerate(filled) if at))
     known = [known_names(row, expected) for row in head]
     # Labels can look like column names, so a later row has to name the items as well.
     rivals = [
@@ -80,27 +85,48 @@ def header_position(head: Sequence[_Row], expected: Collection[str]) -> int:
     return max(rivals, key=lambda n: known[n], default=first)
 
 
+def _with_groups(header: _Row, above: _Row) -> _Row:
+    """Headings that repeat, as "tone" does under each person, take on the merged cell above."""
+    repeated = {cell for cell, count in Counter(header).items() if count > 1 and cell.strip()}
+    group, joined = "", []
+    for cell, over in zip(header, chain(above, repeat("")), strict=False):
+        group = over.strip() or group
+        joined.append(f"{group} {cell}" if cell in repeated else cell)
+    is_clear = len(set(filter(None, joined))) == len(list(filter(None, joined)))
+    return joined if is_clear else header
+
+
 def _is_data(first: _Row, below: Sequence[_Row], expected: Collection[str]) -> bool:
-    """Whether the first row is no header, because its values come again in their columns."""
-    counting = ([str(start + n) for n in range(len(first))] for start in (0, 1))
-    if len(first) < 2 or known_names(first, expected) or list(first) in counting or not first[0]:
-        return False
+    """Whether the first row is no header, because it holds what its columns hold."""
     first, *rows = (
         [tidy(c).casefold() for c in row] for row in (first, *below) if len(row) == len(first)
     )
+    filled = list(filter(None, first))
+    counting = ([str(start + n) for n in range(len(filled))] for start in (0, 1))
+    is_counting = filled in counting and all(first[1:])
+    if len(first) < 2 or known_names(first, expected) or is_counting or not rows:
+        return False
     if any(map(str.isalpha, "".join(first))) and len(set(first)) == len(first):
-        rows = [row for row in rows if row != first]
+        rows = [row for row in rows if row != first] or rows
     # A second row of headings may repeat some of the first.
     columns = [set(column) - {""} for column in zip(*(rows[1:] or rows), strict=True)]
-    if not columns:
+    numbers = [[n for n in map(number, values) if n is not None] for values in columns]
+    if any(
+        cell
+        and number(cell) is None
+        and cell not in set().union(*columns)
+        and len(own) == len(values) > 0
+        for cell, own, values in zip(first, numbers, columns, strict=True)
+    ):
         return False
-    repeating = sum(0 < 2 * len(values) <= len(rows) for values in columns)
-    again = sum(cell in values for cell, values in zip(first, columns, strict=True))
-    names_numbers = any(
-        cell and number(cell) is None and values and None not in map(number, values)
-        for cell, values in zip(first, columns, strict=True)
+    if (levels := [*chain(*numbers)]) and None not in (own := list(map(number, filled))):
+        reach = max(levels) - min(levels)
+        return all(min(levels) - reach <= (n or 0) <= max(levels) + reach for n in own)
+    repeating = sum(
+        0 < 2 * len(v) <= len(rows) for cell, v in zip(first, columns, strict=True) if cell
     )
-    return not names_numbers and again >= max(1, repeating / 2)
+    again = sum(cell in values for cell, values in zip(first, columns, strict=True))
+    return again >= max(1, repeating / 2)
 
 
 def _frame(name: str, header: _Row, rows: Iterator[_Row], last: int) -> pd.DataFrame:
@@ -109,18 +135,19 @@ def _frame(name: str, header: _Row, rows: Iterator[_Row], last: int) -> pd.DataF
     # Equal cells share their memory.
     seen: list[dict[str, str]] = [{} for _ in header]
     numbers = array("q")
+    is_worded = any(map(str.isalpha, "".join(header)))
     while chunk := list(islice(rows, _ROWS_AT_ONCE)):
-        places: Sequence[int] = range(last + 1, last + 1 + len(chunk))
+        at: Sequence[int] = range(last + 1, last + 1 + len(chunk))
         last += len(chunk)
         if not _is_regular(chunk, header):
             kept = [
                 (place, _fitted(name, place, row, width))
-                for place, row in zip(places, chunk, strict=True)
-                if row and row != header and not _is_filler(row, width)
+                for place, row in zip(at, chunk, strict=True)
+                if row and (row != header or not is_worded) and not _is_filler(row, width)
             ]
-            places, chunk = [place for place, _ in kept], [row for _, row in kept]
+            at, chunk = [place for place, _ in kept], [row for _, row in kept]
         if chunk:
-            numbers.extend(places)
+            numbers.extend(at)
             check_shape(name, len(numbers), width)
             for column, shared, values in zip(cells, seen, zip(*chunk, strict=True), strict=True):
                 column.extend(map(shared.setdefault, values, values))

@@ -27,6 +27,8 @@ class Table:
     left_out: Counter[str] = field(default_factory=Counter)
     """How many rows were left out, by what they are: "rejected assignment"."""
     has_header: bool = True
+    sheet: str = ""
+    """Its title, in a workbook."""
 
     @property
     def columns(self) -> list[str]:
@@ -40,8 +42,20 @@ class Table:
         count = Counter({what: int(rows.sum())})
         return replace(self, frame=self.frame[~rows.astype(bool)], left_out=self.left_out + count)
 
+    def without_header(self) -> Self:
+        """The table with its header as its first row."""
+        names = ["" if name.startswith(UNNAMED) else name.rstrip("'`") for name in self.columns]
+        first = pd.DataFrame([names], [self.frame.index[0] - 1], self.frame.columns, dtype=object)
+        frame = pd.concat([first, self.frame]).set_axis(places(len(names)), axis="columns")
+        return replace(self, frame=frame, has_header=False)
+
     def error(self, row: object, problem: str, *fixes: Use) -> AcalError:
         return AcalError(f"{self.name}, row {row}: {problem}", *fixes)
+
+
+def places(width: int) -> list[str]:
+    """The names of columns that have no header."""
+    return [f"column{n}" for n in range(1, width + 1)]
 
 
 def first_row(rows: pd.Series) -> int:

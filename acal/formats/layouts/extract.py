@@ -57,8 +57,7 @@ class Extract:
     """Where "items", "annotators" and "labels" were found. Never the name of a person."""
     texts: tuple[str, ...] = ()
     """The columns that annotators read, if the layout says."""
-    guessed_annotators: bool = False
-    """Whether columns were taken for annotators only because they share their labels."""
+    sheet: str = ""
     stands_for_annotator: bool = False
 
 

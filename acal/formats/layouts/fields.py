@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from acal.errors import AcalError, Note
 from acal.formats.cells import collection, convert, listing
 from acal.formats.columns import key, named_text_columns
@@ -39,7 +41,7 @@ def read_fields(
             continue
         labels.append(name)
         if any(is_empty := [cell == [] for cell in cells.tolist()]):
-            frame[name] = cells.mask(is_empty, _NO_TICK)
+            frame[name] = cells.mask(np.array(is_empty), _NO_TICK)
     if unread:
         problem = f"{table.name}: drawings and other objects are not read: {listing(unread)}."
         if not (labels or layout.labels or RESULT in frame):

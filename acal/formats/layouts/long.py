@@ -1,18 +1,22 @@
-"""Tables with a row per annotation. DICES and Measuring Hate Speech are among them."""
+"""Tables with a row per answer: which columns hold what, and the answers in them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations, product
 
 import pandas as pd
 
-from acal.errors import AcalError, Note, Use
+from acal.errors import Note, Use
 from acal.formats.cells import convert, distinct, listing, tidy, truth
 from acal.formats.columns import (
     ANNOTATOR,
     ATTRIBUTE_PREFIX,
     ITEM,
     LABEL,
+    PERHAPS_AUTHORS,
+    TEXT,
+    Role,
     find_text_columns,
     key,
     keys,
@@ -21,189 +25,372 @@ from acal.formats.columns import (
 )
 from acal.formats.containers.table import UNNAMED, Table
 from acal.formats.labels import DEFAULT_QUESTION, Declared
-from acal.formats.layout import Layout
-from acal.formats.layouts import tabular
+from acal.formats.layout import Layout, Proposal
+from acal.formats.layouts import headings, tabular
 from acal.formats.layouts.details import detail_columns, typed_details
 from acal.formats.layouts.extract import ANONYMOUS, RESULT, Extract
 from acal.formats.layouts.identifiers import (
     ids_from_texts,
-    numbers_the_answers,
     owned_columns,
     read_ids,
     read_key,
     require_ids,
 )
+from acal.formats.layouts.profile import Profile
+from acal.formats.limits import MAX_LABELS
 
-_HATE_SPEECH = ("respect", "dehumanize", "genocide")
-_HATE_SPEECH_SCALE = Declared(("0", "1", "2", "3", "4"), "ordinal")
+NAME = "a table with a row per answer"
+
 _SKIPPED = keys("skipped skip is_skipped was_cancelled cancelled")
-_BOOKKEEPING = keys("id index row annotation_id split final_label notes note comment comments")
-_DEMOGRAPHICS = keys("gender sex age race ethnicity education nationality")
+_NEVER_QUESTIONS = keys("id index row annotation_id split final_label notes note comment comments")
 _ATTRIBUTE = re.compile(r"(annotator|rater|worker|coder)[\W_]", re.IGNORECASE)
-_ID = re.compile(r".*([\W_](id|no|nr|num|number|idx|index)|(?-i:[a-z]I[dD]))|qid", re.IGNORECASE)
+_PART_OF_ITEM = keys("system model condition variant doc_id document_id sentence_id criterion")
+_OVERLAP = 0.25
+"""The share of rows that must repeat an item, to show that the column is one of items."""
+_MOST_TRIED = 12
+
+Key = tuple[str, ...]
+
+
+def proposals(profile: Profile, stated: Layout) -> list[Proposal]:
+    """The layout that the names suggest, with any rivals that its checks bring up."""
+    free = [name for name in profile.table.columns if name not in (*stated.columns(), RESULT)]
+    people = [stated.annotators] if stated.annotators else _annotator_columns(profile, free)
+    for who in (*people, ()):
+        items = [stated.items] if stated.items else _item_keys(profile, stated, who)
+        if not items:
+            continue
+        is_weak = who and not stated.annotators and not _surely_annotators(who[0])
+        if is_weak and not profile.varies(who[0], items[0]):
+            continue  # The "user" wrote the text.
+        found = checked(profile, stated, items[0], who)
+        rivals = [(one, who) for one in items[1:] if _is_rival(profile, ITEM, one, items[0])]
+        rivals += [(items[0], one) for one in people if _is_rival(profile, ANNOTATOR, one, who)]
+        if not rivals:
+            return found
+        item, other = rivals[0]
+        role, both = (ITEM, (items[0], item)) if other == who else (ANNOTATOR, (who, other))
+        doubt = f"each of {listing(pair[0] for pair in both)} could hold {role.content}"
+        found[1:1] = checked(profile, stated, item, other)[:1]
+        return [Proposal(one.layout, doubt) for one in found]
+    return []
+
+
+def known_proposals(profile: Profile, stated: Layout) -> list[Proposal]:
+    """For a tool that has said which columns count. It may have no ids, so items are as shown."""
+    frame, layout = profile.table.frame, replace(stated, rows="answers")
+    if not stated.items:
+        free = frame.drop(columns=[*stated.annotators, *stated.labels, RESULT], errors="ignore")
+        texts = tuple(find_text_columns(profile.table.name, free, stated.texts))
+        media = tuple(media_columns(free))
+        if not texts and not media:
+            raise ITEM.missing(profile.table.name, free.columns)
+        layout = replace(layout, items=(*media, *texts)) if media else replace(layout, texts=texts)
+    item = layout.items or layout.texts
+    layout = replace(layout, question_column=tabular.question_column(profile, stated, item))
+    if not (stated.labels or RESULT in frame):
+        raise LABEL.missing(profile.table.name, frame.columns)
+    if not (stated.labels and stated.annotators):
+        return [Proposal(layout)]
+    unit = (*item, *stated.annotators, *filter(None, [layout.question_column]))
+    return tabular.check_repeats(profile, stated, layout, unit, stated.labels[0])
+
+
+def further(profile: Profile, stated: Layout) -> Iterator[Layout]:
+    """Whatever the names, each layout in which a person answers an item once."""
+    free = [name for name in profile.table.columns if name not in (*stated.columns(), RESULT)]
+    repeating = [
+        name
+        for name in free
+        if name not in LABEL
+        and 1 < len(profile.values(name)) < profile.filled(name).sum() > 0.9 * profile.rows
+    ]
+    repeating.sort(key=lambda n: (n not in ITEM and n not in ANNOTATOR, headings.is_bookkeeping(n)))
+    items: list[Key] = [(name,) for name in repeating[:_MOST_TRIED] if name not in ANNOTATOR]
+    people: list[Key] = [
+        (name,)
+        for name in repeating[:_MOST_TRIED]
+        if name not in ITEM and not headings.is_bookkeeping(name)
+        if name in ANNOTATOR or 3 * len(profile.values(name)) <= 2 * profile.rows
+    ]
+    items, people = (
+        [stated.items] if stated.items else items,
+        [stated.annotators] if stated.annotators else people,
+    )
+    pairs: list[tuple[Key, Key]] = [
+        (item, who)
+        for item, who in product(items, people)
+        if item != who and profile.repeats([*item, *who]) <= tabular.LARGE_PART * profile.rows
+    ]
+    if not pairs and not stated.items:
+        both = (a + b for a, b in combinations(items, 2))
+        named = [who for who in people if stated.annotators or who[0] in ANNOTATOR]
+        pairs = [(i, who) for i, who in product(both, named) if not profile.repeats([*i, *who])]
+    pairs.sort(
+        key=lambda p: (-(p[0][0] in ITEM) - (p[1][0] in ANNOTATOR), len(profile.values(p[1][0])))
+    )
+    if (
+        items
+        and not pairs
+        and not stated.annotators
+        and not any(name in ANNOTATOR for name in free)
+    ):
+        shared = [i for i in items if profile.repeats(i) >= 0.4 * profile.rows] or items
+        pairs = [(max(shared, key=lambda item: len(profile.values(item[0]))), ())]
+    for item, who in pairs[:3]:
+        yield from (one.layout for one in checked(profile, stated, item, who)[:1])
+
+
+def _surely_annotators(name: str) -> bool:
+    return name in ANNOTATOR and key(name) not in PERHAPS_AUTHORS
+
+
+def _annotator_columns(profile: Profile, free: list[str]) -> list[Key]:
+    """Those named so, the surest first, but any with gaps last. Else any that lists people."""
+    if "annotator_id" in free or not any(name in LABEL for name in profile.table.columns):
+        free = [name for name in free if not name.startswith(ATTRIBUTE_PREFIX)]
+    found = ANNOTATOR.ranked(free)
+    if len(found) > 1:
+        found.sort(key=lambda name: not profile.filled(name).all())
+    for name in () if found else free:
+        is_spare = not any(
+            name in role for role in (ITEM, LABEL, TEXT)
+        ) and not headings.is_bookkeeping(name)
+        if (
+            is_spare
+            and 1 < len(profile.values(name)) <= profile.rows / 2
+            and tabular.lists_people(profile, name)
+        ):
+            found.append(name)
+    return [(name,) for name in found]
+
+
+def _item_keys(profile: Profile, stated: Layout, who: Key) -> list[Key]:
+    """The columns that could tell the items apart, the likeliest first."""
+    table = profile.table
+    taken = (*who, *stated.labels, stated.question_column, RESULT)
+    free = [name for name in table.columns if name not in taken]
+    named: list[Key] = [(name,) for name in ITEM.ranked(free) if name not in stated.texts]
+    if named and key(named[0][0]) == "itemid":
+        return named[:1]
+    free = [n for n in free if n not in LABEL and n not in ITEM and n not in ANNOTATOR]
+    texts = tuple(tabular.stated_texts(table, stated, taken))
+    free = [name for name in free if not headings.is_bookkeeping(name)]
+    ids = [(name,) for name in free if headings.is_id(name)]
+    shown = tuple(media_columns(table.frame[free]) or find_text_columns("", table.frame[free]))
+    texts = texts if texts and len(profile.values(texts[0])) + (profile.rows < 8) > 1 else ()
+    usual: list[Key] = list(filter(None, (*named, texts, *ids, shown)))
+
+    def lost(item: Key) -> float:
+        asked = tabular.question_column(profile, stated, item)
+        return profile.repeats([*item, *who, *filter(None, [asked])]) / profile.rows if who else 0
+
+    def holds(item: Key) -> bool:
+        is_shared = profile.repeats(item) >= _OVERLAP * profile.rows
+        return is_shared and len(profile.values(item[0])) > 1 and lost(item) <= tabular.LARGE_PART
+
+    # A name gives way only if its column numbers the rows, or stands for many items at once.
+    if usual and profile.repeats(usual[0]) and lost(usual[0]) <= 0.5:
+        return [usual[0], *filter(holds, usual[1:])]
+    has_labels = stated.labels or len(table.columns) == 3 or any(n in LABEL for n in table.columns)
+    unnamed: list[Key] = [(name,) for name in free if who and has_labels and profile.repeats(who)]
+    return list(filter(holds, usual)) or usual[:1] or sorted(filter(holds, unnamed), key=lost)
+
+
+def _is_rival(profile: Profile, role: Role, other: Key, chosen: Key) -> bool:
+    """Whether a column has as good a name for a role as the one chosen, and says otherwise."""
+    if not chosen or role.rank(other[0]) != role.rank(chosen[0]):
+        return False
+    is_coarser = role is ANNOTATOR and profile.varies(chosen[0], other)
+    return is_coarser or profile.varies(other[0], chosen)
+
+
+def checked(profile: Profile, stated: Layout, item: Key, who: Key) -> list[Proposal]:
+    """The layouts with these items and annotators. One with no doubt accounts for the table."""
+    table, is_whole = profile.table, bool(stated.rows and stated.items)
+    texts = tuple(tabular.stated_texts(table, stated, (*who, *stated.labels)))
+    is_shown = not stated.items and item in (
+        texts,
+        tuple(find_text_columns("", table.frame[[*item]])),
+    )
+    asked = tabular.question_column(profile, replace(stated, annotators=who), item)
+    layout = replace(stated, rows="answers", items=item, annotators=who, question_column=asked)
+    layout = replace(layout, items=(), texts=item) if is_shown else layout
+    unit = (*item, *filter(None, [asked]))
+    free = [n for n in table.columns if n not in (*layout.columns(), *texts, RESULT)]
+    details = {*detail_columns(free).values(), *(n for n in free if key(n) in _SKIPPED)}
+    spare = [
+        n for n in free if not (n in details or headings.is_bookkeeping(n) or profile.is_serial(n))
+    ]
+    labels, doubt, varying = _labels(profile, layout, free, spare, unit)
+    if not labels:
+        return [Proposal(layout)] if RESULT in table.frame else []
+    if not (who or stated.may_be_anonymous or profile.repeats(unit)):
+        return []
+    layout = replace(layout, labels=labels)
+    others = [name for name in varying if name not in labels]
+    found = [Proposal(layout)]
+    if who or stated.per_file:
+        found = tabular.check_repeats(profile, stated, layout, (*unit, *who), labels[0])
+    elif not stated.rows and (anonymous := _anonymous_doubt(profile, layout, unit, others)):
+        doubt = anonymous
+    media = media_columns(table.frame[others]) if item[0] != "item_id" else {}
+    parts = [name for name in others if key(name) in _PART_OF_ITEM or name in media]
+    if parts and not is_whole and not found[0].doubt:
+        doubt = doubt or f"the answers on one item differ in {listing(parts)}"
+        found.insert(0, Proposal(replace(layout, items=(*item, *parts))))
+    if doubt and not stated.labels and (who or stated.rows):
+        rivals = [(name,) for name in varying if (name,) != labels and profile.labels(name)]
+        found += [Proposal(replace(layout, labels=one)) for one in rivals[:3]]
+    return [Proposal(one.layout, one.doubt or doubt) for one in found]
+
+
+def _labels(
+    profile: Profile, layout: Layout, free: list[str], spare: list[str], unit: Key
+) -> tuple[Key, str, list[str]]:
+    """The columns of labels, any doubt of them, and the columns that belong to single answers."""
+    who = layout.annotators
+    is_crossed = bool(who) and profile.rows >= 3 * len(profile.values(who[0])) > 3
+    varying = [
+        name
+        for name in spare
+        if profile.varies(name, unit)
+        and not (headings.is_id(name) and not profile.repeats([name]))
+        and not (who and (is_crossed or _is_attribute(name)) and not profile.varies(name, who))
+    ]
+    asked = lookup([n for n in free if key(n) not in ("text", "question")], layout.question or "")
+    if layout.labels or asked:
+        return layout.labels or (asked or "",), "", varying
+    chosen = [name for name in varying if profile.labels(name) and not headings.is_id(name)]
+    if named := LABEL.find(profile.table.name, free):
+        doubt = ""
+        if chosen and named not in varying and profile.repeats(unit) >= 8:
+            doubt = (
+                f"{named!r} is the same throughout an item or a person, and {chosen[0]!r} is not"
+            )
+        elif 5 < len(profile.values(named)) <= MAX_LABELS and not profile.labels(named):
+            doubt = f"{named!r} does not seem to hold labels"
+        return (named,), doubt, varying
+    if RESULT in profile.table.frame:
+        return (), "", varying
+    chosen = chosen or [n for n in spare if profile.labels(n) and not headings.is_id(n)]
+    doubt = f"each of {listing(chosen)} could hold the labels" if len(chosen) > 1 else ""
+    if not doubt and chosen and not profile.repeats(unit) and not layout.may_be_anonymous:
+        doubt = "no column is named as the labels, and no item has two answers"
+    return tuple(chosen), doubt, varying
+
+
+def _anonymous_doubt(profile: Profile, layout: Layout, unit: Key, others: list[str]) -> str:
+    """With nobody named, an item's rows must differ in nothing but their labels."""
+    label, shared = layout.labels[0], profile.repeats(unit)
+    if shared < _OVERLAP * profile.rows:
+        return "" if layout.several_files else "no column is named as the annotators"
+    scale = next((group for group in profile.scales([label, *others]) if label in group), [])
+    if unknown := [n for n in others if n not in scale or not profile.repeats([*unit, n])]:
+        return f"no column is named as the annotators, and {listing(unknown)} may be it"
+    if not profile.repeats([*unit, label]):
+        return "an item's rows could be several people's answers, or one person's several labels"
+    return ""
+
+
+def _is_attribute(name: str) -> bool:
+    return bool(_ATTRIBUTE.match(name)) or key(name) in headings.DEMOGRAPHICS
 
 
 def read_long(table: Table, layout: Layout) -> Extract:
-    """Without a column in `layout.annotators`, the whole table is one annotator's."""
+    for name in table.columns:
+        if headings.words(name)[-1:] == ("status",) and name not in layout.columns():
+            is_rejected = table.tidy(name).str.lower() == "rejected"
+            unit = layout.items or layout.texts
+            if is_rejected.any() and Profile(table).varies(name, unit):
+                table = table.without(is_rejected, "rejected answer")
     results = table.frame.get(RESULT)
     table = replace(table, frame=table.frame.drop(columns=RESULT, errors="ignore"))
-    who, people = _people(table, layout)
-    given = [LABEL.named(table.name, table.columns, name) for name in layout.labels]
-    free = [name for name in table.columns if name not in (*who, *given)]
-    item = tabular.item_columns(table, layout, free)
-    labels = given or _usual_labels(table, layout, free, item)
+    item, who, labels, asked = (
+        layout.items,
+        layout.annotators,
+        layout.labels,
+        layout.question_column,
+    )
     texts = tabular.stated_texts(table, layout, (*item, *who, *labels))
-    item, item_ids = _items(table, item, texts, layout, [*who, *labels])
-    asked = tabular.question_column(table, item_ids, (*item, *who, *labels, *texts))
-    details = detail_columns(name for name in free if name not in (*item, *labels, *texts))
-    skips = [name for name in free if key(name) in _SKIPPED and name not in labels]
-    used = {*who, asked, *labels, *details.values(), *skips} - set(texts)
-    rest = [n for n in table.columns if n not in used and ([n] != item or n in texts)]
-    attributes = _attributes(table, people, rest)
-    rest = [name for name in rest if name not in attributes and key(name) != "finallabel"]
-    items = tabular.read_items(table, item_ids, rest, texts)
-    spare = [name for name in rest if key(name) not in _BOOKKEEPING and name not in (*texts, *item)]
-    spare = [name for name in spare if not name.startswith(UNNAMED)]
-    if not labels and results is None:
-        labels = [_only_candidate(table, spare, items, people)]
-        items = items.drop(columns=labels, errors="ignore")
+    ids = read_key(table, item) if item else ids_from_texts(table.frame, texts)
+    names = tabular.question_names(table, asked, DEFAULT_QUESTION)
+    people = read_ids(table, who[0]) if who else _nameless(table, layout, ids, names)
+    free = [name for name in table.columns if name not in (*who, *labels, *texts, asked)]
+    details = detail_columns(name for name in free if name not in item)
+    skips = [name for name in free if key(name) in _SKIPPED]
+    free = [n for n in free if n not in (*details.values(), *skips) and (n,) != item]
+    attributes = _attributes(table, people, free)
+    free = [name for name in free if name not in attributes and key(name) != "finallabel"]
+    items = tabular.read_items(
+        table, ids, [n for n in table.columns if n in (*free, *texts)], texts
+    )
 
     raw = table.frame[list(details.values())].set_axis(list(details), axis="columns")
     common = typed_details(table.name, raw, table.notes)
-    common = common.assign(item_id=item_ids, annotator_id=people, row=table.frame.index)
-    is_named = (people != "") & (item_ids != "")
+    common = common.assign(item_id=ids, annotator_id=people, row=table.frame.index)
+    is_named = (people != "") & (ids != "")
     parts = []
     questions: dict[str, Declared] = {}
-    names = tabular.question_names(table, asked, DEFAULT_QUESTION)
     for column in labels:
-        cells = convert(table.frame[column], tabular.label_cell)
+        cells = tabular.read_labels(table, column)
         for name in skips:
             cells = cells.mask(convert(table.frame[name], truth).eq(True), "")
-        require_ids(table, item_ids, cells != "", "item id")
-        require_ids(table, people, cells != "", "annotator")
+        is_filled = cells != ""
+        require_ids(table, ids, is_filled, "item id")
+        require_ids(table, people, is_filled, "annotator")
         if key(column) != DEFAULT_QUESTION:
             names = tabular.question_names(table, asked, column)
             names = names + f".{column}" if asked and len(labels) > 1 else names
-        is_own = is_named if results is None else is_named & (cells != "")
+        is_own = is_named if results is None else is_named & is_filled
         parts.append(common.assign(question=names, label=cells)[is_own])
         asked_here = names if results is None else names[is_own]
-        questions |= dict.fromkeys(distinct(asked_here), _declared(table, column))
-        if column == labels[0]:
-            pairs = pd.DataFrame(
-                {"item": item_ids, "who": people.mask(cells == "", ""), "q": names}
-            )
-            others = [n for n in free if n not in (*item, *labels, *skips, *attributes, asked)]
-            tabular.refuse_false_repeats(table, pairs, item, others)
+        questions |= dict.fromkeys(distinct(asked_here), _declared(table.frame[column]))
     if results is not None:
         parts.append(common.assign(question="", label="", **{RESULT: results})[is_named])
         parts[-1] = parts[-1].dropna(subset=RESULT)
+    unread = [n for n in free if n not in (*items, *item) and key(n) not in _NEVER_QUESTIONS]
     return Extract(
         table.name,
         pd.concat(parts, ignore_index=True),
         items,
         questions,
         attributes.rename(columns=lambda name: name.removeprefix(ATTRIBUTE_PREFIX)),
-        tabular.final_labels(table, item_ids, names),
-        unread_questions=[name for name in spare if name not in (*items, *labels)],
+        tabular.final_labels(table, ids, names),
+        unread_questions=[name for name in unread if not name.startswith(UNNAMED)],
         notes=table.notes,
         left_out=table.left_out,
-        columns={"items": tuple(item), "annotators": tuple(who), "labels": tuple(labels)},
+        layout=NAME,
+        columns={"items": item or tuple(texts), "annotators": who, "labels": labels},
     )
 
 
-def _people(table: Table, layout: Layout) -> tuple[list[str], pd.Series]:
-    if len(layout.annotators) > 1:
-        raise AcalError(
-            f"{table.name} is read with a row per answer, so one column has the annotators.",
-            Use("Name only that", annotator_column=...),
-            Use("If it has a column per annotator, read it", label_column=None),
+def _nameless(table: Table, layout: Layout, ids: pd.Series, questions: pd.Series) -> pd.Series:
+    """One of several files is one person's. Otherwise each of an item's rows is another's."""
+    places = ids.groupby([ids.to_numpy(), questions.to_numpy()]).cumcount()
+    if layout.per_file or (layout.may_be_anonymous and (places > 0).mean() < _OVERLAP):
+        return pd.Series(ANONYMOUS, index=ids.index, dtype=object)
+    if not places.any():
+        raise ANNOTATOR.missing(
+            table.name,
+            table.columns,
+            Use("If each has a file, give all the files, or read one", annotator_per_file=True),
         )
-    if who := [ANNOTATOR.named(table.name, table.columns, n) for n in layout.annotators]:
-        return who, read_ids(table, who[0])
-    if not layout.may_be_anonymous:
-        raise no_annotators(table)
-    return [], pd.Series(ANONYMOUS, index=table.frame.index, dtype=object)
-
-
-def no_annotators(table: Table) -> AcalError:
-    return ANNOTATOR.missing(
-        table.name,
-        table.columns,
-        Use("If each annotator has a column, name every one", annotator_column=...),
-        Use("If each has a file, give all the files, or read one", annotator_per_file=True),
+    table.notes.append(
+        Note(
+            f"{table.name} does not say who gave which label, so each place among an item's "
+            "answers counts as an annotator. Alpha holds; figures about people or pairs may not."
+        )
     )
+    return convert(places, lambda place: f"place {place + 1}")
 
 
-def _usual_labels(table: Table, layout: Layout, free: list[str], item: list[str]) -> list[str]:
-    free = [name for name in free if name not in (*item, *layout.texts)]
-    answers = [name for name in free if key(name) not in ("text", "question")]
-    if layout.question and (column := lookup(answers, layout.question)):
-        return [column]
-    if _is_hate_speech(table):
-        return [column for name in _HATE_SPEECH if (column := lookup(free, name))]
-    found = LABEL.find(table.name, free)
-    return [found] if found else []
-
-
-def _only_candidate(table: Table, spare: list[str], items: pd.DataFrame, people: pd.Series) -> str:
-    """The one column that describes neither the item nor the annotator."""
-    shown = (*find_text_columns(table.name, items), *media_columns(items))
-    found = [n for n in spare if n not in items] or [n for n in spare if n not in shown]
-    if len(found) > 1 and len(people) >= 3 * people.nunique():
-        found = [name for name in found if name not in owned_columns(table.frame, people, [name])]
-    if len(found) != 1:
-        raise LABEL.missing(table.name, table.columns)
-    return found[0]
-
-
-def _is_hate_speech(table: Table) -> bool:
-    return all(lookup(table.columns, name) for name in ("comment_id", *_HATE_SPEECH))
-
-
-def _declared(table: Table, column: str) -> Declared:
-    values = table.frame[column]
+def _declared(values: pd.Series) -> Declared:
     if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
         return Declared(tuple(map(tidy, values.cat.categories)), "ordinal")
-    return (
-        _HATE_SPEECH_SCALE if key(column) in _HATE_SPEECH and _is_hate_speech(table) else Declared()
-    )
+    return Declared()
 
 
-def _items(
-    table: Table, item: list[str], texts: list[str], layout: Layout, taken: Collection[str]
-) -> tuple[list[str], pd.Series]:
-    """The columns that tell items apart, and each row's item id."""
-    free = [name for name in table.columns if name not in (*item, *taken)]
-    if not item and not texts:
-        numbered = [name for name in free if _ID.fullmatch(name) and key(name) not in _BOOKKEEPING]
-        item = numbered if len(numbered) == 1 else list(media_columns(table.frame[free]))
-        texts = [] if item else find_text_columns(table.name, table.frame[free])
-        if not item and not texts:
-            raise ITEM.missing(table.name, table.columns)
-    if not item:
-        return texts, ids_from_texts(table.frame, texts)
-    ids = read_key(table, item)
-    is_bare = key(item[0]) == "id" and layout.annotators and not layout.items
-    if is_bare and len(ids) > 1 and ids.is_unique:
-        # A bare "id" that never repeats may number the rows and not the items.
-        if numbers_the_answers(table, item[0], texts):
-            table.notes.append(
-                Note(
-                    f"{table.name}: {item[0]!r} numbers the rows, so items are told apart by their "
-                    "text.",
-                    Use("If each row is an item of its own, read it", item_column=item[0]),
-                ),
-            )
-            return texts, ids_from_texts(table.frame, texts)
-        if others := [name for name in free if key(name).endswith("id")]:
-            raise AcalError(
-                f"{table.name}: {item[0]!r} is different in every row, so the item ids may be in "
-                f"{listing(others)}.",
-                Use("Name the right column", item_column=...),
-            )
-    return item, ids
-
-
-def _attributes(table: Table, people: pd.Series, columns: list[str]) -> pd.DataFrame:
-    likely = [name for name in columns if _ATTRIBUTE.match(name) or key(name) in _DEMOGRAPHICS]
+def _attributes(table: Table, people: pd.Series, columns: Sequence[str]) -> pd.DataFrame:
+    likely = list(filter(_is_attribute, columns))
     return owned_columns(table.frame, people, likely) if likely else pd.DataFrame()

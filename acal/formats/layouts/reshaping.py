@@ -9,12 +9,15 @@ from typing import Any
 
 import pandas as pd
 
+from acal.errors import AcalError, Use
 from acal.formats.cells import collection, convert, frame_of
 from acal.formats.columns import is_free_text, key, lookup
 from acal.formats.containers.table import Table
 from acal.formats.layout import Layout
 from acal.formats.layouts.extract import RESULT, Extract
-from acal.formats.layouts.long import read_long
+from acal.formats.layouts.long import known_proposals, read_long
+from acal.formats.layouts.profile import Profile
+from acal.formats.layouts.tables import spelt, the_one
 from acal.formats.layouts.tabular import label_cell
 from acal.formats.limits import check_shape
 
@@ -29,7 +32,7 @@ def structured_columns(table: Table) -> list[str]:
     return [
         name
         for name, cells in zip(table.columns, columns, strict=True)
-        if any(c[:1] == "[" if isinstance(c, str) else isinstance(c, Sized) for c in cells)
+        if any(c[:1] in ("[", "{") if isinstance(c, str) else isinstance(c, Sized) for c in cells)
     ]
 
 
@@ -55,7 +58,7 @@ def unfold(table: Table, used: Sequence[str], answers: Callable[..., Iterable[Ro
     outer = table.frame.drop(columns=list(used)).iloc[places]
     inner = frame_of(rows).set_axis(outer.index)
     taken = set(map(key, inner.columns))
-    outer = outer.rename(columns=lambda name: f"item.{name}" if key(name) in taken else name)
+    outer = outer.rename(columns=lambda name: f"outer.{name}" if key(name) in taken else name)
     return replace(table, frame=pd.concat([outer, inner], axis="columns"))
 
 
@@ -73,13 +76,16 @@ def read_reshaped(
         table, labels = _without_free_text(table, labels)
     if not labels and RESULT not in table.frame:
         labels = [name for name in ("label",) if name in table.frame]
-    suggested = replace(
+    stated = replace(
         layout,
         items=layout.items or tuple(items),
         annotators=layout.annotators or ((annotator,) if annotator else ()),
         labels=layout.labels or ((asked,) if asked else tuple(labels)),
     )
-    found = read_long(table, suggested)
+    if layout.rows not in (None, "answers"):
+        raise AcalError(f"{table.name} has a row per answer.", Use("Read it", rows=None))
+    stated = replace(spelt(table, replace(stated, rows="answers")), rows=layout.rows)
+    found = read_long(table, the_one(table, known_proposals(Profile(table), stated), stated))
     # These tools leave a question blank when it was not answered.
     found.questions = {name: replace(q, conditional=True) for name, q in found.questions.items()}
     return found

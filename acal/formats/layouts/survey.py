@@ -1,4 +1,4 @@
-"""What survey exports have in common: a row per annotator and a column per item."""
+"""Tables with a row per annotator and a column per item, as surveys are."""
 
 import re
 from collections import Counter
@@ -8,81 +8,212 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from acal.errors import AcalError, Note, Use
+from acal.errors import Note
 from acal.formats.cells import listing
-from acal.formats.columns import ATTRIBUTE_PREFIX, ITEM, LABEL, is_free_text
-from acal.formats.containers.table import Table
-from acal.formats.labels import DEFAULT_QUESTION, label_key
-from acal.formats.layout import Layout
+from acal.formats.columns import (
+    ANNOTATOR,
+    ATTRIBUTE_PREFIX,
+    ITEM,
+    LABEL,
+    TEXT,
+    key,
+    keys,
+    lookup,
+    mean_words,
+)
+from acal.formats.containers.table import UNNAMED, Table
+from acal.formats.labels import DEFAULT_QUESTION, Declared
+from acal.formats.layout import Layout, Proposal
+from acal.formats.layouts import headings, tabular
 from acal.formats.layouts.extract import Extract
-from acal.formats.layouts.reshaping import read_reshaped
+from acal.formats.layouts.identifiers import read_ids, require_ids
+from acal.formats.layouts.profile import Profile
 
+_TIMES = keys(
+    "timestamp zeitstempel horodateur marca_temporal carimbo_de_data/hora tijdstempel "
+    "informazioni_cronologiche sygnatura_czasowa отметка_времени タイムスタンプ 时间戳记 "
+    "타임스탬프 start_time completion_time last_modified_time"
+)
+"""How Google's and Microsoft's forms head their own columns."""
+_NAMES = keys("name your_name what_is_your_name e-mail-adresse adresse_e-mail")
+_MARKS = re.compile(
+    r"(total )?(score|points)|quiz feedback|.*\[(score|feedback)\]|(points|feedback) - .*",
+    re.I | re.S,
+)
+"""What a quiz adds beside each answer."""
 _ABOUT_THE_PERSON = re.compile(
     r"\b(consent|attention check|agree to (take part|participate)|how old)\b"
-    r"|^(what is |what's )?(your )?(age|gender|sex|name|score|total score)\W*$",
+    r"|^(what is |what's )?(your )?(age|gender|sex)\W*$",
     re.IGNORECASE,
 )
+_GRID = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
 
 
 class Field(NamedTuple):
-    """A column of answers. In a grid, `title` is the grid's and `row` the column's own."""
+    """A column's wording. In a grid, `title` is the grid's and `row` the column's own."""
 
     title: str
     row: str = ""
     text: str = ""
 
 
-def read_survey(
-    table: Table, layout: Layout, annotator: str | None, fields: Mapping[str, Field]
-) -> Extract:
-    layout.refuse(table.name, "a survey with a column per item", ITEM)
-    if not annotator:
+def fields_of(table: Table) -> dict[str, Field]:
+    fields = {}
+    for name in table.columns:
+        is_own = key(name) in _TIMES | _NAMES | {"id"} or name.startswith(UNNAMED)
+        if not (is_own or name in ANNOTATOR or _MARKS.fullmatch(name.rstrip("'`"))):
+            grid = _GRID.fullmatch(name.rstrip("'`"))
+            fields[name] = Field(grid[1], grid[2]) if grid else Field(name)
+    return fields
+
+
+def proposals(profile: Profile, stated: Layout, fields: Mapping[str, Field]) -> list[Proposal]:
+    who = stated.annotators or _annotator(profile, stated)
+    fields = {name: field for name, field in fields.items() if name not in who}
+    layout = replace(stated, rows="annotators", annotators=who)
+    items = list(stated.labels or _crossed(fields) or _alike(profile, fields))
+    if not items:
+        return []
+    found = [Proposal(replace(layout, labels=tuple(items)))]
+    grid = {} if stated.labels or any(" " in name for name in items) else headings.crossing(items)
+    for side in (0, 1) if grid else ():
+        questions = tuple(dict.fromkeys(parts[side] for parts in grid.values()))
+        if not any(map(headings.is_code, questions)) and len(questions) ** 2 <= len(grid):
+            by_question = Proposal(replace(layout, labels=questions))
+            doubt = f"{listing(questions)} could be questions or kinds of item"
+            is_sure = any(map(headings.asks, questions))
+            found = (
+                [by_question] if is_sure else [Proposal(p[0], doubt) for p in (by_question, *found)]
+            )
+    if stated.rows:
+        return found
+    rest = [n for n in profile.table.columns if n not in (*who, *items) and key(n) != "id"]
+    if any(n in ITEM or n in TEXT or (n in LABEL and key(n) != "score") for n in rest):
+        return []
+    if answers_again(profile, found[0].layout):
+        return []
+    doubt = _doubt(profile, who, items, stated)
+    every = tuple(name for name in fields if profile.labels(name))
+    if doubt and not stated.labels and len(every) > len(items):
+        found.append(Proposal(replace(layout, labels=every)))
+    return [Proposal(one.layout, doubt or one.doubt) for one in found]
+
+
+def answers_again(profile: Profile, layout: Layout) -> bool:
+    """Whether the same people fill a column in many rows, so that it cannot be one item."""
+    if not layout.annotators or layout.labels[0] not in profile.table.frame:
+        return False
+    filled = profile.filled(layout.labels[0])
+    return 3 * profile.repeats(layout.annotators, filled) > int(filled.sum())
+
+
+def _annotator(profile: Profile, stated: Layout) -> tuple[str, ...]:
+    columns = profile.table.columns
+    named = [*ANNOTATOR.ranked(columns), *(name for name in columns if key(name) in _NAMES)]
+    for name in named:
+        if profile.filled(name).all() and "anonymous" not in profile.values(name):
+            return (name,)
+    first = columns[0]
+    lists_rows = len(profile.values(first)) == profile.rows and key(first) not in _TIMES
+    is_heading = (
+        first.startswith(UNNAMED) or key(first) == "id" or tabular.lists_people(profile, first)
+    )
+    return (first,) if lists_rows and is_heading and first not in stated.labels else ()
+
+
+def _alike(profile: Profile, fields: Mapping[str, Field]) -> list[str]:
+    """The columns that share their choices. If most are of a series, the rest are about people."""
+    asked = [
+        name
+        for name, field in fields.items()
+        if not _ABOUT_THE_PERSON.search(field.row or field.title)
+        and not (
+            name == field.title and (headings.is_bookkeeping(name) or headings.is_summary(name))
+        )
+    ]
+    alike = next(iter(profile.scales(asked)), [])
+    # The rows of one grid ask the same, even if people happened to choose differently.
+    titles = {fields[name].title for name in alike if fields[name].row}
+    alike = [n for n in asked if n in alike or (fields[n].row and fields[n].title in titles)]
+    kinds = {n: fields[n].title if fields[n].row else headings.stem(n) for n in alike}
+    sizes = Counter(kinds.values())
+    numbered = [name for name in alike if sizes[kinds[name]] > 2]
+    return numbered if len(numbered) > 2 * (len(alike) - len(numbered)) else alike
+
+
+def _doubt(profile: Profile, who: tuple[str, ...], items: list[str], stated: Layout) -> str:
+    table = profile.table
+    are_texts = mean_words(pd.Series(items)) >= 2.5
+    if not are_texts and 2 * sum(map(headings.is_someone, items)) > len(items):
+        return "its columns are named like people"
+    are_items = are_texts or len(items) >= 8 or bool(stated.labels) or headings.asks(items[0])
+    is_form = not _TIMES.isdisjoint(map(key, table.columns))
+    is_named = bool(who) and who[0] in ANNOTATOR
+    is_sure = bool(stated.annotators) or (is_named and ANNOTATOR.rank(who[0]) < 4)
+    is_listed = bool(who) and tabular.lists_people(profile, who[0])
+    if is_listed or ((is_form or is_named) and are_items) or (is_sure and len(items) > 2):
+        return ""
+    return "each row could be an item or an annotator"
+
+
+def read_survey(table: Table, layout: Layout, fields: Mapping[str, Field]) -> Extract:
+    layout.refuse(table.name, "a table with a column per item", ITEM)
+    places = _places(table, layout, fields)
+    if layout.annotators:
+        people = read_ids(table, layout.annotators[0])
+    else:
         table.notes.append(
             Note(f"{table.name} does not name everyone, so each row is an annotator.")
         )
-        rows = [f"row {row}" for row in table.frame.index]
-        table.frame = table.frame.assign(**{(annotator := "row"): rows})
-    given = [LABEL.named(table.name, table.columns, name) for name in layout.labels]
-    fields = {name: field for name, field in fields.items() if name != annotator}
-    if given:
-        places = _places({name: fields.get(name, Field(name)) for name in given})
-    else:
-        places = _crossed(fields) or _places({n: fields[n] for n in _alike(table, fields)})
-    if not places:
-        raise AcalError(
-            f"{table.name} has a row per person, but no two columns with the same choices. "
-            f"The columns are {listing(table.columns, 20)}.",
-            Use("Name each item's column", label_column=...),
-        )
-    others = [name for name in fields if name not in places]
+        people = "row " + table.frame.index.to_series().astype(str)
+    parts = []
+    for column, (item, question, _) in places.items():
+        given = tabular.read_labels(table, column)
+        require_ids(table, people, given != "", "annotator")
+        part = {"item_id": item, "annotator_id": people, "question": question, "label": given}
+        parts.append(pd.DataFrame(part, dtype=object)[given != ""])
+    answers = pd.concat(parts).sort_index(kind="stable").rename_axis("row").reset_index()
+    others = [name for name in fields if name not in (*places, *layout.annotators)]
     if others:
         table.notes.append(
-            Note(
-                f"{table.name}: {listing(others)} describe the annotators and are not items.",
-                Use("To choose otherwise, name each item's column", label_column=...),
-            ),
+            Note(f"{table.name}: {listing(others)} describe the annotators and are not items.")
         )
-    common = table.frame[[annotator]]
-    parts = [
-        common.assign(item_id=item, question=question, label=table.frame[name], text=text)
-        for name, (item, question, text) in places.items()
-    ]
-    long = replace(table, frame=pd.concat(parts).sort_index(kind="stable"))
-    found = read_reshaped(long, replace(layout, labels=()), items=["item_id"], annotator=annotator)
-    people = table.frame[others].set_axis(pd.Index(table.tidy(annotator), dtype=object))
-    people = people[~people.index.duplicated(keep="last")]
-    people = people.rename(columns=lambda name: name.removeprefix(ATTRIBUTE_PREFIX))
-    return replace(found, annotators=people, columns={"annotators": (annotator,)})
+    attributes = table.frame[others].set_axis(pd.Index(people, dtype=object))
+    attributes = attributes[~attributes.index.duplicated(keep="last")]
+    texts = {item: text for item, _, text in places.values()}
+    is_matrix = table.columns[0].startswith(UNNAMED) and len(answers) == len(people) * len(places)
+    declared = Declared(conditional=True, gapless=is_matrix)
+    return Extract(
+        table.name,
+        answers,
+        pd.DataFrame({"text": texts}, dtype=object),
+        {question: declared for _, question, _ in places.values()},
+        attributes.rename(columns=lambda name: name.removeprefix(ATTRIBUTE_PREFIX)),
+        notes=table.notes,
+        left_out=table.left_out,
+        layout="a table with a row per annotator",
+        columns={"annotators": layout.annotators},
+    )
 
 
-def _places(fields: Mapping[str, Field]) -> dict[str, tuple[str, str, str]]:
-    """The item, question and text of each column, where all ask the same."""
+def _places(
+    table: Table, layout: Layout, fields: Mapping[str, Field]
+) -> dict[str, tuple[str, str, str]]:
+    """The item, question and text of each column of answers."""
+    wanted = set(map(key, layout.labels))
+    if not lookup(table.columns, layout.labels[0]):
+        pairs = (
+            (n, p[::way]) for n, p in headings.crossing(list(fields)).items() for way in (1, -1)
+        )
+        if found := {name: (item, q, item) for name, (item, q) in pairs if key(q) in wanted}:
+            return found
+    columns = [LABEL.named(table.name, table.columns, name) for name in layout.labels]
+    fields = {name: fields.get(name, Field(name)) for name in columns}
     rows = Counter(field.row for field in fields.values())
-    places = {}
-    for name, (title, row, text) in fields.items():
-        item = row if row and rows[row] == 1 else name
-        places[name] = item, DEFAULT_QUESTION, text or row or title
-    return _crossed(fields) or places
+    return _crossed(fields) or {
+        name: (row if row and rows[row] == 1 else name, DEFAULT_QUESTION, text or row or title)
+        for name, (title, row, text) in fields.items()
+    }
 
 
 def _crossed(fields: Mapping[str, Field]) -> dict[str, tuple[str, str, str]]:
@@ -95,21 +226,3 @@ def _crossed(fields: Mapping[str, Field]) -> dict[str, tuple[str, str, str]]:
     if len(rows) >= len(titles):
         return {name: (f.row, f.title, f.row) for name, f in grid.items()}
     return {name: (f.title, f.row, f.title) for name, f in grid.items()}
-
-
-def _alike(table: Table, fields: Mapping[str, Field]) -> list[str]:
-    """The largest group of columns that are linked by the choices they share."""
-    groups: list[tuple[set[str], set[str]]] = []
-    for name, field in fields.items():
-        if _ABOUT_THE_PERSON.search(field.row or field.title) or is_free_text(table.frame[name]):
-            continue
-        parts = (part for cell in table.tidy(name).unique() for part in re.split(";|, ", cell))
-        columns, labels = {name}, set(map(label_key, parts)) - {""}
-        # The rows of one grid ask the same, even if people happened to choose differently.
-        labels |= {f"grid {field.title}"} if field.row else set()
-        for linked in [group for group in groups if group[1] & labels]:
-            groups.remove(linked)
-            columns, labels = columns | linked[0], labels | linked[1]
-        groups.append((columns, labels))
-    largest = max((columns for columns, _ in groups), key=len, default=set())
-    return [name for name in fields if name in largest] if len(largest) > 1 else []

@@ -1,69 +1,29 @@
-"""What long and wide tables have in common: items, question names and final labels."""
+"""What tables of every layout have in common: items, questions, repeats and final labels."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from acal.errors import AcalError, Use
-from acal.formats.cells import collection, convert, listing, tidy
-from acal.formats.columns import (
-    ITEM,
-    TEXT_PREFIX,
-    key,
-    keys,
-    lookup,
-    mean_words,
-    named_text_columns,
-)
-from acal.formats.containers.table import UNNAMED, Table
+from acal.errors import Use
+from acal.formats.cells import collection, convert, distinct, listing, tidy
+from acal.formats.columns import ITEM, TEXT_PREFIX, lookup, mean_words, named_text_columns
+from acal.formats.containers.table import Table, first_row
 from acal.formats.labels import DEFAULT_QUESTION
-from acal.formats.layout import Layout
-from acal.formats.layouts.extract import ticks
+from acal.formats.layout import Layout, Proposal
+from acal.formats.layouts.details import detail_columns
+from acal.formats.layouts.extract import RESULT, ticks
+from acal.formats.layouts.headings import is_bookkeeping, is_id, is_someone
 from acal.formats.layouts.identifiers import owned_columns, require_one_text
+from acal.formats.layouts.profile import Profile, holds_objects
 
 LARGE_PART = 0.1
 """More repeats than this are too many to be corrections."""
 
-ABOUT_ONE_ROW = keys(
-    "id index row annotation_id assignment_id created_at updated_at answered_at annotated_at "
-    "submitted_at timestamp datetime date time lead_time notes note comment comments rationale"
-)
-
 
 def item_columns(table: Table, layout: Layout, free: Collection[str]) -> list[str]:
-    if layout.items:
-        return [ITEM.named(table.name, free, name) for name in layout.items]
-    return [found] if (found := ITEM.find(table.name, free)) else []
-
-
-def refuse_false_repeats(
-    table: Table, pairs: pd.DataFrame, items: Sequence[str], others: Collection[str]
-) -> None:
-    """Refuse to count rows once if there are many, and one of `others` tells them apart.
-
-    `pairs` has the item, annotator and question of the table's rows, or blanks for no answer.
-    """
-    others = [n for n in others if key(n) not in ABOUT_ONE_ROW and not n.startswith(UNNAMED)]
-    if not others:
-        return
-    answered = (pairs != "").all(axis="columns").to_numpy()
-    if (repeats := pairs[answered].duplicated().sum()) <= LARGE_PART * answered.sum():
-        return
-    left = {}
-    for name in others:
-        cells = table.tidy(name)
-        remaining = pairs.assign(other=cells)[answered].duplicated().sum()
-        if remaining <= 0.7 * repeats:
-            left[name] = remaining, cells.nunique()
-    if left:
-        best = min(left, key=left.__getitem__)
-        raise AcalError(
-            f"{table.name}: {repeats:,} of the {answered.sum():,} rows would be dropped as "
-            f"repeats, but {listing(sorted(left, key=left.__getitem__), 3)} tells them apart. If "
-            "it names the question, rename it 'question'. If the rows are corrections, remove "
-            "that column.",
-            Use("If it is part of the item, read the file", item_column=[*items, best]),
-        )
+    return [ITEM.named(table.name, free, name) for name in layout.items]
 
 
 def stated_texts(table: Table, layout: Layout, taken: Collection[str | None]) -> list[str]:
@@ -73,6 +33,58 @@ def stated_texts(table: Table, layout: Layout, taken: Collection[str | None]) ->
         return named_text_columns(free)
     found = (lookup(table.columns, n) or lookup(free, TEXT_PREFIX + n) for n in layout.texts)
     return [name for name in found if name]
+
+
+def question_column(profile: Profile, layout: Layout, item: Sequence[str]) -> str | None:
+    """The column that names each row's question, unless "question" is the text being judged."""
+    table = profile.table
+    taken = (*layout.columns(), *item, *stated_texts(table, layout, ()))
+    free = [name for name in table.columns if name not in taken]
+    name = lookup(free, "question") or lookup(free, "question_name")
+    if layout.question_column or name is None or (item and profile.varies(name, item)):
+        return layout.question_column or name
+    names = pd.Series(profile.values(name), dtype=object)
+    is_text = mean_words(names) > 2 or any(text.endswith("?") for text in names)
+    return name if len(names) == 1 or not is_text else None
+
+
+def lists_people(profile: Profile, name: str) -> bool:
+    """Whether most of a column's values are people's names."""
+    some = profile.values(name)[:100]
+    return 2 * sum(cell.count(" ") < 3 and is_someone(cell) for cell in some) > len(some)
+
+
+def check_repeats(
+    profile: Profile, stated: Layout, layout: Layout, unit: Sequence[str], label: str
+) -> list[Proposal]:
+    """The layout, if few of the answers in `label` repeat an earlier `unit`.
+
+    Otherwise it is in doubt, and comes after the layouts in which another column tells them apart.
+    """
+    others = [name for name in profile.table.columns if name not in (*layout.columns(), RESULT)]
+    answered = profile.filled(label)
+    lost, total = profile.repeats(unit, answered), int(answered.sum())
+    if lost <= LARGE_PART * total or (stated.rows and stated.items):
+        return [Proposal(layout)]
+    doubt = f"{lost:,} of the {total:,} rows would be dropped as repeats"
+    apart = [
+        name
+        for name in others
+        if not (is_bookkeeping(name) or profile.is_serial(name))
+        and not (is_id(name) and not profile.repeats([name]))
+        and profile.repeats([*unit, name], answered) <= 0.3 * lost
+    ]
+    if apart:
+        best = min(apart, key=lambda name: len(profile.values(name)))
+        doubt += f", but {listing([best])} tells them apart"
+        rivals = [replace(layout, items=(*(layout.items or layout.texts), best))]
+        rivals += [] if layout.question_column else [replace(layout, question_column=best)]
+        return [Proposal(one, doubt) for one in (*rivals, layout)]
+    changed = lost - profile.repeats([*unit, label], answered)
+    has_times = not {"created_at", "updated_at"}.isdisjoint(detail_columns(others))
+    most = 0 if 2 * lost > total else (0.3 if has_times else 0.2) * total
+    are_corrections = changed <= max(5, most)
+    return [Proposal(layout, "" if are_corrections or stated.items else doubt)]
 
 
 def read_items(
@@ -90,17 +102,6 @@ def read_items(
     return items
 
 
-def question_column(table: Table, ids: pd.Series, taken: Collection[str | None]) -> str | None:
-    """The column that names each row's question, unless "question" is the text being judged."""
-    free = [name for name in table.columns if name not in taken]
-    name = lookup(free, "question") or lookup(free, "question_name")
-    if name is None or name not in owned_columns(table.frame, ids, [name]):
-        return name
-    names = table.tidy(name)
-    is_text = mean_words(names) > 2 or names.str.endswith("?").any()
-    return name if names.nunique() == 1 or not is_text else None
-
-
 def question_names(table: Table, column: str | None, default: str) -> pd.Series:
     if column is None:
         return pd.Series([default] * len(table.frame), index=table.frame.index, dtype=object)
@@ -110,7 +111,25 @@ def question_names(table: Table, column: str | None, default: str) -> pd.Series:
 def label_cell(value: object) -> str:
     """A label, or the ticks in a list of labels."""
     content = collection(value)
-    return ticks(content) if isinstance(content, list) else tidy(value)
+    return (
+        ticks(content) if isinstance(content, list) and not holds_objects(content) else tidy(value)
+    )
+
+
+def read_labels(table: Table, column: str) -> pd.Series:
+    cells = convert(table.frame[column], label_cell)
+    if odd := [cell for cell in distinct(cells) if cell[:1] in "[{" and holds_objects(cell)]:
+        raise table.error(
+            first_row(cells.isin(odd)),
+            f"{column!r} holds an object, which is no label.",
+            Use("Name the path to the answers", answers=...),
+        )
+    return cells
+
+
+def row_numbers(table: Table) -> pd.Series:
+    numbers = np.arange(1, len(table.frame) + 1).astype(str).astype(object)
+    return pd.Series(numbers, index=table.frame.index, dtype=object)
 
 
 def final_labels(table: Table, ids: pd.Series, questions: pd.Series) -> pd.DataFrame | None:

@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from acal.formats.cells import mapping, structure, tidy
+from acal.formats.cells import convert, mapping, structure, tidy
 from acal.formats.columns import ANNOTATOR, key, keys
 from acal.formats.containers.table import Table
-from acal.formats.layout import Layout
-from acal.formats.layouts.extract import Extract, Tool
-from acal.formats.layouts.survey import Field, read_survey
+from acal.formats.layout import DoubtError, Layout
+from acal.formats.layouts import long, survey
+from acal.formats.layouts.extract import Extract, Tool, ticks
+from acal.formats.layouts.profile import Profile
+from acal.formats.layouts.survey import Field
+from acal.formats.layouts.tables import read_table, spelt, the_one
 
 _OWN = keys(
     "StartDate EndDate Status IPAddress Progress Duration_in_seconds Finished RecordedDate "
@@ -23,10 +26,13 @@ _NO_ANSWER = re.compile(
     r"_(TEXT|DO)(_|$)|(First|Last)[ _]Click|Page[ _]Submit|Click[ _]Count", re.I
 )
 _IMPORT_ID = '{"ImportId"', "{'ImportId'"
+_TICKS = re.compile(r"\d+(,\d+)+")
+"""The codes of a multiple choice. Its numbers have a point, so this is never a fraction."""
+_OWN_NAME = re.compile(r"\byour (\w+ )?(name|initials|id)\b", re.IGNORECASE)
 _LOOP = re.compile(r"(\d+)_(.+)")
 
 
-def is_qualtrics(table: Table) -> bool:
+def _is_qualtrics(table: Table) -> bool:
     """People delete its own columns before they share it, the response's id among them."""
     own = set(map(key, table.columns)) & _OWN
     has_ids = any(_import_ids(row) for _, row in table.frame.head(2).iterrows())
@@ -43,8 +49,7 @@ def _is_wording(row: pd.Series) -> bool:
 
 
 def _fits(table: Table, layout: Layout) -> bool:
-    is_long = bool(layout.items) and len(layout.labels) == 1
-    return is_qualtrics(table) and len(table.frame) > 0 and not is_long
+    return _is_qualtrics(table) and len(table.frame) > 0
 
 
 def _read(table: Table, layout: Layout) -> Extract:
@@ -63,9 +68,25 @@ def _read(table: Table, layout: Layout) -> Extract:
         about = ids.get(name, "QID")
         if key(name) not in _OWN and "QID" in about and not _NO_ANSWER.search(f"{about} {name}"):
             fields[name] = _field(name, wording.get(name, name))
-    given = next(iter(layout.annotators), column.get("responseid"))
-    annotator = given and ANNOTATOR.named(table.name, table.columns, given)
-    return read_survey(table, layout, annotator, fields)
+    # -99 stands for a question that was seen and not answered.
+    table.frame = table.frame.mask(table.frame.isin(["-99", -99]), "")
+    for name in fields:
+        if any(_TICKS.fullmatch(cell) for cell in table.tidy(name).unique()):
+            table.frame[name] = convert(table.tidy(name), lambda cell: ticks(cell.split(",")))
+    if layout.rows == "answers" or (layout.items and layout.labels):
+        return read_table(table, layout)
+    # Someone who typed their name or id may have sent several responses.
+    typed = [name for name, words in wording.items() if _OWN_NAME.search(words)]
+    named = (n for n in (*ANNOTATOR.ranked(table.columns), *typed) if (table.tidy(n) != "").all())
+    annotator = next(named, column.get("responseid"))
+    stated = replace(layout, annotators=layout.annotators or tuple(filter(None, [annotator])))
+    stated, profile = spelt(table, replace(stated, rows="annotators")), Profile(table)
+    found = survey.proposals(profile, stated, fields)
+    if found and not layout.rows and survey.answers_again(profile, found[0].layout):
+        each = replace(stated, rows=None, labels=found[0].layout.labels)
+        doubt = f"the same {annotator!r} is in many responses, so each could be about another item"
+        raise DoubtError(table, doubt, [*long.further(profile, each), found[0].layout])
+    return survey.read_survey(table, the_one(table, found, stated), fields)
 
 
 def _field(name: str, wording: str) -> Field:

@@ -1,0 +1,139 @@
+"""What a heading suggests: a person, a question, a summary of answers, or mere bookkeeping."""
+
+import importlib
+import pkgutil
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, lru_cache
+
+from acal.formats.columns import LABEL, is_person, key, keys
+
+_WORD = re.compile(r"\d+|[^\W\d_](?:(?<![a-z])[^\W\d_]|[^\W\d_A-Z])*")
+_ID = re.compile(
+    r".*([\W_](ids?|no|nr|num|number|idx|index)|(?-i:[a-z]I[dD]))|qid|no\.?|nr|num", re.IGNORECASE
+)
+_BOOKKEEPING = keys(
+    "unnamed index idx row serial batch split fold round session trial order position source "
+    "version status time timestamp datetime date duration seconds secs ms created updated started "
+    "submitted answered annotated note notes comment comments remarks feedback rationale reason "
+    "explanation confidence"
+)
+_SUMMARY = keys(
+    "gold golden truth majority maj consensus final adjudicated adjudication resolved agreed "
+    "agreement disagreement aggregate aggregated predicted prediction pred summary master mean avg "
+    "average median mode sum total count entropy std"
+)
+_ASKING = re.compile(
+    r"is|has|does|how|tone|topic|stance|toxic|hate|harm|spam|joy|love|sad|valid|min|"
+    r".{4,}(ity|ness|ency|ment|tion|ful)"
+)
+_PEOPLE = keys(
+    "annotator rater coder worker judge observer reviewer expert novice crowd human model "
+    "first second third"
+)
+ITEM_STEMS = keys("q question item text sentence image img clip stimulus unit case")
+DEMOGRAPHICS = keys("gender sex age race ethnicity education nationality country")
+
+Crossing = dict[str, tuple[str, str]]
+"""The two parts of each heading."""
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    return tuple(word.casefold() for word in _WORD.findall(name))
+
+
+def is_id(name: str) -> bool:
+    return bool(_ID.fullmatch(name)) and not any(word in LABEL for word in words(name))
+
+
+def is_bookkeeping(name: str) -> bool:
+    return _mentions(name, _BOOKKEEPING)
+
+
+def is_summary(name: str) -> bool:
+    return _mentions(name, _SUMMARY) or bool(re.match(r"(n|num)[\W_]+\w\w", name, re.IGNORECASE))
+
+
+def _mentions(name: str, vocabulary: frozenset[str]) -> bool:
+    """A longer heading is a question or a text, which may hold any word."""
+    return "@" not in name and name.count(" ") < 3 and not vocabulary.isdisjoint(words(name))
+
+
+def asks(name: str) -> bool:
+    """Whether a heading names something that is judged, and so not who judges."""
+    is_wordy = "?" in name or name.count(" ") > 2 or stem(name) in ITEM_STEMS
+    return "@" not in name and (is_wordy or any(map(_ASKING.fullmatch, words(name))))
+
+
+def is_someone(name: str) -> bool:
+    """Whether it is like rater_2, an email, or has a given name in it."""
+    if is_person(name):
+        return DEMOGRAPHICS.isdisjoint(words(name))
+    return not asks(name) and any(word in _names("first") for word in words(name) if word[1:])
+
+
+def is_code(name: str) -> bool:
+    """Whether it is like "B", "JS", "w17" or "expert", which could stand for anyone."""
+    digits = sum(map(str.isdecimal, name))
+    is_short = name.isascii() and len(key(name)) - digits <= 3
+    return is_short or digits > 2 or not _PEOPLE.isdisjoint(words(name))
+
+
+def are_surnames(names: Collection[str]) -> bool:
+    return all(key(name) in _names("last") and not asks(name) for name in names)
+
+
+def stem(name: str) -> str:
+    """What the headings of a numbered or lettered series share."""
+    return "".join(word for word in words(name) if not word.isdecimal() and len(word) > 1) or (
+        key(name).strip("0123456789")
+    )
+
+
+def series(names: Collection[str]) -> list[str]:
+    """Those that are numbered or lettered along with another."""
+    stems = Counter(map(stem, names))
+    return [name for name in names if stems[stem(name)] > 1]
+
+
+@cache
+def _names(which: str) -> frozenset[str]:
+    """First or last names, of which Faker keeps lists for many languages."""
+    from faker.providers import person
+
+    locales = (f"{person.__name__}.{m.name}" for m in pkgutil.iter_modules(person.__path__))
+    lists = (
+        getattr(importlib.import_module(locale).Provider, kind, ())
+        for locale in locales
+        for kind in (f"{which}_names", f"{which}_romanized_names")
+    )
+    return frozenset(
+        n.casefold() for names in lists if isinstance(names, Collection) for n in names
+    )
+
+
+def crossing(names: Sequence[str]) -> Crossing:
+    """The most headings that pair each of several beginnings with several endings."""
+    best: Crossing = {}
+    for cut in _cuts(names):
+        firsts, lasts = (Counter(key(parts[side]) for parts in cut.values()) for side in (0, 1))
+        grid = {n: (a, b) for n, (a, b) in cut.items() if min(firsts[key(a)], lasts[key(b)]) > 1}
+        sides = [{key(parts[side]) for parts in grid.values()} for side in (0, 1)]
+        is_full = len(grid) >= max(4, 0.75 * len(sides[0]) * len(sides[1]))
+        # expert1, expert2, crowd1 and crowd2 are four people.
+        are_people = any(sides[n] & _PEOPLE and all(map(is_code, sides[1 - n])) for n in (0, 1))
+        if is_full and min(map(len, sides)) > 1 and not are_people and len(grid) > len(best):
+            best = grid
+    return best
+
+
+def _cuts(names: Sequence[str]) -> Iterator[Crossing]:
+    starts = {name: [found.start() for found in _WORD.finditer(name)][1:] for name in names}
+    for place in (0, 1, 2, -1, -2, -3):
+        yield {
+            name: (name[: at[place]].strip(" _.:-(["), name[at[place] :].strip(" )]"))
+            for name, at in starts.items()
+            if -len(at) <= place < len(at)
+        }

@@ -1,0 +1,140 @@
+"""The facts about a table's columns against which a layout is checked."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from acal.formats.cells import as_text, collection, convert, number, tidy
+from acal.formats.columns import mean_words
+from acal.formats.containers.table import Table
+from acal.formats.labels import is_gap, label_key
+from acal.formats.limits import MAX_LABELS
+
+Codes = NDArray[np.intp]
+
+_NEVER_A_LABEL = re.compile(r"\S*\w\.[a-z][a-z\d]{2,3}|\w+://\S+|\d{4}-\d\d-\d\d.*", re.IGNORECASE)
+"""A file's name, a link or a date."""
+
+
+class Profile:
+    def __init__(self, table: Table) -> None:
+        self.table, self.rows = table, len(table.frame)
+        self._known: dict[str, tuple[Codes, list[str]]] = {}
+
+    def _factorized(self, name: str) -> tuple[Codes, list[str]]:
+        if name not in self._known:
+            self._known[name] = _factorize(self.table.frame[name])
+        return self._known[name]
+
+    def codes(self, *names: str) -> Codes:
+        """Equal numbers for rows that are equal in these columns, and -1 where all are blank."""
+        joined, *more = (self._factorized(name)[0] for name in names)
+        for codes in more:
+            pairs = (joined + 1) * (self.rows + 1) + codes + 1
+            joined = np.where(pairs > 0, pd.factorize(pairs)[0], -1)
+        return joined
+
+    def values(self, name: str) -> list[str]:
+        return self._factorized(name)[1]
+
+    def filled(self, name: str) -> NDArray[np.bool_]:
+        return self.codes(name) >= 0
+
+    def repeats(self, names: Sequence[str], among: NDArray[np.bool_] | None = None) -> int:
+        """How many rows have the values of an earlier one."""
+        codes = self.codes(*names)
+        codes = codes[codes >= 0 if among is None else among & (codes >= 0)]
+        return len(codes) - int(np.count_nonzero(np.bincount(codes)))
+
+    def varies(self, name: str, within: Sequence[str]) -> bool:
+        """Whether rows that are equal in `within` ever differ in this column, blanks aside."""
+        filled = self.filled(name) & (self.codes(*within) >= 0)
+        return self.repeats([*within, name], filled) < self.repeats(within, filled)
+
+    def is_serial(self, name: str) -> bool:
+        """Whether it counts the rows."""
+        first = self.values(name)[:50]
+        counting = ([str(start + n) for n in range(len(first))] for start in (0, 1))
+        return self.rows > 2 and len(self.values(name)) == self.rows and first in counting
+
+    def is_ascending(self, name: str) -> bool:
+        numbers = [number(value) or 0 for value in self.values(name)[:50]]
+        return len(self.values(name)) == self.rows and numbers == sorted(set(numbers))
+
+    def labels(self, name: str) -> Counter[str]:
+        """How often each label occurs. It is empty for a column that cannot hold labels."""
+        codes, values = self._factorized(name)
+        if len(values) > MAX_LABELS or (self.rows > 5 and self.is_serial(name)):
+            return Counter()
+        odd = sum(bool(_NEVER_A_LABEL.fullmatch(v)) or holds_objects(v) for v in values[:20])
+        is_varied = len(values) > min(9, max(2, 0.8 * np.count_nonzero(codes >= 0)))
+        is_typed = is_varied and mean_words(pd.Series(values[:50])) > 3
+        # Labels come again, unless they are exact numbers.
+        is_typed |= len(values) > max(12, 0.7 * self.rows) and number(values[0]) is None
+        if is_typed or 2 * odd > len(values[:20]):
+            return Counter()
+        counts: Counter[str] = Counter()
+        for value, count in zip(values, np.bincount(codes[codes >= 0]).tolist(), strict=True):
+            counts[label_key(value)] += count
+        return Counter({label: n for label, n in counts.items() if not is_gap(label)}) or counts
+
+    def scales(self, names: Sequence[str]) -> list[list[str]]:
+        """The columns that share their labels, in groups, the largest first."""
+        counts = {name: self.labels(name) for name in names}
+        levels = {name: [number(label) for label in own] for name, own in counts.items()}
+        numeric = [n for n, own in levels.items() if own and own.count(None) * 2 < len(own)]
+        groups: list[tuple[set[str], set[str]]] = []
+        for name in (name for name in names if name not in numeric):
+            columns = {name}
+            labels = {part.strip() for label in counts[name] for part in re.split("[;,]", label)}
+            for linked in [group for group in groups if group[1] & labels]:
+                groups.remove(linked)
+                columns, labels = columns | linked[0], labels | linked[1]
+            groups.append((columns, labels))
+        found = [_on_one_scale({name: counts[name] for name in numeric}), *(g[0] for g in groups)]
+        ordered = ([name for name in names if name in group] for group in found if len(group) > 1)
+        return sorted(ordered, key=len, reverse=True)
+
+
+def holds_objects(cell: object) -> bool:
+    content = collection(cell)
+    entries = content if isinstance(content, list) else [content]
+    return any(isinstance(entry, dict | list) for entry in entries)
+
+
+def _factorize(column: pd.Series) -> tuple[Codes, list[str]]:
+    try:
+        codes, kinds = pd.factorize(column, use_na_sentinel=False)
+    except TypeError:
+        codes, kinds = pd.factorize(convert(column, as_text))
+    texts = [tidy(kind) for kind in kinds.tolist()]
+    values = list(filter(None, dict.fromkeys(texts)))
+    place = {value: n for n, value in enumerate(values)}
+    return np.array([place.get(text, -1) for text in texts], dtype=np.intp)[codes], values
+
+
+def _on_one_scale(counts: dict[str, Counter[str]]) -> set[str]:
+    """Of columns of numbers, those that mostly use the same, and any that stay near those."""
+    users = Counter(label for own in counts.values() for label in own)
+    shared = {
+        n: sum(c for label, c in own.items() if users[label] > 1) for n, own in counts.items()
+    }
+    core = {name for name, own in counts.items() if 2 * shared[name] > own.total()}
+    levels = {n: [v for v in map(number, own) if v is not None] for n, own in counts.items()}
+    if not levels:
+        return set()
+    ranges = [
+        (min(levels[name]), max(levels[name])) for name in (core if len(core) > 1 else counts)
+    ]
+    low, high = np.median(ranges, axis=0)
+    reach = max((high - low) / 2, 1)
+    are_whole = len(core) > 1 and all(v.is_integer() for name in core for v in levels[name])
+    return (core if len(core) > 1 else set()) | {
+        name
+        for name, own in levels.items()
+        if all(low - reach <= v <= high + reach and (v.is_integer() or not are_whole) for v in own)
+    }
