@@ -8,7 +8,7 @@ import numpy as np
 
 from acal.errors import AcalError, Note
 from acal.formats.cells import collection, convert, listing
-from acal.formats.columns import key, named_text_columns
+from acal.formats.columns import key, lookup, named_text_columns
 from acal.formats.containers.table import Table
 from acal.formats.layout import Layout
 from acal.formats.layouts.extract import RESULT, TICK_SEPARATOR, Extract
@@ -79,6 +79,12 @@ def only(table: Table, layout: Layout, columns: Collection[str | None]) -> Table
     named = layout.names()
     kept = [name for name in table.columns if name in columns or key(name) in named]
     return replace(table, frame=table.frame[kept])
+
+
+def respelt(table: Table, names: Collection[str]) -> Table:
+    """The table with these columns as the tool spells them, should someone have retyped them."""
+    found = {column: name for name in names if (column := lookup(table.columns, name))}
+    return replace(table, frame=table.frame.rename(columns=found))
 
 
 def _is_span(value: dict[str, Any]) -> bool:

@@ -17,10 +17,11 @@ from acal.formats.cells import mapping, number, tidy
 from acal.formats.containers.table import Table
 from acal.formats.layout import Layout
 from acal.formats.layouts.extract import RESULT, Extract, Tool, objects, span_result
-from acal.formats.layouts.fields import only, read_fields
+from acal.formats.layouts.fields import only, read_fields, respelt
 from acal.formats.layouts.reshaping import Row, unfold
 
 _ITEM, _USER, _TEXT = "instance_id", "user_id", "displayed_text"
+_NAMES = (_ITEM, _USER, _TEXT, "user")
 _STATE = ["instance_id_to_label_to_value", "instance_id_to_span_to_value"]
 _ORIGIN = "annotator_origin"
 _BOOKKEEPING = re.compile(r"annotator_origin(_detail)?|engine_(purpose|request)|.*\._room(_id)?")
@@ -31,6 +32,7 @@ _POINT = re.compile(r"^scale_(?=\d+$)")
 
 
 def _fits(table: Table, layout: Layout) -> bool:
+    table = respelt(table, _NAMES)
     columns = set(table.columns)
     return (
         columns >= {_USER, _STATE[0]}
@@ -53,7 +55,7 @@ def _option_columns(table: Table) -> list[str]:
 
 
 def _read(table: Table, layout: Layout) -> Extract:
-    table = _submissions(table)
+    table = _submissions(respelt(table, _NAMES))
     item = _ITEM if _ITEM in table.frame else "id"
     user = next((name for name in (_USER, "user") if name in table.frame), None)
     path = Path(table.name)

@@ -10,23 +10,25 @@ from acal.formats.cells import mapping
 from acal.formats.containers.table import Table, first_row
 from acal.formats.layout import Layout
 from acal.formats.layouts.extract import Extract, Tool, objects
-from acal.formats.layouts.fields import only, read_fields
+from acal.formats.layouts.fields import only, read_fields, respelt
 from acal.formats.layouts.reshaping import Row, unfold
 
 _TASK, _WORKER, _STATUS = "ASSIGNMENT:task_id", "ASSIGNMENT:worker_id", "ASSIGNMENT:status"
-_STARTED = "ASSIGNMENT:started"
+_STARTED, _VERDICT = "ASSIGNMENT:started", "ACCEPT:verdict"
 _API = {"tasks", "solutions", "task_suite_id", "user_id", "status"}
 _DONE = ("SUBMITTED", "APPROVED", "ACCEPTED", "")
 _UNFINISHED = ("ACTIVE", "SKIPPED", "EXPIRED")
 
 
 def _fits(table: Table, layout: Layout) -> bool:
+    table = respelt(table, [_TASK])
     has_items = _TASK in table.frame or _own(table, "INPUT")
     is_tsv = has_items and _own(table, "OUTPUT") and _own(table, "ASSIGNMENT")
     return bool(is_tsv) or set(table.columns) >= _API
 
 
 def _read(table: Table, layout: Layout) -> Extract:
+    table = respelt(table, [_TASK, _WORKER, _STATUS, _STARTED, _VERDICT])
     table = _without_void(_from_api(table) if set(table.columns) >= _API else table)
     inputs, outputs = _own(table, "INPUT"), _own(table, "OUTPUT")
     task, worker = (name if _filled(table, [name]).any() else None for name in (_TASK, _WORKER))
@@ -47,8 +49,8 @@ def _without_void(table: Table) -> Table:
             )
         table = table.without(status.isin(_UNFINISHED), "unfinished answer")
         table = table.without(table.tidy(_STATUS).str.upper() == "REJECTED", "rejected answer")
-    if "ACCEPT:verdict" in table.frame:
-        table = table.without(table.tidy("ACCEPT:verdict") == "-", "rejected answer")
+    if _VERDICT in table.frame:
+        table = table.without(table.tidy(_VERDICT) == "-", "rejected answer")
     # Control tasks are picked to be clear, and so would flatter agreement. An exam has no others.
     is_control = _filled(table, _own(table, "GOLDEN"))
     return table if is_control.all() else table.without(is_control, "control answer")
@@ -77,7 +79,8 @@ def _from_api(table: Table) -> Table:
 
 
 def _own(table: Table, kind: str) -> list[str]:
-    return [name for name in table.columns if name.startswith(f"{kind}:")]
+    """R turns the colon into a dot."""
+    return [name for name in table.columns if name.upper().startswith((f"{kind}:", f"{kind}."))]
 
 
 def _filled(table: Table, columns: list[str]) -> pd.Series:

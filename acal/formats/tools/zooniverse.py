@@ -10,7 +10,7 @@ from acal.formats.cells import listing, mapping, tidy
 from acal.formats.containers.table import Table
 from acal.formats.layout import Layout
 from acal.formats.layouts.extract import Extract, Tool, objects
-from acal.formats.layouts.fields import only, read_fields
+from acal.formats.layouts.fields import only, read_fields, respelt
 from acal.formats.layouts.reshaping import Row, unfold
 
 _SUBJECT, _USER, _VERSION = "subject_ids", "user_name", "workflow_version"
@@ -28,10 +28,11 @@ class _Question(NamedTuple):
 
 
 def _fits(table: Table, layout: Layout) -> bool:
-    return set(table.columns) >= _SIGNATURE
+    return set(respelt(table, _SIGNATURE).columns) >= _SIGNATURE
 
 
 def _read(table: Table, layout: Layout) -> Extract:
+    table = respelt(table, [*_SIGNATURE, "created_at", "subject_data"])
     table = _with_guests(_latest(table), layout)
     questions: dict[_Question, tuple[str, str]] = {}
     inputs: dict[str, None] = {}

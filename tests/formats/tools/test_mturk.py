@@ -48,3 +48,13 @@ def test_no_tick_answers_checkboxes_but_not_radio_buttons(save):
 def test_without_hit_ids_the_inputs_are_the_item(save, column):
     rows = ((who, text, label) for _, text, who, label in TEAM_ROWS)
     assert by_text(read(save(sheet((column, "Input.text", "Answer.tone"), *rows)))) == TEAM
+
+
+@pytest.mark.parametrize("batches", [1, 2])
+def test_without_worker_ids_each_of_an_items_rows_is_another_answer(save, batches):
+    rows, size = [(text, label) for _, text, _, label in TEAM_ROWS], len(TEAM_ROWS) // batches
+    files = [
+        save(sheet(("Input.text", "Answer.tone"), *rows[n : n + size]), f"{n}.csv")
+        for n in range(0, len(rows), size)
+    ]
+    assert list(by_text(read(files)).values()) == list(TEAM.values())

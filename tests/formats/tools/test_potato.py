@@ -190,3 +190,8 @@ def test_what_cannot_be_told_is_refused(save, labels, words):
 def test_a_table_with_potatos_ids_is_not_claimed(save):
     table = sheet(("instance_id", "user_id", "label"), (1, "a", "x"), (1, "b", "y"))
     assert "Potato" not in read(save(table)).read_as
+
+
+def test_the_header_may_be_retyped(save):
+    table = sheet(("User", "Instance Id", "tone:::rude"), ("a", 1, "true"))
+    assert votes(read(save(table))) == [("1", "a", "rude")]

@@ -81,3 +81,9 @@ def test_assignments_from_the_api(save):
         assert "4 items, 12 answers" in found.read_as
     with pytest.raises(AcalError, match="1 solutions for 5 tasks"):
         read(save([assignment("ana", ["rude"])]))
+
+
+@pytest.mark.parametrize("retype", [str.upper, str.lower, lambda name: name.replace(":", ".")])
+def test_rejected_work_stays_out_under_a_retyped_header(save, retype):
+    rows = [*ROWS, row(0, TEXTS[0], "dee", "rude", "REJECTED")]
+    assert by_text(read(save(pd.DataFrame(rows).rename(columns=retype).to_csv()))) == TEAM

@@ -102,3 +102,8 @@ def test_guests_count_once_although_each_export_hashes_them_anew(save):
 def test_a_cut_cell_is_refused_with_its_row(save):
     with pytest.raises(AcalError, match="row 2: annotations should be a list"):
         read(save(export(row("a", 0) | {"annotations": '[{"task": "T0", "val'})))
+
+
+def test_the_header_may_be_retyped(save):
+    header, rest = export(row("a", 0, task("yes"))).split("\n", 1)
+    assert votes(read(save(f"{header.upper()}\n{rest}"))) == [("0", "a", "yes")]
