@@ -1,5 +1,6 @@
 """How a terminal words a note's fixes: as commands and flags."""
 
+import re
 import shlex
 from collections.abc import Mapping
 
@@ -40,6 +41,7 @@ _VARIABLES = {
     Action.SET_STUDIO_TOKEN: "LABEL_STUDIO_API_KEY",
 }
 _FLAGS = {"text_columns": "--text-column"}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def worded(message: str) -> str:
@@ -77,4 +79,7 @@ def _option(name: str, value: Option) -> str:
     if isinstance(value, list):
         values = [",".join(value)] if name == "labels" else value
         return " ".join(_option(name, one) for one in values)
+    if flag.endswith("-column"):
+        # A heading can have line breaks, which nobody could paste. It is found without them.
+        value = _CONTROL.sub(" ", str(value))
     return f"{flag} {shlex.quote(str(value))}"

@@ -1,6 +1,5 @@
 """`acal init` and `acal import`."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ import typer
 
 from acal.cli.judge import JudgesOption
 from acal.cli.output import ProjectOption, note, print_notes, print_table, say, text_of
+from acal.cli.prompts import ask_number, can_ask
 from acal.cli.source import attached_project, synced_project
 from acal.errors import AcalError
 
@@ -149,10 +149,8 @@ def _placed(
     for number, name in enumerate(names, 1):
         note(f"{number:>3}. {name!r}: {listing(placement.file.examples(name))}")
     columns = dict(placement.columns)
-    for field in placement.undecided if sys.stdin.isatty() and sys.stderr.isatty() else ():
-        question = f"Which should annotators see as {field.name!r}? Its number, or 0 for none"
-        while not 0 <= (number := typer.prompt(question, type=int, err=True)) <= len(names):
-            note(f"There is no column {number}.")
+    for field in placement.undecided if can_ask() else ():
+        number = ask_number(f"Which should annotators see as {field.name!r}?", len(names))
         columns[field.name] = (names[number - 1],) if number else ()
     return replace(placement, columns=columns)
 

@@ -3,7 +3,6 @@
 import csv
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from typer.models import OptionInfo
 
 from acal.cli.fixes import flags
 from acal.cli.output import ProjectOption, note, print_notes, say
+from acal.cli.prompts import ask_number, can_ask
 from acal.data.questions import Scale
 from acal.errors import AcalError
 
@@ -155,12 +155,18 @@ class Source:
         try:
             return read(self.files or (), **options)
         except UnclearLayoutError as error:
-            return read(self.files or (), **options | _chosen(error))
+            # The answer means reading again, and a pipe has nothing left by then.
+            piped = any(p.expanduser().is_fifo() or p.is_char_device() for p in self._inputs())
+            chosen = _chosen(error, may_ask=can_ask() and not piped)
+        return read(self.files or (), **options | chosen)
+
+    def _inputs(self) -> list[Path]:
+        given = (*(self.files or ()), self.items, self.annotator_info, self.label_config)
+        return [path for path in given if path]
 
     def check_output(self, out: Path, *others: Path | None) -> None:
         """Refuse to write over anything that is read, here or as `others`."""
-        inputs = (*(self.files or ()), self.items, self.annotator_info, self.label_config)
-        for path in filter(None, (*inputs, *others)):
+        for path in filter(None, (*self._inputs(), *others)):
             with suppress(OSError):
                 for part in (path, *path.glob("data/*.parquet")):
                     if part.expanduser().samefile(out.expanduser()):
@@ -185,24 +191,21 @@ class Source:
         }
 
 
-def _chosen(error: "UnclearLayoutError") -> dict[str, Any]:
-    """The options of the reading that the user picks. With no terminal, the readings are listed."""
+def _chosen(error: "UnclearLayoutError", may_ask: bool) -> dict[str, Any]:
+    """The options of the reading that the user picks. Unasked, they get the list as an error."""
     if not error.readings:
         raise error
     shown = [f"{error.problem} It begins:", "", *error.aligned_rows(), ""]
     for number, reading in enumerate(error.readings, 1):
         shown += [f"{number}. {reading.summary}", f"   {flags(reading.options)}"]
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not may_ask:
         raise AcalError(
             "\n".join([*shown, "", f"Add the flags of the right reading. {_OTHERWISE}"])
         )
-    note("\n".join(shown))
-    while True:
-        picked = typer.prompt("\nWhich is right? (0 for none)", type=int, err=True)
-        if picked == 0:
-            raise AcalError(f"Nothing was read. {_OTHERWISE}")
-        if 0 < picked <= len(error.readings):
-            return dict(error.readings[picked - 1].options)
+    note("\n".join([*shown, ""]))
+    if number := ask_number("Which reading is right?", len(error.readings)):
+        return dict(error.readings[number - 1].options)
+    raise AcalError(f"Nothing was read. {_OTHERWISE}")
 
 
 def _counted(project: "AttachedProject") -> "Annotations":

@@ -59,7 +59,7 @@ def test_a_terminal_is_asked_and_a_project_with_no_stored_choice_is_not_guessed_
     os.write(keyboard, b"7\n2\n")
     command = [sys.executable, "-m", "acal", "import", "more.csv"]
     subprocess.run(command, stdin=terminal, stderr=terminal, check=True, timeout=120)
-    assert "There is no column 7" in os.read(keyboard, 10_000).decode()
+    assert "Give a number from 0 to 2" in os.read(keyboard, 10_000).decode()
     os.close(keyboard)
     os.close(terminal)
     assert "1 were there already" in lab.run("import", "more.csv")
