@@ -20,15 +20,8 @@ from acal.store.history import EarlierAnswers, earlier_item
 def remember(project: AttachedProject, earlier: Annotations, source: str) -> str:
     """It replaces what was remembered from the same source."""
     campaign = project.campaign()
-    names = {question.name for question in earlier.questions}
-    shared = [question for question in campaign.questions if question.name in names]
-    rows = [row for one in shared or [campaign.question()] for row in _rows(earlier, one, source)]
+    rows = rows_to_remember(campaign, earlier, source)
     emails = {row.email for row in rows}
-    if not any("@" in email for email in emails):
-        raise AcalError(
-            f"No annotator of {source} is named by an email, so nobody can be recognised.",
-            Do("Export a file that has their emails", Action.EXPORT_IDENTIFIED),
-        )
     with project.locked(), project.store() as store:
         store.history.replace(source, rows, history_texts(earlier))
     known = emails & {annotator.email for annotator in campaign.annotators}
@@ -37,6 +30,19 @@ def remember(project: AttachedProject, earlier: Annotations, source: str) -> str
         f"{count(len(emails), 'annotator')} from {source}, of whom {len(known):,} are on the team "
         "so far. They guide routing and estimates, and are in no figure or export."
     )
+
+
+def rows_to_remember(campaign: Campaign, earlier: Annotations, source: str) -> list[EarlierAnswers]:
+    """It refuses answers that this campaign could not learn from, and stores nothing."""
+    names = {question.name for question in earlier.questions}
+    shared = [question for question in campaign.questions if question.name in names]
+    rows = [row for one in shared or [campaign.question()] for row in _rows(earlier, one, source)]
+    if not any("@" in row.email for row in rows):
+        raise AcalError(
+            f"No annotator of {source} is named by an email, so nobody can be recognised.",
+            Do("Export a file that has their emails", Action.EXPORT_IDENTIFIED),
+        )
+    return rows
 
 
 def remember_project(project: AttachedProject, earlier: AttachedProject) -> str:

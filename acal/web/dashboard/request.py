@@ -98,12 +98,13 @@ class SessionRequest:
         return render(template, status, **shared, **self._frame(), **values)
 
     def upload(self, name: str) -> Upload:
-        """The file that the form sent in this field."""
-        sent = self.form.get(name)
-        if not isinstance(sent, UploadFile) or not sent.filename:
+        """The files that the form sent in this field."""
+        parts = (one for one in self.form.getlist(name) if isinstance(one, UploadFile))
+        sent = [(one.filename, one.file) for one in parts if one.filename]
+        if not sent:
             raise AcalError("No file was chosen. Choose one.")
         # By this id, the page that shows a file stays good if the same file is sent again.
-        return Upload(self.key, sent.filename, sent.file)
+        return Upload(self.key, sent)
 
     def hold_task_file(self) -> Upload:
         """Keep the file that the form sent for the next page, and refuse one that has no tasks."""

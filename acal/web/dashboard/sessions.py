@@ -21,6 +21,8 @@ from acal.web.guards import Throttle
 
 SESSION_SECONDS = 7 * 24 * 3600
 _REMEMBERED = 1000
+_LONGEST_NAME = 240
+"""In bytes."""
 
 
 def dashboard_password(workspace: Workspace) -> str:
@@ -63,22 +65,34 @@ class Flash(NamedTuple):
 
 
 class Upload:
-    """A file that the manager sent, kept on disk for as long as this is."""
+    """The files that the manager sent at once, kept on disk for as long as this is."""
 
-    def __init__(self, upload_id: str, name: str, content: BinaryIO) -> None:
+    def __init__(self, upload_id: str, sent: Sequence[tuple[str, BinaryIO]]) -> None:
         self.id = upload_id
-        folder = Path(mkdtemp(prefix="acal-upload-"))
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        # Under its own name as far as that is safe, since readers go by it and messages give it.
-        own = re.split(r"[/\\]", name)[-1]
-        self.path = folder / (re.sub(r"[^\w .()-]", "_", own)[-60:].strip(". ") or "upload")
-        with self.path.open("wb") as file:
+        # A reader may name an annotator after the folder, so that has no random name.
+        self._folder = Path(mkdtemp(prefix="acal-upload-"), "uploaded")
+        weakref.finalize(self, shutil.rmtree, self._folder.parent, ignore_errors=True)
+        self._folder.mkdir()
+        # In the order of their names, as the id is the same whatever order they came in.
+        self.paths = sorted(self._keep(name, content) for name, content in sent)
+        self.path = self.paths[0]
+        self.name = ", ".join(path.name for path in self.paths)
+
+    def _keep(self, name: str, content: BinaryIO) -> Path:
+        """Under its own name as far as that is safe: it can be an annotator's email."""
+        own = re.sub(r"[^\w .()@+'-]", "_", re.split(r"[/\\]", name)[-1])
+        own = own.encode()[-_LONGEST_NAME:].decode(errors="ignore")
+        path = self._folder / (own.strip(". ") or "upload")
+        if path.name.casefold() in (kept.name.casefold() for kept in self._folder.iterdir()):
+            raise AcalError(f"Two of the files are called {path.name}. Rename one.")
+        with path.open("wb") as file:
             shutil.copyfileobj(content, file)
+        return path
 
     def without_folder(self, message: str) -> Note:
         """Readers name a file by its path, and the manager knows only its name."""
         note = Note(message)
-        return Note(note.cause.replace(str(self.path), self.path.name), *note.fixes)
+        return Note(note.cause.replace(f"{self._folder}{os.sep}", ""), *note.fixes)
 
     @contextmanager
     def reading(self) -> Iterator[Path]:
@@ -99,7 +113,7 @@ class Session:
     draft: dict[str, str] = field(default_factory=dict)
     """What a refused form held, so that nothing has to be typed again."""
     upload: Upload | None = None
-    """The file of tasks that is being looked at before it is imported."""
+    """The tasks or earlier answers that are being looked at before they are stored."""
 
     def held_upload(self, upload_id: str) -> Upload:
         if self.upload is None or self.upload.id != upload_id:

@@ -81,9 +81,9 @@ class Manager:
             self.stale.append(send)
         return last
 
-    def upload(self, path):
+    def upload(self, path, files=TASKS):
         """The id under which the file is held."""
-        return self.press(path, TASKS).headers["location"].partition("upload=")[2]
+        return self.press(path, files).headers["location"].partition("upload=")[2]
 
     def new_project(self, title):
         self.press("setup/create", upload_id=self.upload("setup/upload"), title=title, **QUESTION)
@@ -138,6 +138,9 @@ def test_every_button_can_be_repeated(manager, serve):
     press("import", upload_id=manager.upload(f"{number}/import/upload"), **{"import": 1})
     press("annotators/copy", project=earlier.id)
     press("annotators/remember", project=earlier.id)
+    answers = f"item_id,annotator_id,label\n1,{email(1)},yes\n1,{email(2)},no"
+    held = manager.upload(f"{number}/annotators/history/upload", {"file": ("old.csv", answers)})
+    press("annotators/history/remember", upload_id=held, reading=1)
     press("annotators/forget")
     press("annotators/attributes", {"file": ("team.csv", f"email,age\n{email(1)},30")})
     press("settings", budget=90)
