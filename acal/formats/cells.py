@@ -14,6 +14,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
+
+Codes = NDArray[np.signedinteger[Any]]
 
 _INVISIBLE = re.compile("[\x00-\x08\u200b\u200e\u200f\u2060\ufeff]")
 _NUMBER = re.compile(
@@ -64,6 +68,16 @@ def tidy(value: object) -> str:
     return text.strip()
 
 
+def all_tidy(values: list[Any]) -> list[str]:
+    """`tidy` of each. Whole numbers and plain texts, which most are, are done all at once."""
+    if set(map(type, values)) == {int}:
+        return list(map(str, values))
+    with suppress(TypeError):
+        if (joined := "".join(values)).isascii() and joined.isprintable():
+            return list(map(str.strip, values))
+    return list(map(tidy, values))
+
+
 def number(cell: str) -> float | None:
     """The number that a cell holds, as typed in any locale."""
     text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
@@ -107,13 +121,29 @@ def convert(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
         converted = np.fromiter(map(function, kinds.tolist()), object, len(kinds))
         return pd.Series(converted[codes], index=column.index, dtype=object, name=column.name)
     values = column.tolist()
-    if set(map(type, values)) <= {str}:
-        results = {value: function(value) for value in set(values)}
+    # Of other types, 1, 1.0 and True are equal, and read differently.
+    if set(map(type, values)) <= {str, int, type(None)}:
+        given = list(set(values))
+        made = all_tidy(given) if function is tidy else map(function, given)
+        results = dict(zip(given, made, strict=True))
         if all(map(operator.is_, results, results.values())):
             return column.astype(object)
         function = results.__getitem__
     cells = np.fromiter(map(function, values), dtype=object, count=len(values))
     return pd.Series(cells, index=column.index, dtype=object, name=column.name)
+
+
+def factorize(column: pd.Series) -> tuple[Codes, list[str]]:
+    """The place of each cell among the tidy values, or -1 for a blank; and those values."""
+    if column.dtype == object and infer_dtype(column) not in ("string", "integer"):
+        column = convert(column, as_text)
+    codes, kinds = pd.factorize(column, use_na_sentinel=False)
+    texts = all_tidy(kinds.tolist())
+    values = list(filter(None, dict.fromkeys(texts)))
+    if len(values) < len(texts):
+        place = {value: n for n, value in enumerate(values)}
+        codes = np.array([place.get(text, -1) for text in texts], dtype=np.intp)[codes]
+    return codes.astype(np.int32), values
 
 
 def distinct(column: pd.Series) -> list[Any]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import pandas as pd
 
@@ -41,10 +41,14 @@ class Role:
     tiers: tuple[frozenset[str], ...]
 
     def __contains__(self, name: str) -> bool:
-        return any(key(name) in tier for tier in self.tiers)
+        return key(name) in self._ranks
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {name: rank for rank, tier in enumerate(self.tiers) for name in tier}
 
     def rank(self, name: str) -> int:
-        return next((n for n, tier in enumerate(self.tiers) if key(name) in tier), len(self.tiers))
+        return self._ranks.get(key(name), len(self.tiers))
 
     def ranked(self, columns: Iterable[str]) -> list[str]:
         """The columns that are named for this role, the surest first."""

@@ -11,7 +11,7 @@ from typing import Any
 from acal.errors import AcalError, Use
 from acal.formats import tools
 from acal.formats.containers.json_text import Document
-from acal.formats.containers.table import Table
+from acal.formats.containers.table import Table, from_records
 from acal.formats.labels import Declared
 from acal.formats.layout import DoubtError, Layout
 from acal.formats.layouts import nested
@@ -28,7 +28,7 @@ def extract(content: Content, stated: Layout) -> Extract:
 
 def extract_all(contents: Sequence[Content], stated: Layout) -> list[Extract]:
     found: dict[int, Extract] = {}
-    tables: dict[int, Table] = {}
+    others: dict[int, Content] = {}
     for place, content in enumerate(contents):
         tool = known_tool(content, stated)
         if tool and isinstance(content, Document) and tool.content is Document:
@@ -38,8 +38,9 @@ def extract_all(contents: Sequence[Content], stated: Layout) -> list[Extract]:
             table = _own_table(content)
             found[place] = _as_stated(table, _read_as(tool, table, stated))
         else:
-            tables[place] = _own_table(content)
-    found |= zip(tables, _from_tables(list(tables.values()), stated), strict=True)
+            others[place] = content
+    if others:
+        found |= zip(others, _from_tables(list(others.values()), stated), strict=True)
     return [found[place] for place in range(len(contents))]
 
 
@@ -77,29 +78,41 @@ def _read_as(tool: Tool[Any], content: Content, stated: Layout) -> Extract:
     return replace(tool.read(content, stated), layout=tool.name)
 
 
-def _from_tables(tables: Sequence[Table], stated: Layout) -> list[Extract]:
+def _from_tables(contents: Sequence[Content], stated: Layout) -> list[Extract]:
     opened = []
-    for table in tables:
+    for content in contents:
+        table = _own_table(content)
+        if any(path.partition(".")[0] not in table.frame for path in stated.answers):
+            table = _whole(content) or table
         layout = replace(stated, answers=nested.answer_paths(table, stated))
         opened.append(nested.unfolded(table, layout) if layout.answers else (table, layout))
     try:
-        copies = as_copies([table for table, _ in opened], opened[0][1]) if opened else None
-        found = [
-            _as_stated(table, read_table(table, copies[place] if copies else layout))
-            for place, (table, layout) in enumerate(opened)
-        ]
+        opened = as_copies([table for table, _ in opened], opened[0][1]) or opened
+        found = [_as_stated(table, read_table(table, layout)) for table, layout in opened]
     except DoubtError as error:
-        if not any(layout.answers for _, layout in opened) and (
-            more := nested.further(tables[0], stated)
-        ):
-            doubt = "its answers may be nested" if not error.layouts else error.doubt
-            fix = Use("If its answers are nested, name the path to them", answers=...)
-            raise DoubtError(tables[0], doubt, [*more[:3], *error.layouts], fix) from None
-        raise
+        raise _with_other_ways(error, contents, opened[0][1]) from None
     return [
         replace(one, layout=nested.NAME) if layout.answers else one
         for one, (_, layout) in zip(found, opened, strict=True)
     ]
+
+
+def _whole(content: Content) -> Table | None:
+    """A JSON object as one row, for paths that lead outside the list that it wraps."""
+    if isinstance(content, Document) and isinstance(content.value, dict):
+        return from_records(content.name, [content.value])
+    return None
+
+
+def _with_other_ways(error: DoubtError, contents: Sequence[Content], stated: Layout) -> DoubtError:
+    """The answers may lie deeper, or each file may be one person's."""
+    if stated.answers:
+        return error
+    table = _own_table(contents[0])
+    paths = nested.further(table, stated) or nested.further(_whole(contents[0]) or table, stated)
+    each = [replace(stated, per_file=True)] * (len(contents) > 1 and stated.per_file is None)
+    fixes = [Use("If its answers are nested, name the path to them", answers=...)] * bool(paths)
+    return DoubtError(table, error.doubt, [*paths[:3], *each, *error.layouts], *fixes)
 
 
 def _as_stated(table: Table, found: Extract) -> Extract:

@@ -25,6 +25,8 @@ from acal.formats.readings import unclear
 from acal.formats.sheets import chosen_sheets
 from acal.formats.tasks import read_item_table
 
+_FOLDERS = ("data/*.parquet", "*/annotated_instances.jsonl", "*/user_state.json")
+
 
 class ReadOptions(TypedDict, total=False):
     """The keywords of `read`, for functions that pass them on."""
@@ -137,12 +139,18 @@ def read(
         layout = replace(layout, several_files=len(contents) > 1)
         return tell_apart(extract_all(contents, layout), layout)
 
+    def tried(layout: Layout) -> Annotations:
+        found = extracts(layout)
+        annotations = assemble(found, item_table, layout, request)
+        given = sum(int((extract.answers["label"] != "").sum()) for extract in found)
+        if 2 * len(annotations.table) <= given and layout.per_file is not False and not question:
+            raise AcalError("Half or more of the answers would be left out.")
+        return annotations
+
     try:
         found = extracts(stated)
     except DoubtError as doubt:
-        raise unclear(
-            doubt, stated, lambda one: assemble(extracts(one), item_table, one, request)
-        ) from None
+        raise unclear(doubt, stated, tried) from None
     files.clear()  # The tables as they came would double the memory.
     annotations = assemble(found, item_table, stated, request)
     if annotator_info is None:
@@ -170,7 +178,7 @@ def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
 
 
 def _parts(source: Input | Sequence[Input]) -> list[Input]:
-    """The files to read. A Hugging Face folder stands for its splits."""
+    """The files to read. A folder of Hugging Face or Potato stands for its files."""
     given = [source] if isinstance(source, str | os.PathLike | pd.DataFrame) else list(source)
     parts: list[Input] = []
     for part in given:
@@ -178,13 +186,18 @@ def _parts(source: Input | Sequence[Input]) -> list[Input]:
             raise AcalError(f"Cannot read a {type(part).__name__}. Give a path or a DataFrame.")
         if isinstance(part, pd.DataFrame) or not os.path.isdir(part):  # noqa: PTH112 (never raises)
             parts.append(part)
-        elif splits := sorted(Path(part).glob("data/*.parquet")):
-            parts.extend(splits)
+        elif found := next(filter(None, (_files(part, name) for name in _FOLDERS)), None):
+            parts.extend(found)
         else:
             raise AcalError(f"{part} is a folder. Name the files in it that hold the annotations.")
     if not parts:
         raise AcalError("There is nothing to read. Give at least one file.")
     return parts
+
+
+def _files(folder: str | os.PathLike[str], pattern: str) -> list[Path]:
+    # Potato leaves an empty file for someone who only signed in.
+    return sorted(path for path in Path(folder).glob(pattern) if path.stat().st_size)
 
 
 def _require_text(sources: Sequence[Input | None]) -> None:

@@ -39,8 +39,9 @@ def merge_items(extracts: Sequence[Extract], notes: list[Note]) -> pd.DataFrame:
         common = [name for name in items.columns if name in merged and len(shared)]
         texts = named_text_columns(common)
         for column in common:
-            old, new = (convert(table.loc[shared, column], gist) for table in (merged, items))
-            differing = shared[((old != new) & (old != "") & (new != "")).to_numpy(dtype=bool)]
+            old, new = (convert(table.loc[shared, column], as_text) for table in (merged, items))
+            old, new = (convert(cells[old != new], gist) for cells in (old, new))
+            differing = old.index[((old != new) & (old != "") & (new != "")).to_numpy(dtype=bool)]
             is_most = len(differing) * 2 > len(shared)
             if is_most and column in texts:
                 raise AcalError(

@@ -27,30 +27,32 @@ from acal.formats.layouts.profile import Profile, holds_objects
 _COPY = "<copy>"
 
 
-def as_copies(tables: Sequence[Table], stated: Layout) -> list[Layout] | None:
-    """The layout of each, if the tables name nobody and list the same items."""
-    if (
-        len(tables) < 2
-        or not stated.may_be_anonymous
-        or stated.annotators
-        or stated.rows not in (None, "answers")
-    ):
+def as_copies(tables: Sequence[Table], stated: Layout) -> list[tuple[Table, Layout]] | None:
+    """Each table with its layout, if they name nobody and list the same items."""
+    is_long = stated.rows in (None, "answers") and not stated.annotators
+    if len(tables) < 2 or not is_long or not stated.may_be_anonymous:
         return None
     if not stated.per_file and any(map(_names_people, tables)):
         return None
     profile = Profile(_stacked(tables))
     if not (item := _shared_key(profile, stated)):
-        return None
+        if not stated.per_file or stated.items or len({len(t.frame) for t in tables}) > 1:
+            return None
+        # Only their order lines the rows up.
+        numbered = [
+            replace(t, frame=t.frame.assign(item_id=tabular.row_numbers(t))) for t in tables
+        ]
+        is_shown = find_text_columns("", tables[0].frame) or ITEM.ranked(tables[0].columns)
+        return None if is_shown else as_copies(numbered, stated)
     texts = find_text_columns("", profile.table.frame.drop(columns=_COPY))
     labels = stated.labels or _filled_in(profile, stated, item, texts)
-    layouts = []
+    copies = []
     for table in tables:
         own = tuple(filter(None, (lookup(table.columns, name) for name in labels)))
         layout = replace(stated, rows="answers", labels=stated.labels or own, per_file=True)
-        if not (stated.items or texts or any(name in ITEM for name in table.columns)):
-            layout = replace(layout, items=item)
-        layouts.append(layout)
-    return layouts
+        is_named = stated.items or {*item} & {*texts} or ITEM.ranked(table.columns)
+        copies.append((table, layout if is_named else replace(layout, items=item)))
+    return copies
 
 
 def _names_people(table: Table) -> bool:

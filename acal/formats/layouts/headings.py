@@ -71,7 +71,7 @@ def is_someone(name: str) -> bool:
     """Whether it is like rater_2, an email, or has a given name in it."""
     if is_person(name):
         return DEMOGRAPHICS.isdisjoint(words(name))
-    return not asks(name) and any(word in _names("first") for word in words(name) if word[1:])
+    return not asks(name) and any(w in _names("first") for w in words(name) if w[1:].isalpha())
 
 
 def is_code(name: str) -> bool:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from acal.errors import Use
 from acal.formats.cells import as_text, convert, distinct, tidy
-from acal.formats.columns import key
 from acal.formats.containers.table import Table, first_row
+from acal.formats.layouts.profile import Profile
 
 _WHOLE = re.compile(r"-?\d+\.0")
 _FRACTION = re.compile(r"-?\d+\.(?!0\Z)\d+")
@@ -20,29 +20,31 @@ _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 
 
 def read_ids(table: Table, column: str) -> pd.Series:
+    return read_key(table, [column])
+
+
+def read_key(table: Table, columns: Sequence[str], profile: Profile | None = None) -> pd.Series:
+    """The ids in one column, or those of several joined, as in "12 | baseline"."""
+    first, *more = (_ids(profile or Profile(table), name) for name in columns)
+    if more:
+        rows = zip(first, *more, strict=True)
+        first = np.array([" | ".join(parts) if any(parts) else "" for parts in rows], dtype=object)
+    return pd.Series(first, index=table.frame.index, dtype=object, copy=False)
+
+
+def _ids(profile: Profile, column: str) -> NDArray[np.object_]:
     """Ids stay strings. Only "7.0", as a column with blanks gets saved, goes back to "7"."""
-    ids = table.tidy(column)
-    dotted = [value for value in set(ids.tolist()) if "." in value or "," in value]
-    if rounded := list(filter(_ROUNDED.fullmatch, dotted)):
-        wrong = ids[ids.isin(rounded)]
-        raise table.error(
-            wrong.index[0],
-            f"the id {wrong.iloc[0]} in {column!r} was rounded by a spreadsheet, so different ids "
+    codes, values = profile.factorized(column)
+    dotted = [value for value in values if "." in value or "," in value]
+    if rounded := next(filter(_ROUNDED.fullmatch, dotted), None):
+        raise profile.table.error(
+            profile.table.frame.index[int((codes == values.index(rounded)).argmax())],
+            f"the id {rounded} in {column!r} was rounded by a spreadsheet, so different ids "
             "may now look alike. Use the original file, or import that column as text.",
         )
     if any(map(_WHOLE.fullmatch, dotted)) and not any(map(_FRACTION.fullmatch, dotted)):
-        return convert(ids, lambda value: value[:-2] if _WHOLE.fullmatch(value) else value)
-    return ids
-
-
-def read_key(table: Table, columns: Sequence[str]) -> pd.Series:
-    """The ids in one column, or those of several joined, as in "12 | baseline"."""
-    first, *more = (read_ids(table, name) for name in columns)
-    if not more:
-        return first
-    rows = zip(first.tolist(), *(ids.tolist() for ids in more), strict=True)
-    joined = [" | ".join(parts) if any(parts) else "" for parts in rows]
-    return pd.Series(joined, index=first.index, dtype=object)
+        values = [value[:-2] if _WHOLE.fullmatch(value) else value for value in values]
+    return np.array([*values, ""], dtype=object)[codes]
 
 
 def ids_from_texts(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
@@ -50,13 +52,6 @@ def ids_from_texts(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
     parts = zip(*(convert(frame[name], tidy).tolist() for name in columns), strict=True)
     joined = pd.Series(list(map("\n".join, parts)), index=frame.index, dtype=object)
     return convert(joined, lambda text: digest(text) if text.strip() else "")
-
-
-def numbers_the_answers(table: Table, column: str, texts: Sequence[str]) -> bool:
-    """Whether a bare "id" is new in every row although the texts keep repeating."""
-    if key(column) != "id" or not texts or not table.tidy(column).is_unique:
-        return False
-    return ids_from_texts(table.frame, texts).nunique() <= 0.75 * len(table.frame)
 
 
 def author(value: object) -> str:

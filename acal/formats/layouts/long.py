@@ -32,7 +32,6 @@ from acal.formats.layouts.extract import ANONYMOUS, RESULT, Extract
 from acal.formats.layouts.identifiers import (
     ids_from_texts,
     owned_columns,
-    read_ids,
     read_key,
     require_ids,
 )
@@ -178,7 +177,7 @@ def _item_keys(profile: Profile, stated: Layout, who: Key) -> list[Key]:
     free = [name for name in free if not headings.is_bookkeeping(name)]
     ids = [(name,) for name in free if headings.is_id(name)]
     shown = tuple(media_columns(table.frame[free]) or find_text_columns("", table.frame[free]))
-    texts = texts if texts and len(profile.values(texts[0])) + (profile.rows < 8) > 1 else ()
+    texts = () if texts == ("comment",) and len(profile.values("comment")) < 2 else texts
     usual: list[Key] = list(filter(None, (*named, texts, *ids, shown)))
 
     def lost(item: Key) -> float:
@@ -190,8 +189,9 @@ def _item_keys(profile: Profile, stated: Layout, who: Key) -> list[Key]:
         return is_shared and len(profile.values(item[0])) > 1 and lost(item) <= tabular.LARGE_PART
 
     # A name gives way only if its column numbers the rows, or stands for many items at once.
-    if usual and profile.repeats(usual[0]) and lost(usual[0]) <= 0.5:
-        return [usual[0], *filter(holds, usual[1:])]
+    if usual and (stated.per_file or profile.repeats(usual[0])) and lost(usual[0]) <= 0.5:
+        rivals = (one for one in usual[1:] if ITEM.rank(one[0]) == ITEM.rank(usual[0][0]))
+        return [usual[0], *filter(holds, rivals)]
     has_labels = stated.labels or len(table.columns) == 3 or any(n in LABEL for n in table.columns)
     unnamed: list[Key] = [(name,) for name in free if who and has_labels and profile.repeats(who)]
     return list(filter(holds, usual)) or usual[:1] or sorted(filter(holds, unnamed), key=lost)
@@ -297,13 +297,9 @@ def _is_attribute(name: str) -> bool:
     return bool(_ATTRIBUTE.match(name)) or key(name) in headings.DEMOGRAPHICS
 
 
-def read_long(table: Table, layout: Layout) -> Extract:
-    for name in table.columns:
-        if headings.words(name)[-1:] == ("status",) and name not in layout.columns():
-            is_rejected = table.tidy(name).str.lower() == "rejected"
-            unit = layout.items or layout.texts
-            if is_rejected.any() and Profile(table).varies(name, unit):
-                table = table.without(is_rejected, "rejected answer")
+def read_long(profile: Profile, layout: Layout) -> Extract:
+    profile = _without_rejected(profile, layout)
+    table = profile.table
     results = table.frame.get(RESULT)
     table = replace(table, frame=table.frame.drop(columns=RESULT, errors="ignore"))
     item, who, labels, asked = (
@@ -313,9 +309,9 @@ def read_long(table: Table, layout: Layout) -> Extract:
         layout.question_column,
     )
     texts = tabular.stated_texts(table, layout, (*item, *who, *labels))
-    ids = read_key(table, item) if item else ids_from_texts(table.frame, texts)
+    ids = read_key(table, item, profile) if item else ids_from_texts(table.frame, texts)
     names = tabular.question_names(table, asked, DEFAULT_QUESTION)
-    people = read_ids(table, who[0]) if who else _nameless(table, layout, ids, names)
+    people = read_key(table, who, profile) if who else _nameless(table, layout, ids, names)
     free = [name for name in table.columns if name not in (*who, *labels, *texts, asked)]
     details = detail_columns(name for name in free if name not in item)
     skips = [name for name in free if key(name) in _SKIPPED]
@@ -363,6 +359,16 @@ def read_long(table: Table, layout: Layout) -> Extract:
         layout=NAME,
         columns={"items": item or tuple(texts), "annotators": who, "labels": labels},
     )
+
+
+def _without_rejected(profile: Profile, layout: Layout) -> Profile:
+    """A status that differs within an item is that of the answer."""
+    for name in profile.table.columns:
+        if headings.words(name)[-1:] == ("status",) and name not in layout.columns():
+            is_rejected = profile.table.tidy(name).str.lower() == "rejected"
+            if is_rejected.any() and profile.varies(name, layout.items or layout.texts):
+                return Profile(profile.table.without(is_rejected, "rejected answer"))
+    return profile
 
 
 def _nameless(table: Table, layout: Layout, ids: pd.Series, questions: pd.Series) -> pd.Series:

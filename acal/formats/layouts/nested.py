@@ -38,7 +38,7 @@ _PEOPLE = keys(
     "annotators annotator_ids raters rater_ids workers worker_ids coders coder_ids users user_ids "
     "judges labelers labellers"
 )
-_DEEPEST = 5
+_DEEPEST = 6
 
 
 def places(table: Table) -> dict[str, list[Any]]:
@@ -145,7 +145,9 @@ def _lists_answers(table: Table, stated: Layout, name: str, cells: list[Any]) ->
 def _people_column(table: Table, stated: Layout, labels: str) -> str | None:
     """The list of annotators that runs beside a list of labels."""
     for name in table.columns:
-        is_named = key(name) in _PEOPLE or name.removesuffix("s") in ANNOTATOR
+        is_named = name.removesuffix("s") in ANNOTATOR or not _PEOPLE.isdisjoint(
+            (key(name), *headings.words(name))
+        )
         if name != labels and (lookup(stated.annotators, name) if stated.annotators else is_named):
             both = sample(table, name), sample(table, labels)
             if all(any(isinstance(c, list) or "," in tidy(c) for c in cells) for cells in both):

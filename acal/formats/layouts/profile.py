@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.formats.cells import as_text, collection, convert, number, tidy
+from acal.formats.cells import Codes, collection, factorize, number
 from acal.formats.columns import mean_words
 from acal.formats.containers.table import Table
 from acal.formats.labels import is_gap, label_key
 from acal.formats.limits import MAX_LABELS
-
-Codes = NDArray[np.intp]
 
 _NEVER_A_LABEL = re.compile(r"\S*\w\.[a-z][a-z\d]{2,3}|\w+://\S+|\d{4}-\d\d-\d\d.*", re.IGNORECASE)
 """A file's name, a link or a date."""
@@ -25,21 +23,22 @@ class Profile:
         self.table, self.rows = table, len(table.frame)
         self._known: dict[str, tuple[Codes, list[str]]] = {}
 
-    def _factorized(self, name: str) -> tuple[Codes, list[str]]:
+    def factorized(self, name: str) -> tuple[Codes, list[str]]:
         if name not in self._known:
-            self._known[name] = _factorize(self.table.frame[name])
+            self._known[name] = factorize(self.table.frame[name])
         return self._known[name]
 
     def codes(self, *names: str) -> Codes:
         """Equal numbers for rows that are equal in these columns, and -1 where all are blank."""
-        joined, *more = (self._factorized(name)[0] for name in names)
+        joined, *more = (self.factorized(name)[0] for name in names)
         for codes in more:
-            pairs = (joined + 1) * (self.rows + 1) + codes + 1
-            joined = np.where(pairs > 0, pd.factorize(pairs)[0], -1)
+            if joined.max(initial=0) > self.rows:
+                joined = np.where(joined >= 0, pd.factorize(joined)[0], -1)
+            joined = (joined.astype(np.int64) + 1) * (self.rows + 1) + codes
         return joined
 
     def values(self, name: str) -> list[str]:
-        return self._factorized(name)[1]
+        return self.factorized(name)[1]
 
     def filled(self, name: str) -> NDArray[np.bool_]:
         return self.codes(name) >= 0
@@ -48,7 +47,8 @@ class Profile:
         """How many rows have the values of an earlier one."""
         codes = self.codes(*names)
         codes = codes[codes >= 0 if among is None else among & (codes >= 0)]
-        return len(codes) - int(np.count_nonzero(np.bincount(codes)))
+        codes.sort()
+        return int(np.count_nonzero(codes[1:] == codes[:-1]))
 
     def varies(self, name: str, within: Sequence[str]) -> bool:
         """Whether rows that are equal in `within` ever differ in this column, blanks aside."""
@@ -67,7 +67,7 @@ class Profile:
 
     def labels(self, name: str) -> Counter[str]:
         """How often each label occurs. It is empty for a column that cannot hold labels."""
-        codes, values = self._factorized(name)
+        codes, values = self.factorized(name)
         if len(values) > MAX_LABELS or (self.rows > 5 and self.is_serial(name)):
             return Counter()
         odd = sum(bool(_NEVER_A_LABEL.fullmatch(v)) or holds_objects(v) for v in values[:20])
@@ -104,17 +104,6 @@ def holds_objects(cell: object) -> bool:
     content = collection(cell)
     entries = content if isinstance(content, list) else [content]
     return any(isinstance(entry, dict | list) for entry in entries)
-
-
-def _factorize(column: pd.Series) -> tuple[Codes, list[str]]:
-    try:
-        codes, kinds = pd.factorize(column, use_na_sentinel=False)
-    except TypeError:
-        codes, kinds = pd.factorize(convert(column, as_text))
-    texts = [tidy(kind) for kind in kinds.tolist()]
-    values = list(filter(None, dict.fromkeys(texts)))
-    place = {value: n for n, value in enumerate(values)}
-    return np.array([place.get(text, -1) for text in texts], dtype=np.intp)[codes], values
 
 
 def _on_one_scale(counts: dict[str, Counter[str]]) -> set[str]:

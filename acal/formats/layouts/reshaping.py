@@ -85,7 +85,8 @@ def read_reshaped(
     if layout.rows not in (None, "answers"):
         raise AcalError(f"{table.name} has a row per answer.", Use("Read it", rows=None))
     stated = replace(spelt(table, replace(stated, rows="answers")), rows=layout.rows)
-    found = read_long(table, the_one(table, known_proposals(Profile(table), stated), stated))
+    profile = Profile(table)
+    found = read_long(profile, the_one(table, known_proposals(profile, stated), stated))
     # These tools leave a question blank when it was not answered.
     found.questions = {name: replace(q, conditional=True) for name, q in found.questions.items()}
     return found

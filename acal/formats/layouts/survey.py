@@ -15,6 +15,7 @@ from acal.formats.columns import (
     ATTRIBUTE_PREFIX,
     ITEM,
     LABEL,
+    ROLES,
     TEXT,
     key,
     keys,
@@ -61,7 +62,8 @@ def fields_of(table: Table) -> dict[str, Field]:
     fields = {}
     for name in table.columns:
         is_own = key(name) in _TIMES | _NAMES | {"id"} or name.startswith(UNNAMED)
-        if not (is_own or name in ANNOTATOR or _MARKS.fullmatch(name.rstrip("'`"))):
+        has_role = key(name) == "question" or any(name in role for role in ROLES)
+        if not (is_own or has_role or _MARKS.fullmatch(name.rstrip("'`"))):
             grid = _GRID.fullmatch(name.rstrip("'`"))
             fields[name] = Field(grid[1], grid[2]) if grid else Field(name)
     return fields
@@ -104,7 +106,7 @@ def answers_again(profile: Profile, layout: Layout) -> bool:
     if not layout.annotators or layout.labels[0] not in profile.table.frame:
         return False
     filled = profile.filled(layout.labels[0])
-    return 3 * profile.repeats(layout.annotators, filled) > int(filled.sum())
+    return profile.repeats(layout.annotators, filled) > max(1, 0.2 * int(filled.sum()))
 
 
 def _annotator(profile: Profile, stated: Layout) -> tuple[str, ...]:

@@ -23,12 +23,13 @@ def read_table(table: Table, stated: Layout) -> Extract:
             Note(f"{table.name} has no header, so its columns are {listing(table.columns)}.")
         )
     table = with_results(table)
-    layout = _layout(Profile(table), spelt(table, stated))
+    profile = Profile(table)
+    layout = _layout(profile, spelt(table, stated))
+    if layout.rows == "answers":
+        return long.read_long(profile, layout)
     if layout.rows == "items":
         return wide.read_wide(without_spans(table), layout)
-    if layout.rows == "annotators":
-        return survey.read_survey(table, layout, survey.fields_of(table))
-    return long.read_long(table, layout)
+    return survey.read_survey(table, layout, survey.fields_of(table))
 
 
 def spelt(table: Table, stated: Layout) -> Layout:
@@ -68,7 +69,8 @@ def _layout(profile: Profile, stated: Layout) -> Layout:
     if found and not found[0].doubt and _rules_out_others(profile, found[0].layout, stated):
         return found[0].layout
     if may_be["items"]:
-        found += wide.proposals(Profile(without_spans(table)), stated)
+        votes = without_spans(table)
+        found += wide.proposals(profile if votes is table else Profile(votes), stated)
     if may_be["annotators"]:
         found += survey.proposals(profile, stated, survey.fields_of(table))
     if not any(not doubt for _, doubt in found) and may_be["answers"]:

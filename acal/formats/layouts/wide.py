@@ -74,8 +74,6 @@ def _people(profile: Profile, layout: Layout, rows: Rows | None) -> list[Proposa
     is_id = profile.is_serial(first) or (profile.rows > 7 and profile.is_ascending(first))
     if len(free) > 2 and free[0] == first and is_id:
         free = free[1:]
-    if twice := [name[:-1] for name in free if name.endswith("'") and name[:-1] in free]:
-        raise AcalError(f"{table.name}: two columns are named {twice[0]!r}. Rename one.")
     if not (grid := headings.crossing(free)):
         return _of_one_question(profile, layout, rows, free)
     found, doubt = _crossed(profile, layout, grid), ""
@@ -101,11 +99,16 @@ def _of_one_question(
         people = numbered if numbered and are_all else scales[0]
     if not people:
         return []
+    twice = [name[:-1] for name in free if name.endswith("'") and name[:-1] in people]
+    if twice:
+        raise AcalError(f"{profile.table.name}: two columns are named {twice[0]!r}. Rename one.")
     alike = next((group for group in scales if people[0] in group), people)
     odd = {} if _are_counts(profile, people) else _odd_ones(profile, people)
     people = [name for name in people if name not in odd or odd[name]]
     doubt = doubt_of_people(profile, people) or next(filter(None, odd.values()), "")
     options = [people, [name for name in people if name not in odd]]
+    if not all(map(is_person, people)) and len(alike) > 2 * len(people):
+        doubt = doubt or f"most columns with the labels of {people[0]!r} would be left out"
     if not all(map(is_person, people)) and len(scales) > 1:
         doubt, options = doubt or f"{listing(scales[1])} share other labels", [*options, scales[1]]
     if missed := [name for name in alike if name not in (*people, *odd) and is_someone(name)]:
@@ -271,6 +274,11 @@ def _crossed(profile: Profile, layout: Layout, grid: headings.Crossing) -> list[
     lead = like - like_other if abs(like - like_other) >= 1 else fits - fits_other
     doubt = "" if lead else f"either part of {next(iter(grid))!r} could name the question"
     options = [sides, sides[::-1]][:: -1 if lead < 0 else 1][: 2 if doubt else 1]
+    people, questions = options[0]
+    numbered = tuple(headings.series(people))
+    if 1 < len(numbered) < len(people) and not all(map(is_someone, people)):
+        doubt = f"only {listing(numbered)} of {listing(people)} are numbered like annotators"
+        options = [[numbered, questions], *options]
     return [
         Proposal(replace(layout, annotators=people, labels=questions), doubt)
         for people, questions in options
@@ -336,7 +344,7 @@ def read_wide(table: Table, layout: Layout) -> Extract:
             require_ids(table, people := read_ids(table, slots[column]), filled, "annotator")
             part["annotator_id"] = people[filled]
         own = names[filled] + f".{question}" if asked and layout.labels else names[filled]
-        parts.append(pd.DataFrame(part | {"question": own if asked else question}))
+        parts.append(pd.DataFrame(part | {"question": own if asked else question}, dtype=object))
     answers = pd.concat(parts).sort_index(kind="stable").rename_axis("row").reset_index()
     if versions := _versions(table, ids):
         pairs = zip(answers["item_id"], answers["annotator_id"], strict=True)
