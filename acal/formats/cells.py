@@ -137,6 +137,7 @@ def factorize(column: pd.Series) -> tuple[Codes, list[str]]:
     """The place of each cell among the tidy values, or -1 for a blank; and those values."""
     if column.dtype == object and infer_dtype(column) not in ("string", "integer"):
         column = convert(column, as_text)
+    codes: Codes
     codes, kinds = pd.factorize(column, use_na_sentinel=False)
     texts = all_tidy(kinds.tolist())
     values = list(filter(None, dict.fromkeys(texts)))

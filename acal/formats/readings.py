@@ -69,11 +69,12 @@ def unclear(
     offers = [Use(f"\n{one.summary} Choose this", **one.options) for one in readings]
     rows = first_rows(doubt.table)
     shown = "\n".join(_aligned(rows))
+    problem = doubt.note.cause
     if failures and not readings:
-        shown += f"\n\nThe likeliest reading fails. {failures[0].cause}"
+        problem += f" The likeliest reading fails: {failures[0].cause}"
         own = [*failures[0].fixes, *own]
-    error = UnclearLayoutError(f"{doubt.note.cause} It begins:\n\n{shown}\n\n", *(offers or own))
-    error.problem, error.first_rows, error.readings = doubt.note.cause, rows, readings
+    error = UnclearLayoutError(f"{problem} It begins:\n\n{shown}\n\n", *(offers or own))
+    error.problem, error.first_rows, error.readings = problem, rows, readings
     return error
 
 

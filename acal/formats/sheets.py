@@ -45,11 +45,17 @@ def chosen_sheets(files: Sequence[Sequence[Content]], stated: Layout) -> list[Co
 def _with_answers(books: Sequence[Sequence[Table]], stated: Layout) -> tuple[str, ...]:
     sheets = [sheet for book in books for sheet in book if len(sheet.frame)]
     groups: dict[frozenset[str], list[Table]] = {}
-    for sheet in [s for s in sheets if not headings.is_summary(s.sheet)] or sheets:
-        own = (key(name) for name in sheet.columns if not headings.is_bookkeeping(name))
-        groups.setdefault(frozenset(() if headings.is_someone(sheet.sheet) else own), []).append(
-            sheet
-        )
+    own = [s for s in sheets if headings.is_someone(s.sheet) or not headings.is_summary(s.sheet)]
+    for sheet in own or sheets:
+        names = frozenset(key(n) for n in sheet.columns if not headings.is_bookkeeping(n))
+        groups.setdefault(names, []).append(sheet)
+    # People add columns to their own sheets.
+    for names, group in list(groups.items()):
+        if 2 * sum(
+            headings.is_someone(s.sheet) or (s.sheet.isupper() and len(s.sheet) < 4) for s in group
+        ) >= len(group):
+            del groups[names]
+            groups.setdefault(frozenset(), []).extend(group)
     if not groups:
         return tuple(book[0].sheet for book in books)
     readable = [group for group in groups.values() if len(groups) == 1 or _reads(group, stated)]

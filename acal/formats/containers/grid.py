@@ -11,7 +11,7 @@ import pandas as pd
 
 from acal.errors import AcalError, Note
 from acal.formats.cells import convert, number, tidy
-from acal.formats.columns import ITEM, ROLES, key
+from acal.formats.columns import ITEM, ROLES, key, keys
 from acal.formats.containers.table import Table, column_names, places
 from acal.formats.limits import check_cell, check_shape
 from acal.formats.spreadsheet import unprotect
@@ -21,7 +21,7 @@ HEAD_ROWS = 60
 
 # So few that the garbage collector, which would walk every column, never wakes.
 _ROWS_AT_ONCE = 128
-_SUMMARY = frozenset({"total", "totals", "sum", "average", "mean"})
+_SUMMARY = keys("total totals sum average mean sd kappa alpha agreement")
 
 _Row = Sequence[str]
 
@@ -48,12 +48,12 @@ def from_grid(name: str, rows: Iterator[_Row], expected: Collection[str], height
         header = places(max(map(len, head[position:])))
     table = Table(name, _frame(name, header, chain(head[position:], rows), position))
     table.has_header = has_header
-    if len(table.frame) > 2 and _ends_in_totals(table.frame):
+    while len(table.frame) > 2 and _ends_in_totals(table.frame):
         last = table.frame.index.to_series() == table.frame.index[-1]
         table.notes.append(
             Note(f"{name}: row {table.frame.index[-1]} is a total, so it is left out.")
         )
-        return table.without(last, "total row")
+        table = table.without(last, "total row")
     return table
 
 
@@ -111,12 +111,15 @@ def _is_data(first: _Row, below: Sequence[_Row], expected: Collection[str]) -> b
     # A second row of headings may repeat some of the first.
     columns = [set(column) - {""} for column in zip(*(rows[1:] or rows), strict=True)]
     numbers = [[n for n in map(number, values) if n is not None] for values in columns]
+    used = set().union(*columns)
+    if len(set(filled)) < len(filled) and (used.issuperset(filled) or len(set(filled)) == 1):
+        return True
+    are_numbers = (
+        len(own) == len(values) > 0 for own, values in zip(numbers, columns, strict=True)
+    )
     if any(
-        cell
-        and number(cell) is None
-        and cell not in set().union(*columns)
-        and len(own) == len(values) > 0
-        for cell, own, values in zip(first, numbers, columns, strict=True)
+        is_so and c and c not in used and number(c) is None
+        for c, is_so in zip(first, are_numbers, strict=True)
     ):
         return False
     if (levels := [*chain(*numbers)]) and None not in (own := list(map(number, filled))):
@@ -167,7 +170,7 @@ def _frame(name: str, header: _Row, rows: Iterator[_Row], last: int) -> pd.DataF
 def _ends_in_totals(frame: pd.DataFrame) -> bool:
     """A last row called "mean" may be an item, so its numbers decide."""
     name, *last = frame.iloc[-1].tolist()
-    if key(name) not in _SUMMARY or any(map(str.isalpha, "".join(last))):
+    if _SUMMARY.isdisjoint(map(key, name.split()[:3])) or any(map(str.isalpha, "".join(last))):
         return False
     is_numbered = number(tidy(frame.iloc[0, 0])) is not None
     verdicts = [

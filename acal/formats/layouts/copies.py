@@ -6,15 +6,17 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.errors import Note, Use
-from acal.formats.cells import convert, listing
+from acal.formats.cells import convert, listing, truth
 from acal.formats.columns import (
     ANNOTATOR,
     ITEM,
     LABEL,
     PERHAPS_AUTHORS,
+    TEXT,
     find_text_columns,
     is_person,
     key,
+    keys,
     lookup,
     media_columns,
 )
@@ -25,6 +27,8 @@ from acal.formats.layouts.identifiers import wording
 from acal.formats.layouts.profile import Profile, holds_objects
 
 _COPY = "<copy>"
+_ITEM_DATA = keys("topic genre domain system model condition language lang length location stars")
+"""What describes an item, if every copy says the same."""
 
 
 def as_copies(tables: Sequence[Table], stated: Layout) -> list[tuple[Table, Layout]] | None:
@@ -44,25 +48,36 @@ def as_copies(tables: Sequence[Table], stated: Layout) -> list[tuple[Table, Layo
         ]
         is_shown = find_text_columns("", tables[0].frame) or ITEM.ranked(tables[0].columns)
         return None if is_shown else as_copies(numbered, stated)
-    texts = find_text_columns("", profile.table.frame.drop(columns=_COPY))
+    texts = _texts(profile)
     labels = stated.labels or _filled_in(profile, stated, item, texts)
     copies = []
     for table in tables:
         own = tuple(filter(None, (lookup(table.columns, name) for name in labels)))
         layout = replace(stated, rows="answers", labels=stated.labels or own, per_file=True)
-        is_named = stated.items or {*item} & {*texts} or ITEM.ranked(table.columns)
+        is_named = stated.items or {*item} & {*texts} or item[0] in ITEM
         copies.append((table, layout if is_named else replace(layout, items=item)))
     return copies
 
 
 def _names_people(table: Table) -> bool:
-    if any(name in ANNOTATOR and key(name) not in PERHAPS_AUTHORS for name in table.columns):
-        return True
+    """A column "participant" with someone else in each row lists who is judged."""
     profile = Profile(table)
-    free = [n for n in table.columns if not headings.is_bookkeeping(n) and n not in LABEL]
-    if any(is_person(name) and headings.is_code(name) for name in free):
+    named = [n for n in table.columns if n in ANNOTATOR and key(n) not in PERHAPS_AUTHORS]
+    if not LABEL.ranked(table.columns) and all(len(profile.values(name)) == 1 for name in named):
+        named = []  # They signed their copy.
+    if any(ANNOTATOR.rank(name) < 4 or profile.repeats([name]) for name in named):
         return True
-    return any(all(map(headings.is_someone, group)) for group in profile.scales(free))
+    free = [name for name in table.columns if profile.labels(name) or not profile.values(name)]
+    return headings.name_people(free) or any(is_person(n) and headings.is_code(n) for n in free)
+
+
+def _texts(profile: Profile) -> list[str]:
+    """A "content" on a scale is a question."""
+    frame = profile.table.frame.drop(columns=_COPY)
+    rated = [
+        n for n in frame.columns if n in TEXT and profile.is_short(n) and profile.is_numeric(n)
+    ]
+    return find_text_columns("", frame.drop(columns=rated))
 
 
 def _stacked(tables: Sequence[Table]) -> Table:
@@ -78,7 +93,7 @@ def _stacked(tables: Sequence[Table]) -> Table:
 def _shared_key(profile: Profile, stated: Layout) -> tuple[str, ...]:
     """The columns by which the most rows line up. Ids may have been numbered again."""
     frame = profile.table.frame.drop(columns=_COPY)
-    texts = (*find_text_columns("", frame), *media_columns(frame))
+    texts = (*_texts(profile), *media_columns(frame))
     given = tuple(filter(None, (lookup(frame.columns, name) for name in stated.items)))
     ids = [(name,) for name in (*ITEM.ranked(frame.columns), *frame.columns[:1])]
     targets = [
@@ -102,36 +117,49 @@ def _filled_in(
     profile: Profile, stated: Layout, item: Sequence[str], texts: Sequence[str]
 ) -> list[str]:
     table = profile.table
-    free = [
-        n for n in table.columns if n not in (*item, *texts, *stated.texts, _COPY) and n not in ITEM
-    ]
+    free = [name for name in table.columns if name not in (*item, *texts, *stated.texts, _COPY)]
+    free = [n for n in free if n not in ITEM or (not key(n).endswith("id") and profile.is_short(n))]
     if asked := lookup(free, stated.question or ""):
         return [asked]
     differing = [name for name in free if profile.varies(name, item)]
     if nested := [n for n in differing if any(map(holds_objects, profile.values(n)[:20]))]:
         raise DoubtError(table, f"the files differ in {listing(nested)}, which is nested", [])
-    # A column with one value in each copy is a signature, unless it is all that there is.
-    spare = [
-        name
-        for name in free
-        if profile.labels(name)
-        and not (headings.is_bookkeeping(name) or headings.is_summary(name) or headings.is_id(name))
-        and (profile.varies(name, [_COPY]) or name in LABEL or len(free) == 1)
-    ]
-    filled = [
+    spare = [name for name in free if profile.labels(name) and not headings.is_id(name)]
+    # With one value in each copy, a column is a signature.
+    answers = [
         name
         for name in spare
-        if name in differing or not profile.repeats(item, profile.filled(name))
+        if (profile.varies(name, [_COPY]) or name in LABEL or len(free) == 1)
+        and not headings.is_clerical(name)
+        and (profile.is_short(name) or not headings.is_bookkeeping(name))
     ]
-    if not filled:
-        filled = [name for name in spare if name in LABEL] or spare
+    own = [name for name in answers if not profile.repeats(item, profile.filled(name))]
+    # Each person may have named their column in their own way.
+    filled = [name for name in answers if name in differing] or own
+    same = [
+        name
+        for name in spare
+        if name not in differing
+        and profile.repeats(item, profile.filled(name))
+        and not (headings.is_bookkeeping(name) or headings.is_summary(name))
+        and _ITEM_DATA.isdisjoint(headings.words(name))
+    ]
+    # Exact numbers that differ may only be timings.
+    named = [n for n in filled if profile.is_short(n) or n in LABEL or headings.asks(n)]
+    if filled and not named and (scales := tuple(filter(profile.is_short, same))):
+        layouts = [replace(stated, labels=one, per_file=True) for one in (tuple(filled), scales)]
+        raise DoubtError(table, f"the copies differ only in {listing(filled)}", layouts)
+    filled = named or filled or [name for name in same if name in LABEL] or same
     # People may all agree on a question. It is told from the items' own data by its company.
-    company = {n for group in profile.scales(spare) if {*group} & {*filled} for n in group}
-    company |= {name for name in spare if headings.asks(name) and key(name) != "topic"}
+    company = {name for group in profile.scales(spare) if {*group} & {*filled} for name in group}
+    company |= {name for name in same if headings.asks(name) or name in LABEL}
+    company |= {
+        n for n in same if None not in map(truth, profile.values(n)) and not profile.is_numeric(n)
+    }
     company |= set(spare[spare.index(filled[0]) :]) if filled else set()
-    labels = [n for n in spare if n in filled or (n in company and n not in LABEL)]
-    if unread := [n for n in differing if n not in labels and profile.labels(n)]:
+    labels = [n for n in spare if n in filled or (n in same and n in company and key(n) != "label")]
+    if unread := [name for name in spare if name not in labels and name in (*differing, *same)]:
         table.notes.append(
             Note(f"Not read as questions: {listing(unread)}.", Use("Read one", question=...))
         )
-    return sorted(labels, key=lambda name: name not in LABEL)
+    return sorted(labels, key=lambda name: key(name) != "label")

@@ -7,25 +7,29 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
 
-from acal.formats.columns import LABEL, is_person, key, keys
+from acal.formats.columns import LABEL, ROLES, is_person, key, keys
 
 _WORD = re.compile(r"\d+|[^\W\d_](?:(?<![a-z])[^\W\d_]|[^\W\d_A-Z])*")
 _ID = re.compile(
     r".*([\W_](ids?|no|nr|num|number|idx|index)|(?-i:[a-z]I[dD]))|qid|no\.?|nr|num", re.IGNORECASE
 )
-_BOOKKEEPING = keys(
-    "unnamed index idx row serial batch split fold round session trial order position source "
-    "version status time timestamp datetime date duration seconds secs ms created updated started "
-    "submitted answered annotated note notes comment comments remarks feedback rationale reason "
-    "explanation confidence"
+_CLERICAL = keys(
+    "unnamed index idx row serial batch split fold round session trial version timestamp datetime "
+    "date duration minutes seconds secs ms created updated started submitted answered annotated "
+    "note notes comment comments remarks feedback rationale thoughts done total sum mean average"
 )
+_BOOKKEEPING = _CLERICAL | keys(
+    "order position source status time reason explanation confidence page set author"
+)
+"""The further words are also found in questions, such as "word order"."""
 _SUMMARY = keys(
-    "gold golden truth majority maj consensus final adjudicated adjudication resolved agreed "
-    "agreement disagreement aggregate aggregated predicted prediction pred summary master mean avg "
-    "average median mode sum total count entropy std"
+    "gold golden truth key majority maj consensus final adjudicated adjudication resolved agreed "
+    "reconciled merged combined example template agreement disagreement aggregate aggregated "
+    "predicted prediction pred summary master mean avg average median mode sum total count "
+    "entropy std"
 )
 _ASKING = re.compile(
-    r"is|has|does|how|tone|topic|stance|toxic|hate|harm|spam|joy|love|sad|valid|min|"
+    r"is|has|does|how|tone|topic|stance|toxic|hate|harm|spam|joy|love|sad|valid|min|max|"
     r".{4,}(ity|ness|ency|ment|tion|ful)"
 )
 _PEOPLE = keys(
@@ -52,6 +56,10 @@ def is_bookkeeping(name: str) -> bool:
     return _mentions(name, _BOOKKEEPING)
 
 
+def is_clerical(name: str) -> bool:
+    return _mentions(name, _CLERICAL)
+
+
 def is_summary(name: str) -> bool:
     return _mentions(name, _SUMMARY) or bool(re.match(r"(n|num)[\W_]+\w\w", name, re.IGNORECASE))
 
@@ -71,7 +79,18 @@ def is_someone(name: str) -> bool:
     """Whether it is like rater_2, an email, or has a given name in it."""
     if is_person(name):
         return DEMOGRAPHICS.isdisjoint(words(name))
-    return not asks(name) and any(w in _names("first") for w in words(name) if w[1:].isalpha())
+    if "?" in name or name.count(" ") > 2:
+        return False
+    # A capital makes a name of "joy", and a word as short as "an" is one only if it stands alone.
+    own = {word for word in words(name) if word.isalpha() and len(word) > min(2, len(name) - 1)}
+    own = {word for word in own - _BOOKKEEPING if not _ASKING.fullmatch(word)}
+    return name in ("Joy", "Max", "Min") or (
+        len(name) > 1 and any(w in _names("first") for w in own)
+    )
+
+
+def name_people(columns: Collection[str]) -> bool:
+    return sum(is_someone(name) and not any(name in role for role in ROLES) for name in columns) > 1
 
 
 def is_code(name: str) -> bool:
@@ -82,7 +101,14 @@ def is_code(name: str) -> bool:
 
 
 def are_surnames(names: Collection[str]) -> bool:
-    return all(key(name) in _names("last") and not asks(name) for name in names)
+    """Whether each is like "Smith", "jsmith", or a surname and a given name written as one."""
+
+    def is_surname(name: str) -> bool:
+        own = key(name)
+        parts = (own, own[1:] * (len(own) > 4)) if own.isascii() else (own, own[:1], own[:2])
+        return not asks(name) and any(part in _names("last") for part in parts if part)
+
+    return all(is_someone(name) or is_surname(name) for name in names)
 
 
 def stem(name: str) -> str:
@@ -105,13 +131,12 @@ def _names(which: str) -> frozenset[str]:
 
     locales = (f"{person.__name__}.{m.name}" for m in pkgutil.iter_modules(person.__path__))
     lists = (
-        getattr(importlib.import_module(locale).Provider, kind, ())
+        names
         for locale in locales
-        for kind in (f"{which}_names", f"{which}_romanized_names")
+        for kind, names in vars(importlib.import_module(locale).Provider).items()
+        if f"{which}_" in kind and "names" in kind and isinstance(names, Collection)
     )
-    return frozenset(
-        n.casefold() for names in lists if isinstance(names, Collection) for n in names
-    )
+    return frozenset(name.casefold() for names in lists for name in names)
 
 
 def crossing(names: Sequence[str]) -> Crossing:

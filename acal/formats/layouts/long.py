@@ -105,17 +105,16 @@ def further(profile: Profile, stated: Layout) -> Iterator[Layout]:
         and 1 < len(profile.values(name)) < profile.filled(name).sum() > 0.9 * profile.rows
     ]
     repeating.sort(key=lambda n: (n not in ITEM and n not in ANNOTATOR, headings.is_bookkeeping(n)))
-    items: list[Key] = [(name,) for name in repeating[:_MOST_TRIED] if name not in ANNOTATOR]
-    people: list[Key] = [
-        (name,)
-        for name in repeating[:_MOST_TRIED]
-        if name not in ITEM and not headings.is_bookkeeping(name)
-        if name in ANNOTATOR or 3 * len(profile.values(name)) <= 2 * profile.rows
+    tried: list[Key] = [(name,) for name in repeating[:_MOST_TRIED]]
+    sure = [one for one in tried if ANNOTATOR.rank(one[0]) < 4][:1]
+    likely = [
+        one
+        for one in tried
+        if not headings.is_bookkeeping(one[0])
+        and (one[0] in ANNOTATOR or 3 * len(profile.values(one[0])) <= 2 * profile.rows)
     ]
-    items, people = (
-        [stated.items] if stated.items else items,
-        [stated.annotators] if stated.annotators else people,
-    )
+    items = [stated.items] if stated.items else [one for one in tried if one not in sure]
+    people = [stated.annotators] if stated.annotators else sure or likely
     pairs: list[tuple[Key, Key]] = [
         (item, who)
         for item, who in product(items, people)
@@ -173,11 +172,10 @@ def _item_keys(profile: Profile, stated: Layout, who: Key) -> list[Key]:
     if named and key(named[0][0]) == "itemid":
         return named[:1]
     free = [n for n in free if n not in LABEL and n not in ITEM and n not in ANNOTATOR]
-    texts = tuple(tabular.stated_texts(table, stated, taken))
+    texts = _texts(profile, stated, who)
     free = [name for name in free if not headings.is_bookkeeping(name)]
     ids = [(name,) for name in free if headings.is_id(name)]
     shown = tuple(media_columns(table.frame[free]) or find_text_columns("", table.frame[free]))
-    texts = () if texts == ("comment",) and len(profile.values("comment")) < 2 else texts
     usual: list[Key] = list(filter(None, (*named, texts, *ids, shown)))
 
     def lost(item: Key) -> float:
@@ -197,6 +195,13 @@ def _item_keys(profile: Profile, stated: Layout, who: Key) -> list[Key]:
     return list(filter(holds, usual)) or usual[:1] or sorted(filter(holds, unnamed), key=lost)
 
 
+def _texts(profile: Profile, stated: Layout, who: Key) -> Key:
+    """Beside a "question", an "answer" is a text only if another column has the labels."""
+    labels = stated.labels or LABEL.ranked(profile.table.columns)[:1]
+    texts = tuple(tabular.stated_texts(profile.table, stated, (*who, *labels)))
+    return () if texts == ("comment",) and len(profile.values("comment")) < 2 else texts
+
+
 def _is_rival(profile: Profile, role: Role, other: Key, chosen: Key) -> bool:
     """Whether a column has as good a name for a role as the one chosen, and says otherwise."""
     if not chosen or role.rank(other[0]) != role.rank(chosen[0]):
@@ -208,7 +213,7 @@ def _is_rival(profile: Profile, role: Role, other: Key, chosen: Key) -> bool:
 def checked(profile: Profile, stated: Layout, item: Key, who: Key) -> list[Proposal]:
     """The layouts with these items and annotators. One with no doubt accounts for the table."""
     table, is_whole = profile.table, bool(stated.rows and stated.items)
-    texts = tuple(tabular.stated_texts(table, stated, (*who, *stated.labels)))
+    texts = _texts(profile, stated, who)
     is_shown = not stated.items and item in (
         texts,
         tuple(find_text_columns("", table.frame[[*item]])),
@@ -226,6 +231,8 @@ def checked(profile: Profile, stated: Layout, item: Key, who: Key) -> list[Propo
     if not labels:
         return [Proposal(layout)] if RESULT in table.frame else []
     if not (who or stated.may_be_anonymous or profile.repeats(unit)):
+        return []
+    if not (who or stated.labels or stated.per_file) and all(map(headings.is_someone, labels)):
         return []
     layout = replace(layout, labels=labels)
     others = [name for name in varying if name not in labels]
@@ -262,7 +269,12 @@ def _labels(
     if layout.labels or asked:
         return layout.labels or (asked or "",), "", varying
     chosen = [name for name in varying if profile.labels(name) and not headings.is_id(name)]
-    if named := LABEL.find(profile.table.name, free):
+    usual = LABEL.ranked(free)
+    usual = [name for name in usual if LABEL.rank(name) == LABEL.rank(usual[0])]
+    named, *equal = [name for name in usual if name in varying] or usual or [""]
+    if equal:
+        return (named,), f"each of {listing([named, *equal])} could hold the labels", varying
+    if named:
         doubt = ""
         if chosen and named not in varying and profile.repeats(unit) >= 8:
             doubt = (
@@ -275,8 +287,9 @@ def _labels(
         return (), "", varying
     chosen = chosen or [n for n in spare if profile.labels(n) and not headings.is_id(n)]
     doubt = f"each of {listing(chosen)} could hold the labels" if len(chosen) > 1 else ""
-    if not doubt and chosen and not profile.repeats(unit) and not layout.may_be_anonymous:
-        doubt = "no column is named as the labels, and no item has two answers"
+    is_shared = profile.repeats(unit) and (not who or profile.repeats(who) or len(free) == 1)
+    if not doubt and chosen and not is_shared and not layout.may_be_anonymous:
+        doubt = "no column is named as the labels"
     return tuple(chosen), doubt, varying
 
 

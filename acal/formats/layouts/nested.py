@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -23,7 +24,8 @@ from acal.formats.columns import (
 )
 from acal.formats.containers.table import Table, from_records
 from acal.formats.layout import DoubtError, Layout
-from acal.formats.layouts import headings, tabular, wide
+from acal.formats.layouts import headings, tabular
+from acal.formats.layouts.annotator_columns import doubt_of_people
 from acal.formats.layouts.identifiers import author
 from acal.formats.layouts.profile import Profile
 from acal.formats.layouts.reshaping import Row, sample, structured_columns, unfold
@@ -38,6 +40,7 @@ _PEOPLE = keys(
     "annotators annotator_ids raters rater_ids workers worker_ids coders coder_ids users user_ids "
     "judges labelers labellers"
 )
+_WHO = keys("name by who person author")
 _DEEPEST = 6
 
 
@@ -135,7 +138,7 @@ def _lists_answers(table: Table, stated: Layout, name: str, cells: list[Any]) ->
         return False
     if by_name := [cell for cell in cells if isinstance(cell, dict)]:
         people = from_records(table.name, by_name)
-        if doubt := wide.doubt_of_people(Profile(people), people.columns):
+        if doubt := doubt_of_people(Profile(people), people.columns):
             raise DoubtError(table, doubt, [replace(stated, answers=(name,))])
         return True
     # With no label twice in a list, it could be one person's several ticks.
@@ -208,14 +211,14 @@ def _at(table: Table, stated: Layout, path: str) -> tuple[Table, Layout]:
         if n not in table.columns or f"outer.{n}" in long.columns or n in (column, people)
     ]
     # Options that named the lists themselves have been obeyed by now.
-    who = (
-        stated.annotators
-        if stated.annotators and not people
-        else tuple(ANNOTATOR.ranked(inner)[:1])
+    profile = Profile(long)
+    listed = (
+        n for n in inner if key(n) in _WHO or (n not in LABEL and tabular.lists_people(profile, n))
     )
+    named = tuple(ANNOTATOR.ranked(inner)[:1] or islice(listed, 1))
+    who = stated.annotators if stated.annotators and not people else named
     labels = [name for name in stated.labels if key(name) != key(column) or name in inner]
     if not labels and not lookup(inner, stated.question or ""):
-        profile = Profile(long)
         spare = [
             n
             for n in inner

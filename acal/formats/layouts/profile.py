@@ -65,6 +65,14 @@ class Profile:
         numbers = [number(value) or 0 for value in self.values(name)[:50]]
         return len(self.values(name)) == self.rows and numbers == sorted(set(numbers))
 
+    def is_short(self, name: str) -> bool:
+        """Whether it has as few labels as a scale that people choose from."""
+        levels = [number(label) or 0 for label in self.labels(name)]
+        return 0 < len(levels) <= 11 and all(-5 <= level <= 10 for level in levels)
+
+    def is_numeric(self, name: str) -> bool:
+        return None not in map(number, self.labels(name))
+
     def labels(self, name: str) -> Counter[str]:
         """How often each label occurs. It is empty for a column that cannot hold labels."""
         codes, values = self.factorized(name)

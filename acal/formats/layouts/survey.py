@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from acal.errors import Note
-from acal.formats.cells import listing
+from acal.formats.cells import convert, listing
 from acal.formats.columns import (
     ANNOTATOR,
     ATTRIBUTE_PREFIX,
@@ -42,11 +42,13 @@ _MARKS = re.compile(
     re.I | re.S,
 )
 """What a quiz adds beside each answer."""
+_CONSENT = re.compile(r"\b(i|you|informed) (consent|confirm|agree to)\b|^consent", re.IGNORECASE)
 _ABOUT_THE_PERSON = re.compile(
-    r"\b(consent|attention check|agree to (take part|participate)|how old)\b"
-    r"|^(what is |what's )?(your )?(age|gender|sex)\W*$",
+    r"\b(attention check|how old are you)\b|^(what is |what's )?(your )?(age|gender|sex)\W*$"
+    r"|\b(your|highest)\b.{0,20}\b(age|gender|education|nationality|native language)\b",
     re.IGNORECASE,
 )
+_SENTENCES = ("a statement", "a question")
 _GRID = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
 
 
@@ -71,12 +73,19 @@ def fields_of(table: Table) -> dict[str, Field]:
 
 def proposals(profile: Profile, stated: Layout, fields: Mapping[str, Field]) -> list[Proposal]:
     who = stated.annotators or _annotator(profile, stated)
-    fields = {name: field for name, field in fields.items() if name not in who}
+    fields = _with_rows({name: field for name, field in fields.items() if name not in who})
     layout = replace(stated, rows="annotators", annotators=who)
-    items = list(stated.labels or _crossed(fields) or _alike(profile, fields))
+    items, more = list(stated.labels or _crossed(fields)), list[str]()
+    if not items:
+        items, more = _alike(profile, fields)
     if not items:
         return []
     found = [Proposal(replace(layout, labels=tuple(items)))]
+    if more:
+        found.append(
+            Proposal(replace(layout, labels=tuple(n for n in fields if n in (*items, *more))))
+        )
+        found = [Proposal(one.layout, f"{listing(more)} may be items too") for one in found]
     grid = {} if stated.labels or any(" " in name for name in items) else headings.crossing(items)
     for side in (0, 1) if grid else ():
         questions = tuple(dict.fromkeys(parts[side] for parts in grid.values()))
@@ -123,24 +132,61 @@ def _annotator(profile: Profile, stated: Layout) -> tuple[str, ...]:
     return (first,) if lists_rows and is_heading and first not in stated.labels else ()
 
 
-def _alike(profile: Profile, fields: Mapping[str, Field]) -> list[str]:
-    """The columns that share their choices. If most are of a series, the rest are about people."""
-    asked = [
-        name
-        for name, field in fields.items()
-        if not _ABOUT_THE_PERSON.search(field.row or field.title)
-        and not (
-            name == field.title and (headings.is_bookkeeping(name) or headings.is_summary(name))
-        )
-    ]
-    alike = next(iter(profile.scales(asked)), [])
-    # The rows of one grid ask the same, even if people happened to choose differently.
-    titles = {fields[name].title for name in alike if fields[name].row}
-    alike = [n for n in asked if n in alike or (fields[n].row and fields[n].title in titles)]
-    kinds = {n: fields[n].title if fields[n].row else headings.stem(n) for n in alike}
-    sizes = Counter(kinds.values())
-    numbered = [name for name in alike if sizes[kinds[name]] > 2]
-    return numbered if len(numbered) > 2 * (len(alike) - len(numbered)) else alike
+def _alike(profile: Profile, fields: Mapping[str, Field]) -> tuple[list[str], list[str]]:
+    """The columns that share their choices, and those that may be items too.
+
+    If most are of a series or a grid, the rest are about the people.
+    """
+    asked = [n for n in fields if profile.labels(n) and not _is_about_them(profile, n, fields[n])]
+    words = [name for name in asked if not profile.is_numeric(name)]
+    groups = profile.scales(words)
+    # A few people use few levels of a scale, and on some items they all give the same.
+    levels = [name for name in asked if name not in words and profile.is_short(name)]
+    split = [g for g in groups if any(len(profile.labels(name)) > 1 for name in g)]
+    worded = [name for group in groups if group not in split[1:] for name in group]
+    shared = max(*profile.scales(asked)[:1], levels, worded, key=len)
+    if not shared:
+        return [], []
+    kinds = {name: _kind(name, fields[name]) for name in asked}
+    own, sizes = {kinds[name] for name in shared}, Counter(kinds.values())
+    like = [n for n in asked if kinds[n] in own and (n in words) == (shared[0] in words)]
+    series = [name for name in like if kinds[name] not in _SENTENCES and sizes[kinds[name]] > 2]
+    alike = [name for name in asked if name in shared or name in series]
+    if len(series) > 2 * (len(alike) - len(series)):
+        return series, []
+    aside = [name for name in alike if headings.is_bookkeeping(name) or headings.is_summary(name)]
+    items = [name for name in alike if name not in aside]
+    more = [n for n in like if n not in alike and (profile.rows < 8 or any(n in g for g in groups))]
+    more += aside if mean_words(pd.Series(alike)) < 2.5 else []
+    return items if len(items) > 1 else [], more
+
+
+def _kind(name: str, field: Field) -> str:
+    """The same for a grid's rows, for a series, for all questions and for all statements."""
+    if field.row:
+        return field.title
+    is_worded = mean_words(pd.Series([field.title])) >= 3
+    if not is_worded or (name != field.title and headings.stem(name) != "q"):
+        return headings.stem(name if is_worded else field.title)
+    return _SENTENCES["?" in field.title]
+
+
+def _with_rows(fields: Mapping[str, Field]) -> dict[str, Field]:
+    """A form may put the same question under each item, perhaps after the item's number."""
+    titles = {n: re.sub(r"^\D{0,12}\d+[:.)] ", "", f.title.rstrip("'`")) for n, f in fields.items()}
+    uses, seen = Counter(t for n, t in titles.items() if not fields[n].row), Counter[str]()
+    found = dict(fields)
+    for name, title in titles.items():
+        if uses[title] > 1 and not fields[name].row:
+            seen[title] += 1
+            found[name] = Field(title, str(seen[title]))
+    return found if len(seen) > 1 else dict(fields)
+
+
+def _is_about_them(profile: Profile, name: str, field: Field) -> bool:
+    wording = field.row or field.title
+    is_consent = _CONSENT.search(wording) and len(profile.labels(name)) == 1 and not field.row
+    return bool(is_consent or _ABOUT_THE_PERSON.search(wording))
 
 
 def _doubt(profile: Profile, who: tuple[str, ...], items: list[str], stated: Layout) -> str:
@@ -162,6 +208,7 @@ def read_survey(table: Table, layout: Layout, fields: Mapping[str, Field]) -> Ex
     layout.refuse(table.name, "a table with a column per item", ITEM)
     places = _places(table, layout, fields)
     if layout.annotators:
+        table = table.without(convert(table.tidy(layout.annotators[0]), _sums_up), "summary row")
         people = read_ids(table, layout.annotators[0])
     else:
         table.notes.append(
@@ -198,6 +245,10 @@ def read_survey(table: Table, layout: Layout, fields: Mapping[str, Field]) -> Ex
     )
 
 
+def _sums_up(person: str) -> bool:
+    return headings.is_summary(person) and not headings.is_someone(person)
+
+
 def _places(
     table: Table, layout: Layout, fields: Mapping[str, Field]
 ) -> dict[str, tuple[str, str, str]]:
@@ -210,7 +261,7 @@ def _places(
         if found := {name: (item, q, item) for name, (item, q) in pairs if key(q) in wanted}:
             return found
     columns = [LABEL.named(table.name, table.columns, name) for name in layout.labels]
-    fields = {name: fields.get(name, Field(name)) for name in columns}
+    fields = _with_rows({name: fields.get(name, Field(name)) for name in columns})
     rows = Counter(field.row for field in fields.values())
     return _crossed(fields) or {
         name: (row if row and rows[row] == 1 else name, DEFAULT_QUESTION, text or row or title)

@@ -66,8 +66,8 @@ def _layout(profile: Profile, stated: Layout) -> Layout:
     }
     may_be = {rows: rows == stated.rows for rows in may_be} if stated.rows else may_be
     found = long.proposals(profile, stated) if may_be["answers"] else []
-    if found and not found[0].doubt and _rules_out_others(profile, found[0].layout, stated):
-        return found[0].layout
+    if found and _rules_out_others(profile, found[0].layout, stated):
+        may_be |= {"items": False, "annotators": False}
     if may_be["items"]:
         votes = without_spans(table)
         found += wide.proposals(profile if votes is table else Profile(votes), stated)
@@ -83,8 +83,10 @@ def _rules_out_others(profile: Profile, layout: Layout, stated: Layout) -> bool:
     """Rows in which named people meet on an item are answers, whatever else the table holds."""
     if not layout.annotators or not (layout.annotators[0] in ANNOTATOR or stated.annotators):
         return False
+    if layout.annotators == ("annotator_id",):
+        return True
     return (
-        layout.annotators == ("annotator_id",) or profile.repeats(layout.items or layout.texts) > 0
+        profile.repeats(layout.annotators) > 0 and profile.repeats(layout.items or layout.texts) > 0
     )
 
 

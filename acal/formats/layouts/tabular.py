@@ -7,8 +7,15 @@ import numpy as np
 import pandas as pd
 
 from acal.errors import Use
-from acal.formats.cells import collection, convert, distinct, listing, tidy
-from acal.formats.columns import ITEM, TEXT_PREFIX, lookup, mean_words, named_text_columns
+from acal.formats.cells import collection, convert, distinct, listing, number, tidy
+from acal.formats.columns import (
+    TEXT,
+    TEXT_PREFIX,
+    key,
+    lookup,
+    mean_words,
+    named_text_columns,
+)
 from acal.formats.containers.table import Table, first_row
 from acal.formats.labels import DEFAULT_QUESTION
 from acal.formats.layout import Layout, Proposal
@@ -22,17 +29,19 @@ LARGE_PART = 0.1
 """More repeats than this are too many to be corrections."""
 
 
-def item_columns(table: Table, layout: Layout, free: Collection[str]) -> list[str]:
-    return [ITEM.named(table.name, free, name) for name in layout.items]
-
-
 def stated_texts(table: Table, layout: Layout, taken: Collection[str | None]) -> list[str]:
     """The text columns that the user named and the table has, or else those with usual names."""
     free = [name for name in table.columns if name not in taken]
     if not layout.texts:
-        return named_text_columns(free)
+        # A "content" or a "review" may be a rating.
+        rated = [n for n in free if key(n) != "text" and n in TEXT and _is_numbers(table, n)]
+        return named_text_columns([name for name in free if name not in rated])
     found = (lookup(table.columns, n) or lookup(free, TEXT_PREFIX + n) for n in layout.texts)
     return [name for name in found if name]
+
+
+def _is_numbers(table: Table, name: str) -> bool:
+    return all(number(tidy(cell)) is not None for cell in table.frame[name].iloc[:50].tolist())
 
 
 def question_column(profile: Profile, layout: Layout, item: Sequence[str]) -> str | None:
@@ -78,7 +87,10 @@ def check_repeats(
         best = min(apart, key=lambda name: len(profile.values(name)))
         doubt += f", but {listing([best])} tells them apart"
         rivals = [replace(layout, items=(*(layout.items or layout.texts), best))]
-        rivals += [] if layout.question_column else [replace(layout, question_column=best)]
+        if not layout.question_column:
+            rivals.append(replace(layout, question_column=best))
+            if len(layout.items) == 1 and len(profile.values(unit[0])) < len(profile.values(best)):
+                rivals.insert(1, replace(layout, items=(best,), question_column=unit[0]))
         return [Proposal(one, doubt) for one in (*rivals, layout)]
     changed = lost - profile.repeats([*unit, label], answered)
     has_times = not {"created_at", "updated_at"}.isdisjoint(detail_columns(others))

@@ -1,7 +1,5 @@
 """Label Studio's JSON-MIN, CSV and TSV exports, in which answers and task data look alike."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from acal.errors import Note
@@ -30,7 +28,7 @@ from acal.formats.layout import Layout
 from acal.formats.layouts.details import typed_details
 from acal.formats.layouts.extract import RESULT, Extract, Tool
 from acal.formats.layouts.identifiers import author, read_ids, read_key, require_ids
-from acal.formats.layouts.tabular import item_columns, read_items, stated_texts
+from acal.formats.layouts.tabular import read_items, stated_texts
 from acal.formats.tools.label_studio import with_words_of_html
 
 _OWN = keys("id annotator annotation_id created_at updated_at lead_time agreement")
@@ -44,7 +42,7 @@ def _fits(table: Table, layout: Layout) -> bool:
 
 def _read(table: Table, layout: Layout) -> Extract:
     column = {key(name): name for name in table.columns}
-    item = item_columns(table, replace(layout, items=layout.items or ("id",)), table.columns)
+    item = [ITEM.named(table.name, table.columns, name) for name in layout.items or ("id",)]
     ids = read_key(table, item)
     who = ANNOTATOR.named(table.name, table.columns, (*layout.annotators, "annotator")[0])
     authors = convert(table.frame[who], lambda cell: author(structure(cell)))

@@ -67,7 +67,8 @@ def _read(table: Table, layout: Layout) -> Extract:
     for name in table.columns:
         about = ids.get(name, "QID")
         if key(name) not in _OWN and "QID" in about and not _NO_ANSWER.search(f"{about} {name}"):
-            fields[name] = _field(name, wording.get(name, name))
+            is_typed = about.endswith("_TEXT")
+            fields[name] = _field(name, wording.get(name, name + " (typed)" * is_typed))
     # -99 stands for a question that was seen and not answered.
     table.frame = table.frame.mask(table.frame.isin(["-99", -99]), "")
     for name in fields:
