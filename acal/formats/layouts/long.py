@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import combinations
 
 import pandas as pd
 
@@ -97,45 +97,28 @@ def known_proposals(profile: Profile, stated: Layout) -> list[Proposal]:
 
 def further(profile: Profile, stated: Layout) -> Iterator[Layout]:
     """Whatever the names, each layout in which a person answers an item once."""
-    free = [name for name in profile.table.columns if name not in (*stated.columns(), RESULT)]
-    repeating = [
-        name
-        for name in free
-        if name not in LABEL
-        and 1 < len(profile.values(name)) < profile.filled(name).sum() > 0.9 * profile.rows
+    free = [
+        n for n in profile.table.columns if n not in (*stated.columns(), RESULT) and n not in LABEL
     ]
-    repeating.sort(key=lambda n: (n not in ITEM and n not in ANNOTATOR, headings.is_bookkeeping(n)))
-    tried: list[Key] = [(name,) for name in repeating[:_MOST_TRIED]]
-    sure = [one for one in tried if ANNOTATOR.rank(one[0]) < 4][:1]
-    likely = [
-        one
-        for one in tried
-        if not headings.is_bookkeeping(one[0])
-        and (one[0] in ANNOTATOR or 3 * len(profile.values(one[0])) <= 2 * profile.rows)
-    ]
-    items = [stated.items] if stated.items else [one for one in tried if one not in sure]
-    people = [stated.annotators] if stated.annotators else sure or likely
-    pairs: list[tuple[Key, Key]] = [
-        (item, who)
-        for item, who in product(items, people)
-        if item != who and profile.repeats([*item, *who]) <= tabular.LARGE_PART * profile.rows
-    ]
-    if not pairs and not stated.items:
+    full = [name for name in free if profile.filled(name).mean() > 0.9]
+    tried = [name for name in full if len(profile.values(name)) > 1 and profile.repeats([name])]
+    tried.sort(key=lambda n: (n not in ITEM and n not in ANNOTATOR, headings.is_bookkeeping(n)))
+    tried = tried[:_MOST_TRIED]
+    named = stated.annotators or tuple(name for name in tried if ANNOTATOR.rank(name) < 4)[:1]
+    people = named or [name for name in tried if not headings.is_bookkeeping(name)]
+    items: list[Key] = [stated.items] if stated.items else [(n,) for n in tried if n not in named]
+    lost = {(item, who): profile.repeats([*item, who]) for item in items for who in people}
+    if named and not stated.items and all(lost.values()):
         both = (a + b for a, b in combinations(items, 2))
-        named = [who for who in people if stated.annotators or who[0] in ANNOTATOR]
-        pairs = [(i, who) for i, who in product(both, named) if not profile.repeats([*i, *who])]
-    pairs.sort(
-        key=lambda p: (-(p[0][0] in ITEM) - (p[1][0] in ANNOTATOR), len(profile.values(p[1][0])))
-    )
-    if (
-        items
-        and not pairs
-        and not stated.annotators
-        and not any(name in ANNOTATOR for name in free)
-    ):
-        shared = [i for i in items if profile.repeats(i) >= 0.4 * profile.rows] or items
-        pairs = [(max(shared, key=lambda item: len(profile.values(item[0]))), ())]
-    for item, who in pairs[:3]:
+        lost |= {(item, named[0]): 0 for item in both if not profile.repeats([*item, *named])}
+    most = tabular.LARGE_PART * profile.rows if all(lost.values()) else 0
+    pairs = [pair for pair in lost if lost[pair] <= most]
+    pairs.sort(key=lambda p: (-(p[0][0] in ITEM) - (p[1] in ANNOTATOR), len(profile.values(p[1]))))
+    found: list[tuple[Key, Key]] = [(item, (who,)) for item, who in pairs[:3]]
+    if items and not (found or named):
+        shared = [item for item in items if profile.repeats(item) >= 0.4 * profile.rows] or items
+        found = [(max(shared, key=lambda item: len(profile.values(item[0]))), ())]
+    for item, who in found:
         yield from (one.layout for one in checked(profile, stated, item, who)[:1])
 
 
@@ -285,7 +268,10 @@ def _labels(
         return (named,), doubt, varying
     if RESULT in profile.table.frame:
         return (), "", varying
-    chosen = chosen or [n for n in spare if profile.labels(n) and not headings.is_id(n)]
+    if not any(map(profile.is_short, chosen)):
+        # People may all agree, and exact numbers may only be timings.
+        rest = [n for n in spare if n not in chosen and profile.labels(n) and not headings.is_id(n)]
+        chosen = [*(filter(profile.is_short, rest) if chosen else rest), *chosen]
     doubt = f"each of {listing(chosen)} could hold the labels" if len(chosen) > 1 else ""
     is_shared = profile.repeats(unit) and (not who or profile.repeats(who) or len(free) == 1)
     if not doubt and chosen and not is_shared and not layout.may_be_anonymous:
