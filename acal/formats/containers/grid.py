@@ -42,12 +42,14 @@ def from_grid(name: str, rows: Iterator[_Row], expected: Collection[str], height
         position += 1
     else:
         # A row with many gaps is no title if it holds what the others hold.
-        used = {cell for row in head[position:] for cell in row}
+        used = {"", *chain(*head[position:])}
         while position and used.issuperset(head[position - 1][1:]) and head[position - 1][1:]:
             position -= 1
         header = places(max(map(len, head[position:])))
     table = Table(name, _frame(name, header, chain(head[position:], rows), position))
     table.has_header = has_header
+    if not has_header:
+        table.frame = table.frame.loc[:, (table.frame != "").any()]
     while len(table.frame) > 2 and _ends_in_totals(table.frame):
         last = table.frame.index.to_series() == table.frame.index[-1]
         table.notes.append(
@@ -112,7 +114,9 @@ def _is_data(first: _Row, below: Sequence[_Row], expected: Collection[str]) -> b
     columns = [set(column) - {""} for column in zip(*(rows[1:] or rows), strict=True)]
     numbers = [[n for n in map(number, values) if n is not None] for values in columns]
     used = set().union(*columns)
-    if len(set(filled)) < len(filled) and (used.issuperset(filled) or len(set(filled)) == 1):
+    if len(set(filled)) < len(filled) and (
+        2 * sum(cell in used for cell in filled) > len(filled) or len(set(filled)) == 1
+    ):
         return True
     are_numbers = (
         len(own) == len(values) > 0 for own, values in zip(numbers, columns, strict=True)

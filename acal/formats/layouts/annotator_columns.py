@@ -99,7 +99,10 @@ def _of_several_questions(profile: Profile, grid: headings.Crossing) -> list[Tea
     people = [list(dict.fromkeys(p for own in s.values() for p in own)) for s in by_question]
     likeness = list(map(_likeness, people))
     has_scales = [
-        all(profile.scales([*own.values()])[:1] == [[*own.values()]] for own in side.values())
+        all(
+            len(own) < 2 or profile.scales([*own.values()])[:1] == [[*own.values()]]
+            for own in side.values()
+        )
         for side in by_question
     ]
     lead = likeness[0] - likeness[1]
@@ -131,8 +134,8 @@ def _vetted(profile: Profile, people: Mapping[str, str]) -> Iterator[Team]:
     """These people, less any that only sums up the others; then less any in doubt."""
     odd = [] if _are_counts(profile, list(people)) else _odd_ones(profile, people)
     usual = tuple(name for name in people if name not in odd)
-    is_clear = len(usual) > 2
-    summaries = [n for n in odd if is_clear and _chance_of_following(profile, n, usual) < _UNLIKELY]
+    unnamed = [name for name in odd if len(usual) > 2 and name not in _known(list(people))]
+    summaries = [n for n in unnamed if _chance_of_following(profile, n, usual) < _UNLIKELY]
     kept = tuple(name for name in people if name not in summaries)
     doubt = doubt_of_people(profile, kept)
     if doubtful := [name for name in odd if name not in summaries]:

@@ -150,7 +150,10 @@ def crossing(names: Sequence[str]) -> Crossing:
         # expert1, expert2, crowd1 and crowd2 are four people.
         are_people = any(sides[n] & _PEOPLE and all(map(is_code, sides[1 - n])) for n in (0, 1))
         if is_full and min(map(len, sides)) > 1 and not are_people and len(grid) > len(best):
-            best = grid
+            # Someone may have answered only one of the questions.
+            best = {
+                n: (a, b) for n, (a, b) in cut.items() if key(a) in sides[0] or key(b) in sides[1]
+            }
     return best
 
 

@@ -21,6 +21,7 @@ _NEVER_A_LABEL = re.compile(r"\S*\w\.[a-z][a-z\d]{2,3}|\w+://\S+|\d{4}-\d\d-\d\d
 class Profile:
     def __init__(self, table: Table) -> None:
         self.table, self.rows = table, len(table.frame)
+        self._labels: dict[str, Counter[str]] = {}
         self._known: dict[str, tuple[Codes, list[str]]] = {}
 
     def factorized(self, name: str) -> tuple[Codes, list[str]]:
@@ -71,10 +72,19 @@ class Profile:
         return 0 < len(levels) <= 11 and all(-5 <= level <= 10 for level in levels)
 
     def is_numeric(self, name: str) -> bool:
-        return None not in map(number, self.labels(name))
+        """Whether most of its labels are numbers."""
+        counts = self.labels(name)
+        return (
+            2 * sum(n for label, n in counts.items() if number(label) is not None) > counts.total()
+        )
 
     def labels(self, name: str) -> Counter[str]:
         """How often each label occurs. It is empty for a column that cannot hold labels."""
+        if name not in self._labels:
+            self._labels[name] = self._count_labels(name)
+        return self._labels[name]
+
+    def _count_labels(self, name: str) -> Counter[str]:
         codes, values = self.factorized(name)
         if len(values) > MAX_LABELS or (self.rows > 5 and self.is_serial(name)):
             return Counter()
@@ -93,8 +103,7 @@ class Profile:
     def scales(self, names: Sequence[str]) -> list[list[str]]:
         """The columns that share their labels, in groups, the largest first."""
         counts = {name: self.labels(name) for name in names}
-        levels = {name: [number(label) for label in own] for name, own in counts.items()}
-        numeric = [n for n, own in levels.items() if own and own.count(None) * 2 < len(own)]
+        numeric = list(filter(self.is_numeric, names))
         groups: list[tuple[set[str], set[str]]] = []
         for name in (name for name in names if name not in numeric):
             columns = {name}

@@ -72,7 +72,10 @@ def _layout(profile: Profile, stated: Layout) -> Layout:
         votes = without_spans(table)
         found += wide.proposals(profile if votes is table else Profile(votes), stated)
     if may_be["annotators"]:
-        found += survey.proposals(profile, stated, survey.fields_of(table))
+        rows = survey.proposals(profile, stated, survey.fields_of(table))
+        # A column of annotators with someone else in each row speaks for this.
+        is_named = rows and any(name in ANNOTATOR for name in rows[0].layout.annotators)
+        found = [*rows, *(one for one in found if not one.doubt)] if is_named else [*found, *rows]
     if not any(not doubt for _, doubt in found) and may_be["answers"]:
         doubt = found[0].doubt if found else "its columns' names do not say what they hold"
         found += [Proposal(layout, doubt) for layout in long.further(profile, stated)]
@@ -111,5 +114,5 @@ def the_one(table: Table, proposals: Sequence[Proposal], stated: Layout) -> Layo
         doubt = f"it has no header, and {doubt}"
     elif all(name.isdecimal() for name in table.columns):
         places = tuple(table.without_header().columns)
-        layouts.append(replace(stated, rows="items", annotators=places))
+        layouts.insert(1, replace(stated, rows="items", annotators=places))
     raise DoubtError(table, doubt, layouts)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from acal.formats.cells import convert, mapping, structure, tidy
+from acal.formats.cells import mapping, structure, tidy
 from acal.formats.columns import ANNOTATOR, key, keys
 from acal.formats.containers.table import Table
 from acal.formats.layout import DoubtError, Layout
 from acal.formats.layouts import long, survey
-from acal.formats.layouts.extract import Extract, Tool, ticks
+from acal.formats.layouts.extract import Extract, Tool
 from acal.formats.layouts.profile import Profile
 from acal.formats.layouts.survey import Field
 from acal.formats.layouts.tables import read_table, spelt, the_one
@@ -71,9 +71,13 @@ def _read(table: Table, layout: Layout) -> Extract:
             fields[name] = _field(name, wording.get(name, name + " (typed)" * is_typed))
     # -99 stands for a question that was seen and not answered.
     table.frame = table.frame.mask(table.frame.isin(["-99", -99]), "")
-    for name in fields:
-        if any(_TICKS.fullmatch(cell) for cell in table.tidy(name).unique()):
-            table.frame[name] = convert(table.tidy(name), lambda cell: ticks(cell.split(",")))
+    several = [name for name in fields if any(map(_TICKS.fullmatch, table.tidy(name).unique()))]
+    codes = {name: table.tidy(name).str.split(",") for name in several}
+    # One of the codes is enough to show which columns share their choices.
+    profile = Profile(
+        replace(table, frame=table.frame.assign(**{n: c.str[0] for n, c in codes.items()}))
+    )
+    table.frame = table.frame.assign(**codes)
     if layout.rows == "answers" or (layout.items and layout.labels):
         return read_table(table, layout)
     # Someone who typed their name or id may have sent several responses.
@@ -81,7 +85,7 @@ def _read(table: Table, layout: Layout) -> Extract:
     named = (n for n in (*ANNOTATOR.ranked(table.columns), *typed) if (table.tidy(n) != "").all())
     annotator = next(named, column.get("responseid"))
     stated = replace(layout, annotators=layout.annotators or tuple(filter(None, [annotator])))
-    stated, profile = spelt(table, replace(stated, rows="annotators")), Profile(table)
+    stated = spelt(table, replace(stated, rows="annotators"))
     found = survey.proposals(profile, stated, fields)
     if found and not layout.rows and survey.answers_again(profile, found[0].layout):
         each = replace(stated, rows=None, labels=found[0].layout.labels)
