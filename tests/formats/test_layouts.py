@@ -75,9 +75,9 @@ def test_a_majority_under_any_name_is_no_annotator_and_someone_who_agrees_is_not
     given = list(itertools.product("xy", repeat=3)) * 3
     rows = [(n, *own, max(own, key=own.count)) for n, own in enumerate(given)]
     assert people(read(save(sheet(("id", *TEAM, "outcome"), *rows)))) == list(TEAM)
-    assert [len(people(one)) for one in readings(save(sheet(("id", *"abcd"), *rows)))][:2] == [4, 3]
+    assert list("abc") in map(people, readings(save(sheet(("id", *"abcd"), *rows))))
     agreed = save(sheet(("id", *TEAM, "xiaolei"), *((n, *"xy"[n % 2] * 4) for n in range(8))))
-    assert [len(people(one)) for one in readings(agreed)][:2] == [4, 3]
+    assert people(readings(agreed)[0]) == [*TEAM, "xiaolei"]
 
 
 def test_someone_who_answered_one_of_two_questions_is_kept(save):

@@ -143,17 +143,19 @@ def crossing(names: Sequence[str]) -> Crossing:
     """The most headings that pair each of several beginnings with several endings."""
     best: Crossing = {}
     for cut in _cuts(names):
-        firsts, lasts = (Counter(key(parts[side]) for parts in cut.values()) for side in (0, 1))
-        grid = {n: (a, b) for n, (a, b) in cut.items() if min(firsts[key(a)], lasts[key(b)]) > 1}
-        sides = [{key(parts[side]) for parts in grid.values()} for side in (0, 1)]
-        is_full = len(grid) >= max(4, 0.75 * len(sides[0]) * len(sides[1]))
+        pairs = {name: (key(a), key(b)) for name, (a, b) in cut.items()}
+        uses = [Counter(pair[side] for pair in pairs.values()) for side in (0, 1)]
+        grid = [(a, b) for a, b in pairs.values() if min(uses[0][a], uses[1][b]) > 1]
+        firsts, lasts = ({pair[side] for pair in grid} for side in (0, 1))
+        is_full = min(len(firsts), len(lasts)) > 1 and len(grid) >= 0.75 * len(firsts) * len(lasts)
         # expert1, expert2, crowd1 and crowd2 are four people.
-        are_people = any(sides[n] & _PEOPLE and all(map(is_code, sides[1 - n])) for n in (0, 1))
-        if is_full and min(map(len, sides)) > 1 and not are_people and len(grid) > len(best):
+        ways = (firsts, lasts), (lasts, firsts)
+        are_people = any(one & _PEOPLE and all(map(is_code, other)) for one, other in ways)
+        if is_full and not are_people and len(grid) > len(best):
             # Someone may have answered only one of the questions.
-            best = {
-                n: (a, b) for n, (a, b) in cut.items() if key(a) in sides[0] or key(b) in sides[1]
-            }
+            kinds = set(map(str.isdecimal, lasts))
+            kept = (n for n, (a, b) in pairs.items() if a in firsts or b in lasts)
+            best = {name: cut[name] for name in kept if pairs[name][1].isdecimal() in kinds}
     return best
 
 
