@@ -114,6 +114,12 @@ def collection(value: object) -> object:
     return value
 
 
+def holds_objects(cell: object) -> bool:
+    content = collection(cell)
+    entries = content if isinstance(content, list) else [content]
+    return any(isinstance(entry, dict | list) for entry in entries)
+
+
 def convert(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
     """`function` of each cell. Equal strings, numbers and times are converted only once."""
     if column.dtype.kind in "biufM" or isinstance(column.dtype, pd.StringDtype):

@@ -122,8 +122,7 @@ ANNOTATOR = Role(
         keys("user username email email_address"),
     ),
 )
-PERHAPS_AUTHORS = keys("user user_id username email email_address")
-"""These may name the writer of a text rather than its annotator."""
+_PERHAPS_AUTHORS = keys("user user_id username email email_address")
 LABEL = Role(
     "the labels",
     "label_column",
@@ -159,6 +158,11 @@ _PERSON = re.compile(
     r"|\S+@\S+\.\w+",
     re.IGNORECASE,
 )
+
+
+def is_surely_annotators(column: str) -> bool:
+    """A "user" or an "email" may name the writer of a text instead."""
+    return column in ANNOTATOR and key(column) not in _PERHAPS_AUTHORS
 
 
 def is_person(column: str) -> bool:

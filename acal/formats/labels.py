@@ -43,6 +43,8 @@ class Declared:
     """Where a scale of whole numbers starts, when its top is unknown."""
     bins: Bins | None = None
     open: bool = False
+    chosen: bool = False
+    """Whether people picked the labels from a list, so that none is a slip or a gap."""
     gapless: bool = False
     """Whether it is from a matrix with no blank, in which "NA" may well stand for one."""
 
@@ -209,15 +211,13 @@ def _infer(
     words = {key for key in usual if number(key) is None}
     levels = sorted(value for key in usual if (value := number(key)) is not None)
     doubtful = words & (_ERRORS | ({"na"} if declared.gapless else set()))
-    if len(levels) > 1 and declared.scale != "nominal":
+    if len(levels) > 1 and not declared.chosen:
+        is_scale = declared.scale != "nominal"
         odd = sum(n for label, n in counts.items() if label_key(label) in words - _NO_NUMBER)
-        is_rare = odd <= max(1, _RARE * counts.total())
-        usual = {k: v for k, v in usual.items() if k not in (words if is_rare else _NO_NUMBER)}
-        doubtful = words & usual.keys() if len(levels) > 2 else doubtful & usual.keys()
-        doubtful |= _far_off(levels)
-    elif len(levels) > 1:
-        usual = {key: label for key, label in usual.items() if key not in _NO_NUMBER}
-        doubtful &= usual.keys()
+        gaps = words if is_scale and odd <= max(1, _RARE * counts.total()) else _NO_NUMBER
+        usual = {key: label for key, label in usual.items() if key not in gaps}
+        doubtful = words - gaps if is_scale and len(levels) > 2 else set()
+        doubtful |= _far_off(levels) if is_scale else set()
     if label := next((label for label in counts if label_key(label) in doubtful), None):
         others = list(in_order(usual[key] for key in usual.keys() - doubtful)[:101])
         which = {} if name == DEFAULT_QUESTION else {"question": name}
@@ -238,7 +238,17 @@ def _far_off(levels: Sequence[float]) -> set[str]:
 
 
 def _guess_scale(name: str, labels: tuple[str, ...], notes: list[Note]) -> Scale:
-    if len(labels) <= 2 or None in map(number, labels):
+    words = [label for label in labels if number(label) is None]
+    if len(labels) - len(words) <= 2:
+        return "nominal"
+    if words:
+        notes.append(
+            Note(
+                f"{name!r} has {listing(words)} among its numbers, so its labels count as "
+                "unordered.",
+                Use("If it is a scale, declare it", labels=..., scale=...),
+            ),
+        )
         return "nominal"
     notes.append(
         Note(

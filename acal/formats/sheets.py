@@ -1,7 +1,7 @@
 """Which of a workbook's sheets hold the answers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from acal.errors import AcalError, Note, Use
@@ -17,7 +17,7 @@ def chosen_sheets(files: Sequence[Sequence[Content]], stated: Layout) -> list[Co
     """Each file's content. Sheets with the same columns are read together, as files would be."""
     books = [[c for c in file if isinstance(c, Table) and c.sheet] for file in files]
     sheets = [sheet for book in books for sheet in book]
-    titles = list(dict.fromkeys(sheet.sheet for sheet in sheets))
+    titles = _titles(sheets)
     wanted = [lookup(titles, title) for title in stated.sheets]
     if None in wanted:
         raise AcalError(
@@ -44,39 +44,43 @@ def chosen_sheets(files: Sequence[Sequence[Content]], stated: Layout) -> list[Co
 
 def _with_answers(books: Sequence[Sequence[Table]], stated: Layout) -> tuple[str, ...]:
     sheets = [sheet for book in books for sheet in book if len(sheet.frame)]
-    groups: dict[frozenset[str], list[Table]] = {}
     own = [s for s in sheets if headings.is_someone(s.sheet) or not headings.is_summary(s.sheet)]
-    for sheet in own or sheets:
-        names = frozenset(key(n) for n in sheet.columns if not headings.is_bookkeeping(n))
-        groups.setdefault(names, []).append(sheet)
-    # People add columns to their own sheets.
-    for names, group in list(groups.items()):
-        if 2 * sum(
-            headings.is_someone(s.sheet) or (s.sheet.isupper() and len(s.sheet) < 4) for s in group
-        ) >= len(group):
-            del groups[names]
-            groups.setdefault(frozenset(), []).extend(group)
+    groups = _groups(own)
+    if len(own) < len(sheets) and not any(_reads(group, stated) for group in groups):
+        groups = _groups(sheets)
     if not groups:
-        return tuple(book[0].sheet for book in books)
-    readable = [group for group in groups.values() if len(groups) == 1 or _reads(group, stated)]
-    best = (readable or list(groups.values()))[0]
-    titles = tuple(dict.fromkeys(sheet.sheet for sheet in best))
-    options = [tuple(dict.fromkeys(sheet.sheet for sheet in group)) for group in readable]
+        return _titles(book[0] for book in books)
+    readable = [group for group in groups if len(groups) == 1 or _reads(group, stated)]
+    best, options = (readable or groups)[0], list(map(_titles, readable))
     columns = set(map(key, best[0].columns))
-    near = [
-        s.sheet
-        for g in groups.values()
-        for s in g
-        if g is not best and columns <= {*map(key, s.columns)}
-    ]
-    if len(books) > 1 and len(best) > len(books):
-        options = [titles, *((title,) for title in titles)]
+    near = [s for g in groups if g is not best for s in g if columns <= set(map(key, s.columns))]
+    if len(best) > len(books) > 1:
+        options = [_titles(best), *((title,) for title in _titles(best))]
     elif near and len(best) > 1:
-        options = [(*titles, *near), *options]
+        options = [_titles([*best, *near]), *options]
     if len(options) > 1:
         layouts = [replace(stated, sheets=one) for one in options]
         raise DoubtError(best[0], "more than one choice of sheets could hold the answers", layouts)
-    return titles
+    return _titles(best)
+
+
+def _titles(sheets: Iterable[Table]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(sheet.sheet for sheet in sheets))
+
+
+def _groups(sheets: Sequence[Table]) -> list[list[Table]]:
+    """The sheets with the same columns. People add columns to their own, so those are one group."""
+    alike: dict[frozenset[str], list[Table]] = {}
+    for sheet in sheets:
+        names = frozenset(key(n) for n in sheet.columns if not headings.is_bookkeeping(n))
+        alike.setdefault(names, []).append(sheet)
+    groups: dict[frozenset[str], list[Table]] = {}
+    for names, group in alike.items():
+        people = [
+            t for t in _titles(group) if headings.is_someone(t) or (t.isupper() and not t[3:])
+        ]
+        groups.setdefault(frozenset() if 2 * len(people) >= len(group) else names, []).extend(group)
+    return list(groups.values())
 
 
 def _reads(sheets: Sequence[Table], stated: Layout) -> bool:

@@ -13,9 +13,9 @@ from acal.formats.cells import as_text, convert, listing, number, tidy
 from acal.formats.columns import (
     ANNOTATOR,
     ITEM,
-    PERHAPS_AUTHORS,
     TEXT,
     TEXT_PREFIX,
+    is_surely_annotators,
     key,
     keys,
     lookup,
@@ -98,7 +98,7 @@ class TaskFile:
             # A bare "id" may only number the answers.
             if key(self.id_column) != "id":
                 return None
-        people = [name for name in people if key(name) not in PERHAPS_AUTHORS]
+        people = list(filter(is_surely_annotators, people))
         if not (people and shown):
             return None
         item, answer = ids_from_texts(frame, shown), ids_from_texts(frame, [*shown, *people])
@@ -225,7 +225,7 @@ def _with_ids(table: Table, layout: Layout) -> TaskFile:
     if given:
         return TaskFile(table, given[0])
     # Among tasks, a `doc_id` that repeats or a `subject` in words is data like any other.
-    has_answers = any(n in ANNOTATOR and key(n) not in PERHAPS_AUTHORS for n in table.columns)
+    has_answers = any(map(is_surely_annotators, table.columns))
     for name in (n for tier in ITEM.tiers for n in table.columns if key(n) in tier):
         cells = table.tidy(name)
         is_id_like = key(name).endswith("id") or mean_words(cells) <= 1

@@ -2,8 +2,9 @@ import pytest
 
 from acal.data.questions import Question
 from acal.errors import AcalError
+from acal.formats.export import export
 from acal.formats.reader import read, refine
-from tests.formats.samples import STUDIO_JSON, labels_table, noted
+from tests.formats.samples import STUDIO_JSON, annotation, choice, labels_table, noted, task
 
 
 @pytest.mark.parametrize(
@@ -60,6 +61,16 @@ def test_one_odd_cell_is_named_and_leaves_the_scale_a_scale(save):
         assert noted(annotations, "'about 2' counts as no answer (1 in all; the first is in ")
         assert noted(annotations, "data.csv, row 3)")
     assert "about 2" in read(path, labels=[1, 2, "about 2", 3, 4]).question().labels
+
+
+def test_a_word_that_a_form_offered_among_numbers_is_a_label(save, tmp_path):
+    given = [
+        annotation(n, n, choice(label)) for n, label in enumerate(["1", "2", "3", "N/A", "odd"])
+    ]
+    annotations = read(save([task(1, "Hi", *given)]))
+    export(annotations, out := tmp_path / "out.csv", "csv")
+    assert annotations.question() == Question("tone", ("1", "2", "3", "N/A", "odd"))
+    assert read(out).question() == Question("label", ("1", "2", "3", "N/A", "odd"))
 
 
 def test_merged_spellings_are_noted(save):

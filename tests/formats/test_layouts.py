@@ -55,7 +55,8 @@ def test_a_doubt_shows_the_first_rows_and_each_readings_counts_and_keywords(save
     [
         ("jsmith", "mkowalski", "tnguyen"),
         ("张伟", "王芳", "李娜"),
-        ("JS", "MK", "AB"),
+        ("JS", "MS", "AB"),
+        ("A3SUM7KD82LQ1", "A1ROW9TT20XZ4", "A2KQ4WN81PBC7"),
         ("label_1", "label_2", "label_3"),
         ("sentiment_Ana", "sentiment_Ben", "sentiment_Cal"),
     ],
@@ -159,6 +160,11 @@ def test_a_sheet_for_each_person_beside_other_sheets(save):
     assert people(read(save(workbook(**sheets)), sheet=["ana", "Final"])) == ["ana", "Final"]
     with pytest.raises(AcalError, match="no sheet 'dee'"):
         read(save(workbook(**sheets)), sheet="dee")
+
+
+def test_the_only_sheet_of_answers_may_be_called_final(save):
+    rows = [("id", *TEAM), *((n, *(x[n] for x in TEAM.values())) for n, _ in ITEMS)]
+    assert people(read(save(workbook(Help=[["Rules"], ["Be fair"]], Final=rows)))) == list(TEAM)
 
 
 def test_a_sheet_for_each_question_loses_no_answers_as_repeats(save):

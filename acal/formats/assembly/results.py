@@ -52,7 +52,7 @@ def declared_by(questions: Sequence[Question], config: LabelConfig | None) -> di
             declared[question.name] = Declared.of(stated[question.name])
         else:
             lowest = 1 if question.scale == "ordinal" else None
-            declared[question.name] = Declared(scale=question.scale, lowest=lowest)
+            declared[question.name] = Declared(scale=question.scale, lowest=lowest, chosen=True)
     return declared
 
 

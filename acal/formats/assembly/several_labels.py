@@ -23,7 +23,7 @@ def split_cells(
     if not any(map(_SEPARATOR.search, distinct(rows["label"]))):
         return rows, request
     for place, (name, about) in enumerate(declared.items()):
-        if about != Declared(conditional=about.conditional, gapless=about.gapless):
+        if about.labels or about.scale or about.multiple or about.bins or about.open:
             continue
         is_own = rows["question"] == name
         cells = set(rows["label"][is_own].unique()) - {""}

@@ -6,15 +6,15 @@ from dataclasses import replace
 import pandas as pd
 
 from acal.errors import Note, Use
-from acal.formats.cells import convert, listing, truth
+from acal.formats.cells import convert, holds_objects, listing, truth
 from acal.formats.columns import (
     ANNOTATOR,
     ITEM,
     LABEL,
-    PERHAPS_AUTHORS,
     TEXT,
     find_text_columns,
     is_person,
+    is_surely_annotators,
     key,
     keys,
     lookup,
@@ -24,7 +24,7 @@ from acal.formats.containers.table import Table
 from acal.formats.layout import DoubtError, Layout
 from acal.formats.layouts import headings, tabular
 from acal.formats.layouts.identifiers import wording
-from acal.formats.layouts.profile import Profile, holds_objects
+from acal.formats.layouts.profile import Profile
 
 _COPY = "<copy>"
 _ITEM_DATA = keys("topic genre domain system model condition language lang length location stars")
@@ -62,7 +62,7 @@ def as_copies(tables: Sequence[Table], stated: Layout) -> list[tuple[Table, Layo
 def _names_people(table: Table) -> bool:
     """A column "participant" with someone else in each row lists who is judged."""
     profile = Profile(table)
-    named = [n for n in table.columns if n in ANNOTATOR and key(n) not in PERHAPS_AUTHORS]
+    named = list(filter(is_surely_annotators, table.columns))
     if not LABEL.ranked(table.columns) and all(len(profile.values(name)) == 1 for name in named):
         named = []  # They signed their copy.
     if any(ANNOTATOR.rank(name) < 4 or profile.repeats([name]) for name in named):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from acal.errors import AcalError, Note
-from acal.formats.cells import collection, convert, listing
+from acal.formats.cells import collection, convert, holds_objects, listing
 from acal.formats.columns import key, lookup, named_text_columns
 from acal.formats.containers.table import Table
 from acal.formats.layout import Layout
@@ -36,7 +36,7 @@ def read_fields(
     frame, labels, unread = table.frame.copy(deep=False), [], []
     for name in fields:
         cells = convert(frame[name], lambda c: c if isinstance(c, list) else collection(c))
-        if any(map(_holds_objects, cells.tolist())):
+        if any(map(holds_objects, cells.tolist())):
             unread.append(name)
             continue
         labels.append(name)
@@ -90,10 +90,4 @@ def respelt(table: Table, names: Collection[str]) -> Table:
 def _is_span(value: dict[str, Any]) -> bool:
     label = collection(value["labels"][0])
     has_ends = isinstance(value["start"], int) and isinstance(value["end"], int)
-    return has_ends and label != "" and not isinstance(label, dict) and not _holds_objects(label)
-
-
-def _holds_objects(cell: object) -> bool:
-    if isinstance(cell, list):
-        return any(isinstance(entry, list | dict) for entry in cell)
-    return isinstance(cell, dict)
+    return has_ends and label != "" and not holds_objects(label)

@@ -13,9 +13,10 @@ _WORD = re.compile(r"\d+|[^\W\d_](?:(?<![a-z])[^\W\d_]|[^\W\d_A-Z])*")
 _ID = re.compile(
     r".*([\W_](ids?|no|nr|num|number|idx|index)|(?-i:[a-z]I[dD]))|qid|no\.?|nr|num", re.IGNORECASE
 )
+_RANDOM_ID = re.compile(r"(R_)?(?=.*\d.*\d)[A-Za-z\d]{10,}")
 _CLERICAL = keys(
     "unnamed index idx row serial batch split fold round session trial version timestamp datetime "
-    "date duration minutes seconds secs ms created updated started submitted answered annotated "
+    "date duration minutes seconds secs created updated started submitted answered annotated "
     "note notes comment comments remarks feedback rationale thoughts done total sum mean average"
 )
 _BOOKKEEPING = _CLERICAL | keys(
@@ -65,8 +66,9 @@ def is_summary(name: str) -> bool:
 
 
 def _mentions(name: str, vocabulary: frozenset[str]) -> bool:
-    """A longer heading is a question or a text, which may hold any word."""
-    return "@" not in name and name.count(" ") < 3 and not vocabulary.isdisjoint(words(name))
+    """A longer heading is a question or a text. It may hold any word, as a random id may."""
+    is_free = "@" in name or name.count(" ") > 2 or _RANDOM_ID.fullmatch(name)
+    return not is_free and not vocabulary.isdisjoint(words(name))
 
 
 def asks(name: str) -> bool:

@@ -14,10 +14,10 @@ from acal.formats.columns import (
     ATTRIBUTE_PREFIX,
     ITEM,
     LABEL,
-    PERHAPS_AUTHORS,
     TEXT,
     Role,
     find_text_columns,
+    is_surely_annotators,
     key,
     keys,
     lookup,
@@ -44,6 +44,7 @@ _SKIPPED = keys("skipped skip is_skipped was_cancelled cancelled")
 _NEVER_QUESTIONS = keys("id index row annotation_id split final_label notes note comment comments")
 _ATTRIBUTE = re.compile(r"(annotator|rater|worker|coder)[\W_]", re.IGNORECASE)
 _PART_OF_ITEM = keys("system model condition variant doc_id document_id sentence_id criterion")
+_PROJECT_EXPORT = frozenset({"annotator_id", "label", "created_at", "lead_time"})
 _OVERLAP = 0.25
 """The share of rows that must repeat an item, to show that the column is one of items."""
 _MOST_TRIED = 12
@@ -59,7 +60,7 @@ def proposals(profile: Profile, stated: Layout) -> list[Proposal]:
         items = [stated.items] if stated.items else _item_keys(profile, stated, who)
         if not items:
             continue
-        is_weak = who and not stated.annotators and not _surely_annotators(who[0])
+        is_weak = who and not stated.annotators and not is_surely_annotators(who[0])
         if is_weak and not profile.varies(who[0], items[0]):
             continue  # The "user" wrote the text.
         found = checked(profile, stated, items[0], who)
@@ -120,10 +121,6 @@ def further(profile: Profile, stated: Layout) -> Iterator[Layout]:
         found = [(max(shared, key=lambda item: len(profile.values(item[0]))), ())]
     for item, who in found:
         yield from (one.layout for one in checked(profile, stated, item, who)[:1])
-
-
-def _surely_annotators(name: str) -> bool:
-    return name in ANNOTATOR and key(name) not in PERHAPS_AUTHORS
 
 
 def _annotator_columns(profile: Profile, free: list[str]) -> list[Key]:
@@ -340,7 +337,7 @@ def read_long(profile: Profile, layout: Layout) -> Extract:
         is_own = is_named if results is None else is_named & is_filled
         parts.append(common.assign(question=names, label=cells)[is_own])
         asked_here = names if results is None else names[is_own]
-        questions |= dict.fromkeys(distinct(asked_here), _declared(table.frame[column]))
+        questions |= dict.fromkeys(distinct(asked_here), _declared(table, column))
     if results is not None:
         parts.append(common.assign(question="", label="", **{RESULT: results})[is_named])
         parts[-1] = parts[-1].dropna(subset=RESULT)
@@ -390,10 +387,11 @@ def _nameless(table: Table, layout: Layout, ids: pd.Series, questions: pd.Series
     return convert(places, lambda place: f"place {place + 1}")
 
 
-def _declared(values: pd.Series) -> Declared:
+def _declared(table: Table, column: str) -> Declared:
+    values = table.frame[column]
     if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
         return Declared(tuple(map(tidy, values.cat.categories)), "ordinal")
-    return Declared()
+    return Declared(chosen=_PROJECT_EXPORT.issubset(table.columns))
 
 
 def _attributes(table: Table, people: pd.Series, columns: Sequence[str]) -> pd.DataFrame:

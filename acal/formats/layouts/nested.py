@@ -14,9 +14,9 @@ from acal.formats.columns import (
     ANNOTATOR,
     ITEM,
     LABEL,
-    PERHAPS_AUTHORS,
     TEXT,
     is_person,
+    is_surely_annotators,
     key,
     keys,
     lookup,
@@ -67,7 +67,7 @@ def answer_paths(table: Table, stated: Layout) -> tuple[str, ...]:
         return stated.answers
     found = places(table)
     plain = [name for name in table.columns if name not in found]
-    has_person = any(n in ANNOTATOR and key(n) not in PERHAPS_AUTHORS for n in plain)
+    has_person = any(map(is_surely_annotators, plain))
     fields = {path: _fields(cells) for path, cells in found.items()}
     if has_person and not any(n in ITEM or n in TEXT for own in fields.values() for n in own):
         return ()
@@ -191,9 +191,7 @@ def _at(table: Table, stated: Layout, path: str) -> tuple[Table, Layout]:
     cells = [_as_entries(cell) for cell in sample(table, column)]
     fields = _fields(cells)
     is_signed = any(name in ANNOTATOR or name in stated.annotators for name in fields)
-    has_person = stated.per_file or any(
-        n in ANNOTATOR and key(n) not in PERHAPS_AUTHORS for n in own
-    )
+    has_person = stated.per_file or any(map(is_surely_annotators, own))
     if fields and not is_signed and (has_person or any(name in TEXT for name in fields)):
         # The entries are items, which the row's or the file's annotator answered.
         long, ids, own = _entered(table, ids, column)

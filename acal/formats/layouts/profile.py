@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.formats.cells import Codes, collection, factorize, number
+from acal.formats.cells import Codes, factorize, holds_objects, number
 from acal.formats.columns import mean_words
 from acal.formats.containers.table import Table
 from acal.formats.labels import is_gap, label_key
@@ -115,12 +115,6 @@ class Profile:
         found = [_on_one_scale({name: counts[name] for name in numeric}), *(g[0] for g in groups)]
         ordered = ([name for name in names if name in group] for group in found if len(group) > 1)
         return sorted(ordered, key=len, reverse=True)
-
-
-def holds_objects(cell: object) -> bool:
-    content = collection(cell)
-    entries = content if isinstance(content, list) else [content]
-    return any(isinstance(entry, dict | list) for entry in entries)
 
 
 def _on_one_scale(counts: dict[str, Counter[str]]) -> set[str]:

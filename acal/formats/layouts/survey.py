@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ _SENTENCES = ("a statement", "a question")
 _GRID = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
 
 
-class Field(NamedTuple):
+class Heading(NamedTuple):
     """A column's wording. In a grid, `title` is the grid's and `row` the column's own."""
 
     title: str
@@ -60,54 +60,51 @@ class Field(NamedTuple):
     text: str = ""
 
 
-def fields_of(table: Table) -> dict[str, Field]:
+def headings_of(table: Table) -> dict[str, Heading]:
     fields = {}
     for name in table.columns:
         is_own = key(name) in _TIMES | _NAMES | {"id"} or name.startswith(UNNAMED)
         has_role = key(name) == "question" or any(name in role for role in ROLES)
         if not (is_own or has_role or _MARKS.fullmatch(name.rstrip("'`"))):
             grid = _GRID.fullmatch(name.rstrip("'`"))
-            fields[name] = Field(grid[1], grid[2]) if grid else Field(name)
+            fields[name] = Heading(grid[1], grid[2]) if grid else Heading(name)
     return fields
 
 
-def proposals(profile: Profile, stated: Layout, fields: Mapping[str, Field]) -> list[Proposal]:
+def proposals(profile: Profile, stated: Layout, fields: Mapping[str, Heading]) -> list[Proposal]:
     who = stated.annotators or _annotator(profile, stated)
     fields = _with_rows({name: field for name, field in fields.items() if name not in who})
-    layout = replace(stated, rows="annotators", annotators=who)
-    items, more = list(stated.labels or _crossed(fields)), list[str]()
-    if not items:
-        items, more = _alike(profile, fields)
+    given = list(stated.labels or _crossed(fields))
+    items, more = (given, []) if given else _alike(profile, fields)
     if not items:
         return []
-    found = [Proposal(replace(layout, labels=tuple(items)))]
+    options, doubt = [items], ""
     if more:
-        found.append(
-            Proposal(replace(layout, labels=tuple(n for n in fields if n in (*items, *more))))
-        )
-        found = [Proposal(one.layout, f"{listing(more)} may be items too") for one in found]
-    grid = {} if stated.labels or any(" " in name for name in items) else headings.crossing(items)
-    for side in (0, 1) if grid else ():
-        questions = tuple(dict.fromkeys(parts[side] for parts in grid.values()))
-        if not any(map(headings.is_code, questions)) and len(questions) ** 2 <= len(grid):
-            by_question = Proposal(replace(layout, labels=questions))
-            doubt = f"{listing(questions)} could be questions or kinds of item"
-            is_sure = any(map(headings.asks, questions))
-            found = (
-                [by_question] if is_sure else [Proposal(p[0], doubt) for p in (by_question, *found)]
-            )
-    if stated.rows:
-        return found
-    rest = [n for n in profile.table.columns if n not in (*who, *items) and key(n) != "id"]
-    if any(n in ITEM or n in TEXT or (n in LABEL and key(n) != "score") for n in rest):
-        return []
-    if answers_again(profile, found[0].layout):
-        return []
-    doubt = _doubt(profile, who, items, stated)
-    every = tuple(name for name in fields if profile.labels(name))
-    if doubt and not stated.labels and len(every) > len(items):
-        found.append(Proposal(replace(layout, labels=every)))
-    return [Proposal(one.layout, doubt or one.doubt) for one in found]
+        options.append([name for name in fields if name in (*items, *more)])
+        doubt = f"{listing(more)} may be items too"
+    if not stated.labels and (questions := _questions(items)):
+        is_sure = any(map(headings.asks, questions))
+        options = [questions] if is_sure else [questions, *options]
+        doubt = "" if is_sure else f"{listing(questions)} could be questions or kinds of item"
+    layout = replace(stated, rows="annotators", annotators=who, labels=tuple(items))
+    if not stated.rows:
+        rest = [n for n in profile.table.columns if n not in (*who, *items) and key(n) != "id"]
+        has_items = any(n in ITEM or n in TEXT or (n in LABEL and key(n) != "score") for n in rest)
+        if has_items or answers_again(profile, layout):
+            return []
+        if turned := _doubt(profile, who, items, stated):
+            every = [name for name in fields if profile.labels(name)]
+            options += [every] if len(every) > len(items) and not stated.labels else []
+            doubt = turned
+    return [Proposal(replace(layout, labels=tuple(labels)), doubt) for labels in options]
+
+
+def _questions(items: Sequence[str]) -> list[str]:
+    """The words of headings such as "t1_fluency", if each goes with several items."""
+    grid = {} if any(" " in name for name in items) else headings.crossing(items)
+    sides = (list(dict.fromkeys(parts[side] for parts in grid.values())) for side in (0, 1))
+    worded = (side for side in sides if not any(map(headings.is_code, side)))
+    return next((side for side in worded if len(side) ** 2 <= len(grid)), [])
 
 
 def answers_again(profile: Profile, layout: Layout) -> bool:
@@ -132,7 +129,7 @@ def _annotator(profile: Profile, stated: Layout) -> tuple[str, ...]:
     return (first,) if lists_rows and is_heading and first not in stated.labels else ()
 
 
-def _alike(profile: Profile, fields: Mapping[str, Field]) -> tuple[list[str], list[str]]:
+def _alike(profile: Profile, fields: Mapping[str, Heading]) -> tuple[list[str], list[str]]:
     """The columns that share their choices, and those that may be items too.
 
     If most are of a series or a grid, the rest are about the people.
@@ -161,7 +158,7 @@ def _alike(profile: Profile, fields: Mapping[str, Field]) -> tuple[list[str], li
     return items if len(items) > 1 else [], more
 
 
-def _kind(name: str, field: Field) -> str:
+def _kind(name: str, field: Heading) -> str:
     """The same for a grid's rows, for a series, for all questions and for all statements."""
     if field.row:
         return field.title
@@ -171,7 +168,7 @@ def _kind(name: str, field: Field) -> str:
     return _SENTENCES["?" in field.title]
 
 
-def _with_rows(fields: Mapping[str, Field]) -> dict[str, Field]:
+def _with_rows(fields: Mapping[str, Heading]) -> dict[str, Heading]:
     """A form may put the same question under each item, perhaps after the item's number."""
     titles = {n: re.sub(r"^\D{0,12}\d+[:.)] ", "", f.title.rstrip("'`")) for n, f in fields.items()}
     uses, seen = Counter(t for n, t in titles.items() if not fields[n].row), Counter[str]()
@@ -179,11 +176,11 @@ def _with_rows(fields: Mapping[str, Field]) -> dict[str, Field]:
     for name, title in titles.items():
         if uses[title] > 1 and not fields[name].row:
             seen[title] += 1
-            found[name] = Field(title, str(seen[title]))
+            found[name] = Heading(title, str(seen[title]))
     return found if len(seen) > 1 else dict(fields)
 
 
-def _is_about_them(profile: Profile, name: str, field: Field) -> bool:
+def _is_about_them(profile: Profile, name: str, field: Heading) -> bool:
     wording = field.row or field.title
     is_consent = _CONSENT.search(wording) and len(profile.labels(name)) == 1 and not field.row
     return bool(is_consent or _ABOUT_THE_PERSON.search(wording))
@@ -204,7 +201,7 @@ def _doubt(profile: Profile, who: tuple[str, ...], items: list[str], stated: Lay
     return "each row could be an item or an annotator"
 
 
-def read_survey(table: Table, layout: Layout, fields: Mapping[str, Field]) -> Extract:
+def read_survey(table: Table, layout: Layout, fields: Mapping[str, Heading]) -> Extract:
     layout.refuse(table.name, "a table with a column per item", ITEM)
     places = _places(table, layout, fields)
     if layout.annotators:
@@ -250,7 +247,7 @@ def _sums_up(person: str) -> bool:
 
 
 def _places(
-    table: Table, layout: Layout, fields: Mapping[str, Field]
+    table: Table, layout: Layout, fields: Mapping[str, Heading]
 ) -> dict[str, tuple[str, str, str]]:
     """The item, question and text of each column of answers."""
     wanted = set(map(key, layout.labels))
@@ -261,7 +258,7 @@ def _places(
         if found := {name: (item, q, item) for name, (item, q) in pairs if key(q) in wanted}:
             return found
     columns = [LABEL.named(table.name, table.columns, name) for name in layout.labels]
-    fields = _with_rows({name: fields.get(name, Field(name)) for name in columns})
+    fields = _with_rows({name: fields.get(name, Heading(name)) for name in columns})
     rows = Counter(field.row for field in fields.values())
     return _crossed(fields) or {
         name: (row if row and rows[row] == 1 else name, DEFAULT_QUESTION, text or row or title)
@@ -269,7 +266,7 @@ def _places(
     }
 
 
-def _crossed(fields: Mapping[str, Field]) -> dict[str, tuple[str, str, str]]:
+def _crossed(fields: Mapping[str, Heading]) -> dict[str, tuple[str, str, str]]:
     """Grids that have the same rows. There are more items than questions about each."""
     uses = Counter(field.row for field in fields.values())
     grid = {name: field for name, field in fields.items() if field.row and uses[field.row] > 1}

@@ -29,7 +29,7 @@ def read_table(table: Table, stated: Layout) -> Extract:
         return long.read_long(profile, layout)
     if layout.rows == "items":
         return wide.read_wide(without_spans(table), layout)
-    return survey.read_survey(table, layout, survey.fields_of(table))
+    return survey.read_survey(table, layout, survey.headings_of(table))
 
 
 def spelt(table: Table, stated: Layout) -> Layout:
@@ -72,11 +72,11 @@ def _layout(profile: Profile, stated: Layout) -> Layout:
         votes = without_spans(table)
         found += wide.proposals(profile if votes is table else Profile(votes), stated)
     if may_be["annotators"]:
-        rows = survey.proposals(profile, stated, survey.fields_of(table))
+        rows = survey.proposals(profile, stated, survey.headings_of(table))
         # A column of annotators with someone else in each row speaks for this.
         is_named = rows and any(name in ANNOTATOR for name in rows[0].layout.annotators)
         found = [*rows, *(one for one in found if not one.doubt)] if is_named else [*found, *rows]
-    if not any(not doubt for _, doubt in found) and may_be["answers"]:
+    if all(one.doubt for one in found) and may_be["answers"]:
         doubt = found[0].doubt if found else "its columns' names do not say what they hold"
         found += [Proposal(layout, doubt) for layout in long.further(profile, stated)]
     return the_one(table, found, stated)

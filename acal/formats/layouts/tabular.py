@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from acal.errors import Use
-from acal.formats.cells import collection, convert, distinct, listing, number, tidy
+from acal.formats.cells import collection, convert, distinct, holds_objects, listing, number, tidy
 from acal.formats.columns import (
     TEXT,
     TEXT_PREFIX,
@@ -23,7 +23,7 @@ from acal.formats.layouts.details import detail_columns
 from acal.formats.layouts.extract import RESULT, ticks
 from acal.formats.layouts.headings import is_bookkeeping, is_id, is_someone
 from acal.formats.layouts.identifiers import owned_columns, require_one_text
-from acal.formats.layouts.profile import Profile, holds_objects
+from acal.formats.layouts.profile import Profile
 
 LARGE_PART = 0.1
 """More repeats than this are too many to be corrections."""

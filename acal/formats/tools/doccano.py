@@ -6,7 +6,7 @@ from typing import Any
 
 from acal.errors import AcalError, Note
 from acal.formats.cells import listing, mapping, tidy
-from acal.formats.columns import ANNOTATOR, PERHAPS_AUTHORS, is_person, key
+from acal.formats.columns import is_person, is_surely_annotators
 from acal.formats.containers.table import Table
 from acal.formats.layout import Layout
 from acal.formats.layouts.extract import RESULT, Extract, Tool, span_result
@@ -26,7 +26,7 @@ def _fits(table: Table, layout: Layout) -> bool:
     answers = [cell for n in (*_ANSWERS, *_DRAWINGS) if n in columns for cell in sample(table, n)]
     if not {*_ANSWERS, *_DRAWINGS} & set(columns) or not table.tidy("id").is_unique:
         return False
-    if any(is_person(n) or (n in ANNOTATOR and key(n) not in PERHAPS_AUTHORS) for n in columns):
+    if any(is_person(n) or is_surely_annotators(n) for n in columns):
         return False
     is_bare = set(columns) <= _OWN
     if not all(isinstance(cell, list) for cell in answers):

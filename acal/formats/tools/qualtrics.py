@@ -12,7 +12,7 @@ from acal.formats.layout import DoubtError, Layout
 from acal.formats.layouts import long, survey
 from acal.formats.layouts.extract import Extract, Tool
 from acal.formats.layouts.profile import Profile
-from acal.formats.layouts.survey import Field
+from acal.formats.layouts.survey import Heading
 from acal.formats.layouts.tables import read_table, spelt, the_one
 
 _OWN = keys(
@@ -94,12 +94,12 @@ def _read(table: Table, layout: Layout) -> Extract:
     return survey.read_survey(table, the_one(table, found, stated), fields)
 
 
-def _field(name: str, wording: str) -> Field:
+def _field(name: str, wording: str) -> Heading:
     if loop := _LOOP.fullmatch(name):
-        return Field(loop[2], loop[1], wording)
+        return Heading(loop[2], loop[1], wording)
     # A matrix words its columns "question - row".
     title, dash, row = wording.rpartition(" - ")
-    return Field(title, row) if dash and re.search(r"_\d+$", name) else Field(wording)
+    return Heading(title, row) if dash and re.search(r"_\d+$", name) else Heading(wording)
 
 
 TOOL = Tool("a Qualtrics export", Table, _fits, _read)
