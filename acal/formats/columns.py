@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,7 +15,7 @@ from acal.errors import AcalError, Option, Use
 from acal.formats.cells import as_text, convert, listing, structure, tidy
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32_768)
 def key(name: str) -> str:
     """A name without its letter case and punctuation: "Item ID" and "item_id" are one."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -186,6 +187,7 @@ _NEVER_TEXT = keys("split url link notes note created_at updated_at date source"
 
 
 _SAMPLE = 200
+_WORDS = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
 
 
 _MEDIA = re.compile(
@@ -221,8 +223,8 @@ def find_text_columns(source: str, items: pd.DataFrame, given: Sequence[str] = (
         return found
     others = [name for name in columns if name not in ITEM and key(name) not in _NEVER_TEXT]
     others = [name for name in others if not name.startswith(DATA_PREFIX)]
-    others = [name for name in others if not media_columns(sample[[name]])]
-    words = {name: mean_words(sample[name]) for name in others}
+    media = media_columns(sample[others])
+    words = {name: mean_words(sample[name]) for name in others if name not in media}
     return [name for name in sorted(words, key=lambda name: -words[name])[:1] if words[name] >= 3]
 
 
@@ -230,8 +232,8 @@ def media_columns(items: pd.DataFrame) -> dict[str, str]:
     """The columns that link to files, with the kind of each: image, audio, video or other."""
     found = {}
     for name, column in items.head(_SAMPLE).items():
-        links = [_MEDIA.fullmatch(text[:4000]) for text in map(tidy, column.tolist()) if text]
-        if links and all(links) and (first := links[0]):
+        links = (_MEDIA.fullmatch(text[:4000]) for text in map(tidy, column.tolist()) if text)
+        if (first := next(links, None)) and all(links):
             found[str(name)] = first.lastgroup or "other"
     return found
 
@@ -253,9 +255,10 @@ def unmark_texts(items: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def mean_words(column: pd.Series) -> float:
     """The mean length of the first filled cells. Chinese and Japanese count by character."""
-    cells = [text for text in map(as_text, column.head(_SAMPLE).tolist()) if text.strip()]
-    lengths = [len(re.findall(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+", c[:500])) for c in cells]
-    return sum(lengths) / len(lengths) if lengths else 0.0
+    cells = Counter(map(as_text, column.iloc[:_SAMPLE].tolist()))
+    filled = {text: count for text, count in cells.items() if text.strip()}
+    total = sum(len(_WORDS.findall(text[:500])) * count for text, count in filled.items())
+    return total / sum(filled.values()) if filled else 0.0
 
 
 def readable(value: object) -> str:

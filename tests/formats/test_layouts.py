@@ -56,7 +56,7 @@ def test_a_doubt_shows_the_first_rows_and_each_readings_counts_and_keywords(save
         ("jsmith", "mkowalski", "tnguyen"),
         ("张伟", "王芳", "李娜"),
         ("JS", "MS", "AB"),
-        ("A3SUM7KD82LQ1", "A1ROW9TT20XZ4", "A2KQ4WN81PBC7"),
+        ("A3SUM7KD82LQ1", "A1ROW9TT20XZ4", "AKQWNPBCXLMZT"),
         ("label_1", "label_2", "label_3"),
         ("sentiment_Ana", "sentiment_Ben", "sentiment_Cal"),
     ],

@@ -32,7 +32,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(self.frame.columns)
+        return self.frame.columns.tolist()
 
     def tidy(self, column: str) -> pd.Series:
         return convert(self.frame[column], tidy)

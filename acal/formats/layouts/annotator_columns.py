@@ -8,7 +8,7 @@ import numpy as np
 
 from acal.data.tabulation import DATA_PREFIX
 from acal.errors import AcalError
-from acal.formats.cells import listing, number, tidy
+from acal.formats.cells import convert, listing, number, tidy
 from acal.formats.columns import ROLES, TEXT_PREFIX, is_person, key, keys
 from acal.formats.labels import label_key
 from acal.formats.layouts import headings
@@ -68,11 +68,12 @@ def _of_one_question(profile: Profile, free: list[str]) -> list[Team]:
         raise AcalError(f"{profile.table.name}: two columns are named {twice[0]!r}. Rename one.")
     alike = next((group for group in scales if people[0] in group), people)
     numbered = set(headings.series(people))
-    if numbered and people is not named:
-        stems = set(map(headings.stem, numbered))
+    stems = set(map(headings.stem, numbered))
+    if len(stems) == 1 and 2 * len(numbered) >= len(people) and people is not named:
         mates = {n for n in free if headings.stem(n) in stems and profile.is_short(n)}
         mates = mates if all(profile.is_numeric(name) for name in (*mates, *numbered)) else set()
-        people = [n for n in free if n in (*numbered, *mates) or n in _known(people)]
+        kept = {*numbered, *mates, *_known(people)}
+        people = [name for name in free if name in kept]
     rest = [name for name in free if name not in people]
     are_named = all(map(is_someone, people))
     missed = [n for n in rest if is_someone(n) and (n in alike or (are_named and not named))]
@@ -217,7 +218,8 @@ def _are_counts(profile: Profile, names: Sequence[str]) -> bool:
     """Whether the rows add up to another column, or nearly to a constant, as votes do."""
     if all(map(is_someone, names)):
         return False
-    numbers = profile.table.frame.head(_SAMPLE).map(lambda cell: number(tidy(cell))).astype(float)
+    sample = profile.table.frame.head(_SAMPLE)
+    numbers = sample.apply(convert, args=(lambda cell: number(tidy(cell)),)).astype(float)
     cells = numbers[list(names)].dropna(how="all")
     if cells.empty or cells.isna().all().any() or (cells < 0).any(axis=None):
         return False

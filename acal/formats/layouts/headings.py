@@ -13,7 +13,7 @@ _WORD = re.compile(r"\d+|[^\W\d_](?:(?<![a-z])[^\W\d_]|[^\W\d_A-Z])*")
 _ID = re.compile(
     r".*([\W_](ids?|no|nr|num|number|idx|index)|(?-i:[a-z]I[dD]))|qid|no\.?|nr|num", re.IGNORECASE
 )
-_RANDOM_ID = re.compile(r"(R_)?(?=.*\d.*\d)[A-Za-z\d]{10,}")
+_RANDOM_ID = re.compile(r"(R_)?(?=.*\d.*\d)[A-Za-z\d]{10,}|A[A-Z\d]{11,13}")
 _CLERICAL = keys(
     "unnamed index idx row serial batch split fold round session trial version timestamp datetime "
     "date duration minutes seconds secs created updated started submitted answered annotated "
@@ -44,7 +44,7 @@ Crossing = dict[str, tuple[str, str]]
 """The two parts of each heading."""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32_768)
 def words(name: str) -> tuple[str, ...]:
     return tuple(word.casefold() for word in _WORD.findall(name))
 
@@ -99,7 +99,8 @@ def is_code(name: str) -> bool:
     """Whether it is like "B", "JS", "w17" or "expert", which could stand for anyone."""
     digits = sum(map(str.isdecimal, name))
     is_short = name.isascii() and len(key(name)) - digits <= 3
-    return is_short or digits > 2 or not _PEOPLE.isdisjoint(words(name))
+    is_random = digits > 2 or bool(_RANDOM_ID.fullmatch(name))
+    return is_short or is_random or not _PEOPLE.isdisjoint(words(name))
 
 
 def are_surnames(names: Collection[str]) -> bool:

@@ -257,7 +257,8 @@ def _places(
         )
         if found := {name: (item, q, item) for name, (item, q) in pairs if key(q) in wanted}:
             return found
-    columns = [LABEL.named(table.name, table.columns, name) for name in layout.labels]
+    names = table.columns
+    columns = [LABEL.named(table.name, names, name) for name in layout.labels]
     fields = _with_rows({name: fields.get(name, Heading(name)) for name in columns})
     rows = Counter(field.row for field in fields.values())
     return _crossed(fields) or {

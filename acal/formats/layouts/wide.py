@@ -17,7 +17,6 @@ from acal.formats.columns import (
     find_text_columns,
     is_person,
     key,
-    lookup,
 )
 from acal.formats.containers.table import UNNAMED, Table
 from acal.formats.labels import DEFAULT_QUESTION, Declared, label_key
@@ -99,12 +98,12 @@ def _doubt_of_rows(profile: Profile, layout: Layout, columns: Sequence[str]) -> 
 
 def _slots(profile: Profile) -> dict[str, str]:
     """Pairs such as label_1 and annotator_1: each label column, with the column of its authors."""
-    columns, slots = profile.table.columns, {}
-    for name in columns:
-        if slot := _SLOT.fullmatch(key(name)):
+    columns, slots = {key(name): name for name in profile.table.columns}, {}
+    for spelt, name in columns.items():
+        if slot := _SLOT.fullmatch(spelt):
             who, place = slot.groups()
             spellings = (s for word in _SLOT_LABELS for s in (word + place, who + place + word))
-            if column := next(filter(None, (lookup(columns, s) for s in spellings)), None):
+            if column := next(filter(None, map(columns.get, spellings)), None):
                 slots[column] = name
     # Beside a score, rater_1 may hold that rater's labels.
     is_plain = all("label" in key(name) or "rating" in key(name) for name in slots)
@@ -114,7 +113,8 @@ def _slots(profile: Profile) -> dict[str, str]:
 def _places(table: Table, layout: Layout) -> dict[str, tuple[str, str]]:
     """The annotator and the question of each column of answers."""
     if not layout.labels:
-        columns = (ANNOTATOR.named(table.name, table.columns, n) for n in layout.annotators)
+        names = table.columns
+        columns = (ANNOTATOR.named(table.name, names, name) for name in layout.annotators)
         return {n: (n.removeprefix(ATTRIBUTE_PREFIX), DEFAULT_QUESTION) for n in columns}
     by_key = {key(name): name for name in table.columns}
     places: dict[str, tuple[str, str]] = {}
@@ -141,7 +141,8 @@ def _places(table: Table, layout: Layout) -> dict[str, tuple[str, str]]:
 
 def read_wide(table: Table, layout: Layout) -> Extract:
     places, slots, asked = _places(table, layout), _slots(Profile(table)), layout.question_column
-    rest = [n for n in table.columns if n not in (*places, *slots.values(), asked)]
+    taken = {*places, *slots.values(), asked}
+    rest = [name for name in table.columns if name not in taken]
     rest = [name for name in rest if key(name) != "finallabel"]
     item, texts = layout.items, tabular.stated_texts(table, layout, (*layout.items, *places))
     if not item:
