@@ -81,7 +81,7 @@ def is_someone(name: str) -> bool:
     """Whether it is like rater_2, an email, or has a given name in it."""
     if is_person(name):
         return DEMOGRAPHICS.isdisjoint(words(name))
-    if "?" in name or name.count(" ") > 2:
+    if "?" in name or name.count(" ") > 2 or stem(name) == "column":
         return False
     # A capital makes a name of "joy", and a word as short as "an" is one only if it stands alone.
     own = {word for word in words(name) if word.isalpha() and len(word) > min(2, len(name) - 1)}

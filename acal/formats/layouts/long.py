@@ -308,6 +308,8 @@ def read_long(profile: Profile, layout: Layout) -> Extract:
     ids = read_key(table, item, profile) if item else ids_from_texts(table.frame, texts)
     names = tabular.question_names(table, asked, DEFAULT_QUESTION)
     people = read_key(table, who, profile) if who else _nameless(table, layout, ids, names)
+    given = {column: tabular.read_labels(profile, column) for column in labels}
+    profile.forget()
     free = [name for name in table.columns if name not in (*who, *labels, *texts, asked)]
     details = detail_columns(name for name in free if name not in item)
     skips = [name for name in free if key(name) in _SKIPPED]
@@ -325,7 +327,7 @@ def read_long(profile: Profile, layout: Layout) -> Extract:
     parts = []
     questions: dict[str, Declared] = {}
     for column in labels:
-        cells = tabular.read_labels(table, column)
+        cells = given.pop(column)
         for name in skips:
             cells = cells.mask(convert(table.frame[name], truth).eq(True), "")
         is_filled = cells != ""

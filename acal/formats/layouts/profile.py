@@ -29,6 +29,10 @@ class Profile:
             self._known[name] = factorize(self.table.frame[name])
         return self._known[name]
 
+    def forget(self) -> None:
+        """Free the memory of what has been worked out."""
+        self._known.clear()
+
     def codes(self, *names: str) -> Codes:
         """Equal numbers for rows that are equal in these columns, and -1 where all are blank."""
         joined, *more = (self.factorized(name)[0] for name in names)

@@ -212,9 +212,9 @@ def read_survey(table: Table, layout: Layout, fields: Mapping[str, Heading]) -> 
             Note(f"{table.name} does not name everyone, so each row is an annotator.")
         )
         people = "row " + table.frame.index.to_series().astype(str)
-    parts = []
+    parts, profile = [], Profile(table)
     for column, (item, question, _) in places.items():
-        given = tabular.read_labels(table, column)
+        given = tabular.read_labels(profile, column)
         require_ids(table, people, given != "", "annotator")
         part = {"item_id": item, "annotator_id": people, "question": question, "label": given}
         parts.append(pd.DataFrame(part, dtype=object)[given != ""])

@@ -28,7 +28,7 @@ def read_table(table: Table, stated: Layout) -> Extract:
     if layout.rows == "answers":
         return long.read_long(profile, layout)
     if layout.rows == "items":
-        return wide.read_wide(without_spans(table), layout)
+        return wide.read_wide(_votes(profile), layout)
     return survey.read_survey(table, layout, survey.headings_of(table))
 
 
@@ -48,7 +48,8 @@ def spelt(table: Table, stated: Layout) -> Layout:
         )
         if stated.rows != "annotators":
             stated = replace(
-                stated, labels=tuple(LABEL.named(name, columns, n) for n in stated.labels)
+                stated,
+                labels=tuple(dict.fromkeys(LABEL.named(name, columns, n) for n in stated.labels)),
             )
     return replace(
         stated,
@@ -69,8 +70,7 @@ def _layout(profile: Profile, stated: Layout) -> Layout:
     if found and _rules_out_others(profile, found[0].layout, stated):
         may_be |= {"items": False, "annotators": False}
     if may_be["items"]:
-        votes = without_spans(table)
-        found += wide.proposals(profile if votes is table else Profile(votes), stated)
+        found += wide.proposals(_votes(profile), stated)
     if may_be["annotators"]:
         rows = survey.proposals(profile, stated, survey.headings_of(table))
         # A column of annotators with someone else in each row speaks for this.
@@ -80,6 +80,11 @@ def _layout(profile: Profile, stated: Layout) -> Layout:
         doubt = found[0].doubt if found else "its columns' names do not say what they hold"
         found += [Proposal(layout, doubt) for layout in long.further(profile, stated)]
     return the_one(table, found, stated)
+
+
+def _votes(profile: Profile) -> Profile:
+    table = without_spans(profile.table)
+    return profile if table is profile.table else Profile(table)
 
 
 def _rules_out_others(profile: Profile, layout: Layout, stated: Layout) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from acal.errors import Use
-from acal.formats.cells import collection, convert, distinct, holds_objects, listing, number, tidy
+from acal.formats.cells import collection, convert, holds_objects, listing, number, tidy
 from acal.formats.columns import (
     TEXT,
     TEXT_PREFIX,
@@ -128,9 +128,11 @@ def label_cell(value: object) -> str:
     )
 
 
-def read_labels(table: Table, column: str) -> pd.Series:
-    cells = convert(table.frame[column], label_cell)
-    if odd := [cell for cell in distinct(cells) if cell[:1] in "[{" and holds_objects(cell)]:
+def read_labels(profile: Profile, column: str) -> pd.Series:
+    (codes, values), table = profile.factorized(column), profile.table
+    labels = np.array([*map(label_cell, values), ""], dtype=object)
+    cells = pd.Series(labels[codes], index=table.frame.index, dtype=object, copy=False)
+    if odd := [label for label in labels if holds_objects(label)]:
         raise table.error(
             first_row(cells.isin(odd)),
             f"{column!r} holds an object, which is no label.",
@@ -140,7 +142,7 @@ def read_labels(table: Table, column: str) -> pd.Series:
 
 
 def row_numbers(table: Table) -> pd.Series:
-    numbers = np.arange(1, len(table.frame) + 1).astype(str).astype(object)
+    numbers = list(map(str, range(1, len(table.frame) + 1)))
     return pd.Series(numbers, index=table.frame.index, dtype=object)
 
 

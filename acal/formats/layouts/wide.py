@@ -139,8 +139,9 @@ def _places(table: Table, layout: Layout) -> dict[str, tuple[str, str]]:
     return places
 
 
-def read_wide(table: Table, layout: Layout) -> Extract:
-    places, slots, asked = _places(table, layout), _slots(Profile(table)), layout.question_column
+def read_wide(profile: Profile, layout: Layout) -> Extract:
+    table = profile.table
+    places, slots, asked = _places(table, layout), _slots(profile), layout.question_column
     taken = {*places, *slots.values(), asked}
     rest = [name for name in table.columns if name not in taken]
     rest = [name for name in rest if key(name) != "finallabel"]
@@ -151,12 +152,12 @@ def read_wide(table: Table, layout: Layout) -> Extract:
         item = (
             (first,) if first in rest and first not in texts and table.tidy(first).is_unique else ()
         )
-    ids = read_key(table, item) if item else _ids_of_rows(table, texts)
+    ids = read_key(table, item, profile) if item else _ids_of_rows(table, texts)
     rest = [name for name in rest if (name,) != item]
     names = tabular.question_names(table, asked, DEFAULT_QUESTION)
     parts, has_blanks = [], False
     for column, (person, question) in places.items():
-        given = tabular.read_labels(table, column)
+        given = tabular.read_labels(profile, column)
         filled = given != ""
         has_blanks |= not filled.all()
         require_ids(table, ids, filled, "item id")
@@ -164,8 +165,13 @@ def read_wide(table: Table, layout: Layout) -> Extract:
         if column in slots:
             require_ids(table, people := read_ids(table, slots[column]), filled, "annotator")
             part["annotator_id"] = people[filled]
-        own = names[filled] + f".{question}" if asked and layout.labels else names[filled]
-        parts.append(pd.DataFrame(part | {"question": own if asked else question}, dtype=object))
+        if not layout.labels:
+            part["question"] = names[filled]
+        elif asked:
+            part["question"] = names[filled] + f".{question}"
+        else:
+            part["question"] = tabular.question_names(table, None, question)[filled]
+        parts.append(pd.DataFrame(part))
     answers = pd.concat(parts).sort_index(kind="stable").rename_axis("row").reset_index()
     if versions := _versions(table, ids):
         pairs = zip(answers["item_id"], answers["annotator_id"], strict=True)
