@@ -18,8 +18,10 @@ from acal.store.history import EarlierAnswers, earlier_item
 
 
 def remember(project: AttachedProject, earlier: Annotations, source: str) -> str:
-    """It replaces what was remembered from the same source."""
-    campaign = project.campaign()
+    """It replaces what was remembered from the same source: the same files, in any order."""
+    campaign, files = project.campaign(), sorted(source.split(", "))
+    alike = (name for name in remembered_sources(project) if sorted(name.split(", ")) == files)
+    source = next(alike, source)
     rows = rows_to_remember(campaign, earlier, source)
     emails = {row.email for row in rows}
     with project.locked(), project.store() as store:

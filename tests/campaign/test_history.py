@@ -68,3 +68,12 @@ def test_a_file_must_name_people_by_email_and_use_the_same_labels(fresh, run):
         remember(email(2), "Rude")
     remember(email(2).upper(), "Pointed")
     assert remembered(fresh) == {"user-2": 5}
+
+
+def test_the_same_files_in_another_order_are_remembered_once(fresh, run):
+    for name in "ab":
+        rows = [(name, email(2), "Neutral")]
+        pd.DataFrame(rows, columns=["item_id", "annotator_id", "label"]).to_csv(name, index=False)
+    run("history", "b", "a")
+    run("history", "a", "b")
+    assert remembered(fresh) == {"user-2": 2}

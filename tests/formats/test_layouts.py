@@ -222,6 +222,15 @@ def test_nested_answers_name_their_people_in_many_ways(save, inner):
     assert by_text(read(save([{"text": t, "annotations": inner(n)} for n, t in ITEMS]))) == TEAM
 
 
+def test_an_empty_list_of_labels_is_an_answer(save):
+    record = {"id": 1, "annotations": [["rude"], [], ["late"]], "anon_annotators": list(TEAM)}
+    assert [row[1:] for row in votes(read(save([record])), "label.rude")] == [
+        ("ana", "yes"),
+        ("ben", "no"),
+        ("cal", "no"),
+    ]
+
+
 def test_an_object_or_a_file_name_is_never_a_label(save):
     rows = [{"item_id": n, "rater": who, "label": {"x": 1}} for n, _, who, _ in TEAM_ROWS]
     with pytest.raises(AcalError, match="row 1: 'label' holds an object"):

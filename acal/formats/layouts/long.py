@@ -309,6 +309,7 @@ def read_long(profile: Profile, layout: Layout) -> Extract:
     names = tabular.question_names(table, asked, DEFAULT_QUESTION)
     people = read_key(table, who, profile) if who else _nameless(table, layout, ids, names)
     given = {column: tabular.read_labels(profile, column) for column in labels}
+    declared = {column: _declared(profile, column) for column in labels}
     profile.forget()
     free = [name for name in table.columns if name not in (*who, *labels, *texts, asked)]
     details = detail_columns(name for name in free if name not in item)
@@ -339,7 +340,7 @@ def read_long(profile: Profile, layout: Layout) -> Extract:
         is_own = is_named if results is None else is_named & is_filled
         parts.append(common.assign(question=names, label=cells)[is_own])
         asked_here = names if results is None else names[is_own]
-        questions |= dict.fromkeys(distinct(asked_here), _declared(table, column))
+        questions |= dict.fromkeys(distinct(asked_here), declared[column])
     if results is not None:
         parts.append(common.assign(question="", label="", **{RESULT: results})[is_named])
         parts[-1] = parts[-1].dropna(subset=RESULT)
@@ -389,11 +390,13 @@ def _nameless(table: Table, layout: Layout, ids: pd.Series, questions: pd.Series
     return convert(places, lambda place: f"place {place + 1}")
 
 
-def _declared(table: Table, column: str) -> Declared:
-    values = table.frame[column]
-    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
-        return Declared(tuple(map(tidy, values.cat.categories)), "ordinal")
-    return Declared(chosen=_PROJECT_EXPORT.issubset(table.columns))
+def _declared(profile: Profile, column: str) -> Declared:
+    cells, values = profile.table.frame[column], profile.values(column)
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
+        return Declared(tuple(map(tidy, cells.cat.categories)), "ordinal")
+    # An empty list among lists is an answer: none of the options.
+    is_multiple = "[]" in values and len(values) > 1 and all(v.startswith("[") for v in values)
+    return Declared(multiple=is_multiple, chosen=_PROJECT_EXPORT.issubset(profile.table.columns))
 
 
 def _attributes(table: Table, people: pd.Series, columns: Sequence[str]) -> pd.DataFrame:
