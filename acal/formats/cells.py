@@ -84,6 +84,11 @@ def number(cell: str) -> float | None:
     return float(text.replace(",", ".")) + 0.0 if _NUMBER.fullmatch(text) else None
 
 
+def counts_up(cells: list[str]) -> bool:
+    """Whether the cells are 0, 1, 2 and so on, or 1, 2, 3."""
+    return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+
+
 def truth(value: object) -> bool | None:
     """A yes or a no in any usual spelling; None for anything else. Blank is no."""
     return _TRUTHS.get(tidy(value).lower())

@@ -166,6 +166,11 @@ def is_surely_annotators(column: str) -> bool:
     return column in ANNOTATOR and key(column) not in _PERHAPS_AUTHORS
 
 
+def is_raters(column: str) -> bool:
+    """Stricter still: a "participant" or a "reviewer" may be whom a row is about."""
+    return ANNOTATOR.rank(column) < ANNOTATOR.rank("participant")
+
+
 def is_person(column: str) -> bool:
     """Whether a column is named like an annotator: rater_2, or an email."""
     return bool(_PERSON.fullmatch(column))

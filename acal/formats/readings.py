@@ -9,6 +9,7 @@ from acal.errors import AcalError, Option, Use
 from acal.formats.cells import as_text
 from acal.formats.containers.table import Table
 from acal.formats.layout import DoubtError, Layout
+from acal.formats.layouts.extract import ANSWER_COLUMNS
 
 _MOST_OFFERED, _MOST_TRIED = 4, 10
 _ROWS, _COLUMNS, _CHARACTERS = 5, 10, 24
@@ -67,7 +68,7 @@ def unclear(
         Use("If each person has a file, give all the files, or read one", annotator_per_file=True),
     ]
     offers = [Use(f"\n{one.summary} Choose this", **one.options) for one in readings]
-    rows = first_rows(doubt.table)
+    rows = _first_rows(doubt.table)
     shown = "\n".join(_aligned(rows))
     problem = doubt.note.cause
     if failures and not readings:
@@ -96,11 +97,14 @@ def _reading(
             layout = brief if read(brief).table.equals(annotations.table) else layout
     given = stated.options()
     options = {name: v for name, v in layout.options().items() if given.get(name) != v}
-    first = annotations.table[["item_id", "annotator_id", "question", "label"]].head(_ROWS)
-    return Reading(options, annotations.read_as, first.to_numpy().tolist())
+    return Reading(options, annotations.read_as, first_answers(annotations))
 
 
-def first_rows(table: Table) -> list[list[str]]:
+def first_answers(annotations: Annotations) -> list[list[str]]:
+    return [list(row) for row in annotations.table[list(ANSWER_COLUMNS)].head(_ROWS).to_numpy()]
+
+
+def _first_rows(table: Table) -> list[list[str]]:
     """The header and a few rows, cut short, with nothing that a terminal would obey."""
 
     def cell(value: object) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 import pandas as pd
 
 from acal.errors import AcalError, Note
-from acal.formats.cells import as_text, convert, listing, number, tidy
+from acal.formats.cells import as_text, convert, counts_up, listing, number, tidy
 from acal.formats.columns import (
     ANNOTATOR,
     ITEM,
@@ -114,7 +114,8 @@ def task_file(content: Table | Document, layout: Layout) -> TaskFile:
     bare = {name: name.removeprefix(TEXT_PREFIX) for name in table.columns}
     frame = table.frame.rename(columns={n: b for n, b in bare.items() if b not in bare})
     # A saved index that only numbers the rows is no data, and would hide the repeats.
-    if _SAVED_INDEX in frame and _SAVED_INDEX not in layout.items and _counts(frame[_SAVED_INDEX]):
+    has_index = _SAVED_INDEX in frame and _SAVED_INDEX not in layout.items
+    if has_index and counts_up(convert(frame[_SAVED_INDEX], tidy).tolist()):
         frame = frame.drop(columns=_SAVED_INDEX)
     return _with_ids(replace(table, frame=frame, notes=notes), layout)
 
@@ -245,8 +246,3 @@ def _kind(column: pd.Series) -> str:
     if all(map(_LINK.fullmatch, sample)):
         return "link"
     return "text" if None in map(number, sample) else "number"
-
-
-def _counts(column: pd.Series) -> bool:
-    cells = convert(column, tidy).tolist()
-    return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))

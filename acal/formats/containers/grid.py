@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from acal.errors import AcalError, Note
-from acal.formats.cells import convert, number, tidy
+from acal.formats.cells import convert, counts_up, number, tidy
 from acal.formats.columns import ITEM, ROLES, key, keys
 from acal.formats.containers.table import Table, column_names, places
 from acal.formats.limits import check_cell, check_shape
@@ -104,8 +104,7 @@ def _is_data(first: _Row, below: Sequence[_Row], expected: Collection[str]) -> b
         [tidy(c).casefold() for c in row] for row in (first, *below) if len(row) == len(first)
     )
     filled = list(filter(None, first))
-    counting = ([str(start + n) for n in range(len(filled))] for start in (0, 1))
-    is_counting = filled in counting and all(first[1:])
+    is_counting = counts_up(filled) and all(first[1:])
     if len(first) < 2 or known_names(first, expected) or is_counting or not rows:
         return False
     if any(map(str.isalpha, "".join(first))) and len(set(first)) == len(first):

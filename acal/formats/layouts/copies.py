@@ -8,12 +8,12 @@ import pandas as pd
 from acal.errors import Note, Use
 from acal.formats.cells import convert, holds_objects, listing, truth
 from acal.formats.columns import (
-    ANNOTATOR,
     ITEM,
     LABEL,
     TEXT,
     find_text_columns,
     is_person,
+    is_raters,
     is_surely_annotators,
     key,
     keys,
@@ -65,7 +65,7 @@ def _names_people(table: Table) -> bool:
     named = list(filter(is_surely_annotators, table.columns))
     if not LABEL.ranked(table.columns) and all(len(profile.values(name)) == 1 for name in named):
         named = []  # They signed their copy.
-    if any(ANNOTATOR.rank(name) < 4 or profile.repeats([name]) for name in named):
+    if any(is_raters(name) or profile.repeats([name]) for name in named):
         return True
     free = [name for name in table.columns if profile.labels(name) or not profile.values(name)]
     return headings.name_people(free) or any(is_person(n) and headings.is_code(n) for n in free)

@@ -17,6 +17,7 @@ from acal.formats.columns import (
     TEXT,
     Role,
     find_text_columns,
+    is_raters,
     is_surely_annotators,
     key,
     keys,
@@ -105,7 +106,7 @@ def further(profile: Profile, stated: Layout) -> Iterator[Layout]:
     tried = [name for name in full if len(profile.values(name)) > 1 and profile.repeats([name])]
     tried.sort(key=lambda n: (n not in ITEM and n not in ANNOTATOR, headings.is_bookkeeping(n)))
     tried = tried[:_MOST_TRIED]
-    named = stated.annotators or tuple(name for name in tried if ANNOTATOR.rank(name) < 4)[:1]
+    named = stated.annotators or tuple(filter(is_raters, tried))[:1]
     people = named or [name for name in tried if not headings.is_bookkeeping(name)]
     items: list[Key] = [stated.items] if stated.items else [(n,) for n in tried if n not in named]
     lost = {(item, who): profile.repeats([*item, who]) for item in items for who in people}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.formats.cells import Codes, factorize, holds_objects, number
+from acal.formats.cells import Codes, counts_up, factorize, holds_objects, number
 from acal.formats.columns import mean_words
 from acal.formats.containers.table import Table
 from acal.formats.labels import is_gap, label_key
@@ -62,9 +62,8 @@ class Profile:
 
     def is_serial(self, name: str) -> bool:
         """Whether it counts the rows."""
-        first = self.values(name)[:50]
-        counting = ([str(start + n) for n in range(len(first))] for start in (0, 1))
-        return self.rows > 2 and len(self.values(name)) == self.rows and first in counting
+        values = self.values(name)
+        return self.rows > 2 and len(values) == self.rows and counts_up(values[:50])
 
     def is_ascending(self, name: str) -> bool:
         numbers = [number(value) or 0 for value in self.values(name)[:50]]

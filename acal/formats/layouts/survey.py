@@ -17,6 +17,7 @@ from acal.formats.columns import (
     LABEL,
     ROLES,
     TEXT,
+    is_raters,
     key,
     keys,
     lookup,
@@ -194,7 +195,7 @@ def _doubt(profile: Profile, who: tuple[str, ...], items: list[str], stated: Lay
     are_items = are_texts or len(items) >= 8 or bool(stated.labels) or headings.asks(items[0])
     is_form = not _TIMES.isdisjoint(map(key, table.columns))
     is_named = bool(who) and who[0] in ANNOTATOR
-    is_sure = bool(stated.annotators) or (is_named and ANNOTATOR.rank(who[0]) < 4)
+    is_sure = bool(stated.annotators) or (is_named and is_raters(who[0]))
     is_listed = bool(who) and tabular.lists_people(profile, who[0])
     if is_listed or ((is_form or is_named) and are_items) or (is_sure and len(items) > 2):
         return ""

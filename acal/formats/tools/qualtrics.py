@@ -32,11 +32,11 @@ _OWN_NAME = re.compile(r"\byour (\w+ )?(name|initials|id)\b", re.IGNORECASE)
 _LOOP = re.compile(r"(\d+)_(.+)")
 
 
-def _is_qualtrics(table: Table) -> bool:
+def _fits(table: Table, layout: Layout) -> bool:
     """People delete its own columns before they share it, the response's id among them."""
     own = set(map(key, table.columns)) & _OWN
     has_ids = any(_import_ids(row) for _, row in table.frame.head(2).iterrows())
-    return has_ids or len(own) > (2 if "responseid" in own else 4)
+    return len(table.frame) > 0 and (has_ids or len(own) > (2 if "responseid" in own else 4))
 
 
 def _import_ids(row: pd.Series) -> dict[str, str]:
@@ -46,10 +46,6 @@ def _import_ids(row: pd.Series) -> dict[str, str]:
 
 def _is_wording(row: pd.Series) -> bool:
     return any(key(tidy(cell)) == key(str(name)) in _OWN for name, cell in row.items())
-
-
-def _fits(table: Table, layout: Layout) -> bool:
-    return _is_qualtrics(table) and len(table.frame) > 0
 
 
 def _read(table: Table, layout: Layout) -> Extract:

@@ -11,13 +11,12 @@ from acal.campaign.campaign import Campaign
 from acal.data.annotations import Annotations
 from acal.errors import AcalError, Note
 from acal.formats.reader import read
-from acal.formats.readings import UnclearLayoutError
+from acal.formats.readings import UnclearLayoutError, first_answers
 from acal.web.dashboard.request import FromManager
 from acal.web.dashboard.sessions import Upload
 
 router = APIRouter()
 
-_FIRST_ANSWERS = 5
 _GONE = "That file has been replaced by another, or is no longer held. Choose it again."
 
 
@@ -92,14 +91,13 @@ def _preview(campaign: Campaign, files: Upload, number: int, options: Mapping[st
         rows, problem = history.rows_to_remember(campaign, earlier, files.name), None
     except AcalError as error:
         rows, problem = [], error.note
-    first = earlier.table[["item_id", "annotator_id", "question", "label"]].head(_FIRST_ANSWERS)
     return Preview(
         number,
         options,
         files.without_folder(earlier.read_as),
         # Their fixes are options of the reader, which this page does not have.
         [files.without_folder(note).cause for note in earlier.notes],
-        first.to_numpy().tolist(),
+        first_answers(earlier),
         sum(len(row.labels) for row in rows),
         len({row.email for row in rows} & {one.email for one in campaign.annotators}),
         problem,
