@@ -109,6 +109,15 @@ class Posterior:
 
         return Estimate(*np.moveaxis(self._by_item(bounds), 1, 0))
 
+    def variance(self) -> Floats:
+        """By item and label: of the full team's share around the estimate."""
+
+        def of_shares(items: Indices) -> Floats:
+            seen = self._outlook(items)
+            return seen.variance / seen.size**2
+
+        return self._by_item(of_shares)
+
     def expected_error(self, items: Indices | None = None) -> Floats:
         """By item: about the JS divergence to expect between the estimate and the full team."""
         return self._by_item(lambda part: self._outlook(part).error, items)
