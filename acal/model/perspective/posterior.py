@@ -75,6 +75,17 @@ class Posterior:
         """By item and dimension."""
         return self._by_item(lambda items: self.weights(items) @ self.model.space.points)
 
+    def left_out_positions(self) -> Floats:
+        """By vote and dimension: where its item lies, going by the sources and the other votes."""
+        votes, points = self.votes, self.model.space.points
+        positions = np.empty((len(votes), points.shape[1]))
+        for rows in self._passes(np.argsort(votes.item), len(points)):
+            distinct, row = np.unique(votes.item[rows], return_inverse=True)
+            weights = self.weights(distinct)[row]
+            weights /= self._likeliest[votes.annotator[rows], votes.label[rows]]
+            positions[rows] = weights @ points.astype(np.float32) / weights.sum(axis=1)[:, None]
+        return positions
+
     def answers(self, items: Indices, annotators: Indices) -> Floats:
         """By pair and label: the predicted answer. It knows any vote of the pair itself."""
         chances = np.empty((len(items), self._table.shape[1]))
