@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,10 @@ from acal.cli.source import Source, with_source
 from acal.data.questions import SoftLabels
 from acal.errors import AcalError
 from acal.model.spec import Kind, ModelSpec
+
+if TYPE_CHECKING:
+    from acal.campaign.settings.fields import CampaignSettings
+    from acal.routing.simulation.live import LiveSettings
 
 PAPER_SAMPLES = ["random", "entropy"]
 PAPER_ANNOTATORS = [
@@ -28,6 +32,17 @@ PAPER_ROUNDS = 50
 @with_source
 def simulate(
     source: Source,
+    live: Annotated[
+        bool,
+        typer.Option(
+            "--live",
+            help="Replay a whole campaign with its real settings, and compare it with equal "
+            "overlap.",
+        ),
+    ] = False,
+    team: Annotated[
+        int | None, typer.Option(min=2, help="With --live, draw so many people for each seed.")
+    ] = None,
     samples: Annotated[
         list[str] | None,
         typer.Option(
@@ -63,7 +78,7 @@ def simulate(
         int | None,
         typer.Option(min=1, help="Annotations a round; by default 5%, at most one an item."),
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, help="How many splits to average over.")] = 3,
+    seeds: Annotated[int, typer.Option(min=1, help="How many seeds to average over.")] = 3,
     seed: Annotated[int, typer.Option(min=0, help="The first of the seeds.")] = 0,
     model: Annotated[
         Kind | None, typer.Option(help="By default hybrid; embeddings is the quickest.")
@@ -76,8 +91,8 @@ def simulate(
         typer.Option(help="Vote shares (the default), or the softmax of vote counts."),
     ] = None,
     min_annotations: Annotated[
-        int, typer.Option(min=0, help="Answers that every item gets before any gets more.")
-    ] = 0,
+        int | None, typer.Option(min=0, help="Answers that every item gets before any gets more.")
+    ] = None,
     max_annotations: Annotated[
         int | None, typer.Option(min=1, help="The most answers an item gets; by default all.")
     ] = None,
@@ -102,61 +117,121 @@ def simulate(
     ] = Path("acal-simulation"),
     as_json: JsonFlag = False,
 ) -> None:
-    """Replay strategies on a labelled data set, to see which are worth paying for.
+    """Replay a campaign or some strategies on a labelled data set, to see what they would save.
 
-    Each sample strategy runs with each annotator strategy, through the planner and the model that
-    run live. By default, random routing is compared with the default strategies. The output folder
-    gets results.json and report.html, and an interrupted grid goes on from the runs saved there.
+    With --live, one campaign runs with the settings of the attached project or of acal.toml, and
+    options override those. Without it, each sample strategy runs with each annotator strategy in
+    the paper's rounds; by default, random routing is compared with the default strategies.
 
-    Example: acal simulate annotations.csv --items items.csv --model embeddings --seeds 5
+    The output folder gets results.json and report.html. An interrupted command goes on from the
+    runs saved there.
+
+    Example: acal simulate annotations.csv --items items.csv --live --team 20
     """
     import json
 
-    from acal.cli.simulation import replayed_data, run_grid
+    from acal.cli.simulation import replayed_data, run_grid, run_live
     from acal.files import write_text
     from acal.model.embeddings import Embedder
     from acal.model.language import in_english
-    from acal.routing.simulation.experiment import DEFAULT, Protocol, combinations
+    from acal.routing.simulation.experiment import DEFAULT, Combination, Protocol, combinations
     from acal.routing.simulation.summary import summarise
-    from acal.web.report import simulation
+    from acal.web.report import comparison, simulation
 
-    if max_annotations and max_annotations < min_annotations:
+    if max_annotations and max_annotations < (min_annotations or 0):
         raise AcalError("--max-annotations is below --min-annotations. Raise it, or leave it out.")
     if max_load and not 1 <= max_load < math.inf:
         raise AcalError(f"--max-load is {max_load:g}. Give 1 or more, or 0 for no limit.")
-    usual_load = None if paper else Protocol.max_load
-    protocol = Protocol(
-        rounds=(PAPER_ROUNDS if paper else Protocol.rounds) if rounds is None else rounds,
-        batch_size=batch_size,
-        model=_model_spec(model, soft_labels, plain=plain, paper=paper),
-        min_annotations=min_annotations,
-        max_annotations=max_annotations,
-        max_load=usual_load if max_load is None else max_load or None,
-        speeds=_speeds(speeds),
-    )
-    grid = combinations(
-        samples or (PAPER_SAMPLES if paper else ["random", DEFAULT.samples]),
-        annotators or (PAPER_ANNOTATORS if paper else ["random", DEFAULT.annotators]),
-        passive=passive or (paper and not samples and not annotators),
-    )
+    settings: LiveSettings | Protocol
+    if live:
+        _refuse_with_live(
+            {"--paper": paper, "--passive": passive, "--rounds": rounds is not None}
+            | {"--batch-size": batch_size, "--soft-labels softmax": soft_labels == "softmax"}
+            | {"--annotators all": annotators == ["all"]}
+            | {"a second strategy of a kind": max(len(samples or ()), len(annotators or ())) > 1}
+        )
+        changes = {
+            "sample_strategy": samples[0] if samples else None,
+            "annotator_strategy": annotators[0] if annotators else None,
+            "min_annotations": min_annotations,
+            "max_annotations": max_annotations,
+            "max_load": "off" if max_load == 0 else max_load,
+            "model": model,
+        }
+        campaign = _campaign_settings(source, {k: v for k, v in changes.items() if v is not None})
+        settings = _live_settings(campaign, _speeds(speeds), team, plain=plain)
+        grid = [Combination(campaign.sample_strategy, campaign.annotator_strategy)]
+        source = replace(source, project=None) if source.files else source
+    elif team:
+        raise AcalError("--team draws the people of a live replay. Add --live, or leave it out.")
+    else:
+        usual_load = None if paper else Protocol.max_load
+        settings = Protocol(
+            rounds=(PAPER_ROUNDS if paper else Protocol.rounds) if rounds is None else rounds,
+            batch_size=batch_size,
+            model=_model_spec(model, soft_labels, plain=plain, paper=paper),
+            min_annotations=min_annotations or 0,
+            max_annotations=max_annotations,
+            max_load=usual_load if max_load is None else max_load or None,
+            speeds=_speeds(speeds),
+        )
+        grid = combinations(
+            samples or (PAPER_SAMPLES if paper else ["random", DEFAULT.samples]),
+            annotators or (PAPER_ANNOTATORS if paper else ["random", DEFAULT.annotators]),
+            passive=passive or (paper and not samples and not annotators),
+        )
     annotations = source.load()
     data = replayed_data(annotations, source, grid, history, judges)
     # Written first, so that a folder that cannot be written fails before any work is done.
-    write_text(output / "runs" / ".gitignore", "*\n")
-    spec = protocol.model.for_language(english=in_english(annotations.texts()))
-    protocol = replace(protocol, model=spec)
-    embedder = Embedder(spec.embedder, output / "runs")
-    runs = run_grid(data, grid, protocol, range(seed, seed + seeds), embedder, output / "runs")
-    summary = summarise(runs, data, protocol)
+    folder, every_seed = output / "runs", range(seed, seed + seeds)
+    write_text(folder / ".gitignore", "*\n")
+    spec = settings.model.for_language(english=in_english(annotations.texts()))
+    settings, embedder = replace(settings, model=spec), Embedder(spec.embedder, folder)
+    if isinstance(settings, Protocol):
+        runs = run_grid(data, grid, settings, every_seed, embedder, folder)
+        summary = summarise(runs, data, settings)
+        page = simulation.render(summary, annotations.title or "Routing strategies")
+        table, verdict = simulation.quality_table(summary), simulation.verdict(summary)
+    else:
+        summary = run_live(data, settings, every_seed, embedder, folder)
+        page = comparison.render(summary, annotations.title or "A campaign, replayed")
+        table, verdict = comparison.baselines(summary).as_text(), comparison.verdict(summary)
     write_text(output / "results.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
-    title = annotations.title or "Routing strategies"
-    write_text(output / "report.html", simulation.render(summary, title))
+    write_text(output / "report.html", page)
     if as_json:
         print_json(summary)
     else:
-        print_table(*simulation.quality_table(summary))
-        say("\n" + "\n".join(simulation.verdict(summary)))
+        print_table(*table)
+        say("\n" + "\n".join(verdict))
     note(f"Wrote {output / 'report.html'} and {output / 'results.json'}.")
+
+
+def _refuse_with_live(given: dict[str, Any]) -> None:
+    if name := next(filter(given.get, given), None):
+        raise AcalError(f"--live replays one campaign, which has no use for {name}. Leave one out.")
+
+
+def _campaign_settings(source: Source, changes: dict[str, Any]) -> "CampaignSettings":
+    """Those of the attached project, or else of acal.toml, with the options' changes."""
+    from acal.campaign.workspace import Workspace
+
+    workspace = Workspace()
+    if source.files and source.project is None and not workspace.projects():
+        return workspace.settings_file.campaign(None, changes)
+    project = workspace.project(source.project)
+    note(f"Note: The settings are those of project {project.id}.")
+    return workspace.settings_file.campaign(project.id, changes)
+
+
+def _live_settings(
+    campaign: "CampaignSettings", speeds: tuple[float, ...], team: int | None, *, plain: bool
+) -> "LiveSettings":
+    from acal.routing.policy import Policy
+    from acal.routing.simulation.live import SPEEDS, LiveSettings
+
+    policy = Policy(**campaign.model_dump(include=set(Policy.model_fields)))
+    spec = replace(campaign.model_spec, annotator_aware=not plain)
+    return LiveSettings(policy, spec, campaign.pilot_tasks, speeds or SPEEDS, team)
 
 
 def _model_spec(

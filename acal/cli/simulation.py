@@ -1,14 +1,15 @@
-"""What `acal simulate` replays, and its runs. Each is saved, so that a grid can resume."""
+"""What `acal simulate` replays, and its runs. Each is saved, so that it is made only once."""
 
 import hashlib
 import inspect
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 import acal
@@ -20,6 +21,7 @@ from acal.files import write_text
 from acal.formats.history import history_for, history_texts
 from acal.formats.predictions import judges_for
 from acal.model.embeddings import Embedder
+from acal.routing.simulation.comparison import compare
 from acal.routing.simulation.experiment import (
     PASSIVE,
     Combination,
@@ -27,6 +29,7 @@ from acal.routing.simulation.experiment import (
     Subset,
     replayable,
 )
+from acal.routing.simulation.live import LiveSettings
 from acal.routing.simulation.replay import Record, replay
 from acal.routing.simulation.summary import Runs
 from acal.routing.strategies.base import annotator_strategy, needs_embeddings, sample_strategy
@@ -100,9 +103,8 @@ def run_grid(
         task = bar.add_task("", total=total * rounds)
         for done, (seed, combination) in enumerate(product(seeds, grid), 1):
             name = f"{combination.name}, seed {seed}"
-            key = repr((common, combination, seed, _users_code(combination))).encode()
-            path = folder / f"{hashlib.sha256(key).hexdigest()[:24]}.json"
-            saved = record = _saved(path)
+            path = _path(folder, common, combination, seed, _users_code(combination))
+            saved = record = _saved(path, "curve")
             if record is None:
                 bar.update(task, description=name)
                 record = replay(
@@ -114,6 +116,37 @@ def run_grid(
             reused = " (saved earlier)" if saved else ""
             note(f"[{done}/{total}] {name}: JS {record['test']['js']:.4f}{reused}")
     return runs
+
+
+def run_live(
+    data: Subset, settings: LiveSettings, seeds: Sequence[int], embedder: Embedder, folder: Path
+) -> Record:
+    """Runs are saved as a grid's are. Processes that are given the same folder share them out."""
+    policy = settings.policy
+    strategies = Combination(policy.sample_strategy, policy.annotator_strategy)
+    common = _fingerprint(data, settings), _users_code(strategies)
+    folder.mkdir(parents=True, exist_ok=True)
+    note(f"Campaigns to replay: {len(seeds)}. Each can take minutes.")
+
+    def run(runs: Mapping[str, Callable[[], Record]]) -> list[Record]:
+        records: dict[str, Record] = {}
+        # What another process is at is left for last, and then waited for.
+        for patience, (name, make) in product((0, -1), runs.items()):
+            path = _path(folder, common, name)
+            if name not in records:
+                with suppress(Timeout), FileLock(path.with_suffix(".lock"), timeout=patience):
+                    saved = _saved(path, "error")
+                    records[name] = saved or make()
+                    write_text(path, json.dumps(records[name]))
+                    reused = " (saved earlier)" if saved else ""
+                    note(f"{name}: squared error {records[name]['error']:.4f}{reused}")
+        return [records[name] for name in runs]
+
+    return compare(data, settings, seeds, embedder, run)
+
+
+def _path(folder: Path, *key: object) -> Path:
+    return folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.json"
 
 
 @contextmanager
@@ -129,15 +162,15 @@ def _progress() -> Iterator[Progress]:
             raise
 
 
-def _saved(path: Path) -> Record | None:
+def _saved(path: Path, key: str) -> Record | None:
     try:
         record = json.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError):
         return None
-    return record if isinstance(record, dict) and "curve" in record else None
+    return record if isinstance(record, dict) and key in record else None
 
 
-def _fingerprint(data: Subset, protocol: Protocol) -> str:
+def _fingerprint(data: Subset, protocol: Protocol | LiveSettings) -> str:
     attributes = None if data.attributes is None else data.attributes.to_csv()
     digest = hashlib.sha256(ascii((protocol, data.texts, data.history_texts, attributes)).encode())
     for votes in filter(None, (data.votes, data.history)):

@@ -22,6 +22,11 @@ def table(tmp_path, monkeypatch):
         (["--max-load", "0.5"], "1 or more"),
         (["--min-annotations", "3", "--max-annotations", "2"], "is below --min-annotations"),
         (["-o", "votes.csv"], "Cannot write"),
+        (["--team", "4"], "Add --live"),
+        (["--live", "--rounds", "0"], "no use for --rounds"),
+        (["--live", "--samples", "random", "--samples", "margin"], "a second strategy"),
+        (["--live", "--samples", "best"], "no sample strategy 'best'"),
+        (["--live", "--project", "7"], "No project is attached"),
     ],
 )
 def test_a_bad_option_names_the_fix(acal, table, options, message):
@@ -136,3 +141,29 @@ def test_a_table_of_texts_may_hold_the_historys_items_too(acal, table):
     assert whole["data"]["history"] == 30 * 6
     # The model learned from the earlier texts.
     assert whole["runs"][0]["test"]["js"] != own["runs"][0]["test"]["js"]
+
+
+@pytest.mark.slow
+def test_a_live_replay_follows_the_settings_and_then_the_options(acal, table, tmp_path):
+    long_table(people=8).drop(columns="text").to_csv(table, index=False)
+    (tmp_path / "acal.toml").write_text("budget = 120\nmax_annotations = 3\nirr_percent = 0")
+    command = ["simulate", table, "--live", "--team", 6, "--max-annotations", 4]
+    results = json.loads(acal(*command, "--json").out)
+    policy = results["settings"]["policy"]
+    assert (results["answers"], policy["max_annotations"], policy["irr_percent"]) == (120, 4, 0)
+    assert results["raters_per_task"] == 6
+    assert list(results["baselines"]) == ["counted", "smoothed", "same_model"]
+    assert json.loads((tmp_path / "acal-simulation/results.json").read_text()) == results
+    assert "6 of 8 annotators" in (tmp_path / "acal-simulation/report.html").read_text()
+
+    again = acal(*command)
+    assert again.err.count("(saved earlier)") == again.err.count("squared error") >= 3
+    counted = results["baselines"]["counted"]["answers_per_task"]["value"]
+    assert f"120 answers, 2.4 a task, tell as much as {50 * counted:.0f} counted" in again.out
+
+
+def test_a_live_replay_says_when_it_collected_everything(acal, table):
+    long_table(items=20, people=1).drop(columns="text").to_csv(table, index=False)
+    outcome = acal("simulate", table, "--live", "--seeds", 1)
+    assert "collected every answer in the data" in outcome.out
+    assert "cannot match short of asking everyone" in outcome.out

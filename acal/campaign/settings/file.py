@@ -63,7 +63,7 @@ class SettingsFile:
                 document[name] = _as_toml(name, value)
             write_text(self.path, tomlkit.dumps(document))
 
-    def campaign(self, project: int, changes: Mapping[str, object] = {}) -> CampaignSettings:
+    def campaign(self, project: int | None, changes: Mapping[str, object] = {}) -> CampaignSettings:
         """A project's settings, or what they would be after some changes."""
         self._check_names(changes, CampaignSettings.model_fields, "")
         for name in changes:

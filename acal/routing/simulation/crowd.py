@@ -54,6 +54,14 @@ class Crowd:
         snapshot = snapshot.with_planned(votes.item, votes.annotator)
         return self._answer(snapshot, np.flatnonzero(snapshot.open))
 
+    def pilot(self, snapshot: Snapshot, items: Indices, budget: int | None) -> Snapshot:
+        """Everyone answers these first. A set budget pays for that, and an automatic one not."""
+        votes = self._votes.select(np.flatnonzero(np.isin(self._votes.item, items))[:budget])
+        snapshot = snapshot.with_planned(votes.item, votes.annotator)
+        every = np.ones(len(votes), dtype=bool)
+        pairs = replace(snapshot.pairs, pinned=every, charged=every & (budget is not None))
+        return self._answer(replace(snapshot, pairs=pairs), np.arange(len(votes)))
+
     def work_through_inboxes(
         self, snapshot: Snapshot, policy: Policy, count: int, informed: Informed
     ) -> Snapshot:
@@ -67,8 +75,10 @@ class Crowd:
             if not len(waiting):
                 break
             pace = self._speeds * np.isin(np.arange(len(self._speeds)), owners[waiting])
-            # The loop comes round again when the fastest has given about three answers.
-            answers = min(missing, int(3 * pace.sum() / pace.max()))
+            # The loop comes round for each answer of the fastest. In a long campaign, where a few
+            # answers change little, it waits for up to three.
+            each = pace.sum() / pace.max()
+            answers = min(missing, int(np.clip(len(snapshot.votes) / 50, each, 3 * each)))
             turns = self._rng.multinomial(answers, pace / pace.sum())
             snapshot = self._answer(snapshot, first_of_each(waiting, owners, turns))
         return snapshot
@@ -80,8 +90,10 @@ class Crowd:
         return answered(snapshot, rows, labels)
 
 
-def raters(votes: Votes) -> Callable[[Indices], Mask]:
-    """For some items, a mask by item and annotator of who rated them."""
+def raters(votes: Votes) -> Callable[[Indices], Mask] | None:
+    """For some items, a mask by item and annotator of who rated them. None if all rated all."""
+    if len(votes) == len(votes.item_ids) * len(votes.annotator_ids):
+        return None
     shape = len(votes.item_ids), len(votes.annotator_ids)
     rated = csr_array((np.ones(len(votes), dtype=bool), (votes.item, votes.annotator)), shape=shape)
     return lambda items: np.asarray(rated[items].toarray())

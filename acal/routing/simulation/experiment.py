@@ -10,9 +10,13 @@ import pandas as pd
 
 from acal.data.annotations import Annotations, Indices, Judges, Mask, Text, Votes, is_blank
 from acal.errors import AcalError
+from acal.model.embeddings import Embedder
+from acal.model.perspective import Team
 from acal.model.spec import ModelSpec
+from acal.model.training import Model, train
 from acal.routing.policy import DEFAULT_POLICY, Policy
-from acal.routing.strategies.base import annotator_strategy, sample_strategy
+from acal.routing.snapshot import Snapshot
+from acal.routing.strategies.base import annotator_strategy, needs_embeddings, sample_strategy
 
 ORACLE = "all"
 """In place of an annotator strategy: a chosen item gets all its annotations."""
@@ -85,6 +89,28 @@ class Subset:
         texts = [self.texts[item] for item in items]
         judges = self.judges and self.judges.for_items(item_ids)
         return replace(self, texts=texts, votes=votes, judges=judges)
+
+    def trained(self, collected: Votes, spec: ModelSpec, embedder: Embedder, team: Team) -> Model:
+        """A model of some of the votes."""
+        name = collected.question.name
+        return train(
+            self.texts,
+            [collected],
+            spec,
+            embedder,
+            team=team,
+            attributes=self.attributes,
+            history={name: self.history} if self.history else None,
+            history_texts=self.history_texts,
+            judges={name: self.judges} if self.judges else None,
+        )
+
+    def embedded(self, snapshot: Snapshot, policy: Policy, embedder: Embedder) -> Snapshot:
+        """The snapshot with the vectors, if a strategy reads them."""
+        if not needs_embeddings(policy):
+            return snapshot
+        items, labels = embedder.embed_items(self.texts), embedder.embed(self.votes.question.labels)
+        return replace(snapshot, embeddings=items, label_embeddings=labels)
 
 
 class Split(NamedTuple):

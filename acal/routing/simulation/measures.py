@@ -37,6 +37,10 @@ def prior_scores(training: Subset, part: Subset, scale: SoftLabels) -> dict[str,
     return evaluate_votes(part.votes, prior, scale=scale).to_dict()
 
 
+def is_nearly_complete(votes: Votes) -> bool:
+    return len(votes) >= _NEARLY_COMPLETE * len(votes.item_ids) * len(votes.annotator_ids)
+
+
 def largest_share(annotators: Indices) -> float:
     return float(np.bincount(annotators).max() / len(annotators))
 
@@ -66,10 +70,9 @@ def team_estimate(model: Model, collected: Votes, training: Subset) -> dict[str,
         collected.item_counts(),
         collected.question.name,
     )
-    complete = truth.sum() >= _NEARLY_COMPLETE * len(truth) * len(collected.annotator_ids)
     logits, eligible = (
         model.logits(training.texts)[name],
-        None if complete else raters(training.votes),
+        None if is_nearly_complete(training.votes) else raters(training.votes),
     )
     estimate = model.heads[name].posterior(logits, collected, training.judges, eligible).estimate()
     shares, sizes = soft_labels(truth), truth.sum(axis=1, keepdims=True)

@@ -13,7 +13,7 @@ import numpy as np
 
 from acal.data.annotations import Votes
 from acal.model.embeddings import Embedder
-from acal.model.training import Model, train, training_is_due
+from acal.model.training import Model, training_is_due
 from acal.routing.policy import Policy
 from acal.routing.simulation import measures
 from acal.routing.simulation.crowd import Crowd
@@ -27,7 +27,6 @@ from acal.routing.simulation.experiment import (
     split,
 )
 from acal.routing.snapshot import Snapshot, inform
-from acal.routing.strategies.base import needs_embeddings
 
 Record = dict[str, Any]
 
@@ -81,22 +80,10 @@ def rounds(
     training: Subset, combination: Combination, protocol: Protocol, seed: int, embedder: Embedder
 ) -> Iterator[tuple[Votes, Model]]:
     """After the warm-up and each round: the votes collected so far, and the model of them."""
-    spec, name = replace(protocol.model, seed=seed), training.votes.question.name
-
-    def trained(votes: Votes) -> Model:
-        return train(
-            training.texts,
-            [votes],
-            spec,
-            embedder,
-            # The model is scored on the data's own votes, in which busy people count for more.
-            team=training.votes.workloads(),
-            attributes=training.attributes,
-            history={name: training.history} if training.history else None,
-            history_texts=training.history_texts,
-            judges={name: training.judges} if training.judges else None,
-        )
-
+    spec = replace(protocol.model, seed=seed)
+    # The model is scored on the data's own votes, in which busy people count for more.
+    team = training.votes.workloads()
+    trained = partial(training.trained, spec=spec, embedder=embedder, team=team)
     if combination == PASSIVE:
         yield training.votes, trained(training.votes)
         return
@@ -106,13 +93,7 @@ def rounds(
     collect = crowd.work_through_inboxes if protocol.speeds else crowd.answer_at_once
     if combination.annotators == ORACLE:
         collect = crowd.answer_in_full
-    snapshot, model = crowd.opening(), None
-    if needs_embeddings(policy):
-        snapshot = replace(
-            snapshot,
-            embeddings=embedder.embed_items(training.texts),
-            label_embeddings=embedder.embed(training.votes.question.labels),
-        )
+    snapshot, model = training.embedded(crowd.opening(), policy, embedder), None
     history = bool(training.history)
     if training_is_due(None, 0, settled=False, changed=False, history=history):
         model = trained(snapshot.votes)

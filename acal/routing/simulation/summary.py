@@ -1,6 +1,6 @@
 """A grid's runs as one JSON document: means over the seeds, their spread, and paired intervals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from statistics import fmean, stdev
 from typing import Any
@@ -23,15 +23,7 @@ def summarise(runs: Runs, data: Subset, protocol: Protocol) -> Record:
     baseline = random if random in runs else next(iter(runs))
     return {
         "format": FORMAT,
-        "data": {
-            "question": data.votes.question.name,
-            "labels": list(data.votes.question.labels),
-            "items": len(data.texts),
-            "annotators": len(set(data.votes.annotator.tolist())),
-            "annotations": len(data.votes),
-            "history": len(data.history or ()),
-            "judges": list(data.judges.names if data.judges else ()),
-        },
+        "data": described(data),
         "settings": asdict(protocol)
         | {
             "batch_size": round(fmean(record["batch_size"] for record in runs[baseline])),
@@ -46,13 +38,30 @@ def summarise(runs: Runs, data: Subset, protocol: Protocol) -> Record:
     }
 
 
+def described(data: Subset) -> Record:
+    return {
+        "question": data.votes.question.name,
+        "labels": list(data.votes.question.labels),
+        "items": len(data.texts),
+        "annotators": len(set(data.votes.annotator.tolist())),
+        "annotations": len(data.votes),
+        "history": len(data.history or ()),
+        "judges": list(data.judges.names if data.judges else ()),
+    }
+
+
 def paired(values: Sequence[float], baseline: Sequence[float]) -> Record:
-    """The mean difference on the same splits, and its 95% t interval if there are enough."""
-    differences = [value - other for value, other in zip(values, baseline, strict=True)]
-    mean, count = fmean(differences), len(differences)
+    """The mean difference on the same seeds, with its interval."""
+    return mean_with_interval([one - other for one, other in zip(values, baseline, strict=True)])
+
+
+def mean_with_interval(by_seed: Iterable[float]) -> Record:
+    """The mean, and its 95% t interval if there are enough seeds."""
+    values = list(map(float, by_seed))
+    mean, count = fmean(values), len(values)
     if count < FEWEST_SEEDS:
         return {"value": mean, "ci": None}
-    half = float(stdtrit(count - 1, 0.975)) * stdev(differences) / count**0.5
+    half = float(stdtrit(count - 1, 0.975)) * stdev(values) / count**0.5
     return {"value": mean, "ci": [mean - half, mean + half]}
 
 
