@@ -16,13 +16,14 @@ import numpy as np
 from acal.analysis.careless import screen_annotators
 from acal.data.annotations import Annotations, Indices, Mask, Vectors, Votes
 from acal.model.embeddings import Embedder
+from acal.model.perspective import fit_perspectives
 from acal.model.spec import ModelSpec
 from benchmarks.datasets import load
 from benchmarks.tables import hardware, publish, table
 
 FIRST_SEED = 20_000
 """The thresholds were set on seeds below 1,000."""
-CAMPAIGNS = 1800
+CAMPAIGNS = 600
 ANSWERS_A_TASK = 3
 NO, UNSURE, YES = range(3)
 TOPICS = (
@@ -150,7 +151,9 @@ def injected_table(pool: Pool) -> str:
 def untouched_table(data_dir: Path) -> str:
     rows = []
     for name in ("dices-350", "convabuse", "csc", "politeness"):
-        verdicts = Counter[str](p.verdict for p in screen_annotators(load(data_dir, name).votes()))
+        votes = load(data_dir, name).votes()
+        screened = screen_annotators(votes, model=fit_perspectives(votes))
+        verdicts = Counter[str](person.verdict for person in screened)
         rows.append([name, share(verdicts), share(verdicts, "too little evidence")])
     return table(["Data set as published", "Flagged", "Too little evidence"], rows)
 
@@ -166,7 +169,8 @@ def main() -> None:
         f"{injected_table(pool)}\n\n"
         f"Simulated people among raters of dices-350, whose ids are inferred from positions: "
         f"{CAMPAIGNS} seeded campaigns a team size, and {CAMPAIGNS // 30} with all raters. The "
-        f"screening saw votes and sentence embeddings, but no lead times and no model.\n\n"
+        f"screening saw votes and sentence embeddings, but no lead times, and its model had no "
+        f"content to go by.\n\n"
         f"{untouched_table(data_dir)}\n\nVotes alone. {hardware()}.",
     )
 

@@ -7,16 +7,15 @@ someone who is stricter than the team, or always takes the other side, is clearl
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
-from statistics import NormalDist
-from typing import Any, Literal, NamedTuple
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
+from scipy.special import ndtri
 
-from acal.analysis import distances
 from acal.analysis.evaluation import ENOUGH_ANSWERS
-from acal.data.annotations import Floats, Indices, Vectors, Votes
-from acal.data.distributions import soft_labels
+from acal.data.annotations import Floats, Indices, Mask, Vectors, Votes
+from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives
 
 Sign = Literal["fixed", "unrelated", "speed"]
 Verdict = Literal["flagged", "clear", "too little evidence"]
@@ -30,21 +29,20 @@ STREAK_RISK = 1e-4
 VARIED_SHARE = 0.85
 """Answers that keep to one label more than this correlate weakly with anything, so prove little."""
 RELATED_Z = 2.0
-UNRELATED_ODDS = 2.0
+UNRELATED_ODDS = 5.0
 """How much likelier the answers must be from someone blind than from someone attentive."""
-EVEN_MIX_ODDS = 10.0
+EVEN_MIX_ODDS = 20.0
 """The most that an even spread over the labels, which is how people click blindly, adds to that."""
 ATTENTIVE_SPREAD = 0.4
-"""How much attentive people differ in relatedness, as a share of the team's typical one."""
-ALIBI_RISK = 0.03
+"""How much attentive people differ in following the items, as a share of what is typical."""
+LINK_RISK = 0.02
 """How often a blind clicker is let off by a chance link, for each kind of link that is tried."""
 QUICKEST_SECONDS, LONGEST_GLANCE_SECONDS, SKIMMED_WORDS_A_SECOND = 1.0, 10.0, 20.0
 
-_SHRINKAGE = 3
-"""An item's other answers are averaged with this many neutral ones."""
-_TEXT_DIRECTIONS = 10
-_MOST_TEXTS = 500
-_FEWEST_SHARED = 10
+_SHUFFLES = 300
+_MOST_SHUFFLED = 500
+_MOST_FITTED_VOTES, _MOST_FITTED_CELLS = 50_000, 1_000
+"""A page may wait for this fit. With more people times labels, it learns the team alone."""
 
 
 @dataclass(frozen=True)
@@ -80,24 +78,34 @@ class Screening:
 def screen_annotators(
     votes: Votes,
     *,
+    model: Perspectives | None = None,
+    sources: Sources | None = None,
+    left_out: Mask | None = None,
     lead_times: Floats | None = None,
     times: Floats | None = None,
     words: Indices | None = None,
-    predictions: Floats | None = None,
     embeddings: Vectors | None = None,
 ) -> list[Screening]:
     """Screen everyone who has a vote, in the order of `votes.annotator_ids`.
 
-    `lead_times` has seconds for each vote, and `times` any numbers that put the votes in the order
-    in which they were given. The rest have a row per item: `words` to read, a model's
-    `predictions` (best made without the item's own votes), and `embeddings`, which can only clear
-    people. NaN marks an unknown time or embedding.
+    Without a `model`, one is fitted. `left_out` marks annotators whose votes place no item for
+    the others. `lead_times` has seconds for each vote, and `times` any numbers that put the votes
+    in the order in which they were given. The rest have a row per item: the model's `sources`,
+    `words` to read, and `embeddings`, which can only clear people. NaN marks an unknown time or
+    embedding.
     """
     if not len(votes):
         return []
     mix = votes.annotator_counts()
-    related = Relatedness(votes, predictions)
-    checks = [_fixed(votes, mix, related, times), _unrelated(mix, related, embeddings)]
+    counted = np.ones(len(mix), dtype=bool) if left_out is None else ~left_out
+    if model is None:
+        some = np.unique(votes.item)[:: 1 + len(votes) // _MOST_FITTED_VOTES]
+        fitted = votes.select(counted[votes.annotator] & np.isin(votes.item, some))
+        fitted = _nameless(fitted) if mix.size > _MOST_FITTED_CELLS else fitted
+        model = fit_perspectives(fitted, sources=sources)
+    unrelated = _unrelated(votes, model, sources, counted, embeddings)
+    reads = [finding.verdict == "clear" for finding in unrelated]
+    checks = [_fixed(votes, reads, times), unrelated]
     if lead_times is not None:
         checks.append(_speed(votes, lead_times, words))
     return [
@@ -112,8 +120,9 @@ def _too_few(sign: Sign, number: int, what: str) -> Finding:
     return Finding(sign, "too little evidence", evidence)
 
 
-def _fixed(votes: Votes, mix: Indices, related: Relatedness, times: Floats | None) -> list[Finding]:
-    counts, favourite, people = votes.item_counts(), mix.argmax(axis=1), len(mix)
+def _fixed(votes: Votes, reads: list[bool], times: Floats | None) -> list[Finding]:
+    counts, mix = votes.item_counts(), votes.annotator_counts()
+    favourite, people = mix.argmax(axis=1), len(mix)
     others = counts.sum(axis=1)[votes.item] - 1
     usual = favourite[votes.annotator]
     alike = counts[votes.item, usual] - (votes.label == usual)
@@ -128,7 +137,7 @@ def _fixed(votes: Votes, mix: Indices, related: Relatedness, times: Floats | Non
         told = f"Chose {label!r} in {same:,} of {answers:,} answers"
         if same < FIXED_SHARE * answers:
             return Finding("fixed", "clear", f"{told}, and other labels in the rest.")
-        if same < answers and abs(related.z[person]) >= RELATED_Z:
+        if same < answers and reads[person]:
             return Finding("fixed", "clear", f"{told}, but the exceptions follow the texts.")
         if not shared[person]:
             return Finding("fixed", "too little evidence", f"{told}, on items nobody else saw.")
@@ -139,89 +148,155 @@ def _fixed(votes: Votes, mix: Indices, related: Relatedness, times: Floats | Non
         telling = occasions[person] >= FIXED_OCCASIONS + 4 * (answers - same)
         return Finding("fixed", "flagged" if telling else "too little evidence", told)
 
-    def of_streak(person: int, streak: Streak) -> Finding | None:
-        """None if it is what someone who reads and mostly gives that label would produce."""
-        if streak.expected > 0.5 and abs(related.z[person]) >= RELATED_Z:
+    def of_streak(person: int, rows: Indices) -> Finding | None:
+        """The longest run of one label, which their overall mix can hide. None if it is short, or
+        what someone who reads and mostly gives that label would produce."""
+        run = np.cumsum(np.diff(votes.label[rows], prepend=-1) != 0)
+        streak = rows[run == np.bincount(run).argmax()]
+        label, same = votes.label[streak[0]], mix[person, votes.label[streak[0]]]
+        # How many such runs shuffled answers hold. One can begin first, or after any other label.
+        expected = (len(rows) - same + 1) * math.prod(
+            (same - taken) / (len(rows) - taken) for taken in range(len(streak))
+        )
+        if len(streak) < LONG_STREAK or (expected > 0.5 and reads[person]):
             return None
-        told = f"Chose {votes.question.labels[streak.label]!r} {len(streak.rows):,} times in a row"
-        colleagues = others[streak.rows]
-        agreeing = counts[votes.item[streak.rows], streak.label] - 1
-        differing = ((colleagues - agreeing) / np.maximum(colleagues, 1)).sum()
+        told = f"Chose {votes.question.labels[label]!r} {len(streak):,} times in a row"
+        agreeing = counts[votes.item[streak], label] - 1
+        differing = ((others[streak] - agreeing) / np.maximum(others[streak], 1)).sum()
         # A file may be sorted by topic, so only the true order can show that someone stopped.
-        if times is None or streak.expected > STREAK_RISK or differing < FIXED_OCCASIONS:
+        if times is None or expected > STREAK_RISK or differing < FIXED_OCCASIONS:
             return Finding("fixed", "too little evidence", f"{told}, which may suit those items.")
         told += f"; colleagues chose another label on about {differing:.0f} of those items."
         return Finding("fixed", "flagged", told)
 
     findings = [finding(person) for person in range(people)]
-    for person, streak in longest_streaks(votes, times, LONG_STREAK).items():
+    order = np.arange(len(votes)) if times is None else np.argsort(times, kind="stable")
+    for person, rows in enumerate(_by_annotator(votes, order)):
         if findings[person].verdict == "clear":
-            findings[person] = of_streak(person, streak) or findings[person]
+            findings[person] = of_streak(person, rows) or findings[person]
     return findings
 
 
-def _unrelated(mix: Indices, related: Relatedness, embeddings: Vectors | None) -> list[Finding]:
-    compared, z = related.compared, related.z
-    correlation = z / np.sqrt(np.maximum(compared, 1))
-    varied = mix.max(axis=1) < VARIED_SHARE * mix.sum(axis=1)
-    judged = (compared >= ENOUGH_ANSWERS) & varied
+def _unrelated(
+    votes: Votes,
+    model: Perspectives,
+    sources: Sources | None,
+    counted: Mask,
+    embeddings: Vectors | None,
+) -> list[Finding]:
+    """Whether each person's answers move with where the model puts the items without them.
+
+    Their own fitted habits are never read, since a fit can give a blind clicker a view.
+    """
+    positions, counts = _positions(votes, model, sources), counted[votes.annotator]
+    if not counts.all():
+        positions[counts] = _positions(votes.select(counts), model, sources)
+    compared = _by_annotator(votes, np.flatnonzero(positions.any(axis=1)))
+    z, reach = np.transpose([_score(positions[own], votes.label[own], model) for own in compared])
+    mix = votes.annotator_counts()
+    varied = (reach > 0) & (mix.max(axis=1) < VARIED_SHARE * mix.sum(axis=1))
+    even = np.array([_log_odds_of_even_mix(own) for own in mix])
+    peers, expected = varied & counted, np.zeros_like(z)
+    if peers.any():
+        expected = reach * max(np.median(z[peers] / reach[peers]), 0)
+        # Where the labels are about equally common, readers have an even mix too.
+        even -= np.median(even[peers]) / 2
+    # Blind answers give a z near 0; attentive ones near the team's, or its opposite.
+    variance = 1 + (ATTENTIVE_SPREAD * expected) ** 2
+    odds = ((np.abs(z) - expected) ** 2 / variance + np.log(variance) - z**2) / 2
+
+    # A view that few share may have no dimension in the model. So it also reads the outsiders'
+    # votes alone, as those of a newcomer, whom it takes for a typical reader.
+    outside = (np.abs(z) < np.maximum(RELATED_Z, expected / 2))[votes.annotator]
+    by_outsiders = np.zeros_like(positions)
+    by_outsiders[outside] = _positions(_nameless(votes.select(outside)), model, None)
 
     def finding(person: int) -> Finding:
-        answers = int(compared[person])
-        if answers < ENOUGH_ANSWERS:
-            return _too_few("unrelated", answers, "answers that can be compared with others'")
-        told = f"Their {answers:,} answers correlate {correlation[person]:z.2f} with the others'"
+        rows = compared[person]
+        if len(rows) < ENOUGH_ANSWERS:
+            return _too_few("unrelated", len(rows), "answers that can be compared with others'")
+        told = f"Their {len(rows):,} answers score {z[person]:z.1f} for following the tasks"
         if abs(z[person]) >= RELATED_Z:
-            return Finding("unrelated", "clear", f"{told}, which blind answers would not.")
-        peers = np.delete(correlation, person)[np.delete(judged, person)]
-        # With one colleague there is no telling which of the two is not reading.
-        if not varied[person] or len(peers) < 2:
-            few = "colleagues can be compared" if varied[person] else "of their answers vary"
-            return Finding("unrelated", "too little evidence", f"Too few {few} to tell.")
-        typical = max(float(np.median(peers)), 0.0)
-        odds = _log_odds_of_blindness(float(z[person]), answers, typical)
-        told += f", where a typical colleague reaches {typical:.2f}"
-        if odds <= 0 or odds + _log_odds_of_even_mix(mix[person]) < math.log(UNRELATED_ODDS):
-            return Finding("unrelated", "too little evidence", f"{told}: too few to tell.")
-        if related.follows_a_pattern(person, ALIBI_RISK):
+            return Finding("unrelated", "clear", f"{told}, which blind answers seldom would.")
+        # The squares are for someone who sets both ends of a scale against its middle.
+        if _is_linked(votes, rows, np.hstack([positions[rows], positions[rows] ** 2])):
             return Finding("unrelated", "clear", f"{told}, but they differ in a steady pattern.")
-        if related.follows_a_colleague(person, ALIBI_RISK):
-            return Finding("unrelated", "clear", f"{told}, but they track one colleague's.")
-        if embeddings is not None and related.follows_the_text(person, embeddings, ALIBI_RISK):
+        # With one colleague there is no telling which of the two is not reading.
+        if not varied[person] or peers.sum() - peers[person] < 2:
+            few = "colleagues can be compared" if varied[person] else "of the answers vary"
+            return Finding("unrelated", "too little evidence", f"Too few {few} to tell.")
+        told += f", where a typical colleague would score {expected[person]:.1f}"
+        if odds[person] <= 0 or odds[person] + even[person] < math.log(UNRELATED_ODDS):
+            return Finding("unrelated", "too little evidence", f"{told}: too few to tell.")
+        if abs(_score(by_outsiders[rows], votes.label[rows], model)[0]) > -ndtri(LINK_RISK / 2):
+            return Finding("unrelated", "clear", f"{told}, but they track a few colleagues'.")
+        if embeddings is not None and _is_linked(votes, rows, embeddings[votes.item[rows]]):
             return Finding("unrelated", "clear", f"{told}, but they follow the texts' topics.")
-        return Finding(
-            "unrelated",
-            "flagged",
-            f"{told} and blind answers 0. They neither follow nor oppose any one colleague.",
-        )
+        told += " and blind answers 0. They neither follow nor oppose any view in the team."
+        return Finding("unrelated", "flagged", told)
 
-    return [finding(person) for person in range(len(mix))]
+    return [finding(person) for person in range(len(z))]
 
 
-def _log_odds_of_blindness(z: float, answers: int, typical: float) -> float:
-    """Blind answers give a z near 0; attentive ones near the team's, or its opposite."""
-    expected = typical * math.sqrt(answers)
-    variance = 1 + (ATTENTIVE_SPREAD * expected) ** 2
-    attentive = -((abs(z) - expected) ** 2) / (2 * variance)
-    return -z * z / 2 - attentive + math.log(variance) / 2
+def _nameless(votes: Votes) -> Votes:
+    return replace(votes, annotator_ids=("",), annotator=np.zeros_like(votes.annotator))
+
+
+def _positions(votes: Votes, model: Perspectives, sources: Sources | None) -> Floats:
+    """By vote and dimension: how far the sources and the other votes move its item."""
+    blank = model.prior_weights({}, 1) @ model.space.points
+    # Unrounded, they keep a trace of the vote itself, which is a perfect link if nothing else is.
+    return np.round(Posterior(model, votes, sources).left_out_positions() - blank, 3)
+
+
+def _score(positions: Floats, labels: Indices, model: Perspectives) -> tuple[float, float]:
+    """A score test against blind answers with the same mix, so that strictness is no sign.
+
+    It returns z in the team's direction, and the z of someone who responds just as the team does.
+    """
+    if len(labels) < ENOUGH_ANSWERS:
+        return 0, 0
+    mix = np.bincount(labels, minlength=len(model.team)) / len(labels)
+    logits = (positions - positions.mean(axis=0)) @ model.team[:, 1:].T
+    logits -= (logits @ mix)[:, None]
+    reach = math.sqrt((logits**2 @ mix).sum())
+    return (logits[np.arange(len(labels)), labels].sum() / reach, reach) if reach > 1e-6 else (0, 0)
+
+
+def _is_linked(votes: Votes, rows: Indices, features: Floats | Vectors) -> bool:
+    """Whether these votes move with their features in any direction, by a permutation test."""
+    known = np.flatnonzero(np.isfinite(features).all(axis=1))[-_MOST_SHUFFLED:]
+    if not len(known):
+        return False
+    labels, features = votes.label[rows[known]], features[known]
+    centred = (features - features.mean(axis=0)).astype(np.float32)
+    orders = np.tile(labels, (1 + _SHUFFLES, 1))
+    orders[1:] = np.random.default_rng(0).permuted(orders[1:], axis=1)
+    marks = np.equal if votes.question.scale == "nominal" else np.less_equal
+    links = np.sum([((marks(orders, k) @ centred) ** 2).sum(axis=1) for k in set(labels)], axis=0)
+    return bool(np.mean(links >= 0.9999 * links[0]) < LINK_RISK)
 
 
 def _log_odds_of_even_mix(counts: Indices) -> float:
-    """An even mix against any mix at all, supposing that half of blind clickers have one."""
+    """Against any mix at all. An uneven one counts for nothing, as some blind clickers have one."""
     labels, answers = len(counts), int(counts.sum())
     any_mix = math.lgamma(labels) - math.lgamma(labels + answers)
     any_mix += sum(math.lgamma(count + 1) for count in counts)
-    odds = np.logaddexp(0, -answers * math.log(labels) - any_mix) - math.log(2)
+    odds = np.logaddexp(0, -answers * math.log(labels) - any_mix)
     return min(float(odds), math.log(EVEN_MIX_ODDS))
 
 
-def _speed(votes: Votes, lead_times: Floats, words: Indices | None) -> list[Finding]:
-    timed = np.isfinite(lead_times) & (lead_times > 0)
-    who, seconds = votes.annotator[timed], lead_times[timed]
-    length = np.zeros(len(who)) if words is None else words[votes.item[timed]]
+def _by_annotator(votes: Votes, rows: Indices) -> list[Indices]:
+    who = votes.annotator[rows]
+    ends = np.cumsum(np.bincount(who, minlength=len(votes.annotator_ids)))
+    return np.split(rows[np.argsort(who, kind="stable")], ends[:-1])
+
+
+def _speed(votes: Votes, seconds: Floats, words: Indices | None) -> list[Finding]:
+    length = np.zeros(len(votes)) if words is None else words[votes.item]
     needed = np.clip(length / SKIMMED_WORDS_A_SECOND, QUICKEST_SECONDS, LONGEST_GLANCE_SECONDS)
-    number = np.bincount(who, minlength=len(votes.annotator_ids))
-    own_rows = np.split(np.argsort(who), np.cumsum(number)[:-1])
+    own_rows = _by_annotator(votes, np.flatnonzero(np.isfinite(seconds) & (seconds > 0)))
+    number = np.array([len(rows) for rows in own_rows])
     median = np.array([np.median(seconds[rows]) if len(rows) else np.nan for rows in own_rows])
 
     def finding(person: int) -> Finding:
@@ -241,153 +316,3 @@ def _speed(votes: Votes, lead_times: Floats, words: Indices | None) -> list[Find
         return Finding("speed", "flagged", told)
 
     return [finding(person) for person in range(len(number))]
-
-
-class Relatedness:
-    """Whether a person's answers move with anything: their colleagues', a model's, or the text.
-
-    Each person's own label mix is taken out first, so being strict or lenient changes nothing, and
-    moving against the others counts as much as moving with them.
-    """
-
-    def __init__(self, votes: Votes, predictions: Floats | None) -> None:
-        self._votes = votes
-        question = votes.question
-        nominal = question.scale == "nominal"
-        self._places = (
-            np.eye(len(question.labels)) if nominal else distances.positions(question)[:, None]
-        )
-        placed = self._places[votes.label]
-        # How each answer departs from its author's habit.
-        self._departure = placed - _means(votes.annotator, placed)
-        others = np.bincount(votes.item)[votes.item] - 1
-        by_others = _sums(votes.item, self._departure)[votes.item] - self._departure
-        hints = [by_others / (others + _SHRINKAGE)[:, None]]
-        known = others > 0
-        if predictions is not None:
-            predicted = predictions[votes.item] @ self._places
-            hints.append(predicted - _means(votes.annotator, predicted))
-            known = known | (np.abs(hints[1]) > 1e-9).any(axis=1)
-        self.compared: Indices = np.bincount(
-            votes.annotator[known], minlength=len(votes.annotator_ids)
-        )
-        """For each person, the answers that there is something to compare with."""
-        self._hint = self._blend(hints)
-        self.z = self._z(votes.annotator[known], votes.label[known], self._hint[known])
-        """For each person, standard errors between their answers and blind ones of the same mix."""
-
-    def follows_a_pattern(self, person: int, risk: float) -> bool:
-        """Whether the others' answers predict theirs in any way, which `z` can miss: someone who
-        swaps two of three labels moves with the team as much as against it."""
-        rows = np.flatnonzero(self._votes.annotator == person)
-        return self._predicts(_directions(self._hint[rows]), rows, risk)
-
-    def follows_a_colleague(self, person: int, risk: float) -> bool:
-        """Whether they move with or against any one colleague, as members of a minority do."""
-        votes = self._votes
-        answer = np.full(len(votes.item_ids), -1)
-        own = votes.annotator == person
-        answer[votes.item[own]] = votes.label[own]
-        rows = (answer[votes.item] >= 0) & ~own
-        colleague = votes.annotator[rows]
-        enough = np.bincount(colleague, minlength=len(votes.annotator_ids)) >= _FEWEST_SHARED
-        if not enough.any():
-            return False
-        z = self._z(colleague, answer[votes.item[rows]], self._departure[rows])[enough]
-        return bool(np.abs(z).max() > NormalDist().inv_cdf(1 - risk / 2 / len(z)))
-
-    def follows_the_text(self, person: int, embeddings: Vectors, risk: float) -> bool:
-        """Whether the main directions of their texts' embeddings predict their answers."""
-        votes = self._votes
-        rows = np.flatnonzero(votes.annotator == person)
-        rows = rows[np.isfinite(embeddings[votes.item[rows]]).all(axis=1)][-_MOST_TEXTS:]
-        if len(rows) < 2 * _TEXT_DIRECTIONS:
-            return False
-        texts = _directions(embeddings[votes.item[rows]].astype(np.float64))
-        return self._predicts(texts[:, : min(_TEXT_DIRECTIONS, len(rows) // 5)], rows, risk)
-
-    def _predicts(self, directions: Floats, rows: Indices, risk: float) -> bool:
-        """Pillai's test of any linear link between these directions and the labels of `rows`."""
-        answers = _directions(np.eye(len(self._places))[self._votes.label[rows]])
-        degrees = directions.shape[1] * answers.shape[1]
-        if not degrees:
-            return False
-        chi_squared = (len(rows) - 1) * ((directions.T @ answers) ** 2).sum()
-        # Wilson and Hilferty: the cube root of a chi-squared is close to normal.
-        spread = 2 / (9 * degrees)
-        z = ((chi_squared / degrees) ** (1 / 3) - 1 + spread) / spread**0.5
-        return bool(z > NormalDist().inv_cdf(1 - risk))
-
-    def _blend(self, hints: list[Floats]) -> Floats:
-        """The mix of colleagues and model that best predicts the whole team's answers."""
-        if len(hints) == 1:
-            return hints[0]
-        columns = np.stack([hint.ravel() for hint in hints], axis=1)
-        weights = np.linalg.lstsq(columns, self._departure.ravel())[0]
-        blend: Floats = (columns @ weights).reshape(self._departure.shape)
-        return blend
-
-    def _z(self, group: Indices, label: Indices, hint: Floats) -> Floats:
-        """Each group's covariance of answer and hint, over its spread were the answers shuffled."""
-        groups, labels = len(self._votes.annotator_ids), len(self._places)
-        counts = np.bincount(group * labels + label, minlength=groups * labels).reshape(groups, -1)
-        mix = soft_labels(counts)[group]
-        favour = (hint - _means(group, hint)) @ self._places.T
-        favour -= (mix * favour).sum(axis=1, keepdims=True)
-        total = np.bincount(group, favour[np.arange(len(label)), label], groups)
-        variance = np.bincount(group, (mix * favour**2).sum(axis=1), groups)
-        z: Floats = total / np.sqrt(np.where(variance > 1e-12, variance, np.inf))
-        return z
-
-
-def _sums(group: Indices, values: Floats) -> Floats:
-    return np.stack([np.bincount(group, column) for column in values.T], axis=1, dtype=np.float64)
-
-
-def _means(group: Indices, values: Floats) -> Floats:
-    """For each row, the mean of its group."""
-    if not len(group):
-        return values
-    means: Floats = _sums(group, values)[group] / np.bincount(group)[group, None]
-    return means
-
-
-def _directions(rows: Floats) -> Floats:
-    """Orthonormal principal components, the strongest first."""
-    components, strengths, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
-    present: Floats = components[:, strengths > 1e-6]
-    return present
-
-
-class Streak(NamedTuple):
-    """The longest run of one label in a person's answers, which their overall mix can hide."""
-
-    label: int
-    rows: Indices
-    """Positions among the votes."""
-    expected: float
-    """How many runs this long the same answers would hold, on average, if they were shuffled."""
-
-
-def longest_streaks(votes: Votes, times: Floats | None, at_least: int) -> dict[int, Streak]:
-    """By annotator, for those who have one. Without `times`, the votes are taken to be in order."""
-    order = np.lexsort((np.arange(len(votes)) if times is None else times, votes.annotator))
-    person, label = votes.annotator[order], votes.label[order]
-    starts = np.flatnonzero(np.diff(person, prepend=-1) | np.diff(label, prepend=-1))
-    lengths = np.diff(starts, append=len(order))
-    mix, streaks = votes.annotator_counts(), {}
-    long = np.flatnonzero(lengths >= at_least)
-    for run in long[np.argsort(lengths[long], kind="stable")]:
-        start, length = int(starts[run]), int(lengths[run])
-        own = mix[person[start]]
-        expected = _expected_runs(int(own.sum()), int(own[label[start]]), length)
-        streaks[int(person[start])] = Streak(
-            int(label[start]), order[start : start + length], expected
-        )
-    return streaks
-
-
-def _expected_runs(answers: int, same: int, length: int) -> float:
-    """A run can begin at the start or after any other label."""
-    chance = math.prod((same - taken) / (answers - taken) for taken in range(length))
-    return (answers - same + 1) * chance

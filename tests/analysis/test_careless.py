@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 
 from acal.analysis.careless import screen_annotators
+from acal.model.perspective import fit_perspectives
 from tests.analysis.examples import from_raters, rater_strings, simulated_raters
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -42,7 +43,7 @@ def test_blind_answers_are_flagged(scale):
 
 
 @pytest.mark.parametrize("scale", ["nominal", "ordinal"])
-@pytest.mark.parametrize("view", ["321", "231", "133", "113"])
+@pytest.mark.parametrize("view", ["321", "231", "133", "113", "132", "313"])
 def test_a_consistent_view_is_clear_however_much_it_differs(view, scale):
     dissent = TEAM[0].translate(str.maketrans("123", view))
     assert screen(dissent, team=TEAM[1:], scale=scale).verdict == "clear"
@@ -68,7 +69,55 @@ def test_a_model_stands_in_for_colleagues_where_nobody_shares_an_item():
     answers = [BLIND, *("".join(map(str, part + 1)) for part in truth.reshape(4, -1)[1:])]
     blind, *team = ("." * ITEMS * n + own + "." * ITEMS * (3 - n) for n, own in enumerate(answers))
     assert screen(blind, team=team).verdict == "too little evidence"
-    assert signs(screen(blind, team=team, predictions=np.eye(3)[truth])) == ["unrelated"]
+    assert signs(screen(blind, team=team, sources={"model": np.eye(3)[truth]})) == ["unrelated"]
+
+
+def test_a_source_that_says_the_same_of_all_their_items_clears_nobody():
+    truth = np.repeat([0, 1, 2], ITEMS)
+    team = ["." * ITEMS + "2" * ITEMS + "3" * ITEMS] * 3
+    person = screen(BLIND + "." * 2 * ITEMS, team=team, sources={"judge": np.eye(3)[truth]})
+    assert person.verdict == "too little evidence"
+
+
+def test_a_model_that_is_older_than_the_votes_judges_newcomers():
+    early = from_raters(["." * 30] * 2 + [answers[:30] for answers in TEAM[1:]]).votes()
+    model = fit_perspectives(early)
+    assert not model.answers_of(["annotator-1", "annotator-2"]).any()
+    contrary = TEAM[0].translate(str.maketrans("123", "321"))
+    people = screen_annotators(from_raters([BLIND, contrary, *TEAM[1:]]).votes(), model=model)
+    assert [person.verdict for person in people] == ["flagged"] + ["clear"] * 5
+
+
+def test_someone_left_out_is_screened_and_changes_nothing_for_the_others():
+    votes = from_raters([*TEAM, BLIND]).votes()
+    model = fit_perspectives(from_raters(TEAM).votes())
+    *others, blind = screen_annotators(votes, model=model, left_out=np.arange(6) == 5)
+    assert signs(blind) == ["unrelated"]
+    alone = screen_annotators(from_raters(TEAM).votes(), model=model)
+    assert [person.findings[1] for person in others] == [person.findings[1] for person in alone]
+
+
+def test_a_crowd_is_screened_before_it_has_a_model():
+    crowd = simulated_raters(0, 400, ITEMS, skill=0.7, missing=0.8)
+    assert signs(screen(BLIND, team=crowd)) == ["unrelated"]
+
+
+def test_everyone_may_be_left_out():
+    people = screen_annotators(from_raters(TEAM).votes(), left_out=np.ones(5, dtype=bool))
+    assert [person.verdict for person in people] == ["clear"] * 5
+
+
+def test_two_equal_camps_that_always_differ_are_clear():
+    team = simulated_raters(2, 8, ITEMS, labels="12", skill=0.8, missing=0.6)
+    team[:4] = [answers.translate(str.maketrans("12", "21")) for answers in team[:4]]
+    people = screen_annotators(from_raters(team, "12").votes())
+    assert [person.verdict for person in people] == ["clear"] * 8
+
+
+def test_readers_are_seldom_flagged_for_an_even_mix_where_the_labels_are_equally_common():
+    teams = [simulated_raters(seed, 20, 160, "12", skill=0.55, missing=0.85) for seed in range(6)]
+    people = [one for team in teams for one in screen_annotators(from_raters(team, "12").votes())]
+    assert sum(bool(person.flags) for person in people) <= 0.05 * len(people)
 
 
 def test_of_two_people_neither_is_blamed():
@@ -100,7 +149,7 @@ def test_speed_counts_only_when_the_text_cannot_have_been_read(own, colleagues, 
 @given(rater_strings())
 def test_any_small_table_gives_json_and_no_flag(raters):
     votes = from_raters(raters, "12345").votes()
-    people = screen_annotators(votes, predictions=np.full((len(raters[0]), 5), 0.2))
+    people = screen_annotators(votes, sources={"model": np.full((len(raters[0]), 5), 0.2)})
     json.dumps([person.to_dict() for person in people], allow_nan=False)
     assert [person.verdict for person in people] == ["too little evidence"] * len(
         set(votes.annotator)

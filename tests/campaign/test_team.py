@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import fields
 
+import numpy as np
 import pytest
 
 from acal.campaign.learning.training import training_set
@@ -77,6 +78,18 @@ def test_a_constant_clicker_is_flagged_and_can_be_left_out_and_counted_again(und
     assert flags() == {(email(5), "fixed"), (email(5), "speed")}
     run("annotators", "set", email(5), "--count")
     assert counted() == (True, True)
+
+
+def test_a_blind_newcomer_is_flagged_by_the_trained_model(underway, run, monkeypatch):
+    labels = underway.campaign().questions[0].labels
+    with underway.store() as store:
+        clicker = store.annotators.add(email(5), 5, Status.ACTIVE)
+        for task, label in enumerate(np.random.default_rng(0).choice(labels, 130).tolist(), 1):
+            add_answer(store, task, clicker.id, label)
+    monkeypatch.delattr("acal.analysis.careless.fit_perspectives")
+    found = json.loads(run("annotators", "check", "--json"))
+    verdicts = {person["annotator_id"]: person["verdict"] for person in found}
+    assert verdicts == {email(n): "flagged" if n == 5 else "clear" for n in range(1, 6)}
 
 
 def finish(project, run):

@@ -22,6 +22,7 @@ from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Indices, Votes
 from acal.data.questions import Question
 from acal.model.embeddings import Embedder
+from acal.model.perspective import judge_sources
 from acal.store.annotators import Annotator, Status
 from acal.store.assignments import State
 from acal.store.rows import now
@@ -158,27 +159,38 @@ def screenings(
         return {}
     embedder = models.embedder_of(campaign)
     embedded = int(pool_embeddings(embedder, campaign.pool)[1].sum())
-    return _screen((campaign, embedded), embedder, question)
+    scored = load_scored(models, campaign.pool, question)
+    return _screen((campaign, embedded), embedder, question, scored)
 
 
 @cached_for_latest
 def _screen(
-    stamp: tuple[Campaign, int], embedder: Embedder, question: Question
+    stamp: tuple[Campaign, int], embedder: Embedder, question: Question, scored: Scored | None
 ) -> dict[str, Screening]:
     campaign = stamp[0]
     vectors, ready = pool_embeddings(embedder, campaign.pool)
     by_importers = campaign.with_status(Status.IMPORTER)[campaign.column("annotator")]
     rows = campaign.given & ~by_importers & (campaign.labels(question) >= 0)
-    emails = tuple(annotator.email for annotator in campaign.annotators)
+    votes, judges = campaign.votes(question, rows), campaign.judges.on(question)
+    model, sources = None, judge_sources(judges, votes.item_ids)
+    if scored and scored.head.knows_people:
+        model = scored.head.perspectives
+        sources = scored.head.sources(scored.logits, votes.item_ids, judges)
     embeddings = vectors if ready.all() else np.where(ready[:, None], vectors, np.nan)
     found = screen_annotators(
-        replace(campaign.votes(question, rows), annotator_ids=emails),
+        votes,
+        model=model,
+        sources=sources,
+        left_out=campaign.left_out,
         lead_times=campaign.answers["lead_time"].to_numpy(float)[rows],
         times=np.asarray(campaign.answers["created_at"].rank(), np.float64)[rows],
         words=_word_counts(campaign.pool),
         embeddings=embeddings if ready.any() and vectors.shape[1] else None,
     )
-    return {screening.annotator_id: screening for screening in found}
+    people = zip(campaign.annotator_ids, campaign.annotators, strict=True)
+    emails = {name: annotator.email for name, annotator in people}
+    named = (replace(one, annotator_id=emails[one.annotator_id]) for one in found)
+    return {screening.annotator_id: screening for screening in named}
 
 
 @cached_for_latest
