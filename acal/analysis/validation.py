@@ -36,7 +36,7 @@ def train_and_score(
         embedder, team = Embedder(spec.embedder, cache), training.workloads()
         outside = {name: judges} if judges else None
         model = train(texts, [training], spec, embedder, team=team, judges=outside)
-        logits = np.zeros((len(texts), len(votes.question.labels)))
+        logits = np.tile(model.heads[name].unread, (len(texts), 1))
         logits[tested] = model.logits([texts[item] for item in tested])[name]
     head, voters = model.heads[name], [test.annotator_ids[at] for at in test.annotator]
     blind = "The texts did not help on validation, so the model predicts one label mix throughout."

@@ -34,12 +34,12 @@ from acal.model.content import (
     read_settings,
 )
 from acal.model.embeddings import Embedder
-from acal.model.heads import Head, blend
+from acal.model.heads import Head, base_logits, blend, content_priors, side_shares
 from acal.model.hub import SENTENCE_FILES, checksum, locate, model_files
 from acal.model.images import ImageEmbedder
 from acal.model.perspective import INTERVAL
 
-FORMAT = 1
+FORMAT = 2
 _MOST_ITEMS = 300
 _MOST_ANNOTATORS = 100
 _LINK_SLACK = 30.0
@@ -53,7 +53,7 @@ _MOST_IMAGE_BYTES = 100 * 1024**2
 class CampLink:
     annotators: int
     link: Floats
-    """From the terms of the team's shares to the camp's logits."""
+    """From the terms of the team's and its sides' shares to the camp's logits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,7 @@ class TeamHead:
     validation_js: float | None
     prior_js: float | None
     camps: dict[str, CampLink]
+    side_priors: Floats
 
     @classmethod
     def of(cls, head: Head, camps: Mapping[str, Sequence[str]]) -> Self:
@@ -75,13 +76,13 @@ class TeamHead:
         large = {name: ids for name, ids in camps.items() if len(ids) >= SMALLEST_GROUP}
         learned = {name: CampLink(len(ids), _link(head, ids)) for name, ids in large.items()}
         figures = head.concentration, head.validation_js, head.prior_js
-        return cls(head.question, head.prior, head.weight, *figures, learned)
+        return cls(head.question, head.prior, head.weight, *figures, learned, head.side_priors)
 
     def team(self, logits: Floats) -> Floats:
         return blend(self.prior, self.weight, logits)
 
     def camp(self, name: str, logits: Floats) -> Floats:
-        terms = _terms(self.team(logits))
+        terms = _terms(self.team(logits), logits)
         shares: Floats = softmax(terms @ self.camps[name].link, axis=1)
         return shares
 
@@ -98,7 +99,8 @@ class TeamHead:
             n: {"annotators": c.annotators, "link": c.link.tolist()} for n, c in self.camps.items()
         }
         about = {"name": question.name, "labels": question.labels, "scale": question.scale}
-        return vars(self) | {"question": about, "prior": self.prior.tolist(), "camps": camps}
+        priors = {"prior": self.prior.tolist(), "side_priors": self.side_priors.tolist()}
+        return vars(self) | priors | {"question": about, "camps": camps}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
@@ -107,8 +109,9 @@ class TeamHead:
         camps = {
             n: CampLink(c["annotators"], np.array(c["link"])) for n, c in saved["camps"].items()
         }
+        sides = np.array(saved.get("side_priors", []))
         built = {"question": question, "prior": np.array(saved["prior"]), "camps": camps}
-        fields: dict[str, Any] = saved | built
+        fields: dict[str, Any] = saved | built | {"side_priors": sides}
         return cls(**fields)
 
 
@@ -116,20 +119,21 @@ def _link(head: Head, annotator_ids: Sequence[str]) -> Floats:
     """A regression that reproduces the mean of these people's predicted answers."""
     asked = annotator_ids[:: 1 + (len(annotator_ids) - 1) // _MOST_ANNOTATORS]
     seen = head.held_out[:: 1 + len(head.held_out) // _MOST_ITEMS]
-    anchor = np.log(head.prior)
+    anchor = head.unread
     # New items can lie further out than any that was seen.
     logits = np.vstack([anchor, seen, anchor + 1.5 * (seen - anchor)])
     answers = head.answers(np.repeat(logits, len(asked), axis=0), [*asked] * len(logits))
     shares = answers.reshape(len(logits), len(asked), -1).mean(axis=1)
-    terms = _terms(head.team(logits))
+    terms = _terms(head.team(logits), logits)
     as_the_team = np.eye(terms.shape[1], len(head.prior))
     slack = np.full((len(as_the_team), 1), _LINK_SLACK)
     return fit_link(terms, shares, np.ones(len(logits)), as_the_team, slack)
 
 
-def _terms(shares: Floats) -> Floats:
+def _terms(team: Floats, logits: Floats) -> Floats:
     """The logs let a camp lean. The rest let it lean more on some items than on others."""
-    return np.hstack([np.log(np.maximum(shares, 1e-9)), shares, shares**2])
+    shares = team, *side_shares(logits, team.shape[1])
+    return np.hstack([t for own in shares for t in (np.log(np.maximum(own, 1e-9)), own, own**2)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +151,7 @@ class ExportedModel:
     @property
     def questions(self) -> tuple[Question, ...]:
         """Each with its `name`, `labels` and `scale`."""
-        return self._content.questions
+        return tuple(head.question for head in self._heads)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -184,10 +188,10 @@ class ExportedModel:
             self._content.logits(items[begin : begin + _ITEMS_PER_PASS])
             for begin in range(0, max(len(items), 1), _ITEMS_PER_PASS)
         ]
-        tables = [
-            _table(head, ids, np.vstack([part[head.question.name] for part in passes]), camps)
-            for head in self._heads
-        ]
+        tables = []
+        for head in self._heads:
+            parts = [base_logits(part, head.question, len(head.side_priors)) for part in passes]
+            tables.append(_table(head, ids, np.vstack(parts), camps))
         return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 
     def _item(self, row: Mapping[str, Any]) -> Text:
@@ -318,7 +322,10 @@ def read_model(folder: Path, images: Path = Path()) -> ExportedModel:
         fetch, encoder = partial(_image_file, images), str((folder / _IMAGE_ENCODER).resolve())
         seeing = ImageEmbedder(encoder, None, fetch, len(team["images"]))
     embedder = Embedder(str((folder / _EMBEDDER).resolve()), None, images=seeing)
-    content = load_content(read, {head.question: head.prior for head in heads}, embedder)
+    priors = {}
+    for head in heads:
+        priors |= content_priors(head.question, head.prior, head.side_priors)
+    content = load_content(read, priors, embedder)
     texts = tuple(TextField(**field) for field in team["texts"])
     return ExportedModel(
         content, heads, texts, tuple(MediaField(p, "image") for p in team["images"])

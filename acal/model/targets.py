@@ -1,4 +1,7 @@
-"""What the content models learn of one question: a distribution and a weight for each item."""
+"""What the content models learn of one question: a distribution and a weight for each item.
+
+Where the team parts, what each side says is put to them as one more question.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +9,8 @@ import numpy as np
 
 from acal.data.annotations import Floats, Mask, Votes
 from acal.data.distributions import soft_labels
-from acal.model.perspective import Perspectives, Posterior
+from acal.data.questions import Question
+from acal.model.perspective import Perspectives, Posterior, sides
 from acal.model.spec import ModelSpec
 
 _VOTE_OVERLAP = 0.15
@@ -31,16 +35,35 @@ class Targets:
     """Of the items' logits."""
 
 
-def make_targets(votes: Votes, spec: ModelSpec, model: Perspectives, reserved: Mask) -> Targets:
-    """`model` knows nothing of the `reserved` items. They get targets, but move no prior."""
+def with_sides(question: Question, count: int) -> list[Question]:
+    """The question, and then one for each side. No config gives a name with a line break."""
+    names = (f"{question.name}\nside {number + 1}" for number in range(count))
+    return [question, *(replace(question, name=name) for name in names)]
+
+
+def make_targets(
+    votes: Votes, spec: ModelSpec, model: Perspectives, reserved: Mask
+) -> dict[Question, Targets]:
+    """For the team and then its sides. `model` knows nothing of the `reserved` items, which get
+    targets, but move no prior."""
+    bias = Posterior(model, votes).voters_bias() if spec.minds_annotators else 0.0
+    targets = [_targets(votes, bias, spec, model, reserved)]
+    for side in sides(model):
+        own = votes.select(np.isin(votes.annotator_ids, side)[votes.annotator])
+        targets.append(_targets(own, 0.0, spec, model, reserved))
+    return dict(zip(with_sides(votes.question, len(targets) - 1), targets, strict=True))
+
+
+def _targets(
+    votes: Votes, bias: Floats | float, spec: ModelSpec, model: Perspectives, reserved: Mask
+) -> Targets:
+    """`bias` is how far the expected answer of each item's voters is from the team's."""
     counts = votes.item_counts().astype(float)
     sizes = counts.sum(axis=1)
     observed = soft_labels(counts, spec.soft_labels)
-    graded, weights = soft_labels(counts), np.minimum(sizes, 1)
+    graded, weights = soft_labels(counts) - bias, np.minimum(sizes, 1)
     if spec.minds_annotators:
         weights = sizes / (1 + _VOTE_OVERLAP * (sizes - 1))
-        # Each vote is moved by how far its author's expected answer is from the team's.
-        graded -= Posterior(model, votes).voters_bias()
     shares = graded if spec.soft_labels == "shares" else observed
     totals = np.maximum((weights * ~reserved) @ shares, 0) + 0.5
     if not counts.any():

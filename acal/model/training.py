@@ -12,7 +12,7 @@ from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.model.content import ContentModel, fit_content
 from acal.model.embeddings import Embedder
-from acal.model.heads import CONTENT, Head, blend
+from acal.model.heads import CONTENT, Head, base_logits, blend, content_sources
 from acal.model.perspective import Perspectives, Team, fit_perspectives, judge_sources
 from acal.model.spec import ModelSpec
 from acal.model.targets import Targets, make_targets, with_earlier
@@ -45,7 +45,8 @@ class Model:
 
     def logits(self, texts: Sequence[Text]) -> dict[str, Floats]:
         """By question name: each text's base logits, which the heads take."""
-        return self.content.logits(texts)
+        content, heads = self.content.logits(texts), self.heads.items()
+        return {name: base_logits(content, h.question, len(h.side_priors)) for name, h in heads}
 
     def predict(self, texts: Sequence[Text]) -> dict[str, Floats]:
         """By question name: the team's distribution for each text. A blank one gets the prior."""
@@ -114,15 +115,14 @@ def train(
     }
     earlier = {} if embedder.images else _comparable(history, history_texts or {}, texts)
     past = {v.question.name: history.get(v.question.name) or v.select(v.item[:0]) for v in votes}
-    taught = {
-        name: _with_history(target, past[name], tuple(earlier), people[name], spec)
-        for name, target in targets.items()
-    }
+    taught: dict[Question, Targets] = {}
+    for name, own_targets in targets.items():
+        taught |= _with_history(own_targets, past[name], tuple(earlier), people[name], spec)
     content = fit_content(
         [*(texts[item] for item in labelled), *earlier.values()],
         (*item_ids, *earlier),
-        tuple(v.question for v in votes),
-        taught,
+        tuple(taught),
+        {asked.name: target for asked, target in taught.items()},
         spec,
         embedder,
         validation=None if validation is None else np.pad(validation, (0, len(earlier))),
@@ -130,15 +130,21 @@ def train(
     own = slice(len(item_ids))
 
     heads = {}
-    for name, target in targets.items():
-        weight, held_out = content.weights[name], content.held_out[name][own]
+    for v in votes:
+        name = v.question.name
+        (target, *sides), weight = targets[name].values(), content.weights[name]
+        held_out = base_logits(content.held_out, v.question, len(sides))[own]
+        side_priors = np.reshape([side.prior for side in sides], (len(sides), len(target.prior)))
         sources = judge_sources((judges or {}).get(name), item_ids)
+        sources |= content_sources(target.prior, weight, side_priors, held_out)
         if weight:
             # An item that the content model could not score is held out as the bare prior.
-            known = np.abs(held_out - np.log(target.prior)).max(axis=1, keepdims=True) > 1e-9
-            sources[CONTENT] = np.where(known, blend(target.prior, weight, held_out), np.nan)
+            moved = np.abs(content.held_out[name][own] - np.log(target.prior)) > 1e-9
+            sources[CONTENT][~moved.any(axis=1)] = np.nan
         model = fits[name](sources=sources) if sources else people[name]
-        head = Head(model.question, target.prior, weight, None, None, model, item_ids, held_out)
+        head = Head(
+            model.question, target.prior, weight, None, None, model, item_ids, held_out, side_priors
+        )
         heads[name] = _measured(head, target, content.measured[own] & (target.weights > 0))
     return Model(heads, content.model)
 
@@ -157,14 +163,19 @@ def _comparable(
 
 
 def _with_history(
-    target: Targets, votes: Votes, item_ids: tuple[str, ...], people: Perspectives, spec: ModelSpec
-) -> Targets:
+    targets: dict[Question, Targets],
+    votes: Votes,
+    item_ids: tuple[str, ...],
+    people: Perspectives,
+    spec: ModelSpec,
+) -> dict[Question, Targets]:
     """The targets, followed by those that the history's votes give its items."""
     if not item_ids:
-        return target
+        return targets
     item = pd.Index(item_ids).get_indexer(pd.Index(votes.item_ids))[votes.item]
     votes = replace(votes, item_ids=item_ids, item=item.astype(np.int64)).select(item >= 0)
-    return with_earlier(target, make_targets(votes, spec, people, np.zeros(len(item_ids), bool)))
+    earlier = make_targets(votes, spec, people, np.zeros(len(item_ids), bool)).values()
+    return dict(zip(targets, map(with_earlier, targets.values(), earlier), strict=True))
 
 
 def _measured(head: Head, target: Targets, scored: Mask) -> Head:

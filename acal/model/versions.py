@@ -14,10 +14,10 @@ from acal.errors import AcalError, Action, Do
 from acal.model.blobs import Blobs, FolderBlobs
 from acal.model.content import Read, array_file, content_files, load_content, read_settings
 from acal.model.embeddings import Embedder
-from acal.model.heads import Head
+from acal.model.heads import Head, content_priors
 from acal.model.training import Model
 
-FORMAT = 2
+FORMAT = 3
 """A change to what a version's files hold needs a new one."""
 KEPT_VERSIONS = 3
 _MANIFEST, _HEADS, _HEAD_ARRAYS = "version.json", "heads.json", "heads.safetensors"
@@ -82,7 +82,9 @@ class Versions:
                     "Go back to that, or train a new version."
                 )
         heads = _load_heads(read)
-        priors = {head.question: head.prior for head in heads.values()}
+        priors = {}
+        for head in heads.values():
+            priors |= content_priors(head.question, head.prior, head.side_priors)
         return Model(heads, load_content(read, priors, embedder))
 
     def _key(self, *names: str) -> str:

@@ -242,7 +242,7 @@ def inform(
     team = [*head.members, *compress(votes.annotator_ids, snapshot.active)]
     sources = head.sources(logits, votes.item_ids, judges)
     knowledge = Knowledge(
-        predictions=head.team_with_judges(logits, judges) if sources else None,
+        predictions=head.team_with_judges(logits, judges) if head.weight or judges else None,
         leanings=head.leanings(votes.annotator_ids) if head.perspectives.habits.any() else None,
         concentration=head.concentration,
         posterior=Posterior(

@@ -175,10 +175,9 @@ def _precision_facts(campaign: Campaign, current: TrainingSet, model: Model) -> 
     """
     question = campaign.question()
     votes, name = campaign.votes(question, campaign.rated), question.name
-    unscored = np.full((len(votes.item_ids), len(question.labels)), np.nan)
     found = measure_precision(
         votes,
-        model.heads[name].sources(unscored, votes.item_ids, current.judges.get(name)),
+        model.heads[name].sources(None, votes.item_ids, current.judges.get(name)),
         team=current.team,
         attributes=current.attributes,
         history=current.history.get(name),

@@ -6,6 +6,7 @@ from acal.model.perspective.model import Perspectives
 from acal.model.perspective.outlook import INTERVAL
 from acal.model.perspective.posterior import Estimate, Posterior
 from acal.model.perspective.priors import Sources
+from acal.model.perspective.views import sides
 
 __all__ = [
     "INTERVAL",
@@ -17,4 +18,5 @@ __all__ = [
     "fit_perspectives",
     "judge_sources",
     "judge_trust",
+    "sides",
 ]

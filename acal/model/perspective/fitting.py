@@ -19,6 +19,7 @@ from acal.model.perspective.population import Population, attribute_columns
 from acal.model.perspective.posterior import Posterior, corrected
 from acal.model.perspective.priors import PriorFit, Sources
 from acal.model.perspective.space import Defaults, Space, normal_points
+from acal.model.perspective.views import first_habits
 
 Team = Sequence[str] | Mapping[str, float] | None
 
@@ -64,7 +65,8 @@ def fit_perspectives(
     columns = [] if alike else attribute_columns(attributes, votes.annotator_ids)
     lone = np.count_nonzero(np.bincount(votes.item) == 1) / max(len(votes), 1)
     trust = PriorFit(sources, items < own_items, defaults.contrasts, dimensions, lone)
-    people = Population(defaults, columns, answers > 0, lone, alike=alike)
+    first = first_habits(votes, defaults)
+    people = Population(defaults, columns, first, answers > 0, lone, alike=alike)
     if len(items) and labels > 1:
         _converge(ballots(votes)[items], defaults, trust, people)
 

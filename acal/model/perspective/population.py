@@ -6,7 +6,7 @@ import pandas as pd
 from acal.data.annotations import Floats, Mask
 from acal.model.perspective.space import Defaults
 
-_DEFAULT_WORTH = 10.0
+_DEFAULT_WORTH = 3.0
 """How many fully known annotators the default covariance counts for."""
 _CARE_SPREAD = 0.4
 """How much annotators differ in how closely they follow the items at all."""
@@ -22,9 +22,17 @@ class Population:
     """Each annotator's habits are normal around the team's plus their attributes' effects."""
 
     def __init__(
-        self, defaults: Defaults, attributes: list[Floats], voted: Mask, lone: float, *, alike: bool
+        self,
+        defaults: Defaults,
+        attributes: list[Floats],
+        first: Floats,
+        voted: Mask,
+        lone: float,
+        *,
+        alike: bool,
     ) -> None:
-        """`lone` is the share of the answers that are the only one on their item."""
+        """`first` are the habits to start from. `lone` is the share of the answers that are the
+        only one on their item."""
         self._defaults, self._voted, self._alike = defaults, voted, alike
         self._attributes = attributes
         self._relevance = np.full(len(attributes), 0.2)
@@ -37,11 +45,9 @@ class Population:
         hold = _HOLD * lone * voted.sum() * is_loading * (not alike)
         self._team_precision = np.diag((_TEAM_SPREAD * defaults.spread) ** -2 + hold)
         self.team = defaults.team.copy()
+        self.habits = first * (not alike)
         self.covariance = self._default_covariance()
-        # Habits on a dimension that the team is neutral on would never leave zero.
-        neutral = ~np.tensordot(defaults.habits != 0, defaults.team.any(axis=0), 1).any(1)
-        start = np.random.default_rng(0).normal(size=(len(voted), len(self._shift)))
-        self.habits: Floats = start * defaults.spread * neutral * voted[:, None] * (not alike)
+        self.covariance += self.habits.T @ self.habits / max(voted.sum(), 1)
         self.doubt: Floats = np.zeros((len(voted), *self.covariance.shape))
 
     def step(self, score: Floats, information: Floats, *, learn_spread: bool) -> float:

@@ -211,7 +211,8 @@ class Posterior:
         heard = counts.sum(axis=1, keepdims=True)
         surprise = counts - np.einsum("ikq,iq->ik", (voters @ flat).reshape(shape), weights)
         shares = mean / mean.sum(axis=1, keepdims=True)
-        shares = corrected(shares, surprise, heard + self.model.misfit_worth)
+        usual = (weights @ self.model.team_table.T).astype(float)
+        shares = _moved(shares, usual, corrected(usual, surprise, heard + self.model.misfit_worth))
         # The team's own response is known only so well, and that is common to all its members.
         unsure = 1 / (heard + self.model.misfit_worth) + self.model.team_doubt
         misfit = absent * (absent - 1) * shares * (1 - shares) * unsure
@@ -219,7 +220,7 @@ class Posterior:
 
         size = absent + cast.sum(axis=1, keepdims=True)
         # An item that nobody's opinion is wanted of still gets the whole team's.
-        mean = np.where(size > 0, absent * shares, weights @ self.model.team_table.T)
+        mean = np.where(size > 0, absent * shares, usual)
         mean /= np.where(size > 0, 1, mean.sum(axis=1, keepdims=True))
         return Outlook(weights, np.maximum(size, 1), unheard, cast, by_point, mean, variance)
 
@@ -302,6 +303,16 @@ def corrected(shares: Floats, surprise: Floats, worth: Floats) -> Floats:
     """The shares, moved towards what the model failed to foresee of an item's answers."""
     shares = np.maximum(shares + surprise / worth, shares / 4)
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+def _moved(shares: Floats, before: Floats, after: Floats) -> Floats:
+    """The shares, once each answer is relabelled by the chances that turn `before` into `after`.
+
+    That is linear, so the estimates of a team's groups add up to the team's.
+    """
+    kept, gained = shares * np.minimum(after / before, 1), np.maximum(after - before, 0) + 1e-12
+    freed = (shares - kept).sum(axis=1, keepdims=True)
+    return np.asarray(kept + freed * gained / gained.sum(axis=1, keepdims=True))
 
 
 def _sums(masks: Mask, rows: Vectors) -> Vectors:

@@ -102,7 +102,7 @@ class PriorFit:
         self._free = np.array(free).reshape(len(free), labels, dimensions)
         # For each source: its trust, then the slopes by which it departs from plain trust.
         self._weights = np.zeros((len(sources), 1 + len(free)))
-        self._variances = np.tile([1, 0.01], (len(sources), 1))
+        self._variances = np.tile([1, 0.1], (len(sources), 1))
 
     def log_weights(self, points: Floats) -> Vectors:
         return self.prior.log_weights(self._features, points, self._current)

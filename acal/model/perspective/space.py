@@ -15,10 +15,9 @@ from scipy.special import ndtri
 from acal.data.annotations import Floats, Vectors
 from acal.data.questions import Question
 
-_FEWEST_DIMENSIONS = 3
 _MOST_DIMENSIONS = 32
 _MOST_OFFSETS = 8
-_MOST_CONTRASTS = 3
+MOST_CONTRASTS = 3
 _MOST_FREE_DIMENSIONS = 3
 _ITEM_SPREAD = 1.0
 _OFFSET_SPREAD = 0.7
@@ -67,21 +66,19 @@ class Defaults:
         """`counts` is the number of answers by label."""
         contrasts, sizes = _contrasts(question, counts)
         ordered = question.scale != "nominal"
-        shared = min(len(sizes), _MOST_FREE_DIMENSIONS if ordered else _MOST_DIMENSIONS - 1)
-        # On the last dimension the team as a whole is neutral, and only its annotators differ.
-        dimensions = max(shared + 1, _FEWEST_DIMENSIONS)
-        team = np.zeros((len(counts), 1 + dimensions))
+        shared, views = dimensions(question)
+        team = np.zeros((len(counts), 1 + shared + views))
         team[:, 0] = np.log(counts + 0.5) - np.log(counts + 0.5).mean()
         team[:, 1 : 1 + shared] = _ITEM_SPREAD * (contrasts.T * sizes)[:, :shared]
         if not ordered and len(sizes) > shared:
             rest = np.random.default_rng(0).normal(size=(len(sizes) - shared, shared))
             team[:, 1 : 1 + shared] += _ITEM_SPREAD * contrasts[shared:].T @ rest / shared**0.5
 
-        axes = np.eye(1 + dimensions)
+        axes = np.eye(1 + shared + views)
         free = [*range(1, 1 + min(shared, _MOST_FREE_DIMENSIONS)), *range(1 + shared, len(axes))]
         terms = [(c, 0, _OFFSET_SPREAD) for c in range(min(len(sizes), _MOST_OFFSETS))]
         terms += [
-            (c, d, _LOADING_SPREAD) for c in range(min(len(sizes), _MOST_CONTRASTS)) for d in free
+            (c, d, _LOADING_SPREAD) for c in range(min(len(sizes), MOST_CONTRASTS)) for d in free
         ]
         habits = np.array([np.outer(contrasts[c], axes[d]) for c, d, _ in terms])
         habits = habits.reshape(len(terms), *team.shape)
@@ -93,6 +90,14 @@ class Defaults:
             habits = np.concatenate([habits, [rest / length]])
             spread = np.append(spread, _LOADING_SPREAD * length)
         return cls(habits, team, spread, contrasts)
+
+
+def dimensions(question: Question) -> tuple[int, int]:
+    """How many the team shares, and how many views follow those."""
+    most = _MOST_DIMENSIONS - 1 if question.scale == "nominal" else _MOST_FREE_DIMENSIONS
+    shared = min(max(len(question.labels) - 1, 0), most)
+    # A fifth dimension takes twice the points.
+    return shared, 2 if shared <= 2 else 1
 
 
 @cache
