@@ -11,9 +11,13 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis import distances
-from acal.data.annotations import Judges, Votes
+from acal.analysis.samples import thinned
+from acal.data.annotations import Annotations, Judges, Votes
 from acal.data.distributions import entropy
 from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives, judge_sources
+from acal.model.training import sources_from_words
+
+_MOST_WORDED_ANSWERS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,15 @@ class Estimator:
         votes = replace(votes, item_ids=tuple(votes.item_ids[i] for i in items), item=position)
         voters = tuple(name for name, cast in votes.workloads().items() if cast)
         return cls(votes, votes.annotator_ids, judge_sources(judges, votes.item_ids), voters)
+
+    @classmethod
+    def of(cls, annotations: Annotations, question: str) -> Self:
+        """From a file's votes, and the wording of its texts."""
+        estimator = cls.fit(annotations.votes(question))
+        votes, texts = estimator.votes, annotations.texts()
+        rows = annotations.items.index.get_indexer(pd.Index(votes.item_ids))
+        taught = thinned(votes, _MOST_WORDED_ANSWERS)
+        return replace(estimator, sources=sources_from_words([texts[row] for row in rows], taught))
 
     def with_judges(self, judges: Judges | None) -> Self:
         """Knowing their labels too. How far to trust them must be learned, so it fits again."""

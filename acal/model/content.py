@@ -199,7 +199,7 @@ class _Blend:
         change = held_out.calibrated * rows[:, None]
         if evidence := self._evidence(held_out.untuned, rows & self._voted, cross_fitted=True):
             factors = self._factors(change, self._voted, (0.7, 0.6)) if self.weight else (0.0, 1.0)
-            self._add(part, change, self._voted, factors, evidence)
+            self._add(part, change, np.ones_like(rows), factors, evidence)
 
     def offer_network(self, change: Floats, checked: Mask) -> None:
         rows = checked & self._voted

@@ -322,7 +322,7 @@ def read_model(folder: Path, images: Path = Path()) -> ExportedModel:
         fetch, encoder = partial(_image_file, images), str((folder / _IMAGE_ENCODER).resolve())
         seeing = ImageEmbedder(encoder, None, fetch, len(team["images"]))
     embedder = Embedder(str((folder / _EMBEDDER).resolve()), None, images=seeing)
-    priors = {}
+    priors: dict[Question, Floats] = {}
     for head in heads:
         priors |= content_priors(head.question, head.prior, head.side_priors)
     content = load_content(read, priors, embedder)

@@ -62,7 +62,7 @@ class Head:
     @property
     def unread(self) -> Floats:
         """The base logits of an item whose content says nothing."""
-        return np.log(np.append(self.prior, self.side_priors))
+        return np.asarray(np.log(np.append(self.prior, self.side_priors)))
 
     def team(self, logits: Floats) -> Floats:
         """By item: the mean of the team's distributions. A row of NaN stays NaN."""

@@ -17,6 +17,8 @@ _VOTE_OVERLAP = 0.15
 """Votes on one item repeat each other this much, so the tenth adds less than the first."""
 _LEAST_VARIANCE = 0.05
 _SCALING_STEPS = 10
+_LEAST_SHARE = 0.005
+"""Or a label that a history lacks would be made up from rounding errors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +81,8 @@ def with_earlier(own: Targets, earlier: Targets) -> Targets:
     factors = np.ones(len(own.prior))
 
     def scaled(shares: Floats) -> Floats:
-        shares = np.maximum(shares, 0) * factors
-        return np.asarray(shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-9))
+        shares = np.maximum(shares, _LEAST_SHARE) * factors
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     for _ in range(_SCALING_STEPS):
         totals = earlier.weights @ scaled(earlier.shares) + 0.5

@@ -10,6 +10,8 @@ from typing import Any
 
 from safetensors.numpy import load
 
+from acal.data.annotations import Floats
+from acal.data.questions import Question
 from acal.errors import AcalError, Action, Do
 from acal.model.blobs import Blobs, FolderBlobs
 from acal.model.content import Read, array_file, content_files, load_content, read_settings
@@ -82,7 +84,7 @@ class Versions:
                     "Go back to that, or train a new version."
                 )
         heads = _load_heads(read)
-        priors = {}
+        priors: dict[Question, Floats] = {}
         for head in heads.values():
             priors |= content_priors(head.question, head.prior, head.side_priors)
         return Model(heads, load_content(read, priors, embedder))

@@ -120,8 +120,8 @@ class Snapshot:
     def posterior(self) -> Posterior | None:
         """The perspective model's reading of the votes.
 
-        `errors_and_values(items, annotators=None)` gives by item the expected JS divergence between
-        its estimate and the full team; and by item and annotator, how much of that their answer
+        `errors_and_values(items, annotators=None)` gives by item the squared error to expect of
+        its estimate of the team's shares; and by item and annotator, how much of that their answer
         would remove, or zero if they have given it. `learning_values(annotators, waiting)` gives
         what an answer adds to that by making its author better known, after `waiting` more.
         """

@@ -40,7 +40,8 @@ def test_the_estimate_rivals_the_best_smoothing_in_hindsight_and_its_intervals_c
     )
     actual = js_divergence(estimate.mean, truth).mean()
     assert actual < 1.08 * smoothed
-    assert posterior.expected_error().mean() == pytest.approx(actual, rel=0.4)
+    squared = ((estimate.mean - truth) ** 2).sum(axis=1).mean()
+    assert posterior.expected_error().mean() == pytest.approx(squared, rel=0.3)
     assert 0.86 < np.mean((estimate.low - 1e-9 <= truth) & (truth <= estimate.high + 1e-9)) < 0.99
 
 
@@ -94,7 +95,7 @@ def test_a_pairs_value_is_how_far_its_answer_moves_the_estimate(people):
         columns = {"item": item, "annotator": other, "label": [label]}
         more = replace(votes, **{k: np.append(getattr(votes, k), v) for k, v in columns.items()})
         after = Posterior(model, more).shares()[0]
-        moved += chance * ((after - before) ** 2 / (8 * (before + 0.02))).sum()
+        moved += chance * ((after - before) ** 2).sum()
     assert posterior.pair_values(item, other)[0, 0] == pytest.approx(moved, rel=0.15)
 
 

@@ -54,7 +54,7 @@ def _of_question(dataset: Dataset, votes: Votes) -> Iterator[pd.DataFrame]:
     if not len(votes):
         yield from () if dataset.by else [_rows(dataset, votes, items, {})]
         return
-    estimator = dataset.estimators.get(name) or Estimator.fit(votes)
+    estimator = dataset.estimators.get(name) or Estimator.of(dataset.annotations, name)
     estimator = estimator.with_judges(dataset.judges.get(name))
     if not dataset.by:
         yield _rows(dataset, votes, items, {}).join(estimator.table(), on="item_id")

@@ -8,8 +8,6 @@ from scipy.special import betaincinv
 from acal.data.annotations import Floats, Indices, Mask, Vectors
 
 INTERVAL = 0.9
-_RAREST = 0.02
-"""Added to a label's share when errors are weighed against it."""
 _SMALL_TEAM = 50
 
 
@@ -35,8 +33,8 @@ class Outlook:
 
     @property
     def error(self) -> Floats:
-        """The expected JS divergence between `shares` and the truth, to second order."""
-        return np.asarray((self.variance * self._stakes).sum(axis=1))
+        """The expected squared error of `shares`, summed over the labels."""
+        return np.asarray((self.variance / self.size**2).sum(axis=1))
 
     def bounds(self) -> tuple[Floats, Floats]:
         """On each share, in whole people, from the beta distribution with the same moments."""
@@ -57,8 +55,7 @@ class Outlook:
 
         `table` has their chances by label, annotator and point.
         """
-        weights, stakes = self.weights, self._stakes.astype(np.float32)
-        labels, count, points = table.shape
+        weights, (labels, count, points) = self.weights, table.shape
         flat = table.reshape(-1, points).T
         chance = (weights @ flat).reshape(len(weights), labels, count)
         own = self.unheard[:, None, annotators]
@@ -75,12 +72,7 @@ class Outlook:
             both[:, label] -= chance[:, label]
             moves -= own * both
             others += moves
-            total += stakes[:, label, None, None] * moves**2
+            total += moves**2
         # The counts have a fixed sum, so the last label moves against all the others.
-        total += stakes[:, -1, None, None] * others**2
-        return np.asarray((total / chance).sum(axis=1), dtype=float)
-
-    @property
-    def _stakes(self) -> Floats:
-        """By label: the JS divergence for each squared answer of error."""
-        return 1 / (8 * self.size**2 * (self.shares + _RAREST))
+        total += others**2
+        return np.asarray((total / chance).sum(axis=1) / self.size**2, dtype=float)

@@ -17,8 +17,8 @@ from acal.model.perspective.priors import Sources
 _CELLS_A_PASS = 500_000
 _USUAL_WORTH = 5
 """How many of their own answers it is worth to know that someone is of this team."""
-_LEARNING = 2.0
-"""An annotator's own error would give 1/4. It is more, as the little known are all misjudged
+_LEARNING = 16.0
+"""An annotator's own error would give 2. It is more, as the little known are all misjudged
 alike: they are taken to resemble those who were asked most."""
 
 
@@ -130,7 +130,7 @@ class Posterior:
         return self._by_item(of_shares)
 
     def expected_error(self, items: Indices | None = None) -> Floats:
-        """By item: about the JS divergence to expect between the estimate and the full team."""
+        """By item: the squared error to expect of the estimate, summed over the labels."""
         return self._by_item(lambda part: self._outlook(part).error, items)
 
     def pair_values(self, items: Indices, annotators: Indices | None = None) -> Floats:
@@ -265,7 +265,8 @@ class Posterior:
         if self._eligible is not None and len(some):
             wanted &= self._eligible(some)
         shares = np.maximum(wanted.sum(axis=1), 1.0) ** -2 @ wanted * items / max(len(some), 1)
-        return np.asarray(_LEARNING * (len(self.model.team) - 1) * shares * self.model.spread.any())
+        noise = 1 - (self.model.team_table.mean(axis=1) ** 2).sum()
+        return np.asarray(_LEARNING * noise * shares * self.model.spread.any())
 
     @cached_property
     def _team_total(self) -> Vectors:

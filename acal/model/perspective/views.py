@@ -45,7 +45,7 @@ def first_habits(votes: Votes, defaults: Defaults) -> Floats:
         patterns = np.linalg.qr(shared / sizes + patterns / 2)[0]
     loadings = contrasts.T @ patterns.reshape(people, width, views)
     loadings *= np.sqrt(np.count_nonzero(np.bincount(votes.annotator)))
-    return np.tensordot(loadings, defaults.habits[:, :, -views:], ((1, 2), (1, 2)))
+    return np.asarray(np.tensordot(loadings, defaults.habits[:, :, -views:], ((1, 2), (1, 2))))
 
 
 def sides(model: Perspectives) -> list[list[str]]:

@@ -142,7 +142,7 @@ class Chapter:
         return bins(shared["entropy"], 0, np.log(max(min(labels, most), 2)))
 
     def contested(self) -> list[ContestedItem]:
-        estimator = self.known_estimator or Estimator.fit(self.annotations.votes(self.question))
+        estimator = self.known_estimator or Estimator.of(self.annotations, self.question)
         first, votes = contested_first(estimator).head(CONTESTED_ITEMS), estimator.votes
         counts = votes.item_counts()[pd.Index(votes.item_ids).get_indexer(first.index)]
         return [
