@@ -19,6 +19,8 @@ from acal.analysis.precision import (
     MOST_FITTED_ANSWERS,
     AnsweredItems,
     EqualOverlap,
+    as_counted_votes,
+    counted_overlap,
     points,
     voters,
 )
@@ -79,6 +81,8 @@ class PlanOption:
     """Of the 95% interval of Krippendorff's alpha, were it measured on all the items."""
     hours: float | None
     cost: float | None
+    counted_votes: int
+    """How many it would take to be as precise with no model."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +118,14 @@ class OverlapPlan:
         if option.answers_per_item != self.brief.team:
             return found
         return f"{found} That is the whole team; if it stands for more people, plan a larger one."
+
+    @property
+    def worth(self) -> str:
+        """Of the advice; empty if there is none, or if it is to ask everyone."""
+        option, most = self.recommended, (self.brief.tasks or 0) * (self.brief.team or 0)
+        if option is None or option.answers == most:
+            return ""
+        return as_counted_votes(option.answers, option.counted_votes, most)
 
     @property
     def settings(self) -> dict[str, int | str]:
@@ -209,7 +221,8 @@ def _option(sample: AnsweredItems, overlap: int, tasks: int, brief: Brief) -> Pl
         if rate is not None
     ]
     cost = sum(filter(None, parts)) if parts and None not in parts else None
-    return PlanOption(overlap, answers, sample.margin(), sample.error(), width, hours, cost)
+    counted = round(counted_overlap([sample]) * tasks)
+    return PlanOption(overlap, answers, sample.margin(), sample.js(), width, hours, cost, counted)
 
 
 def _cautions(votes: Votes, size: int) -> Iterator[Note]:

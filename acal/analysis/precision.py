@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cached_property, partial
 from statistics import fmean
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from acal.analysis.baselines import counted_error, overlap_needed
 from acal.analysis.samples import count_shared, thinned
-from acal.data.annotations import Indices, Votes
+from acal.data.annotations import Floats, Indices, Votes
 from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives
 
 FEWEST_SHARED_ITEMS = 10
@@ -27,6 +27,8 @@ FOLDS, JUDGED_ITEMS = 4, 1_000
 """Of more items, only as many folds are judged as hold so many."""
 SAMPLED_ITEMS = 2_000
 LARGEST_RATIO = 4
+_RAREST = 0.02
+"""Added to a share that JS is worked out from, as the formula fails near zero."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,27 @@ class TeamPrecision:
     """How far a label's share on an item may be from the whole team's: half a 90% interval."""
     expected_js: float
     equal_overlap_answers: int
-    """What equal overlap, with the same model, would have needed for that `expected_js`."""
+    """What equal overlap, with the same model, would have needed to be as precise."""
     saving: float
     """The part of those that was not needed; 0 while that is too small to tell."""
+    squared_error: float | None = None
+    counted_votes: int | None = None
+    """What equal overlap would have needed with no model. A release's version has neither."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.answers >= self.items * self.team and not self.margin
+
+    @property
+    def worth(self) -> str:
+        """The comparison that leads; empty if there is none to make."""
+        if self.counted_votes is None or self.is_exact:
+            return ""
+        return as_counted_votes(self.answers, self.counted_votes, self.items * self.team)
 
     @property
     def picture(self) -> str:
-        if self.answers >= self.items * self.team and not self.margin:
+        if self.is_exact:
             return "The whole team has answered every labelled item, so their shares are exact."
         return (
             f"On a typical labelled item, each label's share of the whole team of {self.team:,} "
@@ -56,10 +72,24 @@ class TeamPrecision:
 
     @property
     def gain(self) -> str:
-        needed = f"would have needed about {self.equal_overlap_answers:,} answers for that"
+        """The part that is owed to routing."""
+        if self.is_exact:
+            return ""
+        needed = about(self.equal_overlap_answers, self.items * self.team)
+        equal = f"with equal overlap, the same model would have needed {needed} answers."
         if not self.saving:
-            return f"No saving yet: equal overlap {needed}, and it took {self.answers:,}."
-        return f"Equal overlap {needed}. It took {self.answers:,}, or {self.saving:.0%} fewer."
+            return f"Routing has made no clear saving of its own: {equal}"
+        return f"Routing's own saving is {self.saving:.0%}: {equal}"
+
+
+def as_counted_votes(answers: int, votes: int, most: int) -> str:
+    return f"These {answers:,} answers tell as much as {about(votes, most)} counted votes."
+
+
+def about(answers: int, most: int) -> str:
+    """Rounded, though never to more than the whole team could give."""
+    step = max(10 ** (len(str(answers)) - 1) // 20, 1)
+    return f"about {min(round(answers / step) * step, most):,}"
 
 
 def points(share: float) -> str:
@@ -100,27 +130,38 @@ def measure_precision(
         )
         for held in (np.isin(votes.item, fold) for fold in folds)
     ]
-    error = fmean(sample.error() for sample in samples)
+    error = fmean(sample.squared_error() for sample in samples)
     overlap = fmean(sample.overlap for sample in samples)
-    ratio = _overlap_needed(samples, error, math.ceil(LARGEST_RATIO * overlap)) / overlap
+    equal = [EqualOverlap(sample, math.ceil(LARGEST_RATIO * overlap)) for sample in samples]
+    same_model = overlap_needed(
+        lambda at: fmean(one.at(at).squared_error() for one in equal), error, overlap, equal[0].most
+    )
+
+    def in_all(needed: float) -> int:
+        return min(round(needed / overlap * len(votes)), len(answered) * len(team))
+
+    saving = 1 - len(votes) / in_all(same_model)
     return TeamPrecision(
         items=len(answered),
         answers=len(votes),
         team=len(team),
         margin=fmean(sample.margin() for sample in samples),
-        expected_js=error,
-        equal_overlap_answers=round(ratio * len(votes)),
-        saving=1 - 1 / ratio if ratio * (1 - LEAST_SAVING) >= 1 else 0.0,
+        expected_js=fmean(sample.js() for sample in samples),
+        equal_overlap_answers=in_all(same_model),
+        saving=saving if saving >= LEAST_SAVING else 0.0,
+        squared_error=error,
+        counted_votes=in_all(counted_overlap(samples)),
     )
 
 
-def _overlap_needed(samples: Sequence[AnsweredItems], error: float, most: int) -> float:
-    """A fraction means that some items get one annotator more than the rest."""
-    equal = [EqualOverlap(sample, most) for sample in samples]
-    error_at = cache(lambda overlap: fmean(one.at(overlap).error() for one in equal))
-    enough = bisect_left(range(equal[0].most), True, lo=1, key=lambda at: error_at(at) <= error)
-    worse, better = error_at(enough - 1), error_at(enough)
-    return float(enough - np.clip((error - better) / max(worse - better, 1e-12), 0, 1))
+def counted_overlap(samples: Sequence[AnsweredItems]) -> float:
+    """How many votes an item, counted with no model, would be as precise as these estimates."""
+    error, team = fmean(sample.squared_error() for sample in samples), len(samples[0].team)
+    if not error:
+        return team
+    disagreement = fmean(sample.disagreement() for sample in samples)
+    guess = team / (1 + error * (team - 1) / max(disagreement, error))
+    return overlap_needed(partial(counted_error, disagreement, team), error, guess, team)
 
 
 class AnsweredItems:
@@ -160,12 +201,28 @@ class AnsweredItems:
         """Answers an item."""
         return len(self.votes) / len(self.votes.item_ids)
 
-    def error(self) -> float:
-        """The JS divergence to expect between the estimate and the whole team's shares."""
-        return float(self.posterior.expected_error().mean())
+    def squared_error(self) -> float:
+        """The one to expect between an item's estimate and the whole team's shares."""
+        return float(self._variance.sum(axis=1).mean())
+
+    def js(self) -> float:
+        """The same for the JS divergence, to second order."""
+        return float((self._variance / (8 * (self._shares + _RAREST))).sum(axis=1).mean())
+
+    def disagreement(self) -> float:
+        """The chance that two draws from the whole team's votes on an item differ."""
+        return float(1 - (self._shares**2).sum(axis=1).mean() - self.squared_error())
 
     def margin(self) -> float:
         return self.posterior.estimate().margin()
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return self.posterior.shares()
+
+    @cached_property
+    def _variance(self) -> Floats:
+        return self.posterior.variance()
 
 
 class EqualOverlap:

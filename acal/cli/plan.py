@@ -104,12 +104,12 @@ def _print_plan(result: "OverlapPlan") -> None:
         f"{result.question.name}: {count(brief.tasks or 0, 'item')} and a team of {brief.team:,}, "
         f"going by {count(result.based_on, 'answer')} so far."
     )
-    say(f"{result.verdict}\n")
+    say(f"{result.verdict} {result.worth}".strip() + "\n")
     bars = Column[PlanOption]("", lambda one: "#" * round(100 * one.margin / POINTS_A_MARK))
     print_table(*result.table().beside(bars).as_text())
     say(
         "\nThe margin is how far a label's share may be from the whole team's, in points, nine "
-        "times in ten. This is for equal overlap; routing often needs fewer answers."
+        "times in ten. This is for equal overlap, and leaves out what routing may save."
     )
     if first.hours is None:
         note("Note: No times were recorded. For hours, give --seconds.")

@@ -42,8 +42,10 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
         say(f"Pace     {pace}{finish}")
     trained = f"{model.version}, from {model.trained_on:,} answers. " if model.trained_on else ""
     say(f"Model    {trained}{worded(model.note)}")
-    if found.precision:
-        say(f"Picture  {found.precision.picture} {found.precision.gain}")
+    if precision := found.precision:
+        if saving := f"{precision.worth} {precision.gain}".strip():
+            say(f"Saving   {saving}")
+        say(f"Picture  {precision.picture}")
     if found.last_pass:
         waiting = f"; {found.unmirrored:,} answers to mirror" if found.unmirrored else ""
         say(f"Loop     last pass at {found.last_pass.astimezone():%F %T}{waiting}")

@@ -1,13 +1,14 @@
 import json
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 
 import acal
+from acal.analysis.baselines import counted_error, overlap_needed, squared_error
 from acal.analysis.plan import alpha_margin, budget_cautions
-from acal.analysis.precision import measure_precision
+from acal.analysis.precision import TeamPrecision, measure_precision
 from acal.cli.app import main
 from acal.data.distributions import soft_labels
 from acal.model.perspective import Posterior, fit_perspectives
@@ -102,7 +103,7 @@ def test_equal_overlap_saves_nothing_against_itself():
     found = measure_precision(pilot().votes())
     assert (found.saving, found.answers, found.items, found.team) == (0, 1200, 300, 12)
     assert found.equal_overlap_answers == pytest.approx(1200, rel=0.05)
-    assert found.gain.startswith("No saving yet")
+    assert found.gain.startswith("Routing has made no clear saving")
 
 
 def test_asking_those_who_tell_most_is_a_saving():
@@ -112,14 +113,44 @@ def test_asking_those_who_tell_most_is_a_saving():
     asked = np.flatnonzero(camp[everyone.annotator] == 0)[random_rows(attentive, 2)]
     found = measure_precision(everyone.select(np.union1d(random_rows(everyone, 2), asked)))
     assert found.saving == pytest.approx(1 - found.answers / found.equal_overlap_answers, abs=0.001)
-    assert f"{found.saving:.0%} fewer" in found.gain
+    assert f"saving is {found.saving:.0%}" in found.gain
 
 
 def test_precision_waits_for_overlap_and_is_exact_once_everyone_has_answered():
     assert measure_precision(from_raters(["ab" * 20, "ab" + "." * 38], "ab").votes()) is None
     found = measure_precision(from_raters(["abab" * 5, "abbb" * 5, "aaab" * 5], "ab").votes())
     assert (found.margin, found.saving, found.equal_overlap_answers) == (0, 0, 60)
+    assert (found.counted_votes, found.worth, found.gain) == (60, "", "")
     assert "exact" in found.picture
+
+
+@pytest.mark.parametrize(("team", "overlap"), [(4, 3), (12, 2), (40, 3)])
+def test_the_counted_votes_that_are_claimed_are_about_as_precise(team, overlap):
+    everyone = replace(TEAM, camps=(team,), items=600).draw(1)[0].votes()
+    truth, votes = (
+        soft_labels(everyone.item_counts()),
+        everyone.select(random_rows(everyone, overlap)),
+    )
+    error = squared_error(Posterior(fit_perspectives(votes), votes).shares(), truth)
+    counted = partial(counted_error, 1 - (truth**2).sum(axis=1), team)
+    needed, found = overlap_needed(counted, error, overlap, team), measure_precision(votes)
+    assert found.answers / found.counted_votes == pytest.approx(overlap / needed, abs=0.07)
+    assert found.answers < found.counted_votes < 600 * team
+
+
+def test_the_comparison_is_rounded_but_never_beyond_the_whole_team():
+    found = TeamPrecision(200, 600, 20, 0.2, 0.01, 742, 0.19, 0.03, 1_312)
+    assert found.worth == "These 600 answers tell as much as about 1,300 counted votes."
+    assert "19%" in found.gain
+    assert "about 740 answers" in found.gain
+    assert "about 1,194 counted" in replace(found, items=199, team=6, counted_votes=1_190).worth
+
+
+def test_a_plan_says_what_its_advice_is_worth_in_counted_votes():
+    *some, everyone = plan().options
+    assert all(option.answers < option.counted_votes < everyone.answers for option in some)
+    assert everyone.counted_votes == everyone.answers
+    assert plan().worth.startswith(f"These {plan().recommended.answers:,} answers tell as much as")
 
 
 def test_a_small_budget_is_told_what_it_can_show():

@@ -152,6 +152,9 @@ def test_a_live_replay_follows_the_settings_and_then_the_options(acal, table, tm
     policy = results["settings"]["policy"]
     assert (results["answers"], policy["max_annotations"], policy["irr_percent"]) == (120, 4, 0)
     assert results["raters_per_task"] == 6
+    shown, claims = results["shown"]["counted"], [one["shown"] for one in results["seeds"]]
+    assert shown["true"] == results["baselines"]["counted"]["saving"]
+    assert shown["highest"] == max(1 - 120 / claim["counted_votes"] for claim in claims)
     assert list(results["baselines"]) == ["counted", "smoothed", "same_model"]
     assert json.loads((tmp_path / "acal-simulation/results.json").read_text()) == results
     assert "6 of 8 annotators" in (tmp_path / "acal-simulation/report.html").read_text()

@@ -60,7 +60,7 @@ def compare(
         "baselines": baselines,
         "coverage": None if None in coverage else mean_with_interval(coverage),
         "worst_off": _worst_off(records),
-        "shown": None,
+        "shown": _shown(records, baselines),
         "seeds": records,
     }
 
@@ -107,10 +107,30 @@ def _matched(
         slope = (errors_at(low) - errors_at(low + 1)).mean()
         gaps = (1 - part) * errors_at(low) + part * errors_at(low + 1) - ours
         needed += (part + gaps / slope) * (cost(low + 1) - cost(low))
+    found = mean_with_interval(needed)
+    if found["ci"]:
+        found["ci"] = np.clip(found["ci"], cost(1), cost(most)).tolist()
     return {
-        "answers_per_task": mean_with_interval(needed),
+        "answers_per_task": found,
         "saving": 1 - spent / needed.mean(),
         "needs_everyone": bool(needed.mean() > 0.99 * cost(most)),
+    }
+
+
+def _shown(records: list[Record], baselines: Record) -> Record | None:
+    """The savings that the campaigns' own figures claim, beside the true ones."""
+    shown = [record["shown"] for record in records]
+    if not all(shown):
+        return None
+
+    def beside(name: str, key: str) -> Record:
+        savings = 1 - _column(shown, "answers") / _column(shown, key)
+        claims = {"mean": savings.mean(), "lowest": savings.min(), "highest": savings.max()}
+        return claims | {"true": baselines[name]["saving"]}
+
+    return {
+        "counted": beside("counted", "counted_votes"),
+        "same_model": beside("same_model", "equal_overlap_answers"),
     }
 
 

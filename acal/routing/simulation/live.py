@@ -149,7 +149,8 @@ class LiveReplay:
         data = self.data
         found = is_nearly_complete(data.votes) and measure_precision(
             votes,
-            version.head.sources(version.logits, votes.item_ids, data.judges),
+            # As live, it is measured before the version has scored the pool.
+            version.head.sources(version.logits * np.nan, votes.item_ids, data.judges),
             team=votes.annotator_ids,
             attributes=data.attributes,
             history=data.history,

@@ -2,7 +2,7 @@
 
 from acal.analysis.evaluation import METRICS
 from acal.analysis.tables import Cell, Column, ResultTable
-from acal.numbers import count, percent
+from acal.numbers import DASH, count, percent
 from acal.routing.simulation.replay import Record
 from acal.routing.simulation.summary import FEWEST_SEEDS
 from acal.web.report.environment import environment
@@ -38,6 +38,9 @@ def baselines(summary: Record) -> ResultTable[str]:
         Column("Answers a task to match", needed),
         Column("Saving", lambda name: f"{summary['baselines'][name]['saving']:z.0%}"),
     ]
+    if shown := summary["shown"]:
+        claims = {name: f"{figure['mean']:z.0%}" for name, figure in shown.items()}
+        columns.append(Column("The Overview would say", lambda name: claims.get(name, DASH)))
     return ResultTable(list(BASELINES), columns)
 
 
@@ -83,11 +86,13 @@ def with_interval(figure: Record, style: str) -> str:
 
 def _beside(change: Record, places: int) -> str:
     """Of a figure for which lower is better."""
-    low, high = change["difference"]["ci"] or (0, 0)
-    finding = (
-        "clearly worse" if high < 0 else "clearly better" if low > 0 else "not clearly different"
-    )
-    return f"equal overlap has {change['equal_overlap']:.{places}f}, which is {finding}."
+    equal = f"equal overlap has {change['equal_overlap']:.{places}f}"
+    if not change["difference"]["ci"]:
+        return f"{equal}."
+    low, high = change["difference"]["ci"]
+    if low <= 0 <= high:
+        return f"{equal}, which is not clearly different."
+    return f"{equal}, which is clearly {'worse' if high < 0 else 'better'}."
 
 
 def _worst_off(figures: Record) -> ResultTable[Record]:

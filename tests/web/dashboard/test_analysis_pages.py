@@ -104,4 +104,16 @@ def test_status_and_overview_give_the_precision_of_the_latest_version(underway, 
     assert (found["items"], found["answers"], found["team"], found["saving"]) == (100, 300, 4, 0)
     assert found["equal_overlap_answers"] == pytest.approx(300, rel=0.1)
     for text in (run("status"), Dashboard(underway).words("")):
-        assert "No saving yet" in text
+        assert "These 300 answers tell as much as about 3" in text
+        assert "Routing has made no clear saving of its own" in text
+
+
+def test_a_releases_version_has_no_counted_votes_and_keeps_its_own_figures(underway, run):
+    [path] = underway.workspace.home.rglob(f"{underway.models.versions.latest()}/version.json")
+    manifest = json.loads(path.read_text())
+    stored = {"items": 100, "answers": 300, "team": 4, "margin": 0.1, "expected_js": 0.01}
+    stored |= {"equal_overlap_answers": 375, "saving": 0.2}
+    manifest["facts"]["precision"] = {"tone": stored}
+    path.write_text(json.dumps(manifest))
+    assert json.loads(run("status", "--json"))["precision"]["counted_votes"] is None
+    assert "Saving   Routing's own saving is 20%" in run("status")
