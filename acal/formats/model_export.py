@@ -150,7 +150,7 @@ def _parts(content: ContentModel) -> list[str]:
     if used.kernel and images:
         parts.append(f"A regression on image embeddings from {escape(images.name)}.")
     if used.words:
-        parts.append("A regression on hashed words and pairs of words.")
+        parts.append("A regression on hashed words, pairs of words and pieces of words.")
     if used.network:
         parts.append(f"A fine-tuned copy of {escape(content.spec.encoder)}.")
     return parts

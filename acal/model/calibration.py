@@ -1,22 +1,28 @@
 """Turns held-out scores into calibrated logits, and asks whether they beat the prior at all."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import log_softmax
 
-from acal.data.annotations import Floats
+from acal.data.annotations import Floats, Mask
+from acal.model.targets import Targets
 
-_NEEDED_Z = 2.0
 FEWEST_ITEMS = 8
 _MOST_ITEMS = 20_000
+_MIXTURE_SLACK = 0.25
 
 
 def evidence_weight(
-    logits: Floats, shares: Floats, weights: Floats, *, cross_fitted: bool = False
+    logits: Floats, target: Targets, rows: Mask, *, cross_fitted: bool = False
 ) -> float:
-    """From 0 to 1: how sure it is that held-out logits rise and fall with the items' shares.
+    """From 0 to 1: how sure it is that held-out logits rise and fall with the shares of `rows`.
 
-    Zero unless a one-sided score test passes at about 2%; then James-Stein shrinkage.
+    Zero unless a one-sided score test passes; then James-Stein shrinkage. The level is 5%, or 2%
+    for logits that are not `cross_fitted`, since these very items picked the network's state.
     """
+    rows = rows & (target.weights > 0)
+    logits, shares, weights = logits[rows], target.shares[rows], target.weights[rows]
     if len(weights) < FEWEST_ITEMS:
         return 0.0
     moved = logits - np.average(logits, axis=0, weights=weights)
@@ -25,7 +31,7 @@ def evidence_weight(
     # When each item helps to predict the others, every pair of them is counted twice.
     variance = (2 if cross_fitted else 1) * float(agreement @ agreement)
     score = agreement.sum() / np.sqrt(variance) if variance > 1e-12 else 0.0
-    return float(1 - 1 / score**2) if score > _NEEDED_Z else 0.0
+    return float(1 - 1 / score**2) if score > (1.65 if cross_fitted else 2.0) else 0.0
 
 
 def fit_link(
@@ -50,20 +56,23 @@ def fit_link(
     return link
 
 
-def fit_mixture(
-    anchor: Floats, parts: Floats, shares: Floats, weights: Floats, default: Floats, slack: float
-) -> Floats:
-    """Non-negative factors for `parts` (part, item, label), whose sum is added to `anchor`."""
+def fit_mixture(parts: Floats, target: Targets, usual: Sequence[float]) -> list[float]:
+    """Non-negative factors, held near the `usual` ones, for `parts` (part, item, label), whose
+    sum is added to the prior's logits."""
     from scipy.optimize import minimize
+
+    rows, anchor = target.weights > 0, np.log(target.prior)
+    parts, shares, weights = parts[:, rows], target.shares[rows], target.weights[rows]
 
     def loss(factors: Floats) -> tuple[float, Floats]:
         value, slope = _cross_entropy(anchor + np.tensordot(factors, parts, 1), shares, weights)
-        change = (factors - default) / slack
-        return value + float(change @ change) / 2, np.tensordot(parts, slope, 2) + change / slack
+        change = (factors - np.array(usual)) / _MIXTURE_SLACK
+        pull = change / _MIXTURE_SLACK
+        return value + float(change @ change) / 2, np.tensordot(parts, slope, 2) + pull
 
-    bounds = [(0, None)] * len(default)
-    factors: Floats = minimize(loss, default, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return factors
+    bounds = [(0, None)] * len(usual)
+    found = minimize(loss, np.array(usual), jac=True, method="L-BFGS-B", bounds=bounds)
+    return [float(factor) for factor in found.x]
 
 
 def _cross_entropy(logits: Floats, shares: Floats, weights: Floats) -> tuple[float, Floats]:

@@ -1,7 +1,7 @@
 """What an item's text and images say of its answers: the prior that people's answers refine.
 
 Up to three parts read an item, and their changes to the prior's logits add up. Each part is fitted
-alone, and is mixed in only if it beats the prior on held-out items.
+alone, and held-out items decide its factor, and whether the content beats the prior at all.
 """
 
 from __future__ import annotations
@@ -21,9 +21,10 @@ from acal.data.questions import Question
 from acal.errors import AcalError
 from acal.model.calibration import FEWEST_ITEMS, evidence_weight, fit_mixture
 from acal.model.embeddings import Embedder
-from acal.model.regressions import HeldOut, KernelHead, WordHead, fit_kernel_head, fit_word_head
+from acal.model.regressions import HeldOut, KernelHead, fit_kernel_head
 from acal.model.spec import ModelSpec
 from acal.model.targets import Targets
+from acal.model.words import WordHead, fit_word_head
 
 if TYPE_CHECKING:
     from acal.model.network import Network
@@ -33,7 +34,8 @@ Read = Callable[[str], bytes]
 _ITEMS_PER_PASS = 16_384
 _VALIDATION_SHARE = 0.15
 _MOST_VALIDATION_ITEMS = 2000
-_MIXTURE_SLACK = 0.25
+_FEWEST_FOR_TINYBERT = 500
+"""On fewer texts it adds nothing to the regressions, and takes most of the time."""
 
 
 class Mixture(NamedTuple):
@@ -159,11 +161,7 @@ def fit_content(
             kernel, of_kernel = fit_kernel_head(vectors, _of(targets, readable), taught, spec.seed)
     if spec.uses_words and (taught := written & ~reserved).any():
         words, of_words = fit_word_head(texts, _of(targets, written), taught, spec.seed)
-    if (
-        spec.uses_encoder
-        and (written & checked).sum() >= FEWEST_ITEMS
-        and not checked[written].all()
-    ):
+    if _worth_fine_tuning(spec, checked[written]):
         network = _fine_tuned(texts, targets, written, checked, spec)
         outputs = np.zeros((len(items), len(network.bias)))
         rows = np.flatnonzero(written & checked)
@@ -172,13 +170,11 @@ def fit_content(
 
     weights, mixtures, logits = {}, {}, {}
     for name, target in _of(targets, readable).items():
-        blend = _Blend(target)
-        for part, held_out, seen in ("kernel", of_kernel, readable), ("words", of_words, written):
-            if name in held_out:
-                blend.offer_regression(part, held_out[name], seen)
-        if name in of_network:
-            blend.offer_network(of_network[name], written & checked)
-        weights[name], mixtures[name], logits[name] = blend.weight, blend.mixture, blend.logits
+        parts = ("kernel", of_kernel, readable), ("words", of_words, written)
+        regressions = {part: (of[name], rows) for part, of, rows in parts if name in of}
+        weights[name], mixtures[name], logits[name] = _blend(
+            target, regressions, of_network.get(name), written & checked
+        )
     priors = {name: target.prior for name, target in targets.items()}
     model = ContentModel(
         spec, questions, priors, fields, mixtures, kernel, network, words, embedder
@@ -187,53 +183,40 @@ def fit_content(
     return ContentFit(model, logits, weights, readable if everywhere else readable & checked)
 
 
-class _Blend:
-    """One question's parts so far. A part is left out unless it shows evidence of its own."""
+def _worth_fine_tuning(spec: ModelSpec, checked: Mask) -> bool:
+    if (
+        spec.uses_words
+        and spec.encoder == ModelSpec.encoder
+        and len(checked) < _FEWEST_FOR_TINYBERT
+    ):
+        return False
+    return spec.uses_encoder and FEWEST_ITEMS <= int(checked.sum()) < len(checked)
 
-    def __init__(self, target: Targets) -> None:
-        self.weight, self.mixture = 0.0, Mixture()
-        self.logits = np.tile(np.log(target.prior), (len(target.weights), 1))
-        self._target, self._voted = target, target.weights > 0
 
-    def offer_regression(self, part: str, held_out: HeldOut, rows: Mask) -> None:
-        change = held_out.calibrated * rows[:, None]
-        if evidence := self._evidence(held_out.untuned, rows & self._voted, cross_fitted=True):
-            factors = self._factors(change, self._voted, (0.7, 0.6)) if self.weight else (0.0, 1.0)
-            self._add(part, change, np.ones_like(rows), factors, evidence)
-
-    def offer_network(self, change: Floats, checked: Mask) -> None:
-        rows = checked & self._voted
-        if evidence := self._evidence(change, rows, cross_fitted=False):
-            factors = self._factors(change, rows, (0.7, 0.4) if self.weight else (0.0, 1.0))
-            self._add("network", change, rows, factors, evidence)
-
-    def _evidence(self, change: Floats, rows: Mask, *, cross_fitted: bool) -> float:
-        shares, weights = self._target.shares[rows], self._target.weights[rows]
-        return evidence_weight(change[rows], shares, weights, cross_fitted=cross_fitted)
-
-    def _factors(
-        self, change: Floats, rows: Mask, usual: tuple[float, float]
-    ) -> tuple[float, float]:
-        """For the parts so far, and for the new one."""
-        target, anchor = self._target, np.log(self._target.prior)
-        parts = np.stack([self.logits[rows] - anchor, change[rows]])
-        old, new = fit_mixture(
-            anchor,
-            parts,
-            target.shares[rows],
-            target.weights[rows],
-            np.array(usual),
-            _MIXTURE_SLACK,
-        )
-        return float(old), float(new)
-
-    def _add(
-        self, part: str, change: Floats, rows: Mask, factors: tuple[float, float], evidence: float
-    ) -> None:
-        (old, new), anchor = factors, np.log(self._target.prior)
-        self.logits[rows] = anchor + old * (self.logits[rows] - anchor) + new * change[rows]
-        self.mixture = Mixture(*(old * factor for factor in self.mixture))._replace(**{part: new})
-        self.weight = max(self.weight, evidence)
+def _blend(
+    target: Targets,
+    regressions: Mapping[str, tuple[HeldOut, Mask]],
+    network: Floats | None,
+    checked: Mask,
+) -> tuple[float, Mixture, Floats]:
+    """One question's weight, mixture and held-out logits. A regression comes with the items that
+    it could read. The network is held out only on the `checked` ones, so it is mixed in last."""
+    weight, factors, change = 0.0, {}, np.zeros_like(target.shares)
+    for held_out, rows in regressions.values():
+        weight = max(weight, evidence_weight(held_out.untuned, target, rows, cross_fitted=True))
+    if weight:
+        parts = np.stack([own.calibrated * rows[:, None] for own, rows in regressions.values()])
+        found = fit_mixture(parts, target, (0.7, 0.5) if len(parts) > 1 else (1.0,))
+        factors = dict(zip(regressions, found, strict=True))
+        change += np.tensordot(found, parts, 1)
+    if network is not None and (evidence := evidence_weight(network, target, checked)):
+        on_checked = replace(target, weights=target.weights * checked)
+        usual = (0.7, 0.4) if weight else (0.0, 1.0)
+        others, own = fit_mixture(np.stack([change, network]), on_checked, usual)
+        factors = {part: others * factor for part, factor in factors.items()} | {"network": own}
+        change[checked] = others * change[checked] + own * network[checked]
+        weight = max(weight, evidence)
+    return weight, Mixture(**factors), np.log(target.prior) + change
 
 
 def _of(targets: Mapping[str, Targets], rows: Mask) -> dict[str, Targets]:

@@ -1,39 +1,30 @@
-"""The two ridge regressions of the content model: one on embeddings, and one on words.
+"""Kernel ridge regression on embeddings, and what it shares with the regression on words.
 
 Each learns a question's targets as `Components`, and a link turns its scores back into logits.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import eigh
 
-from acal.data.annotations import Floats, Indices, Mask, Text, Vectors
+from acal.data.annotations import Floats, Indices, Mask, Vectors
 from acal.model.calibration import fit_link
 from acal.model.targets import Targets
 
+PENALTIES = 2.0 ** np.arange(-6, 9)
 USUAL_PENALTY = 4.0
 _LINK_SLACK = 0.5
 
 _SHARPNESS = 2.0
-_PENALTIES = 2.0 ** np.arange(-6, 9)
+_LIKENESS_WEIGHT = 2.0
 _MOST_LANDMARKS = 1280
 _FEWEST_LANDMARKS = 384
 _MOST_CELLS = 200_000_000
 _ROWS_PER_PASS = 4096
-
-_BUCKETS = 2**18
-_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Lao, Japanese and Chinese, in which each character stands for a word."""
-_WORD = rf"[^\W{_UNSPACED}]+|\S"
-_MOST_CHARACTERS = 4000
-_WORD_PENALTY = 1.0
-_FOLDS = 5
-_MOST_COMPONENTS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +87,8 @@ class KernelHead:
 
     def logits(self, fields: Vectors) -> dict[str, Floats]:
         """From embeddings by item, field and dimension."""
-        features = _flattened(fields)
+        # A head that an earlier release saved has no columns for the fields' likeness.
+        features = _flattened(fields)[:, : self.landmarks.shape[1]]
         logits: dict[str, Floats] = {
             name: np.empty((len(fields), c.shape[1])) for name, c in self.coefficients.items()
         }
@@ -182,7 +174,7 @@ class KernelRidge:
         mean = (self._share * targets[self._rows]).sum(axis=0)
         known = (self._root * (targets[self._rows] - mean)).astype(np.float32)
         projected = self._basis.T @ known
-        kept = (self._values[:, None] / (self._values[:, None] + _PENALTIES)).astype(np.float32)
+        kept = (self._values[:, None] / (self._values[:, None] + PENALTIES)).astype(np.float32)
         leverage = self._share + np.vstack(
             [self._basis[rows] ** 2 @ kept for rows in _passes(len(known))]
         )
@@ -192,8 +184,8 @@ class KernelRidge:
             fitted = self._basis @ (kept * projected[:, [column]])
             missed = (known[:, [column]] - fitted) / np.maximum(1 - leverage, 1e-4)
             best = int(np.argmin(np.einsum("np,np->p", missed, missed)))
-            both = [best, int(np.searchsorted(_PENALTIES, USUAL_PENALTY))]
-            penalised = self._values[:, None] + _PENALTIES[both].astype(np.float32)
+            both = [best, int(np.searchsorted(PENALTIES, USUAL_PENALTY))]
+            penalised = self._values[:, None] + PENALTIES[both].astype(np.float32)
             slopes = self._to_landmarks @ (projected[:, [column]] / penalised)
             intercepts = -self._centre @ slopes
             solution[:, column] = np.append(slopes[:, 0], intercepts[0])
@@ -205,9 +197,14 @@ class KernelRidge:
 
 
 def _flattened(fields: Vectors) -> Vectors:
+    """The fields side by side, then how like the next each is, as a reply is like its question."""
     items, count, size = fields.shape
     features = fields.reshape(items, count * size)
-    return features / np.float32(np.sqrt(count)) if count > 1 else features
+    if count < 2:
+        return features
+    likeness = np.einsum("nfd,nfd->nf", fields[:, :-1], fields[:, 1:])
+    likeness *= np.sqrt(_LIKENESS_WEIGHT / (count - 1))
+    return np.hstack([features / np.float32(np.sqrt(count)), likeness])
 
 
 def gaussian_kernel(first: Vectors, second: Vectors) -> Vectors:
@@ -229,77 +226,3 @@ def _transformed(matrix: Vectors, transform: Vectors) -> Vectors:
 
 def _passes(rows: int) -> list[slice]:
     return [slice(begin, begin + _ROWS_PER_PASS) for begin in range(0, rows, _ROWS_PER_PASS)]
-
-
-@dataclass(frozen=True, eq=False)
-class WordHead:
-    """Ridge regression on a text's words and pairs of words.
-
-    A sentence embedding keeps the topic and loses the wording, such as "please" or "why didn't
-    you". Words are hashed, so a saved model holds no list of them.
-    """
-
-    buckets: Indices
-    """Those that at least two of the training texts filled."""
-    coefficients: dict[str, Floats]
-    """By question: a row for each bucket, then the intercept."""
-
-    def changes(self, texts: Sequence[Text]) -> dict[str, Floats]:
-        features = _word_counts(texts)[:, self.buckets]
-        return {name: features @ c[:-1] + c[-1] for name, c in self.coefficients.items()}
-
-
-def fit_word_head(
-    texts: Sequence[Text], targets: Mapping[str, Targets], taught: Mask, seed: int
-) -> tuple[WordHead | None, dict[str, HeldOut]]:
-    """Learn from the `taught` items, and calibrate on all."""
-    features = _word_counts(texts)
-    buckets = np.flatnonzero(np.bincount(features[taught].indices) >= 2)
-    features = features[:, buckets]
-    folds = np.random.default_rng(seed).permutation(len(texts)) % _FOLDS
-    coefficients, held_out = {}, {}
-    for name, target in targets.items():
-        weights = target.weights * taught
-        if not (len(buckets) and can_learn(target, weights)):
-            continue
-        components = Components(target, weights, _MOST_COMPONENTS)
-        values = components.values - np.average(components.values, axis=0, weights=weights)
-        weights = weights / weights[weights > 0].mean()
-        slopes = _sparse_ridge(features, values, weights)
-        scores = features @ slopes
-        for fold in range(_FOLDS):
-            rows = taught & (folds == fold)
-            scores[rows] = features[rows] @ _sparse_ridge(features, values, weights * ~rows)
-        link = components.link(scores)
-        coefficients[name] = np.vstack([slopes @ link[:-1], link[-1] - np.log(target.prior)])
-        held_out[name] = components.held_out(scores, scores, link)
-    return WordHead(buckets, coefficients) if coefficients else None, held_out
-
-
-def _sparse_ridge(features: sparse.csr_array, values: Floats, weights: Floats) -> Floats:
-    from sklearn.linear_model import ridge_regression
-
-    slopes = ridge_regression(
-        features, values, _WORD_PENALTY, sample_weight=weights, solver="sparse_cg", tol=1e-3
-    )
-    return np.asarray(slopes, dtype=float).reshape(values.shape[1], -1).T
-
-
-def _word_counts(texts: Sequence[Text]) -> sparse.csr_array:
-    from sklearn.feature_extraction.text import HashingVectorizer
-
-    hasher = HashingVectorizer(
-        preprocessor=_prepared,
-        token_pattern=_WORD,
-        ngram_range=(1, 2),
-        n_features=_BUCKETS,
-        binary=True,
-        alternate_sign=False,
-    )
-    fields = [hasher.transform(strings) for strings in zip(*texts, strict=True)]
-    return sparse.csr_array(sparse.hstack(fields)) / np.sqrt(len(fields))
-
-
-def _prepared(string: str) -> str:
-    # JSON can carry half an emoji, which cannot be hashed.
-    return string[:_MOST_CHARACTERS].lower().encode(errors="replace").decode()

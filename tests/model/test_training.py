@@ -29,11 +29,12 @@ def test_it_learns_what_the_text_says(words, items):
     assert error(model, unseen) < js_divergence(head.prior, unseen.shares).mean() / 2
 
 
-def test_texts_that_say_nothing_leave_exactly_the_prior(words):
+@pytest.mark.parametrize("spec", [AWARE, ModelSpec()], ids=["embeddings", "hybrid"])
+def test_texts_that_say_nothing_leave_exactly_the_prior(words, spec):
     useless = 0
     for seed in range(10):
         campaign = simulate(40, 6, signal=0, seed=seed)
-        model = train(campaign.texts, [campaign.sample(2)], AWARE, words)
+        model = train(campaign.texts, [campaign.sample(2)], spec, words)
         if not (head := model.heads["tone"]).weight:
             useless += 1
             np.testing.assert_allclose(model.predict([("lovely",)])["tone"][0], head.prior)
@@ -112,7 +113,29 @@ def test_fields_stay_distinct(words):
         model.predict([("lovely",)])
 
 
-def test_odd_questions_and_blank_texts_work(words):
+def test_it_learns_whether_two_fields_are_alike(words):
+    rng = np.random.default_rng(0)
+    votes = simulate(signal=0).sample(3)
+    first, other = rng.integers(10**6, size=(2, 150))
+    same = np.arange(150) % 2
+    texts = [(f"w{a}", f"w{b}") for a, b in zip(first, np.where(same, first, other), strict=True)]
+    model = train(texts, [replace(votes, label=2 * same[votes.item])], AWARE, words)
+    alike, unlike = model.predict([("new", "new"), ("new", "other")])["tone"][:, 2]
+    assert alike > 0.8 > 0.2 > unlike
+
+
+def test_on_few_texts_a_hybrid_reads_pieces_of_words_and_fine_tunes_nothing(words):
+    campaign = simulate()
+    # No word comes twice, so neither this embedder nor whole words can tell anything.
+    texts = [(text.replace(" ", ""),) for (text,) in campaign.texts]
+    model = train(texts, [campaign.sample(4)], ModelSpec(), words)
+    lovely, awful = model.predict([("lovelyday",), ("awfulday",)])["tone"][:, 2]
+    assert lovely > awful + 0.3
+    assert model.content.network is None
+
+
+@pytest.mark.parametrize("spec", [AWARE, ModelSpec()], ids=["embeddings", "hybrid"])
+def test_odd_questions_and_blank_texts_work(words, spec):
     campaign = simulate(80, 5)
     votes = campaign.sample(3)
     questions = [
@@ -123,7 +146,7 @@ def test_odd_questions_and_blank_texts_work(words):
         replace(votes, question=Question("only", ("a",)), label=0 * votes.label),
     ]
     texts = [("",), (" \n",), *campaign.texts[2:]]
-    model = train(texts, questions, AWARE, words)
+    model = train(texts, questions, spec, words)
     predicted = model.predict([("",), (), ("lovely film",)])
     for question in questions:
         name = question.question.name
