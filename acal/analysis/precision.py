@@ -19,7 +19,7 @@ from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspec
 
 FEWEST_SHARED_ITEMS = 10
 """Without items that several people answered, nothing is known of how far they differ."""
-LEAST_SAVING = 0.1
+LEAST_SAVING = 0.05
 """A smaller one is within the error of the comparison."""
 MOST_FITTED_ANSWERS = 100_000
 """Of a large data set, a random part of the items is enough to learn who says what."""

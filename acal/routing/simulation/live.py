@@ -150,7 +150,7 @@ class LiveReplay:
         found = is_nearly_complete(data.votes) and measure_precision(
             votes,
             # As live, it is measured before the version has scored the pool.
-            version.head.sources(version.logits * np.nan, votes.item_ids, data.judges),
+            version.head.sources(None, votes.item_ids, data.judges),
             team=votes.annotator_ids,
             attributes=data.attributes,
             history=data.history,

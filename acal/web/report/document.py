@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -127,7 +128,12 @@ class Chapter:
         is_quick = self.is_modelled and len(self.annotations.annotators) <= MODELLED_ANNOTATORS
         if self.known_precision or not is_quick:
             return self.known_precision
-        return measure_precision(self.annotations.votes(self.question))
+        known = self._estimator
+        return measure_precision(known.votes, known.sources, team=known.team)
+
+    @cached_property
+    def _estimator(self) -> Estimator:
+        return self.known_estimator or Estimator.of(self.annotations, self.question)
 
     def camps(self) -> Camps:
         return find_camps(self.annotations, self.question)
@@ -142,8 +148,7 @@ class Chapter:
         return bins(shared["entropy"], 0, np.log(max(min(labels, most), 2)))
 
     def contested(self) -> list[ContestedItem]:
-        estimator = self.known_estimator or Estimator.of(self.annotations, self.question)
-        first, votes = contested_first(estimator).head(CONTESTED_ITEMS), estimator.votes
+        first, votes = contested_first(self._estimator).head(CONTESTED_ITEMS), self._estimator.votes
         counts = votes.item_counts()[pd.Index(votes.item_ids).get_indexer(first.index)]
         return [
             ContestedItem(str(item), self._fields(str(item)), shares.nlargest(3).to_dict(), own)
