@@ -218,13 +218,13 @@ def _unrelated(
         told = f"Their {len(rows):,} answers score {z[person]:z.1f} for following the tasks"
         if abs(z[person]) >= RELATED_Z:
             return Finding("unrelated", "clear", f"{told}, which blind answers seldom would.")
-        # The squares are for someone who sets both ends of a scale against its middle.
-        if _is_linked(votes, rows, np.hstack([positions[rows], positions[rows] ** 2])):
-            return Finding("unrelated", "clear", f"{told}, but they differ in a steady pattern.")
         # With one colleague there is no telling which of the two is not reading.
         if not varied[person] or peers.sum() - peers[person] < 2:
             few = "colleagues can be compared" if varied[person] else "of the answers vary"
             return Finding("unrelated", "too little evidence", f"Too few {few} to tell.")
+        # The squares are for someone who sets both ends of a scale against its middle.
+        if _is_linked(votes, rows, np.hstack([positions[rows], positions[rows] ** 2])):
+            return Finding("unrelated", "clear", f"{told}, but they differ in a steady pattern.")
         told += f", where a typical colleague would score {expected[person]:.1f}"
         if odds[person] <= 0 or odds[person] + even[person] < math.log(UNRELATED_ODDS):
             return Finding("unrelated", "too little evidence", f"{told}: too few to tell.")
