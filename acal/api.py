@@ -89,7 +89,8 @@ def evaluate(
         **options: Those of `read`. `question` picks one other than the first.
 
     Returns:
-        The `scores`, and the `prior`'s. `to_dict()` gives the keys of `acal evaluate --json`.
+        The `scores`, the `prior`'s, and a simple `rival`'s if a model was trained on texts.
+        `to_dict()` gives the keys of `acal evaluate --json`.
 
     Raises:
         AcalError: The data or an option is unusable. The message names the fix.

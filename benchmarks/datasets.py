@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import Annotations, Mask
+from acal.data.annotations import Annotations, Indices, Mask
 from acal.data.questions import Question, Scale
 from acal.errors import AcalError
 
@@ -26,6 +26,7 @@ DATA_SETS = {
     "convabuse": DataSet(("target_text",), ("-3", "-2", "-1", "0", "1"), "ordinal"),
     "csc": DataSet(("context", "response"), ("1", "2", "3", "4", "5", "6"), "ordinal"),
     "politeness": DataSet(("text",), ("1", "2", "3", "4", "5"), "ordinal"),
+    "dbdc3-ja": DataSet(("context", "response"), ("O", "T", "X"), "ordinal"),
 }
 
 
@@ -47,6 +48,13 @@ def load(data_dir: Path, name: str) -> Annotations:
         known.text_columns,
         title=name,
     )
+
+
+def groups(data: Annotations) -> Indices:
+    """By item: its dialogue in dbdc3, whose turns share their raters, and elsewhere its text."""
+    if data.title.startswith("dbdc3"):
+        return pd.Series([name.rpartition("-")[0] for name in data.items.index]).factorize()[0]
+    return pd.Series(data.texts()).factorize()[0]
 
 
 def split(items: int, seed: int) -> tuple[Mask, Mask, Mask]:

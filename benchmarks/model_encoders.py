@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from acal.data.annotations import Annotations, Floats, Indices, Mask
 from acal.data.distributions import js_divergence, soft_labels
@@ -20,7 +19,7 @@ from acal.model.language import in_english
 from acal.model.spec import AUTO, ModelSpec
 from acal.model.training import Model, train
 from acal.model.versions import Versions
-from benchmarks.datasets import load
+from benchmarks.datasets import groups, load
 from benchmarks.replays import Bench, relative_change, run_tables
 from benchmarks.tables import hardware, publish, table
 
@@ -53,10 +52,8 @@ def predicted(data: Annotations, model: Model, rows: Mask) -> Floats:
 
 
 def languages(bench: Bench) -> None:
-    folder = bench.data_dir / "dbdc3-ja"
-    columns = ["context", "response"]
-    turns = read(folder / "annotations.csv", items=folder / "items.csv", text_columns=columns)
-    dialogue = pd.factorize(turns.items.index.str.rpartition("-").get_level_values(0))[0]
+    turns = load(bench.data_dir, "dbdc3-ja")
+    dialogue = groups(turns)
     reviews = read(Path(__file__).with_name("reviews.csv"))
     rows = [
         ["dbdc3-ja", *_by_embedder(turns, dialogue, bench)],

@@ -1,134 +1,194 @@
-"""How well the models predict unseen texts.
+"""How well the default model predicts unseen texts, beside three simple rivals and the paper's.
 
 Usage: python -m benchmarks.models DATA_DIR
 """
 
-from dataclasses import replace
+from copy import deepcopy
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+import pandas as pd
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from acal.analysis.evaluation import evaluate_votes
-from acal.data.annotations import Annotations, Floats, Mask, Vectors
-from acal.data.distributions import js_divergence, soft_labels
+from acal.analysis.evaluation import evaluate_votes, label_prior
+from acal.analysis.rival import character_model, logistic_regression
+from acal.data.annotations import Annotations, Floats, Indices, Text
+from acal.data.distributions import cross_entropy, soft_labels
 from acal.model.embeddings import Embedder
-from acal.model.spec import ModelSpec
-from acal.model.training import Model, train
-from benchmarks.datasets import DATA_SETS, load, split
+from acal.model.hub import locate
+from acal.model.language import in_english
+from acal.model.spec import AUTO, ModelSpec
+from acal.model.training import train
+from benchmarks.datasets import DATA_SETS, groups, load, split
 from benchmarks.replays import Bench, mean_and_spread, run_tables
 from benchmarks.tables import publish, table
 
+SIZES = {
+    "convabuse": (300, 1000, None),
+    "csc": (300, 1000, None),
+    "politeness": (300, 1000, None),
+    "dbdc3-ja": (300, None),
+}
+"""Training items; None stands for all."""
+EPOCHS, FEWEST_STEPS, PATIENCE, RATE, BATCH = 4, 300, 4, 3e-4, 32
 PAPERS_SPLITS = 5
-INVERSE_PENALTIES = (0.25, 0.5, 1, 2, 4, 8, 16)
-BASELINE = "MiniLM + logistic regression"
-METHOD = "The figures are means over {} splits of the items, 80/10/10."
 COMMAND = "`python -m benchmarks.models DATA_DIR --only {}`."
 
 
-class Split:
-    def __init__(self, data: Annotations, seed: int, embedder: Embedder) -> None:
-        self.texts, self.votes, self.embedder = data.texts(), data.votes(), embedder
-        self.training, self.validation, self.test = split(len(self.texts), seed)
-        self.spec = ModelSpec(seed=seed, annotator_aware=DATA_SETS[data.title].has_people)
-        self.known = self.votes.select(~self.test[self.votes.item])
-        self.hidden = self.votes.select(self.test[self.votes.item])
-        self.shares = soft_labels(self.votes.item_counts())
+class Contest:
+    """Each model's predictions for a fifth of the groups, from `size` of the other items."""
 
-    def fit(self, spec: ModelSpec, team: dict[str, float] | None = None) -> Model:
-        arguments = self.texts, [self.known], spec, self.embedder
-        return train(*arguments, validation=self.validation, team=team)
+    def __init__(self, data: Annotations, size: int | None, bench: Bench) -> None:
+        texts, votes, group = data.texts(), data.votes(), groups(data)
+        place = np.random.default_rng(0).permutation(group.max() + 1)[group]
+        tested = np.flatnonzero(place / (group.max() + 1) >= 0.8)
+        self.unseen = [texts[item] for item in tested]
+        allowed = np.flatnonzero(~pd.Series(texts).isin(set(self.unseen)))
+        taught = allowed[np.argsort(place[allowed], kind="stable")][:size]
+        shares = soft_labels(votes.item_counts())
+        self.texts, self.groups = [texts[item] for item in taught], place[taught]
+        self.shares, self.truth = shares[taught], shares[tested]
+        self._all_texts, self._votes = texts, votes.select(np.isin(votes.item, taught))
+        self._spec = ModelSpec(embedder=AUTO).for_language(english=in_english(texts))
+        self._embedder = Embedder(self._spec.embedder, bench.cache)
 
-    def predict(self, model: Model) -> Floats:
-        """A row for every item, of which only the test items' are filled in."""
-        predicted = np.zeros_like(self.shares)
-        tested = [self.texts[item] for item in np.flatnonzero(self.test)]
-        predicted[self.test] = model.predict(tested)["label"]
-        return predicted
+    def prior(self) -> Floats:
+        return np.tile(label_prior(self._votes), (len(self.unseen), 1))
+
+    def characters(self) -> Floats:
+        return character_model(self.texts, self.shares, self.groups, self.unseen)
+
+    def embeddings(self) -> Floats:
+        known, unseen = (
+            self._embedder.embed_fields(texts).reshape(len(texts), -1)
+            for texts in (self.texts, self.unseen)
+        )
+        centre = known.mean(axis=0)
+        return logistic_regression(known - centre, self.shares, self.groups, unseen - centre)
+
+    def fine_tuned(self) -> Floats:
+        """The library's own classifier, which reads two fields as a pair, at its best epoch."""
+        torch.manual_seed(0)
+        folder, shares = locate(self._spec.encoder), torch.tensor(self.shares, dtype=torch.float32)
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        model = AutoModelForSequenceClassification.from_pretrained(
+            folder, num_labels=shares.shape[1]
+        )
+
+        def logits(texts: list[Text], rows: Indices) -> torch.Tensor:
+            fields = map(list, zip(*(texts[row] for row in rows), strict=True))
+            options = {"truncation": True, "max_length": 256, "padding": True}
+            found: torch.Tensor = model(**tokenizer(*fields, **options, return_tensors="pt")).logits
+            return found
+
+        @torch.no_grad()
+        def predicted(texts: list[Text], rows: Indices) -> Floats:
+            return torch.cat([logits(texts, part) for part in _batches(rows)]).softmax(1).numpy()
+
+        checked, taught = np.split(np.arange(len(shares)), [len(shares) // 10])
+        lengths = [len("".join(self.texts[row])) for row in taught]
+        epochs = max(EPOCHS, FEWEST_STEPS // len(_batches(taught)))
+        optimiser = torch.optim.AdamW(model.parameters(), RATE, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(
+            optimiser, 1, 0, epochs * len(_batches(taught))
+        )
+        least, best_epoch, best_state = np.inf, 0, {}
+        for epoch in range(epochs):
+            model.train()
+            batches = _batches(taught[get_length_grouped_indices(lengths, BATCH)])
+            for at in torch.randperm(len(batches)):
+                rows = batches[at]
+                torch.nn.functional.cross_entropy(logits(self.texts, rows), shares[rows]).backward()
+                optimiser.step()
+                optimiser.zero_grad()
+                schedule.step()
+            model.eval()
+            loss = cross_entropy(self.shares[checked], predicted(self.texts, checked)).mean()
+            if loss < least:
+                least, best_epoch, best_state = loss, epoch, deepcopy(model.state_dict())
+            elif epoch >= best_epoch + PATIENCE:
+                break
+        model.load_state_dict(best_state)
+        return predicted(self.unseen, np.arange(len(self.unseen)))
+
+    def hybrid(self) -> Floats:
+        return self._ours(self._votes.workloads())
+
+    def hybrid_for_equals(self) -> Floats:
+        return self._ours(None)
+
+    def _ours(self, team: dict[str, float] | None) -> Floats:
+        model = train(self._all_texts, [self._votes], self._spec, self._embedder, team=team)
+        return model.predict(self.unseen)["label"]
+
+    def losses(self, model: str) -> list[float]:
+        return [float(loss) for loss in cross_entropy(self.truth, getattr(self, model)())]
 
 
-def logistic_regression(
-    features: Vectors, shares: Floats, training: Mask, validation: Mask
-) -> Floats:
-    """scikit-learn's objective on soft labels, with the C that has the best validation JS."""
-    centred = features - features[training].mean(axis=0)
-    design = np.column_stack([centred, np.full(len(features), 0.1, dtype=np.float32)])
-    seen, wanted = design[training], shares[training]
-
-    def loss(flat: Floats, inverse_penalty: float) -> tuple[float, Floats]:
-        weights = flat.reshape(-1, shares.shape[1])
-        logs = log_softmax((seen @ weights.astype(np.float32)).astype(float), axis=1)
-        slope = (seen.T @ (np.exp(logs) - wanted).astype(np.float32)).astype(float)
-        slope[:-1] += weights[:-1] / inverse_penalty
-        return np.sum(weights[:-1] ** 2) / 2 / inverse_penalty - np.sum(
-            wanted * logs
-        ), slope.ravel()
-
-    flat, candidates = np.zeros(design.shape[1] * shares.shape[1]), []
-    for inverse_penalty in INVERSE_PENALTIES:
-        flat = minimize(loss, flat, (inverse_penalty,), "L-BFGS-B", jac=True, tol=1e-7).x
-        candidates.append(softmax(design @ flat.reshape(-1, shares.shape[1]), axis=1))
-    best: Floats = min(candidates, key=lambda p: js_divergence(p, shares)[validation].mean())
-    return best
-
-
-def held_out_predictions(part: Split) -> dict[str, Floats]:
-    """`acal train` weights annotators by workload, and a live campaign counts them equally."""
-    features = part.embedder.embed_fields(part.texts).reshape(len(part.texts), -1)
-    workloads = part.known.workloads()
-    return {
-        "constant prior": np.tile(part.shares[part.training].mean(axis=0), (len(features), 1)),
-        BASELINE: logistic_regression(features, part.shares, part.training, part.validation),
-        "`hybrid`, people weighted by workload": part.predict(part.fit(part.spec, workloads)),
-        "`hybrid`, everyone counted equally": part.predict(part.fit(part.spec)),
-    }
-
-
-def all_splits(bench: Bench, name: str, count: int) -> list[Split]:
-    data = load(bench.data_dir, name)
-    return [Split(data, seed, bench.embedder) for seed in range(count)]
+def _batches(rows: Indices) -> list[Indices]:
+    return np.split(rows, range(BATCH, len(rows), BATCH))
 
 
 def quality(bench: Bench) -> None:
-    [part], rows = all_splits(bench, "politeness", 1), []
-    predictions = held_out_predictions(part)
-    js = {m: js_divergence(p[part.test], part.shares[part.test]) for m, p in predictions.items()}
-    for model, predicted in predictions.items():
-        change, scores = js[model] - js[BASELINE], evaluate_votes(part.hidden, predicted)
-        error = change.std(ddof=1) / np.sqrt(len(change))
-        paired = "" if model == BASELINE else f"{change.mean():+.4f} ± {error:.4f}"
-        rows.append([model, f"{scores.js:.4f}", paired, f"{scores.cross_entropy:.3f}"])
+    rows = []
+    for name, sizes in SIZES.items():
+        data = load(bench.data_dir, name)
+        for size in sizes:
+            contest = Contest(data, size, bench)
+            models = (
+                "prior",
+                "characters",
+                "embeddings",
+                "fine_tuned",
+                "hybrid",
+                "hybrid_for_equals",
+            )
+            losses = [bench.saved(f"{name}-{size}-{m}", contest.losses, m) for m in models]
+            change = np.subtract(losses[4], min(losses[1:4], key=np.mean))
+            paired = f"{change.mean():+.3f} ± {change.std(ddof=1) / np.sqrt(len(change)):.3f}"
+            *means, equals = (f"{np.mean(own):.3f}" for own in losses)
+            rows.append([name, f"{len(contest.texts):,}", *means, paired, equals])
+    header = ["Data", "Training items", "Prior", "Character n-grams", "Embeddings", "Fine-tuned"]
+    header += ["`hybrid`", "`hybrid` minus the best rival", "`hybrid`, everyone counted equally"]
     publish(
         "model-quality",
-        table(["politeness", "JS", "JS minus the regression's", "Cross-entropy"], rows)
-        + f"\n\n{COMMAND.format('model-quality')} The {part.test.sum()} test items of one 80/10/10 "
-        "split are scored against their vote shares, and ± is the standard error over those items.",
+        f"{table(header, rows)}\n\n{COMMAND.format('model-quality')} The figures are "
+        "cross-entropies against the vote shares of a fifth of the items, so lower is better, and "
+        "± is the standard error over those items. No test text is among the training texts, and "
+        "dbdc3-ja is split by dialogue.",
     )
 
 
-def with_half_the_votes(part: Split) -> tuple[float, float]:
+def with_half_the_votes(data: Annotations, seed: int, embedder: Embedder) -> tuple[float, float]:
     """F1 and JS on the splits of `acal simulate`, which trains on the training items alone."""
-    training = part.votes.select(part.training[part.votes.item])
-    drawn = np.random.default_rng(part.spec.seed).permutation(len(training))
-    half = training.select(drawn[: len(training) // 2])
-    model = train(part.texts, [half], replace(part.spec, soft_labels="softmax"), part.embedder)
-    result = evaluate_votes(part.hidden, part.predict(model), scale="softmax")
+    texts, votes = data.texts(), data.votes()
+    taught, _, tested = split(len(texts), seed)
+    training = votes.select(taught[votes.item])
+    drawn = np.random.default_rng(seed).permutation(len(training))
+    has_people = DATA_SETS[data.title].has_people
+    spec = ModelSpec(seed=seed, annotator_aware=has_people, soft_labels="softmax")
+    model = train(texts, [training.select(drawn[: len(training) // 2])], spec, embedder)
+    predicted = np.zeros((len(texts), len(votes.question.labels)))
+    predicted[tested] = model.predict([texts[item] for item in np.flatnonzero(tested)])["label"]
+    result = evaluate_votes(votes.select(tested[votes.item]), predicted, scale="softmax")
     return 100 * result.f1, result.js
 
 
 def papers_scale(bench: Bench) -> None:
+    data = load(bench.data_dir, "dices-990")
     scores = [
-        bench.saved(f"softmax-{part.spec.seed}", with_half_the_votes, part)
-        for part in all_splits(bench, "dices-990", PAPERS_SPLITS)
+        bench.saved(f"softmax-{seed}", with_half_the_votes, data, seed, bench.embedder)
+        for seed in range(PAPERS_SPLITS)
     ]
     f1, js = zip(*scores, strict=True)
-    rows = [["*Target*", "at least 70", "at most 0.080"], ["The paper's best", "63.1", "0.098"]]
+    rows = [["The paper's best", "63.1", "0.098"]]
     rows.append(["`hybrid`", mean_and_spread(f1, 1), mean_and_spread(js)])
     publish(
         "model-softmax",
         f"{table(['dices-990', 'Macro F1', 'JS'], rows)}\n\n{COMMAND.format('model-softmax')} "
-        f"{METHOD.format(PAPERS_SPLITS)} The model learns from a random half of the training "
-        "annotations, and ± is the standard deviation.",
+        f"The figures are means over {PAPERS_SPLITS} splits of the items, 80/10/10. The model "
+        "learns from a random half of the training annotations, and ± is the standard deviation.",
     )
 
 

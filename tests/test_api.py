@@ -69,6 +69,7 @@ def test_without_predictions_a_model_is_trained_and_scored_on_unseen_texts():
     result = acal.evaluate(frame, model="embeddings")
     assert "trained on 240 items and scored on 60 others" in result.method
     assert result.scores.js < result.prior.js / 2
+    assert result.rival.js < result.prior.js / 2
     assert result.prior_from == "training"
     assert result.scores.personalised.f1_worst > 0.9
 

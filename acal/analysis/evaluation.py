@@ -278,6 +278,8 @@ class Evaluation:
     notes: tuple[Note, ...]
     judges: dict[str, Scores] = field(default_factory=dict)
     """Outside models by name, each on those of the scored items that it labelled."""
+    rival: Scores | None = None
+    """Those of a simple model of the texts, where ours was trained for this evaluation."""
 
     def notes_without_ranking(self) -> list[Note]:
         """For a reader who is not shown the worst-off metrics."""
@@ -311,6 +313,8 @@ class Evaluation:
             Column("Model", lambda key: score(model[key], gain(key) > 0)),
             Column("Prior", lambda key: score(prior[key], gain(key) < 0)),
         ]
+        if rival := self.rival:
+            columns += [Column("Rival", lambda key: decimal(getattr(rival, key), 3))]
         if own := model.get("personalised"):
             columns += [Column("Personalised", lambda k: decimal(own[k], 3) if k in own else "")]
         columns += [Column("Against the prior", outcome, "words", is_minor=True)]
@@ -323,7 +327,7 @@ class Evaluation:
             **fields_as_json(self, "method", "soft_labels"),
             **fields_as_json(self.scores, "items", "annotators", "annotations"),
             **self.scores.to_dict(),
-            **fields_as_json(self, "prior", "prior_from"),
+            **fields_as_json(self, "prior", "prior_from", "rival"),
             "judges": [
                 {"name": name, "items": scores.items, **scores.to_dict()}
                 for name, scores in self.judges.items()
@@ -355,8 +359,9 @@ def compare_with_prior(
     scale: SoftLabels = "shares",
     notes: Sequence[Note] = (),
     judges: Judges | None = None,
+    rival: Floats | None = None,
 ) -> Evaluation:
-    """Score `probabilities` (items x labels), `prior` (one row) and `judges` on the same votes."""
+    """Score all on the same votes. `probabilities` and `rival` are by item; `prior` is one row."""
     scores = evaluate_votes(votes, probabilities, personal=personal, scale=scale)
     return Evaluation(
         question=votes.question,
@@ -367,6 +372,7 @@ def compare_with_prior(
         prior_from=prior_from,
         notes=(*notes, *(judges.notes if judges else ()), *_cautions(votes, scores, prior_from)),
         judges=_score_judges(votes, judges, scale) if judges else {},
+        rival=None if rival is None else evaluate_votes(votes, rival, scale=scale),
     )
 
 

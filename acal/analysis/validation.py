@@ -6,9 +6,12 @@ import tempfile
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from acal.analysis.evaluation import Evaluation, compare_with_prior, label_prior
-from acal.data.annotations import Floats, Judges, Text, Votes
+from acal.analysis.rival import character_model
+from acal.data.annotations import Floats, Indices, Judges, Text, Votes
+from acal.data.distributions import soft_labels
 from acal.data.questions import SoftLabels
 from acal.errors import AcalError, Note, Use
 from acal.model.perspective import Posterior, fit_perspectives, judge_sources
@@ -53,7 +56,18 @@ def train_and_score(
         scale=scale,
         notes=() if head.weight or judges else (Note(blind),),
         judges=judges,
+        rival=_rival(training, texts, tested, scale),
     )
+
+
+def _rival(training: Votes, texts: Sequence[Text], tested: Indices, scale: SoftLabels) -> Floats:
+    """A row for every item, of which the `tested` ones are filled in."""
+    taught, counts = np.unique(training.item), training.item_counts()
+    known, unseen = ([texts[item] for item in items] for items in (taught, tested))
+    shares, copies = soft_labels(counts[taught], scale), pd.Series(known).factorize()[0]
+    predicted = np.zeros(counts.shape)
+    predicted[tested] = character_model(known, shares, copies, unseen)
+    return predicted
 
 
 def weigh_and_score(votes: Votes, judges: Judges, scale: SoftLabels, seed: int) -> Evaluation:

@@ -47,8 +47,9 @@ def evaluate(
     """Score a model on F1, JS and the annotator-centric metrics, beside the constant prior.
 
     With --predictions it scores those. With FILE alone it trains acal's model on 80% of the items
-    and scores the rest. With neither it scores the attached project's model on its held-out tasks.
-    Each model of --judges is scored beside it, and one that is trained here learns from them.
+    and scores the rest, beside a simple rival. With neither it scores the attached project's model
+    on its held-out tasks. Each model of --judges is scored beside it, and one that is trained here
+    learns from them.
 
     Example: acal evaluate export.json --predictions predictions.csv
     """
@@ -112,7 +113,10 @@ def _print_scores(result: "Evaluation") -> None:
         f"{count(scores.items, 'item')} by {count(scores.annotators, 'annotator')}"
     )
     say(result.method)
-    say(f"The prior always predicts the label mix of {PRIOR_SOURCES[result.prior_from]}.\n")
+    say(f"The prior always predicts the label mix of {PRIOR_SOURCES[result.prior_from]}.")
+    if result.rival:
+        say("The rival is a logistic regression on character n-grams, trained on the same items.")
+    say("")
     way = Column[str]("Better is", lambda k: "lower" if METRICS[k].lower_is_better else "higher")
     print_table(*result.metric_table().beside(way).as_text())
     if result.judges:

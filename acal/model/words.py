@@ -7,7 +7,7 @@ holds no list of them.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,8 +46,12 @@ class WordHead:
     """By question: a row for each bucket, then the intercept."""
 
     def changes(self, texts: Sequence[Text]) -> dict[str, Floats]:
-        features = word_features(texts)[:, self.buckets]
-        return {name: features @ c[:-1] + c[-1] for name, c in self.coefficients.items()}
+        changes = {name: np.tile(c[-1], (len(texts), 1)) for name, c in self.coefficients.items()}
+        for rows, features in word_features(texts):
+            known = features[:, self.buckets]
+            for name, coefficients in self.coefficients.items():
+                changes[name][rows] += known @ coefficients[:-1]
+        return changes
 
 
 def fit_word_head(
@@ -72,15 +76,19 @@ class WordRidge:
     """The features of some texts, weighted by their rarity among those that are `taught`."""
 
     def __init__(self, texts: Sequence[Text], taught: Mask, seed: int) -> None:
-        features = word_features(texts)
-        filled = np.bincount(features[taught].indices)
-        self.buckets: Indices = np.flatnonzero(filled >= 2)
-        filled = filled[self.buckets]
+        passes, counts = [], np.zeros(2 * len(texts[0]) << _BITS, dtype=np.int64)
+        for rows, features in word_features(texts):
+            passes.append(features.astype(np.float32))
+            np.add.at(counts, features[taught[rows]].indices, 1)
+        self.buckets: Indices = np.flatnonzero(counts >= 2)
+        are_words, filled = self.buckets < len(counts) // 2, counts[self.buckets]
         rarity = 1 + np.log((1 + taught.sum()) / (1 + filled))
         self._scale = rarity * np.sqrt(filled.sum() / max(filled @ rarity**2, 1))
-        self._scale[self.buckets < features.shape[1] // 2] *= _WORD_SCALE
-        self.features = features[:, self.buckets].astype(np.float32)
-        self.features.data *= self._scale[self.features.indices]
+        self._scale[are_words] *= _WORD_SCALE
+        for at, features in enumerate(passes):  # In place, to spare memory.
+            passes[at] = features[:, self.buckets]
+            passes[at].data *= self._scale[passes[at].indices]
+        self.features: sparse.csr_array = sparse.vstack(passes, format="csr")
         self.folds = np.random.default_rng(seed).permutation(len(texts)) % _FOLDS
 
     def fit(self, targets: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
@@ -127,8 +135,8 @@ class WordRidge:
         return slopes * self._scale[:, None], scores[best, :, columns].T, scores[usual]
 
 
-def word_features(texts: Sequence[Text]) -> sparse.csr_array:
-    """Each field's words and pairs of words, and then each field's pieces of words.
+def word_features(texts: Sequence[Text]) -> Iterator[tuple[slice, sparse.csr_array]]:
+    """For some rows at a time: each field's words and pairs of words, then each field's pieces.
 
     Saved models name these columns, so a new kind of feature goes after them.
     """
@@ -142,13 +150,11 @@ def word_features(texts: Sequence[Text]) -> sparse.csr_array:
         binary=True,
         alternate_sign=False,
     )
-    passes = []
     for begin in range(0, len(texts), _TEXTS_PER_PASS):
-        part = texts[begin : begin + _TEXTS_PER_PASS]
-        fields = [[*map(_prepared, strings)] for strings in zip(*part, strict=True)]
+        rows = slice(begin, begin + _TEXTS_PER_PASS)
+        fields = [[*map(_prepared, strings)] for strings in zip(*texts[rows], strict=True)]
         blocks = [*map(words.transform, fields), *map(_pieces, fields)]
-        passes.append(sparse.hstack(blocks, format="csr") / np.sqrt(len(fields)))
-    return sparse.csr_array(sparse.vstack(passes, format="csr"))
+        yield rows, sparse.csr_array(sparse.hstack(blocks, format="csr")) / np.sqrt(len(fields))
 
 
 def _prepared(string: str) -> str:

@@ -95,10 +95,27 @@ def test_evaluate_scores_a_predictions_file_beside_the_prior(acal, table, predic
     keys += ["accuracy", "precision", "recall", "cross_entropy"]
     assert set(keys) < set(result["prior"]) < set(result)
     assert result["cross_entropy"] == pytest.approx(1.098612)
+    assert result["rival"] is None
     assert "very answers being scored" in outcome.err
     text = acal("evaluate", table, "--predictions", predictions).out
     (marked,) = (line for line in text.splitlines() if line.strip().endswith("worst off"))
     assert marked.split()[:1] == result["worst_off"]
+
+
+@pytest.mark.slow
+def test_a_trained_model_stands_beside_a_rival_that_never_saw_the_scored_items(acal, tmp_path):
+    # Labels that no wording foretells: only a model that was shown these items could know them.
+    (labels,) = simulated_raters(0, 1, 100, "abc")
+    rows = [(n, who, own, f"text {n * 7919}") for n, own in enumerate(labels) for who in "xy"]
+    frame = pd.DataFrame(rows, columns=["item_id", "annotator_id", "label", "text"])
+    frame.to_csv(table := tmp_path / "texts.csv", index=False)
+    result = json.loads(acal("evaluate", table, "--json").out)
+    assert set(result["rival"]) == set(result["prior"])
+    surprise = result["rival"]["cross_entropy"]
+    assert surprise == pytest.approx(result["prior"]["cross_entropy"], abs=0.1)
+    lines = acal("evaluate", table).out.splitlines()
+    assert any(line.split()[:4] == ["Metric", "Model", "Prior", "Rival"] for line in lines)
+    assert f"{surprise:.3f}" in next(line for line in lines if "Cross-entropy" in line)
 
 
 def test_a_model_cannot_be_chosen_for_given_predictions(acal, table, predictions):

@@ -1,22 +1,27 @@
 import numpy as np
 import pytest
+from scipy import sparse
 
 from acal.model.words import WordRidge, word_features
 
 AWKWARD = ["", " \n", "a", "日本語 🙂", "lone \ud83d", "\0", "word " * 5000, "Fine,  thanks."]
 
 
+def features_of(texts):
+    return sparse.vstack([features for _, features in word_features(texts)], format="csr")
+
+
 def test_a_texts_features_do_not_depend_on_its_neighbours():
     texts = [(first, second) for first in AWKWARD for second in AWKWARD] * 9
-    together = word_features(texts)
+    together = features_of(texts)
     for row in *range(64), len(texts) - 1:
-        assert (together[[row]] != word_features([texts[row]])).nnz == 0
+        assert (together[[row]] != features_of([texts[row]])).nnz == 0
 
 
 def test_pieces_are_the_runs_of_up_to_four_characters_within_a_word():
     words = (" to ", " total ")
     runs = {w[at : at + size] for w in words for size in range(1, 5) for at in range(len(w))}
-    features = word_features([("To\n TOTAL",)])
+    features = features_of([("To\n TOTAL",)])
     pieces = features[:, features.shape[1] // 2 :]
     assert pieces.data == pytest.approx([len(runs) ** -0.5] * len(runs))
 
@@ -54,5 +59,5 @@ def test_each_column_gets_its_own_penalty_and_slopes_that_match(sample):
     assert told > untuned[:, 0].std()
     assert noise < untuned[:, 1].std() / 2
     assert constant < 1e-6
-    unseen = word_features(texts[37:])[:, ridge.buckets] @ slopes
+    unseen = features_of(texts[37:])[:, ridge.buckets] @ slopes
     np.testing.assert_allclose(unseen, held_out[37:], atol=1e-4)
