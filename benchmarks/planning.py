@@ -64,7 +64,7 @@ def one_round(made_up: MadeUp, model: Perspectives, policy: Policy, size: int | 
     snapshot, predictions, leanings = made_up
     start = time.perf_counter()
     posterior = Posterior(replace(model), snapshot.votes, eligible=snapshot.eligible)
-    snapshot = replace(snapshot, knowledge=Knowledge(predictions, leanings, 3.0, posterior))
+    snapshot = replace(snapshot, knowledge=Knowledge(predictions, leanings, posterior))
     picks = plan(snapshot, policy, np.random.default_rng(0), size=size).picks
     if size not in (None, len(picks)):
         raise RuntimeError(f"The round has {len(picks)} assignments, not {size}.")

@@ -9,7 +9,15 @@ import numpy as np
 
 from acal.data.annotations import Floats, Indices, Mask
 from acal.errors import AcalError
-from acal.routing.budget import Owed, allowance, kept_for_the_expected, owed, sample_room, spare
+from acal.routing.budget import (
+    Owed,
+    allowance,
+    budget,
+    kept_for_the_expected,
+    owed,
+    sample_room,
+    spare,
+)
 from acal.routing.matching import Bonus, comparable, match
 from acal.routing.policy import Policy
 from acal.routing.random_sample import in_test_set
@@ -23,13 +31,14 @@ from acal.routing.strategies.base import (
     annotator_strategy,
     sample_strategy,
 )
-from acal.routing.strategies.belief import belief
 from acal.routing.take_backs import away, take_back
 
 # Matching is cubic, so a larger round is matched a block at a time, its best items first.
-_BLOCK = 160
+_BLOCK = 100
 # A strategy that allows for answers on their way ranks the items again when half are placed.
 _SMALLEST_WAVE = 8
+# When a crowd's backlogs are filled at once, a block is matched among so many of them.
+_SHORTLIST, _FEWEST_SHORTLISTED, _LARGE_ROUND = 120, 10, 2_000
 
 
 DecidedBy = Literal["strategy", "availability", "random"]
@@ -254,14 +263,21 @@ class Round:
         np.minimum(room, np.maximum(self.snapshot.quota_left, 0), out=room, casting="unsafe")
         for run in self.takeable(queue, room > 0, count):
             while len(run) and (size := min(count, int(room.sum()), _BLOCK)):
-                placed.append(self._match(run[:size], room, need))
+                placed.append(self._match(run[:size], room, need, hurry=count > _LARGE_ROUND))
                 run, count = run[size:], count - len(placed[-1])
             if not count or not room.any():
                 break
         return np.concatenate(placed)
 
-    def _match(self, items: Indices, room: Indices, need: str) -> Indices:
+    def _match(self, items: Indices, room: Indices, need: str, *, hurry: bool) -> Indices:
         free = self.free(items)
+        if hurry and len(people := np.flatnonzero(room)) > _SHORTLIST:
+            listed = np.isin(np.arange(len(room)), self.rng.permutation(people)[:_SHORTLIST])
+            if (
+                room[listed].sum() >= 2 * len(items)
+                and (free @ (1 * listed)).min() >= _FEWEST_SHORTLISTED
+            ):
+                free &= listed
         choice = Choice(items, free, self.snapshot.grid(items, self.snapshot.held))
         scores, bonus = self.ranking.annotator_scores(choice, self.snapshot.backlog)
         chosen = match(scores, free, room, self.rng, bonus)
@@ -336,8 +352,18 @@ class Round:
         wanted &= (self.owed.ordinary == 0) & ~drawing
         wanted &= ~in_test_set(snapshot.sample_ids, policy)
         if policy.stop_width is not None:
-            wanted &= belief(snapshot).width() > policy.stop_width
+            widths, signals = self._widths_and_signals
+            # Answers on their way will narrow the interval.
+            wanted &= widths / np.sqrt(1 + snapshot.waiting * signals) > policy.stop_width
+        if self.ranking.is_warm_up and not self.one_each:
+            # With nothing known, no task should get more than its share of the budget.
+            share = budget(snapshot, policy) / snapshot.routable.sum()
+            wanted &= snapshot.by_item(snapshot.held) < share
         return np.asarray(wanted)
+
+    @cached_property
+    def _widths_and_signals(self) -> tuple[Floats, Floats]:
+        return self.snapshot.reading.estimate().widths(), self.snapshot.reading.signals()
 
     @cached_property
     def _newcomers(self) -> Mask:

@@ -15,7 +15,7 @@ import numpy as np
 
 from acal.data.annotations import Floats, Indices, Judges, Mask, Vectors, Votes
 from acal.model.heads import Head
-from acal.model.perspective import Posterior
+from acal.model.perspective import Posterior, fit_perspectives
 
 # The most cells of an (items, annotators) mask to hold at once.
 _CELLS = 2_000_000
@@ -54,7 +54,6 @@ class Knowledge:
 
     predictions: Floats | None
     leanings: Floats | None
-    concentration: float
     posterior: Posterior
 
 
@@ -99,7 +98,7 @@ class Snapshot:
     """By item: unit vectors, or zeros where not yet embedded."""
     label_embeddings: Vectors | None
     knowledge: Knowledge | None
-    """None until there is a model, and so are the next four."""
+    """None until there is a model, and so are the next three."""
 
     @property
     def predictions(self) -> Floats | None:
@@ -112,11 +111,6 @@ class Snapshot:
         return self.knowledge.leanings if self.knowledge else None
 
     @property
-    def concentration(self) -> float | None:
-        """How many votes a prediction is worth, as the Dirichlet prior of an item's shares."""
-        return self.knowledge.concentration if self.knowledge else None
-
-    @property
     def posterior(self) -> Posterior | None:
         """The perspective model's reading of the votes.
 
@@ -126,6 +120,16 @@ class Snapshot:
         what an answer adds to that by making its author better known, after `waiting` more.
         """
         return self.knowledge.posterior if self.knowledge else None
+
+    @cached_property
+    def reading(self) -> Posterior:
+        """`posterior`; and until there is one, that of a model that has learned nothing yet."""
+        if self.posterior is not None:
+            return self.posterior
+        votes, heard = self.votes, self.votes.annotator_counts().any(axis=1)
+        team = list(compress(votes.annotator_ids, self.active | heard))
+        model = fit_perspectives(votes.select(votes.item[:0]), team=team)
+        return Posterior(model, votes, eligible=self.eligible)
 
     @cached_property
     def answered(self) -> Mask:
@@ -244,7 +248,6 @@ def inform(
     knowledge = Knowledge(
         predictions=head.team_with_judges(logits, judges) if head.weight or judges else None,
         leanings=head.leanings(votes.annotator_ids) if head.perspectives.habits.any() else None,
-        concentration=head.concentration,
         posterior=Posterior(
             head.perspectives, votes, sources, team=team, eligible=snapshot.eligible
         ),

@@ -218,3 +218,19 @@ def test_finishing_gives_the_reason():
     assert decide(snapshot, budget=1).finished.endswith("is spent. Tasks without an answer: 1.")
     assert "quota" in decide(replace(snapshot, quota=np.ones(1))).finished
     assert "the team can give it" in decide(having(snapshot, [(1, 0)], SKIPPED)).finished
+
+
+def test_the_first_round_gives_no_task_more_than_its_share_of_the_budget():
+    """Most people may take only the first few tasks."""
+    may = (np.arange(30)[:, None] < 10) | (np.arange(60) < 10)
+    snapshot = fresh(30, 60, eligible=lambda items: may[items])
+    picks = plan(snapshot, Policy(irr_percent=0), np.random.default_rng(0)).picks
+    assert np.bincount([pick.item for pick in picks]).max() == 3
+
+
+def test_a_crowds_backlogs_are_all_filled_at_once_whoever_is_eligible():
+    may = (np.arange(3000)[:, None] > 20) | (np.arange(500) == 7)
+    snapshot = fresh(3000, 500, eligible=lambda items: may[items])
+    picks = plan(snapshot, Policy(irr_percent=0, budget=15_000), np.random.default_rng(0)).picks
+    assert np.bincount([pick.annotator for pick in picks], minlength=500).min() >= 5
+    assert {pick.annotator for pick in picks if pick.item <= 20} <= {7}

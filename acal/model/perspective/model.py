@@ -56,7 +56,7 @@ class Perspectives:
         rows = self._rows(annotator_ids)
         table = chances(mean_logits(self.space, self.team, self._with_newcomer[rows]))
         new = self.answers_of(annotator_ids) == 0
-        table[new] = self._tables[rows[new]]
+        table[new] = self._hedged(rows[new])
         return table
 
     def answers_of(self, annotator_ids: Sequence[str]) -> Indices:
@@ -120,6 +120,10 @@ class Perspectives:
     def _rows(self, annotator_ids: Sequence[str]) -> Indices:
         return np.array([self._row_of.get(name, -1) for name in annotator_ids], dtype=np.int64)
 
+    def _hedged(self, rows: Indices) -> Vectors:
+        doubt = np.concatenate([self.doubt, [self.spread]])[rows]
+        return answer_table(self.space, self.team, self._with_newcomer[rows], doubt)
+
     def _habits(self, annotator_ids: Sequence[str]) -> Floats:
         habits = self._with_newcomer
         centre = habits[self._rows(list(self.members) or [""])].mean(axis=0)
@@ -132,8 +136,7 @@ class Perspectives:
     @cached_property
     def _tables(self) -> Vectors:
         """With a last one for a newcomer."""
-        doubt = np.concatenate([self.doubt, [self.spread]])
-        return answer_table(self.space, self.team, self._with_newcomer, doubt)
+        return self._hedged(np.arange(len(self.doubt) + 1))
 
     @cached_property
     def _with_newcomer(self) -> Floats:

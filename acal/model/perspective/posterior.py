@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from acal.data.annotations import Floats, Indices, Mask, Vectors, Votes
+from acal.data.distributions import entropy
 from acal.errors import AcalError
 from acal.model.perspective.ballots import ballots, marks, normalised
 from acal.model.perspective.model import Perspectives
@@ -30,9 +31,13 @@ class Estimate:
     low: Floats
     high: Floats
 
+    def widths(self) -> Floats:
+        """By item: that of its widest interval."""
+        return np.asarray((self.high - self.low).max(axis=1))
+
     def margin(self) -> float:
         """Half the width of an item's widest interval, on average."""
-        return float((self.high - self.low).max(axis=1).mean() / 2)
+        return float(self.widths().mean() / 2)
 
     def covers(self, shares: Floats) -> Mask:
         return (self.low - 1e-9 <= shares) & (shares <= self.high + 1e-9)
@@ -132,6 +137,19 @@ class Posterior:
     def expected_error(self, items: Indices | None = None) -> Floats:
         """By item: the squared error to expect of the estimate, summed over the labels."""
         return self._by_item(lambda part: self._outlook(part).error, items)
+
+    def signals(self) -> Floats:
+        """By item: the precision of a random member's answer, in units of the estimate's own.
+
+        It goes by the mutual information between that answer and the item's position.
+        """
+        table = self.model.team_table.T.astype(float)
+
+        def information(items: Indices) -> Floats:
+            weights = self.weights(items)
+            return np.asarray(entropy(weights @ table) - weights @ entropy(table))
+
+        return np.asarray(np.expm1(2 * np.maximum(self._by_item(information), 0)))
 
     def pair_values(self, items: Indices, annotators: Indices | None = None) -> Floats:
         """By item and annotator: how much that answer is expected to lower `expected_error`.

@@ -7,8 +7,7 @@ from acal.data.distributions import entropy, least_confident, margin
 from acal.routing.planner import plan
 from acal.routing.policy import Policy
 from acal.routing.snapshot import PairState
-from acal.routing.strategies.belief import belief
-from tests.routing.campaigns import changed, fresh, having
+from tests.routing.campaigns import fresh, having, modelled
 
 LEANINGS = np.array([[2.0, 0, 0], [1.5, 0, 0], [0, 0, 0], [-2, 0, 0]])
 
@@ -54,10 +53,23 @@ def test_information_leaves_known_disagreement_where_entropy_chases_it():
     assert next_pair(well_known_quarrel(), sample_strategy="information")[0][0] == 1
 
 
-def test_a_tight_estimate_gets_no_more_answers():
+def test_information_falls_with_answers_on_their_way():
+    waiting = having(fresh(2, 20), [(0, 0), (0, 1)], PairState.DELIVERED)
+    assert next_pair(waiting, sample_strategy="information", min_annotations=0)[0][0] == 1
+
+
+def test_a_task_stops_at_the_interval_that_is_shown_for_it():
+    snapshot = modelled(well_known_quarrel())
+    tight, loose = snapshot.posterior.estimate().widths()
+    for width, item in ((tight - 0.001, 0), (tight, 1), (loose - 0.001, 1)):
+        assert next_pair(snapshot, sample_strategy="entropy", stop_width=width)[0][0] == item
+    assert not next_pair(snapshot, stop_width=loose)
+    on_their_way = having(snapshot, [(1, 1), (1, 2)], PairState.DELIVERED)
+    assert not next_pair(on_their_way, stop_width=loose - 0.001)
+
+
+def test_a_campaign_ends_when_every_estimate_is_tight():
     snapshot = well_known_quarrel()
-    tight, loose = belief(snapshot).width()
-    assert next_pair(snapshot, sample_strategy="entropy", stop_width=(tight + loose) / 2)[0][0] == 1
     decided = plan(
         snapshot, Policy(irr_percent=0, budget=99, stop_width=1), np.random.default_rng(0)
     )
@@ -66,17 +78,6 @@ def test_a_tight_estimate_gets_no_more_answers():
 
 def test_the_minimum_holds_however_tight_the_estimate():
     assert next_pair(well_known_quarrel(), stop_width=1, min_annotations=2)[0][0] == 1
-
-
-def test_the_variance_and_the_gain_match_sampling():
-    snapshot = changed(well_known_quarrel(), concentration=6.0)
-    rng, known = np.random.default_rng(0), belief(snapshot)
-    evidence = 6 * snapshot.predictions[1] + [1, 0, 0]
-    teams = (np.array([1, 0, 0]) + rng.multinomial(19, rng.dirichlet(evidence, 50_000))) / 20
-    assert known.variance()[1] == pytest.approx(teams.var(axis=0), rel=0.03)
-    drawn = rng.dirichlet(evidence, 50_000)
-    expected = entropy(drawn.mean(axis=0)) - entropy(drawn).mean()
-    assert known.gain()[1] == pytest.approx(expected, rel=0.03)
 
 
 def test_uncertainty_scores():

@@ -45,7 +45,6 @@ SITUATIONS = {
         eligible=lambda items: (items[:, None] + np.arange(6)) % 2 == 0,
         groups=np.array([0, 0, 1, 1, -1, 2]),
         leanings=np.random.default_rng(0).normal(size=(6, 3)),
-        concentration=8.0,
     ),
 }
 

@@ -19,7 +19,9 @@ class Perspective(Panel, ExploringStrategy):
     def scores(self, choice: Choice) -> Floats:
         if (posterior := self.snapshot.posterior) is None:
             return super().scores(choice)
-        errors, values = posterior.errors_and_values(choice.items)
+        values = np.zeros(choice.available.shape)
+        people = np.flatnonzero((choice.available | choice.seated).any(axis=0))
+        errors, values[:, people] = posterior.errors_and_values(choice.items, people)
         signals = signal(values, errors[:, None])
         # Those who have answered have no value left, so this sums over answers on their way.
         waiting = (signals * choice.seated).sum(axis=1, keepdims=True)

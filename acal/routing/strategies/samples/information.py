@@ -1,12 +1,13 @@
+import numpy as np
+
 from acal.data.annotations import Floats
 from acal.routing.strategies.base import SampleStrategy
-from acal.routing.strategies.belief import belief
 
 
 class Information(SampleStrategy):
     """The item where one more answer would most improve the estimate of the team's opinion.
 
-    It scores the answer's entropy less the part that would remain if the item's distribution were
+    It scores the answer's entropy less the part that would remain if the item's position were
     known. Entropy stays high on a contested item however many have answered it; this falls.
     """
 
@@ -14,4 +15,5 @@ class Information(SampleStrategy):
     needs_predictions = False
 
     def scores(self) -> Floats:
-        return belief(self.snapshot).gain()
+        signals = self.snapshot.reading.signals()
+        return np.asarray(np.log1p(signals / (1 + self.snapshot.waiting * signals)) / 2)

@@ -4,7 +4,6 @@ import numpy as np
 
 from acal.data.annotations import Floats, Indices
 from acal.routing.strategies.base import DiminishingStrategy
-from acal.routing.strategies.belief import belief
 
 # A large pool is scored with a few annotators only. The annotator strategy still weighs them all.
 _MOST_PAIRS = 400_000
@@ -13,25 +12,19 @@ _MOST_SHARE = 0.95
 
 
 class Precision(DiminishingStrategy):
-    """The item whose estimate would be tightened most by the people who can still be asked.
-
-    Until there is a model, it is `information`.
-    """
+    """The item whose estimate would be tightened most by the people who can still be asked."""
 
     reason = "one more answer would tighten the estimate of the team's opinion the most"
     needs_predictions = False
 
     def scores_after(self, waiting: Indices) -> Floats:
-        if self.snapshot.posterior is None:
-            return belief(self.snapshot, waiting).gain()
         errors, signals = self._errors_and_signals
         return worth(errors, signals, waiting * signals)
 
     @cached_property
     def _errors_and_signals(self) -> tuple[Floats, Floats]:
         """By item: its expected error, and the mean signal of the better half of its takers."""
-        snapshot, posterior = self.snapshot, self.snapshot.posterior
-        assert posterior is not None
+        snapshot, posterior = self.snapshot, self.snapshot.reading
         items = np.flatnonzero(snapshot.routable)
         people = np.flatnonzero(snapshot.active)
         most = max(_MOST_PAIRS // max(len(items), 1), _FEWEST_ANNOTATORS)
