@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from acal.model.regressions import USUAL_PENALTY, KernelRidge, gaussian_kernel
+from acal.model.regressions import USUAL_PENALTY, KernelHead, KernelRidge, gaussian_kernel
 
 
 @pytest.mark.parametrize("exact", [True, False])
@@ -22,3 +22,10 @@ def test_held_out_predictions_equal_refitting_without_the_item(exact):
         literal = (similarity[item, rest] + 1e6) @ np.linalg.solve(gram, targets[rest, 0])
         mean = np.average(targets[rest, 0], weights=weights[rest])
         assert held_out[item, 0] == pytest.approx(literal - mean, abs=1e-4)
+
+
+def test_a_head_that_was_saved_without_the_likeness_of_fields_predicts_as_it_did():
+    fields = np.array([[[1, 0], [1, 0]], [[1, 0], [0, 1]]], dtype=np.float32)
+    landmark = fields[:1].reshape(1, 4) / np.float32(np.sqrt(2))
+    head = KernelHead(landmark, {"tone": np.array([[1.0], [0.0]])})
+    assert head.logits(fields)["tone"][:, 0] == pytest.approx([1, np.exp(-1)])
