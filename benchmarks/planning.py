@@ -3,6 +3,7 @@
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -75,7 +76,7 @@ def rounds() -> None:
     small = campaign(792, 172, 792 * 25, eligible_share=73 / 172)
     large = campaign(100_000, 1000, 150_000, eligible_share=0.8)
     of_small, of_large = (fit_perspectives(one.snapshot.votes) for one in (small, large))
-    rows = [["*Target*", "1 s", "10 s", "10 s"]]
+    rows = []
     for live in (Policy(), Policy(sample_strategy="information", annotator_strategy="panel")):
         paper = live.model_copy(update={"irr_percent": 0, "max_annotations": 172, "budget": 10**6})
         one_round(small, of_small, paper, 10)  # Pays for the imports.
@@ -92,20 +93,25 @@ def rounds() -> None:
     )
 
 
-def fit() -> None:
-    snapshot, predictions, _ = campaign(100_000, 1000, 1_000_000, eligible_share=1)
+def one_fit(people: int, answers: int) -> list[str]:
+    snapshot, predictions, _ = campaign(answers // 10, people, answers, eligible_share=1)
     snapshot = replace(snapshot, embeddings=None)
     start = time.perf_counter()
     fit_perspectives(snapshot.votes, sources={"content": predictions})
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    rows = [["*Target*", "120 s", "2 GB"], ["Measured", f"{seconds:.0f} s", f"{peak:.1f} GB"]]
+    return [f"{answers:,}", f"{people:,}", f"{seconds:.0f} s", f"{peak:.1f} GB"]
+
+
+def fit() -> None:
+    people, answers = (1000, 10_000, 10_000), (1_000_000, 100_000, 1_000_000)
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
+        rows = list(processes.map(one_fit, people, answers))
     publish(
         "perspective-fit",
-        table(["A million answers", "Time", "Memory"], rows)
-        + "\n\n`python -m benchmarks.planning fit`. Simulated answers of 1,000 people to 100,000 "
-        "tasks, with three labels and one source. Memory is the whole process's peak, on Linux. "
-        f"{hardware()}.",
+        table(["Answers", "People", "Time", "Memory"], rows)
+        + "\n\n`python -m benchmarks.planning fit`. Simulated answers, ten a task, with three "
+        f"labels and one source. Memory is the whole process's peak, on Linux. {hardware()}.",
     )
 
 
