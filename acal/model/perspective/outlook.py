@@ -8,6 +8,8 @@ from scipy.special import betaincinv
 from acal.data.annotations import Floats, Indices, Mask, Vectors
 
 INTERVAL = 0.9
+_INWARDS = 0.25
+"""In people. An interval holds the whole of each end, so plain rounding would cover too often."""
 _SMALL_TEAM = 50
 
 
@@ -44,9 +46,10 @@ class Outlook:
         variance = np.maximum(self.variance / count**2, 1e-12)
         strength = np.maximum(share * (1 - share) / variance - 1, 1e-2)
         low, high = (
-            np.round(people * betaincinv(strength * share, strength * (1 - share), level))
+            people * betaincinv(strength * share, strength * (1 - share), level)
             for level in ((1 - INTERVAL) / 2, (1 + INTERVAL) / 2)
         )
+        low, high = np.round(low + _INWARDS), np.round(high - _INWARDS)
         low, high = np.minimum(low, self.mean), np.maximum(high, self.mean)
         return (self.cast + low) / self.size, (self.cast + high) / self.size
 
