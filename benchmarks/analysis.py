@@ -14,7 +14,6 @@ import pandas as pd
 
 import acal
 from acal.analysis.breakdown import by_item
-from acal.analysis.camp_model import split_team
 from acal.analysis.coefficients import krippendorff_alpha
 from acal.analysis.estimates import Estimator, contested_first
 from acal.analysis.precision import measure_precision
@@ -26,12 +25,23 @@ from acal.routing.simulation.experiment import DEFAULT, Protocol, Subset
 from acal.routing.simulation.replay import rounds
 from benchmarks.replays import Bench, run_tables
 from benchmarks.tables import hardware, publish, table
-from tests.analysis.teams import Team
+from tests.analysis.teams import Flaggers, Planted, Team
 
 FIRST_SEED = 1_000
 """The thresholds were set on seeds below it."""
 TOP, ONE_SIDED, CONTESTED_SEEDS = 20, 0.75, 5
-WITHOUT_CAMPS = {
+TEAMS = 70
+Kind = Team | Planted | Flaggers
+WITHOUT_CAMPS: dict[str, Kind] = {
+    "Small campaign: alike": Planted(split=0),
+    "Small campaign: 2% to 40% of a person's answers are blind": Planted(
+        split=0, noise=(0.02, 0.4)
+    ),
+    "Small campaign: 9 of varying strictness": Team((9,), 180, 3, strictness=0.6),
+    "Small campaign: 9 along a spectrum of opinion": Team((9,), 180, 3, opinion=0.6),
+    "Small campaign: 9 with a long tail of opinion": Team(
+        (9,), 180, 3, opinion=0.6, shape="lopsided"
+    ),
     "6 alike, all answer all": Team((6,)),
     "20 alike, all answer all": Team((20,)),
     "30 alike, 3 answers an item on 600": Team((30,), 600, 3),
@@ -48,12 +58,22 @@ WITHOUT_CAMPS = {
     "20 along a spectrum of opinion": Team((20,), strictness=0.5, opinion=0.6),
     "40 of extremely varying strictness": Team((40,), strictness=1.2),
     "20, with a long tail of opinion": Team((20,), opinion=0.6, shape="lopsided"),
+    "12, with long tails of opinion both ways": Team((12,), opinion=0.8, shape="tailed"),
 }
 PLANNED = {
     "Simulated: 20 along a spectrum": Team((20,), 400, strictness=0.5, opinion=0.6),
     "Simulated: camps of 20 and 20": Team((20, 20), 400),
 }
-WITH_CAMPS = {
+WITH_CAMPS: dict[str, Kind] = {
+    "Small campaign": Planted(),
+    "Small campaign: 2 labels": Planted(labels=2),
+    "Small campaign: 6 labels": Planted(labels=6),
+    "Small campaign: 5% blind answers": Planted(noise=0.05),
+    "Small campaign: 15% blind answers": Planted(noise=0.15),
+    "Small campaign: a third against the rest": Planted(second=1 / 3),
+    "Small campaign: uneven workloads": Planted(pace=3),
+    "Small campaign: 30 answers a person": Planted(each=30),
+    "3 and 3, who flag 5% and 20% of 1,000 items": Flaggers(),
     "2 and 2": Team((2, 2)),
     "3 and 3": Team((3, 3)),
     "6 and 6, on 60 items": Team((6, 6), 60),
@@ -81,20 +101,25 @@ PILOT_ITEMS, PILOT_OVERLAP = 50, 5
 
 
 def simulated_camps(bench: Bench) -> None:
-    def right(team: Team, teams: int) -> float:
-        drawn = (team.draw(FIRST_SEED + seed)[0] for seed in range(teams))
-        return float(np.mean([split_team(one.votes()).camps == len(team.camps) for one in drawn]))
+    def outcomes(kind: Kind) -> list[float]:
+        found = []
+        for seed in range(FIRST_SEED, FIRST_SEED + TEAMS):
+            annotations, truth = kind.draw(seed)
+            camps, ids = acal.camps(annotations), annotations.annotators.index
+            real = {frozenset(ids[truth == camp]) for camp in range(truth.max() + 1)}
+            right = {frozenset(camp.annotators) for camp in camps.camps} == real
+            unsure = camps.finding != "camps" and bool(camps.notes)
+            found.append((camps.finding == "camps", right, unsure))
+        return [float(rate) for rate in np.mean(found, axis=0)]
 
-    def rates(kinds: dict[str, Team], teams: int) -> list[tuple[str, float]]:
-        return [(n, bench.saved(f"camps-{n}", right, team, teams)) for n, team in kinds.items()]
+    def rows(kinds: dict[str, Kind], columns: tuple[int, ...]) -> list[list[str]]:
+        rates = {name: bench.saved(f"camps-{name}", outcomes, kind) for name, kind in kinds.items()}
+        return [[name, *(f"{rate[at]:.0%}" for at in columns)] for name, rate in rates.items()]
 
-    alarms = [(name, f"{1 - rate:.0%}") for name, rate in rates(WITHOUT_CAMPS, 40)]
-    found = [(name, f"{rate:.0%}") for name, rate in rates(WITH_CAMPS, 10)]
-    publish(
-        "camps-simulated",
-        f"{table(['A team with no camps', 'False alarms, of 40 teams'], alarms)}\n\n"
-        f"{table(['A team with camps of', 'The right number found, of 10 teams'], found)}",
-    )
+    found = ["A team with camps", "Split", "With everyone in the right camp", "Cannot tell yet"]
+    alarms = ["A team with no camps", "Split", "Cannot tell yet"]
+    tables = table(found, rows(WITH_CAMPS, (0, 1, 2))), table(alarms, rows(WITHOUT_CAMPS, (0, 2)))
+    publish("camps-simulated", "\n\n".join(tables))
 
 
 def public_camps(bench: Bench) -> None:

@@ -12,15 +12,14 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis import distances
-from acal.analysis.camp_model import (
+from acal.analysis.coefficients import krippendorff_alpha
+from acal.analysis.division import (
     FEWEST_ANNOTATORS,
     FEWEST_ANSWERS,
-    SURE_ANSWERS,
     Division,
-    answer_features,
+    label_features,
     split_team,
 )
-from acal.analysis.coefficients import krippendorff_alpha
 from acal.analysis.figure import Figure
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
 from acal.analysis.tables import Column, ResultTable, fields_as_json
@@ -127,12 +126,19 @@ class Camps:
         return pd.Series(names, dtype=str, name="camp")
 
     @property
+    def is_mapped(self) -> bool:
+        """Whether enough annotators are placed for camps to be sought."""
+        return len(self.map) >= FEWEST_ANNOTATORS
+
+    @property
     def verdict(self) -> str:
+        if self.finding == "degree" and self.notes:
+            return "Annotators differ by degree. We cannot tell yet whether there are camps too."
         return {
             "camps": f"The team holds {len(self.camps)} distinct points of view.",
             "degree": "One camp: annotators differ by degree, with no gap between them.",
             "alike": "One camp: the answers show no distinct points of view.",
-            "too little data": "One camp so far: there is too little data to tell camps apart.",
+            "too little data": "We cannot tell yet whether there are camps: too little data.",
         }[self.finding]
 
     def to_dict(self) -> dict[str, Any]:
@@ -184,9 +190,9 @@ def find_camps(annotations: Annotations, question: str | None = None) -> Camps:
 def _finding(split: Division, placed: int) -> CampsFound:
     if split.camps > 1:
         return "camps"
-    if placed < FEWEST_ANNOTATORS:
-        return "too little data"
-    return "degree" if split.differs else "alike"
+    if split.differs:
+        return "degree"
+    return "too little data" if placed < FEWEST_ANNOTATORS or split.needed else "alike"
 
 
 def _reason(split: Division, annotator: int) -> str:
@@ -201,10 +207,17 @@ def _cautions(split: Division, placed: int) -> Iterator[Note]:
             f"Camps take {FEWEST_ANNOTATORS} annotators with {FEWEST_ANSWERS} or more answers each "
             f"to items that others answered too, and there are {placed}."
         )
-    elif (usual := int(np.median(split.shared[split.shared > 0]))) < SURE_ANSWERS:
+    elif split.two_sides:
         yield Note(
-            f"A typical annotator shares only {usual} items with others, so camps could be missed. "
-            f"Look again at {SURE_ANSWERS} or more."
+            "Two sides of the team answer differently, but they could be two camps or the ends of "
+            f"one range. More annotators would help to tell, as would about {split.needed:,} "
+            f"shared items a person, where a typical one has {split.shared:,}."
+        )
+    elif split.needed:
+        yield Note(
+            f"A typical annotator shares {split.shared:,} items with others, so even camps that "
+            "differ on a quarter of the items could be missed. Look again at about "
+            f"{split.needed:,}."
         )
 
 
@@ -232,9 +245,7 @@ def _splitting(
     annotations: Annotations, votes: Votes, split: Division, counts: Indices
 ) -> tuple[SplittingItem, ...]:
     """Items by their sum of squares between camps, which weighs a gap by the answers behind it."""
-    by_label = np.zeros((len(votes.question.labels), (features := answer_features(votes)).shape[1]))
-    by_label[votes.label] = features
-    totals, sizes = counts @ by_label, counts.sum(axis=2)
+    totals, sizes = counts @ label_features(votes.question), counts.sum(axis=2)
     between = (np.square(totals).sum(axis=2) / np.maximum(sizes, 1)).sum(axis=0)
     between -= np.square(totals.sum(axis=0)).sum(axis=1) / np.maximum(sizes.sum(axis=0), 1)
     order = np.argsort(-between.round(9), kind="stable")[:SPLITTING_ITEMS]

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.analysis.camp_model import FEWEST_ANNOTATORS, SURE_ANSWERS
 from acal.analysis.coefficients import krippendorff_alpha
+from acal.analysis.division import FEWEST_ANNOTATORS, SURE_ANSWERS
 from acal.analysis.figure import Z
 from acal.analysis.judges import FEWEST_ITEMS
 from acal.analysis.precision import (

@@ -43,7 +43,7 @@ def _print_camps(result: "Camps") -> None:
         size = count(len(camp.annotators), "annotator")
         say(f"\n{name}: {size}, who agree with alpha {decimal(camp.alpha.value)}. {camp.habit}")
         say(f"  {_some(camp.annotators)}")
-    if result.finding != "too little data":
+    if result.is_mapped:
         for reason in dict.fromkeys(result.unplaced.values()):
             names = [name for name, why in result.unplaced.items() if why == reason]
             say(f"\nNot placed. {reason}\n  {_some(names)}")

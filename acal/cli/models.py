@@ -128,7 +128,7 @@ def predict(
             uninformed += int((~table["informed"].to_numpy().reshape(-1, asked).any(axis=1)).sum())
             bar.update(task, completed=batch.progress, description=f"{done:,} items")
     if camps and not any(model.camps.values()):
-        note("Note: The team showed no camps, so only its own shares are given.")
+        note("Note: No camps were found in the team, so only its own shares are given.")
     if uninformed:
         note(
             f"Note: {uninformed:,} items got only the team's usual shares: they have nothing that "

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from acal.analysis.camp_model import split_team
 from acal.analysis.camps import camp_name
+from acal.analysis.division import split_team
 from acal.data.annotations import Annotations, Votes, is_blank
 from acal.data.fields import MediaField, TextField
 from acal.errors import AcalError, Use
@@ -167,5 +167,6 @@ def _figure(value: float | None) -> str:
 
 def _camps(head: TeamHead) -> str:
     return (
-        ", ".join(f"{name} ({c.annotators} annotators)" for name, c in head.camps.items()) or "none"
+        ", ".join(f"{name} ({c.annotators} annotators)" for name, c in head.camps.items())
+        or "none found"
     )

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from acal.analysis.camps import find_camps
 from tests.analysis.examples import from_raters
-from tests.analysis.teams import Team
+from tests.analysis.teams import Flaggers, Planted, Team
 
 
 def members(annotations, truth):
@@ -30,6 +31,7 @@ def found(camps):
         Team((8, 8), contested=0, camp_strictness=1.5),
         Team((8, 8), strictness=0.5),
         Team((8, 8), items=600, overlap=4),
+        Flaggers(),
     ],
 )
 def test_camps_are_found_whole(team):
@@ -41,7 +43,8 @@ def test_camps_are_found_whole(team):
     ("team", "finding"),
     [
         (Team((12,)), "alike"),
-        (Team((20,), items=400, overlap=3), "alike"),
+        (Team((20,), items=1200, overlap=3), "alike"),
+        (Planted(8, split=0), "alike"),
         (Team((12,), noisy=3), "alike"),
         (Team((12,), blind=3, fixed=2), "alike"),
         (Team((20,), strictness=0.6), "degree"),
@@ -54,6 +57,80 @@ def test_a_team_without_camps_is_one_camp_of_everyone(team, finding):
         camps = find_camps(annotations)
         assert found(camps) == {frozenset(annotations.annotators.index)}
         assert (camps.finding, camps.splitting_items) == (finding, ())
+
+
+@pytest.mark.parametrize("labels", [2, 3, 6])
+def test_small_teams_show_their_camps_at_three_answers_an_item(labels):
+    drawn = [Planted(labels=labels).draw(seed) for seed in range(21)]
+    results = [
+        (find_camps(annotations), members(annotations, truth)) for annotations, truth in drawn
+    ]
+    assert sum(found(camps) == truth for camps, truth in results) >= 16
+    assert {camps.finding for camps, _ in results} <= {"camps", "too little data"}
+    for camps, _ in results:
+        ranges = camps.map.groupby("camp")["x"].agg(["min", "max"])
+        assert len(ranges) == 1 or ranges["max"].min() < ranges["min"].max()
+
+
+def test_a_long_tail_of_opinion_is_seldom_taken_for_a_camp():
+    team = Team((20,), opinion=0.6, shape="lopsided")
+    findings = [find_camps(team.draw(seed)[0]).finding for seed in range(12)]
+    assert findings.count("camps") <= 1
+    assert "alike" not in findings
+
+
+def test_groups_that_flag_at_two_rates_are_camps_even_if_they_never_flag_alike():
+    flags = np.random.default_rng(0).random((6, 3000)) < np.repeat([0.05, 0.2], 3)[:, None]
+    camps = find_camps(from_raters(["".join(row) for row in np.where(flags, "b", "a")], "ab"))
+    assert [round(camp.shares["b"], 2) for camp in camps.camps] == pytest.approx(
+        [0.05, 0.2], abs=0.011
+    )
+
+
+@pytest.mark.parametrize("split", [0, 0.25])
+def test_few_answers_are_never_said_to_rule_camps_out(split):
+    for seed in range(7):
+        camps = find_camps(Planted(each=15, split=split).draw(seed)[0])
+        assert camps.finding == "too little data" or (split and camps.finding == "camps")
+        if camps.finding != "camps":
+            assert "cannot tell yet" in camps.verdict
+            assert camps.is_mapped
+            assert int(re.search(r"about (\d+)", camps.notes[0])[1]) >= 60
+
+
+def test_a_spread_in_few_answers_does_not_deny_a_gap():
+    camps = find_camps(Team((30,), 400, 3, strictness=0.6).draw(0)[0])
+    assert camps.finding == "degree"
+    assert "cannot tell yet" in camps.verdict
+    assert "no gap" not in camps.verdict
+
+
+@pytest.mark.parametrize("team", [Planted(8), Planted(8, each=25), Team((4, 4), labels=12)])
+def test_names_and_the_order_of_rows_change_nothing(team):
+    annotations, _ = team.draw(1)
+    rng, question = np.random.default_rng(0), annotations.questions[0]
+    names = dict(zip(ids := annotations.annotators.index, rng.permutation(ids), strict=True))
+    table = annotations.table.sample(frac=1, random_state=0)
+    other = replace(
+        annotations,
+        table=table.assign(annotator_id=table["annotator_id"].map(names)),
+        questions=(replace(question, labels=question.labels[::-1]),),
+        items=annotations.items[::-1],
+    )
+    one, two = find_camps(annotations), find_camps(other)
+    assert (one.finding, one.notes) == (two.finding, two.notes)
+    renamed = one.map.assign(annotator_id=one.map["annotator_id"].map(names))
+    pd.testing.assert_frame_equal(
+        *(m.set_index("annotator_id").sort_index() for m in (renamed, two.map))
+    )
+
+
+def test_camps_that_disagree_on_everything_are_found():
+    first = "".join(np.random.default_rng(0).choice(["a", "b"], 60))
+    camps = find_camps(
+        from_raters([first] * 3 + [first.translate(str.maketrans("ab", "ba"))] * 3, "ab")
+    )
+    assert [(len(camp.annotators), camp.alpha.value) for camp in camps.camps] == [(3, 1), (3, 1)]
 
 
 def test_careless_annotators_make_no_camp_and_are_mostly_left_off_the_map():
