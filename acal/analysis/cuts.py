@@ -81,10 +81,11 @@ class Answers:
             together = self.by_item(apart * pattern[self.annotator, None])[self.item]
             pattern = self.by_person(apart * together).sum(axis=1) / (own + 1) - pattern / 2
             pattern /= np.linalg.norm(pattern) or 1
-        return pattern
+        return np.asarray(pattern)
 
     def less_item_mean(self, values: Floats) -> Floats:
-        return values - (self.by_item(values) / np.bincount(self.item)[:, None])[self.item]
+        means = self.by_item(values) / np.bincount(self.item)[:, None]
+        return np.asarray(values - means[self.item])
 
     @property
     def _groups(self) -> tuple[Indices, Indices]:
@@ -212,7 +213,7 @@ def settled_cuts(answers: Answers, starts: Floats) -> list[Cut]:
     tried: dict[bytes, Cut] = {}
     found: dict[bytes, Cut] = {}
     for places in starts:
-        cut, weights = None, np.ones(len(places))
+        cut, weights = None, np.ones_like(places)
         for _ in range(_ROUNDS):
             side = _halves(places, weights)
             if min(side.sum(), (~side).sum()) < max(SMALLEST_SIDE, SMALLEST_SHARE * len(side)):

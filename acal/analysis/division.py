@@ -26,7 +26,7 @@ PLAIN_SHARE = 0.25
 """Camps count as ruled out when none can differ on this share of the items."""
 SURE_ANSWERS = 60
 """So many shared answers a person usually show such camps."""
-_FEWEST_TO_RULE_OUT = 40
+_SLIGHT_SHARE, _FEWEST_TO_RULE_OUT = 0.1, 40
 _MOST_ANSWERS, _MOST_LABELS = 300_000, 8
 
 # Evidence is in nats. These were set on simulated teams, with and without camps.
@@ -136,6 +136,8 @@ def _divide(
 
 def _differ(cut: Cut, surprise: float) -> bool:
     """Whether the sides differ beyond chance, and not only in how noisy they are."""
+    if cut.share < _SLIGHT_SHARE:  # Such are the best cuts of a team of one mind.
+        surprise = max(surprise, _CLEAR_SURPRISE)
     return cut.share > 2.5 * cut.error and cut.surprise > surprise
 
 
@@ -158,7 +160,7 @@ def _undivided(whole: Division, answers: Answers, cuts: list[Cut]) -> Division:
     times = 3 * (len(given) * math.log(2) + _LEAST_SURPRISE) * (error / PLAIN_SHARE) ** 2
     shared = int(np.median(given))
     times = max(times, _FEWEST_TO_RULE_OUT / shared)
-    is_open = times > 1 or doubtful or any(c.share + 2 * c.error > PLAIN_SHARE for c in left)
+    is_open = times > 1 or doubtful or any(c.share + 4 * c.error > PLAIN_SHARE for c in left)
     needed = max(shared * np.clip(times, 1.5, 10), SURE_ANSWERS) if is_open else 0
     far = np.nanmax(np.hypot(*(whole.map - np.nanmedian(whole.map, axis=0)).T)) > _CLOSE
     differs = answers.lean() or any(_differ(cut, _CLEAR_SURPRISE) for cut in cuts)
@@ -189,7 +191,9 @@ def _in_own_order(votes: Votes) -> tuple[Votes, Indices]:
     counts = np.bincount(votes.label, minlength=len(names))
     if votes.question.scale == "nominal":
         width = min(np.count_nonzero(counts), _MOST_LABELS)
-        label = np.minimum(np.argsort(np.lexsort((names, -counts))), width - 1)[votes.label]
+        label = np.minimum(np.argsort(np.lexsort((np.array(names), -counts))), width - 1)[
+            votes.label
+        ]
     else:
         width = min(len(names), _MOST_LABELS)
         label = votes.label * width // len(names)
