@@ -32,6 +32,7 @@ _MOST_ANSWERS, _MOST_LABELS = 300_000, 8
 # Evidence is in nats. These were set on simulated teams, with and without camps.
 _LEAST_SURPRISE, _CLEAR_SURPRISE, _LATER_CAUTION = 1.0, 5.0, 4.0
 _GAP_IN_FEW, _GAP_IN_MANY, _NO_GAP = 3.0, 2.8, -2.0
+_SHARP = 2.5
 _CLOSE = 0.7
 """On the map, people who are alike stand at most so far from the team's middle."""
 
@@ -103,11 +104,8 @@ def split_team(votes: Votes) -> Division:
         camp[people[members]] = number
     # The model may not hold all that the camps part on, so the map shows the cuts themselves.
     rest = positions - np.outer(lines[0], lines[0] @ positions / (lines[0] @ lines[0]))
-    whole.map[people] = (
-        _widest(np.column_stack(lines))
-        if lines[1:]
-        else np.column_stack([*lines, _widest(rest)[:, 0]])
-    )
+    flat = _widest(np.column_stack(lines)) if lines[1:] else np.c_[lines[0], _widest(rest)[:, 0]]
+    whole.map[people] = flat if flat[camps[0], 0].mean() < 0 else -flat
     return whole
 
 
@@ -145,9 +143,10 @@ def _stands(cut: Cut, caution: float) -> bool:
     if not _differ(cut, _LEAST_SURPRISE + caution):
         return False
     # Few answers seldom prove a gap, so it also counts that a mere spread seldom sets its halves
-    # so sharply at odds, and in both directions. Many answers must prove it themselves.
-    few = _GAP_IN_FEW - 3 * math.log(np.clip(cut.contrast, 1, 2.5)) - cut.crossed
-    bar = np.interp(cut.surprise, (0, 6, 15, 80), (few + 0.5, few, few, _GAP_IN_MANY))
+    # so sharply at odds, and in both directions. With many, that counts only at its sharpest.
+    few = _GAP_IN_FEW - 3 * math.log(np.clip(cut.contrast, 1, _SHARP)) - cut.crossed
+    many = _GAP_IN_MANY - cut.crossed * (0.9 + 5 * math.log(np.clip(cut.contrast / _SHARP, 1, 1.8)))
+    bar = np.interp(cut.surprise, (0, 6, 15, 80), (few + 0.5, few, few, many))
     return bool(cut.gap > bar)
 
 
@@ -156,7 +155,7 @@ def _undivided(whole: Division, answers: Answers, cuts: list[Cut]) -> Division:
     given, left = np.bincount(answers.annotator), [cut for cut in cuts if cut.gap > _NO_GAP]
     doubtful = [c for c in left if _differ(c, _LEAST_SURPRISE) and np.median(c.line[1]) < 0.25]
     # How many times the answers it would take for plain camps to stand out among all divisions.
-    error = Cut(answers, np.arange(len(given)) % 2 == 1).error
+    error = min(cut.error for cut in [Cut(answers, np.arange(len(given)) % 2 == 1), *doubtful])
     times = 3 * (len(given) * math.log(2) + _LEAST_SURPRISE) * (error / PLAIN_SHARE) ** 2
     shared = int(np.median(given))
     times = max(times, _FEWEST_TO_RULE_OUT / shared)

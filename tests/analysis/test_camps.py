@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from acal.analysis.camps import find_camps
+from acal.cli.demo.samples import preference_script
 from tests.analysis.examples import from_raters
 from tests.analysis.teams import Flaggers, Planted, Team
 
@@ -131,6 +132,15 @@ def test_camps_that_disagree_on_everything_are_found():
         from_raters([first] * 3 + [first.translate(str.maketrans("ab", "ba"))] * 3, "ab")
     )
     assert [(len(camp.annotators), camp.alpha.value) for camp in camps.camps] == [(3, 1), (3, 1)]
+
+
+def test_opposed_camps_need_not_hold_their_views_equally_strongly():
+    answers = preference_script().answers.values()
+    camps = find_camps(
+        from_raters(["".join(a["better"][0] for a in own.values()) for own in answers], "lr")
+    )
+    everyone = list(camps.map["annotator_id"])
+    assert found(camps) == {frozenset(everyone[:3]), frozenset(everyone[3:])}
 
 
 def test_careless_annotators_make_no_camp_and_are_mostly_left_off_the_map():
