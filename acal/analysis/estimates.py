@@ -12,10 +12,10 @@ import pandas as pd
 
 from acal.analysis import distances
 from acal.analysis.samples import thinned
-from acal.data.annotations import Annotations, Judges, Votes
+from acal.data.annotations import Annotations, Judges, Votes, is_blank
 from acal.data.distributions import entropy
 from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives, judge_sources
-from acal.model.training import sources_from_words
+from acal.model.training import train_on_words
 
 _MOST_WORDED_ANSWERS = 50_000
 
@@ -49,10 +49,18 @@ class Estimator:
     def of(cls, annotations: Annotations, question: str) -> Self:
         """From a file's votes, and the wording of its texts."""
         estimator = cls.fit(annotations.votes(question))
-        votes, texts = estimator.votes, annotations.texts()
+        votes, every_text = estimator.votes, annotations.texts()
         rows = annotations.items.index.get_indexer(pd.Index(votes.item_ids))
-        taught = thinned(votes, _MOST_WORDED_ANSWERS)
-        return replace(estimator, sources=sources_from_words([texts[row] for row in rows], taught))
+        texts = [every_text[row] for row in rows]
+        if all(map(is_blank, texts)):
+            return estimator
+        model = train_on_words(texts, thinned(votes, _MOST_WORDED_ANSWERS), estimator.team)
+        head = model.heads[question]
+        if len(votes) <= _MOST_WORDED_ANSWERS:
+            sources = head.sources(None, votes.item_ids)
+            return replace(estimator, sources=sources, trained=head.perspectives)
+        logits = model.logits(texts)[question]
+        return replace(estimator, sources=head.sources(logits, votes.item_ids))
 
     def with_judges(self, judges: Judges | None) -> Self:
         """Knowing their labels too. How far to trust them must be learned, so it fits again."""

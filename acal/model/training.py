@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import Floats, Judges, Mask, Text, Votes, is_blank
+from acal.data.annotations import Floats, Judges, Mask, Text, Votes
 from acal.data.distributions import js_divergence
 from acal.data.questions import Question
 from acal.model.content import ContentModel, fit_content
 from acal.model.embeddings import Embedder
 from acal.model.heads import CONTENT, Head, base_logits, blend, content_sources
-from acal.model.perspective import Perspectives, Sources, Team, fit_perspectives, judge_sources
+from acal.model.perspective import Perspectives, Team, fit_perspectives, judge_sources
 from acal.model.spec import ModelSpec
 from acal.model.targets import Targets, make_targets, with_earlier
 
@@ -153,13 +153,9 @@ class _WordsAlone(ModelSpec):
     uses_encoder = uses_embedder = False
 
 
-def sources_from_words(texts: Sequence[Text], votes: Votes) -> Sources:
-    """What the wording says of each item, for estimates that must not wait for torch."""
-    if not len(votes) or all(map(is_blank, texts)):
-        return {}
-    model = train(texts, [votes], _WordsAlone(), Embedder(ModelSpec.embedder, None))
-    name = votes.question.name
-    return model.heads[name].sources(model.logits(texts)[name], votes.item_ids)
+def train_on_words(texts: Sequence[Text], votes: Votes, team: Team) -> Model:
+    """For estimates that must not wait for torch or a download."""
+    return train(texts, [votes], _WordsAlone(), Embedder(ModelSpec.embedder, None), team=team)
 
 
 def _comparable(
