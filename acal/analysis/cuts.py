@@ -107,6 +107,8 @@ class Cut:
         (first, second, across), influence = self._likeness(answers.features)
         square = np.square(answers.features).sum(axis=1).mean()
         within = max(square - (first + second) / 2, 0.01)
+        self.unity = float(1 - within)
+        """How far people agree within the sides, from 0 for blind clicking to 1."""
         self.contrast = float((square - across) / within)
         """How many times as much people disagree across the sides as within them."""
         first, second = np.maximum([first, second], 1e-3)

@@ -31,7 +31,7 @@ _MOST_ANSWERS, _MOST_LABELS = 300_000, 8
 
 # Evidence is in nats. These were set on simulated teams, with and without camps.
 _LEAST_SURPRISE, _CLEAR_SURPRISE, _LATER_CAUTION = 1.0, 5.0, 4.0
-_GAP_IN_FEW, _GAP_IN_MANY, _NO_GAP = 3.0, 2.8, -2.0
+_GAP_IN_FEW, _GAP_IN_MANY, _NO_GAP = 4.2, 2.8, -2.0
 _SHARP = 2.5
 _CLOSE = 0.7
 """On the map, people who are alike stand at most so far from the team's middle."""
@@ -142,9 +142,10 @@ def _differ(cut: Cut, surprise: float) -> bool:
 def _stands(cut: Cut, caution: float) -> bool:
     if not _differ(cut, _LEAST_SURPRISE + caution):
         return False
-    # Few answers seldom prove a gap, so it also counts that a mere spread seldom sets its halves
-    # so sharply at odds, and in both directions. With many, that counts only at its sharpest.
-    few = _GAP_IN_FEW - 3 * math.log(np.clip(cut.contrast, 1, _SHARP)) - cut.crossed
+    # Few answers seldom prove a gap, and few people cannot. So it also counts that the halves of a
+    # mere spread are seldom each of one mind, sharply at odds, and at odds in both directions.
+    signs = 10 * np.clip(cut.unity - 0.5, 0, 0.25) + 1.5 * np.log(np.clip(cut.contrast, 1, _SHARP))
+    few = min(_GAP_IN_FEW - signs - cut.crossed, _GAP_IN_MANY) - 1.3 * (len(cut.side) < 6)
     many = _GAP_IN_MANY - cut.crossed * (0.9 + 5 * math.log(np.clip(cut.contrast / _SHARP, 1, 1.8)))
     bar = np.interp(cut.surprise, (0, 6, 15, 80), (few + 0.5, few, few, many))
     return bool(cut.gap > bar)
