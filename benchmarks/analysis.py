@@ -29,7 +29,7 @@ from tests.analysis.teams import Flaggers, Planted, Team
 
 FIRST_SEED = 1_000
 """The thresholds were set on seeds below it."""
-TOP, ONE_SIDED, CONTESTED_SEEDS = 20, 0.75, 5
+TOP, ONE_SIDED, CONTESTED_SEEDS = 20, 0.75, 20
 TEAMS = 70
 Kind = Team | Planted | Flaggers
 WITHOUT_CAMPS: dict[str, Kind] = {

@@ -97,9 +97,12 @@ class Head:
         rows, team, sources = rows.reshape(-1), self.team(distinct), self._read(distinct)
         people, names = pd.factorize(pd.Index(annotator_ids))
         unseen = Posterior(model, _no_votes(self.question, len(team), names), sources)
-        # The content's own prediction is the finer one, so people differ around that.
+        own = unseen.answers(rows, people.astype(np.int64))
+        if len(self.side_priors):
+            return own
+        # With no sides to go by, the content's own prediction is the finer one.
         mean = model.prior_weights(sources, len(team)) @ model.team_table.T
-        own = unseen.answers(rows, people.astype(np.int64)) * (team / mean)[rows]
+        own *= (team / mean)[rows]
         return np.asarray(own / own.sum(axis=1, keepdims=True))
 
     def leanings(self, annotator_ids: Sequence[str]) -> Floats:
