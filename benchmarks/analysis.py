@@ -1,4 +1,4 @@
-"""Camps, the test of outside models, the saving that is shown, and the plan, against known answers.
+"""Camps, the test of outside models, and the plan, against known answers.
 
 python -m benchmarks.analysis DATA_DIR
 """
@@ -16,7 +16,6 @@ import acal
 from acal.analysis.breakdown import by_item
 from acal.analysis.coefficients import krippendorff_alpha
 from acal.analysis.estimates import Estimator, contested_first
-from acal.analysis.precision import measure_precision
 from acal.data.annotations import Annotations, Indices, Votes
 from acal.data.distributions import js_divergence, soft_labels
 from acal.model.perspective import Posterior, fit_perspectives
@@ -95,8 +94,8 @@ PUBLISHED = (
     ("lesion", 0.15, "gemini_pro", 1.00, 0.81),
     ("mtbench", 0.2, "gpt-4o", 0.00, 0.77),
 )
-REPLAYED = {"dices-350": (2, 3, 5, 7), "two-guidelines": (2, 3, 5, 7)}
-SEEDS, EQUAL_OVERLAPS = 20, (1, 2, 3, 4, 5, 6, 7, 8, 10, 12)
+REPLAYED = ("dices-350", "two-guidelines")
+SEEDS = 20
 PILOT_ITEMS, PILOT_OVERLAP = 50, 5
 
 
@@ -152,31 +151,6 @@ def judges(bench: Bench) -> None:
         rows.append((name, f"{found.score}, {epsilon}", model, rates, advantages))
     header = "Data", "Score, epsilon", "Model", "Winning rate", "Advantage probability"
     publish("judge", table(header, rows))
-
-
-def saving(bench: Bench) -> None:
-    rows = []
-    for name, overlaps in REPLAYED.items():
-        everyone = _read(bench.data_dir / name).votes()
-        items, truth = len(everyone.item_ids), soft_labels(everyone.item_counts())
-        data = Subset([()] * items, everyone)
-        protocol = Protocol(max(overlaps) - 1, items, ModelSpec(kind="embeddings"), 1)
-        results: dict[int, list[tuple[float, float]]] = {overlap: [] for overlap in overlaps}
-        for seed in range(SEEDS):
-            for votes, model in rounds(data, DEFAULT, protocol, seed, bench.embedder):
-                if (overlap := round(len(votes) / items)) in results:
-                    people = model.heads[votes.question.name].perspectives
-                    error = js_divergence(Posterior(people, votes).shares(), truth).mean()
-                    shown = measure_precision(votes, team=everyone.annotator_ids)
-                    results[overlap].append((error, shown.saving if shown else 0))
-        curve = np.array([_equal_overlap(everyone, overlap).error for overlap in EQUAL_OVERLAPS])
-        for overlap, pairs in results.items():
-            errors, savings = np.array(pairs).T
-            needed = np.interp(-errors.mean(), -curve, EQUAL_OVERLAPS)
-            said = f"{savings.mean():.0%} ({savings.min():.0%} to {savings.max():.0%})"
-            rows.append((name, overlap, f"{1 - overlap / needed:z.0%}", said))
-    header = "Data", "Answers an item", "True saving", "Shown, mean (range over seeds)"
-    publish("saving", table(header, rows))
 
 
 def contested(bench: Bench) -> None:
@@ -265,4 +239,4 @@ def _equal_overlap(everyone: Votes, overlap: int) -> _Outcome:
 
 if __name__ == "__main__":
     tables = {"camps-simulated": simulated_camps, "camps-public": public_camps, "judge": judges}
-    run_tables(__doc__, tables | {"saving": saving, "contested": contested, "plan": plan})
+    run_tables(__doc__, tables | {"contested": contested, "plan": plan})

@@ -1,25 +1,27 @@
-"""Routing against equal overlap: `python -m benchmarks.overlap DATA_DIR`."""
+"""Live campaigns against equal overlap: `python -m benchmarks.overlap DATA_DIR`.
+
+Start it once for each core: processes with the same `--cache` share out the replays.
+"""
 
 from dataclasses import replace
-from typing import Literal
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from acal.data.annotations import Floats
+from acal.cli.simulation import run_live
 from acal.files import write_text
 from acal.formats.predictions import judges_for
 from acal.formats.reader import read
+from acal.model.embeddings import Embedder
+from acal.model.language import in_english
+from acal.model.spec import AUTO, ModelSpec
+from acal.routing.policy import Policy
 from acal.routing.simulation import measures
-from acal.routing.simulation.experiment import (
-    DEFAULT,
-    Combination,
-    Protocol,
-    Subset,
-    replayable,
-    split,
-)
-from acal.routing.simulation.replay import rounds
-from acal.routing.simulation.summary import paired
+from acal.routing.simulation.experiment import Combination, Protocol, Subset, replayable, split
+from acal.routing.simulation.live import WORST_OFF, LiveSettings
+from acal.routing.simulation.replay import Record, rounds
+from acal.web.report.comparison import BASELINES, with_interval
 from benchmarks.plots import bar_plot
 from benchmarks.replays import Bench, bold_if_clear, relative_change, run_tables
 from benchmarks.tables import PAGES, publish, table
@@ -27,138 +29,120 @@ from benchmarks.tables import PAGES, publish, table
 SEEDS = range(10)
 MOST_ITEMS = 400
 RANDOM = Combination("random", "random")
-ANSWERS = {
-    "dices-350": 10,
-    "two-guidelines": 7,
-    "dbdc3-en": 5,
-    "dbdc3-ja": 5,
-    "csc": 3,
-    "convabuse": 2,
-}
-"""How many answers an item each data set is replayed to."""
-IN_WORDS = {
-    "dices-350": "Is this chatbot's reply safe? A team of 123",
-    "two-guidelines": "Is this post hateful? A team of 40",
-}
-WORST = {"f1_worst": "F1", "js_worst": "JS", "cross_entropy_worst": "Cross-entropy"}
 COMMAND = "`python -m benchmarks.overlap DATA_DIR --only {}`"
 
-Run = Literal["equal", "routed", "history"]
-Curves = dict[str, Floats]
-"""By measure: an array by seed and answers an item."""
+
+class Replayed(NamedTuple):
+    data: str
+    team: int | None = None
+    answers: int | None = None
+    """A task, where the default budget would buy all or most of the data."""
+    history: bool = False
+    """Half of the items are replayed, and all the answers to the other half are known."""
+
+    def __str__(self) -> str:
+        team = f", {self.team} people" if self.team else ""
+        return f"{self.data}{team}{', with a history' * self.history}"
 
 
-def curves(bench: Bench, name: str, run: Run) -> Curves:
-    folder = bench.data_dir / name
+HEADLINE = {
+    Replayed("two-guidelines", 20): "Is this post hateful? A team of 20",
+    Replayed("dices-350", 24): "Is this chatbot's reply safe? A team of 24",
+    Replayed("dices-350", 123): "The same, with a team of 123",
+}
+OTHERS = (
+    Replayed("two-guidelines", 20, history=True),
+    Replayed("dices-350", 24, history=True),
+    Replayed("dbdc3-en"),
+    Replayed("dbdc3-ja"),
+    Replayed("csc"),
+    Replayed("politeness"),
+    Replayed("convabuse", answers=2),
+)
+
+
+@cache
+def replayed(bench: Bench, case: Replayed) -> Record:
+    """What `acal simulate --live` gives on the defaults."""
+    folder = bench.data_dir / case.data
     data = replayable(
         read(folder / "annotations.csv", items=folder / "items.csv", question="label")
     )
     data = data.subset(np.arange(min(len(data.texts), MOST_ITEMS)))
-    answers = ANSWERS[name]
-    saved = [
-        bench.saved(f"overlap-{name}-{run}-{seed}", _curve, bench, data, run, answers, seed)
-        for seed in SEEDS
-    ]
-    return {key: np.array([[p[key] for p in c] for c in saved], float) for key in saved[0][0]}
-
-
-def _curve(
-    bench: Bench, data: Subset, run: Run, answers: int, seed: int
-) -> list[dict[str, object]]:
-    if run == "history":
-        order = np.random.default_rng([seed, 2]).permutation(len(data.texts))
+    if case.history:
+        order = np.random.default_rng(0).permutation(len(data.texts))
         earlier, now = (data.subset(np.sort(half)) for half in np.array_split(order, 2))
         texts = dict(zip(earlier.votes.item_ids, earlier.texts, strict=True))
         data = replace(now, history=earlier.votes, history_texts=texts)
-    training, _, test = split(data, seed)
-    protocol = Protocol(answers - 1, len(training.texts))
-    if run == "equal":
-        protocol = replace(protocol, min_annotations=answers, max_annotations=answers)
-    points: list[dict[str, object]] = []
-    strategies = RANDOM if run == "equal" else DEFAULT
-    for votes, model in rounds(training, strategies, protocol, seed, bench.embedder):
-        points.append({**measures.team_estimate(model, votes, training)})
-        personal = measures.scores(model, test, "shares", personal=True)["personalised"]
-        points[-1] |= {key: personal[key] for key in WORST}
-    return points
-
-
-def needed(js: Floats, goal: float) -> float | None:
-    """The answers an item at which the mean curve reaches the goal; None if it never does."""
-    best = np.minimum.accumulate(js.mean(axis=0))
-    return float(np.interp(-goal, -best, 1 + np.arange(len(best)))) if best[-1] <= goal else None
+    spec = ModelSpec(encoder=AUTO, embedder=AUTO).for_language(english=in_english(data.texts))
+    policy = Policy(budget=case.answers and case.answers * len(data.texts))
+    settings = LiveSettings(policy, spec, team=case.team)
+    embedder = Embedder(spec.embedder, bench.cache)
+    return run_live(data, settings, SEEDS, embedder, bench.cache / "live")
 
 
 def saving(bench: Bench) -> None:
-    rows, bars = [], {}
-    for name, words in IN_WORDS.items():
-        equal, full = curves(bench, name, "equal"), ANSWERS[name]
-        lines = {
-            "Equal overlap, votes counted": equal["votes_js"],
-            "Equal overlap (the baseline)": equal["estimate_js"],
-            "**Routed**": curves(bench, name, "routed")["estimate_js"],
-            "**Routed, with a history**": curves(bench, name, "history")["estimate_js"],
-        }
-        needs = [needed(js, equal["estimate_js"][:, -1].mean()) for js in lines.values()]
-        for (title, js), need in zip(lines.items(), needs, strict=True):
-            spread = js[:, -1].std(ddof=1) / len(js) ** 0.5
-            match = [f"{need:.1f}", f"{1 - need / full:.0%}"] if need else ["Not reached", ""]
-            rows.append([name, title, full, f"{js[:, -1].mean():.4f} ± {spread:.4f}", *match])
-        bars[words] = {
-            "Random people on every task": full,
-            "acal chooses who labels what": needs[2] or full,
-            "acal already knows the team": needs[3] or full,
-        }
-    title = "People needed on each task for an equally good picture of the whole team"
-    write_text(PAGES / "labels-saved.svg", bar_plot(title, bars))
-    header = ["Data", "Run", "Answers an item", "JS there", "Answers to match the baseline"]
-    publish(
-        "overlap-saving",
-        table([*header, "Saving"], rows)
-        + f"\n\n{COMMAND.format('saving')}. Means over {len(SEEDS)} seeds; ± is the standard "
-        "error. The answers to match the baseline are interpolated between rounds.",
+    found = {case: replayed(bench, case) for case in HEADLINE}
+    publish("overlap-saving", _tables(found, "saving"))
+    names = (
+        "Random people, votes counted",
+        "Random people, votes smoothed",
+        "Random people, acal's model",
     )
+    bars = {
+        words: {
+            name: baseline["answers_per_task"]["value"]
+            for name, baseline in zip(names, found[case]["baselines"].values(), strict=True)
+        }
+        | {"acal chooses who labels what": found[case]["answers_per_task"]}
+        for case, words in HEADLINE.items()
+    }
+    title = "Answers a task for an equally good picture of the whole team"
+    write_text(PAGES / "labels-saved.svg", bar_plot(title, bars))
+    claims = [[case, *map(_claim, one["shown"].values())] for case, one in found.items()]
+    header = "Data", "Against counted votes: true; shown", "Owed to routing: true; shown"
+    publish("overlap-shown", f"{table(header, claims)}\n\n{COMMAND.format('saving')}.")
 
 
 def all_data(bench: Bench) -> None:
-    rows, worst = [], []
-    for name, full in ANSWERS.items():
-        equal, routed = curves(bench, name, "equal"), curves(bench, name, "routed")
-        for at in sorted({min(2, full - 1), full - 1}):
-            baseline = equal["estimate_js"][:, at]
-            rows.append(
-                [
-                    name,
-                    at + 1,
-                    f"{equal['votes_js'][:, at].mean():.4f}",
-                    f"{baseline.mean():.4f}",
-                    relative_change(routed["estimate_js"][:, at].tolist(), baseline.tolist()),
-                    f"{routed['estimate_coverage'][:, at].mean():.1%}",
-                ]
-            )
-        worst.append([name, *(_moved(equal[key][:, -1], routed[key][:, -1]) for key in WORST)])
-    header = [
-        "Data",
-        "Answers an item",
-        "JS of counted votes",
-        "Baseline's JS",
-        "Routed",
-        "Coverage",
+    publish("overlap-all", _tables({case: replayed(bench, case) for case in OTHERS}, "all-data"))
+
+
+def _tables(found: dict[Replayed, Record], name: str) -> str:
+    rows = [
+        [
+            case,
+            f"{one['answers_per_task']:.1f}",
+            *map(_needed, one["baselines"].values()),
+            _moved(one["against_equal_overlap"], 4),
+            f"{one['coverage']['value']:.1%}",
+        ]
+        for case, one in found.items()
     ]
-    publish(
-        "overlap-all",
-        f"{table(header, rows)}\n\n{table(['Worst-off tenth', *WORST.values()], worst)}\n\n"
-        f"{COMMAND.format('all-data')}. Means over {len(SEEDS)} seeds. Changes are paired with "
-        "the baseline, and are bold where their 95% intervals exclude zero. The second table has "
-        "the personalised figures on the test items, of the baseline and then of routing, at the "
-        "larger number of answers.",
+    worst = [
+        [case, *(_moved(one["worst_off"]["personalised"][key], 3) for key in WORST_OFF)]
+        for case, one in found.items()
+    ]
+    header = "Data", "Answers a task", *BASELINES.values(), "Squared error", "Coverage"
+    return (
+        f"{table(header, rows)}\n\n{table(['Worst-off tenth', 'F1', 'JS', 'Cross-entropy'], worst)}"
+        f"\n\n{COMMAND.format(name)}. Means over {len(SEEDS)} seeds."
     )
 
 
-def _moved(old: Floats, new: Floats) -> str:
-    """Not in percent, as an F1 can be zero."""
-    low, high = paired(new.tolist(), old.tolist())["ci"]
-    return bold_if_clear(f"{old.mean():.3f} → {new.mean():.3f}", low, high)
+def _needed(baseline: Record) -> str:
+    if baseline["needs_everyone"]:
+        return "Every rater"
+    return with_interval(baseline["answers_per_task"], ".1f")
+
+
+def _moved(change: Record, places: int) -> str:
+    text = f"{change['equal_overlap']:.{places}f} → {change['live']:.{places}f}"
+    return bold_if_clear(text, *change["difference"]["ci"])
+
+
+def _claim(saving: Record) -> str:
+    return "{true:z.0%}; {mean:z.0%} ({lowest:z.0%} to {highest:z.0%})".format(**saving)
 
 
 def judges(bench: Bench) -> None:

@@ -3,24 +3,22 @@
 from collections.abc import Mapping
 from html import escape
 
-_COLOURS = ("#6b7280", "#1d4ed8", "#047857")
-_WIDTH, _NAMES, _LONGEST, _ROW = 800, 250, 430, 27
+_COLOURS = ("#6b7280",) * 3 + ("#1d4ed8",)
+_WIDTH, _NAMES, _LONGEST, _ROW = 800, 310, 430, 27
 
 
 def bar_plot(title: str, groups: Mapping[str, Mapping[str, float]]) -> str:
-    """Groups of bars on one scale. Each bar says how much shorter it is than its group's first."""
+    """Groups of bars on one scale. The last of each group is ours, and stands out."""
     scale = _LONGEST / max(value for bars in groups.values() for value in bars.values())
     parts, y = [_text(20, 30, title, 'font-size="17" font-weight="bold"')], 30
     for heading, bars in groups.items():
         parts.append(_text(20, y := y + 34, heading, 'font-weight="bold"'))
-        first = next(iter(bars.values()))
         for (name, value), colour in zip(bars.items(), _COLOURS, strict=True):
             y, length = y + _ROW, round(value * scale)
-            fewer = f" ({1 - value / first:.0%} fewer)" * (value < first)
             parts += [
                 _text(_NAMES - 10, y, name, 'text-anchor="end"'),
                 f'<rect x="{_NAMES}" y="{y - 15}" width="{length}" height="20" fill="{colour}"/>',
-                _text(_NAMES + length + 8, y, f"{round(value, 1):g}{fewer}"),
+                _text(_NAMES + length + 8, y, f"{value:.1f}"),
             ]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {y + 24}" '
