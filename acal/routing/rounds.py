@@ -358,7 +358,7 @@ class Round:
         if self.ranking.is_warm_up and not self.one_each:
             # With nothing known, no task should get more than its share of the budget.
             share = budget(snapshot, policy) / snapshot.routable.sum()
-            wanted &= snapshot.by_item(snapshot.held) < share
+            wanted &= snapshot.by_item(snapshot.held & snapshot.pairs.charged) < share
         return np.asarray(wanted)
 
     @cached_property

@@ -234,3 +234,9 @@ def test_a_crowds_backlogs_are_all_filled_at_once_whoever_is_eligible():
     picks = plan(snapshot, Policy(irr_percent=0, budget=15_000), np.random.default_rng(0)).picks
     assert np.bincount([pick.annotator for pick in picks], minlength=500).min() >= 5
     assert {pick.annotator for pick in picks if pick.item <= 20} <= {7}
+
+
+def test_answers_from_before_the_campaign_do_not_use_up_a_tasks_share():
+    earlier = [(item, person) for item in range(10) for person in range(2)]
+    snapshot = replace(having(fresh(10, 6), earlier, ANSWERED, charged=False), round=0)
+    assert len(decide(snapshot, budget=10).picks) == 10
