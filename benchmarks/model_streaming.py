@@ -63,7 +63,8 @@ def streaming(bench: Bench) -> None:
     texts, rows = [text for (text,) in data.texts()], []
     assert hybrid.content.network, "The network did not help, so it was not kept."
     for name, mixture, sizes in PARTS:
-        model = replace(hybrid, content=replace(hybrid.content, mixtures={"label": mixture}))
+        mixtures = dict.fromkeys(hybrid.content.mixtures, mixture)
+        model = replace(hybrid, content=replace(hybrid.content, mixtures=mixtures))
         with tempfile.TemporaryDirectory() as scratch:
             export(model, [], [TextField("text", "text")], origin, folder := Path(scratch, "model"))
             for count in sizes:
