@@ -78,12 +78,12 @@ class Estimator:
     def shares(self) -> pd.DataFrame:
         """The team's share of each label."""
         labels = list(self.votes.question.labels)
-        shares = self.posterior().shares() if len(self.votes) else None
+        shares = self._posterior(None).shares() if len(self.votes) else None
         return pd.DataFrame(shares, pd.Index(self.votes.item_ids), labels, dtype=float)
 
     def table(self, group: Collection[str] | None = None) -> pd.DataFrame:
         """`estimate_LABEL` and the ends of its interval, for some of `people` or for the team."""
-        found = self.posterior(group).estimate()
+        found = self._posterior(group).estimate()
         bounds = {"": found.mean, "low_": found.low, "high_": found.high}
         columns = {
             f"estimate_{prefix}{label}": values[:, column]
@@ -92,7 +92,7 @@ class Estimator:
         }
         return pd.DataFrame(columns, index=pd.Index(self.votes.item_ids))
 
-    def posterior(self, group: Collection[str] | None = None) -> Posterior:
+    def _posterior(self, group: Collection[str] | None) -> Posterior:
         names = dict(zip(self.people, self.votes.annotator_ids, strict=True))
         team = self.team if group is None else [names[who] for who in group if who in names]
         return Posterior(self._model, self.votes, self.sources, team=team)

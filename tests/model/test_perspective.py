@@ -41,7 +41,7 @@ def test_the_estimate_rivals_the_best_smoothing_in_hindsight_and_its_intervals_c
     actual = js_divergence(estimate.mean, truth).mean()
     assert actual < 1.08 * smoothed
     squared = ((estimate.mean - truth) ** 2).sum(axis=1).mean()
-    assert posterior.expected_error().mean() == pytest.approx(squared, rel=0.3)
+    assert posterior.variance().sum(axis=1).mean() == pytest.approx(squared, rel=0.3)
     assert 0.86 < np.mean((estimate.low - 1e-9 <= truth) & (truth <= estimate.high + 1e-9)) < 0.99
 
 
@@ -173,8 +173,8 @@ def test_each_item_can_have_its_own_team():
         eligible=lambda items: (items % 2 == 1)[:, None] | np.zeros(6, bool),
     )
     np.testing.assert_allclose(posterior.shares()[::2], shares(votes)[::2])
-    assert not posterior.expected_error()[::2].any()
-    assert posterior.expected_error()[1::2].all()
+    assert not posterior.variance().sum(axis=1)[::2].any()
+    assert posterior.variance().sum(axis=1)[1::2].all()
 
 
 def test_sampled_answers_follow_the_model():

@@ -65,8 +65,8 @@ def fit_perspectives(
     columns = [] if alike else attribute_columns(attributes, votes.annotator_ids)
     lone = np.count_nonzero(np.bincount(votes.item) == 1) / max(len(votes), 1)
     trust = PriorFit(sources, items < own_items, defaults.contrasts, dimensions, lone)
-    first = first_habits(votes, defaults)
-    people = Population(defaults, columns, first, answers > 0, lone, alike=alike)
+    first = None if alike else first_habits(votes, defaults)
+    people = Population(defaults, columns, first, answers > 0, lone)
     if len(items) and labels > 1:
         _converge(ballots(votes)[items], defaults, trust, people)
 

@@ -34,9 +34,13 @@ class Outlook:
         return (self.cast + self.mean) / self.size
 
     @property
+    def share_variance(self) -> Floats:
+        return self.variance / self.size**2
+
+    @property
     def error(self) -> Floats:
         """The expected squared error of `shares`, summed over the labels."""
-        return np.asarray((self.variance / self.size**2).sum(axis=1))
+        return np.asarray(self.share_variance.sum(axis=1))
 
     def bounds(self) -> tuple[Floats, Floats]:
         """On each share, in whole people, from the beta distribution with the same moments."""

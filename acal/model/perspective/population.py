@@ -25,14 +25,13 @@ class Population:
         self,
         defaults: Defaults,
         attributes: list[Floats],
-        first: Floats,
+        first: Floats | None,
         voted: Mask,
         lone: float,
-        *,
-        alike: bool,
     ) -> None:
-        """`first` are the habits to start from. `lone` is the share of the answers that are the
-        only one on their item."""
+        """`first` are the habits to start from; with none, everyone is alike. `lone` is the share
+        of the answers that are the only one on their item."""
+        alike = first is None
         self._defaults, self._voted, self._alike = defaults, voted, alike
         self._attributes = attributes
         self._relevance = np.full(len(attributes), 0.2)
@@ -45,7 +44,7 @@ class Population:
         hold = _HOLD * lone * voted.sum() * is_loading * (not alike)
         self._team_precision = np.diag((_TEAM_SPREAD * defaults.spread) ** -2 + hold)
         self.team = defaults.team.copy()
-        self.habits = first * (not alike)
+        self.habits = np.zeros((len(voted), len(self._shift))) if first is None else first
         self.covariance = self._default_covariance()
         self.covariance += self.habits.T @ self.habits / max(voted.sum(), 1)
         self.doubt: Floats = np.zeros((len(voted), *self.covariance.shape))

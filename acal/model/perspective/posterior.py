@@ -85,9 +85,7 @@ class Posterior:
         votes, points = self.votes, self.model.space.points
         positions = np.empty((len(votes), points.shape[1]))
         for rows in self._passes(np.argsort(votes.item), len(points)):
-            distinct, row = np.unique(votes.item[rows], return_inverse=True)
-            weights = self.weights(distinct)[row]
-            weights /= self._likeliest[votes.annotator[rows], votes.label[rows]]
+            weights = self._weights_without(rows)
             positions[rows] = weights @ points.astype(np.float32) / weights.sum(axis=1)[:, None]
         return positions
 
@@ -127,16 +125,7 @@ class Posterior:
 
     def variance(self) -> Floats:
         """By item and label: of the full team's share around the estimate."""
-
-        def of_shares(items: Indices) -> Floats:
-            seen = self._outlook(items)
-            return seen.variance / seen.size**2
-
-        return self._by_item(of_shares)
-
-    def expected_error(self, items: Indices | None = None) -> Floats:
-        """By item: the squared error to expect of the estimate, summed over the labels."""
-        return self._by_item(lambda part: self._outlook(part).error, items)
+        return self._by_item(lambda items: self._outlook(items).share_variance)
 
     def signals(self) -> Floats:
         """By item: the precision of a random member's answer, in units of the estimate's own.
@@ -152,7 +141,7 @@ class Posterior:
         return np.asarray(np.expm1(2 * np.maximum(self._by_item(information), 0)))
 
     def pair_values(self, items: Indices, annotators: Indices | None = None) -> Floats:
-        """By item and annotator: how much that answer is expected to lower `expected_error`.
+        """By item and annotator: how much that answer is expected to lower the squared error.
 
         It is zero for an answer already given. Habits count as known, since an answer will be
         read again once they are: hedging them would send all work to whoever began first.
@@ -162,7 +151,7 @@ class Posterior:
     def errors_and_values(
         self, items: Indices, annotators: Indices | None = None
     ) -> tuple[Floats, Floats]:
-        """`expected_error` and `pair_values` for the price of one."""
+        """By item, the squared error to expect of the estimate; and `pair_values`."""
         people = np.arange(len(self.votes.annotator_ids)) if annotators is None else annotators
         table = self._by_label if annotators is None else self._by_label.take(people, axis=1)
 
@@ -194,13 +183,20 @@ class Posterior:
         items, people, labels = (
             v[rows] for v in (self.votes.item, self.votes.annotator, self.votes.label)
         )
-        weights = self.weights(items) / self._likeliest[people, labels]
+        weights = self._weights_without(rows)
         weights /= weights.sum(axis=1, keepdims=True)
         own = np.einsum("vkq,vq->vk", self._table[people], weights).astype(float)
         voters = self._voters[items] @ self._table.reshape(len(self._table), -1)
         foreseen = np.einsum("vkq,vq->vk", voters.reshape(*own.shape, -1), weights) - own
         others = self._counts[items] - np.eye(own.shape[1])[labels]
         return own, others - foreseen, others.sum(axis=1, keepdims=True)
+
+    def _weights_without(self, rows: Indices) -> Vectors:
+        """By vote and point: its item's `weights` with that vote divided out. Not normalised."""
+        votes = self.votes
+        distinct, row = np.unique(votes.item[rows], return_inverse=True)
+        own = self._likeliest[votes.annotator[rows], votes.label[rows]]
+        return np.asarray(self.weights(distinct)[row] / own)
 
     def _outlook(self, items: Indices) -> Outlook:
         weights, flat = self.weights(items), self._table.reshape(-1, self.model.team_table.size)
