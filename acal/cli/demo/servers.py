@@ -50,9 +50,13 @@ class Process:
 
 
 def free_port(preferred: int = 0) -> int:
-    """The preferred port if it is free, or else any."""
+    """The preferred port if it is free, or else any, kept for a server that starts soon."""
     for port in (preferred, 0):
         with suppress(OSError), socket.create_server(("127.0.0.1", port)) as probe:
+            # Hanging up first leaves the port in TIME_WAIT. For that minute a server can listen
+            # on it, but the system gives it to no outgoing connection and no other probe.
+            with socket.create_connection(probe.getsockname()):
+                probe.accept()[0].close()
             return int(probe.getsockname()[1])
     raise AcalError("Cannot listen on 127.0.0.1. Check this machine's loopback interface.")
 

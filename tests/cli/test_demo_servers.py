@@ -1,0 +1,27 @@
+import socket
+
+import pytest
+
+from acal.cli.demo.servers import free_port
+from acal.web.ports import listen
+
+
+def test_a_free_port_is_kept_from_outgoing_connections_until_its_server_starts():
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = free_port()
+        with pytest.raises(OSError, match="in use"):
+            socket.create_connection(other.getsockname(), source_address=("127.0.0.1", port))
+    with listen("127.0.0.1", port, "--host", "--port") as server:
+        socket.create_connection(("127.0.0.1", port)).close()
+        assert server.getsockname()[1] == port
+
+
+def test_no_port_is_given_twice():
+    assert len({free_port() for _ in range(400)}) == 400
+
+
+def test_the_preferred_port_is_given_unless_a_server_has_it():
+    port = free_port()
+    assert free_port(port) == port
+    with listen("127.0.0.1", port, "--host", "--port"):
+        assert free_port(port) != port
