@@ -35,7 +35,7 @@ def main() -> None:
         embedded = pool_embeddings(live.attached.models.embedder_of(campaign), campaign.pool)[1]
     rows = [
         ["Attached, with the inboxes made", f"{attached:.0f} s"],
-        ["Tasks in the first inbox (the target is 60 s)", f"{first:.0f} s"],
+        ["Tasks in the first inbox", f"{first:.0f} s"],
         ["Tasks in every inbox", f"{every:.0f} s"],
         ["Images embedded by then", f"{embedded.sum():,}"],
     ]
