@@ -14,11 +14,13 @@ import numpy as np
 from acal.campaign.jobs import own_workspace
 from acal.campaign.learning.training import request_training
 from acal.runtime import Child
-from benchmarks.live_campaign import TEAM, live_campaign, made_up_text
+from benchmarks.live_campaign import TEAM, LiveCampaign, live_campaign, made_up_text
 from benchmarks.scale import seconds_until
 from benchmarks.tables import hardware, publish, table
 
 _TASKS = 2_000
+_LABELLED = 650
+"""Tasks to label first. With fewer, training leaves out the encoder and needs less memory."""
 _NUMBERS = count(10**6)
 _PRESSED_MINUTES = 1
 _PAUSE_SECONDS = 0.2
@@ -40,6 +42,12 @@ def megabytes(pid: int) -> list[int]:
     children = sorted(int(child) for path in lists for child in path.read_text().split())
     statuses = (Path(f"/proc/{process}/status").read_text() for process in (pid, *children))
     return [int(kb) // 1024 for text in statuses for kb in re.findall(r"VmRSS:\s*(\d+)", text)]
+
+
+def labelled(live: LiveCampaign) -> int:
+    time.sleep(1)
+    with live.attached.store() as store:
+        return len({answer.task_id for answer in store.answers.all()})
 
 
 def watch(url: str, pid: int, minutes: float, pressed: bool) -> Readings:
@@ -96,9 +104,10 @@ def report(usual: Readings, pressed: Readings, answers: int, minutes: float) -> 
             [memory(name, readings) for name, readings in phases.items()],
         ),
         f"{_TASKS:,} tasks and {TEAM} simulated annotators on a real Label Studio, all on "
-        f"{hardware()}. Usual work lasted {minutes:g} minutes and served {len(usual.versions)} "
-        f"model versions. Training without pause followed for {60 * _PRESSED_MINUTES:g} s, and "
-        f"served {len(pressed.versions)}. By the end there were {answers:,} answers.",
+        f"{hardware()}. Usual work was measured for {minutes:g} minutes, once {_LABELLED} tasks "
+        f"were labelled, and served {len(usual.versions)} model versions. Training without pause "
+        f"followed for {60 * _PRESSED_MINUTES:g} s, and served {len(pressed.versions)}. By the end "
+        f"there were {answers:,} answers.",
     )
     return "\n\n".join(parts)
 
@@ -115,7 +124,7 @@ def main() -> None:
         watcher.submit(int)
         seconds_until(live.is_settled, time.monotonic())
         with live.team_at_work(), httpx.Client(base_url=server.url) as client:
-            seconds_until(live.attached.models.versions.latest, time.monotonic())
+            seconds_until(lambda: labelled(live) >= _LABELLED, time.monotonic())
             predict(client)
             usual, pressed = (
                 watcher.submit(watch, server.url, server.popen.pid, *phase).result()
