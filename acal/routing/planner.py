@@ -19,9 +19,6 @@ from acal.routing.take_backs import TakeBack, take_back
 
 # Backlogs hold a small enough part of the budget that the model can steer the rest.
 _BACKLOGS_IN_A_BUDGET = 6
-_SHORTEST_BACKLOG = 3
-_SMALL_BUDGET = 500
-"""Too little for a model to steer, so inboxes need not be kept short for its sake."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +62,8 @@ def plan(
 def _backlog_depths(work: Round) -> Indices:
     """By annotator: a backlog below this is low. It is filled to 1.5 times, and at most twice."""
     backlogs = _BACKLOGS_IN_A_BUDGET * int(work.present.sum())
-    whole = budget(work.snapshot, work.policy)
-    shortest = STARTER_DEPTH if whole < _SMALL_BUDGET else _SHORTEST_BACKLOG
-    return np.minimum(inbox_depths(work.snapshot, work.policy), max(whole // backlogs, shortest))
+    affordable = budget(work.snapshot, work.policy) // backlogs
+    return np.minimum(inbox_depths(work.snapshot, work.policy), max(affordable, STARTER_DEPTH))
 
 
 def _keep_backlogs_full(work: Round, depth: Indices) -> None:

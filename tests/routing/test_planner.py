@@ -240,3 +240,8 @@ def test_answers_from_before_the_campaign_do_not_use_up_a_tasks_share():
     earlier = [(item, person) for item in range(10) for person in range(2)]
     snapshot = replace(having(fresh(10, 6), earlier, ANSWERED, charged=False), round=0)
     assert len(decide(snapshot, budget=10).picks) == 10
+
+
+def test_a_crowd_on_a_small_budget_still_has_five_tasks_each_to_outlast_a_slow_refill():
+    picks = plan(fresh(500, 100), Policy(irr_percent=0), np.random.default_rng(0)).picks
+    assert np.bincount([pick.annotator for pick in picks], minlength=100).min() >= 5
