@@ -26,6 +26,8 @@ Text = tuple[str, ...]
 
 PAIR = ["item_id", "annotator_id"]
 SPAN_COLUMNS = [*PAIR, "question", "label", "start", "end", "span_text"]
+POOL_WEIGHT = "pool_weight"
+"""The data of a task that was drawn from a larger pool: how many of its items it stands for."""
 MOST_JUDGES = 50
 LONGEST_MINUTES = 10
 """Label Studio's clock runs on while a tab lies open, so no more of an answer's time is paid."""

@@ -12,7 +12,10 @@ LARGEST = 1_000_000_000
 """A limit for numbers that have none of their own."""
 
 
-Topic = Literal["Strategies", "Budget", "Workload", "Agreement", "Pay", "People and Label Studio"]
+Topic = Literal[
+    "Goal", "Strategies", "Budget", "Workload", "Agreement", "Pay", "People and Label Studio"
+]
+Goal = Literal["tasks", "pool"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,29 @@ class Policy(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    goal: Annotated[
+        Goal,
+        Shown(
+            "Goal",
+            "What you need",
+            "Tasks is the team's split on each task. Pool is each label's prevalence in the whole "
+            "pool, from one answer each to a random part of the tasks.",
+        ),
+    ] = Field(
+        default="tasks",
+        description='"tasks" for the split on each task, or "pool" for prevalence to a margin.',
+    )
+    margin: Annotated[float, Shown("Goal", "Margin, in points")] = Field(
+        default=3,
+        ge=0.1,
+        le=25,
+        description="For the pool: how far a label's share may be off, in percentage points.",
+    )
+    margin_by: Annotated[OptionalName, Shown("Goal", "Margin for each value of")] = Field(
+        default=None,
+        description="For the pool: a data field, such as system, for each of whose values the "
+        "margin must hold.",
+    )
     sample_strategy: Annotated[
         StrategyName,
         Shown(
