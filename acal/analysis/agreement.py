@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,20 +13,17 @@ from acal.analysis import breakdown
 from acal.analysis.coefficients import COEFFICIENTS, Ratings, measure_coefficients
 from acal.analysis.figure import Figure, as_text, interval
 from acal.analysis.groups import GroupAgreement, compare_groups
-from acal.analysis.pairs import (
-    ENOUGH_SHARED,
-    AnnotatorPairs,
-    compare_pairs,
-    pair_heat_map,
-    shared_by,
-)
+from acal.analysis.pairs import AnnotatorPairs, compare_pairs, pair_heat_map, shared_by
 from acal.analysis.samples import (
+    ENOUGH_SHARED,
     Measurement,
     Sample,
     count_shared,
     headline_rows,
+    measure_each,
     measure_headline,
 )
+from acal.analysis.slices import CAMP, INSTRUCTIONS, slicing
 from acal.analysis.tables import (
     Cell,
     Column,
@@ -41,11 +38,18 @@ from acal.analysis.tables import (
 from acal.analysis.win_rates import WinRates, find_comparisons, win_rates
 from acal.data.annotations import Annotations, Indices, Mask, Votes
 from acal.data.questions import Question
-from acal.errors import Note
-from acal.numbers import decimal, percent
+from acal.errors import AcalError, Note, Use
+from acal.numbers import count, decimal, percent
 
 SKEWED = 0.75
 """From this share of one label on, kappa needs a warning."""
+_CAMPS_AGREE = Note(
+    "Camps are found from these same answers, so agreement within one is overstated."
+)
+
+
+class PairNote(Note):
+    """A caution on Cohen's kappa or the pairs, which leaves alpha as it is."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,6 +83,8 @@ class Agreement(Measurement):
     """Those that were measured."""
     win_rates: WinRates | None = field(default=None, repr=False)
     """For a preference between two systems that the items name. It covers every version."""
+    by: dict[str, dict[str, Agreement]] = field(default_factory=dict, repr=False)
+    """By name and part, each measured as if its answers were all that there is."""
 
     @property
     def alpha(self) -> Figure:
@@ -107,6 +113,36 @@ class Agreement(Measurement):
     @property
     def percent_agreement(self) -> Figure:
         return self.figures["percent_agreement"]
+
+    @property
+    def pair_notes(self) -> list[Note]:
+        return [note for note in self.notes if isinstance(note, PairNote)]
+
+    @property
+    def solid_pairs(self) -> pd.DataFrame:
+        """Those who share enough items to be judged."""
+        return self.pairs[~self.pairs["few_shared"]]
+
+    @property
+    def thin_pair_count(self) -> int:
+        """0 too if so many pairs are solid that they fill `pairs`."""
+        return self.pair_count - len(self.solid_pairs) if self.pairs["few_shared"].any() else 0
+
+    def part_tables(self) -> dict[str, ResultTable[Agreement]]:
+        """By name, without the versions of the instructions where `version_table` has them."""
+        versions = [str(one.instructions) for one in self.versions]
+        return {
+            name: self.part_table(name)
+            for name, parts in self.by.items()
+            if parts and (name, list(parts)) != (INSTRUCTIONS, versions)
+        }
+
+    def part_table(self, name: str) -> ResultTable[Agreement]:
+        names = {one: part for part, one in self.by[name].items()}
+        columns: list[Column[Agreement]] = [Column(name, lambda one: names[one])]
+        if self.versions:
+            columns.append(Column("Version", lambda one: str(one.instructions or "")))
+        return self.table_of(list(names), *columns)
 
     def coefficient_table(self) -> ResultTable[str]:
         def name(key: str) -> Cell:
@@ -159,6 +195,10 @@ class Agreement(Measurement):
             "all": self.all.summary() if self.all else None,
             "instructions": as_json(self.instructions),
             "versions": [version.summary() for version in self.versions],
+            "by": {
+                name: {part: one.summary() for part, one in parts.items()}
+                for name, parts in self.by.items()
+            },
         }
 
     def to_dict(self) -> dict[str, Any]:
@@ -173,13 +213,15 @@ def measure_agreement(
     *,
     sample: Sample | None = None,
     pair: tuple[str, str] | None = None,
+    by: str | Sequence[str] = (),
     by_camp: bool = False,
 ) -> Agreement:
     """Agreement on the named question, or on the first.
 
     `sample` defaults to the random sample where there is one, since routing to dissenters biases
-    the rest. `pair` keeps only the items that those two annotators share. `by_camp` makes the
-    team's camps one more grouping for win rates.
+    the rest. `pair` keeps only the items that those two annotators share. `by` names what to
+    divide the answers by, as `slicing` takes it. `by_camp` makes the team's camps one more
+    grouping for win rates.
     """
     votes, comparisons = annotations.votes(question), find_comparisons(annotations, question)
     rows, attributes = annotations.rows(question), annotations.annotators
@@ -189,6 +231,8 @@ def measure_agreement(
         return replace(found, notes=(*annotations.left_out_notes(), *found.notes))
 
     found = measure_headline(rows, annotations.versions, sample, measure)
+    for name in dict.fromkeys([by] if isinstance(by, str) else by):
+        found = _with_parts(found, name, annotations, votes, sample)
     if not comparisons:
         return found
     groupings = _with_camps(annotations, question) if by_camp and not pair else attributes
@@ -197,6 +241,39 @@ def measure_agreement(
         return replace(found, win_rates=rates)
     sampled = win_rates(shared_by(votes.select(random), pair), comparisons, groupings)
     return replace(found, win_rates=sampled, all=replace(found.all, win_rates=rates))
+
+
+def _with_parts(
+    found: Agreement, name: str, annotations: Annotations, votes: Votes, sample: Sample | None
+) -> Agreement:
+    question, pair = votes.question.name, found.pair
+    if not len(votes):
+        return replace(found, by=found.by | {name: {}})
+    cut = slicing(annotations, name, question)
+    if pair and cut.kind == "annotators":
+        raise AcalError(
+            f"{cut.name!r} divides the team, and one pair cannot be divided.",
+            Use("Go by a column of the items", by=...),
+        )
+
+    def measure(own: Mask, sample: Sample) -> Agreement:
+        return _measure(_compact(shared_by(votes.select(own), pair)), sample, pd.DataFrame(), pair)
+
+    part = cut.of_votes(votes)
+    owns = (part == at for at in range(len(cut.parts)))
+    each = measure_each(owns, annotations.rows(question), annotations.versions, sample, measure)
+    are_camps = (cut.name, cut.kind) == (CAMP, "annotators") and CAMP not in annotations.annotators
+    notes = [_CAMPS_AGREE] if are_camps and len(cut.parts) > 1 else []
+    if unplaced := int((part < 0).sum()):
+        notes.append(Note(f"No part has the {count(unplaced, 'answer')} with no {cut.name!r}."))
+    parts = dict(zip(cut.parts, each, strict=True))
+    return replace(found, by=found.by | {cut.name: parts}, notes=(*found.notes, *notes))
+
+
+def _compact(votes: Votes) -> Votes:
+    """Without the items that have no vote, or every part would cost as much as the whole."""
+    used, item = np.unique(votes.item, return_inverse=True)
+    return replace(votes, item=item, item_ids=tuple(votes.item_ids[at] for at in used.tolist()))
 
 
 def _with_camps(annotations: Annotations, question: str | None) -> pd.DataFrame:
@@ -245,7 +322,7 @@ def _cautions(votes: Votes, pairs: AnnotatorPairs) -> Iterator[Note]:
             f"Only {overlapping} of the items had two or more answers: too few to conclude much."
         )
     elif pairs.is_thin:
-        yield Note(
+        yield PairNote(
             f"Cohen's kappa rests mostly on pairs who share fewer than {ENOUGH_SHARED} items, "
             "which pulls it towards 0. Read alpha instead."
         )
@@ -263,12 +340,12 @@ def _cautions(votes: Votes, pairs: AnnotatorPairs) -> Iterator[Note]:
             f"{len(votes.question.labels)} bins."
         )
     if pairs.sampled:
-        yield Note(
+        yield PairNote(
             "There are too many pairs to compare, so Cohen's kappa and the pairs rest on a random "
             f"{pairs.sampled:,} of the annotators. Every other figure covers all of them."
         )
     if len(pairs.table) < pairs.count:
-        yield Note(
+        yield PairNote(
             f"Of {pairs.count:,} pairs, the {len(pairs.table):,} who share the most items are "
             "listed. The mean covers all of them."
         )

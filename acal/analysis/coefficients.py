@@ -21,7 +21,8 @@ from acal.analysis.figure import (
     proportion,
     undefined,
 )
-from acal.analysis.pairs import ENOUGH_SHARED, AnnotatorPairs
+from acal.analysis.pairs import AnnotatorPairs
+from acal.analysis.samples import ENOUGH_SHARED
 from acal.data.annotations import Floats, Indices, Votes
 from acal.data.questions import Question
 
@@ -43,8 +44,6 @@ class Coefficient(Term):
     short_name: str | None = None
     """By which a threshold may name it."""
     needs_order: bool = False
-    is_headline: bool = False
-    """Pages show it large, above the table of them all."""
 
 
 COEFFICIENTS = {
@@ -53,28 +52,24 @@ COEFFICIENTS = {
         "How far the team agrees beyond chance: 1 is perfect, and 0 is no better than guessing.",
         measure=lambda given: alpha_of(given.votes),
         short_name="alpha",
-        is_headline=True,
     ),
     "fleiss_kappa": Coefficient(
         "Fleiss's kappa",
         "Agreement beyond chance for the whole team, counting exact matches only.",
         measure=lambda given: fleiss_kappa(given.counts),
         short_name="fleiss",
-        is_headline=True,
     ),
     "cohen_kappa": Coefficient(
         "Cohen's kappa",
         "Agreement beyond chance between two people on the items they share, averaged over pairs.",
         measure=lambda given: given.pairs.kappas["cohen_kappa"],
         short_name="cohen",
-        is_headline=True,
     ),
     "gwet_ac1": Coefficient(
         "Gwet's AC1",
         "Agreement beyond chance that holds up when one label is far more common.",
         measure=lambda given: gwet_ac(given.counts, given.distance()),
         short_name="ac1",
-        is_headline=True,
     ),
     "cohen_kappa_linear": Coefficient(
         "Cohen's kappa, linear",

@@ -15,14 +15,13 @@ import pandas as pd
 
 from acal.analysis import distances
 from acal.analysis.figure import NO_OVERLAP, Figure, delta_method, undefined
+from acal.analysis.samples import ENOUGH_SHARED as ENOUGH_SHARED
 from acal.analysis.samples import count_shared
 from acal.analysis.tables import Cell, Column, Pair, Record, ResultTable, records
 from acal.data.annotations import Floats, Indices, Vectors, Votes
 from acal.errors import AcalError
 from acal.numbers import count, decimal, percent
 
-ENOUGH_SHARED = 20
-"""A pair with fewer shared items is marked."""
 MOST_PAIRS = 100_000
 """The table keeps this many pairs, those who share the most. The means cover all pairs."""
 MOST_COMPARED = 5_000_000

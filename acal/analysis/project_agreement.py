@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -101,16 +102,21 @@ class ProjectAgreement:
 
 
 def measure_project(
-    annotations: Annotations, *, sample: Sample | None = None, pair: tuple[str, str] | None = None
+    annotations: Annotations,
+    *,
+    sample: Sample | None = None,
+    pair: tuple[str, str] | None = None,
+    by: str | Sequence[str] = (),
 ) -> ProjectAgreement:
+    """`by` divides the answers to every question. Spans are measured whole."""
     questions = [
-        measure_agreement(annotations, q.name, sample=sample, pair=pair, by_camp=True)
+        measure_agreement(annotations, q.name, sample=sample, pair=pair, by=by, by_camp=True)
         for q in annotations.questions
     ]
     regions = by_region(annotations) if annotations.region_controls else None
     if regions:
         for question in regions.questions:
-            found = measure_agreement(regions, question.name, sample=sample, pair=pair)
+            found = measure_agreement(regions, question.name, sample=sample, pair=pair, by=by)
             questions.append(replace(found, notes=(BY_REGION, *found.notes)))
     return ProjectAgreement(
         tuple(questions),

@@ -5,21 +5,26 @@ The headline figures rest on one sample, under one version of the instructions.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from acal.analysis.figure import Figure
-from acal.analysis.tables import Cell, Column, ResultTable, figure_columns
+from acal.analysis.tables import Cell, Column, ResultTable, WithInterval, figure_columns
 from acal.data.annotations import Indices, Mask, Votes
 from acal.errors import AcalError, Use
 from acal.numbers import count
 
 Sample = Literal["random", "all"]
+
+ENOUGH_SHARED = 20
+"""A pair or a part with fewer shared items is marked."""
 
 
 @dataclass(frozen=True)
@@ -73,18 +78,52 @@ class Measurement(ABC):
         def name(one: Self) -> Cell:
             text = one.instructions.text if one.instructions else None
             return Cell(
-                f"Version {one.instructions}{', random sample' if one.all else ''}",
-                "No instructions." if text == "" else text or "",
+                f"Version {one.instructions}", "No instructions." if text == "" else text or ""
             )
 
-        return ResultTable(
-            self.versions,
+        changes = {new: _change(old.alpha, new.alpha) for old, new in pairwise(self.versions)}
+        table = self.table_of(self.versions, Column("Version", name))
+        if not any(changes.values()):
+            return table
+        return table.beside(Column("Change", lambda one: changes.get(one) or "", is_minor=True))
+
+    def table_of(self, parts: Sequence[Self], *names: Column[Self]) -> ResultTable[Self]:
+        """Alpha in each, and which answers it rests on where there is a random sample."""
+
+        def answers(one: Self) -> str:
+            return "random sample" if one.all else "all answers"
+
+        def shared(one: Self) -> Cell:
+            tag = "few items" if one.alpha.n < ENOUGH_SHARED else ""
+            return Cell(count(one.alpha.n), tag=tag, tone="caution")
+
+        is_sampled = any(one.all for one in self.each_version())
+        table = ResultTable(
+            parts,
             [
-                Column("Version", name),
-                Column("Shared items", lambda one: count(one.alpha.n)),
+                *names,
+                *([Column("Rests on", answers, "words")] if is_sampled else []),
+                Column("Shared items", shared),
                 *figure_columns("Alpha", lambda one: one.alpha),
             ],
         )
+        if not is_sampled:
+            return table
+        return table.beside(
+            Column("All tasks", lambda one: WithInterval(one.everything.alpha), is_minor=True)
+        )
+
+
+def _change(old: Figure, new: Figure) -> WithInterval | None:
+    """The two are taken as independent, and each end of the interval comes from theirs."""
+    if old.value is None or new.value is None or min(old.n, new.n) < ENOUGH_SHARED:
+        return None
+    change, ends = new.value - old.value, None
+    if old.ci and new.ci:
+        below = math.hypot(new.value - new.ci[0], old.ci[1] - old.value)
+        above = math.hypot(new.ci[1] - new.value, old.value - old.ci[0])
+        ends = change - below, change + above
+    return WithInterval(Figure(change, ends, old.n + new.n))
 
 
 Measured = TypeVar("Measured", bound=Measurement)
@@ -100,7 +139,18 @@ def measure_headline(
 
     Figures pooled over versions would describe instructions that nobody was given.
     """
-    random, parts = headline_rows(rows, sample), version_rows(rows, texts)
+    return next(measure_each([np.ones(len(rows), dtype=bool)], rows, texts, sample, measure))
+
+
+def measure_each(
+    parts: Iterable[Mask],
+    rows: pd.DataFrame,
+    texts: Mapping[str, str],
+    sample: Sample | None,
+    measure: Callable[[Mask, Sample], Measured],
+) -> Iterator[Measured]:
+    """The headline of each part of the rows. One with none of the random sample counts all."""
+    random, versions = headline_rows(rows, sample), version_rows(rows, texts)
 
     def on(own: Mask) -> Measured:
         everything = measure(own, "all")
@@ -108,11 +158,15 @@ def measure_headline(
             return everything
         return replace(measure(own & random, "random"), all=everything)
 
-    if len(parts) < 2:
-        return on(np.ones(len(rows), dtype=bool))
-    found = {version: replace(on(own), instructions=version) for version, own in parts.items()}
-    quoted = headline_version(parts, pd.factorize(rows["item_id"])[0], random)
-    return replace(found[quoted], versions=tuple(found.values()))
+    if len(versions) < 2:
+        yield from map(on, parts)
+        return
+    items = pd.factorize(rows["item_id"])[0]
+    for part in parts:
+        met = {version: own for version, of in versions.items() if (own := of & part).any()}
+        found = {version: replace(on(own), instructions=version) for version, own in met.items()}
+        quoted = found[headline_version(met, items, random)] if met else on(part)
+        yield replace(quoted, versions=tuple(found.values())) if len(met) > 1 else quoted
 
 
 def version_rows(rows: pd.DataFrame, texts: Mapping[str, str]) -> dict[Instructions, Mask]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from acal.analysis.project_agreement import ProjectAgreement
     from acal.analysis.samples import Measurement
     from acal.analysis.spans import SpanAgreement
+    from acal.analysis.tables import ResultTable
     from acal.data.annotations import Annotations
 
 PAIRS = 10
@@ -50,6 +51,14 @@ def agreement(
         tuple[str, str] | None,
         typer.Option(metavar="A B", help="Only these two annotators, on the items they share."),
     ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Also measure each part: a column of the items, an attribute of the annotators, "
+            "camp, round or instructions. Repeatable.",
+        ),
+    ] = None,
     require: Annotated[
         list[str] | None,
         typer.Option(
@@ -69,7 +78,7 @@ def agreement(
 
     requirements = [Requirement.parse(text) for text in require or ()]
     annotations = with_systems(source.load(), systems)
-    found = measure_project(annotations, sample=sample, pair=pair)
+    found = measure_project(annotations, sample=sample, pair=pair, by=by or ())
     shortfalls = [text for rule in requirements if (text := rule.shortfall(found))]
     if as_json:
         print_compact_json(found.to_dict() | {"read_as": annotations.read_as})
@@ -78,6 +87,8 @@ def agreement(
     print_notes(line for line in found.notes if line not in annotations.notes)
     if systems and not any(measured.win_rates for measured in found.questions):
         note("Note: There are no win rates: no question has options such as A, B and Tie.")
+    if by and found.spans:
+        note("Note: --by does not divide spans, which are measured whole.")
     if requirements and len(found.questions) > 1:
         name = found.questions[0].question.name
         note(f"Note: --require checks only {name!r}. --question picks another.")
@@ -97,6 +108,8 @@ def _print_project(found: "ProjectAgreement") -> None:
     if len(found.questions) > 1:
         say("\nEvery question. --question shows one in full.")
         print_table(*found.question_table().as_text())
+    for result in found.questions[1:]:
+        _print_parts(result, {name: result.part_table(name) for name in result.by})
     for name in found.taxonomies:
         say(f"\n{name}: agreement at each depth. Answers match if their paths do, down to it.")
         print_table(*found.depth_table(name).as_text())
@@ -115,13 +128,37 @@ def _print_question(result: "Agreement") -> None:
         f"{count(result.annotations, 'answer')} to {_scope(result)}{_under(result)}"
     )
     say("{}. {}\n".format(*verdict(result.alpha)))
-    print_table(*result.coefficient_table().as_text())
+    _print_figures(result)
     _print_versions(result)
+    _print_parts(result, result.part_tables())
     say("\nLabels. Matched is how often a second person chose the same label.")
     print_table(*result.label_table().as_text())
     if result.pair_count:
         _print_pairs(result)
         _print_groups(result)
+
+
+def _print_figures(result: "Agreement") -> None:
+    from acal.analysis.coefficients import COEFFICIENTS
+    from acal.analysis.tables import with_interval
+
+    table = result.coefficient_table()
+    print_table(*replace(table, rows=table.rows[:1]).as_text())
+    lines: dict[tuple[bool, bool], list[str]] = {}
+    for key in table.rows[1:]:
+        term, figure = COEFFICIENTS[key], result.figures[key]
+        reason = f" ({figure.reason})" if figure.reason not in (None, result.alpha.reason) else ""
+        words = f"{term.name} {with_interval(figure, term.is_share)}{reason}"
+        lines.setdefault((term.needs_order, term.is_share), []).append(words)
+    say()
+    for line in lines.values():
+        say(f"{'; '.join(line)}.")
+
+
+def _print_parts(result: "Agreement", tables: "dict[str, ResultTable[Agreement]]") -> None:
+    for name, table in tables.items():
+        say(f"\n{result.question.name} by {name}.")
+        print_table(*table.as_text())
 
 
 def _scope(result: "Measurement") -> str:
@@ -146,6 +183,7 @@ def _print_versions(result: "Measurement") -> None:
 
 def _print_pairs(result: "Agreement") -> None:
     from acal.analysis.pairs import pair_table
+    from acal.analysis.samples import ENOUGH_SHARED
     from acal.analysis.tables import heat_rows
 
     first, second = result.pair or ("one person", "another")
@@ -155,10 +193,13 @@ def _print_pairs(result: "Agreement") -> None:
         ["", *(row.label for row in heat)],
         ([row.label, *(count(n) for n, _ in row.cells)] for row in heat),
     )
-    if result.pair_count > 1:
+    solid, thin = result.solid_pairs, result.thin_pair_count
+    if result.pair_count > 1 and len(solid):
         part = f"The {PAIRS} of {result.pair_count:,} pairs who share the most items"
-        say(f"\n{part}; --json has more." if result.pair_count > PAIRS else "\nPairs.")
-        print_table(*pair_table(result.pairs.head(PAIRS)).as_text())
+        say(f"\n{part}; --json has more." if len(solid) > PAIRS else "\nPairs.")
+        print_table(*pair_table(solid.head(PAIRS)).as_text())
+    if result.pair_count > 1 and thin:
+        say(f"\nNot listed: {count(thin, 'pair')} with fewer than {ENOUGH_SHARED} shared items.")
 
 
 def _print_groups(result: "Agreement") -> None:
