@@ -85,7 +85,7 @@ class CampaignStatus:
     last_error: Note | None
     attention: list[Note]
     notes: list[Note]
-    """What is not counted, and what cannot be done with this labelling config."""
+    """What needs no action: what is not counted, and what this config or server cannot do."""
     precision: TeamPrecision | None
     """None while it is too early to say, and where it was not asked for."""
 
@@ -112,6 +112,9 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             _answer_problems(store),
         )
         notes = [*scope_notes(campaign), *_budget_notes(campaign), *campaign.config.limits]
+        if row.backend_problem:
+            # Label Studio refuses the backend by default, and the campaign does not need it.
+            notes.append(without_backend(row.backend_problem))
         return CampaignStatus(
             project=project.id,
             title=campaign.progress.title,
@@ -193,7 +196,7 @@ def loop_problem(project: Project, poll_seconds: float) -> Note | None:
 
 def without_backend(problem: Note) -> Note:
     """Why Label Studio did not take the ML backend, and what follows from that."""
-    return problem.then("Routing works without it, by polling.")
+    return problem.after("The ML backend is not connected. Routing works without it, by polling.")
 
 
 def data_problems(campaign: Campaign) -> Iterator[Note]:
@@ -211,8 +214,6 @@ def _job_problems(project: Project, poll_seconds: float) -> Iterator[Note]:
         yield problem
     if project.training_error:
         yield project.training_error.after("The model's work failed.")
-    if project.backend_problem:
-        yield without_backend(project.backend_problem)
 
 
 def _task_problems(campaign: Campaign, cost: Costing) -> Iterator[Note]:

@@ -181,6 +181,8 @@ def test_a_server_with_default_settings_refuses_the_backend_and_routing_goes_on(
             lab.up()
             wait_for(lambda: not lab.work("one") and lab.is_finished(), "the campaign's end")
             lab.check()
-            (line,) = (line for line in lab.status()["attention"] if "blocks local" in line)
+            status = lab.status()
+            assert not any("blocks local" in line for line in status["attention"])
+            (line,) = (line for line in status["notes"] if "blocks local" in line)
             assert all(setting in line for setting in defaults)
             assert "Routing works without it" in line
