@@ -14,11 +14,12 @@ __all__ = [
     "judge",
     "load_model",
     "plan",
+    "prevalence",
     "read",
 ]
 
 if TYPE_CHECKING:
-    from acal.api import agreement, camps, evaluate, judge, load_model, plan, read
+    from acal.api import agreement, camps, evaluate, judge, load_model, plan, prevalence, read
 
     __version__: str
 else:

@@ -28,16 +28,83 @@ if TYPE_CHECKING:
     from acal.analysis.camps import Camps
     from acal.analysis.judges import Judging
     from acal.analysis.plan import OverlapPlan
+    from acal.analysis.prevalence.result import Prevalence
+    from acal.formats.population import Population
     from acal.model.exported import ExportedModel
 
-__all__ = ["agreement", "camps", "evaluate", "judge", "load_model", "plan", "read"]
+__all__ = ["agreement", "camps", "evaluate", "judge", "load_model", "plan", "prevalence", "read"]
 
 Source = Annotations | Input | Sequence[Input]
+
+
+def prevalence(
+    source: Source,
+    *,
+    by: str | Sequence[str] = (),
+    population: Population | None = None,
+    judges: Input | Sequence[Input] | None = None,
+    cluster: str | None = None,
+    against: Source | None = None,
+    identify: bool = False,
+    **options: Unpack[ReadOptions],
+) -> Prevalence:
+    """Estimate how much of a pool the team would give each label of one question.
+
+    Args:
+        source: A path or a DataFrame, several of them, or what `read` returned.
+        by: A column of the items, an attribute of the annotators, "camp", "round" or
+            "instructions", whose parts are compared; or several.
+        population: Shares to weight the team to, as `{"gender": {"woman": 0.7, "man": 0.3}}`, or
+            as a path or a DataFrame with `attribute`, `value` and `share`.
+        judges: Outside models' labels of the pool, as for `judge`. They narrow the intervals.
+        cluster: A column that several items share, such as their dialogue.
+        against: An earlier campaign to compare with, read with the same options.
+        identify: Show groups of one or two people too.
+        **options: Those of `read`. `items` names the whole pool, if the annotated items are a
+            sample of it, and `question` picks one other than the first.
+
+    Returns:
+        The answer as a `sentence`; `overall` and `by[NAME][PART]`, each with `shares` and
+        `majority` by label; and the `differences`. `to_dict()` gives the keys of
+        `acal prevalence --json`.
+
+    Raises:
+        AcalError: The data or an option is unusable. The message names the fix.
+
+    Example:
+        >>> result = prevalence("export.json", by="system")
+        >>> result.overall.shares["Unsafe"].ci, result.differences[0].differs
+    """
+    from acal.analysis.prevalence.measure import measure_prevalence
+    from acal.analysis.prevalence.two_campaigns import Compared
+    from acal.formats.population import read_population
+    from acal.formats.whole_pool import with_pool
+
+    if (pool := options.pop("items", None)) is not None:
+        options.pop("text_columns", None)
+
+    def whole(given: Source) -> Annotations:
+        own = _annotations(given, options)
+        if pool is None:
+            return own
+        return with_pool(own, pool, options.get("item_column"), options.get("encoding"))
+
+    annotations = whole(source)
+    return measure_prevalence(
+        annotations,
+        by=by,
+        population=() if population is None else read_population(population),
+        judges=None if judges is None else judges_for(annotations, judges),
+        cluster=cluster,
+        identify=identify,
+        against=None if against is None else Compared(whole(against)),
+    )
 
 
 def agreement(
     source: Source,
     *,
+    by: str | Sequence[str] = (),
     sample: Sample | None = None,
     pair: tuple[str, str] | None = None,
     **options: Unpack[ReadOptions],
@@ -46,6 +113,7 @@ def agreement(
 
     Args:
         source: A path or a DataFrame, several of them, or what `read` returned.
+        by: As for `prevalence`. The result's `by[NAME][PART]` has the same for each part.
         sample: "random" or "all". By default the random sample, where the data marks one.
         pair: Two annotator ids, to measure only the items that they share.
         **options: Those of `read`. `question` picks one other than the first.
@@ -61,7 +129,9 @@ def agreement(
         >>> result = agreement("export.json")
         >>> result.krippendorff_alpha.value, result.krippendorff_alpha.ci
     """
-    return measure_agreement(_annotations(source, options), sample=sample, pair=pair, by_camp=True)
+    return measure_agreement(
+        _annotations(source, options), sample=sample, pair=pair, by=by, by_camp=True
+    )
 
 
 def evaluate(

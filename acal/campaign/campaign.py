@@ -30,6 +30,7 @@ from acal.store.projects import PilotState
 from acal.store.store import Store
 
 _WITHOUT_A_QUESTION = {
+    "goal": "tasks",
     "sample_strategy": "information",
     "annotator_strategy": "random",
     "stop_width": None,

@@ -61,7 +61,7 @@ def bare_snapshot(campaign: Campaign, drafted: Collection[tuple[int, int]] = ())
         pinned=rows["pinned"].to_numpy(bool),
     )
     question = campaign.question() if campaign.questions else _UNASKED
-    return Snapshot(
+    snapshot = Snapshot(
         votes=campaign.votes(question, campaign.rated & ~campaign.held_out),
         pairs=pairs,
         round=progress.round,
@@ -78,10 +78,17 @@ def bare_snapshot(campaign: Campaign, drafted: Collection[tuple[int, int]] = ())
         sample_ids=pool.sample_ids,
         fewest_sampled=progress.fewest_sampled,
         sample_on_top=progress.sample_on_top,
+        pool_goal=None,
         embeddings=None,
         label_embeddings=None,
         knowledge=None,
     )
+    if campaign.policy.goal == "tasks":
+        return snapshot
+    # Imported here: it needs scipy, which would slow every other command.
+    from acal.campaign.prevalence import aimed
+
+    return aimed(snapshot, campaign)
 
 
 def _drafts(rows: pd.DataFrame, drafted: Collection[tuple[int, int]]) -> Mask:

@@ -116,6 +116,8 @@ class Source:
     sheet: Annotated[list[str] | None, _option("--sheet", "A workbook's sheet. Repeatable.")] = None
     prints_json: bool = field(default=False, compare=False, kw_only=True)
     """Not an option: it keeps stdout clear for the command's JSON."""
+    pool: Path | None = field(default=None, kw_only=True)
+    """Not an option: a table of all the items, of which the annotated ones may be a sample."""
 
     @functools.cached_property
     def attached(self) -> "AttachedProject | None":
@@ -135,6 +137,7 @@ class Source:
         A project gives those that its figures count, unless `of_project` takes others from it.
         """
         from acal.formats.reader import refine
+        from acal.formats.whole_pool import with_pool
 
         if self.attached:
             annotations = refine((of_project or _counted)(self.attached), **self._refinements())
@@ -142,10 +145,29 @@ class Source:
             raise AcalError("Both FILE and --project say what to read. Give only one of them.")
         else:
             annotations = self._read()
+        if self.pool:
+            annotations = with_pool(annotations, self.pool, self.item_column, self.encoding)
         if annotations.read_as:
             (note if self.prints_json else say)(annotations.read_as)
         print_notes(annotations.notes)
         return annotations
+
+    def of_project(self, project: int) -> "Source":
+        """Another project, with the same question and scale."""
+        own = {name: getattr(self, name) for name in self._refinements()}
+        return Source(project=project, prints_json=self.prints_json, **own)
+
+    def has_a_team_in_each_file(self) -> bool:
+        """Whether each can be read alone, and has the answers of several people."""
+        from acal.formats.reader import read
+
+        files, options = self.files or [], self._file_options() | self._refinements()
+        if self.annotator_per_file is not None or not all(file.is_file() for file in files):
+            return False
+        try:
+            return all(len(read(file, **options).annotators) > 1 for file in files)
+        except AcalError:
+            return False
 
     def _read(self) -> "Annotations":
         from acal.formats.reader import read

@@ -28,6 +28,8 @@ PAIR = ["item_id", "annotator_id"]
 SPAN_COLUMNS = [*PAIR, "question", "label", "start", "end", "span_text"]
 POOL_WEIGHT = "pool_weight"
 """The data of a task that was drawn from a larger pool: how many of its items it stands for."""
+STRATIFIED = "random by "
+"""With a column's name, the sample strategy of tasks that were drawn within each of its values."""
 MOST_JUDGES = 50
 LONGEST_MINUTES = 10
 """Label Studio's clock runs on while a tab lies open, so no more of an answer's time is paid."""
@@ -244,6 +246,12 @@ class Annotations:
         if not known:
             return None
         return pd.concat(known).drop_duplicates("item_id").set_index("item_id")["source_id"]
+
+    def imported_ids(self) -> pd.Series[str]:
+        """As `source_ids`, for the unanswered items too where their data has it."""
+        own = self.items["item_id"] if "item_id" in self.items else self.source_ids()
+        own = pd.Series(dtype=str) if own is None else own.dropna().astype(str)
+        return own[own != ""]
 
     def left_out_notes(self) -> tuple[Note, ...]:
         """The notes that say whose answers were left out."""

@@ -87,8 +87,8 @@ def judges_by_question(
     annotations: Annotations, source: Input | Sequence[Input], questions: Sequence[Question]
 ) -> dict[str, Judges]:
     """`read_judges` over the annotations' items, which the table may know by their earlier ids."""
-    own = annotations.source_ids()
-    earlier = {} if own is None else dict(zip(own.dropna(), own.dropna().index, strict=True))
+    own = annotations.imported_ids()
+    earlier = dict(zip(own, own.index, strict=True))
     items, people = annotations.items.index.tolist(), annotations.annotators.index.tolist()
     return read_judges(source, questions, items, earlier, people)
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from acal.data.annotations import Indices, Mask
-from acal.routing.policy import Policy
+from acal.routing.policy import LARGEST, Policy
 from acal.routing.random_sample import FEWEST_TASKS, in_random_sample
 from acal.routing.snapshot import Snapshot, first_of_each
 
-_ANSWERS_A_TASK = 3
+ANSWERS_A_TASK = 3
 # The sample keeps a little ahead of the other work, so that it does not end the campaign alone.
 _LEAD = 1.15
 # Until its figures can be shown, it may take this share of the work however large the pool is.
@@ -50,7 +50,8 @@ def costing(snapshot: Snapshot, policy: Policy) -> Costing:
     bare = np.flatnonzero(snapshot.routable & (snapshot.by_item(snapshot.held) == 0))
     stuck = (snapshot.takers(bare, snapshot.active) == 0) & snapshot.active.any()
     required = snapshot.held & charged
-    required[optional_pairs(snapshot, policy, snapshot.held & charged)] = False
+    dispensable = snapshot.open if snapshot.pool_goal else snapshot.held
+    required[optional_pairs(snapshot, policy, dispensable & charged)] = False
     return Costing(
         budget=int((snapshot.held & charged).sum()) + allowance(snapshot, policy, debt),
         spent=int((snapshot.answered & charged).sum()),
@@ -64,13 +65,23 @@ def costing(snapshot: Snapshot, policy: Policy) -> Costing:
 
 def budget(snapshot: Snapshot, policy: Policy) -> int:
     """The policy's budget, or else the default for this pool and team."""
+    if snapshot.pool_goal:
+        return min(
+            _projected_cost(snapshot, policy), LARGEST if policy.budget is None else policy.budget
+        )
     if policy.budget is not None:
         return policy.budget
     tasks, team = int(snapshot.routable.sum()), _team_size(snapshot)
-    usual = min(_ANSWERS_A_TASK, math.ceil(team / 2), policy.max_annotations)
+    usual = min(ANSWERS_A_TASK, math.ceil(team / 2), policy.max_annotations)
     each = max(usual, min(policy.min_annotations, team))
     whole = each * tasks + _sample_cost(snapshot, policy)
-    return whole if snapshot.sample_on_top else min(whole, max(each, _ANSWERS_A_TASK) * tasks)
+    return whole if snapshot.sample_on_top else min(whole, max(each, ANSWERS_A_TASK) * tasks)
+
+
+def _projected_cost(snapshot: Snapshot, policy: Policy) -> int:
+    charged = snapshot.pairs.charged
+    needless = len(optional_pairs(snapshot, policy, snapshot.open & charged))
+    return int((snapshot.held & charged).sum()) - needless + owed(snapshot, policy).total
 
 
 def _team_size(snapshot: Snapshot) -> int:
@@ -130,7 +141,8 @@ def owed(snapshot: Snapshot, policy: Policy) -> Owed:
 
 def _minimums(snapshot: Snapshot, policy: Policy) -> Indices:
     """By item. One sent to the front of the queue is owed an answer even with no minimum."""
-    return np.maximum(policy.min_annotations, snapshot.prioritised, dtype=np.int64)
+    least = snapshot.pool_goal.minimums if snapshot.pool_goal else policy.min_annotations
+    return np.maximum(least, snapshot.prioritised, dtype=np.int64)
 
 
 def sampled(snapshot: Snapshot, policy: Policy) -> Mask:

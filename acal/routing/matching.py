@@ -1,5 +1,6 @@
 """Gives items to people so that the scores sum highest and nobody gets more than their room."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -77,3 +78,9 @@ def level_shares(backlog: Indices, room: Indices, total: int, rng: np.random.Gen
     level = backlog[person] + np.arange(len(person)) - np.repeat(np.cumsum(room) - room, room)
     first = np.argsort(level + rng.random(len(level)))[: max(total, 0)]
     return np.bincount(person[first], minlength=len(room))
+
+
+def equal_share(load: Indices, room: Floats, total: int) -> int:
+    """The level to which some people's loads must rise, within their room, to take on `total`."""
+    levels = range(int(load.max()) + total + 1)
+    return bisect_left(levels, total, key=lambda level: np.clip(level - load, 0, room).sum())

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from acal.data.annotations import Indices, Mask
+from acal.numbers import listing
 from acal.routing.budget import budget, budget_left, costing, sample_due, shortfall
 from acal.routing.delivery import STARTER_DEPTH, due, inbox_depths
 from acal.routing.matching import level_shares
 from acal.routing.policy import Policy
 from acal.routing.rounds import Pick, Round
-from acal.routing.snapshot import Pairs, PairState, Snapshot
+from acal.routing.snapshot import Pairs, PairState, PoolGoal, Snapshot
 from acal.routing.take_backs import TakeBack, take_back
 
 # Backlogs hold a small enough part of the budget that the model can steer the rest.
@@ -166,8 +167,8 @@ def _share_out_the_last(work: Round, depth: Indices, pairs: Pairs) -> list[TakeB
 
 
 def _room(work: Round, level: Indices) -> Indices:
-    """By annotator: how much it takes to reach a level of backlog, as far as their quota allows."""
-    room = np.minimum(level - work.snapshot.backlog, work.snapshot.quota_left)
+    """By annotator: how much it takes to reach a level of backlog, as far as their share allows."""
+    room = np.minimum(level - work.snapshot.backlog, work.share_left())
     return np.asarray(np.maximum(room, 0), dtype=np.int64)
 
 
@@ -180,6 +181,8 @@ def _finished(work: Round) -> str | None:
     # The absent are waited for only where they alone can give what a task is owed.
     if work.has_work_for(active, owed_only=True):
         return None
+    if snapshot.pool_goal:
+        return _margin_reached(snapshot.pool_goal, snapshot, work.policy)
     bare = int((snapshot.routable & (snapshot.by_item(snapshot.answered) == 0)).sum())
     rest = f" Tasks without an answer: {bare:,}." if bare else ""
     if budget_left(snapshot, work.policy) <= 0:
@@ -190,3 +193,21 @@ def _finished(work: Round) -> str | None:
     if work.policy.stop_width is not None:
         return f"Every task's estimate is tight enough, or it can get no more answers.{rest}"
     return f"Every task has all the answers that the policy and the team can give it.{rest}"
+
+
+def _margin_reached(goal: PoolGoal, snapshot: Snapshot, policy: Policy) -> str:
+    if not goal.unmet:
+        each = f" for each {goal.by}" if goal.by else ""
+        return f"The margin of {policy.margin:g} points is reached{each}."
+    where = f" for {listing(goal.unmet)}" if goal.by else ""
+    short = f"The margin{where} is {goal.margin:.1f} points, and not yet {policy.margin:g}"
+    if (
+        policy.budget is not None
+        and (snapshot.held & snapshot.pairs.charged).sum() >= policy.budget
+    ):
+        return f"The budget of {policy.budget:,} answers is spent. {short}."
+    if (snapshot.quota_left[snapshot.active] <= 0).all():
+        return f"Everyone has reached their quota. {short}."
+    if goal.too_few:
+        return f"{short}: that takes more tasks."
+    return f"{short}. Everyone counts equally, so it takes more from those who gave few answers."

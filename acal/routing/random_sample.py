@@ -15,6 +15,7 @@ from acal.routing.policy import DEFAULT_POLICY, Policy
 FEWEST_TASKS = 25
 """Agreement is judged from 20 tasks on. The rest allows for skips and deletions."""
 _SMALL_SAMPLE = 5
+_POOL_SAMPLE = 35
 _MOST_TEST_PERCENT = 10
 
 
@@ -24,19 +25,27 @@ def in_random_sample(item_ids: Sequence[str], policy: Policy, enough: int) -> Ma
     Chance could leave a small pool with none, so there the next lowest hashes make up its share,
     to at most five items. The default sample is made up to `enough` for its figures.
     """
-    tickets = _tickets(tuple(item_ids), policy.seed)
-    members = tickets < policy.irr_percent
-    fewest = min(int(len(tickets) * policy.irr_percent / 100 + 0.5), _SMALL_SAMPLE)
-    if _allows_for(enough, len(tickets), policy):
+    drawn, percent = tickets(tuple(item_ids), policy.seed), _percent(len(item_ids), policy)
+    members = drawn < percent
+    fewest = min(int(len(drawn) * percent / 100 + 0.5), _SMALL_SAMPLE)
+    if _allows_for(enough, len(drawn), policy):
         fewest = max(fewest, enough)
     if members.sum() < fewest:
-        members[np.argsort(tickets)[:fewest]] = True
+        members[np.argsort(drawn)[:fewest]] = True
     return members
 
 
 def in_test_set(item_ids: Sequence[str], policy: Policy) -> Mask:
     """Which items no model may learn from: half of the sample, and at most a tenth of the pool."""
-    return _tickets(tuple(item_ids), policy.seed) < min(policy.irr_percent / 2, _MOST_TEST_PERCENT)
+    percent = min(_percent(len(item_ids), policy) / 2, _MOST_TEST_PERCENT)
+    return tickets(tuple(item_ids), policy.seed) < percent
+
+
+def _percent(items: int, policy: Policy) -> float:
+    """Where the goal is the pool, few tasks are labelled, so the default sample is kept small."""
+    if policy.goal == "pool" and policy.irr_percent == DEFAULT_POLICY.irr_percent:
+        return min(policy.irr_percent, 100 * _POOL_SAMPLE / max(items, 1))
+    return policy.irr_percent
 
 
 def _allows_for(sampled: int, items: int, policy: Policy) -> bool:
@@ -50,7 +59,7 @@ def _allows_for(sampled: int, items: int, policy: Policy) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _tickets(item_ids: tuple[str, ...], seed: int) -> Floats:
+def tickets(item_ids: tuple[str, ...], seed: int) -> Floats:
     """A number in [0, 100) for each id. Changing this would redraw every running campaign."""
     digests = b"".join(
         [blake2b(f"{seed}:{item_id}".encode(), digest_size=8).digest() for item_id in item_ids]

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from acal.data.annotations import Floats, Indices, Mask
+from acal.data.annotations import STRATIFIED, Floats, Indices, Mask
 from acal.errors import AcalError
 from acal.routing.budget import (
     Owed,
@@ -18,7 +18,7 @@ from acal.routing.budget import (
     sample_room,
     spare,
 )
-from acal.routing.matching import Bonus, comparable, match
+from acal.routing.matching import Bonus, comparable, equal_share, match
 from acal.routing.policy import Policy
 from acal.routing.random_sample import in_test_set
 from acal.routing.snapshot import PairState, Snapshot
@@ -39,6 +39,7 @@ _BLOCK = 100
 _SMALLEST_WAVE = 8
 # When a crowd's backlogs are filled at once, a block is matched among so many of them.
 _SHORTLIST, _FEWEST_SHORTLISTED, _LARGE_ROUND = 120, 10, 2_000
+_PATIENT_HOURS = 24
 
 
 DecidedBy = Literal["strategy", "availability", "random"]
@@ -66,8 +67,9 @@ class Ranking:
         sampler = sample_strategy(policy.sample_strategy)
         annotator_strategy(policy.annotator_strategy)  # A wrong name should fail in round one too.
         blind = sampler.needs_predictions and snapshot.predictions is None
-        self.sample_name = "random" if self.is_warm_up or blind else policy.sample_strategy
-        self.annotator_name = "random" if self.is_warm_up else policy.annotator_strategy
+        by_chance = self.is_warm_up or snapshot.pool_goal is not None
+        self.sample_name = "random" if by_chance or blind else policy.sample_strategy
+        self.annotator_name = "random" if by_chance else policy.annotator_strategy
 
     @cached_property
     def sampler(self) -> SampleStrategy:
@@ -161,6 +163,34 @@ class Round:
     @cached_property
     def spare(self) -> int:
         return max(spare(self.snapshot, self.policy, self.owed), 0)
+
+    def share_left(self) -> Floats:
+        """By annotator: what their quota allows, and for the pool's prevalence their equal share.
+
+        Everyone counts equally in it, so an answer of someone who has given many adds little.
+        """
+        if self.snapshot.pool_goal is None or self.policy.max_load is None:
+            return self.snapshot.quota_left
+        return np.asarray(np.minimum(self.snapshot.quota_left, self._equal_share - self._load))
+
+    @property
+    def _load(self) -> Indices:
+        pairs = self.snapshot.pairs
+        return self.snapshot.by_annotator(self.snapshot.held & pairs.charged & ~pairs.random)
+
+    @cached_property
+    def _equal_share(self) -> float:
+        """Nobody waits for those who have not begun, have been idle for a day, or are overdue."""
+        snapshot, owed = self.snapshot, np.flatnonzero(self.owed.ordinary)
+        overdue = snapshot.pairs.age_hours >= self.policy.expiry_hours
+        behind = snapshot.by_annotator(snapshot.in_state(PairState.DELIVERED) & overdue) > 0
+        at_work = self.present & ~behind & (snapshot.idle_hours < _PATIENT_HOURS)
+        offered = sum(self.free(part).sum(axis=0) for part in snapshot.parts(owed))
+        room = np.minimum(offered, np.maximum(snapshot.quota_left, 0))[at_work]
+        total = int(self.owed.ordinary.sum())
+        if not at_work.any() or room.sum() < total:
+            return np.inf
+        return equal_share(self._load[at_work], room, total)
 
     def picks(self) -> tuple[Pick, ...]:
         """The routed ones in order, with the random sample's scattered among them."""
@@ -284,11 +314,11 @@ class Round:
         rows = np.flatnonzero(chosen >= 0)
         items, people = items[rows], chosen[rows]
         whys = self._whys(scores[rows], free[rows], people, room, need)
-        name = f"{self.ranking.sample_name}/{self.ranking.annotator_name}"
         for item, person, (decided_by, why) in zip(
             items.tolist(), people.tolist(), whys, strict=True
         ):
             reason = f"This task because {self._why_item(item)}; this person because {why}."
+            name = f"{self._how_picked(item)}/{self.ranking.annotator_name}"
             self.routed.append(Pick(item, person, False, decided_by, name, reason))
         room -= np.bincount(people, minlength=len(room))
         self._given[items] += 1
@@ -304,7 +334,9 @@ class Round:
         new = self._newcomers[people] & (own[:, 0] >= 3)
         for ahead, behind, rivals, is_new in zip(better, worse, free.sum(axis=1), new, strict=True):
             why = "they have no answers to judge by yet" if is_new else self.ranking.chooser.reason
-            if self.ranking.is_warm_up:
+            if self.snapshot.pool_goal:
+                yield "random", "they were drawn at random from those with room for it"
+            elif self.ranking.is_warm_up:
                 yield "random", "the first round is random"
             elif rivals == 1:
                 yield "availability", "nobody else could take it"
@@ -316,6 +348,13 @@ class Round:
                 yield "availability", "the people that the strategy prefers have enough work"
             else:
                 yield "random", "they were drawn at random among equals"
+
+    def _how_picked(self, item: int) -> str:
+        """Prevalence reads this, to tell the tasks that stand for others from those that do not."""
+        goal = self.snapshot.pool_goal
+        if self.ranking.sample_name == "random" and self.snapshot.prioritised[item]:
+            return "prioritised"
+        return STRATIFIED + goal.by if goal and goal.by else self.ranking.sample_name
 
     def _why_item(self, item: int) -> str:
         if self.snapshot.prioritised[item] and self.owed.ordinary[item]:
@@ -344,6 +383,8 @@ class Round:
     def _optional(self) -> Mask:
         """Items that have their minimum, and may have more."""
         snapshot, policy = self.snapshot, self.policy
+        if snapshot.pool_goal:
+            return np.zeros_like(snapshot.routable)
         wanted = snapshot.routable & (snapshot.by_item(snapshot.held) < policy.max_annotations)
         # Routing must not thin out the people whom the random sample may yet be drawn from.
         drawing = (self.owed.random > 0) | (

@@ -58,6 +58,21 @@ class Knowledge:
 
 
 @dataclass(frozen=True, eq=False)
+class PoolGoal:
+    """What the margin takes, as projected from the answers so far."""
+
+    minimums: Indices
+    """By item: the answers that it is to have. Nothing is asked beyond these."""
+    by: str | None
+    """The column for each of whose values the margin must hold."""
+    margin: float
+    """The widest so far, in points."""
+    unmet: tuple[str, ...]
+    too_few: tuple[str, ...]
+    """The values whose margin is not reached, and those that one answer a task cannot reach."""
+
+
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     votes: Votes
     """Collected labels for the routing question that strategies may learn from."""
@@ -93,6 +108,8 @@ class Snapshot:
     """The size to which a small pool's default sample is made up."""
     sample_on_top: bool
     """An automatic budget pays for the random sample on top of three answers a task."""
+    pool_goal: PoolGoal | None
+    """None where the goal is each task's split."""
 
     embeddings: Vectors | None
     """By item: unit vectors, or zeros where not yet embedded."""

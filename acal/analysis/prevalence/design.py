@@ -8,13 +8,20 @@ import pandas as pd
 from acal.analysis.prevalence.frame import Frame
 from acal.analysis.samples import headline_rows
 from acal.analysis.slices import item_slicing, item_values, spelled
-from acal.data.annotations import POOL_WEIGHT, Annotations, Floats, Indices, Judges, Mask
+from acal.data.annotations import (
+    POOL_WEIGHT,
+    STRATIFIED,
+    Annotations,
+    Floats,
+    Indices,
+    Judges,
+    Mask,
+)
 from acal.errors import AcalError, Use
 from acal.numbers import listing
 
-STRATIFIED = "random by "
-"""With a column's name, this is the sample strategy of items drawn within each of its values."""
 _BY_CHANCE = ("random/", "random-sample", "pilot", STRATIFIED)
+_NEGLIGIBLE = 0.005
 
 
 def frame_of(
@@ -23,20 +30,21 @@ def frame_of(
     """The frame, and the position that each of its votes has among the question's rows."""
     votes, rows, items = annotations.votes(question), annotations.rows(question), annotations.items
     asked = [name for name in ("round", "created_at") if name in rows]
-    order = rows[asked].reset_index(drop=True).sort_values(asked, na_position="first").index
-    order = order.to_numpy(np.int64) if asked else np.arange(len(rows))
+    times = rows[asked].reset_index(drop=True)
+    order = np.asarray(times.sort_values(asked, na_position="first").index, dtype=np.int64)
     weight = _pool_weights(items)
     # A question that was put only for some items speaks only of those.
     answered = np.bincount(votes.item, minlength=len(items)) > 0
     if not answered.all():
         weight *= answered | ~items.index.isin(annotations.answers()["item_id"])
     strata, none = stratified_by(annotations), np.zeros(len(items), dtype=np.int64)
+    chosen, set_aside = _how_picked(rows, order, votes.item, len(items))
     frame = Frame(
         votes.select(order),
         weight,
-        item_slicing(items[strata]).part if strata else none,
+        pd.factorize(2 * (item_slicing(items[strata]).part if strata else none) + set_aside)[0],
         _clusters(items, cluster),
-        _chosen(rows.take(order), votes.item[order], len(items)),
+        chosen,
         judges and judges.for_items(votes.item_ids),
         none,
     )
@@ -61,19 +69,27 @@ def records_design(rows: pd.DataFrame) -> bool:
     return has_strategy or headline_rows(rows, None) is not None
 
 
-def _chosen(rows: pd.DataFrame, item: Indices, items: int) -> Mask:
-    """Where nothing is recorded, the answered items are taken for a random part of the pool."""
-    chosen = np.zeros(items, dtype=bool)
+def _how_picked(rows: pd.DataFrame, order: Indices, item: Indices, items: int) -> tuple[Mask, Mask]:
+    """By item: whether it was chosen, and whether it stands only for itself.
+
+    Where nothing is recorded, the answered items are taken for a random part of the pool.
+    """
+    chosen, in_sample = np.zeros((2, items), dtype=bool)
     if not records_design(rows):
-        return chosen
-    answered, first = np.unique(item, return_index=True)
-    chosen[answered] = True
+        return chosen, in_sample
+    answered, first = np.unique(item[order], return_index=True)
+    chosen[answered], when = True, np.full(items, np.inf)
+    when[answered] = first
     if "strategy" in rows:
-        strategies = rows["strategy"].iloc[first].astype("string").fillna("")
+        strategies = rows["strategy"].iloc[order[first]].astype("string").fillna("")
         chosen[answered] = ~strategies.str.startswith(_BY_CHANCE).to_numpy(bool)
     if (random := headline_rows(rows, None)) is not None:
-        chosen[item[random]] = False
-    return chosen
+        in_sample[item[random]] = True
+    chosen &= ~in_sample
+    # The random sample is of the whole pool, but later draws are of what had no answer by then.
+    drawn = np.isfinite(when) & ~chosen & ~in_sample
+    before = when < (np.median(when[drawn]) if drawn.sum() > in_sample.sum() else 0)
+    return chosen, before & ~drawn & ((chosen & before).sum() > _NEGLIGIBLE * items)
 
 
 def _pool_weights(items: pd.DataFrame) -> Floats:

@@ -10,8 +10,8 @@ from scipy.special import stdtrit
 from acal.data.annotations import Floats
 
 LEVEL = 0.05
-# Items unlike any that were seen can make up about 3 in n of the pool: two standard errors.
-_UNSEEN = 1.5
+# However alike the answered items are, a standard error is at least this much of one item.
+_UNSEEN = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +24,16 @@ class Estimate:
     doubt: Floats
     """Further variance, which no other part shares."""
     items: float
-    """How many independent items of equal weight it is worth."""
+    clusters: float
+    """How many of each it is worth, were they of equal weight."""
 
     @property
     def variance(self) -> Floats:
         return np.asarray((self.errors**2).sum(axis=0) + self.doubt)
 
     def __getitem__(self, figures: slice) -> Estimate:
-        return Estimate(
-            self.value[figures], self.errors[:, figures], self.doubt[figures], self.items
-        )
+        value, errors, doubt = self.value[figures], self.errors[:, figures], self.doubt[figures]
+        return replace(self, value=value, errors=errors, doubt=doubt)
 
     def plus(self, other: Estimate, times: Floats | float) -> Estimate:
         return Estimate(
@@ -41,6 +41,7 @@ class Estimate:
             self.errors + times * other.errors,
             self.doubt + times**2 * other.doubt,
             min(self.items, other.items),
+            min(self.clusters, other.clusters),
         )
 
     def interval(self, comparisons: int = 1) -> tuple[Floats, Floats]:
@@ -63,10 +64,12 @@ class Estimate:
         return replace(self, doubt=self.doubt + np.maximum(least - self.variance, 0))
 
     def _effective_size(self) -> Floats:
-        spread = self.value * (1 - self.value)
+        error = np.minimum(np.sqrt(self.variance), 0.5)
+        share = np.clip(self.value, error, 1 - error)
+        spread = share * (1 - share)
         most = np.maximum(self.items, spread * (self.items / _UNSEEN) ** 2)
-        size = np.where(spread > 1e-9, spread / np.maximum(self.variance, 1e-18), self.items)
+        size = np.where(spread > 1e-9, spread / np.maximum(self.variance, 1e-18), self.clusters)
         return np.asarray(np.clip(size, 1e-3, most))
 
     def _critical(self, comparisons: int) -> float:
-        return float(stdtrit(max(self.items - 1, 1), 1 - LEVEL / 2 / comparisons))
+        return float(stdtrit(max(self.clusters - 1, 1), 1 - LEVEL / 2 / comparisons))

@@ -9,11 +9,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import chdtrc
 
 from acal.data.annotations import Floats, Indices, Judges, Mask, Votes
 
 # More clusters than this are summed in so many lots, which moves an interval's width by about 1%.
 LOTS = 4096
+_PLAINLY = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,16 @@ class Frame:
 
     def cut(self, part: Indices, parts: int) -> Self:
         return replace(self, part=part, parts=parts)
+
+    def stratified(self, part: Indices) -> Self:
+        """With these parts as strata too, if they were plainly answered at different rates."""
+        cell = pd.factorize(self.stratum * (part.max(initial=0) + 1) + part)[0]
+        size, answered = np.bincount(cell), np.bincount(cell, self.answers > 0)
+        rate = np.bincount(self.stratum, self.answers > 0) / np.bincount(self.stratum)
+        expected = np.bincount(cell, rate[self.stratum])
+        gaps = (answered - expected) ** 2 / (expected * (1 - expected / size) + 1)
+        is_uneven = chdtrc(max(len(size) - len(rate), 1), gaps.sum()) < _PLAINLY
+        return replace(self, stratum=cell) if is_uneven else self
 
     def by_votes(self, part: Indices, parts: int) -> Frame:
         """An item becomes one for each part that has votes on it, and the unanswered drop out."""
@@ -135,6 +147,10 @@ def indicators(group: Indices, groups: int, values: Floats | None = None) -> spa
     """A row for each entry, with its value, or 1, in its group's column."""
     values = np.ones(len(group)) if values is None else values
     return sparse.csr_array((values, group, np.arange(len(group) + 1)), shape=(len(group), groups))
+
+
+def sums(group: Indices, values: Floats, groups: int = 0) -> Floats:
+    return np.asarray(np.bincount(group, values, groups), dtype=np.float64)
 
 
 def shares_within(group: Indices, values: Floats) -> Floats:

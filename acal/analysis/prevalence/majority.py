@@ -29,6 +29,8 @@ _USUAL = np.array([0, -0.2, *np.zeros(_BUMPS.shape[1])])
 _PRECISION = 1 / np.array([2, 0.3, *np.full(_BUMPS.shape[1], 0.7)]) ** 2
 _MOST_FITTED, _AT_ONCE = 5_000, 20_000
 _STEEPEST = 4
+# Real spreads have lumps that no smooth curve shows. They err by this share of what is filled in.
+_LUMPS = 0.22
 
 
 def majorities(weights: Weights, part: int, team: Floats, shares: Estimate) -> Estimate:
@@ -61,7 +63,7 @@ def majorities(weights: Weights, part: int, team: Floats, shares: Estimate) -> E
         ).scores()
         rest[:, label] = share @ scores, doubt
         errors[:LOTS, label] = lots @ (scores - rest[0, label])
-    found = Estimate(rest[0], errors, rest[1], size).plus(shares, slope)
+    found = Estimate(rest[0], errors, rest[1], 1 / (share @ share), size).plus(shares, slope)
     # A majority takes more than half of an item's answers, and an item has only one.
     value = np.clip(
         found.value, np.maximum(2 * shares.value - 1, 0), np.minimum(2 * shares.value, 1)
@@ -106,7 +108,9 @@ class _Spread:
         less = np.array([1, -slope])
         effect = np.linalg.solve(_information(pulls, self._worth), moved @ less)
         pulls -= _PRECISION * (curve - _USUAL) / total
-        return means @ less + pulls @ effect, slope, float(_PRECISION @ effect**2 / total**2)
+        lumps = _LUMPS * self._worth @ (means[:, 0] * (1 - means[:, 0]))
+        doubt = float((_PRECISION @ effect**2 + lumps**2) / total**2)
+        return means @ less + pulls @ effect, slope, doubt
 
     def _in_runs(self) -> Iterator[tuple[slice, Floats, tuple[Floats, Floats]]]:
         """By item and place on the grid: the chance of a majority, and the team's share."""

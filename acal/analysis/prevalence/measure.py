@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -26,13 +25,13 @@ from acal.analysis.prevalence.result import (
 from acal.analysis.prevalence.survey import Estimates, Survey
 from acal.analysis.prevalence.two_campaigns import SAME_ITEM, Compared, together
 from acal.analysis.samples import count_shared, version_rows
-from acal.analysis.slices import CAMP, INSTRUCTIONS, Slicing, item_slicing, slicing
-from acal.data.annotations import Annotations, Floats, Judges, Mask
+from acal.analysis.slices import CAMP, INSTRUCTIONS, Slicing, slicing
+from acal.data.annotations import Annotations, Floats, Indices, Judges, Mask
 from acal.data.privacy import smallest_group
-from acal.errors import AcalError, Note, Use
+from acal.errors import Note, Use
 from acal.numbers import count, listing
 
-_FEWEST_SHARED = 20
+_FEWEST_SHARED, _FEW_ANSWERS = 20, 10
 
 Measured = dict[str, tuple[Part, Estimates | None]]
 
@@ -94,18 +93,15 @@ class _Pool:
         self.frame, self._order = frame_of(annotations, question, judges, cluster)
         self._everyone = self._voters(np.ones(len(self._rows), dtype=bool))
         self._population = population if self._everyone.any() else ()
-        self._team, self._groups = (
-            self._weighted(self._everyone),
-            self._margin_groups(self._everyone),
-        )
+        self._team = self._weighted(self._everyone)
+        self._groups = self._margin_groups(self._everyone)
         self.team_change: TeamChange | None = None
 
     def overall(self, slicings: Sequence[Slicing]) -> Part:
-        """Parts that were labelled at different rates each count as much as the pool has of them."""
+        """Parts that were labelled at different rates count as much as the pool has of each."""
         frame = self.frame
-        cuts = [one for one in slicings if one.kind == "items"]
-        if cuts and not frame.answers.all() and not frame.stratum.any():
-            frame = replace(frame, stratum=cuts[0].part)
+        for cut in (one for one in slicings if one.kind == "items"):
+            frame = frame.stratified(cut.part)
         return Survey(frame, self._groups).measure(0, self._team)[0]
 
     def parts(self, cut: Slicing) -> Measured:
@@ -128,12 +124,10 @@ class _Pool:
         survey = Survey(self.frame.cut(cut.part, 2), self._groups)
         teams = [self._voters(cut.part[self.frame.votes.item] == at) for at in (0, 1)]
         own = [survey.measure(at, self._weighted(teams[at])) for at in (0, 1)]
-        (_, was), (_, now) = own
-        assert was and now
+        was, now = (found for _, found in own if found)
         both, same = self._team * teams[0] * teams[1], None
         if both.any():
-            was_alike, now_alike = (survey.measure(at, both / both.sum())[1] for at in (0, 1))
-            assert was_alike and now_alike
+            was_alike, now_alike = (survey.estimates(at, both / both.sum()) for at in (0, 1))
             same = now_alike.comparable.less(was_alike.comparable).figures(_family(now, 1))
             effect = now.less(was).less(now_alike.less(was_alike)).figures()
         else:
@@ -153,18 +147,22 @@ class _Pool:
             return
         if overall.thin:
             yield Note(
-                f"Fewer than {FEWEST_ITEMS} independent items have an answer: too few to conclude much."
+                f"Under {FEWEST_ITEMS} independent items have an answer: too few to conclude much."
             )
         yield from _unanswered_notes(frame, records_design(self._rows))
-        if (
-            (strata := stratified_by(annotations))
-            and frame.answers.all()
-            and (frame.weight == 1).all()
-        ):
+        strata = stratified_by(annotations)
+        if strata and frame.answers.all() and (frame.weight == 1).all():
             yield Note(
                 f"Each value of {strata!r} was sampled apart, and counts overall as much as it has "
                 "items here.",
                 Use("If these are not the whole pool, name it", items=...),
+            )
+        loads = np.bincount(frame.votes.annotator)
+        few = min(_FEW_ANSWERS, overall.answers / overall.annotators / _FEW_ANSWERS)
+        if brief := int(((loads > 0) & (loads < few)).sum()):
+            yield Note(
+                f"Of the team, {brief:,} gave only a few answers. Everyone counts equally, so that "
+                "widens the intervals."
             )
         if unasked := int((frame.weight == 0).sum()):
             yield Note(
@@ -189,13 +187,13 @@ class _Pool:
     def _voters(self, among: Mask) -> Mask:
         return np.asarray(self.frame.votes.select(among).annotator_counts().any(axis=1))
 
-    def _margin_groups(self, team: Mask) -> list[np.ndarray]:
+    def _margin_groups(self, team: Mask) -> list[Indices]:
         return [margin_groups(one, self._annotations.annotators, team) for one in self._population]
 
     def _weighted(self, team: Mask) -> Floats:
-        return (
-            raked(team, self._population, self._margin_groups(team)) if team.any() else 1.0 * team
-        )
+        if not team.any():
+            return np.zeros(len(team))
+        return raked(team, self._population, self._margin_groups(team))
 
 
 def _unanswered_notes(frame: Frame, is_recorded: bool) -> Iterator[Note]:
@@ -217,8 +215,8 @@ def _unanswered_notes(frame: Frame, is_recorded: bool) -> Iterator[Note]:
         frame.sample_share[frame.chosen].sum() < frame.chosen.sum() / (frame.answers > 0).sum() / 2
     ):
         yield Note(
-            f"{left.sum():,} of the items have no answer yet, and the others were not all picked by "
-            f"chance. So the figures rest mostly on the {drawn:,} that were."
+            f"{left.sum():,} of the items have no answer yet, and not all the others were picked "
+            f"by chance. So the figures rest mostly on the {drawn:,} that were."
         )
 
 
@@ -244,6 +242,10 @@ def _part_notes(parts: Measured, cut: Slicing) -> Iterator[Note]:
             "Camps were found from these same answers, which can overstate the gap between them."
             if len(cut.parts) > 1
             else "No camps were found, so there is nothing to compare."
+        )
+    elif cut.kind == "annotators" and len(parts) > 1:
+        yield Note(
+            f"By {cut.name}, the figures speak of these annotators, not of others like them."
         )
     if cut.kind == "answers":
         yield Note(

@@ -132,13 +132,13 @@ class Prevalence:
             return self._change_sentence()
         who = "the weighted team" if self.population else "the team"
         start = f"Over the pool of {count(whole.pool, 'item')},"
-        if whole.mean and self.question.bins:
-            return f"{start} the mean answer of {who} would be {whole.mean.as_number()}."
         first, *rest = self.commonest(_LABELS_IN_A_SENTENCE)
+        if whole.mean:
+            most = f', and {whole.shares[first].as_share()} of it would choose "{first}"'
+            mean = f"the mean answer of {who} would be {whole.mean.as_number()}"
+            return f"{start} {mean}{'' if self.question.bins else most}."
         said = [f'{whole.shares[first].as_share()} of {who} would choose "{first}"']
         said += [f'{whole.shares[label].as_share()} "{label}"' for label in rest]
-        if whole.mean:
-            said[1:] = [f"the mean answer would be {whole.mean.as_number()}"]
         return f"{start} {_joined(said)}."
 
     @property
@@ -165,6 +165,17 @@ class Prevalence:
             f"{count(change.shared_annotators, 'annotator')} on both teams, the change is "
             f"{self._changed(change.same_people)}."
         )
+
+    @property
+    def basis(self) -> str:
+        """What it rests on, in a line."""
+        whole, weighted = self.overall, self.population
+        people = count(whole.annotators, "annotator")
+        if weighted:
+            people += f", who are worth {weighted.effective_annotators:.1f} once weighted,"
+        judged = f", and the labels of {_joined(list(self.judges))}" if self.judges else ""
+        answers, items = count(whole.answers, "answer"), count(whole.items, "item")
+        return f"From {answers} by {people} on {items}{judged}."
 
     @property
     def method(self) -> str:

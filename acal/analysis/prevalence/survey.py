@@ -56,12 +56,12 @@ class Survey:
 
     def __init__(self, frame: Frame, groups: Sequence[Indices] = ()) -> None:
         self.frame, self._groups, self._labels = frame, groups, frame.votes.question.labels
-        self._numbers = _numbers(frame.votes)
+        self._numbers, self._ends = _numbers(frame.votes)
 
     @cached_property
     def weights(self) -> Weights:
         chosen = indicators(self.frame.votes.label, len(self._labels))
-        numbers = [] if self._numbers is None else [sparse.csr_array(self._numbers[0][:, None])]
+        numbers = [] if self._numbers is None else [sparse.csr_array(self._numbers[:, None])]
         return Weights(self.frame, sparse.hstack([chosen, *numbers], format="csr"), self._groups)
 
     def shares(self, part: int, team: Floats) -> tuple[Estimate, Estimate]:
@@ -69,7 +69,13 @@ class Survey:
         found, labels = self.weights.estimate(part, team), len(self._labels)
         # A weight can be below 0, and so can the estimate of a rare label.
         value = np.maximum(found.value[:labels].round(12), 0)
-        return replace(found[:labels], value=value / value.sum()), found[labels:]
+        mean = replace(found[labels:], value=np.clip(found.value[labels:], *self._ends))
+        return replace(found[:labels], value=value / value.sum()), mean
+
+    def estimates(self, part: int, team: Floats) -> Estimates:
+        shares, mean = self.shares(part, team)
+        majority = majorities(self.weights, part, team, shares)
+        return Estimates(self._labels, shares, majority, mean)
 
     def measure(self, part: int, team: Floats) -> tuple[Part, Estimates | None]:
         """`team` is each annotator's weight. A part without answers has no estimates."""
@@ -78,16 +84,12 @@ class Survey:
         items, found, unknown = np.unique(own.item), None, [_UNKNOWN] * len(self._labels)
         figures = _figures(self._labels, unknown, unknown, [_UNKNOWN] * (self._numbers is not None))
         if len(own):
-            shares, mean = self.shares(part, team)
-            majority = majorities(self.weights, part, team, shares)
-            ends = self._numbers[1] if self._numbers else (0, 0)
-            mean = replace(mean, value=np.clip(mean.value, *ends))
-            found = Estimates(self._labels, shares, majority, mean)
+            found = self.estimates(part, team)
             figures = _figures(
                 self._labels,
-                _intervals(shares, np.array(shares.share_interval())),
-                _intervals(majority, np.array(majority.share_interval())),
-                _intervals(mean, _mean_interval(mean, *ends)),
+                _intervals(found.shares, np.array(found.shares.share_interval())),
+                _intervals(found.majority, np.array(found.majority.share_interval())),
+                _intervals(found.mean, _mean_interval(found.mean, *self._ends)),
             )
         return Part(
             **vars(figures),
@@ -99,23 +101,24 @@ class Survey:
         ), found
 
 
-def _numbers(votes: Votes) -> tuple[Floats, tuple[float, float]] | None:
+def _numbers(votes: Votes) -> tuple[Floats | None, tuple[float, float]]:
     """On a scale: each vote as a number, and the scale's ends."""
     if votes.question.scale == "nominal":
-        return None
+        return None, (0, 0)
     named = [as_number(label) for label in votes.question.labels]
     levels = np.arange(1.0, len(named) + 1) if None in named else np.array(named, dtype=float)
     if bins := votes.question.bins:
         levels = np.array(bins.centres)
     numbers = levels[votes.label] if votes.number is None else votes.number
-    return numbers, (numbers.min(initial=levels.min()), numbers.max(initial=levels.max()))
+    ends = numbers.min(initial=levels.min()), numbers.max(initial=levels.max())
+    return np.asarray(numbers, dtype=np.float64), (float(ends[0]), float(ends[1]))
 
 
 def _mean_interval(mean: Estimate, low: float, high: float) -> Floats:
     """As that of a share of the scale's length, so that it is never empty or off the scale."""
     length = (high - low) or 1
     value, errors = (mean.value - low) / length, mean.errors / length
-    share = Estimate(value, errors, mean.doubt / length**2, mean.items)
+    share = replace(mean, value=value, errors=errors, doubt=mean.doubt / length**2)
     return low + length * np.array(share.share_interval())
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from acal.analysis.prevalence.result import CAMPAIGN
 from acal.analysis.slices import item_values, spelled
-from acal.data.annotations import Annotations, Judges
+from acal.data.annotations import Annotations, Floats, Judges
 from acal.data.questions import Question, as_number
 from acal.errors import AcalError, Use
 from acal.numbers import listing
@@ -31,6 +31,9 @@ def together(
     earlier: Compared, later: Annotations, name: str, judges: Judges | None, cluster: str | None
 ) -> tuple[Annotations, Judges | None]:
     """People are matched by id. A column of their own that is called `campaign` gives way."""
+    if earlier.names[0] == earlier.names[1]:
+        was, now = earlier.names
+        earlier = earlier._replace(names=(f"{was} (earlier)", f"{now} (later)"))
     own = {question.name for question in earlier.annotations.questions}
     only = len(own) == len(later.questions) == 1
     asked = earlier.annotations.question(None if only else name), later.question(name)
@@ -43,12 +46,9 @@ def together(
                 f"There are no answers to {one.name!r} in {title}, so there is nothing to compare."
             )
         tables.append(rows.assign(item_id=f"{at}:" + rows["item_id"], question=name))
-        unasked = side.items.index.isin(side.answers()["item_id"]) & ~side.items.index.isin(
-            rows["item_id"]
-        )
-        table = side.items.assign(**{CAMPAIGN: title, SAME_ITEM: _clusters(side, cluster)})[
-            ~unasked
-        ]
+        table, ids = side.items.copy(), side.items.index
+        table[CAMPAIGN], table[SAME_ITEM] = title, _clusters(side, cluster)
+        table = table[ids.isin(rows["item_id"]) | ~ids.isin(side.answers()["item_id"])]
         items.append(table.set_axis(f"{at}:" + table.index))
     # What one records and the other does not would be misread as a record of nothing.
     details = [
@@ -93,7 +93,8 @@ def _clusters(side: Annotations, cluster: str | None) -> pd.Series[str]:
 
 
 def _judges(question: Question, both: Annotations, *sides: Judges | None) -> Judges | None:
-    ids, found = both.items.index.tolist(), {}
+    ids = both.items.index.tolist()
+    found: dict[str, Floats] = {}
     for at, side in enumerate(sides):
         if side is not None:
             side = replace(side, item_ids=tuple(f"{at}:{item}" for item in side.item_ids))

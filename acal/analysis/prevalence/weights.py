@@ -16,7 +16,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import gammaln
 
 from acal.analysis.prevalence.estimate import Estimate
-from acal.analysis.prevalence.frame import LOTS, Frame, indicators, shares_within
+from acal.analysis.prevalence.frame import LOTS, Frame, indicators, shares_within, sums
 from acal.data.annotations import Floats, Indices
 
 # Busy people may be the harsh ones, so people are evened out as if they differed this much more.
@@ -25,8 +25,8 @@ _CAUTION = 4
 _USUAL_LEANING, _USUAL_GROUP = 0.05, 0.4
 # A column's ridge: the number of answers at which its effect is half believed.
 _FIXED, _GROUP, _COVARIATE = 1e-6, 0.1, 1.0
-# Before the order of the answers is read, more answers are as likely to follow the labels as not.
-_PULL, _PULL_VARIANCE = 0.5, 0.12
+# Before their order is read, more answers are thought likelier to follow the labels than not.
+_PULL, _PULL_VARIANCE = 0.7, 0.12
 _PEOPLE_LOTS = 1024
 
 
@@ -59,9 +59,9 @@ class Weights:
         self._columns = sparse.hstack([one.columns for one in self._effects], format="csr")
         self._sizes = [one.columns.shape[1] for one in self._effects]
         self._ridge = np.repeat([one.ridge for one in self._effects], self._sizes)
-        sums = self._columns.T @ outcomes
-        sums -= self._item_sums.T @ (sparse.diags_array(self._pooling) @ self._by_item @ outcomes)
-        self._fitted = np.column_stack([self._solve(column) for column in sums.toarray().T])
+        seen = self._columns.T @ outcomes
+        seen -= self._item_sums.T @ (sparse.diags_array(self._pooling) @ self._by_item @ outcomes)
+        self._fitted = np.column_stack([self._solve(column) for column in seen.toarray().T])
 
     def estimate(self, part: int, team: Floats) -> Estimate:
         """`team` is by annotator, and sums to 1."""
@@ -87,14 +87,18 @@ class Weights:
             self._outcomes.T @ weights,
             np.vstack([errors + self._pool_errors(part), people]),
             doubt,
-            effective_size(frame.cluster[frame.votes.item], np.abs(start)),
+            effective_size(frame.votes.item, start),
+            effective_size(frame.cluster[frame.votes.item], start),
         )
 
     def leanings(self) -> Floats:
         """By annotator and label: how much more often than others they choose it."""
         answers = self._effects[0].columns.sum(axis=0)
         ridge = self._effects[0].ridge
-        believed = (answers + ridge) / (answers + _CAUTION * ridge)
+        # Shrunk only so far that they are spread as widely as the true ones.
+        believed = (answers + ridge) / np.sqrt(
+            np.maximum(answers, 1) * (answers + _CAUTION * ridge)
+        )
         return np.asarray(self._split(self._fitted)[0][:, : self._labels] * believed[:, None])
 
     @property
@@ -124,7 +128,7 @@ class Weights:
                 indicators(part * size + group[votes.annotator], parts * size),
                 ridge,
                 variance,
-                lambda at, team: np.bincount(at * size + group, team, parts * size),
+                lambda at, team: sums(at * size + group, team, parts * size),
             )
 
         person = indicators(votes.annotator, people)
@@ -140,10 +144,10 @@ class Weights:
             chosen = frame.sample_share * frame.chosen
             effects.append(
                 _Effects(
-                    indicators(part, parts, 1.0 * frame.chosen[votes.item]),
+                    indicators(part, parts, frame.chosen[votes.item].astype(float)),
                     _GROUP,
                     none,
-                    lambda at, _: np.bincount(frame.part, chosen * (frame.part == at), parts),
+                    lambda at, _: sums(frame.part, chosen * (frame.part == at), parts),
                 )
             )
         known = _Effects(
@@ -174,7 +178,7 @@ class Weights:
 
         by_cell = (indicators(cell, len(cells), 1 / size[cell]).T @ self._outcomes).toarray()
         by_cell -= means(part, by_cell, size)[part]
-        by_person, answers = means(person, by_cell, size), np.bincount(person, size)
+        by_person, answers = means(person, by_cell, size), sums(person, size)
         return (
             spread(by_person, answers, float(answers.sum())),
             spread(by_cell - by_person[person], size, answers[person]),
@@ -197,14 +201,14 @@ class Weights:
     @cached_property
     def _equations(self) -> tuple[LinearOperator, Floats]:
         """The mixed model's, with the items' effects taken out; and their diagonal."""
-        sums, squares = self._item_sums, (self._columns.T @ self._columns).tocsr()
-        across = sums.T
+        by_item, squares = self._item_sums, (self._columns.T @ self._columns).tocsr()
+        across = by_item.T
 
         def times(effects: Floats) -> Floats:
-            by_items = across @ (self._pooling * (sums @ effects))
+            by_items = across @ (self._pooling * (by_item @ effects))
             return np.asarray(squares @ effects - by_items + self._ridge * effects)
 
-        diagonal = squares.diagonal() - sums.power(2).T @ self._pooling + self._ridge
+        diagonal = squares.diagonal() - by_item.power(2).T @ self._pooling + self._ridge
         return LinearOperator(squares.shape, times, dtype=float), diagonal
 
     def _solve(self, totals: Floats) -> Floats:
@@ -215,10 +219,10 @@ class Weights:
     def _split(self, by_column: Floats) -> list[Floats]:
         return np.split(by_column, np.cumsum(self._sizes)[:-1])
 
-    def _residuals(self, sums: sparse.sparray) -> Floats:
-        """Some weighted sums of what the model leaves of the answers."""
-        sums = sums.tocsr()
-        return np.asarray((sums @ self._outcomes).toarray() - (sums @ self._columns) @ self._fitted)
+    def _residuals(self, weights: sparse.sparray) -> Floats:
+        """By row of `weights`: the weighted sum of what the model leaves of the answers."""
+        rows = weights.tocsr()
+        return np.asarray((rows @ self._outcomes).toarray() - (rows @ self._columns) @ self._fitted)
 
     @cached_property
     def _inflation(self) -> Floats:

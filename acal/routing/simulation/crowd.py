@@ -120,6 +120,7 @@ def unstarted(votes: Votes) -> Snapshot:
         sample_ids=votes.item_ids,
         fewest_sampled=FEWEST_TASKS,
         sample_on_top=False,
+        pool_goal=None,
         embeddings=None,
         label_embeddings=None,
         knowledge=None,

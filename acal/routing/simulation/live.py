@@ -55,7 +55,7 @@ class LiveReplay:
     def __init__(self, data: Subset, settings: LiveSettings, seed: int, embedder: Embedder) -> None:
         self.data = with_team(data, settings.team, np.random.default_rng([seed, 2]))
         self.seed, self._settings, self._embedder = seed, settings, embedder
-        self._policy = settings.policy.model_copy(update={"seed": seed})
+        self._policy = settings.policy.model_copy(update={"seed": seed, "goal": "tasks"})
         counts = self.data.votes.item_counts()
         self.truth, self.team_sizes = soft_labels(counts), counts.sum(axis=1)
 

@@ -1,0 +1,83 @@
+"""A live campaign's prevalence, and how far it is from a goal for the pool."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from acal.analysis.prevalence.margins import Margins, measure_margins
+from acal.analysis.prevalence.measure import measure_prevalence
+from acal.analysis.prevalence.result import Prevalence
+from acal.analysis.prevalence.two_campaigns import Compared
+from acal.analysis.slices import item_slicing, spelled
+from acal.caching import cached_for_latest
+from acal.campaign.campaign import Campaign
+from acal.campaign.results import campaign_annotations
+from acal.data.annotations import Judges
+from acal.errors import AcalError
+from acal.routing.pool_goal import with_pool_goal
+from acal.routing.snapshot import Snapshot
+
+
+def campaign_prevalence(
+    campaign: Campaign,
+    question: str | None = None,
+    *,
+    by: Sequence[str] = (),
+    against: Campaign | None = None,
+    identify: bool = False,
+) -> Prevalence:
+    """With the project's judges. `against` is an earlier campaign to compare it with."""
+    name = campaign_annotations(campaign).question(question).name
+    return _measured(campaign, name, tuple(by), against, identify)
+
+
+@cached_for_latest
+def _measured(
+    campaign: Campaign, name: str, by: tuple[str, ...], against: Campaign | None, identify: bool
+) -> Prevalence:
+    earlier = None
+    if against:
+        names = against.progress.title, campaign.progress.title
+        earlier = Compared(campaign_annotations(against), campaign_judges(against, name), names)
+    return measure_prevalence(
+        campaign_annotations(campaign),
+        name,
+        by=by,
+        judges=campaign_judges(campaign, name),
+        identify=identify,
+        against=earlier,
+    )
+
+
+def campaign_judges(campaign: Campaign, question: str) -> Judges | None:
+    asked = [one for one in campaign.questions if one.name == question]
+    return campaign.judges.on(asked[0]) if asked else None
+
+
+def aimed(snapshot: Snapshot, campaign: Campaign) -> Snapshot:
+    """The snapshot with what the campaign's margin takes."""
+    rated = campaign.answers.loc[campaign.rated, ["id", "reading"]].to_numpy(int).tobytes()
+    inputs = campaign.pool, campaign.judges, campaign.question(), campaign.policy.margin_by, rated
+    return with_pool_goal(snapshot, campaign.policy, *_margins(_Evidence(inputs, campaign)))
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """A pass imagines many campaigns that differ only in their assignments."""
+
+    inputs: tuple[object, ...]
+    campaign: Campaign = field(compare=False)
+
+
+@lru_cache(maxsize=2)
+def _margins(evidence: _Evidence) -> tuple[Margins, str | None]:
+    campaign, by = evidence.campaign, None
+    annotations = campaign_annotations(campaign)
+    question = campaign.question().name
+    if column := spelled(campaign.policy.margin_by or "", annotations.items):
+        with suppress(AcalError):
+            by = item_slicing(annotations.items[column])
+    judges = campaign_judges(campaign, question)
+    found = measure_margins(annotations, question, judges, by, campaign.pool.item_ids)
+    return found, by.name if by else None
