@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import budget_warnings
+from acal.campaign.imports import weight
 from acal.campaign.loop.routing import NewState, Routing, decide, deliveries, imagined
 from acal.campaign.pilot import extra_cost, pilot_size, short_pilot, store_pilot
-from acal.campaign.settings.fields import CampaignSettings
+from acal.campaign.settings.fields import GOAL_SETTINGS, CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, Action, Do, Note
@@ -58,7 +59,11 @@ def change_settings(project: AttachedProject, changes: Mapping[str, object]) -> 
     if short := short_pilot(campaign):
         return short.after("Saved.")
     if progress.pilot != PilotState.RUNNING:
-        return "Saved. The next round uses the new settings."
+        saved = "Saved. The next round uses the new settings."
+        if changes.keys() & GOAL_SETTINGS and _is_sample(campaign):
+            again = Do("If the goal needs more of them, import it again", Action.IMPORT_TASKS)
+            return Note(f"{saved} The tasks are a sample of a file's rows.", again)
+        return saved
     if "pilot_tasks" not in changes:
         return "Saved. The pilot goes on, and the round after it uses the new settings."
     tasks = count(pilot_size(campaign), "task")
@@ -97,6 +102,10 @@ def _checked(project: AttachedProject, changes: Mapping[str, object]) -> Campaig
     return project.workspace.settings_file.campaign(project.id, changes)
 
 
+def _is_sample(campaign: Campaign) -> bool:
+    return any(weight(data) > 1 for data in campaign.pool.tasks["data"])
+
+
 def _starts_pilot(before: Campaign, after: Campaign) -> bool:
     return before.progress.pilot != after.progress.pilot == PilotState.RUNNING
 
@@ -133,6 +142,8 @@ class Preview:
     changed: dict[str, tuple[object, object]]
     """The old and the new value."""
     cost: Costing
+    is_projected: bool
+    """For the pool, the cost is an estimate, and no limit."""
     pilot_answers: int
     """What pilots cost on top of the budget. A set budget includes them."""
     starts_pilot: bool
@@ -172,6 +183,7 @@ def try_settings(project: AttachedProject, changes: Mapping[str, object]) -> Pre
     shown = Preview(
         changed={name: (old[name], new[name]) for name in changes if old[name] != new[name]},
         cost=costing(bare_snapshot(campaign), campaign.policy),
+        is_projected=campaign.settings.goal == "pool",
         pilot_answers=extra_cost(after),
         starts_pilot=_starts_pilot(before, campaign),
         pilot_tasks=pilot_size(campaign),

@@ -7,7 +7,7 @@ the store keeps the whole campaign.
 import hmac
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -41,7 +41,7 @@ from acal.store.store import Store
 
 _log = logging.getLogger(__name__)
 
-_TITLE_LENGTHS = range(3, 51)
+TITLE_LENGTHS = range(3, 51)
 _CREATION_WAIT_SECONDS = 600
 _RECORD_FORMAT = 1
 
@@ -182,11 +182,18 @@ def set_up_project(
     *,
     paused: bool = False,
     placement: Placement | None = None,
+    repeats: AttachedProject | None = None,
+    finish: Callable[[AttachedProject], None] | None = None,
 ) -> tuple[AttachedProject, Imported]:
-    """Create it, fill it, and only then attach it. However often that is asked, there is one."""
+    """Create it, fill it, and only then attach it. However often that is asked, there is one.
+
+    It is never the project that it `repeats`. Once `finish` has succeeded it is not called again,
+    so asking again undoes nothing that the manager has changed since.
+    """
     title = title.strip()
-    form = digest(workspace.studio_url, title, config, instructions)
-    made_from, intent = digest(title, config, instructions, rows), workspace.folder / "new" / form
+    parts = title, config, instructions, *([repeats.uid] if repeats else [])
+    made_from = digest(*parts, rows)
+    intent = workspace.folder / "new" / digest(workspace.studio_url, *parts)
     with workspace.database.lock("new projects", _CREATION_WAIT_SECONDS):
         project_id, imported = _made_already(workspace, made_from), Imported(0, len(rows))
         if project_id is None:
@@ -195,6 +202,8 @@ def set_up_project(
             )
             imported = _fill(workspace, project_id, config, rows)
         project = attach(workspace, project_id, paused=paused, made_from=made_from).project
+        if finish and intent.exists():
+            finish(project)
         if placement:
             remember(project, placement)
         intent.unlink(missing_ok=True)
@@ -202,7 +211,7 @@ def set_up_project(
 
 
 def create_project(workspace: Workspace, title: str, config: str, instructions: str = "") -> int:
-    if len(title) not in _TITLE_LENGTHS:
+    if len(title) not in TITLE_LENGTHS:
         raise AcalError(f"The title has {len(title)} characters. Label Studio takes 3 to 50.")
     parse_config(config).check()
     return workspace.studio.projects.create_once(

@@ -53,6 +53,31 @@ def remember_project(project: AttachedProject, earlier: AttachedProject) -> str:
     return remember(project, campaign_annotations(earlier.campaign()), f"project {earlier.id}")
 
 
+def inherit_history(project: AttachedProject, earlier: AttachedProject) -> None:
+    """For a project with the same config: the earlier one's answers, and all that it remembered."""
+    campaign, own = earlier.campaign(), f"project {earlier.id}"
+    answers = campaign_annotations(campaign)
+    answered = set(answers.table["question"])
+    left_out = {annotator.email for annotator in campaign.annotators if annotator.left_out}
+    rows = [
+        EarlierAnswers(source=row.source, question=row.question, email=row.email, labels=row.labels)
+        for row in campaign.history
+        if row.email not in left_out and row.source != own
+    ]
+    # No model learns a question whose labels come from the data.
+    for question in (one for one in campaign.questions if one.name in answered and not one.open):
+        rows += _rows(answers, question, own)
+    texts = {earlier_item(own, item): text for item, text in history_texts(answers).items()}
+    texts = {**campaign.history_texts, **texts}
+    with project.locked(), project.store() as store:
+        for source in dict.fromkeys(row.source for row in rows):
+            its = [row for row in rows if row.source == source]
+            items = {item: earlier_item(source, item) for row in its for item in row.labels}
+            store.history.replace(
+                source, its, {i: texts[n] for i, n in items.items() if n in texts}
+            )
+
+
 def remembered_sources(project: AttachedProject) -> list[str]:
     """The projects and files whose answers this campaign starts from."""
     return sorted({earlier.source for earlier in project.campaign().history})

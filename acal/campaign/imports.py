@@ -1,21 +1,29 @@
-"""Importing tasks into the main project, each row once."""
+"""Importing tasks into the main project, each row once; or a sample, if the pool is the goal."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from acal.analysis.slices import MOST_PARTS, item_slicing, spelled
 from acal.campaign.loop.sync import sync
 from acal.campaign.pool import SOURCE_ID
+from acal.campaign.settings.validation import SettingError, SettingName
 from acal.campaign.workspace import AttachedProject
+from acal.data.annotations import POOL_WEIGHT, Floats, Indices
 from acal.data.label_config import LabelConfig
 from acal.data.tabulation import DATA_PREFIX
 from acal.data.tags import Variable
 from acal.errors import AcalError, Note, Use
-from acal.formats.cells import as_text, convert, listing, plain, structure, tidy
+from acal.formats.cells import as_text, convert, listing, number, plain, structure, tidy
 from acal.formats.columns import key
 from acal.formats.containers.table import Table
 from acal.formats.layout import Layout
@@ -24,11 +32,23 @@ from acal.formats.placement import Choice, Field, Past, Placement, expected_name
 from acal.formats.tasks import TaskFile, open_texts, task_file
 from acal.labelstudio.client import Studio
 from acal.numbers import count
+from acal.routing.policy import DEFAULT_POLICY, Policy
 from acal.store.projects import Project
 
+USEFUL_TASKS = 10_000
+"""A sample of a pool has about this many, unless its margin needs more."""
+_SPARE = 3
+"""Times the tasks that the margin needs at worst: people differ, skip, and may want it tighter."""
+_SEED = b"pool"
+"""Not the campaign's, which can change: every draw must give a row the same ticket."""
 _ROWS_A_REQUEST = 1000
 
 Data = dict[str, Any]
+_Texts = tuple[str, ...]
+
+
+class SampleNote(Note):
+    """What was drawn from a file, and from how many rows."""
 
 
 class Tasks(NamedTuple):
@@ -42,6 +62,8 @@ class Imported:
     already_there: int
     lookalikes: int = 0
     """Of those added: how many show the same as another task."""
+    reweighed: int = 0
+    """Of those that were there: how many now stand for fewer rows."""
 
     def __str__(self) -> str:
         again = f"; {self.already_there:,} were there already" if self.already_there else ""
@@ -49,7 +71,9 @@ class Imported:
             f" {count(self.lookalikes, 'task')} will look the same as another to annotators, and "
             "differ only in id or hidden data."
         )
-        return f"Imported {count(self.added, 'task')}{again}.{alike * bool(self.lookalikes)}"
+        lighter = f" The weights of {count(self.reweighed, 'earlier task')} are lowered to match."
+        more = alike * bool(self.lookalikes) + lighter * bool(self.reweighed)
+        return f"Imported {count(self.added, 'task')}{again}.{more}"
 
 
 def open_tasks(path: Path, expected: frozenset[str] = frozenset()) -> TaskFile:
@@ -75,7 +99,7 @@ def fields_of(config: LabelConfig) -> list[Field]:
     return [Field(*pair) for pair in (kinds | others).items()]
 
 
-def read_tasks(placement: Placement, config: LabelConfig) -> Tasks:
+def read_tasks(placement: Placement, config: LabelConfig, policy: Policy = DEFAULT_POLICY) -> Tasks:
     """Each row as a task's data: what is shown under the config's names, and then all the rest."""
     placement.require_decided()
     table = placement.file.items(placement.shown)
@@ -95,14 +119,89 @@ def read_tasks(placement: Placement, config: LabelConfig) -> Tasks:
             f"{table.name} has nothing to show in any row. Check the file.",
             Use("Or choose other columns", text_columns=...),
         )
-    repeated = data.apply(convert, args=(as_text,)).duplicated() & ~blank
+    texts = data.apply(convert, args=(as_text,))
+    repeated = texts.duplicated() & ~blank
     for left, reason in ((blank, "have nothing to show"), (repeated, "repeat an earlier row")):
         if left.any():
             which = f"{left.sum():,}, the first being row {left.idxmax()}"
             notes.append(Note(f"{table.name}: rows that {reason} are left out: {which}."))
-    records = data[~blank & ~repeated].to_dict("records")
+    data = data[kept := ~blank & ~repeated]
+    if policy.goal == "pool" and (sample := _sample(table.name, texts[kept], policy)):
+        weights, told = sample
+        if POOL_WEIGHT in data:
+            raise AcalError(
+                f"{table.name} has a column {POOL_WEIGHT!r}, which is the name under which a "
+                "drawn task keeps its weight. Rename that column."
+            )
+        if POOL_WEIGHT in config.shown_fields:
+            raise AcalError(
+                f"The labelling config shows {POOL_WEIGHT!r}, which is the name under which a "
+                "drawn task keeps its weight. Rename that field."
+            )
+        data = data[weights > 0].assign(**{POOL_WEIGHT: weights[weights > 0]})
+        notes.append(told)
+    elif POOL_WEIGHT in data:
+        meaning = f"Prevalence will weight each task by the column {POOL_WEIGHT!r}."
+        notes.append(Note(f"{meaning} If it means something else, rename it."))
+    records = data.to_dict("records")
     rows = ({str(k): v for k, v in record.items() if v is not None} for record in records)
     return Tasks(list(map(config.completed, rows)), notes)
+
+
+def _sample(name: str, texts: pd.DataFrame, policy: Policy) -> tuple[Floats, SampleNote] | None:
+    """Each row's weight, which is 0 unless it is drawn. None if all the rows are of use."""
+    fewest = _SPARE * math.ceil((1.96 * 50 / policy.margin) ** 2)
+    if len(texts) <= max(USEFUL_TASKS, fewest):
+        return None
+    stratum = _strata(name, texts, policy.margin_by)
+    sizes = np.bincount(stratum)
+    drawn = np.minimum(sizes, np.maximum(np.round(USEFUL_TASKS * sizes / len(texts)), fewest))
+    if drawn.sum() == len(texts):
+        return None
+    rank = pd.Series(_tickets(texts)).groupby(stratum).rank(method="first").to_numpy()
+    weights = np.where(rank <= drawn[stratum], (sizes / drawn)[stratum], 0)
+    apart = f", within each value of {policy.margin_by!r}" if policy.margin_by else ""
+    return weights, SampleNote(
+        f"The margin needs only a sample, so {count(drawn.sum(), 'task')} are drawn at random from "
+        f"the {len(texts):,} rows of {name}{apart}. Each is weighted by the rows that it stands "
+        "for, so prevalence speaks of the whole file."
+    )
+
+
+def _strata(name: str, texts: pd.DataFrame, by: str | None) -> Indices:
+    if by is None:
+        return np.zeros(len(texts), np.int64)
+    cause = f"is no column of {name}"
+    if column := spelled(by, texts):
+        with suppress(AcalError):
+            return item_slicing(texts[column]).part
+        cause = f"has more than {MOST_PARTS} different values in {name}"
+    usable = margin_columns(texts, ())
+    fix = f"Use one of: {listing(usable, 20)}" if usable else "Add a column that groups the rows"
+    raise SettingError(
+        "The setting ",
+        SettingName("margin_by"),
+        f" names {by!r}, which {cause}. {fix}, or ask for the margin overall.",
+    )
+
+
+def _tickets(texts: pd.DataFrame) -> NDArray[np.uint64]:
+    """By row: a hash of its id, or of all its cells unless each row has an id of its own."""
+    has_ids = SOURCE_ID in texts and texts[SOURCE_ID].is_unique
+    columns = (texts[name].tolist() for name in ([SOURCE_ID] if has_ids else sorted(texts.columns)))
+    rows = ("\0".join(cells).encode(errors="replace") for cells in zip(*columns, strict=True))
+    hashes = (int.from_bytes(blake2b(row, digest_size=8, salt=_SEED).digest()) for row in rows)
+    return np.fromiter(hashes, np.uint64, len(texts))
+
+
+def margin_columns(rows: pd.DataFrame, others: Collection[str]) -> list[str]:
+    """Those that repeat a few values, for each of which a margin could be asked."""
+    some, names = rows.sample(min(len(rows), USEFUL_TASKS), random_state=0), []
+    for name in (name for name in rows.columns if name not in (SOURCE_ID, POOL_WEIGHT, *others)):
+        with suppress(AcalError):
+            if 1 < len(item_slicing(some[name]).parts) < len(some):
+                names.append(name)
+    return names
 
 
 def _data(table: Table, placement: Placement) -> pd.DataFrame:
@@ -182,39 +281,65 @@ def add_tasks(
     rows: Sequence[Data],
 ) -> Imported:
     """`present` has the project's tasks, by their ids in Label Studio."""
-    found = list(_new_rows(config, present.values(), rows))
-    new, last = [{"data": row} for row, _ in found], max(present, default=0)
+    new, held, lookalikes = [], {}, 0
+    for row, task, is_alike in _matched(config, present, rows):
+        if task is None:
+            new.append({"data": row})
+            lookalikes += is_alike
+        else:
+            held[task] = row
+    # It comes first, as a second attempt goes on with it only while some rows are still new.
+    reweighed = _reweigh(studio, present, held) if new else 0
+    last = max(present, default=0)
     for start in range(0, len(new), _ROWS_A_REQUEST):
         # Label Studio may yet commit an import that timed out, after `present` was read.
         part = new[start : start + _ROWS_A_REQUEST]
         last = max(studio.tasks.create_once(project_id, part, after=last), default=last)
-    return Imported(len(new), len(rows) - len(new), sum(is_alike for _, is_alike in found))
+    return Imported(len(new), len(held), lookalikes, reweighed)
 
 
-def _new_rows(
-    config: LabelConfig, present: Iterable[Data], rows: Sequence[Data]
-) -> Iterator[tuple[Data, bool]]:
-    """Each with whether another task looks the same.
+def _matched(
+    config: LabelConfig, present: Mapping[int, Data], rows: Sequence[Data]
+) -> Iterator[tuple[Data, int | None, bool]]:
+    """Each row with its task, if it has one, and whether another task looks the same.
 
     A task stands for one row that shows the same and has its id, or without ids, that agrees with
     it in the hidden columns that both have.
     """
-    hidden = set().union(*rows) - config.shown_fields
+    hidden = set().union(*rows) - config.shown_fields - {POOL_WEIGHT}
 
-    def values(data: Data, names: tuple[str, ...]) -> tuple[str, ...]:
+    def values(data: Data, names: _Texts) -> _Texts:
         return tuple(tidy(data.get(name)) for name in names)
 
-    unclaimed: dict[str, dict[tuple[str, ...], Counter[tuple[str, ...]]]] = defaultdict(dict)
-    for data in present:
+    unclaimed: dict[str, dict[_Texts, dict[_Texts, list[int]]]] = defaultdict(dict)
+    for task, data in present.items():
         has_id = SOURCE_ID in hidden and tidy(data.get(SOURCE_ID))
         names = (SOURCE_ID,) if has_id else tuple(sorted(hidden.intersection(data)))
-        unclaimed[config.appearance(data)].setdefault(names, Counter())[values(data, names)] += 1
+        alike = unclaimed[config.appearance(data)].setdefault(names, {})
+        alike.setdefault(values(data, names), []).append(task)
     for row in rows:
         look = config.appearance(row)
         is_alike, tasks = look in unclaimed, unclaimed[look]
-        for names in sorted(tasks, key=len, reverse=True):
-            if tasks[names][values(row, names)]:
-                tasks[names][values(row, names)] -= 1
-                break
-        else:
-            yield row, is_alike
+        fitting = (tasks[n].get(values(row, n)) for n in sorted(tasks, key=len, reverse=True))
+        own = next(filter(None, fitting), None)
+        yield row, own.pop() if own else None, is_alike
+
+
+def _reweigh(studio: Studio, present: Mapping[int, Data], rows: Mapping[int, Data]) -> int:
+    """Lower the weights of tasks whose rows this file gives a better chance. Returns how many.
+
+    A row has the same ticket in every draw, so its chance of being a task is the best that any
+    import gave it. Each change takes a request, so one of under 1% is not made.
+    """
+    stale = [task for task, row in rows.items() if weight(present[task]) > 1.01 * weight(row)]
+    for task in stale:
+        data = {name: value for name, value in present[task].items() if name != POOL_WEIGHT}
+        if POOL_WEIGHT in rows[task]:
+            data[POOL_WEIGHT] = rows[task][POOL_WEIGHT]
+        studio.tasks.update(task, data=data)
+    return len(stale)
+
+
+def weight(data: Data) -> float:
+    """How many rows of its file a task stands for."""
+    return (POOL_WEIGHT in data and number(tidy(data[POOL_WEIGHT]))) or 1.0

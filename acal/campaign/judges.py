@@ -13,12 +13,15 @@ import numpy as np
 
 from acal.campaign.campaign import current_config
 from acal.campaign.learning.training import retrain
-from acal.campaign.pool import SOURCE_ID, PoolJudges
+from acal.campaign.pool import SOURCE_ID, Pool, PoolJudges
 from acal.campaign.workspace import AttachedProject
-from acal.data.annotations import MOST_JUDGES
+from acal.data.annotations import MOST_JUDGES, POOL_WEIGHT
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, chosen_values
 from acal.errors import AcalError, Note
+from acal.formats.columns import ITEM, key, lookup
+from acal.formats.containers.opening import open_table
+from acal.formats.layouts.identifiers import read_ids
 from acal.formats.predictions import read_judges
 from acal.labelstudio.backends import NAME
 from acal.labelstudio.client import Studio
@@ -46,14 +49,17 @@ def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[Note]
         pool = campaign.pool
         own_ids = zip(pool.data_field(SOURCE_ID), pool.item_ids, pool.flag("deleted"), strict=True)
         source_ids = {str(own): task for own, task, gone in own_ids if own is not None and not gone}
-        found = read_judges(files, campaign.questions, pool.item_ids, source_ids)
+        if whole := _whole_pool(files, pool, source_ids):
+            found = read_judges(files, campaign.questions, whole)
+        else:
+            found = read_judges(files, campaign.questions, pool.item_ids, source_ids)
         task_ids, told = pool.tasks["id"].to_numpy(), []
         with project.store() as store:
             for judges in found.values():
                 question, stored = judges.question, store.judges.from_files()
-                for name, rows, new in zip(
-                    judges.names, judges.probabilities, judges.covered, strict=True
-                ):
+                for name, given in zip(judges.names, judges.probabilities, strict=True):
+                    rows = given[: len(pool)]
+                    new = rows.any(axis=1)
                     earlier = [stored[name]] if name in stored else []
                     if before := PoolJudges.of(earlier, pool).on(question):
                         rows = np.where(new[:, None], rows, before.probabilities[0])
@@ -67,6 +73,27 @@ def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[Note]
                     told.append(Note(f"Imported {name}'s labels{about} for {new.sum():,} tasks."))
             retrain(store, project.models)
     return [*told, *dict.fromkeys(note for judges in found.values() for note in judges.notes)]
+
+
+def _whole_pool(files: Sequence[Path], pool: Pool, source_ids: Mapping[str, str]) -> list[str]:
+    """If the tasks are a sample of what the files label: each task's own id, and then the others.
+
+    Those others are no mistake, and as many of them may be Label Studio's ids too, by chance.
+    """
+    if not any(pool.data_field(POOL_WEIGHT)):
+        return []
+    named: set[str] = set()
+    for table in map(open_table, files):
+        column = ITEM.find(table.name, table.columns) or lookup(table.columns, "source_id")
+        if column is None or key(column) == "taskid":
+            return []
+        ids = set(read_ids(table, column).tolist())
+        could_be_tasks = 2 * len(ids.intersection(pool.item_ids)) >= len(ids)
+        if ids.isdisjoint(source_ids) or (could_be_tasks and not ids.issuperset(source_ids)):
+            return []
+        named |= ids
+    own = {task: source_id for source_id, task in source_ids.items()}
+    return [*(own.get(task, f"\0{task}") for task in pool.item_ids), *named.difference(source_ids)]
 
 
 def imported_judges(project: AttachedProject) -> list[str]:

@@ -1,5 +1,6 @@
 """`acal init` and `acal import`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,6 +31,10 @@ TextColumns = Annotated[
 def init(
     project: Annotated[int | None, typer.Option(help="Attach this existing project.")] = None,
     title: Annotated[str | None, typer.Option(help="Create a project of this title.")] = None,
+    repeat: Annotated[
+        int | None,
+        typer.Option(metavar="ID", help="Repeat this project's campaign on the new --tasks."),
+    ] = None,
     config: Annotated[
         Path | None,
         typer.Option(
@@ -40,6 +45,25 @@ def init(
         Path | None, typer.Option(metavar="FILE", help="A file of tasks to import.")
     ] = None,
     text_columns: TextColumns = None,
+    goal: Annotated[
+        str | None,
+        typer.Option(
+            metavar="tasks|pool",
+            help="What you need: the split on each task (the default), or prevalence in the pool.",
+        ),
+    ] = None,
+    margin: Annotated[
+        str | None,
+        typer.Option(
+            metavar="POINTS", help="For the pool: how far a share may be off. By default 3."
+        ),
+    ] = None,
+    margin_by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="For the pool: hold the margin for each of its values."
+        ),
+    ] = None,
     importers: Annotated[
         list[str] | None,
         typer.Option(
@@ -53,12 +77,13 @@ def init(
         typer.Option("--not-importer", metavar="EMAIL", help="Undo --importer. Repeatable."),
     ] = None,
 ) -> None:
-    """Attach a Label Studio project, keeping its annotations, or create one.
+    """Attach a Label Studio project, keeping its annotations; create one; or repeat a campaign.
 
     LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY name the server. It is safe to run again.
 
     Example: acal init --project 12
     """
+    from acal.campaign.adjustments import change_settings
     from acal.campaign.attachment import attach, set_up_project
     from acal.campaign.campaign import ordered_questions, parse_config
     from acal.campaign.imports import read_tasks
@@ -66,18 +91,33 @@ def init(
     from acal.campaign.workspace import Workspace
     from acal.cli.demo.samples import sample_config
 
-    if (project is None) == (title is None):
+    if repeat is not None and (project is not None or config or not tasks):
+        raise AcalError(
+            "--repeat makes a new project with the earlier one's config. Give it --tasks FILE, "
+            "and neither --project nor --config."
+        )
+    if repeat is None and (project is None) == (title is None):
         raise AcalError("Give either --project ID to attach a project, or --title T to create one.")
     if project is not None and config is not None:
         raise AcalError("--config is for a new project. Edit this one's config in Label Studio.")
     workspace = Workspace()
-    if title is not None:
-        # Everything is checked first, so that a mistake leaves no half-made project behind.
+    given = {"goal": goal, "margin": margin, "margin_by": margin_by}
+    changes = {name: value for name, value in given.items() if value is not None}
+    # Everything is checked first, so that a mistake leaves no half-made project behind.
+    settings = workspace.settings_file.campaign(project if repeat is None else repeat, changes)
+    if settings.goal != "pool" and (margin or margin_by):
+        raise AcalError("--margin and --margin-by are for prevalence. Add --goal pool.")
+    if repeat is not None:
+        assert tasks is not None
+        attached = _repeat(workspace.project(repeat), tasks, text_columns, title, changes)
+    elif title is not None:
         xml = text_of(config) if config else sample_config()
-        ordered_questions(parse_config(xml), workspace.settings_file.campaign(0))
+        ordered_questions(parse_config(xml), settings)
         placement = _placed(tasks, parse_config(xml), text_columns) if tasks else None
-        rows, notes = read_tasks(placement, parse_config(xml)) if placement else ([], [])
+        rows, notes = read_tasks(placement, parse_config(xml), settings) if placement else ([], [])
         attached, imported = set_up_project(workspace, title, xml, rows, placement=placement)
+        if changes:
+            change_settings(attached, changes)
         if tasks:
             print_notes(notes)
             say(str(imported))
@@ -85,7 +125,9 @@ def init(
         assert project is not None
         attached, inboxes_found = attach(workspace, project)
         if tasks:
-            _import(attached, tasks, text_columns)
+            _import(attached, tasks, text_columns, changes)
+        elif changes:
+            change_settings(attached, changes)
         if inboxes_found:
             say(f"Found {inboxes_found} inboxes, and rebuilt the campaign from Label Studio.")
     if importers:
@@ -93,6 +135,29 @@ def init(
     if people:
         mark_importers(attached, people, undo=True)
     _describe(attached)
+    if repeat is None:
+        say("Next: `acal annotators add EMAIL...`, then `acal up`.")
+        return
+    own = f"--project {attached.id}"
+    say(f"Next: `acal resume {own}` starts it, and `acal annotators list {own}` has the links.")
+    say(f"Later, `acal prevalence {own} --against {repeat}` compares the two campaigns.")
+
+
+def _repeat(
+    earlier: "AttachedProject",
+    path: Path,
+    text_columns: list[str] | None,
+    title: str | None,
+    changes: Mapping[str, object],
+) -> "AttachedProject":
+    from acal.campaign.repeat import latest_campaign, repeat_campaign
+
+    placement = _placed(path, latest_campaign(earlier).config, text_columns, earlier)
+    repeated = repeat_campaign(earlier, placement, title, changes)
+    print_notes(repeated.notes)
+    for line in repeated.told:
+        say(line)
+    return repeated.project
 
 
 def import_texts(
@@ -104,6 +169,8 @@ def import_texts(
     project: ProjectOption = None,
 ) -> None:
     """Add tasks to the attached project. A row that is already there is not added again.
+
+    If the goal is the pool, it draws a sample from a large file.
 
     --judges adds other models' labels, for these texts or for tasks that are already there.
 
@@ -120,12 +187,22 @@ def import_texts(
         say(line)
 
 
-def _import(attached: "AttachedProject", path: Path, text_columns: list[str] | None) -> None:
+def _import(
+    attached: "AttachedProject",
+    path: Path,
+    text_columns: list[str] | None,
+    changes: Mapping[str, object] = {},
+) -> None:
+    """`changes` to the settings are saved once the file has been read under them."""
+    from acal.campaign.adjustments import change_settings
     from acal.campaign.imports import import_tasks, read_tasks
 
     config = attached.campaign().config
     placement = _placed(path, config, text_columns, attached)
-    rows, notes = read_tasks(placement, config)
+    settings = attached.workspace.settings_file.campaign(attached.id, changes)
+    rows, notes = read_tasks(placement, config, settings)
+    if changes:
+        change_settings(attached, changes)
     print_notes(notes)
     say(str(import_tasks(attached, rows, placement)))
 
@@ -179,4 +256,3 @@ def _describe(attached: "AttachedProject") -> None:
     for line in (*notices, *data_problems(campaign)):
         note(line.after("Warning:"))
     say(f"\nSettings are in {attached.workspace.settings_file.path}.")
-    say("Next: `acal annotators add EMAIL...`, then `acal up`.")

@@ -68,9 +68,10 @@ def change(
     if trial.starts_pilot:
         say(f"A pilot of {trial.pilot_tasks:,} tasks would start.")
     pilots = f", with {trial.pilot_answers:,} for pilots" if trial.pilot_answers else ""
+    most = "about" if trial.is_projected else "up to"
     which = "round after the pilot" if trial.follows_pilot else "next round"
     say(
-        f"The {which} would make {len(rows):,} assignments, and the campaign would cost up to "
+        f"The {which} would make {len(rows):,} assignments, and the campaign would cost {most} "
         f"{trial.total_answers:,} answers{pilots}. Nothing was saved."
     )
     for warning in trial.warnings:

@@ -33,6 +33,7 @@ from acal.routing.strategies.base import annotator_strategy, sample_strategy
 # Not next to the dashboard's, where a second workspace on the machine is likely to be.
 _GATEWAY_PORT = 9190
 GATEWAY_SETTINGS = ("gateway_port", "gateway_host", "gateway_url")
+GOAL_SETTINGS = ("goal", "margin", "margin_by")
 _WITH_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
 
 

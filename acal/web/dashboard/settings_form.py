@@ -1,10 +1,16 @@
 """The form of settings, which has those that are declared as `Shown`."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin
 
+import pandas as pd
+
+from acal.caching import cached_for_latest
 from acal.campaign.campaign import current_config
+from acal.campaign.imports import margin_columns
+from acal.campaign.pool import Pool
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.settings.file import as_typed
 from acal.campaign.settings.validation import SettingError, SettingName
@@ -20,6 +26,12 @@ _SHOWN = {
     if isinstance(shown, Shown)
 }
 TITLES = {name: shown.title for name, shown in _SHOWN.items()}
+_WORDS = {
+    "goal": {"tasks": "Tasks: the split on each", "pool": "Pool: prevalence to a margin"},
+    "margin_by": {"": "none: the whole pool"},
+    "question": {"": "the first"},
+}
+"""For the options that do not read as their value."""
 
 
 @dataclass(frozen=True)
@@ -42,17 +54,27 @@ def form_fields(project: AttachedProject) -> dict[str, list[FormField]]:
         "annotator_strategy": names("annotator"),
         "question": ("", *questions),
     }
+    # This form must open under settings that the campaign refuses, to mend them.
+    with suppress(AcalError):
+        if columns := _margin_columns(project.campaign().pool):
+            options["margin_by"] = ("", *columns)
     form: dict[str, list[FormField]] = {topic: [] for topic in get_args(Topic)}
     for name, shown in _SHOWN.items():
         declared = CampaignSettings.model_fields[name]
         kind, text = declared.annotation, as_typed(name, getattr(settings, name))
         choices = {"true": "Yes", "false": "No"} if kind is bool else {}
         if listed := (get_args(kind) if get_origin(kind) is Literal else options.get(name)):
-            choices = {option: option or "the first" for option in (*listed, text)}
+            choices = {one: _WORDS.get(name, {}).get(one, one) for one in (*listed, text)}
         meaning = shown.explanation or declared.description or ""
         field = FormField(name, shown.title, meaning, text, choices, file.overriding_variable(name))
         form[shown.topic].append(field)
     return form
+
+
+@cached_for_latest
+def _margin_columns(pool: Pool) -> list[str]:
+    data = pd.DataFrame(pool.tasks["data"][pool.in_use].tolist(), dtype=object)
+    return margin_columns(data, ())
 
 
 def read_changes(project: AttachedProject, form: Mapping[str, object]) -> dict[str, str]:

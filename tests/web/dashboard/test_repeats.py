@@ -189,6 +189,7 @@ def test_every_button_can_be_repeated(manager, serve):
         press(f"annotators/{change}", email=email(1))
     press("annotators/importer", email=email(3))
     press("annotators/erase", email=email(2), confirmation=email(2))
+    press("repeat", upload_id=manager.upload(f"{number}/repeat/upload"), make=1)
     press("detach", confirmed=1)
     press("attach")
 

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.imports import import_tasks, place_columns, read_tasks
+from acal.campaign.imports import USEFUL_TASKS, SampleNote, import_tasks, place_columns, read_tasks
 from acal.web.dashboard.picker import look_at, picked
 from acal.web.dashboard.request import FromManager
 
@@ -19,7 +19,10 @@ def import_form(request: FromManager) -> Response:
     layout = picked(request.http.query_params.getlist("column"))
     with file.reading() as path:
         placement = place_columns(path, config, layout, request.project)
-    return request.page("import.html", file=file, look=look_at(file, placement, config))
+    settings = request.project.settings
+    look = look_at(file, placement, config, settings)
+    could_sample = settings.goal != "pool" and look.tasks > USEFUL_TASKS
+    return request.page("import.html", file=file, look=look, could_sample=could_sample)
 
 
 @router.post("/import/upload")
@@ -36,5 +39,7 @@ def import_file(request: FromManager) -> Response:
     project, config = request.project, request.project.campaign().config
     with file.reading() as path:
         placement = place_columns(path, config, picked(chosen), project)
-        rows = read_tasks(placement, config).rows
-    return request.done(str(import_tasks(project, rows, placement)), "tasks?view=all")
+        rows, notes = read_tasks(placement, config, project.settings)
+    drawn = (file.without_folder(note) for note in notes if isinstance(note, SampleNote))
+    told = " ".join((str(import_tasks(project, rows, placement)), *drawn))
+    return request.done(told, "tasks?view=all")

@@ -8,17 +8,29 @@ from fastapi import APIRouter, Response
 
 from acal.caching import digest
 from acal.campaign import attachment, setup
+from acal.campaign.adjustments import change_settings
 from acal.campaign.attachment import set_up_project
 from acal.campaign.campaign import parse_config
 from acal.campaign.forecast import cost_forecast
 from acal.campaign.history import remembered_sources
-from acal.campaign.imports import fields_of, open_tasks, place_columns, read_tasks
+from acal.campaign.imports import (
+    USEFUL_TASKS,
+    fields_of,
+    margin_columns,
+    open_tasks,
+    place_columns,
+    read_tasks,
+    weight,
+)
+from acal.campaign.settings.fields import GOAL_SETTINGS
+from acal.campaign.settings.file import as_typed
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
 from acal.campaign.tasks import task_details
 from acal.campaign.team.roster import free_accounts, other_teams, team_of
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError
 from acal.formats.columns import lookup
+from acal.formats.placement import Placement
 from acal.formats.tasks import TaskFile
 from acal.numbers import count
 from acal.web.dashboard.fixes import as_text
@@ -110,8 +122,17 @@ def describe_project(request: FromSession) -> Response:
                 layout = picked([draft.get(f"field:{f.name}", "") for f in fields_of(config)])
                 look = look_at(file, place_columns(path, config, layout), config)
     columns, ticked = _listed(found), setup.likely_shown(found)
+    # The goal decides how much of a large file is imported. Otherwise it can wait for the cost.
+    is_large = len(found.table.frame) > USEFUL_TASKS
     return request.page(
-        "setup/file.html", file=file, found=found, columns=columns, ticked=ticked, look=look
+        "setup/file.html",
+        file=file,
+        found=found,
+        columns=columns,
+        ticked=ticked,
+        look=look,
+        defaults=request.services.workspace.settings_file.campaign(None) if is_large else None,
+        groupings=margin_columns(found.table.frame, [found.id_column or ""]) if is_large else [],
     )
 
 
@@ -132,7 +153,9 @@ def create(request: FromSession) -> Response:
         if placement.undecided or not is_settled:
             picks = {f"field:{one.partition('=')[0]}": one for one in chosen}
             return request.warned([_NOT_MADE], **picks)
-        rows, notes = read_tasks(placement, parse_config(config))
+        goal = _goal(request, placement)
+        settings = workspace.settings_file.campaign(None, goal)
+        rows, notes = read_tasks(placement, parse_config(config), settings)
     instructions = escape(request.field("instructions").strip()).replace("\n", "<br>")
     title = request.field("title")
     project, imported = set_up_project(
@@ -140,10 +163,26 @@ def create(request: FromSession) -> Response:
     )
     if request.field("kind") == "scale" and not request.field("config").strip():
         workspace.settings_file.change(project.id, {"ordinal": setup.QUESTION})
+    if goal:
+        change_settings(project, goal)
     tasks = count(len(project.campaign().pool), "task")
     made = "Made the project" if imported.added else "This project was made already"
     told = [f"{made}, with {tasks}.", *(as_text(file.without_folder(note)) for note in notes)]
     return request.done(" ".join(told), f"{project.id}/start")
+
+
+def _goal(request: SessionRequest, placement: Placement) -> dict[str, str]:
+    """The settings that were chosen for a large file, where they are not the usual ones."""
+    usual = request.services.workspace.settings_file.campaign(None)
+    given = {name: request.field(name).strip() for name in GOAL_SETTINGS if name in request.form}
+    # A column that annotators see is kept under its field's name.
+    for field, columns in placement.columns.items():
+        if columns == (request.field("margin_by"),):
+            given["margin_by"] = field
+    changes = {n: value for n, value in given.items() if value != as_typed(n, getattr(usual, n))}
+    if changes.keys() - {"goal"} and given.get("goal") == "tasks":
+        raise AcalError("A margin is for prevalence. Choose that, or leave the margin as it was.")
+    return changes
 
 
 def _listed(found: TaskFile) -> dict[str, str]:
@@ -243,11 +282,14 @@ def cost(request: FromManager) -> Response:
         problem = titled(error)
     if not is_unstarted(campaign := project.campaign(settings)):
         return request.go("settings")
-    fields = (field for group in form_fields(project).values() for field in group)
+    fields = [field for group in form_fields(project).values() for field in group]
+    weights = list(map(weight, campaign.pool.tasks["data"][campaign.pool.in_use]))
     return request.page(
         "setup/cost.html",
         forecast=cost_forecast(campaign),
         currency=settings.currency,
+        drawn_from=round(sum(weights)) if max(weights, default=1) > 1 else None,
+        goal_fields=[field for field in fields if field.name in GOAL_SETTINGS],
         fields=[field for field in fields if field.name in _CHOICES],
         typed=query,
         previewed=digest(changes),
