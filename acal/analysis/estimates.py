@@ -12,12 +12,15 @@ import pandas as pd
 
 from acal.analysis import distances
 from acal.analysis.samples import thinned
-from acal.data.annotations import Annotations, Judges, Votes, is_blank
+from acal.data.annotations import Annotations, Floats, Judges, Votes, is_blank
 from acal.data.distributions import entropy
+from acal.data.questions import Question
 from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives, judge_sources
 from acal.model.training import train_on_words
 
 _MOST_WORDED_ANSWERS = 50_000
+_MOST_FITTED_ANSWERS, _MOST_FITTED_PEOPLE = 100_000, 1_000
+_SHORTLIST, _SAMPLED_ANSWERS, _SEATS = 2_000, 30_000, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,29 @@ class Estimator:
     def renamed(self, names: Mapping[str, str]) -> Self:
         return replace(self, people=tuple(names.get(person, person) for person in self.people))
 
+    def shortlisted(self) -> Self:
+        """Only the items whose votes are most split, with a model that is quick to fit."""
+        votes, counts = self.votes, self.votes.item_counts()
+        # One more vote, spread as all are, keeps a lone pair from outranking a large even split.
+        padded = counts + counts.sum(axis=0) / len(votes)
+        spread = _spread(padded / padded.sum(axis=1, keepdims=True), votes.question)
+        items = np.sort(np.lexsort((-spread, (counts > 0).sum(axis=1) < 2))[:_SHORTLIST])
+        own = votes.select(np.isin(votes.item, items))
+        ids = tuple(votes.item_ids[item] for item in items)
+        own = replace(own, item_ids=ids, item=np.searchsorted(items, own.item))
+        sources = {name: source[items] for name, source in self.sources.items()}
+        if self.trained or len(votes.annotator_ids) <= _MOST_FITTED_PEOPLE:
+            model = replace(self, votes=thinned(votes, _SAMPLED_ANSWERS))._model
+            return replace(self, votes=own, sources=sources, trained=model)
+        # A fit takes time for each person, so the people of a crowd are taken to be alike.
+        sample = _seated(votes)
+        sample = replace(sample.select(sample.annotator < _SEATS), annotator_ids=_seats(0))
+        model = fit_perspectives(
+            thinned(sample, _SAMPLED_ANSWERS), sources=self.sources, alike=True
+        )
+        own = _seated(own)
+        return type(self)(own, own.annotator_ids, sources, own.annotator_ids, trained=model)
+
     def shares(self) -> pd.DataFrame:
         """The team's share of each label."""
         labels = list(self.votes.question.labels)
@@ -118,11 +144,29 @@ def contested_first(estimator: Estimator) -> pd.DataFrame:
     if not differ.any():
         return pd.DataFrame(columns=list(votes.question.labels))
     table: pd.DataFrame = estimator.shares()[differ]
-    shares = table.to_numpy()
-    if votes.question.scale == "nominal":
-        spread = entropy(shares)
-    else:
-        # Entropy cannot tell 1 against 2 from 1 against 5.
-        distance = distances.linear(distances.positions(votes.question))
-        spread = ((shares @ distance) * shares).sum(axis=1)
+    spread = _spread(table.to_numpy(), votes.question)
     return table.iloc[np.argsort(-spread.round(6), kind="stable")]
+
+
+def is_slow_to_fit(votes: Votes) -> bool:
+    return (
+        len(votes) > _MOST_FITTED_ANSWERS or len(np.unique(votes.annotator)) > _MOST_FITTED_PEOPLE
+    )
+
+
+def _spread(shares: Floats, question: Question) -> Floats:
+    if question.scale == "nominal":
+        return entropy(shares)
+    # Entropy cannot tell 1 against 2 from 1 against 5.
+    distance = distances.linear(distances.positions(question))
+    return np.asarray(((shares @ distance) * shares).sum(axis=1))
+
+
+def _seated(votes: Votes) -> Votes:
+    """As if a team of at least `_SEATS` had cast each item's votes in turn."""
+    seat = np.asarray(pd.Series(votes.item).groupby(votes.item).cumcount(), dtype=np.int64)
+    return replace(votes, annotator_ids=_seats(seat.max(initial=0) + 1), annotator=seat)
+
+
+def _seats(needed: int) -> tuple[str, ...]:
+    return tuple(map(str, range(max(needed, _SEATS))))

@@ -9,12 +9,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from acal.campaign.campaign import parse_config
+from acal.campaign.campaign import Campaign, parse_config
 from acal.campaign.joining import study
 from acal.campaign.learning.scores import campaign_estimators
 from acal.campaign.results import campaign_annotations, from_results
 from acal.campaign.workspace import AttachedProject
-from acal.data.annotations import Annotations
+from acal.data.annotations import Annotations, Judges
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, about_the_task, chosen_values
 from acal.errors import Note
@@ -31,10 +31,17 @@ def annotations_to_export(project: AttachedProject, format: str) -> Annotations:
     if FORMATS[format].aggregates:
         return campaign_annotations(project.campaign())
     annotations = complete_annotations(project)
-    if not FORMATS[format].has_card:
-        return annotations
+    return with_study(project, annotations) if FORMATS[format].has_card else annotations
+
+
+def with_study(project: AttachedProject, annotations: Annotations) -> Annotations:
+    """With how the annotators were found and paid, for the methods paragraph."""
     with project.store() as store:
         return replace(annotations, study=study(store, project.settings))
+
+
+def judges_by_question(campaign: Campaign) -> dict[str, Judges]:
+    return {q.name: found for q in campaign.questions if (found := campaign.judges.on(q))}
 
 
 def export_project(
@@ -50,6 +57,8 @@ def export_project(
     key = None if identify else project.pseudonym_key
     if FORMATS[format].aggregates:
         options["estimators"] = campaign_estimators(project.campaign(), project.models)
+    if FORMATS[format].has_card:
+        options["judges"] = options.get("judges") or judges_by_question(project.campaign())
     return export(annotations, path, format, identify=identify, pseudonym_key=key, **options)
 
 

@@ -21,13 +21,21 @@ def report(
     ],
     predictions: PredictionsOption = None,
     sample: SampleOption = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Also give the prevalence in each part: a column of the items, an attribute of "
+            "the annotators, camp, round or instructions. Repeatable.",
+        ),
+    ] = None,
     title: Annotated[str, typer.Option(help="The heading. By default the project's title.")] = "",
     identify: Annotated[
         bool, typer.Option("--identify", help="Name annotators, in place of pseudonyms.")
     ] = False,
     systems: SystemsOption = None,
 ) -> None:
-    """Write one offline HTML page on agreement, and on the model if there is one.
+    """Write one offline HTML page on prevalence, agreement and any model, with its methods.
 
     Example: acal report export.json -o report.html
     """
@@ -38,16 +46,25 @@ def report(
     check_page(source, output, predictions)
     annotations = with_systems(source.load(), systems)
     scored = [api.evaluate(annotations, predictions)] if predictions else []
+    by = by or []
     if source.attached:
         from acal.web.report.project import project_report
 
         page, notes = project_report(
-            source.attached, annotations, scored, identify=identify, title=title, sample=sample
+            source.attached,
+            annotations,
+            scored,
+            identify=identify,
+            title=title,
+            sample=sample,
+            by=by,
         )
         print_notes(notes)
     else:
         key = None if identify else default_key()
-        page = render_report(annotations, scored, pseudonym_key=key, title=title, sample=sample)
+        page = render_report(
+            annotations, scored, pseudonym_key=key, title=title, sample=sample, by=by
+        )
     write_text(output, page)
     say(f"Wrote {output}.")
 

@@ -9,14 +9,17 @@ import pandas as pd
 from acal.analysis.agreement import Agreement, measure_agreement
 from acal.analysis.figure import Figure
 from acal.analysis.groups import attribute_groups
+from acal.analysis.prevalence.measure import measure_prevalence
+from acal.analysis.prevalence.result import Prevalence
 from acal.analysis.samples import Instructions, Measured, version_rows
 from acal.analysis.spans import SpanAgreement, measure_spans
-from acal.data.annotations import PAIR, Annotations, Study, Votes
+from acal.data.annotations import Annotations, Study, Votes
 from acal.data.privacy import SMALLEST_GROUP
 from acal.data.regions import by_region
 from acal.formats.columns import ATTRIBUTE_PREFIX
 from acal.formats.dataset import Dataset, totals
 from acal.formats.markdown import escape, table
+from acal.formats.methods import Methods, describe_methods
 from acal.formats.redaction import without_emails
 
 _UNKNOWN = "Not recorded."
@@ -49,10 +52,22 @@ def data_card(
     """`splits` has the numbers of items and rows; `drawn` says that acal made them."""
     annotations = dataset.annotations
     rows, title = dataset.long_table(), annotations.title or "Non-aggregated annotations"
+    prevalences = [
+        measure_prevalence(annotations, question.name, judges=dataset.judges.get(question.name))
+        for question in annotations.questions
+    ]
+    ungrouped = replace(annotations, annotators=annotations.annotators[[]])
+    headlines = [measure_agreement(ungrouped, question.name) for question in annotations.questions]
+    regions = by_region(ungrouped) if annotations.region_controls else None
+    on_regions = [measure_agreement(regions, q.name) for q in regions.questions] if regions else []
+    spans = [measure_spans(ungrouped, question) for question in annotations.span_questions]
+    methods = describe_methods(annotations, rows, [*headlines, *on_regions, *spans], prevalences)
     sections = [
         _front_matter(title, _task_category(annotations), splits),
         f"# {escape(title)}",
         f"{totals(annotations, rows)}. Each row is one person's judgement; nothing is aggregated.",
+        *_prevalence_sections(prevalences, annotations),
+        *_methods_sections(methods),
         "## Splits",
         "All of an item's annotations are in one split. "
         + (
@@ -66,7 +81,7 @@ def data_card(
         ),
         "## Columns",
         table(("Column", "Meaning"), _meanings(dataset, columns)),
-        *_figure_sections(annotations),
+        *_figure_sections(annotations, headlines, on_regions, spans),
         "## Instructions to annotators",
         *_instructions(annotations),
         *_people_sections(dataset),
@@ -105,18 +120,44 @@ def _meanings(dataset: Dataset, columns: Sequence[str]) -> Iterable[Sequence[str
         yield escape(name), known.get(name, other)
 
 
-def _figure_sections(annotations: Annotations) -> Iterator[str]:
-    ungrouped = replace(annotations, annotators=annotations.annotators[[]])
-    headlines = [measure_agreement(ungrouped, question.name) for question in annotations.questions]
-    regions = by_region(ungrouped) if annotations.region_controls else None
-    on_regions = [measure_agreement(regions, q.name) for q in regions.questions] if regions else []
-    spans = [measure_spans(ungrouped, question) for question in annotations.span_questions]
+def _prevalence_sections(found: Sequence[Prevalence], annotations: Annotations) -> Iterator[str]:
+    if not found:
+        return
+    yield "## Prevalence"
+    for one in found:
+        if len(found) > 1:
+            yield f"### {escape(one.question.name)}"
+        yield escape(one.sentence)
+        if one.overall.answers:
+            header, rows = one.label_table().as_text()
+            yield table(header[:-1], ([*map(escape, row[:-1])] for row in rows))
+        # Who was left out is under "Annotators".
+        yield from (escape(n.cause) for n in one.notes if n not in annotations.left_out_notes())
+    yield (
+        "95% intervals are in brackets. An item has a majority for a label if more than half of "
+        "the whole team would choose it. Plain shares of the rows can differ from these estimates."
+    )
+
+
+def _methods_sections(methods: Methods | None) -> Iterator[str]:
+    if methods:
+        yield from ("## Methods", escape(methods.paragraph))
+        references = "\n".join(f"- {reference}" for reference in methods.references)
+        yield from filter(None, (references, methods.unrecorded))
+
+
+def _figure_sections(
+    annotations: Annotations,
+    headlines: Sequence[Agreement],
+    on_regions: Sequence[Agreement],
+    spans: Sequence[SpanAgreement],
+) -> Iterator[str]:
     if headlines:
         yield "## Labels"
         votes = (annotations.votes(question.name) for question in annotations.questions)
         yield table(("Question", "Scale", "Annotations by label"), map(_label_counts, votes))
     yield "## Agreement"
-    headlines += on_regions
+    headlines = [*headlines, *on_regions]
     if not headlines and not spans:
         yield "The answers hold no choice, rating, number or span of text, so none is measured."
         return
@@ -204,56 +245,30 @@ def _instructions(annotations: Annotations) -> Iterator[str]:
 def _people_sections(dataset: Dataset) -> Iterator[str]:
     annotations = dataset.annotations
     study = annotations.study or Study()
-    counts = dataset.long_table()[PAIR].drop_duplicates()["annotator_id"].value_counts()
     yield "## Annotators"
-    yield (
-        f"They gave from {counts.min():,} to {counts.max():,} annotations each (median "
-        f"{counts.median():,.0f})." + " Their ids are pseudonyms." * dataset.pseudonymous
-    )
+    if dataset.pseudonymous:
+        yield "Their ids are pseudonyms."
     yield from map(escape, annotations.left_out_notes())
-    yield from ("### Recruitment", escape(study.recruitment) or _UNKNOWN)
-    yield from ("### Consent", *_consent(study, len(counts)))
-    yield from ("### Pay", _pay(study))
+    if study.consent:
+        yield from ("### Consent text", f"> {escape(study.consent)}")
     yield "### Make-up of the team"
     # Fuller counts than the rows give would show what was withheld from them.
     team = dataset.people
     if team.columns.empty:
-        team = dataset.attributes.filter(items=study.survey).reindex(counts.index)
+        people = dataset.long_table()["annotator_id"].unique()
+        team = dataset.attributes.filter(items=study.survey).reindex(people)
     if not team.columns.empty:
         yield table(("Attribute", "Annotators"), (_make_up(team[name]) for name in team))
         yield f"Groups of fewer than {SMALLEST_GROUP} people are withheld."
     else:
         yield "Not published."
-    yield "### How they were chosen for each item"
-    yield escape(annotations.routing) or _UNKNOWN
     if judges := escape(without_emails(", ".join(annotations.judges))):
         yield "## Use of models"
         yield (
             f"Labels from these models were used as a prior: {judges}. "
             "A prior can shape estimates, and which items people are asked about. The models' "
-            "labels are never votes: they are in none of the rows or figures here."
+            "labels are never votes, and are in none of the rows here."
         )
-
-
-def _consent(study: Study, annotators: int) -> Iterator[str]:
-    if study.consent:
-        who = (
-            "Annotators"
-            if study.consented is None
-            else f"{study.consented:,} of the {annotators:,} annotators"
-        )
-        yield f"{who} agreed to this text before they began:"
-        yield f"> {escape(study.consent)}"
-    else:
-        yield _UNKNOWN
-    if study.withdrew:
-        yield f"People who withdrew, and whose answers are not here: {study.withdrew:,}."
-
-
-def _pay(study: Study) -> str:
-    if study.hourly_pay is None:
-        return _UNKNOWN
-    return escape(f"The median annotator earned {study.hourly_pay:,.2f} {study.currency} an hour.")
 
 
 def _make_up(values: pd.Series) -> Sequence[str]:

@@ -188,7 +188,7 @@ def test_the_data_card(campaign, tmp_path):
         "| abuse | random sample | 1 | 0.000",
         "| abuse | all | 2 | 0.000",
         r"Rate it \| be \*fair\*. Ask \[email removed\].",
-        r"At random, except for \[email removed\].",
+        "We collected 4 annotations of 2 items from 2 annotators, on 2 questions.",
     ):
         assert part in card
     with pytest.raises(AcalError, match="already exists"):

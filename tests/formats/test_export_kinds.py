@@ -206,8 +206,9 @@ def test_the_card_tells_of_recruitment_consent_pay_and_the_team(tmp_path):
     card = written(annotations, tmp_path, "huggingface")
     for told in (
         "Through a mailing list.",
-        "9 of the 9 annotators agreed",
-        "answers are not here: 1.",
+        "Annotators agreed to a consent text",
+        "> I agree.",
+        "1 annotator who withdrew is not included.",
         "14.50 EUR an hour",
         "| site | north: 5; south: 3; withheld or not given: 1 |",
         "3 answers by annotator-",

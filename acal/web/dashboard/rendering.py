@@ -1,6 +1,7 @@
 """The dashboard's templates, and the menu around them: a bar of groups, each with its pages."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from acal.campaign.adjudication import decision_stamp
+from acal.data.annotations import LeftOutNote
 from acal.errors import Note
 from acal.numbers import DASH, count
 from acal.store.projects import Project
@@ -33,6 +35,7 @@ MENU = {
         "import": "Import",
     },
     "Results": {
+        "prevalence": "Prevalence",
         "agreement": "Agreement",
         "agreement/log": "IRR log",
         "camps": "Camps",
@@ -45,6 +48,7 @@ MENU = {
         "pilot": "Pilot",
         "plan": "Plan",
         "messages": "Messages",
+        "repeat": "Repeat",
         "detach": "Detach",
     },
 }
@@ -84,8 +88,8 @@ def locate(address: str) -> Place:
 @cache
 def _environment() -> Environment:
     jinja = environment("acal.web.dashboard")
-    jinja.filters.update(ago=_ago, moment=_moment, sentence=_sentence)
-    jinja.globals.update(ROOT=ROOT, decision_stamp=decision_stamp)
+    jinja.filters.update(ago=_ago, cautions=_cautions, moment=_moment, sentence=_sentence)
+    jinja.globals.update(ROOT=ROOT, decision_stamp=decision_stamp, zip=zip)
     return jinja
 
 
@@ -95,6 +99,11 @@ def _ago(moment: datetime | None) -> str:
     seconds = (now() - moment).total_seconds()
     spans = (f"{count(seconds // size, unit)} ago" for unit, size in _UNITS if seconds >= size)
     return next(spans, "just now")
+
+
+def _cautions(notes: Iterable[Note]) -> list[Note]:
+    """A page says elsewhere who is left out."""
+    return [note for note in notes if not isinstance(note, LeftOutNote)]
 
 
 def _moment(moment: datetime) -> str:

@@ -126,6 +126,12 @@ def plot(series: Sequence[Series]) -> Plot | None:
     return Plot(lines, _labelled(x_ticks, 0, 100), _labelled(y_ticks, 100, 0))
 
 
+def round_axis(low: float, high: float) -> tuple[tuple[float, float], list[Tick]]:
+    """The ends of a horizontal axis that holds these two values, and its ticks."""
+    steps = _round_steps(low, high, whole=False)
+    return (steps[0], steps[-1]), _labelled(steps, 0, 100)
+
+
 def _finite_rows(line: Series) -> Floats:
     rows = np.array([line.x, line.y], dtype=np.float64).T
     return rows[np.isfinite(rows).all(axis=1)]

@@ -1,4 +1,4 @@
-"""The report: one self-contained HTML page on agreement, and on a model if there is one."""
+"""The report: one self-contained HTML page on prevalence, agreement and any model."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,17 +11,19 @@ import pandas as pd
 
 from acal.analysis.agreement import Agreement
 from acal.analysis.camps import Camps, find_camps
-from acal.analysis.estimates import Estimator, contested_first
+from acal.analysis.estimates import Estimator, contested_first, is_slow_to_fit
 from acal.analysis.evaluation import Evaluation
 from acal.analysis.overlay import Overlay, overlay
 from acal.analysis.pairs import pair_heat_map
 from acal.analysis.precision import TeamPrecision, measure_precision
+from acal.analysis.prevalence.measure import measure_prevalence
 from acal.analysis.project_agreement import NOTHING_TO_MEASURE, measure_project
 from acal.analysis.samples import Sample
 from acal.analysis.spans import SpanAgreement, marks_by_item
 from acal.analysis.tables import Record, records, shortened
-from acal.data.annotations import Annotations, Indices
+from acal.data.annotations import Annotations, Indices, Judges
 from acal.data.privacy import smallest_group
+from acal.formats.methods import describe_methods
 from acal.formats.pseudonyms import pseudonymise, pseudonyms
 from acal.web.report.charts import Bin, bins
 from acal.web.report.environment import environment
@@ -29,7 +31,7 @@ from acal.web.report.environment import environment
 MODELLED_QUESTIONS, MODELLED_ANSWERS = 3, 200_000
 """Fitting a model takes far longer than the rest, so only the first questions get one."""
 MODELLED_ANNOTATORS = 2_000
-"""The time and memory that precision takes grow with the team."""
+"""The time and memory that precision and camps take grow with the team."""
 MOST_GRID_PEOPLE = 12
 CONTESTED_ITEMS = 8
 CONTESTED_TEXTS, LONGEST_MARKED_TEXT = 6, 700
@@ -42,18 +44,28 @@ def render_report(
     pseudonym_key: str | None,
     title: str = "",
     sample: Sample | None = None,
+    by: Sequence[str] = (),
+    judges: Mapping[str, Judges] | None = None,
+    with_precision: bool = True,
     precision: TeamPrecision | None = None,
     estimators: Mapping[str, Estimator] | None = None,
 ) -> str:
     """The page. With no `pseudonym_key` it names the annotators.
 
     A project knows more than its annotations tell, and gives the `precision` of its first question
-    and `estimators` by question.
+    and `judges` and `estimators` by question.
     """
     identify = pseudonym_key is None
     if pseudonym_key is not None:
         annotations, evaluations = _pseudonymised(annotations, evaluations, pseudonym_key)
+    prevalences = [
+        measure_prevalence(
+            annotations, asked.name, by=by, judges=(judges or {}).get(asked.name), identify=identify
+        )
+        for asked in annotations.questions
+    ]
     found = measure_project(annotations, sample=sample)
+    is_small_team = len(annotations.annotators) <= MODELLED_ANNOTATORS
     scored = {evaluation.question.name: evaluation for evaluation in evaluations}
     chapters, so_far = [], 0
     for at, agreement in enumerate(found.questions):
@@ -64,15 +76,22 @@ def render_report(
                 regions or annotations,
                 agreement,
                 evaluation=scored.get(name),
-                is_modelled=at < MODELLED_QUESTIONS and so_far <= MODELLED_ANSWERS,
+                is_modelled=is_small_team
+                and at < MODELLED_QUESTIONS
+                and so_far <= MODELLED_ANSWERS,
                 known_precision=precision if at == 0 else None,
                 known_estimator=(estimators or {}).get(name),
             )
         )
     answers, page = annotations.answers(), environment().get_template("report.html")
     return page.render(
-        title=title or annotations.title or "Annotator agreement",
+        title=title or annotations.title or "What the annotators found",
         read_as=annotations.read_as,
+        prevalences=prevalences,
+        methods=describe_methods(
+            annotations, answers, [*found.questions, *found.spans], prevalences
+        ),
+        with_precision=with_precision,
         found=found,
         chapters=chapters,
         controls=[(spans, list(_marked_differently(annotations, spans))) for spans in found.spans],
@@ -125,8 +144,7 @@ class Chapter:
         return self.agreement.question.name
 
     def precision(self) -> TeamPrecision | None:
-        is_quick = self.is_modelled and len(self.annotations.annotators) <= MODELLED_ANNOTATORS
-        if self.known_precision or not is_quick:
+        if self.known_precision or not self.is_modelled:
             return self.known_precision
         known = self._estimator
         return measure_precision(known.votes, known.sources, team=known.team)
@@ -148,7 +166,11 @@ class Chapter:
         return bins(shared["entropy"], 0, np.log(max(min(labels, most), 2)))
 
     def contested(self) -> list[ContestedItem]:
-        first, votes = contested_first(self._estimator).head(CONTESTED_ITEMS), self._estimator.votes
+        if is_slow_to_fit(votes := self.annotations.votes(self.question)):
+            estimator = (self.known_estimator or Estimator.fit(votes)).shortlisted()
+        else:
+            estimator = self._estimator
+        first, votes = contested_first(estimator).head(CONTESTED_ITEMS), estimator.votes
         counts = votes.item_counts()[pd.Index(votes.item_ids).get_indexer(first.index)]
         return [
             ContestedItem(str(item), self._fields(str(item)), shares.nlargest(3).to_dict(), own)

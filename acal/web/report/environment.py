@@ -24,7 +24,7 @@ from acal.analysis.pairs import ENOUGH_SHARED, pair_table
 from acal.analysis.spans import SPAN_FIGURES
 from acal.analysis.tables import heat_rows, records, shortened
 from acal.errors import Note
-from acal.web.report import charts
+from acal.web.report import charts, ranges
 
 
 @cache
@@ -68,5 +68,8 @@ def environment(*packages: str) -> Environment:
         plot=charts.plot,
         bins=charts.bins,
         map_dots=charts.dots,
+        overall_ranges=ranges.overall_ranges,
+        part_ranges=ranges.part_ranges,
+        majority_sentence=ranges.majority_sentence,
     )
     return jinja

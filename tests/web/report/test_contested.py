@@ -2,6 +2,12 @@
 
 import re
 
+import numpy as np
+import pandas as pd
+import pytest
+
+from acal.api import read
+from acal.web.report.document import render_report
 from tests.campaign.stored import give
 from tests.campaign.stored_campaign import stored_campaign
 from tests.web.dashboard.client import Dashboard
@@ -25,3 +31,16 @@ def test_a_tie_that_one_contrary_person_made_ranks_below_a_real_split(tmp_path, 
         "Neutral",
         "63",
     )
+
+
+@pytest.mark.parametrize(("items", "people"), [(2_500, 2_500), (26_000, 12)])
+def test_a_large_file_still_lists_its_most_split_items(items, people):
+    rng = np.random.default_rng(0)
+    label = np.where(rng.random((items, 4)) < 0.1, 1 - np.arange(items)[:, None] % 2, 0)
+    label[1::2], label[:, :3] = 1, np.arange(items)[:, None] % 2
+    label[[700, 2_400]] = [0, 1, 0, 1]
+    item = np.repeat(np.arange(items), 4)
+    who = (item + np.tile(np.arange(4), items)) % people
+    rows = {"item_id": item, "annotator_id": who, "label": np.array(["no", "yes"])[label.ravel()]}
+    html = render_report(read(pd.DataFrame(rows)), pseudonym_key="key")
+    assert set(re.findall(r"Item (\d+) &middot; estimated", html)[:2]) == {"700", "2400"}

@@ -1,12 +1,19 @@
 """Where the campaign stands, and pausing it."""
 
+from contextlib import suppress
+
 from fastapi import APIRouter, Response
 
+from acal.analysis.prevalence.result import Prevalence
 from acal.campaign.adjudication import headline_alpha, review
 from acal.campaign.adjustments import pause_routing, resume_routing
+from acal.campaign.campaign import Campaign
+from acal.campaign.forecast import goal_progress
 from acal.campaign.pilot import pilot_progress
+from acal.campaign.prevalence import campaign_prevalence
 from acal.campaign.status import activity, campaign_status, is_unstarted, recent_pace
-from acal.campaign.team.work import flagged_annotators, label_counts
+from acal.campaign.team.work import flagged_annotators
+from acal.errors import AcalError, Note
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()
@@ -15,9 +22,12 @@ router = APIRouter()
 @router.get("/")
 def overview(request: FromManager) -> Response:
     project = request.project
-    status, campaign = campaign_status(project, with_precision=True), project.campaign()
+    campaign = project.campaign()
+    is_of_pool = campaign.policy.goal == "pool"
+    status = campaign_status(project, with_precision=not is_of_pool)
     question = next(iter(campaign.questions), None)
     alpha, alpha_on = headline_alpha(campaign, question) if question else (None, "")
+    prevalence, refusal = _prevalence(campaign)
     return request.page(
         "overview.html",
         status=status,
@@ -26,7 +36,10 @@ def overview(request: FromManager) -> Response:
         pace=recent_pace(campaign),
         question=question,
         questions=campaign.questions,
-        balance=label_counts(campaign, question),
+        prevalence=prevalence,
+        refusal=refusal,
+        is_of_pool=is_of_pool,
+        goal=goal_progress(campaign),
         alpha=alpha,
         alpha_on=alpha_on,
         pilot=pilot_progress(campaign),
@@ -36,6 +49,20 @@ def overview(request: FromManager) -> Response:
         scheduler_problem=request.services.scheduler.problem,
         message_problems=request.services.messenger.problems,
     )
+
+
+def _prevalence(campaign: Campaign) -> tuple[Prevalence | None, Note | None]:
+    """Or why there is none, since the rest of the page must still open."""
+    if not (campaign.questions and campaign.rated.any()):
+        return None, None
+    if campaign.policy.goal == "pool" and (column := campaign.policy.margin_by):
+        # The status says so if the column cannot be used.
+        with suppress(AcalError):
+            return campaign_prevalence(campaign, by=[column], identify=True), None
+    try:
+        return campaign_prevalence(campaign, identify=True), None
+    except AcalError as error:
+        return None, error.note
 
 
 @router.post("/pause")
