@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import budget_warnings
-from acal.campaign.imports import weight
+from acal.campaign.imports import is_sample
 from acal.campaign.loop.routing import NewState, Routing, decide, deliveries, imagined
 from acal.campaign.pilot import extra_cost, pilot_size, short_pilot, store_pilot
 from acal.campaign.settings.fields import GOAL_SETTINGS, CampaignSettings
@@ -60,7 +60,7 @@ def change_settings(project: AttachedProject, changes: Mapping[str, object]) -> 
         return short.after("Saved.")
     if progress.pilot != PilotState.RUNNING:
         saved = "Saved. The next round uses the new settings."
-        if changes.keys() & GOAL_SETTINGS and _is_sample(campaign):
+        if changes.keys() & GOAL_SETTINGS and is_sample(campaign):
             again = Do("If the goal needs more of them, import it again", Action.IMPORT_TASKS)
             return Note(f"{saved} The tasks are a sample of a file's rows.", again)
         return saved
@@ -100,10 +100,6 @@ def _changed_campaign(project: AttachedProject, changes: Mapping[str, object]) -
 
 def _checked(project: AttachedProject, changes: Mapping[str, object]) -> CampaignSettings:
     return project.workspace.settings_file.campaign(project.id, changes)
-
-
-def _is_sample(campaign: Campaign) -> bool:
-    return any(weight(data) > 1 for data in campaign.pool.tasks["data"])
 
 
 def _starts_pilot(before: Campaign, after: Campaign) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from acal.analysis.slices import MOST_PARTS, item_slicing, spelled
+from acal.campaign.campaign import Campaign
 from acal.campaign.loop.sync import sync
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.settings.validation import SettingError, SettingName
@@ -259,18 +260,27 @@ def import_tasks(
     project: AttachedProject, rows: Sequence[Data], placement: Placement | None = None
 ) -> Imported:
     """The project remembers the `placement` by which the rows were read."""
+    reweighed = 0
+    if is_sample(project.campaign()):
+        with project.locked():
+            config, present = _synced_tasks(project)
+        # This is slow, and routing must go on meanwhile.
+        reweighed = _reweigh(project.studio, config, present, rows)
     with project.locked():
-        project.require_attached()
-        sync(project)
-        config, tasks = project.campaign().config, project.campaign().pool.tasks
-        present = tasks[~tasks["deleted"]]
-        data = dict(zip(present["studio_id"].tolist(), present["data"], strict=True))
-        imported = add_tasks(project.studio, project.id, config, data, rows)
+        imported = add_tasks(project.studio, project.id, *_synced_tasks(project), rows)
         if placement:
             remember(project, placement)
         if imported.added:
             sync(project)
-    return imported
+    return replace(imported, reweighed=imported.reweighed + reweighed)
+
+
+def _synced_tasks(project: AttachedProject) -> tuple[LabelConfig, dict[int, Data]]:
+    project.require_attached()
+    sync(project)
+    config, tasks = project.campaign().config, project.campaign().pool.tasks
+    present = tasks[~tasks["deleted"]]
+    return config, dict(zip(present["studio_id"].tolist(), present["data"], strict=True))
 
 
 def add_tasks(
@@ -281,21 +291,14 @@ def add_tasks(
     rows: Sequence[Data],
 ) -> Imported:
     """`present` has the project's tasks, by their ids in Label Studio."""
-    new, held, lookalikes = [], {}, 0
-    for row, task, is_alike in _matched(config, present, rows):
-        if task is None:
-            new.append({"data": row})
-            lookalikes += is_alike
-        else:
-            held[task] = row
-    # It comes first, as a second attempt goes on with it only while some rows are still new.
-    reweighed = _reweigh(studio, present, held) if new else 0
-    last = max(present, default=0)
+    reweighed = _reweigh(studio, config, present, rows)
+    found = [(row, alike) for row, task, alike in _matched(config, present, rows) if task is None]
+    new, last = [{"data": row} for row, _ in found], max(present, default=0)
     for start in range(0, len(new), _ROWS_A_REQUEST):
         # Label Studio may yet commit an import that timed out, after `present` was read.
         part = new[start : start + _ROWS_A_REQUEST]
         last = max(studio.tasks.create_once(project_id, part, after=last), default=last)
-    return Imported(len(new), len(held), lookalikes, reweighed)
+    return Imported(len(new), len(rows) - len(new), sum(alike for _, alike in found), reweighed)
 
 
 def _matched(
@@ -325,19 +328,31 @@ def _matched(
         yield row, own.pop() if own else None, is_alike
 
 
-def _reweigh(studio: Studio, present: Mapping[int, Data], rows: Mapping[int, Data]) -> int:
+def _reweigh(
+    studio: Studio, config: LabelConfig, present: Mapping[int, Data], rows: Sequence[Data]
+) -> int:
     """Lower the weights of tasks whose rows this file gives a better chance. Returns how many.
 
     A row has the same ticket in every draw, so its chance of being a task is the best that any
     import gave it. Each change takes a request, so one of under 1% is not made.
     """
-    stale = [task for task, row in rows.items() if weight(present[task]) > 1.01 * weight(row)]
-    for task in stale:
+    if all(weight(data) <= 1 for data in present.values()):
+        return 0
+    held = {task: row for row, task, _ in _matched(config, present, rows) if task is not None}
+    # A file with nothing new may be the sample itself. So this comes before anything is added.
+    if len(held) == len(rows):
+        return 0
+    stale = {task: row for task, row in held.items() if weight(present[task]) > 1.01 * weight(row)}
+    for task, row in stale.items():
         data = {name: value for name, value in present[task].items() if name != POOL_WEIGHT}
-        if POOL_WEIGHT in rows[task]:
-            data[POOL_WEIGHT] = rows[task][POOL_WEIGHT]
+        if POOL_WEIGHT in row:
+            data[POOL_WEIGHT] = row[POOL_WEIGHT]
         studio.tasks.update(task, data=data)
     return len(stale)
+
+
+def is_sample(campaign: Campaign) -> bool:
+    return any(weight(data) > 1 for data in campaign.pool.tasks["data"])
 
 
 def weight(data: Data) -> float:
