@@ -206,7 +206,7 @@ def _estimation(prevalences: Sequence[Prevalence]) -> Iterator[str]:
     else:
         yield method
     judged = f", and models' labels enter as in prediction-powered inference ({_JUDGES})"
-    yield f"The weights are those of calibration ({_CALIBRATION}){judged * bool(told.judges)}."
+    yield f"Weighting follows survey calibration ({_CALIBRATION}){judged * bool(told.judges)}."
 
 
 def _was(number: int) -> str:
