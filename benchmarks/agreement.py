@@ -102,11 +102,12 @@ def size_row(size: tuple[int, int, int]) -> list[str]:
             figures = pool.apply(time_figures, (size, path))
         run = run_acal("agreement", str(path), "--json")
         report = run_acal("report", str(path), "-o", str(path.with_suffix(".html")))
-    if run.status or report.status:
+        prevalence = run_acal("prevalence", str(path), "--json")
+    if run.status or report.status or prevalence.status:
         raise RuntimeError(f"A command failed on {size}.")
     items, people, overlap = size
     counts = (f"{number:,}" for number in (items * overlap, people, overlap))
-    commands = (f"{one.seconds:.1f} s, {one.peak:.0f} MB" for one in (run, report))
+    commands = (f"{one.seconds:.1f} s, {one.peak:.0f} MB" for one in (run, prevalence, report))
     return [*counts, f"{figures:.2f} s", *commands]
 
 
@@ -134,14 +135,22 @@ def main() -> None:
     parser.add_argument("data_dir", type=Path, nargs="?", help="Without it, only sizes are timed.")
     data_dir = parser.parse_args().data_dir
     sizes = table(
-        ["Annotations", "Annotators", "An item", "Figures", "`agreement`", "`report`"],
+        [
+            "Annotations",
+            "Annotators",
+            "An item",
+            "Figures",
+            "`agreement`",
+            "`prevalence`",
+            "`report`",
+        ],
         map(size_row, SIZES),
     )
     publish(
         "agreement-size",
         f"{sizes}\n\nSimulated answers on a five-point scale. Figures is `measure_agreement` "
-        "alone. The commands are `acal agreement FILE.csv --json` and `acal report FILE.csv`, "
-        f"from start to exit. {hardware()}.",
+        "alone. The commands are `acal agreement FILE.csv --json`, `acal prevalence FILE.csv --json` "
+        f"and `acal report FILE.csv`, from start to exit. {hardware()}.",
     )
     if data_dir is None:
         return

@@ -55,19 +55,13 @@ class Source:
 
 @cache
 def source(data_dir: Path, name: str) -> Source:
-    """Where items have different raters, seat 1 takes each item's mildest rater, and so on."""
     folder = data_dir / name
     data = read(folder / "annotations.csv", question="label")
-    votes, judges = data.votes(), None
+    votes, judges = _seated(data.votes()), None
     if (folder / "judges.csv").exists():
-        every = judges_for(data, folder / "judges.csv")
+        every = judges_for(data, folder / "judges.csv").for_items(votes.item_ids)
         at = [every.names.index("gpt-4o")]
         judges = replace(every, names=("gpt-4o",), probabilities=every.probabilities[at])
-    elif len(votes) < len(votes.item_ids) * len(votes.annotator_ids):
-        leaning = np.bincount(votes.annotator, votes.label) / np.bincount(votes.annotator)
-        seat = pd.Series(leaning[votes.annotator]).groupby(votes.item).rank(method="first") - 1
-        names = tuple(map(str, range(int(seat.max()) + 1)))
-        votes = replace(votes, annotator_ids=names, annotator=np.asarray(seat, dtype=np.int64))
     ids = [item.rpartition("-")[0] if "dbdc" in name else item for item in votes.item_ids]
     counts = votes.item_counts()
     last = counts[:, -1] / counts.sum(axis=1)
@@ -75,6 +69,20 @@ def source(data_dir: Path, name: str) -> Source:
     return Source(
         votes, pd.factorize(pd.Series(ids))[0], 1 * (blurred > np.median(blurred)), judges
     )
+
+
+def _seated(votes: Votes) -> Votes:
+    """A team that rated every item. Where raters differ, seat 0 takes each item's mildest."""
+    if len(votes) == len(votes.item_ids) * len(votes.annotator_ids):
+        return votes
+    answers = np.bincount(votes.item)
+    seats = int(np.bincount(answers).argmax())
+    votes = votes.select(answers[votes.item] == seats)
+    leaning = pd.Series(votes.label).groupby(votes.annotator).transform("mean")
+    seat = np.asarray(leaning.groupby(votes.item).rank(method="first") - 1, dtype=np.int64)
+    items, item = np.unique(votes.item, return_inverse=True)
+    ids, names = tuple(votes.item_ids[at] for at in items), tuple(map(str, range(seats)))
+    return replace(votes, item_ids=ids, annotator_ids=names, item=item, annotator=seat)
 
 
 def collected(snapshot: Snapshot, items: pd.DataFrame, strategy: str) -> Annotations:

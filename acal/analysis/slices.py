@@ -12,7 +12,7 @@ import pandas as pd
 
 from acal.analysis.groups import attribute_groups
 from acal.analysis.samples import version_rows
-from acal.data.annotations import Annotations, Indices, Votes
+from acal.data.annotations import DRAWN_WEIGHT, POOL_WEIGHT, Annotations, Indices, Votes
 from acal.errors import AcalError, Use
 from acal.numbers import listing
 
@@ -41,7 +41,9 @@ class Slicing:
 
 def slicing(annotations: Annotations, name: str, question: str | None = None) -> Slicing:
     """A column of the items comes first, then an attribute, and then the names of acal's own."""
-    if column := spelled(name, annotations.items):
+    # A text that annotators read may well be called "instructions".
+    own = [c for c in annotations.items if c != INSTRUCTIONS or c not in annotations.text_columns]
+    if column := spelled(name, own):
         return item_slicing(annotations.items[column])
     if column := spelled(name, annotations.annotators):
         return _sliced(column, "annotators", attribute_groups(annotations.annotators[column]))
@@ -70,15 +72,20 @@ def slicing(annotations: Annotations, name: str, question: str | None = None) ->
 
 def slicing_names(annotations: Annotations) -> list[str]:
     """Those worth offering: the columns that repeat a few values, and the names that apply."""
-    shown = {*annotations.text_columns, *annotations.media_columns}
+    shown = {*annotations.text_columns, *annotations.media_columns, POOL_WEIGHT, DRAWN_WEIGHT}
     names = []
     for column in (str(name) for name in annotations.items if name not in shown):
         with suppress(AcalError):
             if 1 < len(item_slicing(annotations.items[column]).parts) < len(annotations.items):
                 names.append(column)
-    names += [*map(str, annotations.annotators), CAMP]
+    people = annotations.annotators
+    names += [
+        str(n) for n in people if 1 < len(attribute_groups(people[n]).categories) <= MOST_PARTS
+    ]
+    names.append(CAMP)
     details = {ROUND: ROUND, INSTRUCTIONS: "instructions_version"}
-    names += [name for name, column in details.items() if column in annotations.table]
+    table = annotations.table
+    names += [name for name, own in details.items() if own in table and table[own].notna().any()]
     return list(dict.fromkeys(names))
 
 

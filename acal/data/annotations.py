@@ -28,6 +28,8 @@ PAIR = ["item_id", "annotator_id"]
 SPAN_COLUMNS = [*PAIR, "question", "label", "start", "end", "span_text"]
 POOL_WEIGHT = "pool_weight"
 """The data of a task that was drawn from a larger pool: how many of its items it stands for."""
+DRAWN_WEIGHT = "drawn_weight"
+"""The same beside that pool itself, where every item stands for one."""
 STRATIFIED = "random by "
 """With a column's name, the sample strategy of tasks that were drawn within each of its values."""
 MOST_JUDGES = 50

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from acal.data.annotations import POOL_WEIGHT, Annotations, Indices
+from acal.data.annotations import DRAWN_WEIGHT, POOL_WEIGHT, Annotations, Indices
 from acal.errors import AcalError, Note, Use
 from acal.formats.assembly.merging import overlay
 from acal.formats.cells import as_text, convert, listing, tidy
@@ -56,8 +56,7 @@ def with_pool(
         notes.append(
             Note(f"{table.name} lacks {len(absent):,} of the items: {listing(absent, 3)}.")
         )
-    # Each row of a larger pool stands for itself.
-    own = items.drop(columns=POOL_WEIGHT, errors="ignore") if len(whole) > len(items) else items
+    own = items.rename(columns={POOL_WEIGHT: DRAWN_WEIGHT}) if len(whole) > len(items) else items
     return replace(annotations, items=overlay(own, whole), notes=(*annotations.notes, *notes))
 
 

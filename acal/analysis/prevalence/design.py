@@ -9,6 +9,7 @@ from acal.analysis.prevalence.frame import Frame
 from acal.analysis.samples import headline_rows
 from acal.analysis.slices import item_slicing, item_values, spelled
 from acal.data.annotations import (
+    DRAWN_WEIGHT,
     POOL_WEIGHT,
     STRATIFIED,
     Annotations,
@@ -32,7 +33,7 @@ def frame_of(
     asked = [name for name in ("round", "created_at") if name in rows]
     times = rows[asked].reset_index(drop=True)
     order = np.asarray(times.sort_values(asked, na_position="first").index, dtype=np.int64)
-    weight = _pool_weights(items)
+    weight = _weights(items, POOL_WEIGHT)
     # A question that was put only for some items speaks only of those.
     answered = np.bincount(votes.item, minlength=len(items)) > 0
     if not answered.all():
@@ -42,6 +43,7 @@ def frame_of(
     frame = Frame(
         votes.select(order),
         weight,
+        _weights(items, DRAWN_WEIGHT),
         pd.factorize(2 * (item_slicing(items[strata]).part if strata else none) + set_aside)[0],
         _clusters(items, cluster),
         chosen,
@@ -92,14 +94,14 @@ def _how_picked(rows: pd.DataFrame, order: Indices, item: Indices, items: int) -
     return chosen, before & ~drawn & ((chosen & before).sum() > _NEGLIGIBLE * items)
 
 
-def _pool_weights(items: pd.DataFrame) -> Floats:
-    if POOL_WEIGHT not in items:
+def _weights(items: pd.DataFrame, column: str) -> Floats:
+    if column not in items:
         return np.ones(len(items))
-    given = item_values(items[POOL_WEIGHT])
+    given = item_values(items[column])
     weights = pd.to_numeric(given.fillna("1"), errors="coerce").to_numpy(float, na_value=np.nan)
     if (wrong := ~(np.isfinite(weights) & (weights > 0))).any():
         raise AcalError(
-            f"Item {items.index[wrong][0]} has {given[wrong].iloc[0]!r} as its {POOL_WEIGHT}, "
+            f"Item {items.index[wrong][0]} has {given[wrong].iloc[0]!r} as its {column}, "
             "which says how many items of the pool it stands for. Make it a number above 0."
         )
     return np.array(weights)

@@ -26,6 +26,8 @@ class Frame:
     """In the order in which they were asked for."""
     weight: Floats
     """How many items of the whole pool it stands for."""
+    rarity: Floats
+    """How much more it counts when answered, since few like it became tasks at all."""
     stratum: Indices
     """Strata may have been sampled at different rates."""
     cluster: Indices
@@ -56,6 +58,7 @@ class Frame:
         return Frame(
             replace(votes, item_ids=ids, item=item),
             self.weight[own],
+            self.rarity[own],
             np.zeros_like(own),
             self.cluster[own],
             self.chosen[own],
@@ -88,7 +91,7 @@ class Frame:
         on_chosen, cell = self._chosen_weight[0], self._cell
         total = np.bincount(cell, self.pool_share)[cell]
         total = total * np.where(self.chosen, on_chosen[cell], 1 - on_chosen[cell])
-        within = shares_within(self.layer, self.weight * (self.answers > 0))
+        within = shares_within(self.layer, self.weight * self.rarity * (self.answers > 0))
         return shares_within(self.part, total * within)
 
     def choice_doubt(self, part: int) -> float:
@@ -123,8 +126,9 @@ class Frame:
         The second table says how each item of the pool moves their mean. A judge's labels are
         centred on the items that it labelled, so that those need be no random part of the pool.
         """
-        strata = indicators(self.stratum, int(self.stratum.max(initial=0)) + 1)
-        known = [strata if strata.shape[1] > 1 else strata[:, :0]]
+        strata = int(self.stratum.max(initial=0)) + 1
+        none = sparse.csr_array((len(self.stratum), 0))
+        known = [indicators(self.stratum, strata) if strata > 1 else none]
         moving = list(known)
         is_whole = bool((self.answers > 0).all())
         for labels in () if self.judges is None or is_whole else self.judges.probabilities:
@@ -146,7 +150,8 @@ class Frame:
 def indicators(group: Indices, groups: int, values: Floats | None = None) -> sparse.csr_array:
     """A row for each entry, with its value, or 1, in its group's column."""
     values = np.ones(len(group)) if values is None else values
-    return sparse.csr_array((values, group, np.arange(len(group) + 1)), shape=(len(group), groups))
+    rows = np.arange(len(group) + 1, dtype=np.int32)
+    return sparse.csr_array((values, group.astype(np.int32), rows), shape=(len(group), groups))
 
 
 def sums(group: Indices, values: Floats, groups: int = 0) -> Floats:

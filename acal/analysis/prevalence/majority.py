@@ -7,12 +7,12 @@ smooth curve (Efron's g-modelling), and the people who were not asked are filled
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, log_expit, log_softmax, logit, ndtr, softmax
+from scipy.special import expit, log_expit, logit, ndtr, softmax
 
 from acal.analysis.prevalence.estimate import Estimate
 from acal.analysis.prevalence.frame import LOTS, indicators
@@ -27,138 +27,135 @@ _BASIS = np.column_stack([_GRID, _GRID**2, _BUMPS])
 # The prior is a bell of unknown place and width, whose log may be off by the bumps.
 _USUAL = np.array([0, -0.2, *np.zeros(_BUMPS.shape[1])])
 _PRECISION = 1 / np.array([2, 0.3, *np.full(_BUMPS.shape[1], 0.7)]) ** 2
-_MOST_FITTED, _AT_ONCE = 5_000, 20_000
-_STEEPEST = 4
 # Real spreads have lumps that no smooth curve shows. They err by this share of what is filled in.
 _LUMPS = 0.22
+# Beyond so many items, the curve's shape is far more in doubt than they are.
+_MOST_ITEMS = 10_000
+_STEEPEST = 4
+_TIE = 1e-9
+
+
+class _Scores(NamedTuple):
+    by_item: Floats
+    """Their mean is the majority's share, less `slope` times the team's."""
+    slope: float
+    doubt: float
+    """The variance that comes of filling in."""
 
 
 def majorities(weights: Weights, part: int, team: Floats, shares: Estimate) -> Estimate:
     """By label. `shares` corrects for what the fit misses of people, items and judges."""
-    frame = weights.frame
-    votes = frame.votes
-    votes = votes.select(
-        (frame.sample_share * (frame.part == part) > 0)[votes.item] & (team > 0)[votes.annotator]
-    )
-    items, item = np.unique(votes.item, return_inverse=True)
+    frame, labels = weights.frame, len(shares.value)
+    counted = (frame.part == part) & (frame.sample_share > 0)
+    votes = frame.votes.select(counted[frame.votes.item] & (team > 0)[frame.votes.annotator])
+    answers = np.bincount(votes.item)
+    items, is_complete = np.flatnonzero(answers), np.isin(answers, (0, (team > 0).sum())).all()
+    if not is_complete and len(items) > _MOST_ITEMS:
+        items = np.sort(np.random.default_rng(0).permutation(items)[:_MOST_ITEMS])
+        votes = votes.select(np.isin(votes.item, items))
+    item, shape = np.searchsorted(items, votes.item), (len(items), len(team))
     share = frame.sample_share[items] / frame.sample_share[items].sum()
-    asked = sparse.csr_array(
-        (np.ones(len(votes)), (item, votes.annotator)), (len(items), len(team))
-    )
-    mix, leanings = np.clip(shares.value, 0.01, 0.99), weights.leanings()
-    leanings = logit(np.clip(mix + leanings - team @ leanings, mix / 20, 1 - (1 - mix) / 20))
-    leanings = (leanings - logit(mix)) / max(weights.disagreement, 0.4)
-
-    rest = np.zeros((2, len(mix)))
-    errors, slope = np.zeros_like(shares.errors), np.zeros(len(mix))
     size = effective_size(frame.cluster[items], share)
     lots = indicators(frame.lot[items], LOTS, share * np.sqrt(size / max(size - 1, 1))).T
+    asked = sparse.csr_array((np.ones(len(votes)), (item, votes.annotator)), shape)
+    leanings = _in_log_odds(weights, part, team, shares.value)
+
+    (rest, slope, doubt), errors = np.zeros((3, labels)), np.zeros_like(shares.errors)
     for label in np.unique(votes.label):
         own = votes.label == label
-        chose = sparse.csr_array(
-            (np.ones(own.sum()), (item[own], votes.annotator[own])), asked.shape
+        chose = sparse.csr_array((np.ones(own.sum()), (item[own], votes.annotator[own])), shape)
+        scores, slope[label], doubt[label] = (
+            _counted(chose @ team, share)
+            if is_complete
+            else _filled_in(asked, chose, team, leanings[:, label], share)
         )
-        scores, slope[label], doubt = _Spread(
-            asked, chose, team, leanings[:, label], share
-        ).scores()
-        rest[:, label] = share @ scores, doubt
-        errors[:LOTS, label] = lots @ (scores - rest[0, label])
-    found = Estimate(rest[0], errors, rest[1], 1 / (share @ share), size).plus(shares, slope)
+        rest[label] = share @ scores
+        errors[:LOTS, label] = lots @ (scores - rest[label])
+    found = Estimate(rest, errors, doubt, 1 / (share @ share), size).plus(shares, slope)
     # A majority takes more than half of an item's answers, and an item has only one.
-    value = np.clip(
-        found.value, np.maximum(2 * shares.value - 1, 0), np.minimum(2 * shares.value, 1)
-    )
+    value = np.clip(found.value.round(9), 2 * shares.value - 1, 2 * shares.value).clip(0, 1)
     return replace(found, value=value / max(value.sum(), 1))
 
 
-class _Spread:
-    """Of one label. `asked` and `chose` are by item and annotator."""
+def _in_log_odds(weights: Weights, part: int, team: Floats, mix: Floats) -> Floats:
+    """By annotator and label: their leaning on any one item."""
+    mix, leanings = np.clip(mix, 0.01, 0.99), weights.leanings(part)
+    own = np.clip(mix + leanings - team @ leanings, mix / 20, 1 - (1 - mix) / 20)
+    # A leaning shows less over many items than on one, as on clear items everyone agrees.
+    return np.asarray((logit(own) - logit(mix)) / max(weights.disagreement, 0.4))
 
-    def __init__(
-        self,
-        asked: sparse.csr_array,
-        chose: sparse.csr_array,
-        team: Floats,
-        leanings: Floats,
-        share: Floats,
-    ) -> None:
-        self._asked, self._chose, self._team = asked, chose, team
-        self._odds = leanings[:, None] + _GRID
-        # As many items of equal weight as these are worth.
-        self._worth = share / (share @ share)
 
-    def scores(self) -> tuple[Floats, float, float]:
-        """By item: a score whose mean is the majority's share less `slope` times the team's.
+def _counted(given: Floats, share: Floats) -> _Scores:
+    """Where the whole team answered every item. `given` is by item: its share of the team."""
+    wins, gaps = given > 0.5 + _TIE, given - share @ given
+    slope = _slope((share * gaps) @ wins, share @ gaps**2)
+    return _Scores(wins - slope * given, slope, 0)
 
-        Then that slope, and the variance that comes of the curve's shape being unknown.
-        """
-        curve, total = self._curve(), self._worth.sum()
-        prior = softmax(_BASIS @ curve) @ _BASIS
-        means, pulls = np.zeros((len(self._worth), 2)), np.zeros((len(self._worth), len(curve)))
-        moved = np.zeros((len(curve), 2))
-        for rows, likelihood, outcomes in self._in_runs():
-            posterior = softmax(likelihood + _BASIS @ curve, axis=1)
-            pulls[rows] = posterior @ _BASIS - prior
-            for at, outcome in enumerate(outcomes):
-                means[rows, at] = (posterior * outcome).sum(axis=1)
-                gaps = posterior * (outcome - means[rows, at, None])
-                moved[:, at] += self._worth[rows] @ gaps @ _BASIS
-        rise = moved[0] + (self._worth * pulls[:, 0]) @ (means - self._worth @ means / total)
-        slope = float(np.clip(rise[0] / max(rise[1], 1e-9), 0, _STEEPEST))
-        less = np.array([1, -slope])
-        effect = np.linalg.solve(_information(pulls, self._worth), moved @ less)
-        pulls -= _PRECISION * (curve - _USUAL) / total
-        lumps = _LUMPS * self._worth @ (means[:, 0] * (1 - means[:, 0]))
-        doubt = float((_PRECISION @ effect**2 + lumps**2) / total**2)
-        return means @ less + pulls @ effect, slope, doubt
 
-    def _in_runs(self) -> Iterator[tuple[slice, Floats, tuple[Floats, Floats]]]:
-        """By item and place on the grid: the chance of a majority, and the team's share."""
-        team, chance = self._team[:, None], expit(self._odds)
-        slope = team * chance * (1 - chance)
-        members = team[team > 0]
-        # Between people of equal weight, a tie is half a vote short of a majority.
-        needed = (len(members) // 2 + 0.5) / len(members) if np.ptp(members) < 1e-12 else 0.5 + 1e-9
-        for start in range(0, len(self._worth), _AT_ONCE):
-            rows = slice(start, start + _AT_ONCE)
-            asked, given = self._asked[rows], self._chose[rows] @ team
-            mean, noise, blur, left = (
-                np.maximum(one.sum(axis=0) - asked @ one, 0)
-                for one in (team * chance, team * slope, slope * _STEP / 3, team)
-            )
-            wins = ndtr((given + mean - needed) / np.sqrt(noise + blur**2 + 1e-18))
-            wins = np.where(given > needed, 1, wins * (given + left > needed))
-            yield rows, self._likelihood(rows), (wins, given + mean)
+def _filled_in(
+    asked: sparse.csr_array, chose: sparse.csr_array, team: Floats, leanings: Floats, share: Floats
+) -> _Scores:
+    """`asked` and `chose` are by item and annotator."""
+    odds = leanings[:, None] + _GRID
+    # As many items of equal weight as these are worth.
+    worth, total = share / (share @ share), 1 / (share @ share)
+    likelihood = softmax(asked @ log_expit(-odds) + chose @ odds, axis=1)
+    curve, pulls = _likeliest_curve(likelihood, worth)
+    posterior = likelihood * softmax(_BASIS @ curve)
+    posterior /= np.maximum(posterior.sum(axis=1, keepdims=True), 1e-300)
 
-    def _likelihood(self, rows: slice) -> Floats:
-        return np.asarray(
-            self._asked[rows] @ log_expit(-self._odds) + self._chose[rows] @ self._odds
-        )
+    outcomes = _outcomes(asked, chose @ team, team, expit(odds))
+    means = (posterior * outcomes).sum(axis=2)
+    moved = worth @ (posterior * (outcomes - means[..., None])) @ _BASIS
+    slope = _slope(*(moved[:, 0] + (means - (means @ share)[:, None]) @ (worth * pulls[:, 0])))
+    less = np.array([1, -slope])
+    # An item also moves the curve, and through that what is filled in for all the others.
+    effect = np.linalg.solve(_information(pulls, worth), less @ moved)
+    scores = less @ means + (pulls - share @ pulls) @ effect
+    lumps = _LUMPS * share @ (means[0] * (1 - means[0]))
+    return _Scores(scores, slope, float(_PRECISION @ (effect / total) ** 2 + lumps**2))
 
-    def _curve(self) -> Floats:
-        """The likeliest coefficients of the basis. `scores` mends a fit to part of the items."""
-        rows = slice(None, None, -(-len(self._worth) // _MOST_FITTED))
-        likelihood = softmax(self._likelihood(rows), axis=1)
-        worth = self._worth[rows] * self._worth.sum() / self._worth[rows].sum()
 
-        def fit(curve: Floats) -> tuple[float, Floats]:
-            prior = np.exp(log_softmax(_BASIS @ curve))
-            evidence = np.maximum(likelihood @ prior, 1e-300)
-            pulls = likelihood @ (prior[:, None] * _BASIS) / evidence[:, None] - prior @ _BASIS
-            return worth @ np.log(evidence) - _PRECISION @ (curve - _USUAL) ** 2 / 2, pulls
+def _outcomes(asked: sparse.csr_array, given: Floats, team: Floats, chance: Floats) -> Floats:
+    """The chance of a majority, and the team's share; each by item and place on the grid."""
+    members, given, team = team[team > 0], given[:, None], team[:, None]
+    # Between people of equal weight, a tie is half a vote short of a majority.
+    needed = (len(members) // 2 + 0.5) / len(members) if np.ptp(members) < _TIE else 0.5 + _TIE
+    steepness = team * chance * (1 - chance)
+    mean, noise, blur, left = (
+        np.maximum(one.sum(axis=0) - asked @ one, 0)
+        for one in (team * chance, team * steepness, steepness * _STEP / 3, team)
+    )
+    wins = ndtr((given + mean - needed) / np.sqrt(noise + blur**2 + 1e-18))
+    return np.array([np.where(given > needed, 1, wins * (given + left > needed)), given + mean])
 
-        curve = _USUAL
-        best, pulls = fit(curve)
-        for _ in range(50):
-            rise = worth @ pulls - _PRECISION * (curve - _USUAL)
-            step = np.linalg.solve(_information(pulls, worth), rise)
-            while step @ rise > 1e-3 and (tried := fit(curve + step))[0] < best:
-                step /= 2
-            if step @ rise <= 1e-3:
-                break
-            curve, (best, pulls) = curve + step, tried
-        return curve
+
+def _likeliest_curve(likelihood: Floats, worth: Floats) -> tuple[Floats, Floats]:
+    """The coefficients of the basis, and by item how it pulls on each."""
+
+    def fit(curve: Floats) -> tuple[float, Floats]:
+        prior = softmax(_BASIS @ curve)
+        evidence = np.maximum(likelihood @ prior, 1e-300)
+        pulls = likelihood @ (prior[:, None] * _BASIS) / evidence[:, None] - prior @ _BASIS
+        return worth @ np.log(evidence) - _PRECISION @ (curve - _USUAL) ** 2 / 2, pulls
+
+    curve = _USUAL
+    best, pulls = fit(curve)
+    for _ in range(50):
+        rise = worth @ pulls - _PRECISION * (curve - _USUAL)
+        step = np.linalg.solve(_information(pulls, worth), rise)
+        while step @ rise > 1e-3 and (tried := fit(curve + step))[0] < best:
+            step /= 2
+        if step @ rise <= 1e-3:
+            break
+        curve, (best, pulls) = curve + step, tried
+    return curve, pulls
 
 
 def _information(pulls: Floats, worth: Floats) -> Floats:
     return np.asarray((pulls.T * worth) @ pulls + np.diag(_PRECISION))
+
+
+def _slope(majority: float, share: float) -> float:
+    """How far the majority's share rises with the team's."""
+    return float(np.clip(majority / max(share, 1e-9), 0, _STEEPEST))

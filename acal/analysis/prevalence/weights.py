@@ -19,14 +19,14 @@ from acal.analysis.prevalence.estimate import Estimate
 from acal.analysis.prevalence.frame import LOTS, Frame, indicators, shares_within, sums
 from acal.data.annotations import Floats, Indices
 
-# Busy people may be the harsh ones, so people are evened out as if they differed this much more.
+# A bias costs more than noise, so people are evened out as if their variance were this much more.
 _CAUTION = 4
 # What is assumed of effects that the answers do not show, as shares of an answer's variance.
 _USUAL_LEANING, _USUAL_GROUP = 0.05, 0.4
 # A column's ridge: the number of answers at which its effect is half believed.
 _FIXED, _GROUP, _COVARIATE = 1e-6, 0.1, 1.0
 # Before their order is read, more answers are thought likelier to follow the labels than not.
-_PULL, _PULL_VARIANCE = 0.7, 0.12
+_PULL, _PULL_VARIANCE = 0.65, 0.16
 _PEOPLE_LOTS = 1024
 
 
@@ -54,14 +54,16 @@ class Weights:
         self._labels, self._part = len(votes.question.labels), frame.part[votes.item]
         self._by_item = indicators(votes.item, len(frame.weight)).T.tocsr()
         self._kappa = _kappa(self._by_item @ outcomes[:, : self._labels])
+        self._load = _workloads(self._part, votes.annotator, frame.parts, len(votes.annotator_ids))
         self._known, self._moving = frame.covariates()
         self._effects = self._model(groups)
         self._columns = sparse.hstack([one.columns for one in self._effects], format="csr")
         self._sizes = [one.columns.shape[1] for one in self._effects]
         self._ridge = np.repeat([one.ridge for one in self._effects], self._sizes)
-        seen = self._columns.T @ outcomes
-        seen -= self._item_sums.T @ (sparse.diags_array(self._pooling) @ self._by_item @ outcomes)
-        self._fitted = np.column_stack([self._solve(column) for column in seen.toarray().T])
+        figures = (outcomes[:, [at]].toarray().ravel() for at in range(outcomes.shape[1]))
+        self._fitted = np.column_stack(
+            [self._solve(self._columns.T @ self._unpooled(one)) for one in figures]
+        )
 
     def estimate(self, part: int, team: Floats) -> Estimate:
         """`team` is by annotator, and sums to 1."""
@@ -69,11 +71,14 @@ class Weights:
         even, pooled = (start * (self._part == part) for start in self._starts)
         start = even + pull * (pooled - even)
         totals = np.concatenate([one.totals(part, team) for one in self._effects])
-        step = self._columns @ self._solve(totals - self._columns.T @ start)
-        weights = start + step - (self._pooling * (self._by_item @ step))[frame.votes.item]
+        gaps = totals - self._columns.T @ start
+        weights = usual = start + self._correction(gaps)
+        if frame.judges:
+            # As in prediction-powered inference, the variance is over every mix of their labels.
+            usual = start + self._correction(gaps * (np.arange(len(gaps)) < sum(self._sizes[:-1])))
 
         lot = frame.lot[frame.votes.item]
-        errors = self._residuals(indicators(lot, LOTS, weights * self._inflation).T)
+        errors = self._residuals(indicators(lot, LOTS, usual * self._inflation).T)
         errors -= np.outer(np.bincount(lot, start, LOTS), errors.sum(axis=0))
         missed = self._split(totals - self._columns.T @ weights)
         doubt = sum(
@@ -91,15 +96,13 @@ class Weights:
             effective_size(frame.cluster[frame.votes.item], start),
         )
 
-    def leanings(self) -> Floats:
+    def leanings(self, part: int) -> Floats:
         """By annotator and label: how much more often than others they choose it."""
-        answers = self._effects[0].columns.sum(axis=0)
-        ridge = self._effects[0].ridge
-        # Shrunk only so far that they are spread as widely as the true ones.
-        believed = (answers + ridge) / np.sqrt(
-            np.maximum(answers, 1) * (answers + _CAUTION * ridge)
-        )
-        return np.asarray(self._split(self._fitted)[0][:, : self._labels] * believed[:, None])
+        people, ridge = self._effects[0].columns, self._effects[0].ridge
+        answers, (own, by_load, *_) = people.sum(axis=0), self._split(self._fitted)
+        believed = (answers + ridge) / (answers + _CAUTION * ridge)
+        leanings = own * believed[:, None] + np.outer(self._load[part], by_load[part])
+        return np.asarray(leanings[:, : self._labels])
 
     @property
     def leaning_variance(self) -> Floats:
@@ -117,10 +120,11 @@ class Weights:
         return np.asarray(np.maximum(self._outcomes.power(2).mean(axis=0) - mean**2, 0))
 
     def _model(self, groups: Sequence[Indices]) -> list[_Effects]:
-        """The people come first, and what is known of every item last."""
+        """The people come first and their workloads second, and what is known of every item last."""
         frame, votes, part = self.frame, self.frame.votes, self._part
         people, parts, none = len(votes.annotator_ids), frame.parts, 0 * self.variance
-        usual = _USUAL_GROUP * self.variance
+        # The totals hold no reference to `self`, so that a large model is freed at once.
+        usual, load, known = _USUAL_GROUP * self.variance, self._load, self._known
 
         def within_part(group: Indices, ridge: float, variance: Floats) -> _Effects:
             size = int(group.max()) + 1
@@ -135,6 +139,12 @@ class Weights:
         leaning, in_part = self._leaning_variances()
         effects = [
             _Effects(person, self._ridge_for(leaning), leaning, lambda _, team: team),
+            _Effects(
+                indicators(part, parts, load[part, votes.annotator]),
+                _COVARIATE,
+                none,
+                lambda at, team: (load[at] @ team) * np.eye(parts)[at],
+            ),
             within_part(np.zeros(people, dtype=np.int64), _FIXED, none),
             *(within_part(group, _GROUP, usual) for group in groups),
         ]
@@ -150,13 +160,13 @@ class Weights:
                     lambda at, _: sums(frame.part, chosen * (frame.part == at), parts),
                 )
             )
-        known = _Effects(
-            self._known[votes.item],
+        covariates = _Effects(
+            known[votes.item],
             _COVARIATE,
             usual,
-            lambda at, _: self._known.T @ (frame.pool_share * (frame.part == at)),
+            lambda at, _: known.T @ (frame.pool_share * (frame.part == at)),
         )
-        return [*effects, known]
+        return [*effects, covariates]
 
     def _leaning_variances(self) -> tuple[Floats, Floats]:
         """By figure: among people, and among one person's parts. By the method of moments."""
@@ -194,27 +204,37 @@ class Weights:
         """By item: how much of its answers' sum is the item's own effect."""
         return 1 / (self.frame.answers + self._kappa)
 
-    @cached_property
-    def _item_sums(self) -> sparse.csr_array:
-        return self._by_item @ self._columns
+    def _unpooled(self, by_vote: Floats) -> Floats:
+        """Less each item's own effect."""
+        by_item = self._pooling * (self._by_item @ by_vote)
+        return np.asarray(by_vote - by_item[self.frame.votes.item])
 
     @cached_property
-    def _equations(self) -> tuple[LinearOperator, Floats]:
-        """The mixed model's, with the items' effects taken out; and their diagonal."""
-        by_item, squares = self._item_sums, (self._columns.T @ self._columns).tocsr()
-        across = by_item.T
-
-        def times(effects: Floats) -> Floats:
-            by_items = across @ (self._pooling * (by_item @ effects))
-            return np.asarray(squares @ effects - by_items + self._ridge * effects)
-
-        diagonal = squares.diagonal() - by_item.power(2).T @ self._pooling + self._ridge
-        return LinearOperator(squares.shape, times, dtype=float), diagonal
+    def _diagonal(self) -> Floats:
+        """Of the mixed model's equations, with the items' effects taken out."""
+        parts = [
+            one.columns.power(2).sum(axis=0)
+            - self._pooling @ (self._by_item @ one.columns).power(2)
+            for one in self._effects
+        ]
+        return np.asarray(np.concatenate(parts) + self._ridge)
 
     def _solve(self, totals: Floats) -> Floats:
-        equations, diagonal = self._equations
-        scaling = LinearOperator(equations.shape, lambda gaps: gaps / diagonal, dtype=float)
-        return np.asarray(cg(equations, totals, rtol=1e-7, atol=1e-12, maxiter=1000, M=scaling)[0])
+        """The effects that go with these totals."""
+        shape, across = (len(totals), len(totals)), self._columns.T
+
+        def times(effects: Floats) -> Floats:
+            return np.asarray(
+                across @ self._unpooled(self._columns @ effects) + self._ridge * effects
+            )
+
+        equations = LinearOperator(shape, times, dtype=float)
+        scaling = LinearOperator(shape, lambda gaps: gaps / self._diagonal, dtype=float)
+        return np.asarray(cg(equations, totals, rtol=1e-5, atol=1e-11, maxiter=1000, M=scaling)[0])
+
+    def _correction(self, gaps: Floats) -> Floats:
+        """By vote: the change of weights that closes these gaps in the totals with least noise."""
+        return self._unpooled(self._columns @ self._solve(gaps))
 
     def _split(self, by_column: Floats) -> list[Floats]:
         return np.split(by_column, np.cumsum(self._sizes)[:-1])
@@ -227,11 +247,11 @@ class Weights:
     @cached_property
     def _inflation(self) -> Floats:
         """By vote: a fit hides part of each residual, and most where a person gave few answers."""
-        frame, diagonal = self.frame, self._equations[1]
+        frame, diagonal = self.frame, self._diagonal
         hidden = (2 - (diagonal - self._ridge) / diagonal) / diagonal
-        hidden, known = np.split(hidden, [sum(self._sizes[:-1])])
-        own = (self._columns[:, : len(hidden)] @ sparse.diags_array(hidden)).max(axis=1).toarray()
-        own = own.ravel() + self._effects[-1].columns.power(2) @ known
+        own = np.zeros(len(frame.votes))
+        for one, by_column in zip(self._effects, self._split(hidden), strict=True):
+            own = np.maximum(own, one.columns.power(2) @ by_column)
         own *= 1 - self._pooling[frame.votes.item]
         cell = np.unique(frame.cluster * frame.parts + frame.part, return_inverse=True)[1]
         own = np.maximum(own, np.bincount(cell, frame.sample_share)[cell][frame.votes.item])
@@ -288,6 +308,20 @@ class Weights:
         variance = 1 / (1 / _PULL_VARIANCE + (trust * way**2).sum())
         pull = variance * (_PULL / _PULL_VARIANCE + (trust * way * seen).sum())
         return float(np.clip(pull, 0, 1)), float(variance)
+
+
+def _workloads(part: Indices, annotator: Indices, parts: int, people: int) -> Floats:
+    """By part and annotator: the log of their answers, as far as those differ beyond chance.
+
+    It tells how people with too few answers to judge by are likely to lean.
+    """
+    load = np.bincount(part * people + annotator, minlength=parts * people).reshape(parts, people)
+    team = load[:, load.any(axis=0)]
+    mean = team.mean(axis=1, keepdims=True)
+    beyond_chance = np.maximum(
+        1 - 1.5 * mean / np.maximum(team.var(axis=1, keepdims=True), 1e-9), 0
+    )
+    return np.asarray(np.log((beyond_chance * (load - mean) + mean + 0.5) / (mean + 0.5)))
 
 
 def effective_size(cluster: Indices, weights: Floats) -> float:
