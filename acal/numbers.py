@@ -33,3 +33,8 @@ _LISTED = 8
 def listing(values: Sequence[object]) -> str:
     more = f" and {len(values) - _LISTED:,} more" if len(values) > _LISTED else ""
     return ", ".join(map(str, values[:_LISTED])) + more
+
+
+def joined(words: Sequence[str]) -> str:
+    """`a, b and c`."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

@@ -149,8 +149,8 @@ def main() -> None:
     publish(
         "agreement-size",
         f"{sizes}\n\nSimulated answers on a five-point scale. Figures is `measure_agreement` "
-        "alone. The commands are `acal agreement FILE.csv --json`, `acal prevalence FILE.csv --json` "
-        f"and `acal report FILE.csv`, from start to exit. {hardware()}.",
+        "alone. The commands are `acal agreement FILE.csv --json`, the same for `prevalence`, and "
+        f"`acal report FILE.csv`, from start to exit. {hardware()}.",
     )
     if data_dir is None:
         return

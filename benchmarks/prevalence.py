@@ -132,7 +132,7 @@ def _three_people(team: Source, scores: Floats, margin: float) -> float:
     """The answers that a margin takes with three people on random items. `scores` is by label."""
     means, size = team.shares @ scores, len(team.votes.annotator_ids)
     within = (team.shares @ scores**2 - means**2).mean(axis=0) / 3 * (size - 3) / (size - 1)
-    return 3 * math.ceil((means.var(axis=0) + within).max() * (Z / margin) ** 2)
+    return 3 * math.ceil(float((means.var(axis=0) + within).max()) * (Z / margin) ** 2)
 
 
 def _replays(measure: Callable[[int], Figures], count: int) -> pd.DataFrame:

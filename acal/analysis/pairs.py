@@ -15,8 +15,7 @@ import pandas as pd
 
 from acal.analysis import distances
 from acal.analysis.figure import NO_OVERLAP, Figure, delta_method, undefined
-from acal.analysis.samples import ENOUGH_SHARED as ENOUGH_SHARED
-from acal.analysis.samples import count_shared
+from acal.analysis.samples import ENOUGH_SHARED, count_shared
 from acal.analysis.tables import Cell, Column, Pair, Record, ResultTable, records
 from acal.data.annotations import Floats, Indices, Vectors, Votes
 from acal.errors import AcalError

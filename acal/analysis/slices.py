@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -42,8 +42,10 @@ class Slicing:
 def slicing(annotations: Annotations, name: str, question: str | None = None) -> Slicing:
     """A column of the items comes first, then an attribute, and then the names of acal's own."""
     # A text that annotators read may well be called "instructions".
-    own = [c for c in annotations.items if c != INSTRUCTIONS or c not in annotations.text_columns]
-    if column := spelled(name, own):
+    columns = [
+        c for c in annotations.items if c != INSTRUCTIONS or c not in annotations.text_columns
+    ]
+    if column := spelled(name, columns):
         return item_slicing(annotations.items[column])
     if column := spelled(name, annotations.annotators):
         return _sliced(column, "annotators", attribute_groups(annotations.annotators[column]))
@@ -71,14 +73,9 @@ def slicing(annotations: Annotations, name: str, question: str | None = None) ->
 
 
 def slicing_names(annotations: Annotations) -> list[str]:
-    """Those worth offering: the columns that repeat a few values, and the names that apply."""
-    shown = {*annotations.text_columns, *annotations.media_columns, POOL_WEIGHT, DRAWN_WEIGHT}
-    names = []
-    for column in (str(name) for name in annotations.items if name not in shown):
-        with suppress(AcalError):
-            if 1 < len(item_slicing(annotations.items[column]).parts) < len(annotations.items):
-                names.append(column)
-    people = annotations.annotators
+    """Those worth offering."""
+    shown = *annotations.text_columns, *annotations.media_columns
+    names, people = slicing_columns(annotations.items, shown), annotations.annotators
     names += [
         str(n) for n in people if 1 < len(attribute_groups(people[n]).categories) <= MOST_PARTS
     ]
@@ -87,6 +84,16 @@ def slicing_names(annotations: Annotations) -> list[str]:
     table = annotations.table
     names += [name for name, own in details.items() if own in table and table[own].notna().any()]
     return list(dict.fromkeys(names))
+
+
+def slicing_columns(items: pd.DataFrame, others: Collection[str]) -> list[str]:
+    """Those that repeat a few values, less the `others`."""
+    names = []
+    for name in (n for n in items.columns if n not in (POOL_WEIGHT, DRAWN_WEIGHT, *others)):
+        with suppress(AcalError):
+            if 1 < len(item_slicing(items[name]).parts) < len(items):
+                names.append(name)
+    return names
 
 
 def item_slicing(values: pd.Series[Any]) -> Slicing:

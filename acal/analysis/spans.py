@@ -21,8 +21,8 @@ import pandas as pd
 from acal import numbers
 from acal.analysis.coefficients import clustered_alpha
 from acal.analysis.figure import NO_OVERLAP, Figure, Term, proportion, undefined
-from acal.analysis.pairs import ENOUGH_SHARED, locate_pair
-from acal.analysis.samples import Measurement, Sample, measure_headline
+from acal.analysis.pairs import locate_pair
+from acal.analysis.samples import ENOUGH_SHARED, Measurement, Sample, measure_headline
 from acal.analysis.tables import (
     Column,
     Pair,

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import budget_warnings
-from acal.campaign.imports import is_sample
 from acal.campaign.loop.routing import NewState, Routing, decide, deliveries, imagined
 from acal.campaign.pilot import extra_cost, pilot_size, short_pilot, store_pilot
+from acal.campaign.pool_sample import is_sample
 from acal.campaign.settings.fields import GOAL_SETTINGS, CampaignSettings
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.workspace import AttachedProject

@@ -274,7 +274,7 @@ def connect_backend(project: AttachedProject) -> Note | None:
     with project.store() as store:
         row = store.project
         if problem and problem != row.backend_problem:
-            _log.warning("%s Routing works without it, by polling.", problem)
+            _log.info("%s Routing works without it, by polling.", problem)
         row.backend_url, row.backend_problem = None if problem else url, problem
     return problem
 

@@ -17,7 +17,7 @@ from acal.campaign.pool import Pool, PoolJudges
 from acal.campaign.seats import expected_annotators
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.settings.validation import SettingError, SettingName
-from acal.data.annotations import Indices, Mask, Text, Votes
+from acal.data.annotations import Indices, Judges, Mask, Text, Votes
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import Result
@@ -148,6 +148,9 @@ class Campaign:
             )
         names = ", ".join(question.name for question in self.questions)
         raise AcalError(f"There is no question {name!r}. Choose one of: {names}.")
+
+    def judges_by_question(self) -> dict[str, Judges]:
+        return {q.name: found for q in self.questions if (found := self.judges.on(q))}
 
     @cached_property
     def annotator_ids(self) -> tuple[str, ...]:

@@ -9,12 +9,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from acal.campaign.campaign import Campaign, parse_config
+from acal.campaign.campaign import parse_config
 from acal.campaign.joining import study
 from acal.campaign.learning.scores import campaign_estimators
 from acal.campaign.results import campaign_annotations, from_results
 from acal.campaign.workspace import AttachedProject
-from acal.data.annotations import Annotations, Judges
+from acal.data.annotations import Annotations
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result, about_the_task, chosen_values
 from acal.errors import Note
@@ -40,10 +40,6 @@ def with_study(project: AttachedProject, annotations: Annotations) -> Annotation
         return replace(annotations, study=study(store, project.settings))
 
 
-def judges_by_question(campaign: Campaign) -> dict[str, Judges]:
-    return {q.name: found for q in campaign.questions if (found := campaign.judges.on(q))}
-
-
 def export_project(
     project: AttachedProject,
     annotations: Annotations,
@@ -58,7 +54,7 @@ def export_project(
     if FORMATS[format].aggregates:
         options["estimators"] = campaign_estimators(project.campaign(), project.models)
     if FORMATS[format].has_card:
-        options["judges"] = options.get("judges") or judges_by_question(project.campaign())
+        options["judges"] = options.get("judges") or project.campaign().judges_by_question()
     return export(annotations, path, format, identify=identify, pseudonym_key=key, **options)
 
 

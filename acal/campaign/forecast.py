@@ -123,8 +123,9 @@ def goal_progress(campaign: Campaign) -> str | None:
     if not (left := cost.minimum - cost.spent):
         return f"{start}{so_far}."
     rate, currency = campaign.settings.pay_per_answer, campaign.settings.currency
-    pay = f", or {f'{rate * left:,.2f} {currency}'.strip()}" if rate else ""
-    return f"{start}{so_far}. That should take about {count(left, 'more answer')}{pay}."
+    pay = f", which cost {f'{rate * left:,.2f} {currency}'.strip()}" if rate else ""
+    takes = "takes at least" if goal.too_few else "should take about"
+    return f"{start}{so_far}. That {takes} {count(left, 'more answer')}{pay}."
 
 
 def _margin_warnings(campaign: Campaign, cost: Costing) -> Iterator[Note]:
@@ -139,10 +140,10 @@ def _margin_warnings(campaign: Campaign, cost: Costing) -> Iterator[Note]:
             Change("Name another", "margin_by"),
         )
     if goal.too_few:
-        where = f" of {listing(goal.too_few)}" if goal.by else ""
+        where = f" whose {goal.by} is {listing(goal.too_few)}" if goal.by else ""
         yield Note(
-            f"One answer on every task{where} is too little for {aim(goal, policy)}. Tasks get "
-            "further answers, which narrow it less, and may not reach it.",
+            f"One answer on every task{where} is too little for a margin of {policy.margin:g} "
+            "points. Tasks get further answers, which narrow it less, and may not reach it.",
             Do("Import more tasks", Action.IMPORT_TASKS),
             wider,
         )

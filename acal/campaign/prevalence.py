@@ -13,7 +13,6 @@ from acal.analysis.slices import item_slicing, spelled
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.results import campaign_annotations
-from acal.data.annotations import Judges
 from acal.errors import AcalError
 from acal.routing.pool_goal import with_pool_goal
 from acal.routing.snapshot import Snapshot
@@ -39,20 +38,17 @@ def _measured(
     earlier = None
     if against:
         names = against.progress.title, campaign.progress.title
-        earlier = Compared(campaign_annotations(against), campaign_judges(against, name), names)
+        earlier = Compared(
+            campaign_annotations(against), against.judges_by_question().get(name), names
+        )
     return measure_prevalence(
         campaign_annotations(campaign),
         name,
         by=by,
-        judges=campaign_judges(campaign, name),
+        judges=campaign.judges_by_question().get(name),
         identify=identify,
         against=earlier,
     )
-
-
-def campaign_judges(campaign: Campaign, question: str) -> Judges | None:
-    asked = [one for one in campaign.questions if one.name == question]
-    return campaign.judges.on(asked[0]) if asked else None
 
 
 def aimed(snapshot: Snapshot, campaign: Campaign) -> Snapshot:
@@ -78,6 +74,6 @@ def _margins(evidence: _Evidence) -> tuple[Margins, str | None]:
     if column := spelled(campaign.policy.margin_by or "", annotations.items):
         with suppress(AcalError):
             by = item_slicing(annotations.items[column])
-    judges = campaign_judges(campaign, question)
+    judges = campaign.judges_by_question().get(question)
     found = measure_margins(annotations, question, judges, by, campaign.pool.item_ids)
     return found, by.name if by else None

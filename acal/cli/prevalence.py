@@ -125,13 +125,8 @@ def _load(
     """With the judges of each question: those of the files, or else the project's."""
     from acal.formats.predictions import judges_by_question
 
-    annotations, judges = source.load(), {}
-    if source.attached:
-        from acal.campaign.prevalence import campaign_judges
-
-        for name in (question.name for question in annotations.questions):
-            if own := campaign_judges(source.attached.campaign(), name):
-                judges[name] = own
+    annotations = source.load()
+    judges = source.attached.campaign().judges_by_question() if source.attached else {}
     if files and annotations.questions:
         # The files need label only the later campaign's items.
         with suppress(*[AcalError] * is_earlier):

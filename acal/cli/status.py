@@ -18,11 +18,13 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
 
     Example: acal status --json
     """
+    from acal.campaign.forecast import goal_progress
     from acal.campaign.pilot import is_at_pilot, pilot_progress
     from acal.campaign.status import campaign_status, recent_pace
 
     attached = attached_project(project)
-    found = campaign_status(attached, with_precision=True)
+    goal = goal_progress(attached.campaign())
+    found = campaign_status(attached, with_precision=goal is None)
     if json:
         print_json(asdict(found))
         return
@@ -33,6 +35,8 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
         f"Tasks    {tasks.labelled:,} of {tasks.total:,} labelled, by {found.annotations:,} answers"
     )
     say(f"Budget   {budget.spent:,} of {budget.total:,} spent, {budget.open:,} assigned")
+    if goal:
+        say(f"Goal     {goal}")
     say(f"Round    {found.round}")
     if is_at_pilot(attached.campaign()):
         say(f"Pilot    {pilot_progress(attached.campaign())}")

@@ -12,7 +12,7 @@ from acal.analysis.samples import headline_rows, version_rows
 from acal.analysis.spans import SpanAgreement
 from acal.data.annotations import PAIR, STRATIFIED, Annotations, Study
 from acal.formats.redaction import without_emails
-from acal.numbers import count
+from acal.numbers import count, joined
 
 _MOST_LISTED = 5
 _ALPHA, _ROUTING = "Krippendorff, 2018", "van der Meer et al., 2024"
@@ -131,7 +131,7 @@ def _design(answers: pd.DataFrame, in_words: str) -> str:
             others.append((used[name], _OTHER_WAYS.get(name, f'assigned by "{name}"')))
     if routed:
         how = f"routed by annotator-centric active learning ({_ROUTING}) in acal, with the item"
-        names = f"{'strategies' if routed[1:] else 'strategy'} {_joined(routed)}"
+        names = f"{'strategies' if routed[1:] else 'strategy'} {joined(routed)}"
         ways.append((used[routed].sum(), f"{how}/annotator {names}"))
     ways += others
     if not ways:
@@ -152,7 +152,7 @@ def _instructions(annotations: Annotations, answers: pd.DataFrame) -> str:
             + (f"version {version}" if version.numbers else "an unrecorded version")
             for version, own in versions.items()
         ]
-        return f"The instructions changed during the work, with {_joined(under)}."
+        return f"The instructions changed during the work, with {joined(under)}."
     texts = [version.text for version in versions]
     if texts and texts[0] is not None:
         return "The written instructions did not change during the work." * bool(texts[0])
@@ -211,10 +211,6 @@ def _estimation(prevalences: Sequence[Prevalence]) -> Iterator[str]:
 
 def _was(number: int) -> str:
     return "was" if number == 1 else "were"
-
-
-def _joined(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
 def _ended(text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acal.analysis.figure import Z
 from acal.data.annotations import Indices, Mask
 from acal.routing.policy import LARGEST, Policy
 from acal.routing.random_sample import FEWEST_TASKS, in_random_sample
@@ -76,6 +77,11 @@ def budget(snapshot: Snapshot, policy: Policy) -> int:
     each = max(usual, min(policy.min_annotations, team))
     whole = each * tasks + _sample_cost(snapshot, policy)
     return whole if snapshot.sample_on_top else min(whole, max(each, ANSWERS_A_TASK) * tasks)
+
+
+def worst_case(margin: float) -> int:
+    """The tasks that a margin in points takes, if the team is evenly split."""
+    return math.ceil((Z * 50 / margin) ** 2)
 
 
 def _projected_cost(snapshot: Snapshot, policy: Policy) -> int:

@@ -90,7 +90,8 @@ class Policy(BaseModel):
         default=None,
         ge=0,
         le=LARGEST,
-        description='New answers to pay for. "auto" is at most 3 a task, random sample included.',
+        description='New answers to pay for. "auto" is at most 3 a task, random sample included, '
+        "or for the pool what the margin takes.",
     )
     min_annotations: Annotated[int, Shown("Budget", "Fewest answers a task")] = Field(
         default=1, ge=0, le=LARGEST, description="Answers that every task gets."

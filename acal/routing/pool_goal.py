@@ -8,10 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from acal.analysis.figure import Z
 from acal.analysis.prevalence.margins import Margins
 from acal.data.annotations import Indices
-from acal.routing.budget import ANSWERS_A_TASK, sampled
+from acal.routing.budget import ANSWERS_A_TASK, sampled, worst_case
 from acal.routing.policy import Policy
 from acal.routing.random_sample import tickets
 from acal.routing.snapshot import PoolGoal, Snapshot
@@ -20,11 +19,6 @@ from acal.routing.snapshot import PoolGoal, Snapshot
 _FEWEST_TASKS = 50
 # Past this many times the usual worst case, what keeps an interval wide is not a lack of tasks.
 _PATIENCE = 1.5
-
-
-def worst_case(margin: float) -> int:
-    """The tasks that a margin in points takes, if the team is evenly split."""
-    return math.ceil((Z * 50 / margin) ** 2)
 
 
 def with_pool_goal(

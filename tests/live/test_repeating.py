@@ -6,7 +6,7 @@ from tests.live.lab import email
 
 
 def test_a_campaign_is_repeated_on_a_sample_of_a_new_file(lab, monkeypatch):
-    monkeypatch.setattr("acal.campaign.imports.USEFUL_TASKS", 50)
+    monkeypatch.setattr("acal.campaign.pool_sample.USEFUL_TASKS", 50)
     lab.create(4)
     guide = {"expert_instruction": "<p>Read it aloud.</p>", "show_instruction": True}
     lab.manager.call("PATCH", f"/api/projects/{lab.project}/", guide)

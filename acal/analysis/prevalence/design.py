@@ -26,9 +26,16 @@ _NEGLIGIBLE = 0.005
 
 
 def frame_of(
-    annotations: Annotations, question: str, judges: Judges | None, cluster: str | None
+    annotations: Annotations,
+    question: str,
+    judges: Judges | None,
+    cluster: str | None,
+    campaign: Indices | None = None,
 ) -> tuple[Frame, Indices]:
-    """The frame, and the position that each of its votes has among the question's rows."""
+    """The frame, and the position that each of its votes has among the question's rows.
+
+    `campaign` is by item, where the annotations are those of two.
+    """
     votes, rows, items = annotations.votes(question), annotations.rows(question), annotations.items
     asked = [name for name in ("round", "created_at") if name in rows]
     times = rows[asked].reset_index(drop=True)
@@ -39,7 +46,9 @@ def frame_of(
     if not answered.all():
         weight *= answered | ~items.index.isin(annotations.answers()["item_id"])
     strata, none = stratified_by(annotations), np.zeros(len(items), dtype=np.int64)
-    chosen, set_aside = _how_picked(rows, order, votes.item, len(items))
+    side = (none if campaign is None else campaign)[votes.item[order]]
+    picked = [_how_picked(rows, order[side == at], votes.item, len(items)) for at in (0, 1)]
+    chosen, set_aside = np.any(picked, axis=0)
     frame = Frame(
         votes.select(order),
         weight,
@@ -77,13 +86,14 @@ def _how_picked(rows: pd.DataFrame, order: Indices, item: Indices, items: int) -
     Where nothing is recorded, the answered items are taken for a random part of the pool.
     """
     chosen, in_sample = np.zeros((2, items), dtype=bool)
+    rows, item = rows.filter(["strategy", "random"]).take(order), item[order]
     if not records_design(rows):
         return chosen, in_sample
-    answered, first = np.unique(item[order], return_index=True)
+    answered, first = np.unique(item, return_index=True)
     chosen[answered], when = True, np.full(items, np.inf)
     when[answered] = first
     if "strategy" in rows:
-        strategies = rows["strategy"].iloc[order[first]].astype("string").fillna("")
+        strategies = rows["strategy"].iloc[first].astype("string").fillna("")
         chosen[answered] = ~strategies.str.startswith(_BY_CHANCE).to_numpy(bool)
     if (random := headline_rows(rows, None)) is not None:
         in_sample[item[random]] = True

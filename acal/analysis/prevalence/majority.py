@@ -88,7 +88,7 @@ def _in_log_odds(weights: Weights, part: int, team: Floats, mix: Floats) -> Floa
 def _counted(given: Floats, share: Floats) -> _Scores:
     """Where the whole team answered every item. `given` is by item: its share of the team."""
     wins, gaps = given > 0.5 + _TIE, given - share @ given
-    slope = _slope((share * gaps) @ wins, share @ gaps**2)
+    slope = _slope(float((share * gaps) @ wins), float(share @ gaps**2))
     return _Scores(wins - slope * given, slope, 0)
 
 

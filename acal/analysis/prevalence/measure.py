@@ -45,10 +45,12 @@ def measure_prevalence(
     judges: Judges | None = None,
     cluster: str | None = None,
     identify: bool = False,
+    to_publish: bool = False,
     against: Compared | None = None,
 ) -> Prevalence:
     """Of the named question, or the first. Small groups of people are shown only to `identify`.
 
+    What is `to_publish` must not let such a group be worked out from the others either.
     With `against`, an earlier campaign, the two are one pool whose parts are compared.
     """
     name, names = annotations.question(question).name, [by] if isinstance(by, str) else list(by)
@@ -56,12 +58,16 @@ def measure_prevalence(
         annotations, judges = together(against, annotations, name, judges, cluster)
         names.insert(0, CAMPAIGN)
     slicings = {one.name: one for one in (slicing(annotations, each, name) for each in names)}
-    pool = _Pool(annotations, name, population, judges, SAME_ITEM if against else cluster)
+    side = slicings[CAMPAIGN].part if against else None
+    framed = frame_of(annotations, name, judges, SAME_ITEM if against else cluster, side)
+    pool = _Pool(annotations, *framed, population)
     notes, found = list(annotations.left_out_notes()), {}
     for one in slicings.values():
         is_campaigns = against is not None and one.name == CAMPAIGN
         found[one.name] = pool.campaigns(one) if is_campaigns else pool.parts(one)
-        notes += _withhold(found[one.name], one, smallest_group(identify))
+        if one.kind == "annotators":
+            team = pool.team_size if to_publish else None
+            notes += _withhold(found[one.name], one.name, smallest_group(identify), team)
         notes += _part_notes(found[one.name], one)
     overall = pool.overall(list(slicings.values()))
     notes += pool.notes(overall, list(slicings))
@@ -82,19 +88,15 @@ def measure_prevalence(
 
 class _Pool:
     def __init__(
-        self,
-        annotations: Annotations,
-        question: str,
-        population: Sequence[Margin],
-        judges: Judges | None,
-        cluster: str | None,
+        self, annotations: Annotations, frame: Frame, order: Indices, population: Sequence[Margin]
     ) -> None:
-        self._annotations, self._rows = annotations, annotations.rows(question)
-        self.frame, self._order = frame_of(annotations, question, judges, cluster)
+        self._annotations, self._rows = annotations, annotations.rows(frame.votes.question.name)
+        self.frame, self._order = frame, order
         self._everyone = self._voters(np.ones(len(self._rows), dtype=bool))
         self._population = population if self._everyone.any() else ()
         self._team = self._weighted(self._everyone)
         self._groups = self._margin_groups(self._everyone)
+        self.team_size = int(self._everyone.sum())
         self.team_change: TeamChange | None = None
 
     def overall(self, slicings: Sequence[Slicing]) -> Part:
@@ -151,7 +153,7 @@ class _Pool:
             )
         yield from _unanswered_notes(frame, records_design(self._rows))
         strata = stratified_by(annotations)
-        if strata and frame.answers.all() and (frame.weight == 1).all():
+        if strata and frame.answers.all():
             yield Note(
                 f"Each value of {strata!r} was sampled apart, and counts overall as much as it has "
                 "items here.",
@@ -220,14 +222,19 @@ def _unanswered_notes(frame: Frame, is_recorded: bool) -> Iterator[Note]:
         )
 
 
-def _withhold(parts: Measured, cut: Slicing, smallest: int) -> Iterator[Note]:
-    small = [name for name, (part, _) in parts.items() if 0 < part.annotators < smallest]
-    if cut.kind == "annotators" and small:
-        for name in small:
-            del parts[name]
+def _withhold(parts: Measured, by: str, smallest: int, team: int | None) -> Iterator[Note]:
+    """Given the size of the `team`, those who are in no part that is shown are no small group."""
+    sizes = {name: part.annotators for name, (part, _) in parts.items()}
+    shown = sorted((name for name in sizes if sizes[name] >= smallest), key=sizes.__getitem__)
+    if team and 0 < team - sum(sizes[name] for name in shown) < smallest:
+        shown = shown[1:]
+    for name in sizes.keys() - shown:
+        del parts[name]
+    if withheld := len(sizes) - len(shown):
         yield Note(
-            f"By {cut.name}, groups of fewer than {smallest} people are withheld: {len(small):,}.",
-            Use("Show them", identify=True),
+            f"By {by}, {count(withheld, 'group')} {'is' if withheld == 1 else 'are'} withheld, so "
+            f"that no figure tells of fewer than {smallest} people.",
+            Use("Show every group", identify=True),
         )
 
 

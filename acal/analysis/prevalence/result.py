@@ -10,7 +10,7 @@ from acal.analysis.slices import Kind
 from acal.analysis.tables import Cell, Column, ResultTable, fields_as_json
 from acal.data.questions import Question
 from acal.errors import Note
-from acal.numbers import DASH, count
+from acal.numbers import DASH, count, joined
 
 CAMPAIGN = "campaign"
 """The name in `by` of two campaigns that are compared."""
@@ -139,7 +139,7 @@ class Prevalence:
             return f"{start} {mean}{'' if self.question.bins else most}."
         said = [f'{whole.shares[first].as_share()} of {who} would choose "{first}"']
         said += [f'{whole.shares[label].as_share()} "{label}"' for label in rest]
-        return f"{start} {_joined(said)}."
+        return f"{start} {joined(said)}."
 
     @property
     def team_sentence(self) -> str:
@@ -173,7 +173,7 @@ class Prevalence:
         people = count(whole.annotators, "annotator")
         if weighted:
             people += f", who are worth {weighted.effective_annotators:.1f} once weighted,"
-        judged = f", and the labels of {_joined(list(self.judges))}" if self.judges else ""
+        judged = f", and the labels of {joined(self.judges)}" if self.judges else ""
         answers, items = count(whole.answers, "answer"), count(whole.items, "item")
         return f"From {answers} by {people} on {items}{judged}."
 
@@ -182,14 +182,12 @@ class Prevalence:
         """How it was estimated, for a paper."""
         weighted = self.population
         people = (
-            f"the annotators were raked to stated shares of {_joined(list(weighted.attributes))} "
+            f"the annotators were raked to stated shares of {joined(weighted.attributes)} "
             f"(an effective size of {weighted.effective_annotators:.1f})"
             if weighted
             else "every annotator counted equally"
         )
-        judged = (
-            f" and to the pool's labels from {_joined(list(self.judges))}" if self.judges else ""
-        )
+        judged = f" and to the pool's labels from {joined(self.judges)}" if self.judges else ""
         units = f"clusters of items with the same {self.cluster}" if self.cluster else "items"
         return (
             f"Prevalence was estimated from {count(self.overall.answers, 'answer')} with weights "
@@ -313,7 +311,3 @@ class Prevalence:
 
 def _number(figure: Interval | None, sign: str = "") -> str:
     return figure.as_number(sign) if figure else DASH
-
-
-def _joined(words: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

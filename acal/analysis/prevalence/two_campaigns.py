@@ -50,12 +50,9 @@ def together(
         table[CAMPAIGN], table[SAME_ITEM] = title, _clusters(side, cluster)
         table = table[ids.isin(rows["item_id"]) | ~ids.isin(side.answers()["item_id"])]
         items.append(table.set_axis(f"{at}:" + table.index))
-    # What one records and the other does not would be misread as a record of nothing.
-    details = [
-        column for column in tables[1] if column in tables[0] and column != "instructions_version"
-    ]
+    # Each numbers the versions of its instructions from 1.
     both = Annotations(
-        pd.concat([table[details] for table in tables], ignore_index=True),
+        pd.concat(tables, ignore_index=True).drop(columns="instructions_version", errors="ignore"),
         (question,),
         pd.concat(items),
         later.annotators.combine_first(earlier.annotations.annotators),

@@ -120,7 +120,7 @@ class Weights:
         return np.asarray(np.maximum(self._outcomes.power(2).mean(axis=0) - mean**2, 0))
 
     def _model(self, groups: Sequence[Indices]) -> list[_Effects]:
-        """The people come first and their workloads second, and what is known of every item last."""
+        """The people come first, their workloads second, and what is known of every item last."""
         frame, votes, part = self.frame, self.frame.votes, self._part
         people, parts, none = len(votes.annotator_ids), frame.parts, 0 * self.variance
         # The totals hold no reference to `self`, so that a large model is freed at once.
@@ -249,7 +249,7 @@ class Weights:
         """By vote: a fit hides part of each residual, and most where a person gave few answers."""
         frame, diagonal = self.frame, self._diagonal
         hidden = (2 - (diagonal - self._ridge) / diagonal) / diagonal
-        own = np.zeros(len(frame.votes))
+        own: Floats = np.zeros(len(frame.votes))
         for one, by_column in zip(self._effects, self._split(hidden), strict=True):
             own = np.maximum(own, one.columns.power(2) @ by_column)
         own *= 1 - self._pooling[frame.votes.item]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from acal.campaign.imports import SampleNote, read_tasks
+from acal.campaign.imports import read_tasks
+from acal.campaign.pool_sample import SampleNote
 from acal.data.label_config import LabelConfig
 from acal.errors import AcalError, Note
 from acal.formats.cells import as_text

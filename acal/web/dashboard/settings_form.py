@@ -9,8 +9,8 @@ import pandas as pd
 
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import current_config
-from acal.campaign.imports import margin_columns
 from acal.campaign.pool import Pool
+from acal.campaign.pool_sample import margin_columns
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.settings.file import as_typed
 from acal.campaign.settings.validation import SettingError, SettingName

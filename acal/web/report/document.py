@@ -60,7 +60,12 @@ def render_report(
         annotations, evaluations = _pseudonymised(annotations, evaluations, pseudonym_key)
     prevalences = [
         measure_prevalence(
-            annotations, asked.name, by=by, judges=(judges or {}).get(asked.name), identify=identify
+            annotations,
+            asked.name,
+            by=by,
+            judges=(judges or {}).get(asked.name),
+            identify=identify,
+            to_publish=True,
         )
         for asked in annotations.questions
     ]

@@ -20,7 +20,8 @@ from acal.analysis.evaluation import (
 from acal.analysis.figure import as_text, interval
 from acal.analysis.groups import group_grids
 from acal.analysis.overlay import overlay
-from acal.analysis.pairs import ENOUGH_SHARED, pair_table
+from acal.analysis.pairs import pair_table
+from acal.analysis.samples import ENOUGH_SHARED
 from acal.analysis.spans import SPAN_FIGURES
 from acal.analysis.tables import heat_rows, records, shortened
 from acal.errors import Note

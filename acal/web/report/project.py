@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from acal.analysis.evaluation import Evaluation
 from acal.analysis.samples import Sample
 from acal.analysis.slices import slicing_names, spelled
-from acal.campaign.exports import judges_by_question, with_study
+from acal.campaign.exports import with_study
 from acal.campaign.learning.scores import campaign_estimators
 from acal.campaign.learning.versions import score_model
 from acal.campaign.plan import campaign_precision
@@ -48,7 +48,7 @@ def project_report(
         title=title,
         sample=sample,
         by=by,
-        judges=judges_by_question(campaign),
+        judges=campaign.judges_by_question(),
         with_precision=not is_of_pool,
         precision=precision,
         estimators=campaign_estimators(campaign, models),

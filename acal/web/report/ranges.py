@@ -7,6 +7,7 @@ import numpy as np
 
 from acal.analysis.prevalence.result import Figures, Interval, Prevalence
 from acal.data.questions import as_number
+from acal.numbers import joined
 from acal.web.report.charts import Tick, round_axis
 
 _MOST_UNSORTED, _MOST_COMPARED, _MOST_GAPS, _MOST_MAJORITIES = 6, 3, 10, 3
@@ -69,8 +70,7 @@ def majority_sentence(found: Prevalence) -> str:
     first, *rest = sorted(shares, key=lambda label: -(shares[label].value or 0))[:_MOST_MAJORITIES]
     said = [f'"{first}" on {shares[first].as_share()} of the items']
     said += [f'"{label}" on {shares[label].as_share()}' for label in rest]
-    listed = " and ".join(filter(None, (", ".join(said[:-1]), said[-1])))
-    return f"More than half of the team would choose {listed}."
+    return f"More than half of the team would choose {joined(said)}."
 
 
 def _compared(found: Prevalence, name: str, label: str | None) -> tuple[Ranges, Ranges]:

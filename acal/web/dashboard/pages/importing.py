@@ -4,7 +4,8 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from acal.campaign.imports import USEFUL_TASKS, SampleNote, import_tasks, place_columns, read_tasks
+from acal.campaign.imports import import_tasks, place_columns, read_tasks
+from acal.campaign.pool_sample import USEFUL_TASKS, SampleNote
 from acal.web.dashboard.picker import look_at, picked
 from acal.web.dashboard.request import FromManager
 

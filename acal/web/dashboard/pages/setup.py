@@ -13,15 +13,8 @@ from acal.campaign.attachment import set_up_project
 from acal.campaign.campaign import parse_config
 from acal.campaign.forecast import cost_forecast
 from acal.campaign.history import remembered_sources
-from acal.campaign.imports import (
-    USEFUL_TASKS,
-    fields_of,
-    margin_columns,
-    open_tasks,
-    place_columns,
-    read_tasks,
-    weight,
-)
+from acal.campaign.imports import fields_of, open_tasks, place_columns, read_tasks
+from acal.campaign.pool_sample import USEFUL_TASKS, margin_columns, weight
 from acal.campaign.settings.fields import GOAL_SETTINGS
 from acal.campaign.settings.file import as_typed
 from acal.campaign.status import campaign_status, data_problems, is_unstarted
