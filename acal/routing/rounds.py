@@ -188,7 +188,7 @@ class Round:
         offered = sum(self.free(part).sum(axis=0) for part in snapshot.parts(owed))
         room = np.minimum(offered, np.maximum(snapshot.quota_left, 0))[at_work]
         total = int(self.owed.ordinary.sum())
-        if not at_work.any() or room.sum() < total:
+        if not total or room.sum() < total:
             return np.inf
         return equal_share(self._load[at_work], room, total)
 

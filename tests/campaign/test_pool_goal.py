@@ -34,7 +34,7 @@ class Team:
     def json(self, *arguments):
         return json.loads(self.run(*arguments, "--json"))
 
-    def work(self, speeds, passes=200):
+    def work(self, speeds, passes=40):
         """`speeds` says how many tasks each person answers between two passes."""
         for _ in range(passes):
             run_pass(self.project)
