@@ -187,3 +187,10 @@ def test_lists_of_labels_are_a_multiple_choice(save):
         {"item": 1, "worker": "b", "labels": ["x"]},
     ]
     assert votes(read(save(rows), question="y")) == [("1", "a", "yes"), ("1", "b", "no")]
+
+
+@pytest.mark.parametrize("columns", [["label", "tone"], ["tone", "label"]])
+def test_a_column_called_label_is_a_question_of_its_own_in_any_order(save, columns):
+    table = read(save(f"{PLAIN},tone\n1,a,x,warm\n1,b,y,cold\n"), label_column=columns).table
+    by_question = table.groupby("question")["label"].agg(list).to_dict()
+    assert by_question == {"label": ["x", "y"], "tone": ["warm", "cold"]}

@@ -31,6 +31,8 @@ _PRECISION = 1 / np.array([2, 0.3, *np.full(_BUMPS.shape[1], 0.7)]) ** 2
 _LUMPS = 0.22
 # Beyond so many items, the curve's shape is far more in doubt than they are.
 _MOST_ITEMS = 10_000
+# Leanings are fitted on shares and shrunk. A fit on log-odds gives about this much more.
+_UNSHRUNK = 1.3
 _STEEPEST = 4
 _TIE = 1e-9
 
@@ -82,7 +84,7 @@ def _in_log_odds(weights: Weights, part: int, team: Floats, mix: Floats) -> Floa
     mix, leanings = np.clip(mix, 0.01, 0.99), weights.leanings(part)
     own = np.clip(mix + leanings - team @ leanings, mix / 20, 1 - (1 - mix) / 20)
     # A leaning shows less over many items than on one, as on clear items everyone agrees.
-    return np.asarray((logit(own) - logit(mix)) / max(weights.disagreement, 0.4))
+    return np.asarray(_UNSHRUNK * (logit(own) - logit(mix)) / max(weights.disagreement, 0.4))
 
 
 def _counted(given: Floats, share: Floats) -> _Scores:

@@ -335,12 +335,13 @@ def read_long(profile: Profile, layout: Layout) -> Extract:
         is_filled = cells != ""
         require_ids(table, ids, is_filled, "item id")
         require_ids(table, people, is_filled, "annotator")
+        own = names
         if key(column) != DEFAULT_QUESTION:
-            names = tabular.question_names(table, asked, column)
-            names = names + f".{column}" if asked and len(labels) > 1 else names
+            own = tabular.question_names(table, asked, column)
+            own = own + f".{column}" if asked and len(labels) > 1 else own
         is_own = is_named if results is None else is_named & is_filled
-        parts.append(common.assign(question=names, label=cells)[is_own])
-        asked_here = names if results is None else names[is_own]
+        parts.append(common.assign(question=own, label=cells)[is_own])
+        asked_here = own if results is None else own[is_own]
         questions |= dict.fromkeys(distinct(asked_here), declared[column])
     if results is not None:
         parts.append(common.assign(question="", label="", **{RESULT: results})[is_named])
