@@ -52,6 +52,8 @@ def advice_in_practice(campaign: Campaign, plan: OverlapPlan) -> str:
     """How the campaign stands to the plan's advice, and what following it takes."""
     if plan.recommended is None:
         return ""
+    if campaign.policy.goal == "pool":
+        return "This plan is for each task's split, and has no effect while the goal is the pool."
     each, settings = plan.recommended.answers_per_item, campaign.settings
     trial = replace(campaign, settings=settings.model_copy(update=plan.settings | {"budget": None}))
     cost = costing(bare_snapshot(trial), trial.policy)

@@ -85,8 +85,9 @@ def worst_case(margin: float) -> int:
 
 
 def _projected_cost(snapshot: Snapshot, policy: Policy) -> int:
-    charged = snapshot.pairs.charged
-    needless = len(optional_pairs(snapshot, policy, snapshot.open & charged))
+    pairs, charged = snapshot.pairs, snapshot.pairs.charged
+    loose = snapshot.open & charged & ~pairs.pinned & ~pairs.has_draft
+    needless = len(optional_pairs(snapshot, policy, loose))
     return int((snapshot.held & charged).sum()) - needless + owed(snapshot, policy).total
 
 

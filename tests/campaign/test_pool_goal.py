@@ -42,8 +42,7 @@ class Team:
                 break
             with self.project.store() as store:
                 inboxes = {
-                    store.inboxes.owner(one.id).user_id: one.id
-                    for one in store.inboxes.all()
+                    store.inboxes.owner(one.id).user_id: one.id for one in store.inboxes.all()
                 }
             for person, speed in speeds.items():
                 for task in self.studio.tasks.stream(inboxes[person], person)[:speed]:
@@ -150,3 +149,15 @@ def test_a_column_that_no_task_has_leaves_the_margin_overall(workspace, acal):
     status = team.work({1: 20, 2: 20, 3: 20})
     assert status["reason"] == "The margin of 10 points is reached."
     assert any("No data field 'topic'" in line for line in status["attention"])
+
+
+def test_a_pilot_and_work_given_by_hand_go_ahead_once_the_margin_is_reached(workspace, acal):
+    team = Team(workspace, acal, {"old": 300}, "--margin", 15)
+    team.run("set", "budget=1000")
+    spent, everyone = team.work({1: 20, 2: 20, 3: 20})["budget"]["spent"], {1: 20, 2: 20, 3: 20}
+    campaign = team.project.campaign()
+    bare = min(set(range(300)) - set(campaign.assignments["item"]))
+    team.run("tasks", "assign", campaign.pool.item_ids[bare], email(1))
+    assert team.work(everyone)["budget"]["spent"] == spent + 1
+    team.run("pilot", 4)
+    assert team.work(everyone, passes=3)["budget"]["spent"] == spent + 13

@@ -1,8 +1,8 @@
-"""The next campaign, and a sample of its pool, in the real Label Studio."""
+"""A campaign for the pool, and the next campaign, in the real Label Studio."""
 
 import re
 
-from tests.live.lab import email
+from tests.live.lab import TEAM, email
 
 
 def test_a_campaign_is_repeated_on_a_sample_of_a_new_file(lab, monkeypatch):
@@ -40,4 +40,14 @@ def test_a_campaign_is_repeated_on_a_sample_of_a_new_file(lab, monkeypatch):
     lab.route()
     pool = lab.attached.campaign().pool
     assert (len(pool), set(pool.data_field("pool_weight"))) == (150, {None})
+    lab.check()
+
+
+def test_a_campaign_for_the_pool_stops_at_its_margin(lab):
+    lab.start(200, goal="pool", margin=15, irr_percent=2)
+    lab.finish()
+    status, found = lab.status(), lab.json("prevalence")["overall"]
+    assert status["reason"] == "The margin of 15 points is reached."
+    assert (found["pool"], 50 <= found["items"] < 100) == (200, True)
+    assert not any(lab.waiting(name) for name in TEAM)
     lab.check()

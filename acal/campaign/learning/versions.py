@@ -84,7 +84,7 @@ def why_no_predictions(
 
 
 def _blindly(campaign: Campaign) -> str:
-    name = campaign.settings.sample_strategy
+    name = "random" if campaign.policy.goal == "pool" else campaign.settings.sample_strategy
     at_random = name == "random" or sample_strategy(name).needs_predictions
     return "at random" if at_random else "by their answers alone, and otherwise at random"
 
