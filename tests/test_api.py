@@ -17,7 +17,16 @@ def test_importing_the_package_loads_nothing_heavy():
 
 
 def test_the_public_names_are_there_and_documented():
-    functions = {"read", "agreement", "evaluate", "camps", "judge", "plan", "load_model"}
+    functions = {
+        "read",
+        "agreement",
+        "evaluate",
+        "camps",
+        "judge",
+        "plan",
+        "prevalence",
+        "load_model",
+    }
     assert set(dir(acal)) == {*functions, "AcalError", "__version__"}
     assert all("Example:" in getattr(acal, name).__doc__ for name in functions)
     assert acal.__version__[0].isdigit()

@@ -25,8 +25,8 @@ def test_the_researchers_guide_runs(acal, tmp_path, monkeypatch):
 
     outcomes = [acal(*command[1:]) for command in commands("guide-researcher.md")]
     assert [outcome.err for outcome in outcomes if outcome.status] == []
-    assert json.loads(outcomes[1].out)["annotations"] == 1000
-    assert "5,000 items" in outcomes[3].out
+    assert json.loads(outcomes[2].out)["annotations"] == 1000
+    assert "5,000 items" in outcomes[4].out
     assert len((tmp_path / "annotations.csv").read_text().splitlines()) == 1001
     assert len(json.loads((tmp_path / "comparison" / "results.json").read_text())["runs"]) == 4
     assert (tmp_path / "report.html").exists()
