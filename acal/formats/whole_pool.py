@@ -24,8 +24,8 @@ def with_pool(
 ) -> Annotations:
     """With the table's columns, and its rows that are no item yet as items without an answer.
 
-    Items are found by the ids that they were imported with, by their texts or by their own ids,
-    whichever finds most. Task ids can equal a table's ids by accident, so those come last.
+    Items are found by the ids that they were imported with, or by their texts. Their own ids count
+    only where they have no others, since task ids can equal a table's ids by accident.
     """
     layout = Layout(items=(id_columns,) if isinstance(id_columns, str) else tuple(id_columns or ()))
     content = open_content(source, (), encoding) if encoding else open_texts(source, layout.names())
@@ -37,8 +37,10 @@ def with_pool(
     ways = [(annotations.imported_ids().reindex(items.index), ids)]
     for text in annotations.text_columns[:1]:
         ways += [(items[text], pool[n]) for n in pool if file.kinds.get(str(n)) == "text"]
-    ways.append((items.index.to_series(), ids))
-    rows = max((_rows(*way) for way in ways), key=lambda found: int((found >= 0).sum()))
+    found = [_rows(*way) for way in ways]
+    if (found[0] < 0).all():
+        found.append(_rows(items.index.to_series(), ids))
+    rows = max(found, key=lambda one: int((one >= 0).sum()))
     if len(items) and (rows < 0).all():
         raise AcalError(
             f"{table.name} has none of the annotated items, by id or by text. Theirs are like "

@@ -393,3 +393,33 @@ def test_any_small_table_gives_shares_within_their_intervals(shape, seed):
             assert 0 <= one.ci[0] <= one.value <= one.ci[1] <= 1
             assert one.margin > 0.1
     json.dumps(found.to_dict(), allow_nan=False)
+
+
+def test_a_model_that_saw_only_what_routing_chose_does_not_pull_the_answer_there():
+    truth = np.random.default_rng(0).random(5000) < 0.3
+    random = np.arange(5000) % 10 == 0
+    table = answers(truth[:, None], 1 * (random | truth), random=random)
+    labels = table[["item_id", "label"]].assign(annotator_id="model")
+    found = unsafe(api.prevalence(table, items=pool(5000), judges=labels))
+    assert found.value == pytest.approx(truth[random].mean(), abs=0.01)
+
+
+def test_one_cluster_or_two_items_are_no_evidence_of_a_difference():
+    dialogue = np.repeat(["a", "b"], 50)
+    table = answers(opinions(100, level=np.repeat([-2, 2], 50)), dialogue=dialogue)
+    assert not api.prevalence(table, by="dialogue", cluster="dialogue").differences[0].differs
+    table = answers(opinions(4)[:, :1], topic=[*"aabb"]).assign(label=[1, 1, 2, 2])
+    assert not api.prevalence(table, by="topic", labels=[1, 2, 3]).differences[0].differs
+
+
+def test_task_ids_that_equal_the_pools_by_accident_are_not_matched():
+    table = answers(opinions(50), 2)
+    table["item_id"] = table["item_id"].str[1:].astype(int)
+    table["source_id"] = table["item_id"] + 51
+    items = pd.DataFrame({"item_id": range(100), "half": np.repeat(["first", "second"], 50)})
+    parts = api.prevalence(table, items=items, by="half").by["half"]
+    assert {name: part.items for name, part in parts.items()} == {
+        "first": 0,
+        "second": 49,
+        "(blank)": 1,
+    }

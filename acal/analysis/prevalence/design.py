@@ -7,7 +7,7 @@ import pandas as pd
 
 from acal.analysis.prevalence.frame import Frame
 from acal.analysis.samples import headline_rows
-from acal.analysis.slices import item_slicing, item_values, spelled
+from acal.analysis.slices import item_slicing, item_values, slicing_columns, spelled
 from acal.data.annotations import (
     DRAWN_WEIGHT,
     POOL_WEIGHT,
@@ -70,7 +70,8 @@ def stratified_by(annotations: Annotations) -> str | None:
     columns = [
         n.removeprefix(STRATIFIED).rpartition("/")[0] for n in names if n.startswith(STRATIFIED)
     ]
-    return spelled(columns[-1], annotations.items) if columns else None
+    column = spelled(columns[-1], annotations.items) if columns else None
+    return column if column and slicing_columns(annotations.items[[column]], ()) else None
 
 
 def records_design(rows: pd.DataFrame) -> bool:

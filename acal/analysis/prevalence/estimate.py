@@ -44,6 +44,10 @@ class Estimate:
             min(self.clusters, other.clusters),
         )
 
+    def rescaled(self, times: float, plus: float) -> Estimate:
+        value, errors = self.value * times + plus, self.errors * times
+        return replace(self, value=value, errors=errors, doubt=self.doubt * times**2)
+
     def interval(self, comparisons: int = 1) -> tuple[Floats, Floats]:
         """Student's, with Bonferroni's allowance."""
         half = self._critical(comparisons) * np.sqrt(self.variance)
@@ -68,6 +72,8 @@ class Estimate:
         share = np.clip(self.value, error, 1 - error)
         spread = share * (1 - share)
         most = np.maximum(self.items, spread * (self.items / _UNSEEN) ** 2)
+        # One cluster shows nothing of how clusters differ.
+        most = most if self.clusters > 1.5 else np.ones_like(most)
         size = np.where(spread > 1e-9, spread / np.maximum(self.variance, 1e-18), self.clusters)
         return np.asarray(np.clip(size, 1e-3, most))
 

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import chdtrc
 
@@ -123,26 +124,25 @@ class Frame:
     def covariates(self) -> tuple[sparse.csr_array, sparse.csr_array]:
         """What is known of every item: its stratum, and the judges' labels.
 
-        The second table says how each item of the pool moves their mean. A judge's labels are
-        centred on the items that it labelled, so that those need be no random part of the pool.
+        The pool's mean is that of the second table. A judge's labels are centred on the items that
+        it labelled, so that those need be no random part of the pool.
         """
         strata = int(self.stratum.max(initial=0)) + 1
         none = sparse.csr_array((len(self.stratum), 0))
         known = [indicators(self.stratum, strata) if strata > 1 else none]
         moving = list(known)
-        is_whole = bool((self.answers > 0).all())
-        for labels in () if self.judges is None or is_whole else self.judges.probabilities:
+        cell, left = self._cell, self.answers == 0
+        for labels in self.judges.probabilities if self.judges and left.any() else ():
             covered, labels = labels.any(axis=1), labels[:, labels.any(axis=0)]
-            by_part = indicators(self.part, self.parts).T
-            means = by_part @ (shares_within(self.part, self.weight * covered)[:, None] * labels)
-            centred = (labels - means[self.part]) * covered[:, None]
-            seen, there = (
-                by_part @ (self.sample_share * covered),
-                by_part @ (self.pool_share * covered),
-            )
-            known.append(sparse.csr_array(centred))
+            # Chosen items are typical only together with those that were left.
+            reach = sums(cell, covered & left) / np.maximum(sums(cell, left), 1)
+            weight = self.weight * covered * np.where(self.chosen, reach[cell] + 1e-9, 1)
+            share = shares_within(cell, weight)
+            means = indicators(cell, len(reach), share).T @ labels
+            known.append(sparse.csr_array((labels - means[cell]) * covered[:, None]))
+            share *= sums(cell, self.sample_share * covered)[cell]
             moving.append(
-                sparse.diags_array((seen / np.maximum(there, 1e-12))[self.part]) @ known[-1]
+                sparse.diags_array(share / np.maximum(self.pool_share, 1e-300)) @ known[-1]
             )
         return sparse.hstack(known, format="csr"), sparse.hstack(moving, format="csr")
 
@@ -154,7 +154,7 @@ def indicators(group: Indices, groups: int, values: Floats | None = None) -> spa
     return sparse.csr_array((values, group.astype(np.int32), rows), shape=(len(group), groups))
 
 
-def sums(group: Indices, values: Floats, groups: int = 0) -> Floats:
+def sums(group: Indices, values: ArrayLike, groups: int = 0) -> Floats:
     return np.asarray(np.bincount(group, values, groups), dtype=np.float64)
 
 

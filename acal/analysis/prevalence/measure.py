@@ -32,6 +32,7 @@ from acal.errors import Note, Use
 from acal.numbers import count, listing
 
 _FEWEST_SHARED, _FEW_ANSWERS = 20, 10
+_FEW_LEFT = 0.02
 
 Measured = dict[str, tuple[Part, Estimates | None]]
 
@@ -200,7 +201,7 @@ class _Pool:
 
 def _unanswered_notes(frame: Frame, is_recorded: bool) -> Iterator[Note]:
     left = (frame.answers == 0) & (frame.weight > 0)
-    if not left.any():
+    if left.mean() < _FEW_LEFT:
         return
     drawn = int(((frame.answers > 0) & ~frame.chosen).sum())
     if not is_recorded:

@@ -28,7 +28,11 @@ class Estimates:
     shares: Estimate
     majority: Estimate
     mean: Estimate
-    """It has no figure unless the labels are a scale."""
+    """As a share of the scale's length, so that its interval is never empty or off the scale.
+
+    It has no figure unless the labels are a scale.
+    """
+    length: float
 
     def less(self, other: Estimates) -> Estimates:
         return Estimates(
@@ -36,17 +40,21 @@ class Estimates:
             self.shares.plus(other.shares, -1),
             self.majority.plus(other.majority, -1),
             self.mean.plus(other.mean, -1),
+            self.length,
         )
 
     @cached_property
     def comparable(self) -> Estimates:
-        return replace(self, shares=self.shares.as_shares(), majority=self.majority.as_shares())
+        shares, majority, mean = (
+            one.as_shares() for one in (self.shares, self.majority, self.mean)
+        )
+        return replace(self, shares=shares, majority=majority, mean=mean)
 
     def figures(self, comparisons: int = 1) -> Figures:
         """Of a difference."""
         shares, majority, mean = (
-            _intervals(one, np.clip(one.interval(comparisons), -most, most))
-            for one, most in ((self.shares, 1), (self.majority, 1), (self.mean, np.inf))
+            _intervals(one, np.clip(one.interval(comparisons), -1, 1), times)
+            for one, times in ((self.shares, 1), (self.majority, 1), (self.mean, self.length))
         )
         return _figures(self.labels, shares, majority, mean)
 
@@ -56,7 +64,8 @@ class Survey:
 
     def __init__(self, frame: Frame, groups: Sequence[Indices] = ()) -> None:
         self.frame, self._groups, self._labels = frame, groups, frame.votes.question.labels
-        self._numbers, self._ends = _numbers(frame.votes)
+        self._numbers, (self._low, high) = _numbers(frame.votes)
+        self._length = (high - self._low) or 1
 
     @cached_property
     def weights(self) -> Weights:
@@ -69,13 +78,14 @@ class Survey:
         found, labels = self.weights.estimate(part, team), len(self._labels)
         # A weight can be below 0, and so can the estimate of a rare label.
         value = np.maximum(found.value[:labels].round(12), 0)
-        mean = replace(found[labels:], value=np.clip(found.value[labels:], *self._ends))
+        mean = found[labels:].rescaled(1 / self._length, -self._low / self._length)
+        mean = replace(mean, value=np.clip(mean.value, 0, 1))
         return replace(found[:labels], value=value / value.sum()), mean
 
     def estimates(self, part: int, team: Floats) -> Estimates:
         shares, mean = self.shares(part, team)
         majority = majorities(self.weights, part, team, shares)
-        return Estimates(self._labels, shares, majority, mean)
+        return Estimates(self._labels, shares, majority, mean, self._length)
 
     def measure(self, part: int, team: Floats) -> tuple[Part, Estimates | None]:
         """`team` is each annotator's weight. A part without answers has no estimates."""
@@ -89,7 +99,9 @@ class Survey:
                 self._labels,
                 _intervals(found.shares, np.array(found.shares.share_interval())),
                 _intervals(found.majority, np.array(found.majority.share_interval())),
-                _intervals(found.mean, _mean_interval(found.mean, *self._ends)),
+                _intervals(
+                    found.mean, np.array(found.mean.share_interval()), self._length, self._low
+                ),
             )
         return Part(
             **vars(figures),
@@ -114,16 +126,8 @@ def _numbers(votes: Votes) -> tuple[Floats | None, tuple[float, float]]:
     return np.asarray(numbers, dtype=np.float64), (float(ends[0]), float(ends[1]))
 
 
-def _mean_interval(mean: Estimate, low: float, high: float) -> Floats:
-    """As that of a share of the scale's length, so that it is never empty or off the scale."""
-    length = (high - low) or 1
-    value, errors = (mean.value - low) / length, mean.errors / length
-    share = replace(mean, value=value, errors=errors, doubt=mean.doubt / length**2)
-    return low + length * np.array(share.share_interval())
-
-
-def _intervals(found: Estimate, ends: Floats) -> list[Interval]:
-    rows = zip(found.value.tolist(), *ends.tolist(), strict=True)
+def _intervals(found: Estimate, ends: Floats, times: float = 1, plus: float = 0) -> list[Interval]:
+    rows = (np.vstack([found.value, ends]) * times + plus).T.tolist()
     return [Interval(value, (low, high)) for value, low, high in rows]
 
 

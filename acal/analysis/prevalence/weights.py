@@ -124,7 +124,7 @@ class Weights:
         frame, votes, part = self.frame, self.frame.votes, self._part
         people, parts, none = len(votes.annotator_ids), frame.parts, 0 * self.variance
         # The totals hold no reference to `self`, so that a large model is freed at once.
-        usual, load, known = _USUAL_GROUP * self.variance, self._load, self._known
+        usual, load, moving = _USUAL_GROUP * self.variance, self._load, self._moving
 
         def within_part(group: Indices, ridge: float, variance: Floats) -> _Effects:
             size = int(group.max()) + 1
@@ -161,10 +161,10 @@ class Weights:
                 )
             )
         covariates = _Effects(
-            known[votes.item],
+            self._known[votes.item],
             _COVARIATE,
             usual,
-            lambda at, _: known.T @ (frame.pool_share * (frame.part == at)),
+            lambda at, _: moving.T @ (frame.pool_share * (frame.part == at)),
         )
         return [*effects, covariates]
 

@@ -53,7 +53,7 @@ def test_parts_come_with_their_differences_and_small_groups_only_by_name(acal, t
         "new</i> less old clear +40.0",
     ):
         assert part in seen
-    assert ("south less north" in seen, "lighthouse" in seen) == (True, False)
+    assert ("2 groups are withheld" in seen, "lighthouse" in seen) == (True, False)
     assert "<i>new" not in page.read_text()
     assert acal(*command, "--identify").status == 0
     assert "north less lighthouse" in words(page.read_text())
