@@ -1,6 +1,7 @@
 """The population that a team is weighted to: each group's share, by attribute."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ from acal.analysis.prevalence.population import Margin
 from acal.data.questions import as_number
 from acal.errors import AcalError
 from acal.formats.cells import tidy
-from acal.formats.columns import key, keys
+from acal.formats.columns import key, keys, lookup
 from acal.formats.containers.file import open_file
 from acal.formats.containers.opening import Input, is_binary, is_json, open_table
 from acal.formats.containers.table import Table
@@ -18,8 +19,9 @@ from acal.formats.containers.table import Table
 Population = Input | Mapping[str, Mapping[str, float | str]]
 
 _ATTRIBUTE = keys("attribute variable margin")
-_SHARE = keys("share proportion percent percentage pct fraction target")
-_COUNT = keys("count n people population total weight")
+_SHARE = keys("share proportion percent percentage pct fraction target weight")
+_COUNT = keys("count n people population total")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
 _ROUNDING = 0.02
 _FORM = "Give it the columns attribute, value and share, with rows such as: gender,woman,51%"
 
@@ -35,8 +37,9 @@ def read_population(source: Population) -> list[Margin]:
     found: dict[tuple[str, ...], dict[tuple[str, ...], float]] = {}
     for row, attributes, value in _groups(table, rest):
         text = tidy(table.frame.at[row, amount])
-        # In a count, a comma parts the thousands.
-        number = as_number(text.rstrip("% ").replace(",", "." if key(amount) in _SHARE else ""))
+        is_grouped = key(amount) in _COUNT and _THOUSANDS.fullmatch(text)
+        digits = re.sub(r"\D", "", text) if is_grouped else text.rstrip("% ").replace(",", ".")
+        number = as_number(digits)
         if number is None or number < 0:
             raise table.error(row, f"{text!r} is not a share. Write it as 0.7 or 70%.")
         shares = found.setdefault(attributes, {})
@@ -77,7 +80,8 @@ def _groups(
         raise AcalError(f"{table.name} has no column of values. {_FORM}")
     for row, own in zip(cells.index, cells.to_dict("records"), strict=True):
         if named:
-            yield row, (own.pop(named),), (next(iter(own.values())),)
+            attribute = own.pop(named)
+            yield row, (attribute,), (own[lookup(columns, "value") or next(iter(own))],)
         else:
             filled = {str(name): value for name, value in own.items() if value}
             yield row, tuple(filled), tuple(filled.values())

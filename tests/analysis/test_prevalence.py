@@ -270,6 +270,8 @@ INFO = people(site=[*"aaaaaabbbb"], age=["young", "old"] * 5)
         "Site;Share\na;0,3\nb;0,7",
         "site,percent\na,30\nb,70",
         'site,count\na,"3,000"\nb,"7,000"',
+        "site;people\na;600\nb;1.400",
+        "note,attribute,value,share\nCensus,site,a,0.3\nCensus,site,b,0.7",
         '{"site": {"a": 0.3, "b": 0.7}}',
     ],
 )
