@@ -425,3 +425,11 @@ def test_task_ids_that_equal_the_pools_by_accident_are_not_matched():
         "second": 49,
         "(blank)": 1,
     }
+
+
+@pytest.mark.parametrize("each", [1, 3])
+def test_a_rare_label_on_which_people_agree_keeps_its_majority(each):
+    said = opinions(5000, leanings=np.zeros(15), level=np.where(np.arange(5000) % 50, -8, 4))
+    found = api.prevalence(answers(said, each)).overall.majority["unsafe"]
+    assert (holds(found, 0.02), found.ci[1] < 0.06) == (True, True)
+    assert each == 1 or found.value == pytest.approx(0.02, abs=0.003)

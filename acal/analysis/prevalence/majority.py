@@ -15,24 +15,27 @@ from scipy import sparse
 from scipy.special import expit, log_expit, logit, ndtr, softmax
 
 from acal.analysis.prevalence.estimate import Estimate
-from acal.analysis.prevalence.frame import LOTS, indicators
+from acal.analysis.prevalence.frame import LOTS, indicators, sums
 from acal.analysis.prevalence.weights import Weights, effective_size
-from acal.data.annotations import Floats
+from acal.data.annotations import Floats, Indices
 
 _STEP = 0.4
-_GRID = np.arange(-15, 16) * _STEP
+_GRID = np.arange(-19, 20) * _STEP
 """An item's log-odds of the label, for the average person."""
 _BUMPS = np.exp(-((_GRID[:, None] - np.arange(-4.5, 4.6, 1.5)) ** 2) / 2)
-_BASIS = np.column_stack([_GRID, _GRID**2, _BUMPS])
-# The prior is a bell of unknown place and width, whose log may be off by the bumps.
-_USUAL = np.array([0, -0.2, *np.zeros(_BUMPS.shape[1])])
-_PRECISION = 1 / np.array([2, 0.3, *np.full(_BUMPS.shape[1], 0.7)]) ** 2
+_ENDS = expit(3 * (np.outer(_GRID, [-1, 1]) - 3.5))
+_BASIS = np.column_stack([_GRID, _GRID**2, _ENDS, _BUMPS])
+# The prior is a bell of unknown place and width, whose log may be off by the bumps. Any number of
+# items may be clear cases at either end, as most are for a rare label.
+_USUAL = np.array([0, -0.2, 0, 0, *np.zeros(_BUMPS.shape[1])])
+_PRECISION = 1 / np.array([2, 0.3, 3, 3, *np.full(_BUMPS.shape[1], 0.7)]) ** 2
 # Real spreads have lumps that no smooth curve shows. They err by this share of what is filled in.
 _LUMPS = 0.22
 # Beyond so many items, the curve's shape is far more in doubt than they are.
 _MOST_ITEMS = 10_000
 # Leanings are fitted on shares and shrunk. A fit on log-odds gives about this much more.
 _UNSHRUNK = 1.3
+_RARE, _KEPT_APART = 0.9, 200
 _STEEPEST = 4
 _TIE = 1e-9
 
@@ -98,9 +101,11 @@ def _filled_in(
     asked: sparse.csr_array, chose: sparse.csr_array, team: Floats, leanings: Floats, share: Floats
 ) -> _Scores:
     """`asked` and `chose` are by item and annotator."""
-    odds = leanings[:, None] + _GRID
     # As many items of equal weight as these are worth.
-    worth, total = share / (share @ share), 1 / (share @ share)
+    odds, total = leanings[:, None] + _GRID, 1 / (share @ share)
+    rows, merged = _alike(asked, chose)
+    asked, chose, share = asked[rows], chose[rows], sums(merged, share)
+    worth = share * total
     likelihood = softmax(asked @ log_expit(-odds) + chose @ odds, axis=1)
     curve, pulls = _likeliest_curve(likelihood, worth)
     posterior = likelihood * softmax(_BASIS @ curve)
@@ -115,7 +120,20 @@ def _filled_in(
     effect = np.linalg.solve(_information(pulls, worth), less @ moved)
     scores = less @ means + (pulls - share @ pulls) @ effect
     lumps = _LUMPS * share @ (means[0] * (1 - means[0]))
-    return _Scores(scores, slope, float(_PRECISION @ (effect / total) ** 2 + lumps**2))
+    # Until others have answered items that got a rare label, those may be clear cases or slips.
+    rarity = min(float(share @ means[1]), 1 - float(share @ means[1]), 1 - _RARE)
+    checked = min(one.sum(axis=1) @ (asked.sum(axis=1) > 1) for one in (chose, asked - chose))
+    doubt = _PRECISION @ (effect / total) ** 2 + lumps**2 + (rarity / 2) ** 2 / (1 + checked)
+    return _Scores(scores[merged], slope, float(doubt))
+
+
+def _alike(asked: sparse.csr_array, chose: sparse.csr_array) -> tuple[Indices, Indices]:
+    """Some items, and which of them stands for each. Of a rare label, most differ only in size."""
+    own, is_bare = np.arange(asked.shape[0]), np.diff(chose.indptr) == 0
+    if is_bare.mean() > _RARE:
+        own = np.where(is_bare, -np.diff(asked.indptr) * _KEPT_APART + own % _KEPT_APART, own)
+    _, rows, merged = np.unique(own, return_index=True, return_inverse=True)
+    return rows, merged
 
 
 def _outcomes(asked: sparse.csr_array, given: Floats, team: Floats, chance: Floats) -> Floats:
