@@ -9,7 +9,6 @@ import pandas as pd
 from acal.analysis.agreement import Agreement, measure_agreement
 from acal.analysis.figure import Figure
 from acal.analysis.groups import attribute_groups
-from acal.analysis.prevalence.measure import measure_prevalence
 from acal.analysis.prevalence.result import Prevalence
 from acal.analysis.samples import Instructions, Measured, version_rows
 from acal.analysis.spans import SpanAgreement, measure_spans
@@ -50,6 +49,9 @@ def data_card(
     dataset: Dataset, columns: Sequence[str], splits: Mapping[str, tuple[int, int]], drawn: bool
 ) -> str:
     """`splits` has the numbers of items and rows; `drawn` says that acal made them."""
+    # Imported here: it needs scipy, which would slow every other export.
+    from acal.analysis.prevalence.measure import measure_prevalence
+
     annotations = dataset.annotations
     rows, title = dataset.long_table(), annotations.title or "Non-aggregated annotations"
     prevalences = [

@@ -209,15 +209,13 @@ def judged(right, seed=0):
     return truth, guess, answers(truth[:400, None]), labels
 
 
-@pytest.mark.parametrize("right", [0.95, 0.8, 0.5])
-def test_a_models_labels_give_what_prediction_powered_inference_does(right):
-    from ppi_py import ppi_mean_ci
-
-    truth, guess, table, labels = judged(right)
+@pytest.mark.parametrize(
+    ("right", "low", "high"), [(0.95, 0.2788, 0.3277), (0.8, 0.2419, 0.3206), (0.5, 0.2194, 0.3056)]
+)
+def test_a_models_labels_give_what_prediction_powered_inference_does(right, low, high):
+    """The ends are ppi-python 0.2.3's `ppi_mean_ci`. Its package `tests` would hide ours."""
+    _, _, table, labels = judged(right)
     found = api.prevalence(table, items=pool(4000), judges=labels)
-    low, high = np.ravel(
-        ppi_mean_ci(1.0 * truth[:400], 1.0 * guess[:400], 1.0 * guess[400:], alpha=0.05)
-    )
     assert unsafe(found).value == pytest.approx((low + high) / 2, abs=0.005)
     assert unsafe(found).margin == pytest.approx((high - low) / 2, rel=0.02)
     assert found.judges == ("model",)

@@ -162,4 +162,6 @@ def test_a_campaign_that_uses_every_feature_fills_every_field_of_the_snapshot(un
     run("set", *own, "balance_by=age", "eligibility_field=language")
     plan(underway)
     snapshot = Watching.seen
-    assert [one.name for one in fields(snapshot) if getattr(snapshot, one.name) is None] == []
+    unset = [one.name for one in fields(snapshot) if getattr(snapshot, one.name) is None]
+    # A campaign for the pool uses no strategy, so none could watch it.
+    assert unset == ["pool_goal"]
