@@ -23,6 +23,7 @@ PAGES = {
     "Annotators": "annotators",
     "One annotator": "annotators/1",
     "Answers and hours": "pay",
+    "Prevalence": "prevalence",
     "Agreement": "agreement",
     "IRR log": "agreement/log",
     "Model": "model",
