@@ -52,7 +52,7 @@ class Team:
                     self.studio.tasks.annotate(
                         task.id, self.project.campaign().config.result(tone), person
                     )
-        return self.json("status")
+        return self.json("status", "--project", self.project.id)
 
 
 def widest(part):
@@ -161,3 +161,22 @@ def test_a_pilot_and_work_given_by_hand_go_ahead_once_the_margin_is_reached(work
     assert team.work(everyone)["budget"]["spent"] == spent + 1
     team.run("pilot", 4)
     assert team.work(everyone, passes=3)["budget"]["spent"] == spent + 13
+
+
+def test_a_repeated_campaign_is_compared_with_the_one_before(workspace, acal):
+    team, everyone = Team(workspace, acal, {"old": 300}, "--margin", 10), {1: 20, 2: 20, 3: 20}
+    team.work(everyone)
+    Path("next.csv").write_text(Path("pool.csv").read_text().replace("old", "new"))
+    earlier = team.project.id
+    team.run("init", "--repeat", earlier, "--tasks", "next.csv")
+    team.project = max(workspace.all_projects(), key=lambda project: project.id)
+    team.run("resume", "--project", team.project.id)
+    team.work(everyone)
+    found = team.json("prevalence", "--project", team.project.id, "--against", earlier)
+    (change,) = found["differences"]
+    assert (change["first"], change["second"], holds(change, 0.5)) == (
+        "Replies (2)",
+        "Replies",
+        True,
+    )
+    assert (change["differs"], found["team_change"]["is_same_team"]) == (True, True)
