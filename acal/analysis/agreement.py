@@ -257,7 +257,8 @@ def _with_parts(
         )
 
     def measure(own: Mask, sample: Sample) -> Agreement:
-        return _measure(_compact(shared_by(votes.select(own), pair)), sample, pd.DataFrame(), pair)
+        # Compact, or every part would cost as much as the whole.
+        return _measure(shared_by(votes.select(own), pair).compact(), sample, pd.DataFrame(), pair)
 
     part = cut.of_votes(votes)
     owns = (part == at for at in range(len(cut.parts)))
@@ -268,12 +269,6 @@ def _with_parts(
         notes.append(Note(f"No part has the {count(unplaced, 'answer')} with no {cut.name!r}."))
     parts = dict(zip(cut.parts, each, strict=True))
     return replace(found, by=found.by | {cut.name: parts}, notes=(*found.notes, *notes))
-
-
-def _compact(votes: Votes) -> Votes:
-    """Without the items that have no vote, or every part would cost as much as the whole."""
-    used, item = np.unique(votes.item, return_inverse=True)
-    return replace(votes, item=item, item_ids=tuple(votes.item_ids[at] for at in used.tolist()))
 
 
 def _with_camps(annotations: Annotations, question: str | None) -> pd.DataFrame:

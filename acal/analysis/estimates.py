@@ -43,8 +43,7 @@ class Estimator:
     @classmethod
     def fit(cls, votes: Votes, judges: Judges | None = None) -> Self:
         """From the votes alone. The team is everyone who cast one."""
-        items, position = np.unique(votes.item, return_inverse=True)
-        votes = replace(votes, item_ids=tuple(votes.item_ids[i] for i in items), item=position)
+        votes = votes.compact()
         voters = tuple(name for name, cast in votes.workloads().items() if cast)
         return cls(votes, votes.annotator_ids, judge_sources(judges, votes.item_ids), voters)
 

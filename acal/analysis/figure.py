@@ -9,6 +9,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from acal.data.annotations import Floats
 from acal.numbers import decimal, percent
 
@@ -47,11 +49,15 @@ def undefined(reason: str, n: int = 0) -> Figure:
 
 def proportion(share: float, n: int) -> Figure:
     """A share of `n` items, with Wilson's interval."""
-    spread = Z * Z / n
+    low, high = wilson(share, Z * Z / n)
+    return Figure(share, (float(low), float(high)), n)
+
+
+def wilson(share: Floats | float, spread: Floats | float) -> tuple[Floats, Floats]:
+    """The ends of the interval. `spread` is the critical value squared, over the sample size."""
     centre = (share + spread / 2) / (1 + spread)
-    half = math.sqrt(share * (1 - share) * spread + spread**2 / 4) / (1 + spread)
-    low, high = max(centre - half, 0.0), min(centre + half, 1.0)
-    return Figure(share, (min(low, share), max(high, share)), n)
+    half = np.sqrt(share * (1 - share) * spread + spread**2 / 4) / (1 + spread)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
 def mean_share(shares: Floats) -> Figure:

@@ -110,9 +110,11 @@ def aim(goal: PoolGoal, policy: Policy) -> str:
 
 def goal_progress(campaign: Campaign) -> str | None:
     """The margin so far, and what the rest should cost. None unless the goal is the pool."""
-    snapshot, policy = bare_snapshot(campaign), campaign.policy
-    if not (goal := snapshot.pool_goal):
+    if campaign.policy.goal != "pool":
         return None
+    snapshot, policy = bare_snapshot(campaign), campaign.policy
+    goal = snapshot.pool_goal
+    assert goal is not None
     cost = costing(snapshot, policy)
     start = f"The goal is {aim(goal, policy)}"
     if not goal.unmet:

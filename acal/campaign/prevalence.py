@@ -70,10 +70,10 @@ class _Evidence:
 def _margins(evidence: _Evidence) -> tuple[Margins, str | None]:
     campaign, by = evidence.campaign, None
     annotations = campaign_annotations(campaign)
-    question = campaign.question().name
+    question = campaign.question()
     if column := spelled(campaign.policy.margin_by or "", annotations.items):
         with suppress(AcalError):
             by = item_slicing(annotations.items[column])
-    judges = campaign.judges_by_question().get(question)
-    found = measure_margins(annotations, question, judges, by, campaign.pool.item_ids)
+    judges = campaign.judges.on(question)
+    found = measure_margins(annotations, question.name, judges, by, campaign.pool.item_ids)
     return found, by.name if by else None

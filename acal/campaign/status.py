@@ -87,7 +87,7 @@ class CampaignStatus:
     notes: list[Note]
     """What needs no action: what is not counted, and what this config or server cannot do."""
     precision: TeamPrecision | None
-    """None while it is too early to say, and where it was not asked for."""
+    """None while it is too early to say, where the goal is the pool, and unless asked for."""
 
 
 def campaign_status(project: AttachedProject, *, with_precision: bool = False) -> CampaignStatus:
@@ -97,7 +97,8 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
     cost = replace(cost, exhausted=cost.exhausted[undecided[cost.exhausted]])
     (state, reason), pace = _state(campaign), recent_pace(campaign)
     left, annotators = max(cost.budget - cost.spent, 0), team_workloads(project, campaign)
-    precision = campaign_precision(campaign, project.models) if with_precision else None
+    wants_precision = with_precision and campaign.policy.goal == "tasks"
+    precision = campaign_precision(campaign, project.models) if wants_precision else None
     with project.store() as store:
         row = store.project
         attention = chain(

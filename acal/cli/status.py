@@ -23,8 +23,7 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
     from acal.campaign.status import campaign_status, recent_pace
 
     attached = attached_project(project)
-    goal = goal_progress(attached.campaign())
-    found = campaign_status(attached, with_precision=goal is None)
+    found = campaign_status(attached, with_precision=True)
     if json:
         print_json(asdict(found))
         return
@@ -35,7 +34,7 @@ def status(json: JsonFlag = False, project: ProjectOption = None) -> None:
         f"Tasks    {tasks.labelled:,} of {tasks.total:,} labelled, by {found.annotations:,} answers"
     )
     say(f"Budget   {budget.spent:,} of {budget.total:,} spent, {budget.open:,} assigned")
-    if goal:
+    if goal := goal_progress(attached.campaign()):
         say(f"Goal     {goal}")
     say(f"Round    {found.round}")
     if is_at_pilot(attached.campaign()):

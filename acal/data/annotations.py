@@ -66,6 +66,11 @@ class Votes:
             number=None if self.number is None else self.number[rows],
         )
 
+    def compact(self) -> Self:
+        """Without the items that have no vote."""
+        used, item = np.unique(self.item, return_inverse=True)
+        return replace(self, item=item, item_ids=tuple(self.item_ids[at] for at in used.tolist()))
+
     def item_counts(self) -> Indices:
         """Votes by item and label."""
         return self._counts(self.item, len(self.item_ids))

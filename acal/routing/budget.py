@@ -85,8 +85,8 @@ def worst_case(margin: float) -> int:
 
 
 def _projected_cost(snapshot: Snapshot, policy: Policy) -> int:
-    pairs, charged = snapshot.pairs, snapshot.pairs.charged
-    loose = snapshot.open & charged & ~pairs.pinned & ~pairs.has_draft
+    charged = snapshot.pairs.charged
+    loose = snapshot.open & charged & snapshot.pairs.loose
     needless = len(optional_pairs(snapshot, policy, loose))
     return int((snapshot.held & charged).sum()) - needless + owed(snapshot, policy).total
 

@@ -47,6 +47,11 @@ class Pairs:
     pinned: Mask
     """Assigned by hand or for the pilot, so it never expires or moves."""
 
+    @property
+    def loose(self) -> Mask:
+        """Neither pinned nor begun, so routing may take it back."""
+        return ~self.pinned & ~self.has_draft
+
 
 @dataclass(frozen=True, eq=False)
 class Knowledge:

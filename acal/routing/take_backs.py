@@ -67,7 +67,7 @@ def _over_quota(snapshot: Snapshot, policy: Policy) -> Indices:
 
 def _over_maximum(snapshot: Snapshot, policy: Policy) -> Indices:
     """Undelivered work on items that have enough answers without it."""
-    loose = snapshot.in_state(PairState.PLANNED) & _loose(snapshot)
+    loose = snapshot.in_state(PairState.PLANNED) & snapshot.pairs.loose
     optional = optional_pairs(snapshot, policy, loose)
     excess = snapshot.by_item(snapshot.held) - policy.max_annotations
     return first_of_each(optional, snapshot.pairs.item, excess)
@@ -75,7 +75,7 @@ def _over_maximum(snapshot: Snapshot, policy: Policy) -> Indices:
 
 def _crowding_out(snapshot: Snapshot, policy: Policy) -> Indices:
     """Optional work that holds budget which the minimum or the random sample now needs."""
-    loose = snapshot.open & snapshot.pairs.charged & _loose(snapshot)
+    loose = snapshot.open & snapshot.pairs.charged & snapshot.pairs.loose
     optional = optional_pairs(snapshot, policy, loose)
     if not len(optional) or spare(snapshot, policy, shortfall(snapshot, policy)) >= 0:
         return optional[:0]
@@ -93,7 +93,7 @@ def _over_budget(snapshot: Snapshot, policy: Policy) -> Indices:
 def _overdue(snapshot: Snapshot, policy: Policy) -> Indices:
     """Work that has sat too long, and that somebody better placed can take."""
     pairs = snapshot.pairs
-    late = snapshot.open & _loose(snapshot) & (pairs.age_hours >= policy.expiry_hours)
+    late = snapshot.open & snapshot.pairs.loose & (pairs.age_hours >= policy.expiry_hours)
     if not late.any():
         return np.flatnonzero(late)
     gone = away(snapshot, policy)
@@ -116,10 +116,6 @@ def _takeable(snapshot: Snapshot, rows: Mask, among: Mask) -> Indices:
     takers = np.zeros(len(snapshot.routable), dtype=np.int64)
     takers[items] = snapshot.takers(items, among)
     return first_of_each(np.flatnonzero(rows), snapshot.pairs.item, takers)
-
-
-def _loose(snapshot: Snapshot) -> Mask:
-    return ~snapshot.pairs.pinned & ~snapshot.pairs.has_draft
 
 
 def _least_missed(snapshot: Snapshot) -> Indices:

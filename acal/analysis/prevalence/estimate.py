@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
+from acal.analysis.figure import wilson
 from acal.data.annotations import Floats
 
 LEVEL = 0.05
@@ -55,10 +56,7 @@ class Estimate:
 
     def share_interval(self) -> tuple[Floats, Floats]:
         """Wilson's at the effective sample size, which holds for a rare label too."""
-        spread = self._critical(1) ** 2 / self._effective_size()
-        centre = (self.value + spread / 2) / (1 + spread)
-        half = np.sqrt(self.value * (1 - self.value) * spread + spread**2 / 4) / (1 + spread)
-        return np.clip(centre - half, 0, self.value), np.clip(centre + half, self.value, 1)
+        return wilson(self.value, self._critical(1) ** 2 / self._effective_size())
 
     def as_shares(self) -> Estimate:
         """For a difference: a share near 0 or 1 is less sure than its own spread says."""

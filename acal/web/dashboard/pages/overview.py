@@ -22,9 +22,7 @@ router = APIRouter()
 @router.get("/")
 def overview(request: FromManager) -> Response:
     project = request.project
-    campaign = project.campaign()
-    is_of_pool = campaign.policy.goal == "pool"
-    status = campaign_status(project, with_precision=not is_of_pool)
+    status, campaign = campaign_status(project, with_precision=True), project.campaign()
     question = next(iter(campaign.questions), None)
     alpha, alpha_on = headline_alpha(campaign, question) if question else (None, "")
     prevalence, refusal = _prevalence(campaign)
@@ -38,7 +36,7 @@ def overview(request: FromManager) -> Response:
         questions=campaign.questions,
         prevalence=prevalence,
         refusal=refusal,
-        is_of_pool=is_of_pool,
+        is_of_pool=campaign.policy.goal == "pool",
         goal=goal_progress(campaign),
         alpha=alpha,
         alpha_on=alpha_on,
