@@ -34,6 +34,7 @@ class Action(StrEnum):
     SHOW_TASK = auto()
     ADJUDICATE = auto()
     RESTORE_TASKS = auto()
+    HAND_OVER = auto()
     TRAIN = auto()
     EXPORT = auto()
     EXPORT_ESTIMATES = auto()

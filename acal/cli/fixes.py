@@ -27,6 +27,7 @@ _COMMANDS = {
     Action.SHOW_TASK: ("tasks show {}", "ID"),
     Action.ADJUDICATE: ("tasks decide {}", "ID"),
     Action.RESTORE_TASKS: ("tasks restore {}", "ID"),
+    Action.HAND_OVER: ("judge", ""),
     Action.TRAIN: ("train", ""),
     Action.EXPORT: ("export", ""),
     Action.EXPORT_ESTIMATES: ("export --format soft-labels", ""),

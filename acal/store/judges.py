@@ -22,7 +22,35 @@ class Judge(PoolRevised, Row):
     """By question: its `labels`, some of our `tasks` ids, and `rows` of probabilities for them."""
 
 
+class Handover(PoolRevised, Row):
+    """The tasks that the manager has left to a judge."""
+
+    __tablename__ = "handovers"
+    project_id: Mapped[int] = mapped_column(owned_by("projects.id"), primary_key=True)
+    judge: Mapped[str]
+    question: Mapped[str]
+    """The one that drove routing."""
+    share: Mapped[float]
+    after_answer: Mapped[int]
+    """The id of the last answer before it. The audit reads those that came later."""
+    tested: Mapped[int]
+    """How many of `tasks`, from the first, were the pool that the promise was tested on."""
+    tasks: Mapped[list[int]]
+    """Our ids of those that were decided, one way or the other."""
+    labels: Mapped[list[int]]
+    """For each: a digest of the judge's labels if it was left to the judge, and otherwise 0."""
+    paused: Mapped[str | None]
+    """What the audit found."""
+
+
 class StoredJudges(Queries):
+    def handover(self) -> Handover | None:
+        return self._session.get(Handover, self._project_id)
+
+    def hand_over(self, handover: Handover) -> None:
+        handover.project_id = self._project_id
+        self._session.merge(handover)
+
     def all(self) -> list[Judge]:
         return self._all(self._query())
 
@@ -38,8 +66,8 @@ class StoredJudges(Queries):
         row.labels, row.stamp = labels, stamp or {}
         self._session.merge(row)
 
-    def delete(self, judge: Judge) -> None:
-        self._session.delete(judge)
+    def delete(self, row: Judge | Handover) -> None:
+        self._session.delete(row)
 
     def _query(self) -> Select[Judge]:
         ours = select(Judge).filter_by(project_id=self._project_id)

@@ -58,6 +58,8 @@ class Project(Row):
     """Annotators could read its first pseudonym key, as version 0.1.0 left it in the inboxes."""
     fewest_sampled: Mapped[int] = mapped_column(default=25)
     """The size to which a small pool's default random sample is made up."""
+    smallest_group: Mapped[float] = mapped_column(default=1.0)
+    """The share of the team in its smallest camp or group, which a verdict's sample allows for."""
     sample_on_top: Mapped[bool] = mapped_column(default=False)
     """An automatic budget pays for the random sample on top of three answers a task."""
     backend_url: Mapped[str | None]

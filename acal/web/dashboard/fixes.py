@@ -22,6 +22,7 @@ _PAGES = {
     Action.SHOW_TASK: "tasks/{}",
     Action.ADJUDICATE: "adjudication",
     Action.RESTORE_TASKS: "tasks?view=discarded",
+    Action.HAND_OVER: "judges",
     Action.TRAIN: "model",
     Action.EXPORT: "export",
     Action.EXPORT_ESTIMATES: "export",

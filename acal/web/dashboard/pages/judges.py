@@ -9,6 +9,7 @@ from acal.campaign.judges import import_judges, imported_judges, remove_judge
 from acal.campaign.results import campaign_annotations
 from acal.data.questions import Question, as_number
 from acal.errors import AcalError, Note
+from acal.web.dashboard.pages.handover import handover_card
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()
@@ -27,6 +28,7 @@ def judges(request: FromManager) -> Response:
         campaign,
         judging=_assess(campaign, question, asked if asked in _ALLOWANCES else DEFAULT_EPSILON),
         allowances=_ALLOWANCES,
+        handover=handover_card(request, campaign),
         imported=imported_judges(request.project),
     )
 
