@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from acal.data.annotations import Floats
-from acal.data.questions import Question
+from acal.data.annotations import Floats, Indices
+from acal.data.questions import Question, as_number
 
 
 def nominal(labels: int) -> Floats:
@@ -56,3 +56,23 @@ def weightings(question: Question) -> dict[str, Floats]:
         return unweighted
     places = positions(question)
     return unweighted | {"_linear": linear(places), "_quadratic": quadratic(places)}
+
+
+def hard_labels(probabilities: Floats, question: Question) -> Indices:
+    """The likeliest label; on a scale, the one nearest to the mean."""
+    if question.scale == "nominal":
+        return np.asarray(probabilities.argmax(axis=1))
+    value = label_values(question)
+    return np.asarray(np.abs((probabilities @ value)[:, None] - value).argmin(axis=1))
+
+
+def label_values(question: Question) -> Floats:
+    """The labels' own numbers if they are numbers, and otherwise their places on the scale."""
+    numbers = [as_number(label) for label in question.labels]
+    return positions(question) if None in numbers else np.array(numbers, dtype=np.float64)
+
+
+def nearness(question: Question) -> Floats:
+    """From 0 to 1. Off a scale, a label is near to itself alone."""
+    is_nominal = question.scale == "nominal"
+    return 1 - (nominal(len(question.labels)) if is_nominal else linear(label_values(question)))

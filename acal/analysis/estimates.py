@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -12,14 +13,22 @@ import pandas as pd
 
 from acal.analysis import distances
 from acal.analysis.samples import thinned
-from acal.data.annotations import Annotations, Floats, Judges, Votes, is_blank
+from acal.data.annotations import Annotations, Floats, Indices, Judges, Mask, Votes, is_blank
 from acal.data.distributions import entropy
 from acal.data.questions import Question
-from acal.model.perspective import Perspectives, Posterior, Sources, fit_perspectives, judge_sources
+from acal.model.perspective import (
+    Perspectives,
+    Posterior,
+    Sources,
+    fit_perspectives,
+    judge_sources,
+    judged_items,
+)
 from acal.model.training import train_on_words
 
 _MOST_WORDED_ANSWERS = 50_000
 _MOST_FITTED_ANSWERS, _MOST_FITTED_PEOPLE = 100_000, 1_000
+_ITEMS_A_PASS = 2_000
 _SHORTLIST, _SAMPLED_ANSWERS, _SEATS = 2_000, 30_000, 200
 
 
@@ -27,7 +36,8 @@ _SHORTLIST, _SAMPLED_ANSWERS, _SEATS = 2_000, 30_000, 200
 class Estimator:
     """One question's votes, and all else that is known. Every estimate that is shown is from here.
 
-    Its tables are by item id, and have a row for each item that has a vote.
+    Its tables are by item id, and have a row for each item that has a vote; or if it is made
+    `whole`, for every item.
     """
 
     votes: Votes
@@ -41,16 +51,16 @@ class Estimator:
     """A project's model. Without one, it is fitted on first use."""
 
     @classmethod
-    def fit(cls, votes: Votes, judges: Judges | None = None) -> Self:
+    def fit(cls, votes: Votes, judges: Judges | None = None, *, whole: bool = False) -> Self:
         """From the votes alone. The team is everyone who cast one."""
-        votes = votes.compact()
+        votes = votes if whole else votes.compact()
         voters = tuple(name for name, cast in votes.workloads().items() if cast)
         return cls(votes, votes.annotator_ids, judge_sources(judges, votes.item_ids), voters)
 
     @classmethod
-    def of(cls, annotations: Annotations, question: str) -> Self:
+    def of(cls, annotations: Annotations, question: str, *, whole: bool = False) -> Self:
         """From a file's votes, and the wording of its texts."""
-        estimator = cls.fit(annotations.votes(question))
+        estimator = cls.fit(annotations.votes(question), whole=whole)
         votes, every_text = estimator.votes, annotations.texts()
         rows = annotations.items.index.get_indexer(pd.Index(votes.item_ids))
         texts = [every_text[row] for row in rows]
@@ -58,7 +68,7 @@ class Estimator:
             return estimator
         model = train_on_words(texts, thinned(votes, _MOST_WORDED_ANSWERS), estimator.team)
         head = model.heads[question]
-        if len(votes) <= _MOST_WORDED_ANSWERS:
+        if len(votes) <= _MOST_WORDED_ANSWERS and not whole:
             sources = head.sources(None, votes.item_ids)
             return replace(estimator, sources=sources, trained=head.perspectives)
         logits = model.logits(texts)[question]
@@ -73,6 +83,11 @@ class Estimator:
         judges = replace(judges, probabilities=judges.probabilities[..., order] * (order >= 0))
         sources = {**self.sources, **judge_sources(judges, self.votes.item_ids)}
         return replace(self, sources=sources, trained=None)
+
+    @property
+    def judged(self) -> Mask:
+        """By item: has some judge's label."""
+        return judged_items(self.sources, len(self.votes.item_ids))
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         return replace(self, people=tuple(names.get(person, person) for person in self.people))
@@ -116,6 +131,15 @@ class Estimator:
             for column, label in enumerate(self.votes.question.labels)
         }
         return pd.DataFrame(columns, index=pd.Index(self.votes.item_ids))
+
+    def foreseen(self, groups: Sequence[Mask]) -> Iterator[tuple[Indices, Floats]]:
+        """In runs of items: each group's shares by item and label, going by no vote on the item."""
+        model, items = self._model, np.arange(len(self.votes.item_ids))
+        people = (list(compress(self.votes.annotator_ids, group)) for group in groups)
+        tables = np.array([model.table(members).mean(axis=0).T for members in people])
+        for part in np.split(items, items[_ITEMS_A_PASS::_ITEMS_A_PASS]):
+            sources = {name: source[part] for name, source in self.sources.items()}
+            yield part, (model.prior_weights(sources, len(part)) @ tables).astype(float)
 
     def _posterior(self, group: Collection[str] | None) -> Posterior:
         names = dict(zip(self.people, self.votes.annotator_ids, strict=True))

@@ -20,8 +20,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from acal.analysis import distances
 from acal.analysis.camps import find_camps
+from acal.analysis.distances import hard_labels, label_values, nearness
 from acal.analysis.evaluation import ENOUGH_ANSWERS, Scores, evaluate_votes
 from acal.analysis.figure import Z
 from acal.analysis.groups import MOST_GROUPS, attribute_groups
@@ -36,7 +36,7 @@ from acal.analysis.tables import (
     records,
 )
 from acal.data.annotations import Annotations, Floats, Indices, Judges, Mask, Votes
-from acal.data.questions import Question, as_number
+from acal.data.questions import Question
 from acal.errors import AcalError, Note
 from acal.numbers import count, decimal, percent
 
@@ -211,7 +211,7 @@ def assess_judges(
     votes = on_shared_items(annotations.votes(name).select(kept))
     camps = find_camps(annotations, name)
     camp = pd.Categorical(camps.membership.reindex(annotations.annotators.index))
-    groups = _groups(annotations.annotators)
+    groups = comparable_groups(annotations.annotators)
     results = [
         _assess(judge, votes, labels, epsilon, camp if len(camps.camps) > 1 else None, groups)
         for judge, labels in zip(
@@ -233,7 +233,7 @@ def _before_routing(rows: pd.DataFrame, random: Mask) -> Mask:
     return np.asarray(rows["created_at"] < rows["created_at"][asked].min(), dtype=bool)
 
 
-def _groups(attributes: pd.DataFrame) -> dict[str, pd.Categorical[Any]]:
+def comparable_groups(attributes: pd.DataFrame) -> dict[str, pd.Categorical[Any]]:
     groups = {str(name): attribute_groups(attributes[name]) for name in attributes}
     return {
         name: group
@@ -372,14 +372,14 @@ class Contests:
 
 def _contests(votes: Votes, probabilities: Floats) -> Contests:
     """`votes` are those on items that have two or more, and a row of the judge's probabilities."""
-    guess = _hard_labels(probabilities, votes.question)[votes.item]
+    guess = hard_labels(probabilities, votes.question)[votes.item]
     counts = votes.item_counts()
     if votes.question.scale == "nominal":
         own = counts[votes.item, votes.label] - 1.0
         judged = counts[votes.item, guess] - 1.0 * (guess == votes.label)
     else:
         # The lower RMSE to the others is that of the label nearer to their mean.
-        value = _label_values(votes.question)
+        value = label_values(votes.question)
         others = ((counts @ value)[votes.item] - value[votes.label]) / (
             counts.sum(axis=1)[votes.item] - 1
         )
@@ -404,18 +404,14 @@ def _rejected(p_values: Floats) -> Mask:
     return np.asarray(p_values <= passed.max(initial=-1))
 
 
-def _hard_labels(probabilities: Floats, question: Question) -> Indices:
-    """The likeliest label; on a scale, the one nearest to the mean."""
-    if question.scale == "nominal":
-        return np.asarray(probabilities.argmax(axis=1))
-    value = _label_values(question)
-    return np.asarray(np.abs((probabilities @ value)[:, None] - value).argmin(axis=1))
+def matches(votes: Votes, guess: Indices, near: Floats) -> tuple[Floats, Floats]:
+    """By vote: how near the judge's `guess` for its item comes, and how near the other votes do.
 
-
-def _label_values(question: Question) -> Floats:
-    """The labels' own numbers if they are numbers, and otherwise their places on the scale."""
-    numbers = [as_number(label) for label in question.labels]
-    return distances.positions(question) if None in numbers else np.array(numbers, dtype=np.float64)
+    Each item has two or more votes. A guess of -1 is no label, and is near to nothing.
+    """
+    counts, guessed = votes.item_counts(), guess[votes.item]
+    others = ((counts @ near)[votes.item, votes.label] - 1) / (counts.sum(axis=1) - 1)[votes.item]
+    return near[guessed, votes.label] * (guessed >= 0), others
 
 
 def _representation(
@@ -426,18 +422,10 @@ def _representation(
     `match` is how often the judge gives their label, or on a scale how near it comes, from 0 to
     1. `colleagues_match` is the same for another annotator of the item, from any group.
     """
-    question, counts = votes.question, votes.item_counts()
-    near = 1 - (
-        distances.nominal(len(question.labels))
-        if question.scale == "nominal"
-        else distances.linear(_label_values(question))
-    )
-    votes = votes.select(group[votes.annotator] >= 0)
+    question, grouped = votes.question, group[votes.annotator] >= 0
+    both = matches(votes, hard_labels(probabilities, question), nearness(question))
+    votes, (by_judge, by_others) = votes.select(grouped), (part[grouped] for part in both)
     own = group[votes.annotator]
-    by_judge = near[_hard_labels(probabilities, question)[votes.item], votes.label]
-    by_others = ((counts @ near)[votes.item, votes.label] - 1) / (counts.sum(axis=1) - 1)[
-        votes.item
-    ]
     answers = np.bincount(own, minlength=groups)
     match, colleagues = (
         np.bincount(own, values, groups) / np.where(answers > 0, answers, np.nan)
@@ -445,10 +433,11 @@ def _representation(
     )
     lead = match - colleagues
     # A group's answers to one item rise and fall together, so they count as one observation.
-    cells, cell = np.unique(own * len(counts) + votes.item, return_inverse=True)
+    cells, cell = np.unique(own * len(probabilities) + votes.item, return_inverse=True)
     strays = np.bincount(cell, by_judge - by_others - lead[own])
-    error = np.sqrt(np.bincount(cells // len(counts), strays**2, groups)) / np.maximum(answers, 1)
-    items = np.bincount(cells // len(counts), minlength=groups)
+    whose = cells // len(probabilities)
+    error = np.sqrt(np.bincount(whose, strays**2, groups)) / np.maximum(answers, 1)
+    items = np.bincount(whose, minlength=groups)
     verdict = np.select(
         [items < ENOUGH_ANSWERS, lead > -1e-9, lead < -Z * error],
         [TOO_FEW, SPEAKS_FOR, FAILS],

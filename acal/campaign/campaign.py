@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from acal.caching import cached_for_latest
 from acal.campaign.pool import Pool, PoolJudges
 from acal.campaign.seats import expected_annotators
 from acal.campaign.settings.fields import CampaignSettings
@@ -23,9 +24,10 @@ from acal.data.questions import Question
 from acal.data.results import Result
 from acal.errors import AcalError
 from acal.routing.policy import Policy
-from acal.routing.random_sample import in_random_sample, in_test_set
+from acal.routing.random_sample import JUDGED_SHARE, in_random_sample, in_test_set, verdict_percent
 from acal.store.annotators import Annotator, Status
 from acal.store.history import EarlierAnswers
+from acal.store.judges import Handover
 from acal.store.projects import PilotState
 from acal.store.store import Store
 
@@ -60,6 +62,8 @@ class Progress:
     fewest_sampled: int
     sample_on_top: bool
     """These two are the project's rules for its random sample."""
+    smallest_group: float
+    """The share of the team in its smallest camp or group, as last found."""
 
     @classmethod
     def of(cls, store: Store, pilot_tasks: int) -> Self:
@@ -81,6 +85,7 @@ class Progress:
             gone=store.parts.gone(),
             fewest_sampled=project.fewest_sampled,
             sample_on_top=project.sample_on_top,
+            smallest_group=project.smallest_group,
         )
         if stored.pilot == PilotState.RUNNING:
             return stored if pilot_tasks else replace(stored, pilot=PilotState.DONE)
@@ -128,6 +133,7 @@ class Campaign:
     """By answer id; empty unless the config's figures need more than `readings`."""
     judges: PoolJudges
     """Outside models' labels."""
+    handover: Handover | None
     history: Sequence[EarlierAnswers]
     history_texts: Mapping[str, Text]
 
@@ -160,7 +166,35 @@ class Campaign:
     @cached_property
     def random_sample(self) -> Mask:
         """By item."""
-        return in_random_sample(self.pool.sample_ids, self.policy, self.progress.fewest_sampled)
+        sizes = self.progress.fewest_sampled, self.verdict_percent, self.left_to_judge is not None
+        return in_random_sample(self.pool.sample_ids, self.policy, *sizes)
+
+    @cached_property
+    def pool_judges(self) -> list[str]:
+        """The judges that have labelled enough of the pool to be left any of it."""
+        if not self.questions:
+            return []
+        return self.judges.covering(self.question(), self.pool.routable, JUDGED_SHARE)
+
+    @cached_property
+    def verdict_percent(self) -> float:
+        """The part of the pool on which they are tested."""
+        if not self.pool_judges and self.left_to_judge is None:
+            return 0
+        people = self.with_status(Status.ACTIVE, Status.PAUSED) & ~self.left_out
+        tasks, team = int(self.pool.routable.sum()), int(people.sum())
+        return verdict_percent(tasks, team, self.progress.smallest_group, self.policy)
+
+    @cached_property
+    def left_to_judge(self) -> Mask | None:
+        """By item; None unless a handover is in force. A task whose label changes comes back."""
+        handover = self.handover
+        if not handover or handover.paused or self.policy.goal == "pool":
+            return None
+        if not self.questions or self.question().name != handover.question:
+            return None
+        left = _still_left((handover, self.judges, self.pool), self.questions)
+        return left if left.any() else None
 
     @cached_property
     def test_set(self) -> Mask:
@@ -265,6 +299,16 @@ class Campaign:
                     items = self.column("item")[self.given & (self.column("reading") == number)]
                     found += [(self.pool.item_ids[item], name, value) for item in items]
         return found
+
+
+@cached_for_latest
+def _still_left(source: tuple[Handover, PoolJudges, Pool], questions: tuple[Question, ...]) -> Mask:
+    handover, judges, pool = source
+    items, promised = pool.positions(handover.tasks), np.zeros(len(pool), dtype=np.int64)
+    promised[items[items >= 0]] = np.array(handover.labels, dtype=np.int64)[items >= 0]
+    return np.asarray(
+        (promised > 0) & (promised == judges.label_digests(handover.judge, questions))
+    )
 
 
 parse_config = lru_cache(maxsize=64)(LabelConfig.parse)

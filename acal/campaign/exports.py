@@ -52,7 +52,9 @@ def export_project(
     """`export` under the project's own pseudonyms, and with its model's estimates."""
     key = None if identify else project.pseudonym_key
     if FORMATS[format].aggregates:
-        options["estimators"] = campaign_estimators(project.campaign(), project.models)
+        campaign = project.campaign()
+        judged = {*campaign.judges_by_question(), *(options.get("judges") or ())}
+        options["estimators"] = campaign_estimators(campaign, project.models, judged)
     if FORMATS[format].has_card:
         options["judges"] = options.get("judges") or project.campaign().judges_by_question()
     return export(annotations, path, format, identify=identify, pseudonym_key=key, **options)

@@ -21,6 +21,7 @@ from acal.data.annotations import Text
 from acal.data.results import Result
 from acal.store.frames import FrameAt
 from acal.store.history import EarlierAnswers
+from acal.store.judges import Handover
 from acal.store.rows import RevisedQueries
 from acal.store.store import Store
 
@@ -33,6 +34,7 @@ class CampaignLoader:
         self._pool: tuple[int, Pool] | None = None
         self._campaign: tuple[tuple[int, Progress, CampaignSettings], Campaign] | None = None
         self._judges = PoolJudges()
+        self._handover: Handover | None = None
         self._history: list[EarlierAnswers] = []
         self._history_texts: dict[str, Text] = {}
         self._answers = KeptTable(lambda store: store.answers)
@@ -47,6 +49,7 @@ class CampaignLoader:
                 tasks = store.tasks.frame()
                 self._pool = pool_revision, Pool.of(tasks, current_config(store))
                 self._judges = PoolJudges.of(store.judges.all(), self._pool[1])
+                self._handover = store.judges.handover()
                 self._history, self._history_texts = store.history.all(), store.history.texts()
             stamp = revision, Progress.of(store, settings.pilot_tasks), settings
             if self._campaign is None or self._campaign[0] != stamp:
@@ -97,6 +100,7 @@ class CampaignLoader:
             readings=readings,
             results=results,
             judges=self._judges,
+            handover=self._handover,
             history=self._history,
             history_texts=self._history_texts,
         )

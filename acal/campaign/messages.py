@@ -15,8 +15,10 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import SecretStr
 
 from acal.caching import digest
+from acal.campaign.handover import awaited_verdict, handover_problems
 from acal.campaign.pilot import short_pilot
 from acal.campaign.setup import saving_variables
+from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import CampaignStatus, campaign_status, loop_problem
 from acal.campaign.team.work import flagged_annotators
 from acal.campaign.workspace import AttachedProject, Workspace
@@ -159,6 +161,10 @@ def _manager_messages(project: AttachedProject, status: CampaignStatus) -> Itera
     if short := short_pilot(campaign):
         topic = f"pilot-short:{campaign.progress.pilot_round}"
         yield Message(topic, "The pilot cannot be completed", short)
+    for breach in handover_problems(campaign):
+        yield Message("handover-paused", "A model's tasks have gone back to people", breach)
+    if campaign.verdict_percent and (verdict := awaited_verdict(campaign, bare_snapshot(campaign))):
+        yield Message("verdict", "A model's verdict is ready", verdict, recurs=False)
     if status.state == "finished":
         is_spent = status.budget.spent >= status.budget.total
         subject = "The budget is spent" if is_spent else "The campaign has finished"

@@ -6,11 +6,13 @@ from functools import cached_property
 from hashlib import blake2b, sha256
 from itertools import compress
 from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from acal.analysis.distances import hard_labels
 from acal.data.annotations import Floats, Indices, Judges, Mask, Text
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
@@ -163,6 +165,24 @@ class PoolJudges:
         for part in self.parts:
             content.update(repr(part[:3]).encode() + part.items.tobytes() + part.rows.tobytes())
         return content.hexdigest()[:24] if self.parts else ""
+
+    def covering(self, question: Question, tasks: Mask, share: float) -> list[str]:
+        """The judges that have labelled this question on so much of some tasks."""
+        labelled: dict[str, Mask] = {}
+        for part in (part for part in self.parts if part.question == question.name):
+            labelled.setdefault(part.judge, np.zeros_like(tasks))[part.items] = True
+        fewest = max(share * tasks.sum(), 1)
+        return [judge for judge, items in labelled.items() if (items & tasks).sum() >= fewest]
+
+    def label_digests(self, judge: str, questions: Sequence[Question]) -> Indices:
+        """By item: a number that changes with any of its labels; 0 where it gave none."""
+        digests = np.zeros(len(self.item_ids), dtype=np.int64)
+        for question in questions:
+            if (found := self.on(question)) and judge in found.names:
+                rows = found.probabilities[found.names.index(judge)]
+                codes = [1 + crc32(f"{question.name}\0{one}".encode()) for one in question.labels]
+                digests += np.array(codes)[hard_labels(rows, question)] * rows.any(axis=1)
+        return digests
 
     def on(self, question: Question) -> Judges | None:
         """None if no model labels it. A label that has left its scale counts as none."""

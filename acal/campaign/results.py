@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from acal.analysis.distances import hard_labels
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.pool import SOURCE_ID
-from acal.data.annotations import Annotations, LeftOutNote, Mask
+from acal.data.annotations import Annotations, Handed, LeftOutNote, Mask
 from acal.data.fields import plain_text
 from acal.data.label_config import LabelConfig
 from acal.data.results import Result
@@ -106,7 +107,21 @@ def _described(campaign: Campaign, annotations: Annotations, complete: bool) -> 
         notes=(*annotations.notes, *_notes(campaign, left_out, complete)),
         left_out=left_out,
         judges=campaign.judges.names,
+        handover=_handed(campaign),
     )
+
+
+def _handed(campaign: Campaign) -> Handed | None:
+    if not campaign.handover or campaign.left_to_judge is None:
+        return None
+    judge, left = campaign.handover.judge, campaign.left_to_judge & campaign.pool.in_use
+    labels = pd.DataFrame(index=pd.Index(campaign.pool.item_ids)[left])
+    for name, found in campaign.judges_by_question().items():
+        if judge in found.names:
+            rows = found.probabilities[found.names.index(judge)][left]
+            given = np.where(rows.any(axis=1), hard_labels(rows, found.question), -1)
+            labels[name] = np.array([*found.question.labels, None], object)[given]
+    return Handed(judge, labels)
 
 
 def _task_data(campaign: Campaign) -> dict[str, dict[str, Any]]:
@@ -135,6 +150,10 @@ def _details(campaign: Campaign) -> pd.DataFrame:
         },
         copy=False,
     )
+    if campaign.verdict_percent:
+        # A judge's sample thins out as the pool grows, and must not overweight the first tasks.
+        dropped = details["random"] & ~campaign.random_sample[item]
+        details.loc[dropped, ["random", "strategy"]] = False, "earlier-sample"
     own_ids = [None if value is None else str(value) for value in pool.data_field(SOURCE_ID)]
     if any(own_ids):
         details["source_id"] = pd.array(own_ids, dtype="str").take(item)

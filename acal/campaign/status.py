@@ -12,6 +12,7 @@ import pandas as pd
 from acal.analysis.precision import TeamPrecision
 from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import budget_warnings
+from acal.campaign.handover import handover_notes, handover_problems
 from acal.campaign.learning.embeddings import skipped_images
 from acal.campaign.learning.versions import ModelState, model_state
 from acal.campaign.pilot import short_pilot
@@ -106,6 +107,7 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             _job_problems(row, poll_seconds),
             data_problems(campaign),
             filter(None, [short_pilot(campaign)]),
+            handover_problems(campaign),
             budget_warnings(campaign, cost),
             _task_problems(campaign, cost),
             _short_tasks(campaign, snapshot),
@@ -113,6 +115,7 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             _answer_problems(store),
         )
         notes = [*scope_notes(campaign), *_budget_notes(campaign), *campaign.config.limits]
+        notes += handover_notes(campaign, snapshot)
         if row.backend_problem:
             # Label Studio refuses the backend by default, and the campaign does not need it.
             notes.append(without_backend(row.backend_problem))

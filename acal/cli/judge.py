@@ -13,6 +13,8 @@ from acal.numbers import count, listing
 
 if TYPE_CHECKING:
     from acal.analysis.judges import Basis, JudgeResult, Judging
+    from acal.campaign.handover import Proposal
+    from acal.campaign.workspace import AttachedProject
     from acal.data.annotations import Judges
     from acal.data.questions import Question
 
@@ -44,9 +46,16 @@ def judge(
         str | None,
         typer.Option(metavar="MODEL", help="Only remove this model's labels from the project."),
     ] = None,
+    hand_over: Annotated[
+        bool,
+        typer.Option("--hand-over", help="Leave to the model the tasks that it can be left."),
+    ] = False,
+    take_back: Annotated[
+        bool, typer.Option("--take-back", help="Give those tasks to people again.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Test whether a model can replace an annotator, and show whom it speaks for.
+    """Test whether a model can replace an annotator, and which tasks still need people.
 
     With no FILE it uses the attached project's answers that routing did not choose, and with no
     --judges the models' labels that the project holds.
@@ -56,8 +65,14 @@ def judge(
     from acal.analysis.judges import assess_judges
     from acal.formats.predictions import judges_for
 
-    if remove is not None:
-        _remove(source, remove)
+    if remove is not None or hand_over or take_back:
+        if source.files or judges or (remove is not None) + hand_over + take_back > 1:
+            raise AcalError(
+                "--remove, --hand-over and --take-back each change the attached project. Give "
+                "one of them, with no FILE and no --judges."
+            )
+        done = _change(attached_project(source.project), remove, hand_over)
+        print_json({"done": done}) if as_json else say(done)
         return
     if source.files and not judges:
         raise AcalError("There is no model to test. Give its labels with --judges FILE.")
@@ -65,13 +80,19 @@ def judge(
     annotations = source.load()
     labels = judges_for(annotations, judges) if judges else _held(source, annotations.question())
     result = assess_judges(annotations, labels, epsilon=epsilon, sample=chosen)
+    found = None if judges or not source.attached else _proposal(source.attached)
     if as_json:
-        print_json(result.to_dict())
+        print_json(result.to_dict() | {"handover": found and found.to_dict()})
     else:
         _print_test(result)
         for each in result.judges:
             _print_judge(each)
-    print_notes(result.notes)
+        if found:
+            say("\nWhich tasks still need people?")
+            say(found.sentence)
+            if found.can_apply:
+                say("Apply that with `acal judge --hand-over`.")
+    print_notes([*result.notes, *(found.notes if found else ())])
 
 
 def _held(source: Source, question: "Question") -> "Judges":
@@ -83,16 +104,22 @@ def _held(source: Source, question: "Question") -> "Judges":
     )
 
 
-def _remove(source: Source, name: str) -> None:
+def _proposal(project: "AttachedProject") -> "Proposal | None":
+    from acal.campaign.handover import proposal
+
+    return proposal(project.campaign(), project.models)
+
+
+def _change(project: "AttachedProject", remove: str | None, hands_over: bool) -> str:
+    from acal.campaign.handover import hand_over, take_back
     from acal.campaign.judges import remove_judge
 
-    if source.files:
-        raise AcalError("--remove changes the attached project. Leave out FILE.")
-    say(remove_judge(attached_project(source.project), name))
+    if remove is not None:
+        return remove_judge(project, remove)
+    return hand_over(project) if hands_over else take_back(project)
 
 
 def _print_test(result: "Judging") -> None:
-
     compared = "accuracy" if result.score == "accuracy" else "RMSE"
     say(
         f"{result.question.name}: compared by {compared} on {result.basis}, "

@@ -135,6 +135,15 @@ class Study:
     """The attributes that annotators gave themselves, for the make-up of the team."""
 
 
+@dataclass(frozen=True, eq=False)
+class Handed:
+    """The items that a manager left to a judge."""
+
+    judge: str
+    labels: pd.DataFrame
+    """Its labels, by item id, with a column for each question that it answers."""
+
+
 class LeftOutNote(Note):
     """Whose answers were left out, which every figure and data card repeats."""
 
@@ -188,6 +197,7 @@ class Annotations:
     """The annotators whose answers a manager left out. `notes` may name them."""
     judges: tuple[str, ...] = ()
     """The outside models whose labels informed routing or estimates. They cast no vote."""
+    handover: Handed | None = None
     study: Study | None = None
     versions: Mapping[str, str] = field(default_factory=dict)
     """The instructions of each `instructions_version`, where known. `instructions` is the last."""

@@ -271,6 +271,14 @@ def _people_sections(dataset: Dataset) -> Iterator[str]:
             "A prior can shape estimates, and which items people are asked about. The models' "
             "labels are never votes, and are in none of the rows here."
         )
+    if handover := annotations.handover:
+        bare = (~handover.labels.index.isin(annotations.answers()["item_id"])).sum()
+        judge = escape(without_emails(handover.judge))
+        yield (
+            f"{len(handover.labels):,} items were left to {judge}, and {bare:,} of them have no "
+            "answer and no row. Outside the random sample, the rows therefore lean towards the "
+            "items on which it is least to be trusted."
+        )
 
 
 def _make_up(values: pd.Series) -> Sequence[str]:

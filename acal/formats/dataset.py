@@ -29,6 +29,7 @@ SPAN_PLACE = ["start", "end", "span_text"]
 _TAKEN = keys(
     "item_id annotator_id label text question question_name start end span_text rationale "
     "final_label task worker annotations entropy mean sd group grouping annotators marked_by share "
+    "rests_on left_to left_to_label "
     "skipped skip is_skipped was_cancelled cancelled annotation labels "
     "gender sex age race ethnicity education nationality"
 )
@@ -173,7 +174,8 @@ class Dataset:
         about = rows.drop(columns=[] if self.has_several_questions else ["question"])
         about = about.join(self.texts(), on="item_id")
         if (own_ids := self.annotations.source_ids()) is not None:
-            about = about.join(own_ids, on="item_id")
+            every = own_ids.combine_first(self.annotations.imported_ids()).rename("source_id")
+            about = about.join(every, on="item_id")
         if self.annotations.final_labels is not None:
             about["final_label"] = self._final_labels(rows)
         return about

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from acal.data.annotations import Annotations, Judges
-from acal.errors import AcalError, Note, Use
+from acal.errors import AcalError, Action, Do, Note, Use
 from acal.files import replacing
 from acal.formats import exporters
 from acal.formats.dataset import Dataset, Format
@@ -54,7 +54,7 @@ def export(
         estimators: For soft labels, a project's model by question. Otherwise the votes give one.
         free_text: Keep what annotators typed. By default only with `identify`, or with no labels.
         by: For soft labels, "camp" or an attribute: a row for each item and group.
-        judges: Outside models' labels by question. They inform estimates, and are never written.
+        judges: Outside models' labels by question. They inform estimates, and are never votes.
         language: For LeWiDi, the language of the items that have no `lang` of their own.
     """
     path = Path(path).expanduser()
@@ -74,6 +74,14 @@ def export(
     judges, estimators, notes = judges or {}, estimators or {}, list[Note]()
     used = (*annotations.judges, *(judge for found in judges.values() for judge in found.names))
     annotations = replace(annotations, judges=tuple(dict.fromkeys(used)))
+    if annotations.handover and not FORMATS[name].aggregates:
+        notes.append(
+            Note(
+                f"Tasks that are left to {annotations.handover.judge} have rows only where a "
+                "person answered them.",
+                Do("Export an estimate for every task", Action.EXPORT_ESTIMATES),
+            )
+        )
     if not final_labels:
         annotations = replace(annotations, final_labels=None)
     has_typed = has_free_text(annotations)

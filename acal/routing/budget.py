@@ -8,7 +8,7 @@ import numpy as np
 from acal.analysis.figure import Z
 from acal.data.annotations import Indices, Mask
 from acal.routing.policy import LARGEST, Policy
-from acal.routing.random_sample import FEWEST_TASKS, in_random_sample
+from acal.routing.random_sample import FEWEST_TASKS, in_random_sample, tickets
 from acal.routing.snapshot import Snapshot, first_of_each
 
 ANSWERS_A_TASK = 3
@@ -16,6 +16,10 @@ ANSWERS_A_TASK = 3
 _LEAD = 1.15
 # Until its figures can be shown, it may take this share of the work however large the pool is.
 _EARLY_SHARE = 0.25
+# A verdict on a judge saves nothing once the pool is labelled. The rest teaches the model.
+_VERDICT_SHARE = 0.75
+# It does not wait for the last of the slowest person's answers.
+_VERDICT_PATIENCE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +52,7 @@ class Owed:
 
 def costing(snapshot: Snapshot, policy: Policy) -> Costing:
     charged, debt = snapshot.pairs.charged, owed(snapshot, policy)
-    bare = np.flatnonzero(snapshot.routable & (snapshot.by_item(snapshot.held) == 0))
+    bare = np.flatnonzero(snapshot.for_people & (snapshot.by_item(snapshot.held) == 0))
     stuck = (snapshot.takers(bare, snapshot.active) == 0) & snapshot.active.any()
     required = snapshot.held & charged
     dispensable = snapshot.open if snapshot.pool_goal else snapshot.held
@@ -72,11 +76,28 @@ def budget(snapshot: Snapshot, policy: Policy) -> int:
         )
     if policy.budget is not None:
         return policy.budget
-    tasks, team = int(snapshot.routable.sum()), _team_size(snapshot)
+    tasks, team = int(snapshot.for_people.sum()), _team_size(snapshot)
     usual = min(ANSWERS_A_TASK, math.ceil(team / 2), policy.max_annotations)
     each = max(usual, min(policy.min_annotations, team))
-    whole = each * tasks + _sample_cost(snapshot, policy)
-    return whole if snapshot.sample_on_top else min(whole, max(each, ANSWERS_A_TASK) * tasks)
+    audit = _sample_cost(snapshot, policy, ~snapshot.for_people)
+    whole = each * tasks + _sample_cost(snapshot, policy) - audit
+    if not snapshot.sample_on_top:
+        whole = min(whole, max(each, ANSWERS_A_TASK) * tasks)
+    begun = snapshot.answered | (snapshot.open & ~snapshot.pairs.loose)
+    return (
+        whole
+        + audit
+        + int((on_judges_tasks(snapshot, policy, begun & snapshot.pairs.charged)).sum())
+    )
+
+
+def on_judges_tasks(snapshot: Snapshot, policy: Policy, among: Mask) -> Mask:
+    """Those of some pairs whose tasks are left to a judge, and that are not the audit's."""
+    if snapshot.left_to_judge is None:
+        return np.zeros_like(among)
+    pairs = snapshot.pairs
+    audits = pairs.random & sampled(snapshot, policy)[pairs.item]
+    return among & (snapshot.left_to_judge & snapshot.routable)[pairs.item] & ~audits
 
 
 def worst_case(margin: float) -> int:
@@ -97,9 +118,9 @@ def _team_size(snapshot: Snapshot) -> int:
     return int((snapshot.active | worked).sum()) + snapshot.expected_annotators
 
 
-def _sample_cost(snapshot: Snapshot, policy: Policy) -> int:
+def _sample_cost(snapshot: Snapshot, policy: Policy, among: Mask | bool = True) -> int:
     panel = min(policy.irr_annotators, _team_size(snapshot))
-    return int(sampled(snapshot, policy).sum()) * panel
+    return int((sampled(snapshot, policy) & among).sum()) * panel
 
 
 def budget_left(snapshot: Snapshot, policy: Policy) -> int:
@@ -149,12 +170,30 @@ def owed(snapshot: Snapshot, policy: Policy) -> Owed:
 def _minimums(snapshot: Snapshot, policy: Policy) -> Indices:
     """By item. One sent to the front of the queue is owed an answer even with no minimum."""
     least = snapshot.pool_goal.minimums if snapshot.pool_goal else policy.min_annotations
+    if snapshot.left_to_judge is not None:
+        least = least * ~snapshot.left_to_judge
     return np.maximum(least, snapshot.prioritised, dtype=np.int64)
 
 
 def sampled(snapshot: Snapshot, policy: Policy) -> Mask:
-    members = in_random_sample(snapshot.sample_ids, policy, snapshot.fewest_sampled)
-    return members & snapshot.routable
+    sizes = snapshot.fewest_sampled, snapshot.verdict_percent, snapshot.left_to_judge is not None
+    return in_random_sample(snapshot.sample_ids, policy, *sizes) & snapshot.routable
+
+
+def verdict_tasks(snapshot: Snapshot, policy: Policy) -> Mask:
+    """The part of the random sample on which a judge is tested."""
+    drawn = tickets(tuple(snapshot.sample_ids), policy.seed) < snapshot.verdict_percent
+    return drawn & snapshot.routable
+
+
+def verdict_progress(snapshot: Snapshot, policy: Policy) -> tuple[int, int]:
+    """The answers that those tasks have, and about how many more the verdict waits for."""
+    tasks, drawn = verdict_tasks(snapshot, policy), snapshot.pairs.random
+    # While nobody is active, nothing is owed only because there is nobody to ask.
+    debt = (owed if snapshot.active.any() else shortfall)(snapshot, policy).random
+    given = int(snapshot.by_item(snapshot.answered & drawn)[tasks].sum())
+    whole = int((snapshot.by_item(snapshot.held & drawn) + debt)[tasks].sum())
+    return given, max(math.ceil(_VERDICT_PATIENCE * whole) - given, 0)
 
 
 def optional_pairs(snapshot: Snapshot, policy: Policy, among: Mask) -> Indices:
@@ -172,7 +211,14 @@ def kept_for_the_expected(snapshot: Snapshot, policy: Policy) -> int:
 
 
 def sample_due(snapshot: Snapshot, policy: Policy, size: int) -> int:
-    """How many answers of the random sample belong in a round of this size: at most half."""
+    """How many answers of the random sample belong in a round of this size.
+
+    That is at most half, unless a verdict on a judge waits for them.
+    """
+    if snapshot.verdict_percent:
+        undrawn = int(owed(snapshot, policy).random[verdict_tasks(snapshot, policy)].sum())
+        if undrawn:
+            return min(math.ceil(_VERDICT_SHARE * size), undrawn)
     assigned = size + int((snapshot.held & snapshot.pairs.charged).sum())
     share = _LEAD * _sample_cost(snapshot, policy) / max(budget(snapshot, policy), 1)
     early = min(_EARLY_SHARE * assigned, FEWEST_TASKS * policy.irr_annotators)

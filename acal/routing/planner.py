@@ -183,8 +183,10 @@ def _finished(work: Round) -> str | None:
         return None
     if snapshot.pool_goal:
         return _margin_reached(snapshot.pool_goal, snapshot, work.policy)
-    bare = int((snapshot.routable & (snapshot.by_item(snapshot.answered) == 0)).sum())
-    rest = f" Tasks without an answer: {bare:,}." if bare else ""
+    bare = snapshot.routable & (snapshot.by_item(snapshot.answered) == 0)
+    kinds = {"without an answer": snapshot.for_people, "left to a model": ~snapshot.for_people}
+    counts = {kind: int((bare & tasks).sum()) for kind, tasks in kinds.items()}
+    rest = "".join(f" Tasks {kind}: {size:,}." for kind, size in counts.items() if size)
     if budget_left(snapshot, work.policy) <= 0:
         whole = costing(snapshot, work.policy).budget
         return f"The budget of {whole:,} answers is spent.{rest}"

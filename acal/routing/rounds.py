@@ -17,6 +17,7 @@ from acal.routing.budget import (
     owed,
     sample_room,
     spare,
+    verdict_tasks,
 )
 from acal.routing.matching import Bonus, comparable, equal_share, match
 from acal.routing.policy import Policy
@@ -240,7 +241,8 @@ class Round:
         items = self.rng.permutation(np.flatnonzero(self.owed.random * only))
         room = sample_room(self.snapshot, self.policy)
         begun = self.snapshot.by_item(self.snapshot.closed)[items] > 0
-        items = items[np.lexsort((~begun, ~self.snapshot.prioritised[items]))]
+        awaited = verdict_tasks(self.snapshot, self.policy)[items]
+        items = items[np.lexsort((~awaited, ~begun, ~self.snapshot.prioritised[items]))]
         for run in self.takeable(items, self.snapshot.active, _BLOCK):
             quota, pairs = self.snapshot.quota_left.copy(), []
             for item, free in zip(run.tolist(), self.free(run), strict=True):
@@ -354,6 +356,8 @@ class Round:
         goal = self.snapshot.pool_goal
         if self.ranking.sample_name == "random" and self.snapshot.prioritised[item]:
             return "prioritised"
+        if self.ranking.sample_name == "random" and self.snapshot.left_to_judge is not None:
+            return "not left to the model"
         return STRATIFIED + goal.by if goal and goal.by else self.ranking.sample_name
 
     def _why_item(self, item: int) -> str:
@@ -385,7 +389,7 @@ class Round:
         snapshot, policy = self.snapshot, self.policy
         if snapshot.pool_goal:
             return np.zeros_like(snapshot.routable)
-        wanted = snapshot.routable & (snapshot.by_item(snapshot.held) < policy.max_annotations)
+        wanted = snapshot.for_people & (snapshot.by_item(snapshot.held) < policy.max_annotations)
         # Routing must not thin out the people whom the random sample may yet be drawn from.
         drawing = (self.owed.random > 0) | (
             snapshot.by_item(snapshot.open & snapshot.pairs.random) > 0

@@ -111,6 +111,10 @@ class Snapshot:
     """By item: what its place in the random sample goes by."""
     fewest_sampled: int
     """The size to which a small pool's default sample is made up."""
+    verdict_percent: float
+    """The part of the pool on which a judge is tested; 0 without one. It is drawn first."""
+    left_to_judge: Mask | None
+    """By item: gets no answers but the random sample's. None unless the manager arranged that."""
     sample_on_top: bool
     """An automatic budget pays for the random sample on top of three answers a task."""
     pool_goal: PoolGoal | None
@@ -152,6 +156,11 @@ class Snapshot:
         team = list(compress(votes.annotator_ids, self.active | heard))
         model = fit_perspectives(votes.select(votes.item[:0]), team=team)
         return Posterior(model, votes, eligible=self.eligible)
+
+    @cached_property
+    def for_people(self) -> Mask:
+        """By item: routable, and not left to a judge."""
+        return self.routable if self.left_to_judge is None else self.routable & ~self.left_to_judge
 
     @cached_property
     def answered(self) -> Mask:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from acal.data.annotations import Indices, Mask
-from acal.routing.budget import budget_left, optional_pairs, owed, shortfall, spare
+from acal.routing.budget import budget_left, on_judges_tasks, optional_pairs, owed, shortfall, spare
 from acal.routing.policy import Policy
 from acal.routing.snapshot import PairState, Snapshot, first_of_each
 
@@ -59,6 +59,11 @@ def _impossible(snapshot: Snapshot, policy: Policy) -> Indices:
             items, row = np.unique(pairs.item[part], return_inverse=True)
             wrong[part] = ~snapshot.eligible(items)[row, pairs.annotator[part]]
     return np.flatnonzero(wrong)
+
+
+def _left_to_judge(snapshot: Snapshot, policy: Policy) -> Indices:
+    loose = snapshot.open & snapshot.pairs.loose & ~snapshot.pinned_or_prioritised
+    return np.flatnonzero(on_judges_tasks(snapshot, policy, loose))
 
 
 def _over_quota(snapshot: Snapshot, policy: Policy) -> Indices:
@@ -128,6 +133,7 @@ def _least_missed(snapshot: Snapshot) -> Indices:
 
 _REASONS: dict[Rule, str] = {
     _impossible: "The task or the person is no longer available.",
+    _left_to_judge: "The task is left to a model.",
     _over_quota: "It is over the person's quota.",
     _over_maximum: "The task has enough answers without it.",
     _crowding_out: "Other tasks' minimums need the budget.",
@@ -135,4 +141,4 @@ _REASONS: dict[Rule, str] = {
     _overdue: "It waited too long.",
 }
 """In the order in which they are applied."""
-_LIMITS = (_impossible, _over_quota, _over_budget)
+_LIMITS = (_impossible, _left_to_judge, _over_quota, _over_budget)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from acal.campaign.campaign import Campaign
+from acal.campaign.learning.audit import review
 from acal.campaign.learning.embeddings import embed_pool
 from acal.campaign.learning.scores import score_pool, score_shards
 from acal.campaign.learning.training import NO_QUESTION, is_due, train_version, training_set
@@ -15,6 +16,8 @@ from acal.campaign.models import Models
 from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, describe
+from acal.store.assignments import State
+from acal.store.database import BusyError
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +35,8 @@ class LastRun:
     scored: bool = True
     version: str | None = None
     """The latest when the run ended."""
+    reviewed: tuple[object, ...] = ()
+    """What the judges were last reviewed on."""
 
 
 @dataclass
@@ -59,7 +64,10 @@ def learn(project: AttachedProject, seconds: float = math.inf, last: LastRun | N
     last.answers, last.complete = answers, True
     problem = None
     try:
-        _train_and_score(project.campaign(), project.models, last, seconds, requested is not None)
+        try:
+            _train_and_score(project.campaign(), project.models, last, seconds, bool(requested))
+        finally:
+            _review_judges(project, last)
     except Exception as error:
         problem = describe(error)
         raise
@@ -69,6 +77,20 @@ def learn(project: AttachedProject, seconds: float = math.inf, last: LastRun | N
             store.project.training_error = problem
             if store.project.training_requested_at == requested:
                 store.project.training_requested_at = None
+
+
+def _review_judges(project: AttachedProject, last: LastRun) -> None:
+    campaign = project.campaign()
+    if not campaign.verdict_percent and not campaign.handover:
+        return
+    rows = campaign.assignments
+    drawn = int((rows["random"] & (rows["state"] == State.ANSWERED)).sum())
+    team = [(annotator.attributes, annotator.left_out) for annotator in campaign.annotators]
+    grounds = campaign.judges, campaign.settings, project.models.scored_at(), drawn, team
+    if grounds != last.reviewed:
+        with suppress(BusyError):
+            review(project, campaign)
+            last.reviewed = grounds
 
 
 def help_with_pool(project: AttachedProject, seconds: float, last: LastHelp) -> None:

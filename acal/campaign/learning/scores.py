@@ -5,7 +5,7 @@ figures read them without torch.
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -117,22 +117,31 @@ def _load_scored(
     return Scored(table.version, head, table.rows_for(stamp[0].digests, question.name))
 
 
-def campaign_estimators(campaign: Campaign, models: Models) -> dict[str, Estimator]:
-    """By question. One whose labels are not fixed has no model, and goes by its votes alone."""
+def campaign_estimators(
+    campaign: Campaign, models: Models, whole: Collection[str] = ()
+) -> dict[str, Estimator]:
+    """By question. One whose labels are not fixed has no model, and goes by its votes alone.
+
+    Those named in `whole` cover the tasks that have no answer too.
+    """
     fixed = (question for question in campaign.questions if not question.open)
-    return {question.name: campaign_estimator(campaign, models, question) for question in fixed}
+    return {q.name: campaign_estimator(campaign, models, q, q.name in whole) for q in fixed}
 
 
-def campaign_estimator(campaign: Campaign, models: Models, question: Question) -> Estimator:
+def campaign_estimator(
+    campaign: Campaign, models: Models, question: Question, whole: bool = False
+) -> Estimator:
     """With all that the project's model learns from; and with that model, once there is one."""
-    return _estimator(campaign, question, load_scored(models, campaign.pool, question))
+    return _estimator(campaign, question, load_scored(models, campaign.pool, question), whole)
 
 
 @cached_for_latest
-def _estimator(campaign: Campaign, question: Question, scored: Scored | None) -> Estimator:
+def _estimator(
+    campaign: Campaign, question: Question, scored: Scored | None, whole: bool
+) -> Estimator:
     known, judges = _training_set(campaign), campaign.judges.on(question)
     estimator = replace(
-        Estimator.fit(campaign.votes(question, campaign.rated), judges),
+        Estimator.fit(campaign.votes(question, campaign.rated), judges, whole=whole),
         people=tuple(annotator.email for annotator in campaign.annotators),
         team=tuple(known.team),
         attributes=known.attributes,
@@ -143,7 +152,8 @@ def _estimator(campaign: Campaign, question: Question, scored: Scored | None) ->
     item_ids = estimator.votes.item_ids
     logits = scored.logits[pd.Index(campaign.pool.item_ids).get_indexer(pd.Index(item_ids))]
     sources = scored.head.sources(logits, item_ids, judges)
-    trained = scored.head.perspectives if scored.head.knows_people else None
+    # An unanswered task rests on the trust in its judges, which a version may be too old to know.
+    trained = scored.head.perspectives if scored.head.knows_people and not whole else None
     return replace(estimator, sources=sources, trained=trained)
 
 

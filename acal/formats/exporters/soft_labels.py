@@ -17,6 +17,7 @@ from acal.formats.cells import listing
 from acal.formats.columns import lookup
 from acal.formats.dataset import SPAN_PLACE, Dataset, Format
 from acal.formats.spreadsheet import write_csv
+from acal.numbers import count
 
 _CAMP = "camp"
 
@@ -46,7 +47,10 @@ def write(dataset: Dataset, path: Path) -> None:
 
 
 def _of_question(dataset: Dataset, votes: Votes) -> Iterator[pd.DataFrame]:
-    """A group has a row for every answered item: its estimate does not need its own votes."""
+    """A group has a row for every answered item: its estimate does not need its own votes.
+
+    With a judge, every item has a row, and says what its estimate rests on.
+    """
     # Imported here: it needs scipy, which would slow every other format.
     from acal.analysis.estimates import Estimator
 
@@ -54,15 +58,42 @@ def _of_question(dataset: Dataset, votes: Votes) -> Iterator[pd.DataFrame]:
     if not len(votes):
         yield from () if dataset.by else [_rows(dataset, votes, items, {})]
         return
-    estimator = dataset.estimators.get(name) or Estimator.of(dataset.annotations, name)
-    estimator = estimator.with_judges(dataset.judges.get(name))
+    judges, everything = dataset.judges.get(name), dataset.annotations.items.index
+    estimator = dataset.estimators.get(name) or Estimator.of(
+        dataset.annotations, name, whole=judges is not None
+    )
+    estimator, grounds = estimator.with_judges(judges), pd.DataFrame(index=everything)
+    if estimator.judged.any():
+        items = np.flatnonzero(everything.isin(estimator.votes.item_ids))
+        grounds = _grounds(dataset, votes, pd.Index(estimator.votes.item_ids)[estimator.judged])
     if not dataset.by:
-        yield _rows(dataset, votes, items, {}).join(estimator.table(), on="item_id")
+        table = estimator.table().join(grounds)
+        yield _rows(dataset, votes, items, {}).join(table, on="item_id")
         return
     for group, annotators in _large_groups(dataset, name, dataset.by).items():
         own = votes.select(np.isin(votes.annotator_ids, annotators)[votes.annotator])
         about = {"grouping": dataset.by, "group": group, "annotators": len(annotators)}
-        yield _rows(dataset, own, items, about).join(estimator.table(annotators), on="item_id")
+        table = estimator.table(annotators).join(grounds)
+        yield _rows(dataset, own, items, about).join(table, on="item_id")
+
+
+def _grounds(dataset: Dataset, votes: Votes, judged: pd.Index) -> pd.DataFrame:
+    """By item: what its estimate rests on, and the label of a judge that it was left to."""
+    ids, handover = dataset.annotations.items.index, dataset.annotations.handover
+    answered, name = votes.item_counts().any(axis=1), votes.question.name
+    basis = np.select([answered, ids.isin(judged)], ["answers", "model only"], "other tasks only")
+    grounds = pd.DataFrame({"rests_on": basis}, index=ids)
+    if handover:
+        grounds["left_to"] = pd.Series(handover.judge, handover.labels.index)
+        grounds["left_to_label"] = handover.labels.get(name)
+    if bare := int((~answered).sum()):
+        dataset.notes.append(
+            Note(
+                f"On {name!r}, the estimates of {count(bare, 'item')} rest on no person's answer. "
+                "The column rests_on says which."
+            )
+        )
+    return grounds
 
 
 def _large_groups(dataset: Dataset, question: str, by: str) -> dict[str, list[str]]:

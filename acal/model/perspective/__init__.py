@@ -1,7 +1,7 @@
 """The perspective model: who says what of which kind of item. docs/perspectives.md describes it."""
 
 from acal.model.perspective.fitting import Team, fit_perspectives
-from acal.model.perspective.judges import judge_sources, judge_trust
+from acal.model.perspective.judges import judge_sources, judge_trust, judged_items
 from acal.model.perspective.model import Perspectives
 from acal.model.perspective.outlook import INTERVAL
 from acal.model.perspective.posterior import Estimate, Posterior
@@ -18,5 +18,6 @@ __all__ = [
     "fit_perspectives",
     "judge_sources",
     "judge_trust",
+    "judged_items",
     "sides",
 ]

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from acal.data.annotations import Floats, Judges
+from acal.data.annotations import Floats, Judges, Mask
 from acal.model.perspective.model import Perspectives
+from acal.model.perspective.priors import Sources
 
 _PREFIX = "judge:"
 
@@ -17,6 +18,11 @@ def judge_sources(judges: Judges | None, item_ids: Sequence[str]) -> dict[str, F
         judges = judges.for_items(item_ids)
     rows = np.where(judges.covered[..., None], judges.probabilities, np.nan)
     return {_PREFIX + name: row for name, row in zip(judges.names, rows, strict=True)}
+
+
+def judged_items(sources: Sources, items: int) -> Mask:
+    labelled = [~np.isnan(rows[:, 0]) for name, rows in sources.items() if name.startswith(_PREFIX)]
+    return np.asarray(np.any([np.zeros(items, dtype=bool), *labelled], axis=0))
 
 
 def judge_trust(model: Perspectives, judges: Judges) -> dict[str, float]:

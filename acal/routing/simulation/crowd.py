@@ -119,6 +119,8 @@ def unstarted(votes: Votes) -> Snapshot:
         eligible=None,
         sample_ids=votes.item_ids,
         fewest_sampled=FEWEST_TASKS,
+        verdict_percent=0,
+        left_to_judge=None,
         sample_on_top=False,
         pool_goal=None,
         embeddings=None,

@@ -20,7 +20,7 @@ from acal.model.spec import ModelSpec
 from acal.model.training import training_is_due
 from acal.routing.budget import sampled
 from acal.routing.policy import DEFAULT_POLICY, Policy
-from acal.routing.random_sample import in_test_set
+from acal.routing.random_sample import JUDGED_SHARE, in_test_set, verdict_percent
 from acal.routing.simulation.crowd import Crowd, raters
 from acal.routing.simulation.experiment import Subset
 from acal.routing.simulation.measures import is_nearly_complete, largest_share
@@ -86,6 +86,9 @@ class LiveReplay:
         snapshot = replace(
             data.embedded(crowd.opening(), policy, self._embedder), groups=self._groups
         )
+        if data.judges and data.judges.covered.mean(axis=1).max() >= JUDGED_SHARE:
+            tasks, team = len(data.texts), len(data.votes.annotator_ids)
+            snapshot = replace(snapshot, verdict_percent=verdict_percent(tasks, team, 1, policy))
         if settings.pilot_tasks:
             # The random sample's tasks come last, so that it stays random.
             order = np.argsort(rng.random(len(data.texts)) + sampled(snapshot, policy))
