@@ -7,6 +7,7 @@ from unittest.mock import patch
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.llm_servers"]
 pytest.register_assert_rewrite("tests.live.lab")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -64,6 +65,12 @@ def acal(capsys, _own_environment):
         return Outcome(stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"llama_server", "transformers_server"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_sessionfinish(session):
