@@ -24,6 +24,7 @@ x-acal: &acal
     ACAL_GATEWAY_URL: ${ACAL_GATEWAY_URL:-}
     ACAL_NOTIFY: ${ACAL_NOTIFY:-}
     ACAL_NOTIFY_ANNOTATORS: ${ACAL_NOTIFY_ANNOTATORS:-}
+    ACAL_LLM_API_KEY: ${ACAL_LLM_API_KEY:-}
     HF_TOKEN: ${HF_TOKEN:-}
     # A reverse proxy on the host arrives from Docker's own network, and names the real client.
     FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.16.0.0/12,192.168.0.0/16}

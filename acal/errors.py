@@ -34,6 +34,8 @@ class Action(StrEnum):
     SHOW_TASK = auto()
     ADJUDICATE = auto()
     RESTORE_TASKS = auto()
+    ASK = auto()
+    RAISE_CAP = auto()
     HAND_OVER = auto()
     TRAIN = auto()
     EXPORT = auto()

@@ -14,9 +14,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
+from acal.campaign.ask import LastAsk, ask_model
 from acal.campaign.erasure import erase_from_kept_copies
 from acal.campaign.learning.job import LastHelp, LastRun, help_with_pool, learn
 from acal.campaign.loop.passes import Pacing, run_pass, share
@@ -42,6 +44,7 @@ class _Kept:
     pacing: Pacing = field(default_factory=Pacing)
     training: LastRun = field(default_factory=LastRun)
     helping: LastHelp = field(default_factory=LastHelp)
+    asking: LastAsk = field(default_factory=LastAsk)
 
 
 _kept: WeakKeyDictionary[AttachedProject, _Kept] = WeakKeyDictionary()
@@ -83,7 +86,16 @@ def helping(project_id: int, nudged: Sequence[int] = ()) -> None:
         help_with_pool(project, _LEARNING_SECONDS, _kept.setdefault(project, _Kept()).helping)
 
 
-JOBS = {"routing": routing, "training": training}
+def asking(project_id: int, nudged: Sequence[int] = ()) -> None:
+    with _logging_trouble("asking the language model", project_id):
+        project = own_workspace().project(project_id)
+        ask_model(project, last=_kept.setdefault(project, _Kept()).asking)
+
+
+ASKING = "asking"
+"""It runs in a child of its own, which starts only for a project that asks a model."""
+
+JOBS = {"routing": routing, "training": training, ASKING: asking}
 """What the scheduler starts, by the name of their queue."""
 
 HELPING = "helping"
@@ -135,26 +147,23 @@ class Runner(Protocol):
 
 
 class EmbeddedRunner:
-    """Routes in one child of the server, and trains in the one that predicts."""
+    """Routes in one child of the server, asks in another, and trains in the one that predicts."""
 
-    def __init__(self, routing_child: Child, model_child: Child) -> None:
-        self._routing, self._models = routing_child, model_child
+    def __init__(self, home: Path, model_child: Child) -> None:
+        self._children = {"routing": Child(home), "training": model_child, ASKING: Child(home)}
         self._last: dict[tuple[str, int], Future[None]] = {}
 
     def offer(self, job: str, project: int, nudged: Sequence[int]) -> bool:
         last = self._last.get((job, project))
         if last is not None and not last.done():
             return False
-        self._last[job, project] = (
-            self._routing.submit(routing, project, nudged)
-            if job == "routing"
-            else self._models.submit(start_training, project)
-        )
+        function = start_training if job == "training" else JOBS[job]
+        self._last[job, project] = self._children[job].submit(function, project, nudged)
         return True
 
     def stop(self) -> None:
-        self._routing.stop()
-        self._models.stop()
+        for child in self._children.values():
+            child.stop()
 
 
 class Scheduler:
@@ -205,6 +214,9 @@ class Scheduler:
                 started, moment = self._started[job, project.id], time.monotonic()
                 woken = self._woken_at >= started and moment - started >= _SHORTEST_GAP_SECONDS
                 if not woken and moment - started < interval:
+                    continue
+                if job == ASKING and not project.has_asked_model:
+                    self._started[job, project.id] = moment
                     continue
                 with self._guard:
                     nudged = self._nudged.setdefault(project.id, set())

@@ -58,6 +58,11 @@ def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[Note]
             for judges in found.values():
                 question, stored = judges.question, store.judges.from_files()
                 for name, given in zip(judges.names, judges.probabilities, strict=True):
+                    if name == _asked_judge(store):
+                        raise AcalError(
+                            f"{name} is the model that the project asks, whose replies would "
+                            "replace these labels. Give the file's model another name."
+                        )
                     rows = given[: len(pool)]
                     new = rows.any(axis=1)
                     earlier = [stored[name]] if name in stored else []
@@ -73,6 +78,10 @@ def import_judges(project: AttachedProject, files: Sequence[Path]) -> list[Note]
                     told.append(Note(f"Imported {name}'s labels{about} for {new.sum():,} tasks."))
             retrain(store, project.models)
     return [*told, *dict.fromkeys(note for judges in found.values() for note in judges.notes)]
+
+
+def _asked_judge(store: Store) -> str | None:
+    return row.judge if (row := store.asking.get()) else None
 
 
 def _whole_pool(files: Sequence[Path], pool: Pool, source_ids: Mapping[str, str]) -> list[str]:
@@ -97,16 +106,22 @@ def _whole_pool(files: Sequence[Path], pool: Pool, source_ids: Mapping[str, str]
 
 
 def imported_judges(project: AttachedProject) -> list[str]:
-    """The models whose labels came from files, and so can be removed here."""
+    """The models whose labels came from files or were asked for, and so can be removed here."""
     with project.store() as store:
         return list(store.judges.from_files())
 
 
 def remove_judge(project: AttachedProject, name: str) -> str:
     with project.locked(), project.store() as store:
+        is_asked = name == _asked_judge(store)
+        if is_asked:
+            store.asking.locked().remove()
         if judge := store.judges.from_files().get(name):
             store.judges.delete(judge)
             retrain(store, project.models)
+        if is_asked:
+            return f"The labels of {name} are removed, and it is no longer asked."
+        if judge:
             return f"The labels that were imported for {name} are removed."
         if name in store.judges.in_studio():
             raise AcalError(

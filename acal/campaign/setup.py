@@ -19,8 +19,6 @@ from acal.campaign.settings.fields import Address, is_loopback
 from acal.campaign.status import NO_TASKS
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
-from acal.formats.columns import named_text_columns
-from acal.formats.tasks import TaskFile
 from acal.labelstudio.client import Studio
 from acal.labelstudio.projects import StudioProject
 
@@ -66,13 +64,6 @@ def attachable_projects(workspace: Workspace) -> list[StudioProject]:
     attached = {project.uid for project in workspace.projects()}
     everything = reversed(workspace.studio.projects.all())
     return [p for p in everything if p.uid not in attached and not InboxMark.find(p.description)]
-
-
-def likely_shown(file: TaskFile) -> list[str]:
-    """The columns that are ticked at first: media, and texts by their names or as the only one."""
-    texts = [column for column, kind in file.kinds.items() if kind == "text"]
-    media = [column for column, kind in file.kinds.items() if kind in MEDIA_TAGS]
-    return media + (texts if len(texts) == 1 and not media else named_text_columns(texts))
 
 
 def field_names(columns: Sequence[str]) -> dict[str, str]:

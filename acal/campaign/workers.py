@@ -7,6 +7,7 @@ import logging
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 from redis import AuthenticationError, Redis, RedisError
@@ -14,14 +15,24 @@ from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from acal.campaign.jobs import HELPING, JOBS, helping, routing, start_training, training
+from acal.campaign.jobs import (
+    ASKING,
+    HELPING,
+    JOBS,
+    asking,
+    helping,
+    own_workspace,
+    routing,
+    start_training,
+    training,
+)
 from acal.errors import AcalError
-from acal.runtime import leave_cores_free
+from acal.runtime import Child, leave_cores_free
 
 _log = logging.getLogger(__name__)
 
 _JOB_TIMEOUT_SECONDS = 6 * 3600
-_HELPING_JOBS = 4
+_SHARED_JOBS = 4
 """Each lasts for several offers while there is work, so that many more workers are kept busy."""
 _RETRY_SECONDS = 2
 
@@ -62,9 +73,10 @@ class QueueRunner:
 
     def offer(self, job: str, project: int, nudged: Sequence[int]) -> bool:
         with explaining_redis():
-            taken = self._fill(job, JOBS[job], project, nudged, most=1)
+            most = _SHARED_JOBS if job == ASKING else 1
+            taken = self._fill(job, JOBS[job], project, nudged, most)
             if taken and job == "training":
-                self._fill(HELPING, helping, project, (), most=_HELPING_JOBS)
+                self._fill(HELPING, helping, project, (), _SHARED_JOBS)
         return taken
 
     def stop(self) -> None:
@@ -105,7 +117,32 @@ def work(url: str, jobs: Sequence[str]) -> None:
     # A worker that routes is never kept from it, by a model or by the pool.
     routes = "routing" in jobs
     names, trains = (jobs, start_training) if routes else ([*jobs, HELPING], training)
-    job_class = _job_class({routing: routing, training: trains, helping: helping})
+    asker = _Asker()
+    instead = {routing: routing, training: trains, helping: helping, asking: asker.start}
+    try:
+        _work(url, jobs, [ASKING, *names], _job_class(instead))
+    finally:
+        asker.child.stop()
+
+
+class _Asker:
+    """Every worker shares the asking, in a child, so that its own jobs never wait for it."""
+
+    def __init__(self) -> None:
+        self.child = Child(own_workspace().home)
+        self._last: dict[int, Future[None]] = {}
+
+    def start(self, project_id: int, nudged: Sequence[int] = ()) -> None:
+        if (last := self._last.get(project_id)) is None or last.done():
+            self._last[project_id] = self.child.submit(_ask_for_worker, project_id)
+
+
+def _ask_for_worker(project_id: int) -> None:
+    own_workspace().settings_file.prefers_copy = True
+    asking(project_id)
+
+
+def _work(url: str, jobs: Sequence[str], names: Sequence[str], job_class: type[Job]) -> None:
     is_down = False
     while True:
         redis, worker = connect(url, timeout=None), None

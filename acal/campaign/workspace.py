@@ -237,6 +237,12 @@ class AttachedProject:
             return bool(store.register.due_erasures())
 
     @property
+    def has_asked_model(self) -> bool:
+        """Even a stopped one has a job, which sets outdated labels aside."""
+        with self.store() as store:
+            return bool((row := store.asking.get()) and row.judge)
+
+    @property
     def is_detached(self) -> bool:
         with self.store() as store:
             return store.project.detached_at is not None

@@ -7,6 +7,7 @@ import typer
 
 from acal.cli import annotators, init, joining, models, running, settings, status, tasks, upkeep
 from acal.cli.agreement import agreement
+from acal.cli.ask import ask
 from acal.cli.camps import camps
 from acal.cli.demo.command import demo
 from acal.cli.evaluate import evaluate
@@ -40,6 +41,7 @@ app.command(rich_help_panel=_RUN)(running.up)
 app.command(rich_help_panel=_RUN)(running.worker)
 app.command(rich_help_panel=_RUN)(running.route)
 app.command(rich_help_panel=_RUN)(models.train)
+app.command(rich_help_panel=_RUN)(ask)
 app.command(rich_help_panel=_MANAGE)(status.status)
 app.add_typer(tasks.app, name="tasks", rich_help_panel=_MANAGE)
 app.command(rich_help_panel=_MANAGE)(settings.pause)

@@ -27,6 +27,8 @@ _COMMANDS = {
     Action.SHOW_TASK: ("tasks show {}", "ID"),
     Action.ADJUDICATE: ("tasks decide {}", "ID"),
     Action.RESTORE_TASKS: ("tasks restore {}", "ID"),
+    Action.ASK: ("ask", ""),
+    Action.RAISE_CAP: ("ask --cap {}", "AMOUNT"),
     Action.HAND_OVER: ("judge", ""),
     Action.TRAIN: ("train", ""),
     Action.EXPORT: ("export", ""),

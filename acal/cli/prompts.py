@@ -12,6 +12,11 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
+def confirm(question: str) -> bool:
+    typer.echo(f"{question} [y/N] ", nl=False, err=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def ask_number(question: str, choices: int) -> int:
     """The number of one of the choices, which count from 1, or 0 for none."""
     numbers = [str(number) for number in range(choices + 1)]

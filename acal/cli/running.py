@@ -110,6 +110,7 @@ def route(
     Example: acal route --dry-run
     """
     from acal.campaign.adjustments import next_round
+    from acal.campaign.ask import ask_model
     from acal.campaign.learning.job import learn
     from acal.campaign.loop.passes import run_pass
     from acal.campaign.loop.sync import sync
@@ -137,6 +138,7 @@ def route(
         note(error.note.after("Warning: Routing goes on without the model."))
     with attached.locked():
         run_pass(attached)
+    ask_model(attached, _LEARNING_SECONDS)
     found = campaign_status(attached)
     if json:
         print_json(asdict(found))

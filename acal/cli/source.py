@@ -47,6 +47,11 @@ def synced_project(project: int | None) -> "AttachedProject":
     return attached
 
 
+def split_labels(typed: str) -> list[str]:
+    """A label with a comma in it can be "quoted"."""
+    return [label for row in csv.reader(typed.splitlines(), skipinitialspace=True) for label in row]
+
+
 def _option(flag: str, text: str, metavar: str | None = "NAME") -> OptionInfo:
     option = typer.Option(flag, help=text, metavar=metavar, rich_help_panel="Reading the data")
     return cast(OptionInfo, option)
@@ -200,14 +205,9 @@ class Source:
         return {p.name: getattr(self, p.name) for p in _OPTIONS if p.name not in others}
 
     def _refinements(self) -> dict[str, Any]:
-        labels = None
-        if self.labels is not None:
-            # A label with a comma in it can be "quoted".
-            rows = csv.reader(self.labels.splitlines(), skipinitialspace=True)
-            labels = [label for row in rows for label in row]
         return {
             "question": self.question,
-            "labels": labels,
+            "labels": None if self.labels is None else split_labels(self.labels),
             "scale": self.scale,
             "annotator_info": self.annotator_info,
         }

@@ -14,6 +14,7 @@ import pandas as pd
 from acal.errors import AcalError, Use
 from acal.files import replacing
 from acal.formats.cells import as_text, convert, structure
+from acal.formats.columns import ANNOTATOR, LABEL, TEXT
 from acal.formats.containers.delimited import delimited_rows
 from acal.formats.containers.file import File, open_file
 from acal.formats.containers.grid import HEAD_ROWS, from_grid, header_position
@@ -24,7 +25,7 @@ from acal.formats.layout import Layout
 from acal.formats.layouts.identifiers import ids_from_texts, read_ids
 from acal.formats.placement import Field, Past, expected_names, place
 from acal.formats.spreadsheet import protect
-from acal.formats.tasks import from_lines, is_named_as_table, open_texts, task_file
+from acal.formats.tasks import MEDIA, TaskFile, from_lines, is_named_as_table, open_texts, task_file
 
 ROWS_AT_ONCE = 4096
 WHOLE_BYTES = 4 * 1024**2
@@ -46,7 +47,10 @@ class TextBatch:
 
 
 def text_batches(path: Path, wanted: Sequence[str], layout: Layout) -> Iterator[TextBatch]:
-    """The file's items, with the columns that a model reads renamed to `wanted`."""
+    """The file's items, with the columns that a model reads renamed to `wanted`.
+
+    If none is wanted, they are the texts that annotators would see, under their own names.
+    """
     fields, choices = [Field(name, "any") for name in wanted], layout
     if len(layout.texts) == len(wanted) and "=" not in "".join(layout.texts):
         choices = replace(layout, texts=tuple(map("{}={}".format, wanted, layout.texts)))
@@ -56,7 +60,9 @@ def text_batches(path: Path, wanted: Sequence[str], layout: Layout) -> Iterator[
         if file.table.frame.empty:
             continue
         is_first = columns is None
-        if columns is None:
+        if columns is None and not wanted:
+            columns = {name: name for name in _text_columns(file, layout)}
+        elif columns is None:
             placement = place(file, fields, choices, Past())
             placement.require_decided()
             columns = {name: own[0] for name, own in placement.columns.items() if own}
@@ -82,6 +88,24 @@ def text_batches(path: Path, wanted: Sequence[str], layout: Layout) -> Iterator[
             yield TextBatch(part, has_ids, before + done * (after - before))
     if columns is None:
         raise AcalError(f"{path} holds no texts. Check that it is the right file.")
+
+
+def _text_columns(file: TaskFile, layout: Layout) -> list[str]:
+    table = file.table
+    if file.is_plain_text:
+        return table.columns
+    named = [TEXT.named(table.name, table.columns, name) for name in layout.texts]
+    # A file that lacks its texts must not give its labels or its people instead.
+    found = named or [n for n in file.likely_shown if n not in LABEL and n not in ANNOTATOR]
+    if media := [name for name in found if file.kinds[name] in MEDIA]:
+        raise AcalError(
+            f"{table.name}: {media[0]!r} holds {file.kinds[media[0]]} files, and only text is "
+            "read, so the tasks would be labelled blind.",
+            Use("If the words are enough, name their columns", text_columns=...),
+        )
+    if not found:
+        raise TEXT.missing(table.name, table.columns)
+    return list(dict.fromkeys(found))
 
 
 def _cell(value: object) -> object:

@@ -21,6 +21,7 @@ from acal.formats.columns import (
     lookup,
     mean_words,
     media_columns,
+    named_text_columns,
 )
 from acal.formats.containers.file import File, open_file
 from acal.formats.containers.json_text import Document
@@ -39,6 +40,7 @@ from acal.formats.layouts.tabular import stated_texts
 from acal.formats.tools import doccano, label_studio, qualtrics
 from acal.numbers import count
 
+MEDIA = ("image", "audio", "video")
 _ROWS_ARE_TASKS = (doccano.TOOL, qualtrics.TOOL)
 """What people typed into a survey can be labelled in turn."""
 _SURELY_IDS = keys("item_id id")
@@ -64,6 +66,13 @@ class TaskFile:
     @property
     def is_plain_text(self) -> bool:
         return not self.table.has_header and len(self.table.columns) == 1
+
+    @property
+    def likely_shown(self) -> list[str]:
+        """The columns that annotators would see: media, and texts by name or as the only one."""
+        texts = [column for column, kind in self.kinds.items() if kind == "text"]
+        media = [column for column, kind in self.kinds.items() if kind in MEDIA]
+        return media + (texts if len(texts) == 1 and not media else named_text_columns(texts))
 
     def examples(self, column: str) -> list[str]:
         return list(map(as_text, self.table.frame[column].iloc[:2]))

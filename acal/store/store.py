@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from acal.errors import AcalError, Action, Do
 from acal.store.annotators import Annotator, Annotators, Status
 from acal.store.answers import Answer, Answers
+from acal.store.asking import Askings
 from acal.store.assignments import Assignment, Assignments
 from acal.store.checks import Checks
 from acal.store.frames import SavedFrames
@@ -45,6 +46,7 @@ class Store:
         self.frames = SavedFrames(session, project_id)
         self.history = History(session, project_id)
         self.judges = StoredJudges(session, project_id)
+        self.asking = Askings(session, project_id)
         self.recovery = Recovery(session, project_id)
         self.register = Register(session, project_id)
         self.shared_predictions = SharedPredictions(session, project_id)

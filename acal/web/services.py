@@ -70,4 +70,4 @@ def _runner(workspace: Workspace, models: Child) -> Runner:
         from acal.campaign.workers import QueueRunner
 
         return QueueRunner(redis_url.get_secret_value())
-    return EmbeddedRunner(Child(workspace.home), models)
+    return EmbeddedRunner(workspace.home, models)

@@ -37,7 +37,7 @@ def runner():
 
 @pytest.fixture
 def scheduler(runner):
-    projects = [SimpleNamespace(id=7)]
+    projects = [SimpleNamespace(id=7, has_asked_model=False)]
     workspace = SimpleNamespace(
         deployment=SimpleNamespace(poll_seconds=5),
         projects_with_jobs=lambda: projects,

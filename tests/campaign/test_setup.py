@@ -6,7 +6,6 @@ from acal.campaign.imports import open_tasks, place_columns, read_tasks
 from acal.campaign.setup import (
     SimpleQuestion,
     field_names,
-    likely_shown,
     save_access,
     simple_config,
 )
@@ -51,7 +50,7 @@ def test_every_shown_column_gets_a_field_of_its_own():
 )
 def test_no_column_is_ticked_for_reading_like_prose(tmp_path, content, ticked):
     (tmp_path / "a.csv").write_text(content, encoding="utf-8")
-    assert likely_shown(open_tasks(tmp_path / "a.csv")) == ticked
+    assert open_tasks(tmp_path / "a.csv").likely_shown == ticked
 
 
 def test_a_bad_address_or_token_or_one_that_is_overridden_is_not_kept(fresh, monkeypatch):

@@ -117,9 +117,15 @@ class Deployment(_Section):
     label_studio_api_key: SecretStr | None = Field(None, validation_alias="label_studio_api_key")
     password: SecretStr | None = None
     database_url: SecretStr | None = None
+    llm_api_key: SecretStr | None = None
     notify: SecretStr | None = None
     notify_annotators: SecretStr | None = None
     redis_url: SecretStr | None = Field(None, validation_alias="redis_url")
+
+    @property
+    def llm_key(self) -> str:
+        """Empty if none is set, as a server of one's own often needs none."""
+        return self.llm_api_key.get_secret_value().strip() if self.llm_api_key else ""
 
     @property
     def on_loopback(self) -> bool:
@@ -153,6 +159,7 @@ SECRETS = {
     "password": "ACAL_PASSWORD",
     "database_url": "ACAL_DATABASE_URL",
     "redis_url": "REDIS_URL",
+    "llm_api_key": "ACAL_LLM_API_KEY",
     "notify": "ACAL_NOTIFY",
     "notify_annotators": "ACAL_NOTIFY_ANNOTATORS",
 }

@@ -79,6 +79,13 @@ class Control(ABC):
         """A prediction's figure for each option, from the shares of some of its questions."""
         return predicted[next(q.name for q in reversed(self.questions()) if q.name in predicted)]
 
+    def wording(self, question: Question, about: Sequence[str], options: Mapping[str, str]) -> str:
+        """What the editor shows of a question, for a reader who has only words.
+
+        `about` names the texts that the control points to, and `options` has `descriptions`.
+        """
+        return "Choose one."
+
     def final_questions(self) -> list[Question]:
         """Those that a manager answers to settle a task."""
         return self.questions()

@@ -90,6 +90,12 @@ class ChoiceList(Control):
         paths = [self.paths.get(label, (label,)) for label in ticked]
         return [list(path) if self.nested else path[-1] for path in paths]
 
+    def wording(self, question: Question, about: Sequence[str], options: Mapping[str, str]) -> str:
+        if not self.multiple:
+            return super().wording(question, about, options)
+        option = question.name.removeprefix(f"{self.name}.")
+        return f"Of several that can apply, does this one? {options.get(option, option)}"
+
     def numbered(self) -> Self:
         paths = {f"option {n}": path for n, path in enumerate(self.paths.values(), 1)}
         return replace(self, labels=tuple(paths), paths=paths)

@@ -53,6 +53,9 @@ class Number(Control):
             number = bins.centres[self._question.position(label)]
         return number if number is None or number % 1 else int(number)
 
+    def wording(self, question: Question, about: Sequence[str], options: Mapping[str, str]) -> str:
+        return "Give a number, by choosing where it lies."
+
     def final_labels(self, question: Question, text: str) -> dict[str, str]:
         if text not in question.labels:
             number = as_number(text)

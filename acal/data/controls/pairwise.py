@@ -39,5 +39,9 @@ class Pairwise(Control):
     def questions(self, ordinal: bool = False) -> list[Question]:
         return [Question(self.name, self.labels, sides=self.sides)]
 
+    def wording(self, question: Question, about: Sequence[str], options: Mapping[str, str]) -> str:
+        sides = (f"{side} is {name}" for side, name in zip(_SIDES, about, strict=False))
+        return f"Choose one of the two: {', and '.join(sides)}."
+
     def stored(self, answers: Mapping[str, str]) -> Any:
         return answers.get(self.name)

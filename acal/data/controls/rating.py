@@ -36,6 +36,9 @@ class Rating(Control):
     def questions(self, ordinal: bool = False) -> list[Question]:
         return [Question(self.name, self.labels, "ordinal")]
 
+    def wording(self, question: Question, about: Sequence[str], options: Mapping[str, str]) -> str:
+        return f"Give a rating, from 1 star to {len(self.labels)}."
+
     def stored(self, answers: Mapping[str, str]) -> Any:
         return int(answers[self.name]) if self.name in answers else None
 

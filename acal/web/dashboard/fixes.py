@@ -22,6 +22,8 @@ _PAGES = {
     Action.SHOW_TASK: "tasks/{}",
     Action.ADJUDICATE: "adjudication",
     Action.RESTORE_TASKS: "tasks?view=discarded",
+    Action.ASK: "judges/ask",
+    Action.RAISE_CAP: "judges/ask",
     Action.HAND_OVER: "judges",
     Action.TRAIN: "model",
     Action.EXPORT: "export",

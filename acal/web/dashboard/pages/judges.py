@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 
 from acal.analysis.judges import DEFAULT_EPSILON, Judging, assess_judges
 from acal.caching import cached_for_latest
+from acal.campaign.ask import ask_status
 from acal.campaign.campaign import Campaign
 from acal.campaign.judges import import_judges, imported_judges, remove_judge
 from acal.campaign.results import campaign_annotations
@@ -29,6 +30,7 @@ def judges(request: FromManager) -> Response:
         judging=_assess(campaign, question, asked if asked in _ALLOWANCES else DEFAULT_EPSILON),
         allowances=_ALLOWANCES,
         handover=handover_card(request, campaign),
+        asking=ask_status(request.project),
         imported=imported_judges(request.project),
     )
 

@@ -114,7 +114,7 @@ def describe_project(request: FromSession) -> Response:
                 config = parse_config(draft["config"])
                 layout = picked([draft.get(f"field:{f.name}", "") for f in fields_of(config)])
                 look = look_at(file, place_columns(path, config, layout), config)
-    columns, ticked = _listed(found), setup.likely_shown(found)
+    columns, ticked = _listed(found), found.likely_shown
     # The goal decides how much of a large file is imported. Otherwise it can wait for the cost.
     is_large = len(found.table.frame) > USEFUL_TASKS
     return request.page(
@@ -216,7 +216,7 @@ def _columns_for(
     ticked = list(_ticked(request, found))
     named = {field: column for field in fields if (column := lookup(ticked, field))}
     is_settled = len(named) == len(fields) == len(ticked)
-    if ticked and set(ticked) != set(setup.likely_shown(found)):
+    if ticked and set(ticked) != set(found.likely_shown):
         # The manager has chosen, so a column that only has a field's name stays hidden.
         unticked = {field: "" for field in fields if lookup(found.kinds, field)}
         named = {fields[0]: ticked[0]} if len(fields) == len(ticked) == 1 else unticked | named
