@@ -1,14 +1,11 @@
 """Whether prevalence holds in routed campaigns, and what a goal for the pool saves."""
 
 import math
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from acal.analysis.figure import Z
 from acal.analysis.prevalence.margins import measure_margins
@@ -24,7 +21,7 @@ from acal.routing.simulation.crowd import Crowd
 from acal.routing.simulation.live import SPEEDS
 from acal.routing.snapshot import Knowledge, Snapshot
 from benchmarks.pools import Source, collected, source
-from benchmarks.replays import Bench, run_tables
+from benchmarks.replays import Bench, Figures, replayed, run_tables
 from benchmarks.tables import publish, table
 
 ROUTED = {"dices-350": 24, "two-guidelines": 16, "dbdc3-en": 20, "dbdc3-ja": 20}
@@ -37,8 +34,6 @@ AIMED = {
 }
 REPLAYS, AIMED_REPLAYS, TASKS, POOL = 200, 40, 300, 10_000
 COMMAND = "`python -m benchmarks.prevalence DATA_DIR --only {}`"
-
-Figures = dict[str, float]
 
 
 def _covered(found: dict[str, Interval], truth: Floats) -> float:
@@ -135,15 +130,10 @@ def _three_people(team: Source, scores: Floats, margin: float) -> float:
     return 3 * math.ceil(float((means.var(axis=0) + within).max()) * (Z / margin) ** 2)
 
 
-def _replays(measure: Callable[[int], Figures], count: int) -> pd.DataFrame:
-    with ProcessPoolExecutor() as workers:
-        return pd.DataFrame(workers.map(measure, range(count))).astype(float)
-
-
 def coverage(bench: Bench) -> None:
     rows, errors = [], []
     for name, team in ROUTED.items():
-        runs = _replays(partial(_routed, bench.data_dir, name), REPLAYS)
+        runs = replayed(partial(_routed, bench.data_dir, name), REPLAYS)
         mean, typical = 100 * runs.mean(), 100 * (runs**2).mean() ** 0.5
         covered = (f"{mean[key]:.1f}%" for key in ("shares", "parts", "majority"))
         gap = f"{mean['gap_error']:+.1f} of {mean['gap']:.0f}"
@@ -163,7 +153,7 @@ def coverage(bench: Bench) -> None:
 def goal(bench: Bench) -> None:
     rows = []
     for name in AIMED:
-        mean = _replays(partial(_aimed, bench.data_dir, name), AIMED_REPLAYS).mean()
+        mean = replayed(partial(_aimed, bench.data_dir, name), AIMED_REPLAYS).mean()
         title = name.replace("judges/", "") + ", with gpt-4o's labels" * ("judges" in name)
         answers = (f"{mean[key]:,.0f}" for key in ("answers", "usual"))
         saved = (percent(1 - mean["answers"] / mean[key]) for key in ("usual", "usual_for_mean"))

@@ -5,12 +5,14 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from acal.files import write_text
 from acal.model.embeddings import Embedder
@@ -18,6 +20,8 @@ from acal.model.spec import ModelSpec
 from acal.routing.simulation.summary import paired
 
 _CODE = ("acal", "benchmarks", "tests")
+
+Figures = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,12 @@ def run_tables(description: str | None, tables: Mapping[str, Callable[[Bench], N
     for name in options.only or tables:
         print(f"Making the table {name}.", file=sys.stderr)
         tables[name](bench)
+
+
+def replayed(measure: Callable[[int], Figures], seeds: int) -> pd.DataFrame:
+    """A row for each seed."""
+    with ProcessPoolExecutor() as workers:
+        return pd.DataFrame(workers.map(measure, range(seeds))).astype(float)
 
 
 def mean_and_spread(values: Sequence[float], places: int = 4) -> str:

@@ -207,7 +207,7 @@ def _cautions(split: Division, placed: int) -> Iterator[Note]:
             f"Camps take {FEWEST_ANNOTATORS} annotators with {FEWEST_ANSWERS} or more answers each "
             f"to items that others answered too, and there are {placed}."
         )
-    elif split.side is not None:
+    elif split.two_sides:
         yield Note(
             "Two sides of the team answer differently, but they could be two camps or the ends of "
             f"one range. More annotators would help to tell, as would about {split.needed:,} "

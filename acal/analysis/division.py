@@ -49,9 +49,8 @@ class Division:
     """Their position on two axes, which show any camps; NaN if they are not placed."""
     differs: bool = False
     """Whether the annotators of one camp clearly differ by degree."""
-    side: Indices | None = None
-    """Where two sides differ, and may or may not have a gap between them: 0 for the larger, 1 for
-    the other, and -1 for those who are not placed."""
+    two_sides: bool = False
+    """Whether two sides differ, and may or may not have a gap between them."""
     shared: int = 0
     """A typical annotator's answers to items that others answered too."""
     needed: int = 0
@@ -96,7 +95,7 @@ def split_team(votes: Votes) -> Division:
     cuts = _cuts(answers, positions)
     camps, lines = _divide(cuts, positions, 0)
     if not lines:
-        return _undivided(whole, answers, cuts, people)
+        return _undivided(whole, answers, cuts)
     # Of two that are as large, the first is chosen by their answers, and so under any names.
     mixes = mixes[people]
     camps.sort(key=lambda own: (-len(own), *(-mixes[own].sum(axis=0) / mixes[own].sum())))
@@ -152,8 +151,8 @@ def _stands(cut: Cut, caution: float) -> bool:
     return bool(cut.gap > bar)
 
 
-def _undivided(whole: Division, answers: Answers, cuts: list[Cut], people: Indices) -> Division:
-    """What else can be said of a team in which no cut stands. `people` are those placed."""
+def _undivided(whole: Division, answers: Answers, cuts: list[Cut]) -> Division:
+    """What else can be said of a team in which no cut stands."""
     given, left = np.bincount(answers.annotator), [cut for cut in cuts if cut.gap > _NO_GAP]
     doubtful = [c for c in left if _differ(c, _LEAST_SURPRISE) and np.median(c.line[1]) < 0.25]
     # How many times the answers it would take for plain camps to stand out among all divisions.
@@ -165,15 +164,11 @@ def _undivided(whole: Division, answers: Answers, cuts: list[Cut], people: Indic
     needed = max(shared * np.clip(times, 1.5, 10), SURE_ANSWERS) if is_open else 0
     far = np.nanmax(np.hypot(*(whole.map - np.nanmedian(whole.map, axis=0)).T)) > _CLOSE
     differs = answers.lean() or any(_differ(cut, _CLEAR_SURPRISE) for cut in cuts)
-    side = None
-    if doubtful:
-        side, marked = np.full(len(whole.camp), -1), max(doubtful, key=lambda c: c.surprise).side
-        side[people] = marked ^ (marked.mean() > 0.5)
     return replace(
         whole,
         differs=bool(differs or (far and not is_open))
         and not any(cut.crossed or cut.gap > 1 for cut in doubtful),
-        side=side,
+        two_sides=bool(doubtful),
         shared=shared,
         needed=10 * math.ceil(needed / 10),
     )

@@ -6,18 +6,19 @@ ranked without their own answers, so the random sample bounds the gap on each to
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from acal.analysis.camps import camp_name
+from acal.analysis.cuts import SMALLEST_SIDE
 from acal.analysis.distances import hard_labels, nearness
-from acal.analysis.division import split_team
+from acal.analysis.division import FEWEST_ANNOTATORS, split_team
 from acal.analysis.estimates import Estimator
 from acal.analysis.evaluation import ENOUGH_ANSWERS
 from acal.analysis.judges import comparable_groups, matches
@@ -29,12 +30,11 @@ ALLOWANCE = 0.05
 RISK = 0.05
 TEAM = "the team"
 SMALLEST_GROUP = 0.05
-"""No sample could vouch for a smaller share of the team. Such a group can only refute a judge."""
+"""No sample could vouch for a smaller share of the team."""
 
-_SIDES = (0, "larger"), (1, "smaller")
 _SHARES = np.arange(20, 101, 2) / 100
-# The shares are nested, so trying them all is like trying about this many apart.
-_LOOKS = 4
+# The shares and the sample's stages are nested, so trying all is like trying this many apart.
+_LOOKS = 13
 _AUDIT_RISK = 0.002
 _AUDIT_WINDOWS = 8 * 2 ** np.arange(12)
 
@@ -43,32 +43,40 @@ class Group(NamedTuple):
     name: str
     members: Mask
     share: float
-    is_bound: bool
-    """Whether the promise is made for it."""
+    kind: Literal["bound", "end", "small"] = "bound"
+    """The promise is made for those that are bound. The others can only stand in its way."""
 
 
 def team_groups(votes: Votes, attributes: pd.DataFrame) -> list[Group]:
     """The team, its camps, and its groups by `attributes`, which has a row for each annotator.
 
-    Two sides that may yet prove to be camps count as camps, since those take long to show.
+    Camps take many answers to show. So the quarters at the two ends of the line along which the
+    team differs most are groups too, as a camp that is yet to be found would stand there.
     """
     voters, split = np.asarray(votes.annotator_counts().any(axis=1)), split_team(votes)
-    camps = {TEAM: voters}
+
+    def group(name: str, members: Mask) -> Group:
+        return Group(name, members, members.sum() / max(voters.sum(), 1))
+
+    groups = [group(TEAM, voters)]
     if split.camps > 1:
-        camps |= {camp_name(at): split.camp == at for at in range(split.camps)}
-    elif split.side is not None:
-        camps |= {f"the {size} side of the team": split.side == at for at, size in _SIDES}
-    others = {
-        f"{attribute}: {value}": np.asarray(group == value) & voters
-        for attribute, group in comparable_groups(attributes).items()
-        for value in group.categories
-    }
-    shares = {name: one.sum() / max(voters.sum(), 1) for name, one in (camps | others).items()}
-    return [
-        Group(name, members, shares[name], name in camps or shares[name] >= SMALLEST_GROUP)
-        for name, members in (camps | others).items()
-        if members.any()
-    ]
+        groups += [group(camp_name(at), split.camp == at) for at in range(split.camps)]
+    for attribute, values in comparable_groups(attributes).items():
+        for value in values.categories:
+            one = group(f"{attribute}: {value}", np.asarray(values == value) & voters)
+            groups.append(one if one.share >= SMALLEST_GROUP else one._replace(kind="small"))
+    line = np.argsort(split.map[:, 0])[: np.isfinite(split.map[:, 0]).sum()]
+    if len(line) >= FEWEST_ANNOTATORS:
+        size, everyone = max(round(len(line) / 4), SMALLEST_SIDE), np.arange(len(voters))
+        for end in (line[:size], line[-size:]):
+            name = f"the {size} people at one end of the team"
+            groups.append(group(name, np.isin(everyone, end))._replace(kind="end"))
+    return [one for one in groups if one.share]
+
+
+def smallest_share(groups: Iterable[Group]) -> float:
+    """Of those that are bound."""
+    return min((group.share for group in groups if group.kind == "bound"), default=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +102,7 @@ def trust(evidence: Evidence, estimator: Estimator) -> dict[str, Floats]:
     """
     labels = {judge: evidence.labels(judge) for judge in evidence.judges.names}
     found = {judge: np.where(given < 0, np.nan, 1.0) for judge, given in labels.items()}
-    groups = [group.members for group in evidence.groups if group.is_bound]
+    groups = [group.members for group in evidence.groups if group.kind != "small"]
     for items, shares in estimator.foreseen(groups):
         for judge, given in labels.items():
             own, upto = (
@@ -121,9 +129,13 @@ class Gap:
     high: float
 
     @property
+    def measured(self) -> float:
+        return self.colleagues_match - self.match
+
+    @property
     def excess(self) -> float:
         """What must be within the allowance."""
-        return self.high if self.group.is_bound else self.low
+        return {"bound": self.high, "end": self.measured, "small": self.low}[self.group.kind]
 
     @property
     def whom(self) -> str:

@@ -183,7 +183,8 @@ class Campaign:
             return 0
         people = self.with_status(Status.ACTIVE, Status.PAUSED) & ~self.left_out
         tasks, team = int(self.pool.routable.sum()), int(people.sum())
-        return verdict_percent(tasks, team, self.progress.smallest_group, self.policy)
+        stage = self.handover.stage if self.handover and self.left_to_judge is not None else 1
+        return stage * verdict_percent(tasks, team, self.progress.smallest_group, self.policy)
 
     @cached_property
     def left_to_judge(self) -> Mask | None:

@@ -23,7 +23,7 @@ from acal.campaign.workspace import AttachedProject
 from acal.data.questions import Question
 from acal.errors import AcalError, Action, Change, Do, Note
 from acal.numbers import count, joined, listing, percent
-from acal.routing.budget import costing, owed, verdict_progress, verdict_tasks
+from acal.routing.budget import costing, owed, verdict_tasks, verdict_waits
 from acal.routing.snapshot import Snapshot
 from acal.store.judges import Handover
 
@@ -40,6 +40,7 @@ class Proposal:
     notes: tuple[Note, ...] = ()
     cost: int | None = None
     """The answers that are still to pay for, if it is applied."""
+    stage: float = 1
     in_force: bool = False
 
     @property
@@ -82,9 +83,13 @@ def _proposal(stamp: tuple[Campaign, int | None], models: Models) -> Proposal:
     if campaign.left_to_judge is not None:
         return _in_force(trial)
     snapshot = bare_snapshot(campaign)
-    if wait := _too_early(campaign, snapshot):
-        return Proposal(wait)
-    tested = verdict_tasks(snapshot, campaign.policy)
+    stage, waiting = _stage(campaign, snapshot)
+    tested = verdict_tasks(snapshot, campaign.policy, stage)
+    more = f"{count(waiting, 'more answer')} in the random sample, which people are given first"
+    if obstacle := _obstacle(campaign, tested if stage else None):
+        return Proposal(obstacle)
+    if not stage:
+        return Proposal(Note(f"A first verdict takes about {more}."))
     trusts = {judge: trial.trust_in(judge) for judge in campaign.pool_judges}
     if not all(np.isfinite(one[tested]).any() for one in trusts.values()):
         return Proposal(Note("The verdict waits for the tasks of the random sample to be scored."))
@@ -93,10 +98,12 @@ def _proposal(stamp: tuple[Campaign, int | None], models: Models) -> Proposal:
     ]
     curve = curves(evidence, trusts)[0]
     if not curve.best:
-        return Proposal(_refusal(campaign, curve), curve)
+        unsure = Note(f"Nothing can be promised yet. The full verdict takes about {more}.")
+        return Proposal(unsure if waiting else _refusal(campaign, curve), curve)
     left = np.isin(np.arange(len(tested)), curve.left)
-    cost, otherwise = (_cost(campaign, replace(snapshot, left_to_judge=m)) for m in (left, None))
-    groups = any(gap.group.is_bound and gap.group.name != TEAM for gap in curve.best.gaps)
+    after = replace(snapshot, left_to_judge=left, verdict_percent=stage * snapshot.verdict_percent)
+    cost, otherwise = _cost(campaign, after), _cost(campaign, snapshot)
+    groups = any(gap.group.kind == "bound" and gap.group.name != TEAM for gap in curve.best.gaps)
     sentence = Note(
         f"Leave these {percent(left.sum() / snapshot.routable.sum())} of the tasks to "
         f"{curve.judge}, and with {1 - RISK:.0%} confidence it matches a member of your team there "
@@ -104,10 +111,21 @@ def _proposal(stamp: tuple[Campaign, int | None], models: Models) -> Proposal:
         f"people on the rest and the audit will cost {_priced(campaign, cost)}, in place of "
         f"{_priced(campaign, otherwise)}."
     )
-    return Proposal(sentence, curve, _limits(trial, curve.judge), cost)
+    notes = _limits(trial, curve.judge)
+    if waiting and curve.best.share < curve.trusted:
+        notes += (Note(f"More may be left to it after about {more}."),)
+    return Proposal(sentence, curve, notes, cost, stage)
 
 
-def _too_early(campaign: Campaign, snapshot: Snapshot) -> Note | None:
+def _stage(campaign: Campaign, snapshot: Snapshot) -> tuple[float, int]:
+    """The last that the sample has reached, or 0; and the answers that the next one waits for."""
+    waits = verdict_waits(snapshot, campaign.policy)
+    reached = max((at for at in waits if not waits[at] or campaign.progress.finished), default=0)
+    return reached, next((waits[at] for at in waits if at > reached), 0)
+
+
+def _obstacle(campaign: Campaign, tested: Mask | None) -> Note | None:
+    """`tested` are the tasks of the stage that the sample has reached."""
     if campaign.policy.goal == "pool":
         return Note(
             "The goal is the pool's prevalence, so most tasks get no answer as it is, and the "
@@ -115,18 +133,12 @@ def _too_early(campaign: Campaign, snapshot: Snapshot) -> Note | None:
         )
     if not campaign.pool_judges:
         return Note("Tasks can be left to a model once it has labelled half of them.")
-    given, waiting = verdict_progress(snapshot, campaign.policy)
-    if waiting and not campaign.progress.finished:
-        return Note(
-            f"The verdict takes about {count(waiting, 'more answer')} in the random sample, which "
-            f"has {given:,}. People are given those tasks first."
-        )
-    shared = np.bincount(campaign.column("item")[campaign.rated], minlength=len(campaign.pool)) > 1
-    labelled = campaign.rated & (campaign.labels(campaign.question()) >= 0)
-    if not labelled.any() or not (shared & verdict_tasks(snapshot, campaign.policy)).any():
+    answers = campaign.votes(campaign.question(), campaign.rated).item_counts().sum(axis=1)
+    if tested is not None and not (answers[tested] > 1).any():
         return Note(
             "A verdict takes a random sample in which two or more people answer each task.",
-            Change("Set its size", "irr_percent"),
+            Do("Add people", Action.ADD_ANNOTATORS),
+            Change("Or set the sample's size", "irr_percent"),
         )
     return None
 
@@ -141,10 +153,10 @@ def _refusal(campaign: Campaign, curve: Curve) -> Note:
             "groups is expected to answer otherwise."
         )
     gap, larger = point.worst, Change("A larger random sample would tell", "irr_percent")
-    if gap.high == np.inf:
+    if gap.excess == np.inf:
         return Note(f"{start}: the random sample has too few answers from {gap.whom}.", larger)
     found = f"{start}. Even on its best {percent(point.share)}, {gap}"
-    if gap.colleagues_match - gap.match > ALLOWANCE:
+    if gap.measured > ALLOWANCE:
         return Note(f"{found}.")
     return Note(f"{found}, and the gap could be {100 * gap.high:.0f} points.", larger)
 
@@ -168,7 +180,7 @@ def _limits(trial: Trial, judge: str) -> tuple[Note, ...]:
     """What the promise does not cover."""
     campaign, notes = trial.campaign, []
     own = [one for one in trial.evidence if judge in one.judges.names]
-    if small := sorted({g.name for one in own for g in one.groups if not g.is_bound}):
+    if small := sorted({g.name for one in own for g in one.groups if g.kind == "small"}):
         notes.append(
             Note(
                 f"These groups are too small to promise anything for: {listing(small)}. The "
@@ -206,17 +218,17 @@ def handover_problems(campaign: Campaign) -> Iterator[Note]:
         )
 
 
-def awaited_verdict(campaign: Campaign, snapshot: Snapshot) -> Note | None:
+def ready_verdict(campaign: Campaign, snapshot: Snapshot) -> Note | None:
     """Said once the sample allows for one, as each further answer could have been spared."""
     if campaign.handover or campaign.progress.finished or not campaign.verdict_percent:
         return None
-    return (
-        None
-        if _too_early(campaign, snapshot)
-        else Note(
-            f"The random sample is large enough for a verdict on {listing(campaign.pool_judges)}.",
-            Do("See which tasks still need people", Action.HAND_OVER),
-        )
+    stage, waiting = _stage(campaign, snapshot)
+    if not stage or _obstacle(campaign, verdict_tasks(snapshot, campaign.policy, stage)):
+        return None
+    return Note(
+        f"The random sample is large enough for {'a first' if waiting else 'the'} verdict on "
+        f"{listing(campaign.pool_judges)}.",
+        Do("See which tasks still need people", Action.HAND_OVER),
     )
 
 
@@ -224,7 +236,7 @@ def handover_notes(campaign: Campaign, snapshot: Snapshot) -> Iterator[Note]:
     if campaign.handover and campaign.left_to_judge is not None:
         left = count((campaign.left_to_judge & campaign.pool.routable).sum(), "task")
         yield Note(f"Left to {campaign.handover.judge}, under a random audit: {left}.")
-    elif verdict := awaited_verdict(campaign, snapshot):
+    elif verdict := ready_verdict(campaign, snapshot):
         yield verdict
 
 
@@ -244,6 +256,7 @@ def hand_over(project: AttachedProject) -> Note:
         judge=curve.judge,
         question=campaign.question().name,
         share=found.curve.best.share,
+        stage=found.stage,
         after_answer=int(campaign.answers["id"].max()),
         tested=len(tasks),
         tasks=tasks,

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import SecretStr
 
 from acal.caching import digest
-from acal.campaign.handover import awaited_verdict, handover_problems
+from acal.campaign.handover import handover_problems, ready_verdict
 from acal.campaign.pilot import short_pilot
 from acal.campaign.setup import saving_variables
 from acal.campaign.snapshot import bare_snapshot
@@ -163,8 +163,10 @@ def _manager_messages(project: AttachedProject, status: CampaignStatus) -> Itera
         yield Message(topic, "The pilot cannot be completed", short)
     for breach in handover_problems(campaign):
         yield Message("handover-paused", "A model's tasks have gone back to people", breach)
-    if campaign.verdict_percent and (verdict := awaited_verdict(campaign, bare_snapshot(campaign))):
-        yield Message("verdict", "A model's verdict is ready", verdict, recurs=False)
+    if campaign.verdict_percent and (verdict := ready_verdict(campaign, bare_snapshot(campaign))):
+        yield Message(
+            "verdict", "A model's verdict is ready", verdict, recurs=False, occasion=digest(verdict)
+        )
     if status.state == "finished":
         is_spent = status.budget.spent >= status.budget.total
         subject = "The budget is spent" if is_spent else "The campaign has finished"

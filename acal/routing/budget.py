@@ -8,7 +8,7 @@ import numpy as np
 from acal.analysis.figure import Z
 from acal.data.annotations import Indices, Mask
 from acal.routing.policy import LARGEST, Policy
-from acal.routing.random_sample import FEWEST_TASKS, in_random_sample, tickets
+from acal.routing.random_sample import FEWEST_TASKS, STAGES, in_random_sample, tickets
 from acal.routing.snapshot import Snapshot, first_of_each
 
 ANSWERS_A_TASK = 3
@@ -180,20 +180,21 @@ def sampled(snapshot: Snapshot, policy: Policy) -> Mask:
     return in_random_sample(snapshot.sample_ids, policy, *sizes) & snapshot.routable
 
 
-def verdict_tasks(snapshot: Snapshot, policy: Policy) -> Mask:
-    """The part of the random sample on which a judge is tested."""
-    drawn = tickets(tuple(snapshot.sample_ids), policy.seed) < snapshot.verdict_percent
+def verdict_tasks(snapshot: Snapshot, policy: Policy, stage: float = 1) -> Mask:
+    """The part of the random sample on which a judge is tested, at one of the `STAGES`."""
+    drawn = tickets(tuple(snapshot.sample_ids), policy.seed) < stage * snapshot.verdict_percent
     return drawn & snapshot.routable
 
 
-def verdict_progress(snapshot: Snapshot, policy: Policy) -> tuple[int, int]:
-    """The answers that those tasks have, and about how many more the verdict waits for."""
-    tasks, drawn = verdict_tasks(snapshot, policy), snapshot.pairs.random
+def verdict_waits(snapshot: Snapshot, policy: Policy) -> dict[float, int]:
+    """By stage: about how many more answers to those tasks it waits for."""
+    drawn = snapshot.pairs.random
     # While nobody is active, nothing is owed only because there is nobody to ask.
     debt = (owed if snapshot.active.any() else shortfall)(snapshot, policy).random
-    given = int(snapshot.by_item(snapshot.answered & drawn)[tasks].sum())
-    whole = int((snapshot.by_item(snapshot.held & drawn) + debt)[tasks].sum())
-    return given, max(math.ceil(_VERDICT_PATIENCE * whole) - given, 0)
+    whole = snapshot.by_item(snapshot.held & drawn) + debt
+    missing = _VERDICT_PATIENCE * whole - snapshot.by_item(snapshot.answered & drawn)
+    sums = {stage: missing[verdict_tasks(snapshot, policy, stage)].sum() for stage in STAGES}
+    return {stage: max(math.ceil(total), 0) for stage, total in sums.items()}
 
 
 def optional_pairs(snapshot: Snapshot, policy: Policy, among: Mask) -> Indices:

@@ -17,11 +17,13 @@ FEWEST_TASKS = 25
 """Agreement is judged from 20 tasks on. The rest allows for skips and deletions."""
 JUDGED_SHARE = 0.5
 """A judge is tested for a handover once it has labelled so much of the pool."""
+STAGES = (0.5, 1.0)
+"""A judge is tested on these parts of its sample. A good one needs only the first."""
 _SMALL_SAMPLE = 5
 _POOL_SAMPLE = 35
 _MOST_TEST_PERCENT = 10
-# What a verdict on a judge takes. The size is fixed before any answer is seen, so that the verdict
-# is looked at once. It grows with the pool's root, as a larger pool has more to gain from it.
+# What a verdict on a judge takes. The size does not go by how the judge fares, which would bias the
+# verdict. It grows with the pool's root, as a larger pool has more to gain from it.
 _TASKS_A_ROOT, _MOST_FOR_A_POOL = 8, 1000
 _ANSWERS_A_GROUP, _ANSWERS_A_PERSON, _MOST_FOR_A_TEAM = 300, 33, 2000
 _AFFORDED = 0.85
@@ -37,11 +39,12 @@ def in_random_sample(
     Chance could leave a small pool with none, so there the next lowest hashes make up its share,
     to at most five items. The default sample is made up to `enough` for its figures, and to
     the percentage that a `verdict` on a judge takes. Once tasks are left to the judge it `audits`
-    them, and is a little more than that percentage however large the pool is.
+    them: it is a little more than that percentage, and by default no more however large the pool.
     """
     drawn, percent = tickets(tuple(item_ids), policy.seed), _percent(len(item_ids), policy)
-    audit = min(max(_AUDIT_GROWTH * verdict, _LEAST_AUDIT_PERCENT), 100)
-    percent = audit if audits else max(percent, verdict)
+    if audits and policy.irr_percent == DEFAULT_POLICY.irr_percent:
+        percent = _LEAST_AUDIT_PERCENT
+    percent = max(percent, verdict * (_AUDIT_GROWTH if audits else 1))
     members = drawn < percent
     fewest = min(int(len(drawn) * percent / 100 + 0.5), _SMALL_SAMPLE)
     if _allows_for(enough, len(drawn), policy):

@@ -21,7 +21,7 @@ from acal.routing.budget import (
 )
 from acal.routing.matching import Bonus, comparable, equal_share, match
 from acal.routing.policy import Policy
-from acal.routing.random_sample import in_test_set
+from acal.routing.random_sample import STAGES, in_test_set
 from acal.routing.snapshot import PairState, Snapshot
 from acal.routing.strategies.base import (
     AnnotatorStrategy,
@@ -241,8 +241,8 @@ class Round:
         items = self.rng.permutation(np.flatnonzero(self.owed.random * only))
         room = sample_room(self.snapshot, self.policy)
         begun = self.snapshot.by_item(self.snapshot.closed)[items] > 0
-        awaited = verdict_tasks(self.snapshot, self.policy)[items]
-        items = items[np.lexsort((~awaited, ~begun, ~self.snapshot.prioritised[items]))]
+        awaited = sum(verdict_tasks(self.snapshot, self.policy, at)[items] * 1 for at in STAGES)
+        items = items[np.lexsort((-awaited, ~begun, ~self.snapshot.prioritised[items]))]
         for run in self.takeable(items, self.snapshot.active, _BLOCK):
             quota, pairs = self.snapshot.quota_left.copy(), []
             for item, free in zip(run.tolist(), self.free(run), strict=True):

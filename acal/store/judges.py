@@ -31,6 +31,8 @@ class Handover(PoolRevised, Row):
     question: Mapped[str]
     """The one that drove routing."""
     share: Mapped[float]
+    stage: Mapped[float]
+    """The part of the verdict's sample that it took."""
     after_answer: Mapped[int]
     """The id of the last answer before it. The audit reads those that came later."""
     tested: Mapped[int]

@@ -11,6 +11,7 @@ from acal.analysis.handover import (
     Evidence,
     Gaps,
     overall_trust,
+    smallest_share,
     team_groups,
     trust,
 )
@@ -97,7 +98,6 @@ def review(project: AttachedProject, campaign: Campaign) -> None:
         campaign.handover,
         campaign.left_to_judge,
     )
-    shares = [g.share for one in trial.evidence for g in one.groups if g.is_bound]
     changes: dict[str, Any] = {}
     if handover and not handover.paused and campaign.policy.goal == "tasks":
         if paused := _breach(trial, handover, left):
@@ -105,7 +105,7 @@ def review(project: AttachedProject, campaign: Campaign) -> None:
             changes = {"paused": paused}
         elif len((new := _new_tasks(trial, handover))[0]):
             changes = {"tasks": handover.tasks + new[0], "labels": handover.labels + new[1]}
-    smallest = round(min(shares, default=1), 2) or 0.01
+    smallest = smallest_share(group for one in trial.evidence for group in one.groups)
     if not changes and smallest == campaign.progress.smallest_group:
         return
     with project.locked(), project.store() as store:

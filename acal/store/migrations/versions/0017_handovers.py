@@ -17,6 +17,7 @@ def upgrade() -> None:
         sa.Column("judge", sa.Text(), nullable=False),
         sa.Column("question", sa.Text(), nullable=False),
         sa.Column("share", sa.Double(), nullable=False),
+        sa.Column("stage", sa.Double(), nullable=False),
         sa.Column("after_answer", sa.Integer(), nullable=False),
         sa.Column("tested", sa.Integer(), nullable=False),
         sa.Column("tasks", sa.JSON(), nullable=False),

@@ -32,9 +32,7 @@ def _lines(curve: Curve) -> list[Series]:
     shares = [100 * point.share for point in curve.points]
     team = [point.gaps[0] for point in curve.points]
     return [
-        Series(
-            "Measured, for the team", shares, [100 * (g.colleagues_match - g.match) for g in team]
-        ),
+        Series("Measured, for the team", shares, [100 * g.measured for g in team]),
         Series("At worst, for any group", shares, [100 * p.worst.excess for p in curve.points]),
         Series("Allowed", shares, [100 * ALLOWANCE] * len(shares), reference=True),
     ]
