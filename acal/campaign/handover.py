@@ -20,6 +20,7 @@ from acal.campaign.learning.audit import Trial, decided
 from acal.campaign.models import Models
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.workspace import AttachedProject
+from acal.data.annotations import Mask
 from acal.data.questions import Question
 from acal.errors import AcalError, Action, Change, Do, Note
 from acal.numbers import count, joined, listing, percent

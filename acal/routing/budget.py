@@ -212,19 +212,20 @@ def kept_for_the_expected(snapshot: Snapshot, policy: Policy) -> int:
 
 
 def sample_due(snapshot: Snapshot, policy: Policy, size: int) -> int:
-    """How many answers of the random sample belong in a round of this size.
-
-    That is at most half, unless a verdict on a judge waits for them.
-    """
-    if snapshot.verdict_percent:
-        undrawn = int(owed(snapshot, policy).random[verdict_tasks(snapshot, policy)].sum())
-        if undrawn:
-            return min(math.ceil(_VERDICT_SHARE * size), undrawn)
+    """How many answers of the random sample belong in a round of this size: at most half."""
     assigned = size + int((snapshot.held & snapshot.pairs.charged).sum())
     share = _LEAD * _sample_cost(snapshot, policy) / max(budget(snapshot, policy), 1)
     early = min(_EARLY_SHARE * assigned, FEWEST_TASKS * policy.irr_annotators)
     drawn = int((snapshot.held & snapshot.pairs.random).sum())
     return min(math.ceil(max(share * assigned, early)) - drawn, (size + 1) // 2)
+
+
+def verdict_due(snapshot: Snapshot, policy: Policy, size: int) -> int:
+    """How many of so many answers go to the tasks that a verdict on a judge waits for."""
+    if not snapshot.verdict_percent:
+        return 0
+    undrawn = owed(snapshot, policy).random[verdict_tasks(snapshot, policy)]
+    return min(math.ceil(_VERDICT_SHARE * size), int(undrawn.sum()))
 
 
 def sample_room(snapshot: Snapshot, policy: Policy) -> Indices:

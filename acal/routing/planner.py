@@ -10,7 +10,7 @@ import numpy as np
 
 from acal.data.annotations import Indices, Mask
 from acal.numbers import listing
-from acal.routing.budget import budget, budget_left, costing, sample_due, shortfall
+from acal.routing.budget import budget, budget_left, costing, sample_due, shortfall, verdict_due
 from acal.routing.delivery import STARTER_DEPTH, due, inbox_depths
 from acal.routing.matching import level_shares
 from acal.routing.policy import Policy
@@ -75,7 +75,9 @@ def _keep_backlogs_full(work: Round, depth: Indices) -> None:
     if not work.has_work_for(_room(work, depth) > 0):
         return
     size = int(step.sum())
-    work.draw_sample(sample_due(work.snapshot, work.policy, size))
+    filling = max(size, int(_room(work, depth + step).sum()))
+    awaited = verdict_due(work.snapshot, work.policy, filling)
+    work.draw_sample(awaited or sample_due(work.snapshot, work.policy, size))
     # Everyone takes part in the round, or speed alone would decide who gets what.
     affordable = work.left - int(_room(work, depth).sum())
     _route_within_load(work, min(size - len(work.drawn), affordable), _room(work, 2 * depth))
