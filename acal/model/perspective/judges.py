@@ -8,7 +8,7 @@ from acal.data.annotations import Floats, Judges, Mask
 from acal.model.perspective.model import Perspectives
 from acal.model.perspective.priors import Sources
 
-_PREFIX = "judge:"
+_PREFIX, _LIKELIEST = "judge:", "likeliest of judge:"
 
 
 def judge_sources(judges: Judges | None, item_ids: Sequence[str]) -> dict[str, Floats]:
@@ -17,7 +17,14 @@ def judge_sources(judges: Judges | None, item_ids: Sequence[str]) -> dict[str, F
     if judges.item_ids != tuple(item_ids):
         judges = judges.for_items(item_ids)
     rows = np.where(judges.covered[..., None], judges.probabilities, np.nan)
-    return {_PREFIX + name: row for name, row in zip(judges.names, rows, strict=True)}
+    sources = {}
+    for name, given in zip(judges.names, rows, strict=True):
+        sources[_PREFIX + name] = given
+        # A judge that is right when sure can be wrong when unsure, which one slope cannot hold.
+        if (given.max(axis=1) < 1).any():
+            likeliest = np.eye(given.shape[1])[np.nan_to_num(given).argmax(axis=1)]
+            sources[_LIKELIEST + name] = likeliest + 0 * given
+    return sources
 
 
 def judged_items(sources: Sources, items: int) -> Mask:
@@ -28,4 +35,4 @@ def judged_items(sources: Sources, items: int) -> Mask:
 def judge_trust(model: Perspectives, judges: Judges) -> dict[str, float]:
     """By judge, from 0 to 1: the part of the differences between items that is put down to it."""
     trust = model.trust(judge_sources(judges, judges.item_ids))
-    return {name: trust[_PREFIX + name] for name in judges.names}
+    return {name: trust[_PREFIX + name] + trust.get(_LIKELIEST + name, 0) for name in judges.names}
