@@ -1,6 +1,6 @@
 """A server of OpenAI's chat protocol that answers at once, or however a test tells it to.
 
-`python -m tests.mock_llm PORT` runs it alone.
+`python -m tests.mock_llm` runs it alone, and prints its address.
 """
 
 import json
@@ -9,7 +9,7 @@ import re
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -68,8 +68,8 @@ def graded(request):
 class MockModel(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, port=0):
-        super().__init__(("127.0.0.1", port), _Handler)
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.respond, self.requests = graded, []
 
@@ -127,5 +127,7 @@ def quick_retries(monkeypatch):
 
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
-        MockModel(int(sys.argv[1])).serve_forever()
+    with MockModel() as alone:
+        alone.requests = deque(maxlen=0)
+        print(alone.url, flush=True)
+        alone.serve_forever()

@@ -340,7 +340,7 @@ def ask_model(
         row = store.asking.get()
         if not (row and row.judge and row.setup) or store.project.detached_at:
             return
-        is_due = _is_on(store, row) and not (row.retry_at and row.retry_at > now())
+        is_due = seconds > 0 and _is_on(store, row) and not row.is_waiting
         circumstances = store.revisions()[1], row.setup, is_due
         is_same = last.run is not None and last.run.is_current(store, row)
     if circumstances == last.done_for:
@@ -364,6 +364,11 @@ def ask_model(
         last.done_for = circumstances
 
 
+def update_labels(project: AttachedProject) -> None:
+    """Set outdated ones aside, for a command that may have no job behind it. It sends nothing."""
+    ask_model(project, seconds=0)
+
+
 def finish_asking(project: AttachedProject, advance: Callable[[int], None]) -> AskStatus | None:
     """Beside any workers, until every task is asked or something stops it."""
     last, left = LastAsk(), None
@@ -381,9 +386,11 @@ def finish_asking(project: AttachedProject, advance: Callable[[int], None]) -> A
         ask_model(project, SLICE_SECONDS, last, count_own)
         if left == status.tally.left:
             time.sleep(1)  # Other processes have claimed the rest.
-    if last.run:
-        last.run.follow_pool()
-        _publish(project, last.run, at_once=True)
+    # A worker may store fewer labels at the same moment, and then this is tried again.
+    with suppress(UnaskableError):
+        for _ in range(3):
+            if not status or _publish(project, ProjectRun(project, status.setup), at_once=True):
+                break
     return status
 
 
@@ -405,7 +412,7 @@ def _ask(
                 row.problem = error.note
                 row.retry_at = now() + timedelta(seconds=max(error.pause, _RETRY_SECONDS))
         elif error is None:
-            if not (row.retry_at and row.retry_at > now()):
+            if not row.is_waiting:
                 row.problem = row.retry_at = None
         elif isinstance(error, SetupError):
             row.stop(Note(error.note.cause, _GO_ON))

@@ -126,7 +126,9 @@ def _ask_project(project: int | None, typed: dict[str, Any], stop: bool, talk: "
     from acal.campaign import ask as asking
 
     if stop:
-        say(asking.stop_asking(attached_project(project)))
+        talk.tell(asking.stop_asking(attached := attached_project(project)))
+        if status := asking.ask_status(attached):
+            talk.sum_up(status.setup, status.tally, status.spent, "")
         return
     attached = synced_project(project)
     earlier, status = asking.last_setup(attached), asking.ask_status(attached)
@@ -136,6 +138,8 @@ def _ask_project(project: int | None, typed: dict[str, Any], stop: bool, talk: "
     is_agreed = bool(status and status.is_on and status.setup == setup)
     tally = run.tally() if is_agreed else talk.agree(run, goes_on=True)
     talk.tell(asking.start_asking(attached, run, run.stamp))
+    if tally.left:
+        talk.tell("If you end this command, `acal up` goes on with it, until `acal ask --stop`.")
     with _progress(tally) as advance:
         status = asking.finish_asking(attached, advance)
     if status:

@@ -35,6 +35,7 @@ def attached_project(project: int | None) -> "AttachedProject":
 
 def synced_project(project: int | None) -> "AttachedProject":
     """The project, with every answer given so far if Label Studio can be reached."""
+    from acal.campaign.ask import update_labels
     from acal.campaign.loop.sync import sync
 
     attached = attached_project(project)
@@ -44,6 +45,7 @@ def synced_project(project: int | None) -> "AttachedProject":
     except AcalError as error:
         context = "Note: These are the answers stored so far; newer ones may be missing."
         note(error.note.after(context))
+    update_labels(attached)
     return attached
 
 

@@ -17,7 +17,7 @@ from acal.llm.setup import Setup, SetupError
 
 _RETRIES = 4
 _TIMEOUT = httpx.Timeout(600, connect=10)
-_LONGEST_WAIT_SECONDS = 600
+_LONGEST_WAIT_SECONDS, _DAY_SECONDS = 600, 86_400
 _THINKING_TOKENS = 4096
 _TEMPLATE_TOKENS = 128
 """What a server's chat template adds to the messages, at most."""
@@ -26,7 +26,7 @@ _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|insufficient (credit
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|too long|too many tokens|max.model.len", re.I
 )
-_FILTERED = re.compile(r"content[ _](filter|policy|management)|invalid_prompt", re.I)
+_FILTERED = re.compile(r"content[ _](filter|policy|management)|invalid_prompt|moderation", re.I)
 _NO_MODEL = re.compile(
     r"(unknown|invalid|no such) model|model.*(not found|not exist|not a valid)|pinned", re.I
 )
@@ -146,12 +146,13 @@ class Endpoint:
             # Some count thoughts only in the total.
             rest = int(usage.get("total_tokens") or 0) - tokens_in
             tokens_out = max(int(usage.get("completion_tokens") or 0), rest) if usage else most_out
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
             told = f"What {self._setup.endpoint} sent is no chat completion."
-            return Outcome(trouble=Note(f"{told} Check the address, which often ends in /v1."))
+            trouble = Note(f"{told} Check the address, which often ends in /v1.")
+            return Outcome(None, trouble, self.most_in(message), most_out)
         self.has_answered, self._answered_at = True, time.monotonic()
-        is_thinking = reply.failure == Failure.CUT_OFF and not visible_words(choice)
-        if is_thinking and self._makes_room(most_out):
+        has_thought = 2 * len(visible_words(choice)) <= tokens_out
+        if reply.failure == Failure.CUT_OFF and has_thought and self._makes_room(most_out):
             return Outcome(None, None, tokens_in, tokens_out)
         reply = reply._replace(
             said=self._clean(reply.said), tokens_in=tokens_in, tokens_out=tokens_out
@@ -197,17 +198,14 @@ class Endpoint:
 
     def _throttled(self, response: httpx.Response, since: float) -> Outcome | None:
         """None for as long as it is worth waiting."""
-        wait, stalled = (
-            _retry_after(response.headers),
-            time.monotonic() - max(since, self._answered_at),
-        )
-        if max(wait, stalled) <= _LONGEST_WAIT_SECONDS:
+        wait = min(_retry_after(response.headers), _DAY_SECONDS)
+        if wait > _LONGEST_WAIT_SECONDS:
+            told = f"limits the rate, and takes no more for {wait / 60:,.0f} minutes."
+        elif time.monotonic() - max(since, self._answered_at) > _LONGEST_WAIT_SECONDS:
+            told, wait = "goes on refusing requests as too many.", _LONGEST_WAIT_SECONDS
+        else:
             return None
-        minutes = (wait := max(wait, _LONGEST_WAIT_SECONDS)) / 60
-        told = (
-            f"{self._setup.endpoint} limits the rate, and takes no more for {minutes:,.0f} minutes."
-        )
-        return Outcome(trouble=Note(told), pause=wait)
+        return Outcome(trouble=Note(f"{self._setup.endpoint} {told}"), pause=wait)
 
     def _no_model(self, more: str) -> SetupError:
         told = f"{self._setup.endpoint} has no model {self._setup.llm!r}. {more}"

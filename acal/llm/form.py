@@ -62,8 +62,8 @@ class Asked:
             f"- {hint}" if code == title else f"- {code}: {hint}"
             for code, title, hint in zip(self.codes, self.titles, hints, strict=True)
         ]
-        given = "" if self.codes == self.titles else " Reply with the code before the colon."
-        return [f'Question "{key}". {wording}{given}', *options]
+        given = "its name" if self.codes == self.titles else "the code before the colon"
+        return [f'Question "{key}". {wording} Reply with {given}.', *options]
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +167,10 @@ class _Page:
         for at, tag in enumerate(tags):
             if control := controls.pop(tag.name, None):
                 self._ask(control, tag)
+            elif tag.kind == "choice" and (html := tag.get("html")):
+                markup = TextField(html, "hypertext", template=html)
+                words = f"[{self._named(markup)}]" if _reads_data(html) else plain_text(html)
+                self.lines.append(f"The option {tag.get('value')} shows: {words}")
             elif shown[at]:
                 self.lines.append(f"[{shown[at]}]")
             elif tag.kind in ("header", "text", "hypertext", "markdown") and tag.get("value"):

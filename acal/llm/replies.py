@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,6 +11,9 @@ from typing import Any, NamedTuple
 from acal.llm.form import Asked, Form
 
 _THOUGHTS = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
+# A server may count its mark for the end of the turn among the tokens.
+_FIRST_LINE = re.compile(r"\s*(.*?)(?:<\||</s>|\n|\Z)")
+_VALUE = r"""["'*]*(?:\s*:|\s+is\b:?)[\s*]*"?((?<=")[^"\n]*|[^\n,}<]*)"""
 _AROUND = " \t\r\n\"'`*:.{}[]()"
 _MOST_KEPT = 100
 
@@ -39,7 +43,7 @@ class Reply(NamedTuple):
 
 def visible_words(choice: Mapping[str, Any]) -> str:
     """Without what a model that reasons has thought aloud."""
-    content = choice["message"].get("content") or ""
+    content = (choice.get("message") or {}).get("content") or ""
     if isinstance(content, list):
         content = "".join(part.get("text") or "" for part in content)
     return _THOUGHTS.sub("", content).strip()
@@ -47,21 +51,24 @@ def visible_words(choice: Mapping[str, Any]) -> str:
 
 def read_reply(choice: Mapping[str, Any], form: Form) -> Reply:
     words, ending = visible_words(choice), choice.get("finish_reason")
-    refusal = choice["message"].get("refusal")
-    if refusal or ending == "content_filter":
+    refusal = (choice.get("message") or {}).get("refusal")
+    if refusal or "content_filter" in str(ending):
         return Reply((), Failure.REFUSED, str(refusal or words))
     if ending == "length":
         return Reply((), Failure.CUT_OFF, words)
-    tokens = (choice.get("logprobs") or {}).get("content") or []
-    written, alone = "".join(token["token"] for token in tokens), len(form.asked) == 1
+    alone = len(form.asked) == 1
     shares: list[list[float] | None] = []
     is_graded = False
     for key, asked in form.asked.items():
         if (label := _find(words, key, asked, alone)[0]) is None:
             shares.append(None)
             continue
-        again, start = _find(written, key, asked, alone)
-        graded = _weigh(tokens, start, asked, label) if again == label else None
+        graded = None
+        # Log probabilities that are missing, or in another shape, still leave the label.
+        with suppress(LookupError, TypeError, AttributeError):
+            tokens = choice["logprobs"]["content"]
+            again, start = _find("".join(one["token"] for one in tokens), key, asked, alone)
+            graded = _weigh(tokens, start, asked, label) if again == label else None
         is_graded |= graded is not None
         shares.append(graded or [float(at == label) for at in range(len(asked.codes))])
     if None in shares:
@@ -95,30 +102,31 @@ def _spellings(asked: Asked) -> dict[str, int]:
 def _find(text: str, key: str, asked: Asked, alone: bool) -> tuple[int | None, int]:
     """The label that is given under this key, and where it begins. A lone one needs no key."""
     start = match.end() if (match := _THOUGHTS.match(text)) else 0
-    name = r"(?:answer|label)" if alone else key
-    keyed = re.compile(rf"""\b{name}["'*]*\s*:[\s*]*(?:"([^"\n]*)"|([^\n,}}]*))""", re.IGNORECASE)
-    found = list(keyed.finditer(text, start))
-    if alone and not found:
-        # A server may count its mark for the end of the turn among the tokens.
-        found = list(filter(None, [re.compile(r"\s*(.*?)(?:<\||</s>|\n|\Z)").match(text, start)]))
-    labels = {_spellings(asked).get(_plain(one[one.lastindex or 0])) for one in found}
-    return (
-        (labels.pop(), found[0].start(found[0].lastindex or 0)) if len(labels) == 1 else (None, 0)
-    )
+    spellings, line = _spellings(asked), _FIRST_LINE.match(text, start)
+    if alone and line and _plain(line[1]) in spellings:
+        return spellings[_plain(line[1])], line.start(1)
+    name = "(?:answer|label)" if alone else key
+    found = re.compile(rf"\b{name}{_VALUE}", re.IGNORECASE).finditer(text, start)
+    starts = {spellings.get(_plain(one[1])): one.start(1) for one in found}
+    return starts.popitem() if len(starts) == 1 else (None, 0)
 
 
 def _weigh(tokens: Sequence[Any], start: int, asked: Asked, label: int) -> list[float] | None:
     """Follow the label's tokens, and give each alternative's chance to the labels that it begins.
 
-    Labels that no listed alternative begins get nothing, and the rest are scaled to 1.
+    The labels that none begins each get half of the most that they can have had. Otherwise a
+    model that would rather have written prose, and was held to the list, would seem sure.
     """
     weights, left, typed, end = [0.0] * len(asked.codes), 1.0, "", 0
-    has_alternatives = False
+    unlisted, rarest = None, 0.0
     for token in tokens:
         if (end := end + len(token["token"])) <= start:
             continue
-        for other in token.get("top_logprobs") or ():
-            has_alternatives = True
+        others = token.get("top_logprobs") or ()
+        if others and unlisted is None:
+            chances = list(map(_chance, others))
+            unlisted, rarest = max(1 - sum(chances), 0), min(*chances, _chance(token))
+        for other in others:
             if other["token"] != token["token"]:
                 for at in (begun := _begun(typed + other["token"], asked)):
                     weights[at] += left * _chance(other) / len(begun)
@@ -126,8 +134,11 @@ def _weigh(tokens: Sequence[Any], start: int, asked: Asked, label: int) -> list[
         if _begun(typed, asked) == {label}:
             break
     weights[label] += left
-    total = sum(weights)
-    return [round(w / total, 6) for w in weights] if has_alternatives and total > 0 else None
+    if unlisted is None or not sum(weights) > 0:
+        return None
+    least = min(rarest, unlisted / max(weights.count(0), 1)) / 2
+    total = sum(weights := [weight or least for weight in weights])
+    return [round(weight / total, 6) for weight in weights]
 
 
 def _begun(typed: str, asked: Asked) -> set[int]:

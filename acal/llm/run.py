@@ -301,9 +301,7 @@ class Run(ABC):
         flight.waiting = [prompt for prompt in flight.waiting if prompt.key not in taken]
         claimed: list[tuple[Prompt, float, int]] = []
         while flight.waiting and len(claimed) < room:
-            cost = self._dearer * self.setup.cost(
-                endpoint.most_in(flight.waiting[0].message), most_out
-            )
+            cost = self._dearer * self._bound(flight.waiting[0])
             if cap is not None and ledger.spent + cost > cap:
                 if not (claimed or flight.under_way):
                     told = f"The cap of {money(cap)} is reached, with {money(ledger.spent)} spent."
@@ -313,6 +311,10 @@ class Run(ABC):
             claimed.append((flight.waiting.pop(0), cost, most_out))
         ledger.claim([prompt.key for prompt, _, _ in claimed])
         return claimed
+
+    def _bound(self, prompt: Prompt) -> float:
+        """Never less than when the request was claimed, since the limit only grows."""
+        return self.setup.cost(self._endpoint.most_in(prompt.message), self._endpoint.most_out)
 
     def _settle(self, flight: "_Flight", ledger: Ledger) -> int:
         """Returns how many tasks have got their reply."""
@@ -327,7 +329,8 @@ class Run(ABC):
                 outcome = request.result()
                 replies[prompt.key] = outcome.reply
                 cost = self.setup.cost(outcome.tokens_in, outcome.tokens_out)
-                self._dearer *= cost / reserved if cost > reserved > 0 else 1
+                if cost > reserved > 0:
+                    self._dearer = max(self._dearer, cost / self._bound(prompt))
                 done += len(prompt.tasks) * bool(outcome.reply)
                 self._failed |= {prompt.key} if outcome.trouble else set()
                 flight.note(prompt, outcome)

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from typing import Annotated, Self
-from urllib.parse import urlsplit
 
+import httpx
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from acal.errors import AcalError, Use
-from acal.numbers import decimal
 from acal.routing.policy import unset
 
 _Amount = Annotated[Annotated[float, Field(ge=0)] | None, BeforeValidator(unset)]
@@ -28,9 +27,12 @@ class SetupError(AcalError):
 
 
 def _base_url(text: str) -> str:
-    parts = urlsplit(text := text.strip())
-    is_plain = text.isprintable() and set(text).isdisjoint("@?# ")
-    if not (is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
+    try:
+        url = httpx.URL(text := text.strip())
+    except httpx.InvalidURL:
+        raise ValueError from None
+    is_web = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 2**16
+    if not (is_web and set(text).isdisjoint("@?# ")):
         raise ValueError
     return text.rstrip("/").removesuffix("/chat/completions")
 
@@ -73,4 +75,4 @@ class Setup(BaseModel):
 
 def money(amount: float) -> str:
     """In whatever currency the prices are. A trial often costs less than a cent."""
-    return decimal(amount, 4) if 0 < amount < 0.1 else f"{amount:z,.2f}"
+    return f"{amount:.4f}".removesuffix("00") if 0 < amount < 0.1 else f"{amount:z,.2f}"

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from acal.errors import Note
 from acal.store.projects import Project
-from acal.store.rows import Queries, Row, owned_by
+from acal.store.rows import Queries, Row, now, owned_by
 
 
 class Asking(Row):
@@ -29,6 +29,11 @@ class Asking(Row):
     published_at: Mapped[datetime | None]
     spent: Mapped[float] = mapped_column(default=0.0)
     """With the most that each request under way can cost."""
+
+    @property
+    def is_waiting(self) -> bool:
+        """For an outage to pass."""
+        return self.retry_at is not None and self.retry_at > now()
 
     def start(self, attachment: str) -> None:
         self.attachment, self.problem, self.retry_at = attachment, None, None

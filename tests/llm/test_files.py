@@ -111,6 +111,7 @@ def test_several_texts_keep_their_names_and_a_text_cannot_close_its_tag(ask, mod
         ("text\nOne", ["--cap", 5], "--input-price --output-price"),
         ("text\nOne", ["--cap", "nan", *PRICES], "The cap should be"),
         ("text\nOne", ["--endpoint", "localhost:8000"], "should be an address"),
+        ("text\nOne", ["--endpoint", "http://127.0.0.1:port"], "should be an address"),
         ("text\nOne", ["--endpoint", "http://me:hunter2@127.0.0.1:1/v1"], "no login"),
         ("text\nOne", ["-o", "bad.csv"], "one of the inputs"),
         ("text\nOne", ["-o", "labels.docx"], "End it in .csv"),
@@ -143,6 +144,16 @@ def test_the_cap_holds_over_runs_and_a_higher_one_goes_on(ask, model):
     assert table()["label"].notna().sum() == len(model.requests)
     assert ask.figures(*PRICES, "--cap", 20)["spent"] == pytest.approx(100 * EACH)
     assert len(model.requests) == 100
+
+
+def test_the_cap_holds_where_a_server_bills_more_than_the_prompt_could_take(ask, model):
+    def respond(request):
+        status, body, headers = graded(request)
+        return status, body | {"usage": {"prompt_tokens": 5000, "completion_tokens": 0}}, headers
+
+    ask.tasks(100)
+    model.respond = respond
+    assert 80 <= ask.figures(*PRICES, "--cap", 102)["spent"] == 5 * len(model.requests) <= 102
 
 
 @pytest.mark.slow

@@ -49,6 +49,17 @@ def test_every_kind_of_question_takes_one_request_and_reads_back(ask, model):
         assert read[question.name].probabilities[0].tolist() == [expected, [0] * len(expected)]
 
 
+def test_options_whose_words_are_in_the_task_are_sent(ask, model):
+    Path("config.xml").write_text(
+        """<View><Text name="text" value="$text"/><Choices name="best" toName="text">
+        <Choice value="$one" alias="first"/><Choice value="second" html="$two"/></Choices></View>"""
+    )
+    Path("tasks.jsonl").write_text(json.dumps({"text": "Hi?", "one": "Hey.", "two": "<b>Go.</b>"}))
+    prompt = ask.figures("--label-config", "config.xml", labels=None)["prompt"]
+    assert "- A: [text 2]\n- B: second\nThe option second shows: [text 3]" in prompt
+    assert model.texts == ["Hi?\nHey.\nGo."]
+
+
 @pytest.mark.parametrize(
     "labels",
     [
@@ -70,7 +81,8 @@ def test_labels_of_any_spelling_or_number_get_a_distribution(ask, labels):
     ("content", "tokens", "expected"),
     [
         ("Pointed", None, [0, 0, 1]),
-        ("**neutral.**\n\nIt only informs.", None, [0, 1, 0]),
+        ('The answer is "Pointed".', None, [0, 0, 1]),
+        ("**neutral.**\n\nMy answer is based on its plainness.", None, [0, 1, 0]),
         ('```json\n{"answer": "Friendly"}\n```', None, [1, 0, 0]),
         ('<think>The answer: Neutral?</think>{"answer":"Pointed"}', None, [0, 0, 1]),
         (
@@ -83,6 +95,7 @@ def test_labels_of_any_spelling_or_number_get_a_distribution(ask, labels):
             ["```json\n", '{"answer":', {' "N': 0.6, ' "F': 0.4}, {"eutral": 0.5, "o": 0.5}, '"}'],
             [0.4, 0.6, 0],
         ),
+        ("Pointed", [{"Pointed": 0.01, "The": 0.6, "I": 0.2}], [0.25, 0.25, 0.5]),
         ("Pointed", ["Something", {" else": 0.5, "Neutral": 0.5}], [0, 0, 1]),
     ],
 )
@@ -105,6 +118,7 @@ def test_what_is_no_answer_is_counted_and_not_asked_again(ask, model):
     bad = {
         "refusal": completion(None, refusal="I cannot help with that."),
         "filtered": error(400, "It triggered the content management policy."),
+        "blocked": (200, {"choices": [{"finish_reason": "content_filter: OTHER"}]}, {}),
         "cut": completion('{"answer": "Pointed', finish="length"),
         "stray": completion("Sarcastic"),
         "both": completion("Friendly or Pointed"),
@@ -114,10 +128,11 @@ def test_what_is_no_answer_is_counted_and_not_asked_again(ask, model):
     model.respond = lambda request: bad.get(request.text) or graded(request)
     ask.tasks([*bad, *(f"Message {n}" for n in range(20))])
     for _ in range(2):
-        outcome = ask("--yes", "--trial", 8)
-        assert (outcome.status, len(model.requests)) == (0, 27)
-        assert "7 tasks got no answer: 3 off the list, 2 refused, 1 " in outcome.err
-    assert pd.read_csv("labels.csv")["label"].isna().tolist() == [True] * 7 + [False] * 20
+        outcome = ask("--yes", "--trial", 9)
+        assert (outcome.status, len(model.requests)) == (0, 28)
+        assert "8 tasks got no answer: 3 " in outcome.err
+        assert all(one in outcome.err for one in ("3 off the list", "3 refused", "1 cut off"))
+    assert pd.read_csv("labels.csv")["label"].isna().tolist() == [True] * 8 + [False] * 20
 
 
 def test_a_trial_with_no_label_spends_no_more(ask, model):

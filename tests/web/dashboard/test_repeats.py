@@ -20,9 +20,10 @@ from acal.web.dashboard.sessions import dashboard_password
 from tests.campaign.loop.memory_studio import MemoryStudio
 from tests.campaign.stored import email, everything, give, pairs, plan
 from tests.campaign.test_messages import Hook, serve
+from tests.mock_llm import model
 from tests.web.dashboard.client import Dashboard, hidden_fields, words
 
-__all__ = ["serve"]
+__all__ = ["model", "serve"]
 
 TASKS = {"file": ("tasks.csv", "text\n" + "\n".join(f"Text number {n}" for n in range(12)))}
 QUESTION = {"column:0": 1, "wording": "Is it?", "labels": "yes\nno", "kind": "single"}
@@ -116,7 +117,7 @@ def label(project, studio):
     run_pass(project)
 
 
-def test_every_button_can_be_repeated(manager, serve):
+def test_every_button_can_be_repeated(manager, serve, model):
     manager.press("setup/connect", url="http://studio.invalid", token="token")
     earlier = manager.new_project("Earlier")
     number = manager.studio.projects.create(
@@ -166,6 +167,12 @@ def test_every_button_can_be_repeated(manager, serve):
 
     press("judges/import", {"file": ("labels.csv", f"id,model,label\n{task},small,yes")})
     press("judges/remove", model="small", confirmed=1)
+    asked = {"endpoint": model.url, "llm": "large"}
+    page = manager.tabs[0].get(press("judges/ask/try", **asked).headers["location"]).text
+    assert len(model.requests) == 5
+    press("judges/ask/start", stamp=hidden_fields(page, "ask/start")["stamp"], **asked)
+    press("judges/ask/stop")
+    press("judges/ask/resume")
     press("train")
     press("export", format="csv")
     press("report")
