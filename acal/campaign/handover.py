@@ -28,6 +28,7 @@ from acal.routing.budget import costing, owed, verdict_tasks, verdict_waits
 from acal.routing.snapshot import Snapshot
 from acal.store.judges import Handover
 
+_WORTH_WAITING = 0.1
 _ALLOWED = f"{100 * ALLOWANCE:g} points"
 
 
@@ -113,7 +114,7 @@ def _proposal(stamp: tuple[Campaign, int | None], models: Models) -> Proposal:
         f"{_priced(campaign, otherwise)}."
     )
     notes = _limits(trial, curve.judge)
-    if waiting and curve.best.share < curve.trusted:
+    if waiting and curve.trusted - curve.best.share >= _WORTH_WAITING:
         notes += (Note(f"More may be left to it after about {more}."),)
     return Proposal(sentence, curve, notes, cost, stage)
 
@@ -202,9 +203,7 @@ def _in_force(trial: Trial) -> Proposal:
     assert left is not None
     left = left & campaign.pool.routable
     bare = left.sum() - left[np.unique(campaign.column("item")[campaign.rated])].sum()
-    words = (
-        f"{handover.judge} has {count(left.sum(), 'task')}, and no person has answered {bare:,}."
-    )
+    words = f"{count(left.sum(), 'task')} are left to {handover.judge}, {bare:,} with no answer."
     audited = np.isin(np.arange(len(left)), trial.audited(handover)) & left
     if trial.evidence and (gap := Gaps(trial.evidence, handover.judge).on(audited, RISK)[0]).tasks:
         words += f" On the {count(gap.tasks, 'task')} audited since, {gap}."

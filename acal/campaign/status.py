@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from acal.analysis.precision import TeamPrecision
+from acal.campaign.ask import ask_problems
 from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import budget_warnings
 from acal.campaign.handover import handover_notes, handover_problems
@@ -107,6 +108,7 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             _job_problems(row, poll_seconds),
             data_problems(campaign),
             filter(None, [short_pilot(campaign)]),
+            ask_problems(store),
             handover_problems(campaign),
             budget_warnings(campaign, cost),
             _task_problems(campaign, cost),

@@ -110,6 +110,8 @@ class TaskDetail:
     prioritised: bool
     pilot: bool
     random_sample: bool
+    left_to: str | None
+    """The judge that it is left to."""
     verdict: str | None
     final_labels: dict[str, str]
     predictions: dict[str, dict[str, float]]
@@ -170,6 +172,7 @@ def task_details(
 ) -> list[TaskDetail]:
     pool, fields = campaign.pool, [shown.path for shown in campaign.config.text_fields]
     predicted = {q: informative_predictions(project.models, pool, q) for q in campaign.questions}
+    handover, left = campaign.handover, campaign.left_to_judge
     with project.store() as store:
         annotators = {annotator.id: annotator for annotator in store.annotators.all()}
         configs = {row.number: parse_config(row.label_config) for row in store.configs.all()}
@@ -185,6 +188,7 @@ def task_details(
                 prioritised=task.prioritised,
                 pilot=task.pilot,
                 random_sample=bool(campaign.random_sample[item]),
+                left_to=handover.judge if handover and left is not None and left[item] else None,
                 verdict=task.decision,
                 final_labels=task.final_labels or {},
                 predictions={

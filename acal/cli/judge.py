@@ -82,7 +82,7 @@ def judge(
     result = assess_judges(annotations, labels, epsilon=epsilon, sample=chosen)
     found = None if judges or not source.attached else _proposal(source.attached)
     if as_json:
-        print_json(result.to_dict() | {"handover": found and found.to_dict()})
+        print_json(result.to_dict() | ({"handover": found.to_dict()} if found else {}))
     else:
         _print_test(result)
         for each in result.judges:

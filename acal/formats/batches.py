@@ -186,13 +186,17 @@ def _named(file: File, before: int) -> str:
     return f"{file.name}, leaving out its first {before:,} rows" if before else file.name
 
 
+def require_table_name(path: Path) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise AcalError(f"Cannot tell what to write in {path}. End it in {', '.join(_WRITERS)}.")
+
+
 @contextmanager
 def writing_batches(path: Path) -> Iterator[Write]:
     """Append tables of the same columns to a file, which appears once it is whole."""
-    if (writer := _WRITERS.get(path.suffix.lower())) is None:
-        raise AcalError(f"Cannot tell what to write in {path}. End it in {', '.join(_WRITERS)}.")
+    require_table_name(path)
     with replacing(path) as scratch, ExitStack() as files:
-        yield writer(scratch, files)
+        yield _WRITERS[path.suffix.lower()](scratch, files)
 
 
 def _delimited(path: Path, files: ExitStack) -> Write:

@@ -186,7 +186,8 @@ def _finished(work: Round) -> str | None:
     if snapshot.pool_goal:
         return _margin_reached(snapshot.pool_goal, snapshot, work.policy)
     bare = snapshot.routable & (snapshot.by_item(snapshot.answered) == 0)
-    kinds = {"without an answer": snapshot.for_people, "left to a model": ~snapshot.for_people}
+    people = snapshot.for_people
+    kinds = {"without an answer": people, "with only a model's label": ~people}
     counts = {kind: int((bare & tasks).sum()) for kind, tasks in kinds.items()}
     rest = "".join(f" Tasks {kind}: {size:,}." for kind, size in counts.items() if size)
     if budget_left(snapshot, work.policy) <= 0:

@@ -1,6 +1,7 @@
 """Leaving tasks to a judge, through the real loop on a Label Studio in memory."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import pytest
 from acal.campaign.loop.passes import run_pass
 from tests.campaign.in_memory import workspace
 from tests.campaign.stored import email
+from tests.campaign.test_messages import Hook, news, serve
 from tests.web.dashboard.client import Dashboard, words
 
-__all__ = ["workspace"]
+__all__ = ["serve", "workspace"]
 
 pytestmark = pytest.mark.slow
 
@@ -118,7 +120,7 @@ def test_people_get_what_the_model_cannot_be_trusted_with(workspace, acal):
 
     before, ended = team.estimates(), team.work()
     assert ended["budget"]["spent"] - status["budget"]["spent"] == offer["cost"]
-    assert "Tasks left to a model: " in ended["reason"]
+    assert "Tasks with only a model's label: " in ended["reason"]
     table = team.estimates()
     left, hard = table["left_to"] == "llm", is_hard(table.index)
     assert (len(table), left.sum(), left[hard].any()) == (900, offer["tasks"], False)
@@ -141,6 +143,7 @@ def test_people_get_what_the_model_cannot_be_trusted_with(workspace, acal):
     )
     assert f"{alone.sum()} of them have no answer" in Path("set/README.md").read_text()
     wanted = table["item_id"][alone].iloc[0]
+    assert "left to llm" in dashboard.words(f"tasks/{wanted}")
     team.run("tasks", "prioritise", wanted)
     team.work()
     assert team.estimates().set_index("item_id")["annotations"][wanted] == 1
@@ -179,9 +182,11 @@ def test_a_model_of_the_majority_is_not_left_with_what_divides_the_team(workspac
     assert (labels.count() > 500, set(labels.dropna())) == (True, {"Friendly", "Neutral"})
 
 
-def test_new_tasks_are_left_to_it_too_until_the_audit_finds_drift(workspace, acal):
-    team = Team(workspace, acal, 600)
+def test_new_tasks_are_left_to_it_too_until_the_audit_finds_drift(workspace, acal, serve):
+    team, hook = Team(workspace, acal, 600), serve(Hook)
+    os.environ["ACAL_NOTIFY"] = f"json://{hook.host}/"
     team.until_verdict()
+    assert news(team.project, hook) == ["A model's verdict is ready"]
     team.run("judge", "--hand-over")
 
     def arrive(numbers, model):
@@ -207,6 +212,7 @@ def test_new_tasks_are_left_to_it_too_until_the_audit_finds_drift(workspace, aca
     assert breach.startswith("The audit found llm falling short")
     assert (status["state"], status["budget"]["total"] > 2 * 1100) == ("running", True)
     assert "left_to" not in team.estimates()
+    assert news(team.project, hook) == ["A model's tasks have gone back to people"]
     assert "go to people again" in Dashboard(team.project).words("judges")
 
 

@@ -73,3 +73,35 @@ def test_a_project_that_is_attached_with_answers_gets_a_verdict_on_them(lab):
     found = lab.json("judge")
     assert (found["sample"], found["judges"][0]["items"]) == ("all", 40)
     assert found["judges"][0]["passes"]
+
+
+def test_tasks_that_are_left_to_a_model_leave_the_inboxes_and_get_estimates(lab):
+    def label(text):
+        return ("Friendly", "Pointed")[int(text.split()[1]) % 2]
+
+    team = TEAM[:2]
+    lab.start(
+        [{"text": f"reply {at}"} for at in range(220)], team, irr_annotators=2, inbox_depth=60
+    )
+    texts = {task["id"]: task["data"]["text"] for task in lab.tasks()}
+    predict(lab, "big", {task: tone(label(text)) for task, text in texts.items()})
+    lab.route()
+    for _ in range(12):
+        if lab.json("judge")["handover"]["share"]:
+            break
+        for name in team:
+            for task in lab.waiting(name)[:30]:
+                lab.submit(name, task, label(task["data"]["text"]))
+        lab.route()
+    spent = lab.status()["budget"]["spent"]
+    assert "220 tasks are left to big" in lab.run("judge", "--hand-over")
+    lab.route()
+    waiting = {task["data"]["text"] for name in team for task in lab.waiting(name)}
+    campaign = lab.attached.campaign()
+    assert waiting
+    assert waiting <= {campaign.pool.texts[at][0] for at in campaign.random_sample.nonzero()[0]}
+    lab.run("export", "-o", "soft.csv", "--format", "soft-labels")
+    table = pd.read_csv(lab.home / "soft.csv")
+    assert (len(table), table["annotations"].sum()) == (220, spent)
+    assert list(table["left_to_label"]) == list(map(label, table["text"]))
+    lab.check()
