@@ -18,7 +18,7 @@ import pytest
 TOKENS_IN, TOKENS_OUT = 100, 10
 
 
-@dataclass
+@dataclass(eq=False)
 class Request:
     path: str
     headers: dict

@@ -93,26 +93,25 @@ def ask(
         raise AcalError("Say where to write the labels, as in -o labels.csv.")
 
     from acal.campaign.settings.file import SettingsFile
-    from acal.formats.batches import writing_batches
+    from acal.formats.batches import require_table_name, writing_batches
     from acal.formats.layout import Layout
     from acal.llm.files import file_run
     from acal.llm.run import CapError, OutageError
 
+    require_table_name(out)
     Source([file]).check_output(out, instructions, label_config)
     setup, form, settings = _setup(typed), _form(labels, label_config, instructions), SettingsFile()
     layout = Layout(items=tuple(item_columns or ()), texts=tuple(text_columns or ()))
     key, stopped = settings.deployment().llm_key, None
-    with (
-        writing_batches(out) as write,
-        file_run(file, layout, setup, form, key, settings.home) as run,
-    ):
+    with file_run(file, layout, setup, form, key, settings.home) as run:
         tally = talk.agree(run, goes_on=False)
         try:
             with _progress(tally) as advance:
                 run.ask_rest(advance=advance)
         except (CapError, OutageError) as error:
             stopped = error
-        run.write(write)
+        with writing_batches(out) as write:
+            run.write(write)
         tally, spent = run.tally(), run.spent()
     talk.sum_up(setup, tally, spent, f"Wrote {out}.")
     rest = f"To ask the other {count(tally.left, 'task')}, repeat the command"
@@ -134,9 +133,14 @@ def _ask_project(project: int | None, typed: dict[str, Any], stop: bool, talk: "
     earlier, status = asking.last_setup(attached), asking.ask_status(attached)
     run = asking.ProjectRun(attached, setup := _setup(earlier | typed))
     if status and status.setup.llm != setup.llm:
-        print_notes([f"{setup.llm} will take the place of {status.judge}, whose labels go."])
-    is_agreed = bool(status and status.is_on and status.setup == setup)
-    tally = run.tally() if is_agreed else talk.agree(run, goes_on=True)
+        prices = " The prices stay as they were." * (setup.is_priced and "input_price" not in typed)
+        print_notes(
+            [f"{setup.llm} will take the place of {status.judge}, whose labels go.{prices}"]
+        )
+    if status and status.is_on and status.setup == setup and status.tally.labelled:
+        tally = status.tally
+    else:
+        tally = talk.agree(run, goes_on=True)
     talk.tell(asking.start_asking(attached, run, run.stamp))
     if tally.left:
         talk.tell("If you end this command, `acal up` goes on with it, until `acal ask --stop`.")

@@ -304,8 +304,8 @@ class Run(ABC):
             cost = self._dearer * self._bound(flight.waiting[0])
             if cap is not None and ledger.spent + cost > cap:
                 if not (claimed or flight.under_way):
-                    told = f"The cap of {money(cap)} is reached, with {money(ledger.spent)} spent."
-                    flight.end(CapError(told))
+                    told = f"The cap of {money(cap)} is reached: {money(ledger.spent)} is spent"
+                    flight.end(CapError(f"{told}, and a request can cost {money(cost)}."))
                 break
             ledger.spent += cost
             claimed.append((flight.waiting.pop(0), cost, most_out))

@@ -158,6 +158,8 @@ def test_with_a_cap_new_instructions_are_asked_but_new_fields_wait(command, fres
     command("--yes", *PRICES, "--cap", 100)
     instruct(fresh, "Be strict.")
     assert len(sent_by_job(fresh, model)) == 40
+    instruct(fresh, "Be lenient.")
+    assert "labelled 40 of 40" in command("--yes").out
     config = fresh.campaign().config.xml.replace(TEXT, f'{TEXT}<Text name="by" value="$sender"/>')
     reconfigure(fresh, config)
     assert sent_by_job(fresh, model) == []

@@ -67,7 +67,7 @@ def test_all_requests_wait_when_one_is_throttled(ask, model, header):
     wait = 600 if header == "retry-after-ms" else None
 
     def respond(request):
-        if request is model.requests[min(9, len(model.requests) - 1)] and len(model.requests) > 9:
+        if request in model.requests[9:10]:
             return error(429, "Slow down.", {header: wait or formatdate(time.time() + 2)})
         time.sleep(0.02)
         return graded(request)

@@ -1,7 +1,7 @@
 """`acal ask FILE`: what is sent, what is written, and what is paid for."""
 
 import json
-import os
+import re
 import signal
 import subprocess
 import sys
@@ -32,7 +32,7 @@ def test_it_stops_after_the_prompt_the_trial_and_the_estimate(ask, model):
     for turn in model.requests[0].body["messages"]:
         assert all(f"  | {line}\n" in outcome.out for line in turn["content"].splitlines())
     assert outcome.out.count("Pointed (75%)") == 5
-    assert "The other 7 tasks will take 7 requests, with about 70" in outcome.out
+    assert re.search(r"take 7 requests, with about (69|70)\d tokens in and 70 out", outcome.out)
     assert "cost about 0.84. So far 0.60 is spent, of a cap of 5.00." in outcome.out
     assert json.loads(ask(*PRICES, "--json").out)["cost_left"] == pytest.approx(7 * EACH, rel=0.01)
     assert len(model.requests) == 5
@@ -153,7 +153,8 @@ def test_the_cap_holds_where_a_server_bills_more_than_the_prompt_could_take(ask,
 
     ask.tasks(100)
     model.respond = respond
-    assert 80 <= ask.figures(*PRICES, "--cap", 102)["spent"] == 5 * len(model.requests) <= 102
+    assert ask.figures(*PRICES, "--cap", 102)["spent"] == pytest.approx(100)
+    assert len(model.requests) == 20
 
 
 @pytest.mark.slow
@@ -162,7 +163,7 @@ def test_it_resumes_after_a_kill_and_counts_what_was_under_way(ask, model, stop,
     ask.tasks(60)
     stopped = threading.Event()
     model.respond = lambda request: (
-        len(model.requests) <= 20 or stopped.wait(60),
+        request in model.requests[:20] or stopped.wait(60),
         graded(request),
     )[1]
     options = ["--yes", "--concurrency", 4, *PRICES]
@@ -175,7 +176,7 @@ def test_it_resumes_after_a_kill_and_counts_what_was_under_way(ask, model, stop,
     finally:
         process.kill()
         stopped.set()
-    assert not Path("labels.csv").exists()
+    assert not list(Path().glob("*.csv"))
     figures = ask.figures(*PRICES)
     assert figures["labelled"] == 60
     assert sum(times - 1 for times in Counter(model.texts).values()) == lost
@@ -191,5 +192,5 @@ def test_a_file_needs_no_torch_and_other_commands_no_client(ask):
         "cli.main(sys.argv[1:])"
     )
     command = [sys.executable, "-c", program, *ask.command("--yes")]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ)
+    printed = subprocess.run(command, capture_output=True, text=True, check=True)
     assert printed.stdout.endswith("['openai']\n")

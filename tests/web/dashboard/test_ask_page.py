@@ -52,7 +52,7 @@ def test_from_the_prompt_through_the_trial_to_stopping_and_resuming(dashboard, f
 
 
 def test_the_card_says_why_it_stopped_and_counts_what_was_no_answer(dashboard, fresh, model):
-    model.respond = lambda r: completion("<b>Hm</b>") if len(model.requests) == 2 else graded(r)
+    model.respond = lambda r: completion("<b>Hm</b>") if r is model.requests[0] else graded(r)
     page = tried(dashboard, model, cap="3")
     assert "No answer (off the list): &lt;b&gt;Hm" in page
     start(dashboard, page)
