@@ -163,5 +163,6 @@ def test_a_campaign_that_uses_every_feature_fills_every_field_of_the_snapshot(un
     plan(underway)
     snapshot = Watching.seen
     unset = [one.name for one in fields(snapshot) if getattr(snapshot, one.name) is None]
-    # A campaign for the pool uses no strategy, so none could watch it.
-    assert unset == ["pool_goal"]
+    # A campaign for the pool uses no strategy, so none could watch it. A handover takes hundreds
+    # of answers, and has tests of its own.
+    assert unset == ["left_to_judge", "pool_goal"]

@@ -86,8 +86,10 @@ class Manager:
         """The id under which the file is held."""
         return self.press(path, files).headers["location"].partition("upload=")[2]
 
-    def new_project(self, title):
-        self.press("setup/create", upload_id=self.upload("setup/upload"), title=title, **QUESTION)
+    def new_project(self, title, files=TASKS):
+        self.press(
+            "setup/create", upload_id=self.upload("setup/upload", files), title=title, **QUESTION
+        )
         (project,) = (one for one in self.studio.projects.all() if one.title == title)
         return self.workspace.project(project.id)
 
@@ -199,6 +201,17 @@ def test_every_button_can_be_repeated(manager, serve, model):
     press("repeat", upload_id=manager.upload(f"{number}/repeat/upload"), make=1)
     press("detach", confirmed=1)
     press("attach")
+
+    texts = "id,text\n" + "\n".join(f"t{n},Text number {n}" for n in range(240))
+    large = manager.new_project("Large", {"file": ("tasks.csv", texts)})
+    manager.press(f"{large.id}/annotators/add", emails=f"{email(1)} {email(3)}")
+    manager.press(f"{large.id}/resume")
+    labels = "item_id,label\n" + "\n".join(f"t{n},yes" for n in range(240))
+    manager.press(f"{large.id}/judges/import", {"file": ("labels.csv", labels)})
+    for _ in range(9):
+        label(large, manager.studio)
+    manager.press(f"{large.id}/judges/hand-over")
+    manager.press(f"{large.id}/judges/take-back")
 
     # Long after, and whatever has happened since, no old page acts again.
     before = manager.state()
