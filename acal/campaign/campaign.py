@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -23,9 +24,17 @@ from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
 from acal.data.results import Result
 from acal.errors import AcalError
+from acal.routing.budget import ANSWERS_A_TASK
 from acal.routing.policy import Policy
-from acal.routing.random_sample import JUDGED_SHARE, in_random_sample, in_test_set, verdict_percent
+from acal.routing.random_sample import (
+    JUDGED_SHARE,
+    in_random_sample,
+    in_test_set,
+    tickets,
+    verdict_percent,
+)
 from acal.store.annotators import Annotator, Status
+from acal.store.assignments import State
 from acal.store.history import EarlierAnswers
 from acal.store.judges import Handover
 from acal.store.projects import PilotState
@@ -169,22 +178,34 @@ class Campaign:
         sizes = self.progress.fewest_sampled, self.verdict_percent, self.left_to_judge is not None
         return in_random_sample(self.pool.sample_ids, self.policy, *sizes)
 
-    @cached_property
+    @property
     def pool_judges(self) -> list[str]:
         """The judges that have labelled enough of the pool to be left any of it."""
-        if not self.questions:
-            return []
-        return self.judges.covering(self.question(), self.pool.routable, JUDGED_SHARE)
+        return _covering((self.judges, self.pool), self.question()) if self.questions else []
+
+    @cached_property
+    def full_verdict_percent(self) -> float:
+        """The part of the pool that a verdict on them takes."""
+        people = self.with_status(Status.ACTIVE, Status.PAUSED) & ~self.left_out
+        tasks, team = int(self.pool.routable.sum()), int(people.sum())
+        return verdict_percent(tasks, team, self.progress.smallest_group, self.policy)
 
     @cached_property
     def verdict_percent(self) -> float:
-        """The part of the pool on which they are tested."""
-        if not self.pool_judges and self.left_to_judge is None:
+        """The part on which they are tested. A judge that comes late gets what is left to spend."""
+        if self.handover and self.left_to_judge is not None:
+            return self.handover.stage * self.full_verdict_percent
+        if not self.pool_judges:
             return 0
-        people = self.with_status(Status.ACTIVE, Status.PAUSED) & ~self.left_out
-        tasks, team = int(self.pool.routable.sum()), int(people.sum())
-        stage = self.handover.stage if self.handover and self.left_to_judge is not None else 1
-        return stage * verdict_percent(tasks, team, self.progress.smallest_group, self.policy)
+        rows, policy, routable = self.assignments, self.policy, self.pool.routable
+        if self.progress.finished:
+            undrawn = routable & ~np.isin(np.arange(len(routable)), rows["item"][rows["random"]])
+            afforded = tickets(self.pool.sample_ids, policy.seed)[undrawn].min(initial=100)
+        else:
+            routed = (rows["state"] == State.ANSWERED) & rows["charged"] & ~rows["random"]
+            left = (policy.budget or ANSWERS_A_TASK * routable.sum()) - routed.sum()
+            afforded = 100 * left / policy.irr_annotators / routable.sum()
+        return min(self.full_verdict_percent, max(float(afforded), policy.irr_percent))
 
     @cached_property
     def left_to_judge(self) -> Mask | None:
@@ -300,6 +321,14 @@ class Campaign:
                     items = self.column("item")[self.given & (self.column("reading") == number)]
                     found += [(self.pool.item_ids[item], name, value) for item in items]
         return found
+
+
+@cached_for_latest
+def _covering(source: tuple[PoolJudges, Pool], question: Question) -> list[str]:
+    judges, routable = source[0].on(question), source[1].routable
+    if judges is None or not routable.any():
+        return []
+    return list(compress(judges.names, judges.covered[:, routable].mean(axis=1) >= JUDGED_SHARE))
 
 
 @cached_for_latest

@@ -6,17 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from acal.analysis.handover import (
-    ALLOWANCE,
-    RISK,
-    TEAM,
-    Curve,
-    Gaps,
-    curves,
-)
+from acal.analysis.handover import ALLOWANCE, RISK, TEAM, Curve, Gaps, curves
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
-from acal.campaign.learning.audit import Trial, decided
+from acal.campaign.learning.audit import JudgedSample, decided
 from acal.campaign.models import Models
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.workspace import AttachedProject
@@ -81,9 +74,9 @@ def proposal(campaign: Campaign, models: Models) -> Proposal | None:
 
 @cached_for_latest
 def _proposal(stamp: tuple[Campaign, int | None], models: Models) -> Proposal:
-    campaign, trial = stamp[0], Trial(stamp[0], models)
+    campaign, judged = stamp[0], JudgedSample(stamp[0], models)
     if campaign.left_to_judge is not None:
-        return _in_force(trial)
+        return _in_force(judged)
     snapshot = bare_snapshot(campaign)
     stage, waiting = _stage(campaign, snapshot)
     tested = verdict_tasks(snapshot, campaign.policy, stage)
@@ -92,11 +85,11 @@ def _proposal(stamp: tuple[Campaign, int | None], models: Models) -> Proposal:
         return Proposal(obstacle)
     if not stage:
         return Proposal(Note(f"A first verdict takes about {more}."))
-    trusts = {judge: trial.trust_in(judge) for judge in campaign.pool_judges}
+    trusts = {judge: judged.trust_in(judge) for judge in campaign.pool_judges}
     if not all(np.isfinite(one[tested]).any() for one in trusts.values()):
         return Proposal(Note("The verdict waits for the tasks of the random sample to be scored."))
     evidence = [
-        replace(one, sample=one.sample.select(tested[one.sample.item])) for one in trial.evidence
+        replace(one, sample=one.sample.select(tested[one.sample.item])) for one in judged.evidence
     ]
     curve = curves(evidence, trusts)[0]
     if not curve.best:
@@ -113,7 +106,7 @@ def _proposal(stamp: tuple[Campaign, int | None], models: Models) -> Proposal:
         f"people on the rest and the audit will cost {_priced(campaign, cost)}, in place of "
         f"{_priced(campaign, otherwise)}."
     )
-    notes = _limits(trial, curve.judge)
+    notes = _limits(judged, curve.judge)
     if waiting and curve.trusted - curve.best.share >= _WORTH_WAITING:
         notes += (Note(f"More may be left to it after about {more}."),)
     return Proposal(sentence, curve, notes, cost, stage)
@@ -166,7 +159,8 @@ def _refusal(campaign: Campaign, curve: Curve) -> Note:
 def _cost(campaign: Campaign, snapshot: Snapshot) -> int:
     policy = campaign.policy
     cost, debt = costing(snapshot, policy), owed(snapshot, policy)
-    most = min(policy.max_annotations, snapshot.active.sum() + snapshot.expected_annotators or 99)
+    team = int(snapshot.active.sum()) + snapshot.expected_annotators
+    most = min(policy.max_annotations, team or policy.max_annotations)
     room = np.maximum(most - snapshot.by_item(snapshot.answered), 0) * snapshot.for_people
     drawn = debt.random + snapshot.by_item(snapshot.open & snapshot.pairs.random)
     return max(min(cost.budget - cost.spent, int(np.maximum(room, drawn).sum())), 0)
@@ -178,10 +172,10 @@ def _priced(campaign: Campaign, answers: int) -> str:
     return count(answers, "answer") + pay
 
 
-def _limits(trial: Trial, judge: str) -> tuple[Note, ...]:
+def _limits(judged: JudgedSample, judge: str) -> tuple[Note, ...]:
     """What the promise does not cover."""
-    campaign, notes = trial.campaign, []
-    own = [one for one in trial.evidence if judge in one.judges.names]
+    campaign, notes = judged.campaign, []
+    own = [one for one in judged.evidence if judge in one.judges.names]
     if small := sorted({g.name for one in own for g in one.groups if g.kind == "small"}):
         notes.append(
             Note(
@@ -197,17 +191,24 @@ def _limits(trial: Trial, judge: str) -> tuple[Note, ...]:
     return tuple(notes)
 
 
-def _in_force(trial: Trial) -> Proposal:
-    campaign, handover, left = trial.campaign, trial.campaign.handover, trial.campaign.left_to_judge
+def _in_force(judged: JudgedSample) -> Proposal:
+    campaign, handover, left = (
+        judged.campaign,
+        judged.campaign.handover,
+        judged.campaign.left_to_judge,
+    )
     assert handover is not None
     assert left is not None
     left = left & campaign.pool.routable
     bare = left.sum() - left[np.unique(campaign.column("item")[campaign.rated])].sum()
     words = f"{count(left.sum(), 'task')} are left to {handover.judge}, {bare:,} with no answer."
-    audited = np.isin(np.arange(len(left)), trial.audited(handover)) & left
-    if trial.evidence and (gap := Gaps(trial.evidence, handover.judge).on(audited, RISK)[0]).tasks:
+    audited = np.isin(np.arange(len(left)), judged.audited(handover)) & left
+    if (
+        judged.evidence
+        and (gap := Gaps(judged.evidence, handover.judge).on(audited, RISK)[0]).tasks
+    ):
         words += f" On the {count(gap.tasks, 'task')} audited since, {gap}."
-    return Proposal(Note(words), notes=_limits(trial, handover.judge), in_force=True)
+    return Proposal(Note(words), notes=_limits(judged, handover.judge), in_force=True)
 
 
 def handover_problems(campaign: Campaign) -> Iterator[Note]:
@@ -256,7 +257,7 @@ def hand_over(project: AttachedProject) -> Note:
         judge=curve.judge,
         question=campaign.question().name,
         share=found.curve.best.share,
-        stage=found.stage,
+        stage=found.stage * campaign.verdict_percent / campaign.full_verdict_percent,
         after_answer=int(campaign.answers["id"].max()),
         tested=len(tasks),
         tasks=tasks,

@@ -166,14 +166,6 @@ class PoolJudges:
             content.update(repr(part[:3]).encode() + part.items.tobytes() + part.rows.tobytes())
         return content.hexdigest()[:24] if self.parts else ""
 
-    def covering(self, question: Question, tasks: Mask, share: float) -> list[str]:
-        """The judges that have labelled this question on so much of some tasks."""
-        labelled: dict[str, Mask] = {}
-        for part in (part for part in self.parts if part.question == question.name):
-            labelled.setdefault(part.judge, np.zeros_like(tasks))[part.items] = True
-        fewest = max(share * tasks.sum(), 1)
-        return [judge for judge, items in labelled.items() if (items & tasks).sum() >= fewest]
-
     def label_digests(self, judge: str, questions: Sequence[Question]) -> Indices:
         """By item: a number that changes with any of its labels; 0 where it gave none."""
         digests = np.zeros(len(self.item_ids), dtype=np.int64)

@@ -234,3 +234,14 @@ def test_the_promise_lapses_with_the_labels_that_it_was_made_for(workspace, acal
     team.label(range(600), unsure_and_wrong_on_the_hard)
     assert "The labels of llm have changed" in team.run("status")
     assert "left_to" not in team.estimates()
+
+
+@pytest.mark.parametrize("unspent", [0, 40])
+def test_a_judge_that_comes_late_adds_nothing_to_the_cost(workspace, acal, unspent):
+    team = Team(workspace, acal, 150)
+    team.run("judge", "--remove", "llm")
+    team.run("set", "min_annotations=3")
+    team.work(lambda: unspent and len(team.project.campaign().answers) >= 450 - 2 * unspent)
+    team.label(range(150), unsure_and_wrong_on_the_hard)
+    assert team.work()["budget"]["spent"] <= 450 + unspent // 2
+    assert team.offer()["curve"]

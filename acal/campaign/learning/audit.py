@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 _MOST_RELABELLED = 0.05
 
 
-class Trial:
+class JudgedSample:
     """A campaign's judges beside its random sample. Each part is costly, and is made when asked."""
 
     def __init__(self, campaign: Campaign, models: Models) -> None:
@@ -93,57 +93,49 @@ def decided(
 
 def review(project: AttachedProject, campaign: Campaign) -> None:
     """Size the sample for the team's groups, audit the handover, and decide on new tasks."""
-    trial, handover, left = (
-        Trial(campaign, project.models),
-        campaign.handover,
-        campaign.left_to_judge,
-    )
+    judged, handover = JudgedSample(campaign, project.models), campaign.handover
     changes: dict[str, Any] = {}
     if handover and not handover.paused and campaign.policy.goal == "tasks":
-        if paused := _breach(trial, handover, left):
+        if paused := _breach(judged, handover):
             _log.warning("%s: %s", campaign.progress.title, paused)
             changes = {"paused": paused}
-        elif len((new := _new_tasks(trial, handover))[0]):
+        elif len((new := _new_tasks(judged, handover))[0]):
             changes = {"tasks": handover.tasks + new[0], "labels": handover.labels + new[1]}
-    smallest = smallest_share(group for one in trial.evidence for group in one.groups)
+    smallest = smallest_share(group for one in judged.evidence for group in one.groups)
     if not changes and smallest == campaign.progress.smallest_group:
         return
     with project.locked(), project.store() as store:
         store.project.smallest_group = smallest
         stored = store.judges.handover()
         # The manager may have ended it meanwhile, or begun another.
-        if (
-            stored
-            and handover
-            and (stored.tasks, stored.labels) == (handover.tasks, handover.labels)
-        ):
+        if stored and handover and stored.labels == handover.labels:
             for name, value in changes.items():
                 setattr(stored, name, value)
 
 
-def _breach(trial: Trial, handover: Handover, left: Mask | None) -> str | None:
-    campaign, judge = trial.campaign, handover.judge
+def _breach(judged: JudgedSample, handover: Handover) -> str | None:
+    campaign, judge, left = judged.campaign, handover.judge, judged.campaign.left_to_judge
     if not campaign.questions or campaign.question().name != handover.question:
         return f"{judge} was tested while another question drove routing."
     promised = campaign.pool.positions(handover.tasks)[np.array(handover.labels) > 0]
     promised = promised[(promised >= 0) & campaign.pool.routable[promised]]
     if left is None or (~left[promised]).sum() > _MOST_RELABELLED * len(promised):
         return f"The labels of {judge} have changed since they were tested."
-    if not any(judge in one.judges.names for one in trial.evidence):
+    if not any(judge in one.judges.names for one in judged.evidence):
         return f"The answers that {judge} was tested on no longer count."
-    if gap := Gaps(trial.evidence, judge).drift(left, trial.audited(handover)):
+    if gap := Gaps(judged.evidence, judge).drift(left, judged.audited(handover)):
         return f"The audit found {judge} falling short: on {gap.tasks:,} tasks, {gap}."
     return None
 
 
-def _new_tasks(trial: Trial, handover: Handover) -> tuple[list[int], list[int]]:
+def _new_tasks(judged: JudgedSample, handover: Handover) -> tuple[list[int], list[int]]:
     """One is left to the judge if it is trusted as much as the last of those that were tested."""
-    campaign, known = trial.campaign, trial.campaign.pool.positions(handover.tasks)
+    campaign, known = judged.campaign, judged.campaign.pool.positions(handover.tasks)
     waiting = campaign.judges.label_digests(handover.judge, campaign.questions) > 0
     waiting[known[known >= 0]] = False
     if not (waiting & campaign.pool.routable).any():
         return [], []
-    trusted, tested = trial.trust_in(handover.judge), known[: handover.tested]
+    trusted, tested = judged.trust_in(handover.judge), known[: handover.tested]
     if np.isnan(earlier := trusted[tested[tested >= 0]]).mean() > 0.5:
         return [], []
     new = np.flatnonzero(waiting & np.isfinite(trusted))
