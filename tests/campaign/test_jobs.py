@@ -19,6 +19,8 @@ __all__ = ["fresh", "underway"]
 @pytest.mark.slow
 def test_a_disk_that_stays_full_gives_one_line(underway, caplog):
     jobs.own_workspace.cache_clear()
+    # Finding that out takes room too, unless an earlier test has left the answer in memory.
+    assert underway.campaign().pool.in_english
     with caplog.at_level(logging.INFO, "acal"):
         for _ in range(2):
             request_training(underway)
