@@ -213,7 +213,7 @@ def _in_camps(data_dir: Path, seed: int) -> Figures:
 def _cell(runs: pd.DataFrame, kind: str) -> str:
     left = runs[f"{kind} left"]
     share = percent(left[left > 0].mean()) if left.any() else DASH
-    return f"{(left > 0).mean():.0%} / {share} / **{runs[f'{kind} broken'].mean():.1%}**"
+    return f"{percent((left > 0).mean())} / {share} / **{runs[f'{kind} broken'].mean():.1%}**"
 
 
 def promise(bench: Bench) -> None:
@@ -282,7 +282,8 @@ def _audited(data_dir: Path, name: str, spoilt: float, seed: int) -> Figures:
 def audit(bench: Bench) -> None:
     def cell(measure: Callable[[int], Figures]) -> str:
         after = replayed(measure, REPLAYS)["after"]
-        return f"{after.notna().mean():.1%}" + f", after {after.median():.0f}" * after.notna().any()
+        paused = float(after.notna().mean())
+        return f"{paused:.1%}" + f", after {after.median():.0f}" * (paused > 0)
 
     rows = [
         [name, *(cell(partial(_audited, bench.data_dir, name, part)) for part in (0, 0.5, 1))]
