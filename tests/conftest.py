@@ -69,7 +69,7 @@ def acal(capsys, _own_environment):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"llama_server", "transformers_server"}.intersection(item.fixturenames):
+        if "llama_server" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
 
 

@@ -201,3 +201,24 @@ def test_a_project_without_answers_exports_an_empty_file(campaign, tmp_path, nam
     export(replace(one, table=one.table.iloc[:0]), out := tmp_path / "out", name)
     lines = pd.read_parquet(out) if name == "parquet" else out.read_text().splitlines()[1:]
     assert len(lines) == 0
+
+
+def test_with_a_judge_unanswered_items_have_estimates_and_say_so(acal, tmp_path, monkeypatch):
+    def task(number):
+        value = {"choices": [("yes", "no")[number % 2]]}
+        result = [{"from_name": "q", "to_name": "text", "type": "choices", "value": value}]
+        answers = [{"completed_by": user, "result": result} for user in (1, 2, 3) if number <= 40]
+        return {"id": number, "data": {"text": f"text {number}"}, "annotations": answers}
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "export.json").write_text(json.dumps(list(map(task, range(1, 61)))))
+    labels = {"item_id": range(1, 51), "label": ["no", "yes"] * 25}
+    pd.DataFrame(labels).to_csv("llm.csv", index=False)
+    command = "export", "export.json", "--format", "soft-labels", "-o", "soft.csv"
+    assert "20 items rest on no person's answer" in acal(*command, "--judges", "llm.csv").err
+    table = pd.read_csv("soft.csv")
+    bases = ["answers"] * 40 + ["model only"] * 10 + ["other tasks only"] * 10
+    assert list(table["rests_on"]) == bases
+    assert list(table["estimate_yes"][40:50].round(1)) == [0, 1] * 5
+    acal(*command)
+    assert len(pd.read_csv("soft.csv")) == 40
