@@ -27,6 +27,10 @@ def count(number: float, noun: str = "") -> str:
     return f"{text} {noun}{'' if number == 1 else 's'}" if noun else text
 
 
+def money(amount: float, currency: str) -> str:
+    return f"{amount:,.2f} {currency}".strip()
+
+
 _LISTED = 8
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from acal.data.annotations import Floats, Indices
+from acal.data.annotations import Floats, Indices, Judges
 from acal.data.questions import Question, as_number
 
 
@@ -64,6 +64,12 @@ def hard_labels(probabilities: Floats, question: Question) -> Indices:
         return np.asarray(probabilities.argmax(axis=1))
     value = label_values(question)
     return np.asarray(np.abs((probabilities @ value)[:, None] - value).argmin(axis=1))
+
+
+def judge_labels(judges: Judges, name: str) -> Indices:
+    """By item: that judge's hard label, or -1 where it gave none."""
+    given = judges.probabilities[judges.names.index(name)]
+    return np.where(given.any(axis=1), hard_labels(given, judges.question), -1)
 
 
 def label_values(question: Question) -> Floats:

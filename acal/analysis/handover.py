@@ -17,7 +17,7 @@ from scipy.special import stdtrit
 
 from acal.analysis.camps import camp_name
 from acal.analysis.cuts import SMALLEST_SIDE
-from acal.analysis.distances import hard_labels, nearness
+from acal.analysis.distances import judge_labels, nearness
 from acal.analysis.division import FEWEST_ANNOTATORS, split_team
 from acal.analysis.estimates import Estimator
 from acal.analysis.evaluation import ENOUGH_ANSWERS
@@ -88,11 +88,6 @@ class Evidence:
     judges: Judges
     groups: Sequence[Group]
 
-    def labels(self, judge: str) -> Indices:
-        """By item; -1 where it gave none."""
-        given = self.judges.probabilities[self.judges.names.index(judge)]
-        return np.where(given.any(axis=1), hard_labels(given, self.sample.question), -1)
-
 
 def trust(evidence: Evidence, estimator: Estimator) -> dict[str, Floats]:
     """By judge and item: the share who should give its label, in the group where that is least.
@@ -100,7 +95,7 @@ def trust(evidence: Evidence, estimator: Estimator) -> dict[str, Floats]:
     It is less 1 where most of some group should answer otherwise, or on a scale higher or lower.
     Such a task is never left to the judge. It is NaN where the judge gave no label.
     """
-    labels = {judge: evidence.labels(judge) for judge in evidence.judges.names}
+    labels = {judge: judge_labels(evidence.judges, judge) for judge in evidence.judges.names}
     found = {judge: np.where(given < 0, np.nan, 1.0) for judge, given in labels.items()}
     groups = [group.members for group in evidence.groups if group.kind != "small"]
     for items, shares in estimator.foreseen(groups):
@@ -156,7 +151,7 @@ class Gaps:
         self.items = np.unique(np.concatenate([on_shared_items(one.sample).item for one in own]))
         self._about, sums = [], []
         for one in own:
-            votes, guess = on_shared_items(one.sample), one.labels(judge)
+            votes, guess = on_shared_items(one.sample), judge_labels(one.judges, judge)
             question, place = votes.question, np.searchsorted(self.items, votes.item)
             exact = np.eye(len(question.labels))
             # On a scale, a judge that often hits the label could be far off when it does not.

@@ -9,7 +9,7 @@ from acal.campaign.campaign import Campaign
 from acal.campaign.pilot import extra_cost
 from acal.campaign.snapshot import bare_snapshot
 from acal.errors import Action, Change, Do, Note
-from acal.numbers import count, listing
+from acal.numbers import count, listing, money
 from acal.routing.budget import Costing, costing
 from acal.routing.policy import Policy
 from acal.routing.snapshot import PoolGoal
@@ -125,7 +125,7 @@ def goal_progress(campaign: Campaign) -> str | None:
     if not (left := cost.minimum - cost.spent):
         return f"{start}{so_far}."
     rate, currency = campaign.settings.pay_per_answer, campaign.settings.currency
-    pay = f", which cost {f'{rate * left:,.2f} {currency}'.strip()}" if rate else ""
+    pay = f", which cost {money(rate * left, currency)}" if rate else ""
     takes = "takes at least" if goal.too_few else "should take about"
     return f"{start}{so_far}. That {takes} {count(left, 'more answer')}{pay}."
 

@@ -16,7 +16,7 @@ from acal.campaign.workspace import AttachedProject
 from acal.data.annotations import Mask
 from acal.data.questions import Question
 from acal.errors import AcalError, Action, Change, Do, Note
-from acal.numbers import count, joined, listing, percent
+from acal.numbers import count, joined, listing, money, percent
 from acal.routing.budget import costing, owed, verdict_tasks, verdict_waits
 from acal.routing.snapshot import Snapshot
 from acal.store.judges import Handover
@@ -168,7 +168,7 @@ def _cost(campaign: Campaign, snapshot: Snapshot) -> int:
 
 def _priced(campaign: Campaign, answers: int) -> str:
     rate, currency = campaign.settings.pay_per_answer, campaign.settings.currency
-    pay = f" ({f'{rate * answers:,.2f} {currency}'.strip()})" if rate else ""
+    pay = f" ({money(rate * answers, currency)})" if rate else ""
     return count(answers, "answer") + pay
 
 

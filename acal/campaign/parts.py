@@ -9,9 +9,10 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from acal.campaign.links import personal_link
-from acal.campaign.pay import earnings, has_rates, money
+from acal.campaign.pay import earnings, has_rates
 from acal.campaign.seats import AWAY, Terms, is_catching_up, stored_terms
 from acal.campaign.workspace import AttachedProject
+from acal.numbers import money
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Consent, Part, PartState, Reason
 from acal.store.links import Standing

@@ -22,7 +22,7 @@ from acal.campaign.settings.fields import CampaignSettings
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, Action, Change, Do
 from acal.formats.spreadsheet import protect
-from acal.numbers import count, decimal
+from acal.numbers import count, decimal, money
 from acal.store.annotators import Status
 from acal.store.joining import UNFINISHED, Part, Reason
 from acal.store.pay import PaidWork, Payment, PayoutKind
@@ -60,10 +60,6 @@ def earnings(settings: CampaignSettings, work: PaidWork) -> float | None:
 def hourly_earnings(settings: CampaignSettings, work: PaidWork) -> float:
     answers_an_hour = work.answers / work.seconds * 3600
     return answers_an_hour * (settings.pay_per_answer or 0) + (settings.pay_per_hour or 0)
-
-
-def money(amount: float, currency: str) -> str:
-    return f"{amount:,.2f} {currency}".strip()
 
 
 def reference(key: str) -> str:

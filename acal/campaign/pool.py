@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acal.analysis.distances import hard_labels
+from acal.analysis.distances import judge_labels
 from acal.data.annotations import Floats, Indices, Judges, Mask, Text
 from acal.data.label_config import LabelConfig
 from acal.data.questions import Question
@@ -171,9 +171,8 @@ class PoolJudges:
         digests = np.zeros(len(self.item_ids), dtype=np.int64)
         for question in questions:
             if (found := self.on(question)) and judge in found.names:
-                rows = found.probabilities[found.names.index(judge)]
                 codes = [1 + crc32(f"{question.name}\0{one}".encode()) for one in question.labels]
-                digests += np.array(codes)[hard_labels(rows, question)] * rows.any(axis=1)
+                digests += np.array([*codes, 0])[judge_labels(found, judge)]
         return digests
 
     def on(self, question: Question) -> Judges | None:

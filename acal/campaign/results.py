@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from acal.analysis.distances import hard_labels
+from acal.analysis.distances import judge_labels
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.pool import SOURCE_ID
@@ -118,8 +118,7 @@ def _handed(campaign: Campaign) -> Handed | None:
     labels = pd.DataFrame(index=pd.Index(campaign.pool.item_ids)[left])
     for name, found in campaign.judges_by_question().items():
         if judge in found.names:
-            rows = found.probabilities[found.names.index(judge)][left]
-            given = np.where(rows.any(axis=1), hard_labels(rows, found.question), -1)
+            given = judge_labels(found, judge)[left]
             labels[name] = np.array([*found.question.labels, None], object)[given]
     return Handed(judge, labels)
 

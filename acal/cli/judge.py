@@ -48,7 +48,9 @@ def judge(
     ] = None,
     hand_over: Annotated[
         bool,
-        typer.Option("--hand-over", help="Leave to the model the tasks that it can be left."),
+        typer.Option(
+            "--hand-over", help="Leave to the model the tasks that it can be trusted with."
+        ),
     ] = False,
     take_back: Annotated[
         bool, typer.Option("--take-back", help="Give those tasks to people again.")
@@ -72,7 +74,10 @@ def judge(
                 "one of them, with no FILE and no --judges."
             )
         done = _change(attached_project(source.project), remove, hand_over)
-        print_json({"done": done}) if as_json else say(done)
+        if as_json:
+            print_json({"done": done})
+        else:
+            say(done)
         return
     if source.files and not judges:
         raise AcalError("There is no model to test. Give its labels with --judges FILE.")

@@ -12,7 +12,7 @@ from acal.analysis.samples import headline_rows, version_rows
 from acal.analysis.spans import SpanAgreement
 from acal.data.annotations import PAIR, STRATIFIED, Annotations, Study
 from acal.formats.redaction import without_emails
-from acal.numbers import count, joined
+from acal.numbers import count, joined, money
 
 _MOST_LISTED = 5
 _ALPHA, _ROUTING = "Krippendorff, 2018", "van der Meer et al., 2024"
@@ -51,7 +51,7 @@ def describe_methods(
     answers, study = rows.drop_duplicates(PAIR), annotations.study or Study()
     if answers.empty:
         return None
-    pay = f"{study.hourly_pay or 0:,.2f} {study.currency}".strip()
+    pay = money(study.hourly_pay or 0, study.currency)
     topics = {
         "recruitment": study.recruitment and f"Recruitment: {_ended(study.recruitment)}",
         "consent": _consent(study, answers["annotator_id"].nunique()),
