@@ -3,6 +3,11 @@
 The perspective model places the annotators, and so suggests where to cut the team. A cut stands if
 its sides differ beyond noise, and are two groups and not the halves of one spread. Each side may
 then be cut again.
+
+Cuts are tried along the model's two widest axes, and along the main pattern of dissent. People move
+to the nearer side until a cut settles, and neither side may be a noisier copy of the other. Few
+answers seldom prove a gap, so it then also counts how well people agree within the sides, how much
+less across them, and whether the sides differ in more than strictness.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """A model that leaves the campaign: one folder, with all that it needs and nobody's identity.
 
-The folder holds JSON, safetensors and a card, so nothing is unpickled.
+The folder holds JSON, safetensors and a card, so nothing is unpickled. acal-model.json has the
+format number and the checksums. team.json has the questions, the usual shares, the camps and the
+fields. The content model is saved as in a version, beside embedder/ and image-encoder/.
 """
 
 from __future__ import annotations

@@ -1,4 +1,13 @@
-"""One project's published models. A version is a folder of JSON and safetensors files."""
+"""One project's published models. A version is a folder of JSON and safetensors files.
+
+- version.json: the format number, facts of the training, and a checksum of each other file.
+- heads.json, heads.safetensors: the questions, the perspective models and the trained items' ids.
+- model.json: the settings and the blend.
+- kernel.safetensors, words.safetensors: the regressions on embeddings and on words.
+- network.safetensors, encoder.json, tokenizer.json: the whole fine-tuned encoder.
+
+A part that the blend does not use is not saved, and the frozen encoders are not copied.
+"""
 
 import json
 import re

@@ -1,4 +1,15 @@
-"""Decides who labels what next. docs/strategies.md explains the steps.
+"""Decides who labels what next. A person's backlog is their inbox and the work planned to follow.
+
+1. Take back work that cannot be done: undelivered work first, drafts and the random sample last.
+2. Let work expire, if someone who is keeping up can take it.
+3. Plan a round when a backlog is below one inbox. A round has half an inbox for each person, or
+   less on a small budget. The random sample takes up to half, or three quarters while a verdict on
+   a judge waits for it. The test set gets no extra answers.
+4. Top up anyone who is still short, even beyond `max_load`.
+5. Fill each inbox that is half empty, within the daily cap.
+
+Someone who let work expire and has done nothing since is away. They keep a few tasks to come back
+to, and are drawn for the random sample only if too few others can be.
 
 Precedence: budget, personal quota, eligibility, nobody idle, `max_load`, strategy.
 """

@@ -22,7 +22,7 @@ _BUILT_IN = {
     annotator_strategy: "label-minority panel perspective random representation-diversity "
     "semantic-diversity",
 }
-_PAGES = {"python": ("python.md", "model-export.md"), "strategy": ("extending.md",)}
+_PAGES = {"python": ("python.md",), "strategy": ("python.md",)}
 
 
 def shown(lines):
@@ -38,7 +38,7 @@ def shown(lines):
         if kind == "route":
             return re.search(rf"{re.escape(name.split()[1].rstrip('/'))}(?![\w/])", text)
         if kind == "strategy" and name.startswith("Snapshot."):
-            text = manual["extending.md"]
+            text = manual["python.md"]
         words = re.findall(r"[\w-]+", re.sub(r"\(\d: ", "(", name))
         named = words[1:] if kind == "python" else words[-1:]
         return kind == "command" or set(named) <= set(re.findall(r"[\w-]+", text))

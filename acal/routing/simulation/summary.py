@@ -1,4 +1,10 @@
-"""A grid's runs as one JSON document: means over the seeds, their spread, and paired intervals."""
+"""A grid's runs as one JSON document: means over the seeds, their spread, and paired intervals.
+
+A run's `test_spread` and `prior_spread` are standard deviations over the seeds, and `seeds` has
+each seed's own figures. `largest_share` is the busiest person's part of all the answers. In
+`curve`, `entropy_too_high` and `entropy_too_low` are the shares of labelled items that look more or
+less split than their full labels show, in bands cut at a third and two thirds of the most entropy.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
