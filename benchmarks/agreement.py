@@ -1,27 +1,22 @@
-"""The speed and memory of the agreement figures, and how often their intervals hold the truth.
+"""The time and memory of analysing a file, and how often agreement's intervals hold the truth.
 
-python -m benchmarks.agreement [DATA_DIR]
+python -m benchmarks.agreement [size] [intervals]
 """
 
-import argparse
 import multiprocessing
+import sys
 import tempfile
-import timeit
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
-import krippendorff
 import numpy as np
 import pandas as pd
 
 from acal.analysis.agreement import measure_agreement
-from acal.analysis.coefficients import krippendorff_alpha
 from acal.data.annotations import Annotations
-from acal.data.questions import Question, Scale
+from acal.data.questions import Question
 from benchmarks.commands import run_acal
-from benchmarks.datasets import load
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, hardware, publish, table
 
 LABELS = ("1", "2", "3", "4", "5")
 SIZES = (
@@ -56,42 +51,8 @@ def simulated(items: int, people: int, overlap: int, seed: int = 0) -> Annotatio
     )
 
 
-def best_time(work: Callable[[], object], repeat: int = 7) -> float:
-    return min(timeit.repeat(work, number=1, repeat=repeat))
-
-
-def alpha_row(csc: Annotations, scale: Scale) -> list[str]:
-    votes = csc.votes()
-    question = Question("label", votes.question.labels, scale)
-    grid = np.full((len(votes.annotator_ids), len(votes.item_ids)), np.nan)
-    grid[votes.annotator, votes.item] = votes.label
-    counts = votes.item_counts()
-
-    def ours() -> float | None:
-        return krippendorff_alpha(votes.item_counts().astype(float), question).value
-
-    def theirs() -> float:
-        return float(krippendorff.alpha(grid, level_of_measurement=scale))
-
-    own, from_grid = best_time(ours), best_time(theirs)
-    from_counts = best_time(
-        lambda: krippendorff.alpha(value_counts=counts, level_of_measurement=scale)
-    )
-    return [
-        scale,
-        f"{ours():.6f} / {theirs():.6f}",
-        f"{1000 * own:.2f} ms",
-        f"{1000 * from_grid:.1f} ms ({from_grid / own:.0f}x)",
-        f"{1000 * from_counts:.1f} ms ({from_counts / own:.1f}x)",
-    ]
-
-
-def time_figures(size: tuple[int, int, int], path: Path) -> float:
-    """Time the figures alone, and leave the table at `path`."""
-    annotations = simulated(*size)
-    annotations.table.drop(columns="question").to_csv(path, index=False)
-    repeat = 3 if len(annotations.table) < 1_000_000 else 1
-    return best_time(lambda: measure_agreement(annotations), repeat)
+def write_answers(size: tuple[int, int, int], path: Path) -> None:
+    simulated(*size).table.drop(columns="question").to_csv(path, index=False)
 
 
 def size_row(size: tuple[int, int, int]) -> list[str]:
@@ -99,7 +60,7 @@ def size_row(size: tuple[int, int, int]) -> list[str]:
         path = Path(folder) / "annotations.csv"
         # A child's peak memory starts from its parent's, so this process has to stay small.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            figures = pool.apply(time_figures, (size, path))
+            pool.apply(write_answers, (size, path))
         run = run_acal("agreement", str(path), "--json")
         report = run_acal("report", str(path), "-o", str(path.with_suffix(".html")))
         prevalence = run_acal("prevalence", str(path), "--json")
@@ -108,10 +69,17 @@ def size_row(size: tuple[int, int, int]) -> list[str]:
     items, people, overlap = size
     counts = (f"{number:,}" for number in (items * overlap, people, overlap))
     commands = (f"{one.seconds:.1f} s, {one.peak:.0f} MB" for one in (run, prevalence, report))
-    return [*counts, f"{figures:.2f} s", *commands]
+    return [*counts, *commands]
 
 
-def coverage_table() -> str:
+def size() -> None:
+    header = ["Answers", "Annotators", "An item", "`agreement`", "`prevalence`", "`report`"]
+    rows = [size_row(one) for one in SIZES]
+    shown = excerpt(header, rows, [header[1], *header[3:]], lambda row: row in (rows[1], rows[3]))
+    publish("agreement-size", f"{shown}\n\nOn {hardware()}.")
+
+
+def intervals() -> None:
     designs = ((50, 2, 2), (100, 5, 3), (300, 20, 3), (1000, 80, 3))
     columns = []
     for items, people, overlap in designs:
@@ -123,54 +91,19 @@ def coverage_table() -> str:
                 value = truth[name].value
                 if estimate.ci and value is not None:
                     held[name] += estimate.ci[0] <= value <= estimate.ci[1]
-        columns.append([f"{held[name] / STUDIES:.0%}" for name in truth])
+        columns.append([held[name] / STUDIES for name in truth])
     header = [
         f"{items} items, {overlap} of {people} people each" for items, people, overlap in designs
     ]
-    return table(["Figure", *header], zip((f"`{name}`" for name in truth), *columns, strict=True))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path, nargs="?", help="Without it, only sizes are timed.")
-    data_dir = parser.parse_args().data_dir
-    sizes = table(
-        [
-            "Annotations",
-            "Annotators",
-            "An item",
-            "Figures",
-            "`agreement`",
-            "`prevalence`",
-            "`report`",
-        ],
-        map(size_row, SIZES),
-    )
-    publish(
-        "agreement-size",
-        f"{sizes}\n\nSimulated answers on a five-point scale. Figures is `measure_agreement` "
-        "alone. The commands are `acal agreement FILE.csv --json`, the same for `prevalence`, and "
-        f"`acal report FILE.csv`, from start to exit. {hardware()}.",
-    )
-    if data_dir is None:
-        return
-    csc = load(data_dir, "csc")
-    scales: tuple[Scale, ...] = ("nominal", "ordinal", "interval")
-    alphas = table(
-        ["Scale", "Alpha: acal / package", "acal", "Package, from ratings", "Package, from counts"],
-        (alpha_row(csc, scale) for scale in scales),
-    )
-    publish(
-        "agreement-alpha",
-        f"{alphas}\n\ncsc, against the krippendorff package, best of 7. acal starts from the "
-        f"ratings and also computes the interval. {hardware()}.",
-    )
+    rows = zip(truth, *([f"{rate:.0%}" for rate in column] for column in columns), strict=True)
+    print(table(["Figure", *header], rows), end="\n\n")
     publish(
         "agreement-intervals",
-        f"{coverage_table()}\n\nThe share of {STUDIES} simulated studies whose 95% interval holds "
-        "the value that 100,000 items give.",
+        f"Those of {len(truth)} coefficients, in {len(designs)} designs, held the truth in "
+        f"{np.min(columns):.0%} to {np.max(columns):.0%} of {STUDIES} simulated studies.",
     )
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ("size", "intervals"):
+        {"size": size, "intervals": intervals}[part]()

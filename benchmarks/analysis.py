@@ -3,7 +3,6 @@
 python -m benchmarks.analysis DATA_DIR
 """
 
-import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,22 +12,16 @@ import numpy as np
 import pandas as pd
 
 import acal
-from acal.analysis.breakdown import by_item
 from acal.analysis.coefficients import krippendorff_alpha
-from acal.analysis.estimates import Estimator, contested_first
 from acal.data.annotations import Annotations, Indices, Votes
 from acal.data.distributions import js_divergence, soft_labels
 from acal.model.perspective import Posterior, fit_perspectives
-from acal.model.spec import ModelSpec
-from acal.routing.simulation.experiment import DEFAULT, Protocol, Subset
-from acal.routing.simulation.replay import rounds
 from benchmarks.replays import Bench, run_tables
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, publish, table
 from tests.analysis.teams import Flaggers, Planted, Team
 
 FIRST_SEED = 1_000
 """The thresholds were set on seeds below it."""
-TOP, ONE_SIDED, CONTESTED_SEEDS = 20, 0.75, 20
 TEAMS = 70
 Kind = Team | Planted | Flaggers
 WITHOUT_CAMPS: dict[str, Kind] = {
@@ -84,6 +77,14 @@ WITH_CAMPS: dict[str, Kind] = {
     "10 and 10, 3 answers an item on 600": Team((10, 10), 600, 3),
     "6 and 6, 3 answers an item on 150": Team((6, 6), 150, 3),
 }
+IN_THE_MANUAL = (
+    "Small campaign",
+    "Small campaign: 30 answers a person",
+    "6 and 6, 3 answers an item on 150",
+    "Small campaign: alike",
+    "Small campaign: 9 with a long tail of opinion",
+)
+"""The usual team with camps and without, and the hardest ones."""
 PUBLIC = ("two-guidelines", "dices-350", "convabuse", "csc", "politeness", "dbdc3-en", "dbdc3-ja")
 PUBLISHED = (
     ("cebab-aspects", 0.1, "gpt-4o", 0.90, 0.93),
@@ -111,23 +112,20 @@ def simulated_camps(bench: Bench) -> None:
             found.append((camps.finding == "camps", right, unsure))
         return [float(rate) for rate in np.mean(found, axis=0)]
 
-    def rows(kinds: dict[str, Kind], columns: tuple[int, ...]) -> list[list[str]]:
-        rates = {name: bench.saved(f"camps-{name}", outcomes, kind) for name, kind in kinds.items()}
-        return [[name, *(f"{rate[at]:.0%}" for at in columns)] for name, rate in rates.items()]
-
-    found = ["A team with camps", "Split", "With everyone in the right camp", "Cannot tell yet"]
-    alarms = ["A team with no camps", "Split", "Cannot tell yet"]
-    tables = table(found, rows(WITH_CAMPS, (0, 1, 2))), table(alarms, rows(WITHOUT_CAMPS, (0, 2)))
-    publish("camps-simulated", "\n\n".join(tables))
+    rows = []
+    for name, kind in (WITH_CAMPS | WITHOUT_CAMPS).items():
+        split, right, unsure = (f"{r:.0%}" for r in bench.saved(f"camps-{name}", outcomes, kind))
+        has_camps = name in WITH_CAMPS
+        rows.append([name, "yes" if has_camps else "no", split, right if has_camps else "", unsure])
+    header = ["Team", "Has camps", "Split", "With everyone in the right camp", "Cannot tell yet"]
+    shown = excerpt(header, rows, header[1:3], keep=lambda row: row[0] in IN_THE_MANUAL)
+    publish("camps-simulated", shown)
 
 
 def public_camps(bench: Bench) -> None:
     rows = []
     for name in PUBLIC:
-        annotations = _read(bench.data_dir / name)
-        started = time.process_time()
-        found = acal.camps(annotations)
-        seconds = time.process_time() - started
+        found = acal.camps(_read(bench.data_dir / name))
         sizes = " and ".join(f"{len(camp.annotators):,}" for camp in found.camps)
         groups = [
             f"{group}: {' and '.join(map(str, by_camp.values()))}"
@@ -135,48 +133,31 @@ def public_camps(bench: Bench) -> None:
             for group, by_camp in attribute.groups.items()
             if attribute.lines_up
         ]
-        rows.append((name, found.finding, sizes, "; ".join(groups), f"{seconds:.1f} s"))
-    header = "Data", "Finding", "Annotators by camp", "Groups by camp", "Time"
-    publish("camps-public", f"{table(header, rows)}\n\nThe time is of one of {hardware()}.")
+        rows.append((name, found.finding, sizes, "; ".join(groups)))
+    header = "Data", "Finding", "Annotators by camp", "Groups by camp"
+    publish("camps-public", excerpt(header, rows, header[2:], keep=lambda row: row[1] == "camps"))
 
 
 def judges(bench: Bench) -> None:
-    rows = []
+    rows, same = [], 0
     for name, epsilon, model, rate, advantage in PUBLISHED:
         folder = bench.data_dir / "judges" / name
         found = acal.judge(folder / "annotations.csv", folder / "judges.csv", epsilon=epsilon)
         (ours,) = (judge for judge in found.judges if judge.name == model)
         rates = f"{ours.winning_rate:.2f} ({rate:.2f})"
         advantages = f"{ours.advantage_probability:.2f} ({advantage:.2f})"
+        same += rates == f"{rate:.2f} ({rate:.2f})"
+        same += advantages == f"{advantage:.2f} ({advantage:.2f})"
         rows.append((name, f"{found.score}, {epsilon}", model, rates, advantages))
     header = "Data", "Score, epsilon", "Model", "Winning rate", "Advantage probability"
-    publish("judge", table(header, rows))
-
-
-def contested(bench: Bench) -> None:
-    public = {name: _read(bench.data_dir / name) for name in REPLAYED}
-    simulated = {name: team.draw(FIRST_SEED)[0] for name, team in PLANNED.items()}
-    rows = []
-    for name, annotations in (public | simulated).items():
-        everyone, found = annotations.votes(), []
-        items = len(everyone.item_ids)
-        one_sided = pd.Series(soft_labels(everyone.item_counts()).max(axis=1) >= ONE_SIDED)
-        one_sided.index = pd.Index(everyone.item_ids)
-        protocol = Protocol(2, items, ModelSpec(kind="embeddings"), 1)
-        for seed in range(CONTESTED_SEEDS):
-            data = Subset([()] * items, everyone)
-            *_, (votes, _) = rounds(data, DEFAULT, protocol, seed, bench.embedder)
-            by_votes = by_item(votes, votes.item_counts().astype(float))["item_id"]
-            rankings = by_votes, contested_first(Estimator.fit(votes)).index
-            found.append([one_sided[list(ranking)[:TOP]].sum() for ranking in rankings])
-        rows.append((name, *(f"{mean:.1f}" for mean in np.mean(found, axis=0))))
-    publish("contested", table(("Data", "Ranked by counted votes", "By the estimate"), rows))
+    print(table(header, rows), end="\n\n")
+    publish("judge", f"Of {2 * len(rows)} published values, it gives {same} to two decimal places.")
 
 
 def plan(bench: Bench) -> None:
     public = {name: _read(bench.data_dir / name) for name in REPLAYED}
     simulated = {name: team.draw(FIRST_SEED)[0] for name, team in PLANNED.items()}
-    rows = []
+    rows, margins, errors = [], [], []
     for name, annotations in (public | simulated).items():
         everyone, planned = annotations.votes(), _planned(annotations)
         for overlap in (3, 5, 10):
@@ -191,8 +172,15 @@ def plan(bench: Bench) -> None:
                 f"{width:.2f} ({high - low:.2f})",
             )
             rows.append((name, overlap, *compared))
+            margins.append(round(margin * 100) - round(real.margin * 100))
+            errors.append(error / real.error - 1)
     figures = "Margin in points", "Coverage", "JS to the whole team", "Width of alpha's interval"
-    publish("plan", table(("Data", "Answers an item", *figures), rows))
+    print(table(("Data", "Answers an item", *figures), rows), end="\n\n")
+    publish(
+        "plan",
+        f"The planned margin was off by {min(margins):+} to {max(margins):+} points, and the "
+        f"planned JS by {min(errors):+.0%} to {max(errors):+.0%}.",
+    )
 
 
 def _planned(annotations: Annotations) -> pd.DataFrame:
@@ -239,4 +227,4 @@ def _equal_overlap(everyone: Votes, overlap: int) -> _Outcome:
 
 if __name__ == "__main__":
     tables = {"camps-simulated": simulated_camps, "camps-public": public_camps, "judge": judges}
-    run_tables(__doc__, tables | {"contested": contested, "plan": plan})
+    run_tables(__doc__, tables | {"plan": plan})

@@ -64,7 +64,11 @@ def main() -> None:
         finally:
             mock.kill()
     header = ["Tasks from", "Tasks", "First run", "Second run", "Peak memory"]
-    publish("ask", f"{table(header, rows)}\n\nOn {hardware()}.")
+    print(table(header, rows), end="\n\n")
+    _, tasks, seconds, _, memory = rows[-1]
+    publish(
+        "ask", f"On a project of {tasks} tasks it takes {seconds} and {memory}, on {hardware()}."
+    )
 
 
 if __name__ == "__main__":

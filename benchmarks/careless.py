@@ -19,7 +19,7 @@ from acal.model.embeddings import Embedder
 from acal.model.perspective import fit_perspectives
 from acal.model.spec import ModelSpec
 from benchmarks.datasets import load
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, publish, table
 
 FIRST_SEED = 20_000
 """The thresholds were set on seeds below 1,000."""
@@ -145,7 +145,8 @@ def injected_table(pool: Pool) -> str:
         for kind in (*CLICKERS, *MINORITIES, UNTOUCHED)
     ]
     unsure = [share(result[UNTOUCHED], "too little evidence") for result in results]
-    return table(["Flagged", *header], [*rows, ['Untouched, "too little evidence"', *unsure]])
+    rows.append(['Untouched, "too little evidence"', *unsure])
+    return excerpt(["Flagged", *header], rows, [header[0], header[2]])
 
 
 def untouched_table(data_dir: Path) -> str:
@@ -164,15 +165,8 @@ def main() -> None:
     data_dir = parser.parse_args().data_dir
     with tempfile.TemporaryDirectory() as cache:
         pool = make_pool(load(data_dir, "dices-350"), Embedder(ModelSpec().embedder, cache))
-    publish(
-        "careless",
-        f"{injected_table(pool)}\n\n"
-        f"Simulated people among raters of dices-350, whose ids are inferred from positions: "
-        f"{CAMPAIGNS} seeded campaigns a team size, and {CAMPAIGNS // 30} with all raters. The "
-        f"screening saw votes and sentence embeddings, but no lead times, and its model had no "
-        f"content to go by.\n\n"
-        f"{untouched_table(data_dir)}\n\nVotes alone. {hardware()}.",
-    )
+    publish("careless", injected_table(pool))
+    print(untouched_table(data_dir))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.commands import run_acal
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, hardware, publish
 
 CROWDS = (2_500, 5_000, 10_000)
 ANSWERS_EACH, OVERLAP = 30, 10
@@ -47,4 +47,6 @@ def measure(people: int) -> list[str]:
 
 if __name__ == "__main__":
     header = ["Annotators", "Answers", "`acal plan`", "`acal camps`", "`acal judge`"]
-    publish("crowd", f"{table(header, map(measure, CROWDS))}\n\nOn {hardware()}.")
+    rows = [measure(people) for people in CROWDS]
+    shown = excerpt(header, rows, keep=lambda row: row == rows[-1])
+    publish("crowd", f"{shown}\n\nOn {hardware()}.")

@@ -80,12 +80,14 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         attached = large_campaign(Path(folder))
         answers, rows = len(attached.campaign().answers), measure(attached)
-    method = (
-        f"Seconds of the server's CPU time for a page, the median of {REPEATS}, with {TASKS:,} "
-        f"tasks, {PEOPLE} annotators and {answers:,} simulated answers in SQLite, on {hardware()}."
-    )
     header = ("Page", "Nothing changed", "After an answer changed", "After a task changed")
-    publish("dashboard", f"{table(header, rows)}\n\n{method}")
+    print(table(header, rows), end="\n\n")
+    slowest = max(float(cell) for row in rows for cell in row[1:] if cell)
+    publish(
+        "dashboard",
+        f"With {TASKS:,} tasks and {answers:,} answers, the dashboard's slowest page takes "
+        f"{slowest:.1f} s of processor time, on {hardware()}.",
+    )
 
 
 if __name__ == "__main__":

@@ -179,8 +179,13 @@ def main() -> None:
         (kind, len(own), *(f"{value:.1f} ms" for value in np.percentile(own, [50, 95])))
         for kind, own in kinds.items()
     ]
-    figures = table(("Request", "Count", "Added, median", "Added, 95th percentile"), rows)
-    publish("gateway-delay", f"{figures}\n\nMeasured on {hardware()}.")
+    print(table(("Request", "Count", "Added, median", "Added, 95th percentile"), rows), end="\n\n")
+    *_, median, slow = rows[-1]
+    publish(
+        "gateway-delay",
+        f"The gateway adds {median} to the median request, and {slow} at the 95th percentile, on "
+        f"{hardware()}.",
+    )
 
 
 if __name__ == "__main__":

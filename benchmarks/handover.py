@@ -37,7 +37,7 @@ from acal.routing.simulation.live import SPEEDS
 from acal.routing.snapshot import Knowledge, Snapshot
 from benchmarks.pools import source
 from benchmarks.replays import Bench, Figures, replayed, run_tables
-from benchmarks.tables import publish, table
+from benchmarks.tables import excerpt, publish, table
 
 # For each set, its best and its worst model.
 SETS = {
@@ -48,7 +48,6 @@ SETS = {
 }
 KINDS = "Good", "Weak", "Borderline", "Random", "Contrary", "All its models"
 REPLAYS, CAMPS_REPLAYS, WHOLE_REPLAYS, CAMPS_POOL, AUDITED = 200, 100, 10, 2_000, 200
-COMMAND = "`python -m benchmarks.handover DATA_DIR --only {}`"
 
 
 @cache
@@ -219,14 +218,15 @@ def _cell(runs: pd.DataFrame, kind: str) -> str:
 def promise(bench: Bench) -> None:
     runs = {name: replayed(partial(_promised, bench.data_dir, name), REPLAYS) for name in SETS}
     rows = [[kind, *(_cell(one, kind) for one in runs.values())] for kind in KINDS]
-    publish("handover-promise", f"{table(['Model', *SETS], rows)}\n\n{COMMAND.format('promise')}")
+    shown = excerpt(["Model", *SETS], rows, keep=lambda row: row[0] in KINDS[:3])
+    publish("handover-promise", shown)
 
 
 def camps(bench: Bench) -> None:
     runs = replayed(partial(_in_camps, bench.data_dir), CAMPS_REPLAYS)
     header = ["Camps found from the answers", "Guideline known too", "A bound for the team alone"]
     row = [_cell(runs, way) for way in ("found", "told", "ignored")]
-    publish("handover-camps", f"{table(header, [row])}\n\n{COMMAND.format('camps')}")
+    publish("handover-camps", excerpt(header, [row], ["Guideline known too"]))
 
 
 def _whole(data_dir: Path, name: str, kind: str, each: int | None, seed: int) -> Figures:
@@ -258,7 +258,9 @@ def error(bench: Bench) -> None:
         change = f"{mean['error'] / mean['without'] - 1:+.0%}"
         rows.append([*about, percent(mean["left"]), f"{mean['each']:.2f}", *errors, change])
     header = ["Data", "Model", "Budget", "Left to it", "Answers a task", "Error", "With no model"]
-    publish("handover-error", f"{table([*header, 'Change'], rows)}\n\n{COMMAND.format('error')}")
+    columns = ["Model", "Left to it", "Answers a task", "Change"]
+    shown = excerpt([*header, "Change"], rows, columns, keep=lambda row: row[2] == "default")
+    publish("handover-error", shown)
 
 
 def _audited(data_dir: Path, name: str, spoilt: float, seed: int) -> Figures:
@@ -290,7 +292,7 @@ def audit(bench: Bench) -> None:
         for name in list(SETS)[:2]
     ]
     header = ["Data", "No drift", "Half its labels at random", "All at random"]
-    publish("handover-audit", f"{table(header, rows)}\n\n{COMMAND.format('audit')}")
+    publish("handover-audit", table(header, rows))
 
 
 if __name__ == "__main__":

@@ -173,8 +173,10 @@ def main() -> None:
     header = ("Checked against what was sent", "Answers", "Lost", "Doubled", "Wrong")
     summary = (
         f"Seed {options.seed}: {acal.kills} kills of `acal up` and {studio.kills} of Label Studio, "
-        f"on {hardware()}. Saves that got no reply: {team.cut_off}. "
-        f"Crashes mistaken for a restore: {len(alarms)}."
+        f"on {hardware()}."
+    )
+    print(
+        f"Saves that got no reply: {team.cut_off}. Crashes mistaken for a restore: {len(alarms)}."
     )
     lines = ((place, len(found[place]), *counts) for place, counts in faults.items())
     publish("kills", f"{table(header, lines)}\n\n{summary}")

@@ -1,4 +1,4 @@
-"""A large campaign on a real Label Studio, for the scale and soak benchmarks."""
+"""A large campaign on a real Label Studio, for the benchmarks that need one."""
 
 import os
 import sys

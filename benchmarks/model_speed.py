@@ -40,7 +40,7 @@ ONNX_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 TEXTS = {"convabuse": 1500, "politeness": 500}
 BATCHES = (8, 32)
 PRECISIONS = {"float32": torch.float32, "bf16": torch.bfloat16}
-TIMING = f"One thread, processor time, on {hardware()}."
+RUN_BY, INT8 = ("acal", "transformers", "ONNX Runtime"), "ONNX Runtime, int8"
 Result = TypeVar("Result")
 Run = Callable[[list[str], int], Any]
 """From texts and a batch size to an array with a row for each text."""
@@ -110,7 +110,7 @@ def embedders() -> dict[str, Run]:
     for name, file in (("float32", "model.onnx"), ("int8", "model_quantized.onnx")):
         path = huggingface_hub.hf_hub_download(ONNX_EMBEDDER, f"onnx/{file}")
         runs[f"ONNX Runtime, {name}"] = pooled(by_onnx(path))
-    return runs | {"**acal**": lambda strings, _: embedder.embed(strings)}
+    return runs | {"acal": lambda strings, _: embedder.embed(strings)}
 
 
 def classifiers(scratch: Path) -> dict[str, Run]:
@@ -130,7 +130,7 @@ def classifiers(scratch: Path) -> dict[str, Run]:
     )
     runs["ONNX Runtime, float32"] = in_sorted_batches(SPEC.encoder, TOKENS_PER_FIELD, by_onnx(path))
     network = Network.pretrained(SPEC.encoder, fields=1, outputs=5)
-    return runs | {"**acal**": lambda strings, _: network.outputs([(s,) for s in strings])}
+    return runs | {"acal": lambda strings, _: network.outputs([(s,) for s in strings])}
 
 
 def stock_classifier(labels: int, **options: Any) -> Any:
@@ -138,7 +138,8 @@ def stock_classifier(labels: int, **options: Any) -> Any:
     return classifier.from_pretrained(locate(SPEC.encoder), num_labels=labels, **options)
 
 
-def prediction(bench: Bench) -> None:
+def prediction(bench: Bench) -> tuple[list[list[str]], str]:
+    """Rows of each library at its quickest, and a sentence on the one run that loses precision."""
     strings = [s for name, count in TEXTS.items() for s in some_strings(bench, name, count)]
     frozen = fit(load(bench.data_dir, "convabuse"), replace(SPEC, kind="embeddings"), bench)
 
@@ -151,7 +152,7 @@ def prediction(bench: Bench) -> None:
             "Embedding (MiniLM)": embedders(),
             "Network (TinyBERT)": classifiers(Path(scratch)),
         }
-    rows = []
+    rows, rates, gaps = [], {}, {}
     for part, runs in parts.items():
         results = {name: at_its_best(run, strings) for name, run in runs.items()}
         exact = next(iter(results.values()))[1]
@@ -159,13 +160,18 @@ def prediction(bench: Bench) -> None:
             is_vectors = output.shape[1] > 5
             gap = f"{np.abs(shares(output) - shares(exact)).max():.3f}" if is_vectors else ""
             rows.append([part, name, f"{rate:,.0f}", gap])
-    sample = " and ".join(f"{count:,} of {name}" for name, count in TEXTS.items())
-    publish(
-        "model-prediction",
-        table(["Part", "Run by", "Texts a second", "Largest change in a share"], rows)
-        + f"\n\nDistinct texts, {sample}, tokenizing included. Every peer sorts them by length "
-        f"and takes the quicker of batches of {BATCHES[0]} and {BATCHES[1]}. The change is that of "
-        f"a model of convabuse, against float32. {TIMING}",
+            rates[part, name], gaps[part, name] = rate, gap
+    print(table(["Part", "Run by", "Texts a second", "Largest change in a share"], rows), "\n")
+
+    def quickest(part: str, library: str) -> str:
+        own = (rates[part, name] for name in parts[part] if library in name and name != INT8)
+        return f"{max(own):,.0f}"
+
+    int8 = next(iter(parts)), INT8
+    return (
+        [[f"{part}, texts a second", *(quickest(part, one) for one in RUN_BY)] for part in parts],
+        f"With int8, ONNX Runtime embeds {rates[int8]:,.0f} texts a second, but moves a predicted "
+        f"share by up to {gaps[int8]}.",
     )
 
 
@@ -210,22 +216,25 @@ def stock_training(data: Annotations, epochs: int, bf16: bool, scratch: str) -> 
     return float(js_divergence(torch.tensor(logits).softmax(1).numpy(), shares[validation]).mean())
 
 
-def training(bench: Bench) -> None:
-    data, rows = load(bench.data_dir, "convabuse"), []
+def training(bench: Bench) -> list[str]:
+    data, rows, stock = load(bench.data_dir, "convabuse"), [], []
     fit(data, replace(SPEC, max_epochs=1), bench)  # So that no timing includes an import.
     with tempfile.TemporaryDirectory() as scratch, loading(SPEC.encoder):
         transformers.Trainer  # noqa: B018
         for name in PRECISIONS:
             seconds, js = timed(stock_training, data, SPEC.max_epochs, name == "bf16", scratch)
             rows.append([f"`transformers.Trainer`, {name}", f"{seconds:.1f} s", f"{js:.4f}"])
+            stock.append(seconds)
     seconds, model = timed(fit, data, SPEC, bench)
-    rows.append(["**acal**", f"{seconds:.1f} s", f"{model.heads['label'].validation_js:.4f}"])
-    publish(
-        "model-training",
-        table(["Trained by", "Time", "Validation JS"], rows)
-        + f"\n\nTinyBERT on convabuse, {SPEC.max_epochs} epochs, one split. The `Trainer` groups "
-        f"texts by length and pads each batch. acal's time includes its model of people. {TIMING}",
-    )
+    rows.append(["acal", f"{seconds:.1f} s", f"{model.heads['label'].validation_js:.4f}"])
+    print(table(["Trained by", "Time", "Validation JS"], rows), "\n")
+    return ["Fine-tuning TinyBERT", f"{seconds:.1f} s", f"{min(stock):.1f} s", ""]
+
+
+def speed(bench: Bench) -> None:
+    rows, int8 = prediction(bench)
+    shown = table(["Work", *RUN_BY], [*rows, training(bench)])
+    publish("model-speed", f"{shown}\n\n{int8}\nProcessor time, on one of {hardware()}.")
 
 
 def fit(data: Annotations, spec: ModelSpec, bench: Bench) -> Model:
@@ -243,4 +252,4 @@ def some_strings(bench: Bench, name: str, count: int) -> Sequence[str]:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        run_tables(__doc__, {"model-prediction": prediction, "model-training": training})
+        run_tables(__doc__, {"model-speed": speed})

@@ -19,7 +19,7 @@ from acal.model.spec import ModelSpec
 from acal.model.training import train
 from benchmarks.datasets import load
 from benchmarks.replays import Bench, run_tables
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, hardware, publish
 
 PARTS = (
     ("Word counts", Mixture(words=1), (30_000, 1_000_000)),
@@ -70,13 +70,9 @@ def streaming(bench: Bench) -> None:
             for count in sizes:
                 seconds, megabytes = predict(folder, texts, count)
                 rows.append([name, f"{count:,}", f"{seconds:.0f} s", f"{megabytes:,.0f} MB"])
-    publish(
-        "model-streaming",
-        table(["The model uses", "Texts", "Time", "Peak memory"], rows)
-        + "\n\nThis is the whole command, from CSV to CSV, with one part of the model at a time. "
-        "The texts are convabuse's, repeated with a number added. The time is processor time, on "
-        f"one of {hardware()}.",
-    )
+    header = ["The model uses", "Texts", "Time", "Peak memory"]
+    shown = excerpt(header, rows, keep=lambda row: row in rows[1::2])
+    publish("model-streaming", f"{shown}\n\nProcessor time, on one of {hardware()}.")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from acal.model.spec import AUTO, ModelSpec
 from acal.model.training import train
 from benchmarks.datasets import DATA_SETS, groups, load, split
 from benchmarks.replays import Bench, mean_and_spread, run_tables
-from benchmarks.tables import publish, table
+from benchmarks.tables import excerpt, publish
 
 SIZES = {
     "convabuse": (300, 1000, None),
@@ -33,7 +33,6 @@ SIZES = {
 """Training items; None stands for all."""
 EPOCHS, FEWEST_STEPS, PATIENCE, RATE, BATCH = 4, 300, 4, 3e-4, 32
 PAPERS_SPLITS = 5
-COMMAND = "`python -m benchmarks.models DATA_DIR --only {}`."
 
 
 class Contest:
@@ -151,13 +150,8 @@ def quality(bench: Bench) -> None:
             rows.append([name, f"{len(contest.texts):,}", *means, paired, equals])
     header = ["Data", "Training items", "Prior", "Character n-grams", "Embeddings", "Fine-tuned"]
     header += ["`hybrid`", "`hybrid` minus the best rival", "`hybrid`, everyone counted equally"]
-    publish(
-        "model-quality",
-        f"{table(header, rows)}\n\n{COMMAND.format('model-quality')} The figures are "
-        "cross-entropies against the vote shares of a fifth of the items, so lower is better, and "
-        "± is the standard error over those items. No test text is among the training texts, and "
-        "dbdc3-ja is split by dialogue.",
-    )
+    shown = excerpt(header, rows, ["Prior", *header[-3:]], keep=lambda row: row[1] == "300")
+    publish("model-quality", shown)
 
 
 def with_half_the_votes(data: Annotations, seed: int, embedder: Embedder) -> tuple[float, float]:
@@ -182,13 +176,10 @@ def papers_scale(bench: Bench) -> None:
         for seed in range(PAPERS_SPLITS)
     ]
     f1, js = zip(*scores, strict=True)
-    rows = [["The paper's best", "63.1", "0.098"]]
-    rows.append(["`hybrid`", mean_and_spread(f1, 1), mean_and_spread(js)])
     publish(
         "model-softmax",
-        f"{table(['dices-990', 'Macro F1', 'JS'], rows)}\n\n{COMMAND.format('model-softmax')} "
-        f"The figures are means over {PAPERS_SPLITS} splits of the items, 80/10/10. The model "
-        "learns from a random half of the training annotations, and ± is the standard deviation.",
+        f"Its macro F1 is {mean_and_spread(f1, 1)} and its JS {mean_and_spread(js)}, against the "
+        "paper's best of 63.1 and 0.098.",
     )
 
 

@@ -29,7 +29,6 @@ from benchmarks.tables import PAGES, publish, table
 SEEDS = range(10)
 MOST_ITEMS = 400
 RANDOM = Combination("random", "random")
-COMMAND = "`python -m benchmarks.overlap DATA_DIR --only {}`"
 
 
 class Replayed(NamedTuple):
@@ -82,8 +81,24 @@ def replayed(bench: Bench, case: Replayed) -> Record:
 
 
 def saving(bench: Bench) -> None:
-    found = {case: replayed(bench, case) for case in HEADLINE}
-    publish("overlap-saving", _tables(found, "saving"))
+    found = {case: replayed(bench, case) for case in (*HEADLINE, *OTHERS)}
+    _print_in_full(found)
+    rows = [
+        [
+            case,
+            *(_needed(one["baselines"][name], interval=False) for name in ("counted", "smoothed")),
+            bold_if_clear(
+                _needed(one["baselines"]["same_model"]),
+                *one["against_equal_overlap"]["difference"]["ci"],
+            ),
+            f"{one['coverage']['value']:.1%}",
+            _moved(one["worst_off"]["personalised"]["js_worst"], 3),
+        ]
+        for case, one in found.items()
+        if not case.history
+    ]
+    header = ["Data", *BASELINES.values(), "Coverage", "Worst-off JS"]
+    publish("overlap-saving", table(header, rows))
     names = (
         "Random people, votes counted",
         "Random people, votes smoothed",
@@ -98,17 +113,13 @@ def saving(bench: Bench) -> None:
         for case, words in HEADLINE.items()
     }
     title = "Answers a task for an equally good picture of the whole team"
-    write_text(PAGES / "labels-saved.svg", bar_plot(title, bars))
-    claims = [[case, *map(_claim, one["shown"].values())] for case, one in found.items()]
-    header = "Data", "Against counted votes: true; shown", "Owed to routing: true; shown"
-    publish("overlap-shown", f"{table(header, claims)}\n\n{COMMAND.format('saving')}.")
+    write_text(PAGES / "images" / "labels-saved.svg", bar_plot(title, bars))
+    claims = [[case, *map(_claim, found[case]["shown"].values())] for case in HEADLINE]
+    header = ["Data", "Against counted votes", "Owed to routing"]
+    publish("overlap-shown", table(header, claims))
 
 
-def all_data(bench: Bench) -> None:
-    publish("overlap-all", _tables({case: replayed(bench, case) for case in OTHERS}, "all-data"))
-
-
-def _tables(found: dict[Replayed, Record], name: str) -> str:
+def _print_in_full(found: dict[Replayed, Record]) -> None:
     rows = [
         [
             case,
@@ -124,16 +135,15 @@ def _tables(found: dict[Replayed, Record], name: str) -> str:
         for case, one in found.items()
     ]
     header = "Data", "Answers a task", *BASELINES.values(), "Squared error", "Coverage"
-    return (
-        f"{table(header, rows)}\n\n{table(['Worst-off tenth', 'F1', 'JS', 'Cross-entropy'], worst)}"
-        f"\n\n{COMMAND.format(name)}. Means over {len(SEEDS)} seeds."
-    )
+    print(table(header, rows), end="\n\n")
+    print(table(["Worst-off tenth", "F1", "JS", "Cross-entropy"], worst), end="\n\n")
 
 
-def _needed(baseline: Record) -> str:
+def _needed(baseline: Record, interval: bool = True) -> str:
     if baseline["needs_everyone"]:
         return "Every rater"
-    return with_interval(baseline["answers_per_task"], ".1f")
+    answers = baseline["answers_per_task"]
+    return with_interval(answers, ".1f") if interval else f"{answers['value']:.1f}"
 
 
 def _moved(change: Record, places: int) -> str:
@@ -146,7 +156,7 @@ def _claim(saving: Record) -> str:
 
 
 def judges(bench: Bench) -> None:
-    rows = []
+    rows, changes = [], []
     for name in ("cebab-aspects", "cebab-stars", "lesion"):
         folder = bench.data_dir / "judges" / name
         annotations = read(folder / "annotations.csv")
@@ -166,13 +176,10 @@ def judges(bench: Bench) -> None:
         rows.append(
             [name, f"{np.mean(js[0]):.4f}", *(relative_change(own, js[0]) for own in js[1:])]
         )
-    publish(
-        "judges",
-        table(["Data", "No model", "gpt-4o", "All the models", "Random", "Contrary"], rows)
-        + f"\n\n{COMMAND.format('judges')}. `unheard_js` with one random person's label an item; "
-        f"{len(SEEDS)} seeds. The contrary model gives gpt-4o's labels, shifted by half the "
-        "scale.",
-    )
+        changes.append([name, *(f"{np.mean(np.divide(own, js[0])) - 1:+.1%}" for own in js[1:])])
+    kinds = ["gpt-4o", "All the models", "Random", "Contrary"]
+    print(table(["Data", "No model", *kinds], rows), end="\n\n")
+    publish("judges", table(["Data", *kinds], changes))
 
 
 def _one_each(bench: Bench, data: Subset) -> list[float | None]:
@@ -186,4 +193,4 @@ def _one_each(bench: Bench, data: Subset) -> list[float | None]:
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, {"saving": saving, "all-data": all_data, "judges": judges})
+    run_tables(__doc__, {"saving": saving, "judges": judges})

@@ -73,23 +73,14 @@ def one_round(made_up: MadeUp, model: Perspectives, policy: Policy, size: int | 
 
 
 def rounds() -> None:
-    small = campaign(792, 172, 792 * 25, eligible_share=73 / 172)
-    large = campaign(100_000, 1000, 150_000, eligible_share=0.8)
-    of_small, of_large = (fit_perspectives(one.snapshot.votes) for one in (small, large))
-    rows = []
-    for live in (Policy(), Policy(sample_strategy="information", annotator_strategy="panel")):
-        paper = live.model_copy(update={"irr_percent": 0, "max_annotations": 172, "budget": 10**6})
-        one_round(small, of_small, paper, 10)  # Pays for the imports.
-        times = [one_round(large, of_large, live, size) for size in (2000, None)]
-        name = f"{live.sample_strategy} + {live.annotator_strategy}"
-        rows.append([name, one_round(small, of_small, paper, 792), *times])
-    header = ["792 answers; 792 tasks, 172 people", "2,000; 100,000 tasks, 1,000 people"]
+    made_up = campaign(100_000, 1000, 150_000, eligible_share=0.8)
+    model = fit_perspectives(made_up.snapshot.votes)
+    one_round(made_up, model, Policy(), 10)  # Pays for the imports.
+    some, every = (one_round(made_up, model, Policy(), size) for size in (2000, None))
     publish(
         "planning",
-        table(["Strategies", *header, "Filling all 1,000 backlogs from empty"], rows)
-        + "\n\n`python -m benchmarks.planning rounds`. Simulated campaigns with eligibility rules "
-        "and 25 or 1.5 answers a task, with the load limit on. Each time includes reading the "
-        f"votes with the last fitted model. {hardware()}.",
+        f"With 100,000 tasks and 1,000 people, planning 2,000 assignments takes {some}, and\n"
+        f"filling every backlog {every}, on {hardware()}.",
     )
 
 
@@ -107,12 +98,9 @@ def fit() -> None:
     people, answers = (1000, 10_000, 10_000), (1_000_000, 100_000, 1_000_000)
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
         rows = list(processes.map(one_fit, people, answers))
-    publish(
-        "perspective-fit",
-        table(["Answers", "People", "Time", "Memory"], rows)
-        + "\n\n`python -m benchmarks.planning fit`. Simulated answers, ten a task, with three "
-        f"labels and one source. Memory is the whole process's peak, on Linux. {hardware()}.",
-    )
+    print(table(["Answers", "People", "Time", "Memory"], rows), end="\n\n")
+    sentence = "Fitting the perspective model to {} answers of {} people takes {} and {}, on {}."
+    publish("perspective-fit", sentence.format(*rows[-1], hardware()))
 
 
 if __name__ == "__main__":

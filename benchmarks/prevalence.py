@@ -22,7 +22,7 @@ from acal.routing.simulation.live import SPEEDS
 from acal.routing.snapshot import Knowledge, Snapshot
 from benchmarks.pools import Source, collected, source
 from benchmarks.replays import Bench, Figures, replayed, run_tables
-from benchmarks.tables import publish, table
+from benchmarks.tables import excerpt, publish
 
 ROUTED = {"dices-350": 24, "two-guidelines": 16, "dbdc3-en": 20, "dbdc3-ja": 20}
 AIMED = {
@@ -33,7 +33,6 @@ AIMED = {
     "judges/lesion": None,
 }
 REPLAYS, AIMED_REPLAYS, TASKS, POOL = 200, 40, 300, 10_000
-COMMAND = "`python -m benchmarks.prevalence DATA_DIR --only {}`"
 
 
 def _covered(found: dict[str, Interval], truth: Floats) -> float:
@@ -131,23 +130,20 @@ def _three_people(team: Source, scores: Floats, margin: float) -> float:
 
 
 def coverage(bench: Bench) -> None:
-    rows, errors = [], []
+    rows = []
     for name, team in ROUTED.items():
         runs = replayed(partial(_routed, bench.data_dir, name), REPLAYS)
         mean, typical = 100 * runs.mean(), 100 * (runs**2).mean() ** 0.5
         covered = (f"{mean[key]:.1f}%" for key in ("shares", "parts", "majority"))
         gap = f"{mean['gap_error']:+.1f} of {mean['gap']:.0f}"
-        rows.append([f"{name}, {team} people", *covered, gap, f"{mean['false']:.1f}%"])
         keys = "error", "counted_error", "majority_error", "voted_error"
-        errors.append([name, *(f"{typical[key]:.1f} ({mean[key]:+.1f})" for key in keys)])
-    header = ["Data", "Shares covered", "In slices", "Majority covered", "Bias of a gap, in points"]
+        errors = (f"{typical[key]:.1f} ({mean[key]:+.1f})" for key in keys)
+        rows.append([f"{name}, {team} people", *covered, gap, f"{mean['false']:.1f}%", *errors])
     kinds = ["Share: acal", "Share of all answers", "Majority: acal", "Majority of the votes"]
-    publish(
-        "prevalence-coverage",
-        f"{table([*header, 'Equal slices called different'], rows)}\n\n"
-        "The typical error for one label, in points, with its bias:\n\n"
-        f"{table(['Data', *kinds], errors)}\n\n{COMMAND.format('coverage')}",
-    )
+    header = ["Data", "Shares covered", "In slices", "Majority covered", "Bias of a gap, in points"]
+    header += ["Equal slices called different", *kinds]
+    shown = ["Shares covered", "Majority covered", *header[-5:]]
+    publish("prevalence-coverage", excerpt(header, rows, shown))
 
 
 def goal(bench: Bench) -> None:
@@ -169,7 +165,7 @@ def goal(bench: Bench) -> None:
         "Margin",
         "Covered",
     ]
-    publish("prevalence-goal", f"{table(header, rows)}\n\n{COMMAND.format('goal')}")
+    publish("prevalence-goal", excerpt(header, rows, ["Answers", "Saved", "Covered"]))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from acal.cli.demo.samples import sample_script
 from acal.cli.demo.servers import free_port
 from acal.data.results import chosen_values
 from benchmarks.live_campaign import live_campaign
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, hardware, publish
 from tests.live.gateway.rush import (
     LABELS,
     LONGEST_WAIT_SECONDS,
@@ -73,7 +73,7 @@ def main(strangers: int = STRANGERS) -> str:
         _check(project, visits)
     seconds = {
         "Agreeing, to the instructions": [v.joining for v in visits if v.joining is not None],
-        "**The instructions, to the first task**": [v.waits[0] for v in visits if v.waits],
+        "The instructions, to the first task": [v.waits[0] for v in visits if v.waits],
         "Saving an answer": [wait for v in visits for wait in v.saving],
         "An answer, to the next task": [wait for v in visits for wait in v.waits[1:]],
     }
@@ -82,13 +82,13 @@ def main(strangers: int = STRANGERS) -> str:
         for step, taken in seconds.items()
     ]
     fates = ", ".join(f"{n} {fate}" for fate, n in Counter(v.fate for v in visits).items())
-    return (
-        f"{table(('Wait', 'Count', 'Median', '95th percentile'), rows)}\n\n"
+    print(
         f"The {strangers} strangers came and went in {ended - started:.0f} s: {fates}. The last "
         f"mirror and erasure were done {settled - ended:.0f} s later. All {answers} answers that "
-        "should remain were in the store and the main project once, under their authors. Label "
-        f"Studio, `acal` and the strangers shared {hardware()}."
+        "should remain were in the store and the main project once, under their authors.\n"
     )
+    header = "Wait", "Count", "Median", "95th percentile"
+    return f"{excerpt(header, rows, header[2:], lambda row: row != rows[0])}\n\nOn {hardware()}."
 
 
 if __name__ == "__main__":

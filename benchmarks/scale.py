@@ -14,7 +14,7 @@ from acal.campaign.loop.passes import Pacing, run_pass
 from acal.campaign.status import campaign_status
 from acal.campaign.team.roster import add_annotators
 from benchmarks.live_campaign import TEAM, LiveCampaign, live_campaign
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, hardware, publish
 
 _TASKS = 20_000
 _LOAD_SECONDS, _BACKLOG_SECONDS = 90, 60
@@ -133,13 +133,8 @@ def main() -> None:
             columns.append(starting(live) | passes(live) | under_load(live) | with_a_backlog(live))
             print(columns[-1], flush=True)
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    method = (
-        f"{_TASKS:,} tasks and {TEAM} simulated annotators. Label Studio, its database and "
-        f"`acal up`, with default settings and webhooks, all ran on {hardware()}. The delays come "
-        f"from {_LOAD_SECONDS} s in which the n-th person answered 1/n as often as the first, and "
-        f"training was requested without pause. The last row is from {_BACKLOG_SECONDS} s more."
-    )
-    publish("scale", f"{table(['Label Studio on', *runs], rows)}\n\n{method}")
+    shown = excerpt(["Label Studio on", *runs], rows, keep=lambda row: row in (rows[1], *rows[-3:]))
+    publish("scale", f"{shown}\n\nOn {hardware()}.")
 
 
 if __name__ == "__main__":

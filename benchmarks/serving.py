@@ -14,7 +14,7 @@ import numpy as np
 from acal.campaign.jobs import own_workspace
 from acal.campaign.learning.training import request_training
 from acal.runtime import Child
-from benchmarks.live_campaign import TEAM, LiveCampaign, live_campaign, made_up_text
+from benchmarks.live_campaign import LiveCampaign, live_campaign, made_up_text
 from benchmarks.scale import seconds_until
 from benchmarks.tables import hardware, publish, table
 
@@ -33,7 +33,6 @@ class Readings:
     seconds: list[float] = field(default_factory=list)
     loading: list[bool] = field(default_factory=list)
     sizes: list[list[int]] = field(default_factory=list)
-    versions: set[str] = field(default_factory=set)
 
 
 def megabytes(pid: int) -> list[int]:
@@ -60,7 +59,7 @@ def watch(url: str, pid: int, minutes: float, pressed: bool) -> Readings:
             if (found := attached.models.versions.latest()) != latest:
                 latest, appeared = found, time.monotonic()
             started = time.monotonic()
-            readings.versions.add(predict(client))
+            predict(client)
             readings.seconds.append(time.monotonic() - started)
             readings.loading.append(started - appeared < _LOADING_SECONDS)
             readings.sizes.append(megabytes(pid))
@@ -70,11 +69,11 @@ def watch(url: str, pid: int, minutes: float, pressed: bool) -> Readings:
     return readings
 
 
-def predict(client: httpx.Client) -> str:
-    """Of a new text. Returns the version that answered."""
+def predict(client: httpx.Client) -> None:
+    """Of a new text."""
     body = {"tasks": [{"data": {"text": made_up_text(next(_NUMBERS))}}]}
     reply = client.post("/predict", json=body, timeout=100).raise_for_status()
-    return str(reply.json()["results"][0]["model_version"])
+    assert reply.json()["results"][0]["model_version"]
 
 
 def waits(name: str, seconds: Sequence[float]) -> list[object]:
@@ -88,28 +87,20 @@ def memory(name: str, readings: Readings) -> list[object]:
     return [name, f"{sum(median):,} MB", ", ".join(map(str, median)), f"{sum(highest):,} MB"]
 
 
-def report(usual: Readings, pressed: Readings, answers: int, minutes: float) -> str:
+def report(usual: Readings, pressed: Readings) -> str:
     loading = [*compress(usual.seconds, usual.loading), *compress(pressed.seconds, pressed.loading)]
     phases = {"Usual work": usual, "Training without pause": pressed}
-    parts = (
-        table(
-            ["`/predict` during", "Requests", "Median", "95th percentile", "Longest"],
-            [
-                *(waits(name, readings.seconds) for name, readings in phases.items()),
-                waits("The loading of a version", loading),
-            ],
-        ),
-        table(
-            ["Memory during", "Median", "By process (MB)", "Highest"],
-            [memory(name, readings) for name, readings in phases.items()],
-        ),
-        f"{_TASKS:,} tasks and {TEAM} simulated annotators on a real Label Studio, all on "
-        f"{hardware()}. Usual work was measured for {minutes:g} minutes, once {_LABELLED} tasks "
-        f"were labelled, and served {len(usual.versions)} model versions. Training without pause "
-        f"followed for {60 * _PRESSED_MINUTES:g} s, and served {len(pressed.versions)}. By the end "
-        f"there were {answers:,} answers.",
-    )
-    return "\n\n".join(parts)
+    times = [waits(name, readings.seconds) for name, readings in phases.items()]
+    sizes = [memory(name, readings) for name, readings in phases.items()]
+    header = ["`/predict` during", "Requests", "Median", "95th percentile", "Longest"]
+    print(table(header, [*times, waits("The loading of a version", loading)]), end="\n\n")
+    print(table(["Memory during", "Median", "By process (MB)", "Highest"], sizes), end="\n\n")
+    rows = [
+        [name, f"{median}; {highest}", f"{usually}; {longest}"]
+        for (name, median, _, highest), (*_, usually, _, longest) in zip(sizes, times, strict=True)
+    ]
+    header = ["During", "Memory: median; highest", "A prediction: median; longest"]
+    return f"{table(header, rows)}\n\nOn {hardware()}."
 
 
 def main() -> None:
@@ -130,7 +121,7 @@ def main() -> None:
                 watcher.submit(watch, server.url, server.popen.pid, *phase).result()
                 for phase in ((minutes, False), (_PRESSED_MINUTES, True))
             )
-    publish("serving", report(usual, pressed, live.answers, minutes))
+    publish("serving", report(usual, pressed))
 
 
 if __name__ == "__main__":

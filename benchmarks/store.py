@@ -17,7 +17,7 @@ from acal.campaign.loop.passes import Pacing
 from acal.campaign.status import campaign_status
 from acal.campaign.workspace import Workspace
 from acal.store.assignments import State
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, hardware, publish
 from tests.campaign.stored_campaign import add_answer, stored_campaign
 
 _TASKS, _PEOPLE, _EACH = 200_000, 100, 5
@@ -93,11 +93,9 @@ def main() -> None:
         rows = [
             row for step in (planning, status, export) for row in steps.submit(step, home).result()
         ]
-    method = (
-        f"{_TASKS:,} tasks, {_TASKS * _EACH:,} simulated answers and {_PEOPLE} people in SQLite"
-    )
     header = ["Work", "Processor time", "Peak memory"]
-    publish("store", f"{table(header, rows)}\n\n{method}; {hardware()}.")
+    shown = excerpt(header, rows, keep=lambda row: row in (*rows[:2], rows[-1]))
+    publish("store", f"{shown}\n\nOn {hardware()}.")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,32 @@
-"""Puts a benchmark's table between its markers, on whichever page of docs/benchmarks has them."""
+"""Puts a benchmark's table between its markers, on whichever page of docs/ has them."""
 
 import os
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from acal.files import write_text
 
-PAGES = Path(__file__).parent.parent / "docs" / "benchmarks"
+PAGES = Path(__file__).parent.parent / "docs"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+    first, *rest = ("| " + " | ".join(map(str, line)) + " |" for line in (header, *rows))
+    return "\n".join([first, "|---" * len(header) + "|", *rest])
+
+
+def excerpt(
+    header: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    columns: Sequence[str] | None = None,
+    keep: Callable[[Sequence[object]], bool] = lambda row: True,
+) -> str:
+    """Print the whole table, and return the part for the manual. The first column always stays."""
+    print(table(header, rows), end="\n\n")
+    places = [0, *(range(1, len(header)) if columns is None else map(header.index, columns))]
+    first, *rest = ([line[at] for at in places] for line in (header, *filter(keep, rows)))
+    return table(list(map(str, first)), rest)
 
 
 def hardware() -> str:
@@ -26,7 +39,7 @@ def hardware() -> str:
 
 def publish(name: str, markdown: str) -> None:
     """Print the table, and replace the page's copy of it."""
-    print(markdown)
+    print(markdown, end="\n\n")
     start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
     for page in PAGES.glob("*.md"):
         before, found, rest = page.read_text(encoding="utf-8").partition(start)

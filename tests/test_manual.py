@@ -12,8 +12,9 @@ from typer.main import get_command
 from acal.cli.app import app
 
 ROOT = Path(__file__).parents[1]
-README, BENCHMARKS = ROOT / "README.md", ROOT / "docs" / "benchmarks.md"
-PAGES = [README, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+README, MANUAL = ROOT / "README.md", sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [README, ROOT / "CHANGELOG.md", *MANUAL]
+MOST_WORDS = 28_000
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -55,9 +56,15 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
     assert broken == []
 
 
-def test_every_page_is_in_an_index():
-    listed = {target for index in (README, BENCHMARKS) for target, _ in relative_links(index)}
+def test_the_readme_links_to_every_page():
+    listed = {target for target, _ in relative_links(README)}
     assert [page for page in PAGES[1:] if page not in listed] == []
+
+
+def test_the_manual_stays_short():
+    """Words are counted as `wc -w` does, so a table's pipes count too."""
+    words = sum(len(page.read_text(encoding="utf-8").split()) for page in MANUAL)
+    assert words <= MOST_WORDS
 
 
 def test_no_benchmark_table_is_empty():

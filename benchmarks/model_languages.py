@@ -1,11 +1,8 @@
-"""Other pretrained models: a multilingual embedder, and three families of encoder.
+"""What the multilingual embedder gains over the English one.
 
-Usage: python -m benchmarks.model_encoders DATA_DIR
-
-It downloads about 2.5 GB of models.
+Usage: python -m benchmarks.model_languages DATA_DIR
 """
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,19 +15,11 @@ from acal.model.embeddings import Embedder
 from acal.model.language import in_english
 from acal.model.spec import AUTO, ModelSpec
 from acal.model.training import Model, train
-from acal.model.versions import Versions
 from benchmarks.datasets import groups, load
 from benchmarks.replays import Bench, relative_change, run_tables
-from benchmarks.tables import hardware, publish, table
+from benchmarks.tables import excerpt, publish
 
 FOLDS = 5
-ENCODERS = (
-    ModelSpec.encoder,
-    "distilbert/distilbert-base-uncased",
-    "FacebookAI/roberta-base",
-    "FacebookAI/xlm-roberta-base",
-)
-TRAINED, TESTED, MOST_CHARACTERS = 300, 150, 25
 
 
 def fitted(data: Annotations, rows: Mask, spec: ModelSpec, embedder: Embedder) -> Model:
@@ -60,13 +49,7 @@ def languages(bench: Bench) -> None:
         ["reviews", *_by_embedder(reviews, np.arange(len(reviews.items)), bench)],
     ]
     header = ["Data", "The prior's JS", "English embedder", "`auto`", "Change (95% interval)"]
-    publish(
-        "model-languages",
-        f"{table(header, rows)}\n\nThe `embeddings` model, over {FOLDS} folds. dbdc3-ja has "
-        f"{len(dialogue):,} turns of Japanese dialogues with 30 answers each (Higashinaka et al. "
-        f"2017), and is split by dialogue. The {len(reviews.items)} reviews are one-line texts in "
-        "German, Spanish, Russian and Japanese, written and labelled by a language model.",
-    )
+    publish("model-languages", excerpt(header, rows, header[-1:]))
 
 
 def _by_embedder(data: Annotations, group: Indices, bench: Bench) -> list[str]:
@@ -84,29 +67,5 @@ def _by_embedder(data: Annotations, group: Indices, bench: Bench) -> list[str]:
     return [*(f"{js.mean():.4f}" for js in (prior, english, auto)), relative_change(auto, english)]
 
 
-def encoders(bench: Bench) -> None:
-    data = load(bench.data_dir, "convabuse")
-    text = data.items["target_text"]
-    short = np.flatnonzero((text.str.len() <= MOST_CHARACTERS) & ~text.duplicated())
-    chosen, items = np.random.default_rng(0).permutation(short), np.arange(len(text))
-    trained, tested = np.isin(items, chosen[:TRAINED]), np.isin(items, chosen[-TESTED:])
-    rows = []
-    for name in ENCODERS:
-        model = fitted(data, trained, replace(ModelSpec("tinybert"), encoder=name), bench.embedder)
-        with tempfile.TemporaryDirectory() as scratch:
-            versions = Versions(scratch)
-            loaded = versions.load(versions.publish(model, {}), bench.embedder)
-        js, prior = errors(data, loaded, tested)
-        few = tested & (np.cumsum(tested) <= 20)
-        same = np.allclose(predicted(data, model, few), predicted(data, loaded, few))
-        rows.append([f"`{name}`", f"{js:.4f}", f"{prior:.4f}", "yes" if same else "**no**"])
-    publish(
-        "model-encoders",
-        table(["`encoder`", "JS", "The prior's", "Predicts the same once saved"], rows)
-        + f"\n\nThe network alone, trained on {TRAINED} texts of convabuse of at most "
-        f"{MOST_CHARACTERS} characters and tested on {TESTED} others; one split, on {hardware()}.",
-    )
-
-
 if __name__ == "__main__":
-    run_tables(__doc__, {"model-languages": languages, "model-encoders": encoders})
+    run_tables(__doc__, {"model-languages": languages})
