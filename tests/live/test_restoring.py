@@ -1,4 +1,4 @@
-"""Either side goes back to a backup, by the commands of docs/backup.md."""
+"""Either side goes back to a backup, by the commands of docs/deployment.md."""
 
 import csv
 import re
@@ -15,7 +15,9 @@ from tests.live.lab import TEAM, TEXTS, Lab, email, tone
 from tests.live.test_compose import ENV_FILE, ROOT, Stack
 from tests.servers import PASSWORD, PostgresServer, StudioServer
 
-_BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "backup.md").read_text(), re.DOTALL)
+_MANUAL = (ROOT / "docs" / "deployment.md").read_text(encoding="utf-8")
+_SECTION = _MANUAL.partition("\n## Backup and restore\n")[2].partition("\n## ")[0]
+_BLOCKS = re.findall(r"```sh\n(.*?)```", _SECTION, re.DOTALL)
 BACK_UP, RESTORE_STUDIO, RESTORE_ACAL, *WITH_COMPOSE = _BLOCKS
 LABELS = dict(zip(TEAM, ("Friendly", "Neutral", "Pointed"), strict=True))
 
