@@ -7,15 +7,19 @@ from functools import lru_cache
 
 from acal.analysis.prevalence.margins import Margins, measure_margins
 from acal.analysis.prevalence.measure import measure_prevalence
-from acal.analysis.prevalence.result import Prevalence
+from acal.analysis.prevalence.result import FEWEST_ITEMS, Prevalence
 from acal.analysis.prevalence.two_campaigns import Compared
-from acal.analysis.slices import item_slicing, spelled
+from acal.analysis.slices import item_slicing, slicing_columns, spelled
 from acal.caching import cached_for_latest
 from acal.campaign.campaign import Campaign
 from acal.campaign.results import campaign_annotations
 from acal.errors import AcalError
 from acal.routing.pool_goal import with_pool_goal
 from acal.routing.snapshot import Snapshot
+
+FEW_PARTS = 6
+"""So many can be compared at a glance."""
+_LIKELY_COLUMNS = ("system", "model")
 
 
 def campaign_prevalence(
@@ -49,6 +53,28 @@ def _measured(
         identify=identify,
         against=earlier,
     )
+
+
+@cached_for_latest
+def leading_column(campaign: Campaign) -> str | None:
+    """The data field to compare by when nobody has named one: it has a few parts, of some size."""
+    annotations = campaign_annotations(campaign)
+    items, shown = annotations.items, (*annotations.text_columns, *annotations.media_columns)
+    most = min(FEW_PARTS, len(items) // FEWEST_ITEMS)
+    names = [n for n in slicing_columns(items, shown) if len(item_slicing(items[n]).parts) <= most]
+    return min(names, key=lambda name: name.casefold() not in _LIKELY_COLUMNS, default=None)
+
+
+def telling_labels(found: Prevalence) -> list[str]:
+    """The one on which the parts differ most, and of two the rarer. On a scale the mean tells."""
+    if found.overall.mean:
+        return []
+
+    def gap(label: str) -> float:
+        gaps = (abs(row.shares[label].value or 0) for row in found.differences)
+        return round(max(gaps, default=0), 6)
+
+    return sorted(found.commonest(len(found.question.labels)), key=gap)[-1:]
 
 
 def aimed(snapshot: Snapshot, campaign: Campaign) -> Snapshot:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from acal.data.tabulation import item_table, media_columns, tabulate
 from acal.errors import Note
 from acal.store.assignments import BY_HAND, PILOT, State
 from acal.store.tasks import Decision
+
+if TYPE_CHECKING:
+    from acal.analysis.camps import Camps
 
 
 @cached_for_latest
@@ -48,6 +51,13 @@ def campaign_annotations(campaign: Campaign) -> Annotations:
         media_columns=media_columns(campaign.config),
     )
     return _described(campaign, annotations, complete=False)
+
+
+@cached_for_latest
+def campaign_camps(campaign: Campaign, question: str) -> "Camps":
+    from acal.analysis.camps import find_camps  # It needs scipy, which would slow every command.
+
+    return find_camps(campaign_annotations(campaign), question)
 
 
 def from_results(

@@ -1,22 +1,28 @@
-"""Where the campaign stands, and pausing it."""
+"""What the campaign has found, where it stands, and pausing it."""
 
 from contextlib import suppress
 
 from fastapi import APIRouter, Response
 
+from acal.analysis.camps import Camps
 from acal.analysis.prevalence.result import Prevalence
 from acal.campaign.adjudication import headline_alpha, review
 from acal.campaign.adjustments import pause_routing, resume_routing
 from acal.campaign.campaign import Campaign
 from acal.campaign.forecast import goal_progress
 from acal.campaign.pilot import pilot_progress
-from acal.campaign.prevalence import campaign_prevalence
+from acal.campaign.prevalence import FEW_PARTS, campaign_prevalence, leading_column, telling_labels
+from acal.campaign.results import campaign_camps
 from acal.campaign.status import activity, campaign_status, is_unstarted, recent_pace
 from acal.campaign.team.work import flagged_annotators
 from acal.errors import AcalError, Note
 from acal.web.dashboard.request import FromManager
 
 router = APIRouter()
+
+# The page refreshes itself. Beyond these, a figure takes over half a second, and is only linked.
+_MOST_TASKS_FOR_PARTS = 10_000
+_MOST_ANSWERS_FOR_CAMPS = 10_000
 
 
 @router.get("/")
@@ -26,6 +32,7 @@ def overview(request: FromManager) -> Response:
     question = next(iter(campaign.questions), None)
     alpha, alpha_on = headline_alpha(campaign, question) if question else (None, "")
     prevalence, refusal = _prevalence(campaign)
+    compared = _compared(campaign, prevalence) if prevalence else None
     return request.page(
         "overview.html",
         status=status,
@@ -36,6 +43,10 @@ def overview(request: FromManager) -> Response:
         questions=campaign.questions,
         prevalence=prevalence,
         refusal=refusal,
+        compared=compared,
+        compared_labels=telling_labels(compared) if compared else [],
+        few_parts=FEW_PARTS,
+        camps=_camps(campaign) if prevalence else None,
         is_of_pool=campaign.policy.goal == "pool",
         goal=goal_progress(campaign),
         alpha=alpha,
@@ -61,6 +72,21 @@ def _prevalence(campaign: Campaign) -> tuple[Prevalence | None, Note | None]:
         return campaign_prevalence(campaign, identify=True), None
     except AcalError as error:
         return None, error.note
+
+
+def _compared(campaign: Campaign, prevalence: Prevalence) -> Prevalence | None:
+    """By the goal's column, or else by one that the tasks suggest."""
+    if campaign.policy.goal == "pool" and campaign.policy.margin_by:
+        return prevalence
+    if prevalence.overall.pool <= _MOST_TASKS_FOR_PARTS and (column := leading_column(campaign)):
+        return campaign_prevalence(campaign, by=[column], identify=True)
+    return None
+
+
+def _camps(campaign: Campaign) -> Camps | None:
+    if campaign.rated.sum() > _MOST_ANSWERS_FOR_CAMPS:
+        return None
+    return campaign_camps(campaign, campaign.question().name)
 
 
 @router.post("/pause")
