@@ -1,7 +1,15 @@
+import numpy as np
 import pandas as pd
 import pytest
 
-from acal.cli.demo.samples import image_script, preference_script, sample_script, script_of
+from acal.analysis.camps import find_camps
+from acal.cli.demo.samples import (
+    image_script,
+    preference_script,
+    sample_script,
+    script_of,
+    systems_script,
+)
 from acal.data.results import chosen_values
 from acal.formats.reader import read
 
@@ -15,6 +23,21 @@ def test_the_samples_panel_disagrees_by_leaning():
     assert 0.4 < (labels.nunique(axis=1) > 1).mean() < 0.9
     pointed = (labels == "Pointed").mean()
     assert pointed["simulated-wary"] > 2 * pointed["simulated-charitable"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_sample_has_two_camps_and_two_systems_that_annotators_cannot_see(seed):
+    script, rng = systems_script(seed), np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {"item_id": item, "annotator_id": name, "label": script.answers[name][item]["tone"], **data}
+        for item, data in script.tasks.items()
+        for name in rng.choice(list(script.answers), 3, replace=False)
+    )
+    pointed = (table["label"] == "Pointed").groupby(table["system"]).mean()
+    assert pointed["old assistant"] > pointed["new assistant"] + 0.1
+    camps = find_camps(read(table.drop(columns="system"))).camps
+    assert [len({name.split("-")[1] for name in camp.annotators}) for camp in camps] == [1, 1]
+    assert "system" not in script.config.shown_data(script.tasks["0"])
 
 
 def test_a_replay_keeps_each_persons_own_labels_and_any_text_stays_text():

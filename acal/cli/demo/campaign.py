@@ -14,17 +14,18 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from acal.campaign import marks
 from acal.campaign.attachment import set_up_project
 from acal.campaign.exports import complete_annotations
 from acal.campaign.joining import close_joining, join_status, open_joining
+from acal.campaign.learning.training import training_set
 from acal.campaign.loop.passes import run_pass
 from acal.campaign.pool import SOURCE_ID
 from acal.campaign.seats import SurveyQuestion, Terms
 from acal.campaign.settings.fields import SECRETS, Deployment
 from acal.campaign.status import CampaignStatus, campaign_status
-from acal.campaign.team.roster import add_annotators, pause_annotators
-from acal.campaign.team.work import team_workloads
+from acal.campaign.tasks import assign
+from acal.campaign.team.roster import add_annotators, pause_annotators, resume_annotators
+from acal.campaign.team.work import Workload, team_workloads
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.cli.demo.samples import Script
 from acal.cli.demo.servers import (
@@ -41,6 +42,8 @@ from acal.errors import AcalError
 from acal.files import write_text
 from acal.formats.export import export
 from acal.model.hub import fetch, locate
+from acal.store.annotators import Status
+from acal.store.assignments import DONE, OPEN
 from acal.store.database import BusyError
 from acal.store.rows import now
 
@@ -57,9 +60,12 @@ _TERMS = Terms(
     ),
 )
 _TYPICAL_SECONDS = 6
-_REST_SECONDS = 0.5
+_REST_SECONDS = 1
 _REPORT_SECONDS = 10
 _LULL_SECONDS = 8
+_LATE = 0.7
+"""With this share of the budget spent, the rest will soon be only what is kept for visitors."""
+_HAND = 10
 _VISITOR_PATIENCE = timedelta(seconds=60)
 
 
@@ -72,9 +78,14 @@ class Demo:
     password: str
     accounts: dict[str, StudioSession]
     """Of the simulated annotators, by their names in the script."""
+    started_at: float
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    _answered: set[int] = field(default_factory=set)
+    """Copies, by their ids in Label Studio. The store has them as open until they are read."""
+    _paused: set[str] = field(default_factory=set)
+    """The visitors whose work went to the others."""
 
-    def welcome(self) -> None:
+    def welcome(self, replay: bool) -> None:
         project = self.project
         links = {one.email: one.link for one in team_workloads(project, project.campaign())}
         joining = join_status(project)
@@ -93,85 +104,162 @@ class Demo:
             f"export ACAL_HOME={shlex.quote(str(project.workspace.home))}\n"
             "Ctrl-C stops everything.\n"
         )
+        if replay:
+            say("The annotators are starting. The results take two or three minutes.")
 
     def run(self, replay: bool, *, stay: bool) -> None:
-        """Report until it is stopped, and export the campaign whenever it finishes.
+        """Report until it is stopped. Each time the campaign finishes, say so and export it.
 
         With `replay`, the simulated annotators work through their inboxes by themselves.
         """
-        reported_at = busy_at = time.monotonic()
-        last_report, exported = "", -1
+        while True:
+            self._announce(self._label(replay))
+            if not stay:
+                break
+            self._host_visitors()
+        next(status for status in self._statuses() if not status.unmirrored)
+        self._export()
+
+    def _label(self, replay: bool) -> CampaignStatus:
+        """Until the campaign is finished and its last model is trained."""
+        busy_at, statuses = time.monotonic(), self._statuses()
+        while (status := next(statuses)).state != "finished" or not self._has_learnt():
+            if not replay:
+                continue
+            with suppress(httpx.HTTPError):  # Label Studio was busy; the task is still open.
+                if sum(map(self._answer_inbox, self.accounts)):
+                    busy_at = time.monotonic()
+            budget, is_lull = status.budget, time.monotonic() - busy_at > _LULL_SECONDS
+            if status.state == "running" and (is_lull or budget.spent > _LATE * budget.total):
+                with suppress(BusyError):  # A long pass has the project.
+                    self._stop_waiting(status)
+        return status
+
+    def _announce(self, status: CampaignStatus) -> None:
+        minutes, seconds = divmod(round(time.monotonic() - self.started_at), 60)
+        say(
+            f"\nFinished. {worded(status.reason or '')}\n"
+            f"The results are on the Overview, {minutes} min {seconds} s after the start:\n\n"
+            f"  {self.acal.url}/dashboard/{status.project}/   (password {self.password})\n"
+        )
+
+    def _export(self) -> None:
+        path = self.project.workspace.home / "annotations.csv"
+        # These accounts are nobody's own, and their names say whose labels they replay.
+        export(complete_annotations(self.project), path, identify=True)
+        say(f"Exported to {path}")
+
+    def _host_visitors(self) -> None:
+        """Keep tasks in the visitors' inboxes, until the simulated annotators have work again.
+
+        Meanwhile the last answers reach the main project, and then the campaign is exported.
+        """
+        while self._paused:
+            with suppress(AcalError):  # The manager may have removed them.
+                resume_annotators(self.project, [self._paused.pop()])
+        if join_status(self.project):
+            open_joining(self.project, None)
+        say(
+            "Visitors now get tasks by hand, on top of the budget: try your links above. To have "
+            "the others go on, raise the budget. Ctrl-C stops everything."
+        )
+        is_exported = False
+        for status in self._statuses():
+            if not (is_exported or status.unmirrored):
+                is_exported = True
+                self._export()
+            if any(_in_hand(one) for one in status.annotators if one.email in self._simulated):
+                return
+            for person in status.annotators:
+                is_visitor = person.status == Status.ACTIVE and person.email not in self._simulated
+                # It is topped up before it is empty, or the campaign would finish.
+                if is_visitor and _in_hand(person) < _HAND:
+                    with suppress(AcalError):  # A budget that the manager set is never passed.
+                        self._hand_out(person)
+
+    def _statuses(self) -> Iterator[CampaignStatus]:
+        """For as long as the servers run. Progress is reported now and then."""
+        reported_at, last_report = time.monotonic(), None
         while True:
             self.studio.check()
             self.acal.check()
-            try:
-                answered = replay and sum(map(self._answer_next, self.accounts))
-            except httpx.HTTPError:
-                answered = 0  # Label Studio was busy; the task is served again.
-            if answered:
-                busy_at = time.monotonic()
-            else:
-                time.sleep(_REST_SECONDS)
             status = campaign_status(self.project)
-            report = _progress(status)
+            report, last_report = _progress(status), last_report or _progress(status)
             if time.monotonic() - reported_at > _REPORT_SECONDS and report != last_report:
                 reported_at, last_report = time.monotonic(), report
                 say(report)
-            if replay and time.monotonic() - busy_at > _LULL_SECONDS:
-                with suppress(BusyError):  # A long pass has the project; the lull goes on.
-                    self._stop_waiting(status)
-            is_complete = status.state == "finished" and not status.unmirrored
-            if is_complete and status.annotations != exported:
-                exported, last_report = status.annotations, report
-                path = self.project.workspace.home / "annotations.csv"
-                # These accounts are nobody's own, and their names say whose labels they replay.
-                export(complete_annotations(self.project), path, identify=True)
-                say(f"{report}\nFinished. {worded(status.reason or '')}\nExported to {path}")
-                if not stay:
-                    return
-                say(
-                    "The servers stay up until Ctrl-C. To go on, raise the budget and resume "
-                    "people."
-                )
+            yield status
+            time.sleep(_REST_SECONDS)
 
-    def _answer_next(self, name: str) -> bool:
-        """From the annotator's own account. Returns whether they had a task."""
-        account = self.accounts[name]
+    @property
+    def _simulated(self) -> set[str]:
+        return {account.email for account in self.accounts.values()}
+
+    def _has_learnt(self) -> bool:
+        """Whether no further model is to be expected."""
+        versions, current = self.project.models.versions, training_set(self.project.campaign())
+        with self.project.store() as store:
+            if current.is_empty or store.project.training_error:
+                return True
+        latest = versions.latest()
+        return latest is not None and versions.facts(latest)["content"] == current.content
+
+    def _answer_inbox(self, name: str) -> int:
+        """From the annotator's own account. Returns how many tasks they answered.
+
+        Label Studio is what the demo waits for. So it is not asked for the next task, and answers
+        come in runs, which the loop reads with one request.
+        """
+        account, lock = self.accounts[name], self.project.studio.write_lock
         with self.project.store() as store:
             annotator = store.annotators.with_account(account.id)
             inbox = annotator and store.inboxes.of(annotator.id)
-            if not inbox or all(copy.inbox_id != inbox.id for copy in store.copies.open()):
-                return False
-            shown = account.next_task(inbox.id)
-            key = marks.mark_in(shown["meta"]).get("key", "") if shown else ""
-            task = store.tasks.by_key([key]).get(key)
-        if not shown or not task:
-            return False
-        answer = self.script.answers[name].get(task.data.get(SOURCE_ID, ""), {})
-        seconds = round(float(_TYPICAL_SECONDS * self._rng.lognormal(0, 0.4)), 1)
-        account.submit(shown["id"], self.script.config.result(answer), seconds, skip=not answer)
-        return True
+            items = {
+                copy.studio_id: store.tasks.get(copy.task_id).data.get(SOURCE_ID, "")
+                for copy in (store.copies.open_in(inbox.id) if inbox else ())
+                if copy.task_id is not None and copy.studio_id not in self._answered
+            }
+        for copy, item in items.items():
+            answer = self.script.answers[name].get(item, {})
+            seconds = round(float(_TYPICAL_SECONDS * self._rng.lognormal(0, 0.4)), 1)
+            # As the gateway does: on SQLite, a write that meets the loop's is put off for seconds.
+            with lock.kept():
+                lock.wait_to_send("POST")
+                account.submit(copy, self.script.config.result(answer), seconds, skip=not answer)
+            self._answered.add(copy)
+        return len(items)
 
     def _stop_waiting(self, status: CampaignStatus) -> None:
-        """Once only visitors have work left, it goes to the simulated annotators."""
-        holders = [person for person in status.annotators if person.in_inbox or person.planned]
-        simulated = {account.email for account in self.accounts.values()}
-        if status.state != "running" or any(person.email in simulated for person in holders):
-            return
+        """Unless a visitor is at work, their part of the budget goes to the others."""
         joining = join_status(self.project)
-        seen = [person.last_answer for person in holders if person.last_answer]
+        visitors = [one for one in status.annotators if one.email not in self._simulated]
+        seen = [person.last_answer for person in visitors if person.last_answer]
         seen += [joiner.consented_at for joiner in joining.annotators] if joining else []
         if any(now() - moment < _VISITOR_PATIENCE for moment in seen):
             return
-        if self.project.campaign().progress.expected_annotators:
+        active = [one for one in visitors if one.status == Status.ACTIVE]
+        idle = [one.email for one in active if _in_hand(one) or one.email == _VISITOR]
+        if idle or self.project.campaign().progress.expected_annotators:
+            pause_annotators(self.project, idle)
+            self._paused.update(idle)
             close_joining(self.project)
-            say("Nobody has taken the free seat, so the join link is closed.")
-        for person in holders:
-            pause_annotators(self.project, [person.email])
             say(
-                f"Only {person.email} has work left, so that seat is paused and the others "
-                "finish it."
+                "The others take over the visitors' work. Your links work again once they are done."
             )
+
+    def _hand_out(self, person: Workload) -> None:
+        campaign = self.project.campaign()
+        at = [one.email for one in campaign.annotators].index(person.email)
+        rows, quota = campaign.assignments, campaign.annotators[at].quota
+        had = rows["item"][(rows["annotator"] == at) & rows["state"].isin([*OPEN, *DONE])]
+        unseen = np.setdiff1d(np.flatnonzero(campaign.pool.routable), had)
+        room = _HAND if quota is None else max(min(quota - len(had), _HAND), 0)
+        for item in self._rng.permutation(unseen)[:room]:
+            assign(self.project, campaign.pool.item_ids[item], [person.email])
+
+
+def _in_hand(person: Workload) -> int:
+    return person.in_inbox + person.planned
 
 
 def _progress(status: CampaignStatus) -> str:
@@ -188,6 +276,7 @@ def started_demo(
     script: Script, folder: Path, studio_port: int | None, port: int | None
 ) -> Iterator[Demo]:
     """Its servers run until the block ends."""
+    started_at = time.monotonic()
     _forget_real_deployment()
     studio_port, port = _port(studio_port, 8080, "--studio-port"), _port(port, 9090, "--port")
     first = is_first_start()
@@ -217,7 +306,7 @@ def started_demo(
         with _step("Starting acal"):
             command = [sys.executable, "-m", "acal", "up"]
             acal = servers.enter_context(running("acal", command, folder, os.environ, port))
-        yield Demo(script, project, studio, acal, password, accounts)
+        yield Demo(script, project, studio, acal, password, accounts, started_at)
 
 
 @contextmanager
@@ -277,9 +366,8 @@ def _create_project(workspace: Workspace, script: Script) -> AttachedProject:
         for item in script.tasks
     }
     partial = any(len(names) <= len(script.answers) for names in raters.values())
-    # A pool this small needs a larger random sample to have a test set worth showing.
-    percent = 20 if len(script.tasks) >= 200 else 35
-    changes: dict[str, object] = {"ordinal": script.ordinal, "irr_percent": percent}
+    # These describe the data. Whatever is a choice keeps its default.
+    changes: dict[str, object] = {"ordinal": script.ordinal} if script.ordinal else {}
     changes |= {"eligibility_field": _RATERS} if partial else {}
     rows = [
         {SOURCE_ID: item, **texts} | ({_RATERS: raters[item]} if partial else {})

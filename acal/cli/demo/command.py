@@ -2,6 +2,7 @@
 
 import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -18,6 +19,7 @@ _PANEL = "Replaying a data set"
 
 
 class DemoSample(StrEnum):
+    SYSTEMS = "systems"
     TONE = "tone"
     PREFERENCE = "preference"
     IMAGES = "images"
@@ -26,7 +28,10 @@ class DemoSample(StrEnum):
 def demo(
     sample: Annotated[
         DemoSample | None,
-        typer.Option(help="The tone of messages, the better of two answers, or ratings of images."),
+        typer.Option(
+            help="The tone of two systems' messages, judged by two camps (the default) or by five "
+            "who differ by degree; the better of two answers; or ratings of images."
+        ),
     ] = None,
     replay: Annotated[
         bool | None,
@@ -67,23 +72,29 @@ def demo(
 
     Example: acal demo --replay
     """
+    from acal.cli.demo import samples
     from acal.cli.demo.campaign import started_demo
-    from acal.cli.demo.samples import image_script, preference_script, sample_script, script_of
 
     if data and sample:
         raise AcalError("Give either --sample, or --data to replay a data set.")
     if data is not None:
         source = Source([data], items, question, labels, scale, text_columns)
-        script = script_of(source.load(), data.name, limit)
+        script = samples.script_of(source.load(), data.name, limit)
     elif any((items, text_columns, question, labels, scale)):
         raise AcalError("These options describe a data set to replay. Name it with --data FILE.")
     else:
-        samples = {DemoSample.PREFERENCE: preference_script, DemoSample.IMAGES: image_script}
-        script = samples.get(sample or DemoSample.TONE, sample_script)()
+        scripts: dict[DemoSample, Callable[[], samples.Script]] = {
+            DemoSample.SYSTEMS: samples.systems_script,
+            DemoSample.TONE: samples.sample_script,
+            DemoSample.PREFERENCE: samples.preference_script,
+            DemoSample.IMAGES: samples.image_script,
+        }
+        script = scripts[sample or DemoSample.SYSTEMS]()
     folder = (folder or Path(".demo", time.strftime("%Y-%m-%d-%H%M%S"))).absolute()
     for stop in {"SIGINT", "SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
         signal.signal(signal.Signals[stop], signal.default_int_handler)
     with suppress(KeyboardInterrupt), started_demo(script, folder, studio_port, port) as started:
-        started.welcome()
-        started.run(data is not None if replay is None else replay, stay=not exit_when_finished)
+        replay = data is not None if replay is None else replay
+        started.welcome(replay)
+        started.run(replay, stay=not exit_when_finished)
     note(f"Stopped. What the demo made is in {folder}.")

@@ -1,6 +1,6 @@
 """What the demo plays: the tasks, and what each annotator will answer.
 
-It is a real data set, or one of three samples. Nobody labelled those: their tasks are made up, and
+It is a real data set, or one of four samples. Nobody labelled those: their tasks are made up, and
 their annotators are simulated.
 """
 
@@ -8,7 +8,8 @@ import base64
 import colorsys
 import csv
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import permutations
 from pathlib import Path
@@ -94,6 +95,8 @@ _READING_NOISE = 0.45
 @dataclass(frozen=True)
 class _Leaning:
     suspicion: float = 0
+    between_lines: float = 0
+    """Added where a message is only a little barbed, and so can be taken either way."""
     neutral_band: float = 0.6
     """How far from zero a reading must be to count as anything but neutral."""
     against_terse: float = 0
@@ -107,6 +110,13 @@ _PANEL = {
     "chatty": _Leaning(suspicion=-0.1, neutral_band=0.4, against_terse=1.2),
     "informal": _Leaning(against_formal=1.3),
 }
+_CAMPS = {
+    "trusting": _Leaning(suspicion=-0.3, between_lines=-0.9),
+    "wary": _Leaning(suspicion=0.4, between_lines=0.3, against_terse=0.5, against_formal=0.5),
+}
+_CAMP_SIZE, _OWN_SUSPICION = 4, 0.1
+_SYSTEM_NOISE = 2.5
+"""The larger it is, the less the two systems differ."""
 
 
 def sample_config() -> str:
@@ -116,28 +126,61 @@ def sample_config() -> str:
 
 
 def sample_script() -> Script:
-    """Messages between colleagues, each written with an `edge` from -2 (warm) to 2 (barbed).
+    """Messages between colleagues, and five annotators who each read them in their own way."""
+    script = _tone_script(_messages(), _PANEL, np.random.default_rng(0))
+    return replace(script, ordinal=(script.config.controls[0].name,))
 
-    An annotator answers from that edge, their own leaning, and noise.
+
+def systems_script(seed: int = 0) -> Script:
+    """The same messages, as drafts by two writing assistants, and annotators in two camps.
+
+    The new assistant gets more of the warm ones. Annotators never see which one wrote what.
     """
+    messages, rng = _messages(), np.random.default_rng(seed)
+    panel = {
+        f"{camp}-{n + 1}": replace(usual, suspicion=rng.normal(usual.suspicion, _OWN_SUSPICION))
+        for camp, usual in _CAMPS.items()
+        for n in range(_CAMP_SIZE)
+    }
+    script = _tone_script(messages, panel, rng)
+    sharpness = rng.normal([edge for _, edge in messages], _SYSTEM_NOISE)
+    systems = np.where(sharpness > np.median(sharpness), "old assistant", "new assistant").tolist()
+    return replace(
+        script,
+        title="Two writing assistants (simulated labels)",
+        tasks={item: data | {"system": systems[int(item)]} for item, data in script.tasks.items()},
+        notice="The messages and the two systems that drafted them are made up, and the annotators "
+        "and their labels are simulated.",
+    )
+
+
+def _messages() -> list[tuple[str, float]]:
+    """Each was written with an edge from -2 (warm) to 2 (barbed)."""
     with (_FOLDER / "messages.csv").open(encoding="utf-8", newline="") as file:
-        messages = list(csv.DictReader(file))
-    config, rng = LabelConfig.parse(sample_config()), np.random.default_rng(0)
+        return [(row["text"], float(row["edge"])) for row in csv.DictReader(file)]
+
+
+def _tone_script(
+    messages: list[tuple[str, float]], panel: Mapping[str, _Leaning], rng: np.random.Generator
+) -> Script:
+    """An annotator answers from a message's edge, their own leaning, and noise."""
+    config = LabelConfig.parse(sample_config())
     (control,) = config.controls
-    answers: dict[str, dict[str, dict[str, str]]] = {f"simulated-{name}": {} for name in _PANEL}
-    for number, message in enumerate(messages):
-        for name, leaning in _PANEL.items():
-            reading = float(message["edge"]) + leaning.suspicion + rng.normal(0, _READING_NOISE)
-            reading += leaning.against_terse * (len(message["text"].split()) <= _TERSE_WORDS)
-            reading += leaning.against_formal * bool(_FORMAL.search(message["text"]))
+    answers: dict[str, dict[str, dict[str, str]]] = {f"simulated-{name}": {} for name in panel}
+    for number, (text, edge) in enumerate(messages):
+        for name, leaning in panel.items():
+            reading = edge + leaning.suspicion + rng.normal(0, _READING_NOISE)
+            reading += leaning.between_lines * (edge == 1)
+            reading += leaning.against_terse * (len(text.split()) <= _TERSE_WORDS)
+            reading += leaning.against_formal * bool(_FORMAL.search(text))
             level = np.searchsorted([-leaning.neutral_band, leaning.neutral_band], reading)
             answers[f"simulated-{name}"][str(number)] = {control.name: control.labels[level]}
     return Script(
         title="Tone at work (simulated labels)",
         config=config,
-        tasks={str(number): {"text": message["text"]} for number, message in enumerate(messages)},
+        tasks={str(number): {"text": text} for number, (text, _) in enumerate(messages)},
         answers=answers,
-        ordinal=(control.name,),
+        ordinal=(),
         notice="The messages are made up, and the annotators and their labels are simulated.",
     )
 
