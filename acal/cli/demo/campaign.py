@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import cycle, islice
 from pathlib import Path
 
 import httpx
@@ -63,7 +64,7 @@ _TYPICAL_SECONDS = 6
 _REST_SECONDS = 1
 _REPORT_SECONDS = 10
 _LULL_SECONDS = 8
-_LATE = 0.7
+_LATE = 0.8
 """With this share of the budget spent, the rest will soon be only what is kept for visitors."""
 _HAND = 10
 _VISITOR_PATIENCE = timedelta(seconds=60)
@@ -105,7 +106,7 @@ class Demo:
             "Ctrl-C stops everything.\n"
         )
         if replay:
-            say("The annotators are starting. The results take two or three minutes.")
+            say("The annotators are starting. The results take about two minutes on two cores.")
 
     def run(self, replay: bool, *, stay: bool) -> None:
         """Report until it is stopped. Each time the campaign finishes, say so and export it.
@@ -122,12 +123,12 @@ class Demo:
 
     def _label(self, replay: bool) -> CampaignStatus:
         """Until the campaign is finished and its last model is trained."""
-        busy_at, statuses = time.monotonic(), self._statuses()
+        busy_at, statuses, turns = time.monotonic(), self._statuses(), cycle(self.accounts)
         while (status := next(statuses)).state != "finished" or not self._has_learnt():
             if not replay:
                 continue
             with suppress(httpx.HTTPError):  # Label Studio was busy; the task is still open.
-                if sum(map(self._answer_inbox, self.accounts)):
+                if any(map(self._answer_inbox, islice(turns, len(self.accounts)))):
                     busy_at = time.monotonic()
             budget, is_lull = status.budget, time.monotonic() - busy_at > _LULL_SECONDS
             if status.state == "running" and (is_lull or budget.spent > _LATE * budget.total):
@@ -188,8 +189,9 @@ class Demo:
             if time.monotonic() - reported_at > _REPORT_SECONDS and report != last_report:
                 reported_at, last_report = time.monotonic(), report
                 say(report)
+            due = time.monotonic() + _REST_SECONDS
             yield status
-            time.sleep(_REST_SECONDS)
+            time.sleep(max(due - time.monotonic(), 0))
 
     @property
     def _simulated(self) -> set[str]:
@@ -204,8 +206,8 @@ class Demo:
         latest = versions.latest()
         return latest is not None and versions.facts(latest)["content"] == current.content
 
-    def _answer_inbox(self, name: str) -> int:
-        """From the annotator's own account. Returns how many tasks they answered.
+    def _answer_inbox(self, name: str) -> bool:
+        """From the annotator's own account. Returns whether they had any task.
 
         Label Studio is what the demo waits for. So it is not asked for the next task, and answers
         come in runs, which the loop reads with one request.
@@ -227,7 +229,7 @@ class Demo:
                 lock.wait_to_send("POST")
                 account.submit(copy, self.script.config.result(answer), seconds, skip=not answer)
             self._answered.add(copy)
-        return len(items)
+        return bool(items)
 
     def _stop_waiting(self, status: CampaignStatus) -> None:
         """Unless a visitor is at work, their part of the budget goes to the others."""
@@ -354,10 +356,10 @@ def _studio(folder: Path, port: int, password: str) -> AbstractContextManager[Pr
     closed = {"DISABLE_SIGNUP_WITHOUT_LINK": "true"}
     if is_first_start():
         # The database of a first start is kept for later ones, and must hold no account.
-        with local_studio(folder, port, closed):
+        with local_studio(folder, port, closed, hurried=True):
             pass
     owner = {"LABEL_STUDIO_USERNAME": _MANAGER, "LABEL_STUDIO_PASSWORD": password}
-    return local_studio(folder, port, closed | owner)
+    return local_studio(folder, port, closed | owner, hurried=True)
 
 
 def _create_project(workspace: Workspace, script: Script) -> AttachedProject:

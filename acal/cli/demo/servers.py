@@ -34,6 +34,15 @@ _ENVIRONMENT = {
 }
 # Label Studio reads these, and they would lead it to the user's real server or database.
 _FOREIGN = ("LABEL_STUDIO_", "DJANGO_", "POSTGRE_", "REDIS_", "HEARTEX_", "DATABASE_", "HOST")
+_START = "from label_studio.server import main; main()"
+# It commits several times a request, and waiting for the disk takes longer than all the rest.
+_HURRY = """
+import gc
+from django.db.backends.signals import connection_created
+def hurry(connection, **_): connection.cursor().execute("PRAGMA synchronous = OFF")
+connection_created.connect(hurry)
+gc.set_threshold(50_000)
+"""
 
 
 @dataclass(frozen=True)
@@ -102,8 +111,13 @@ def _wait_until_healthy(process: Process) -> None:
 
 
 @contextmanager
-def local_studio(folder: Path, port: int, environment: Mapping[str, str] = {}) -> Iterator[Process]:
-    """Run it until the block ends. Unless the environment names an owner, it has none yet."""
+def local_studio(
+    folder: Path, port: int, environment: Mapping[str, str] = {}, *, hurried: bool = False
+) -> Iterator[Process]:
+    """Run it until the block ends. Unless the environment names an owner, it has none yet.
+
+    A `hurried` one does not wait for the disk, so a power cut can damage its database.
+    """
     template, database = _template(), folder / _DATABASE
     folder.mkdir(parents=True, exist_ok=True)
     fresh = not database.exists()
@@ -111,7 +125,7 @@ def local_studio(folder: Path, port: int, environment: Mapping[str, str] = {}) -
         shutil.copyfile(template, database)
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
     own = {**_ENVIRONMENT, **environment, "LABEL_STUDIO_BASE_DATA_DIR": str(folder.absolute())}
-    command = [sys.executable, "-c", "from label_studio.server import main; main()", "start"]
+    command = [sys.executable, "-c", _HURRY * hurried + _START, "start"]
     command += ["--no-browser", "--internal-host", "127.0.0.1", "--port", str(port)]
     with running("Label Studio", command, folder, inherited | own, port) as process:
         if fresh and not template.exists():
