@@ -160,10 +160,9 @@ class Demo:
                 resume_annotators(self.project, [self._paused.pop()])
         if join_status(self.project):
             open_joining(self.project, None)
-        say(
-            "Visitors now get tasks by hand, on top of the budget: try your links above. To have "
-            "the others go on, raise the budget. Ctrl-C stops everything."
-        )
+        if self.project.settings.budget is None:
+            say("Visitors now get tasks by hand, on top of the budget: try your links above.")
+        say("To have the team go on, raise the budget. Ctrl-C stops everything.")
         is_exported = False
         for status in self._statuses():
             if not (is_exported or status.unmirrored):
@@ -246,7 +245,7 @@ class Demo:
             self._paused.update(idle)
             close_joining(self.project)
             say(
-                "The others take over the visitors' work. Your links work again once they are done."
+                "The others take over the visitors' work. Your links wait until they are done."
             )
 
     def _hand_out(self, person: Workload) -> None:
