@@ -41,6 +41,7 @@ class TaskOutcome(StrEnum):
     """It has its answers, but the config asks no question to compare them on."""
     EXHAUSTED = "exhausted"
     """It has no answer, and nobody is left to ask."""
+    FLAGGED = "flagged"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +50,15 @@ class Review:
 
     campaign: Campaign
     outcomes: dict[int, TaskOutcome]
-    """By item, for the tasks of the log and the queue."""
+    """By item, for the tasks of the log, and those that nobody is left to ask."""
     log: Indices
     """The random sample's tasks that someone has responded to, the latest first."""
     queue: Indices
     responses: Mask
     """By answer: the answers and skips of the people who were drawn at random."""
+
+    def why_queued(self, item: int) -> TaskOutcome:
+        return TaskOutcome.FLAGGED if self.campaign.flagged[item] else self.outcomes[item]
 
     def responses_to(
         self, items: Indices
@@ -103,8 +107,10 @@ def review(campaign: Campaign) -> Review:
     outcomes = exhausted | {task: outcome(task) for task in log.tolist()}
     queued = {TaskOutcome.SKIPPED, TaskOutcome.EXHAUSTED}
     queued |= {TaskOutcome.SPLIT} if settings.adjudicate_disagreements else set()
-    undecided = pool.tasks["decision"].isna().to_numpy(bool)
-    queue = sorted(task for task, found in outcomes.items() if found in queued and undecided[task])
+    undecided = pool.tasks["decision"].isna().to_numpy(bool) & ~campaign.flagged
+    flagged = np.flatnonzero(campaign.flagged)
+    queue = flagged[np.argsort(~pool.held_back[flagged], kind="stable")].tolist()
+    queue += sorted(task for task, found in outcomes.items() if found in queued and undecided[task])
     return Review(campaign, outcomes, log, np.array(queue, dtype=np.int64), responses)
 
 

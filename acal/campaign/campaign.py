@@ -132,6 +132,8 @@ class Campaign:
     questions: tuple[Question, ...]
     """The one that drives routing comes first."""
     pool: Pool
+    flagged: Mask
+    """By item: an annotator has reported it, and the manager has yet to decide."""
     annotators: list[Annotator]
     answers: pd.DataFrame
     """Answers and skips that are not deleted; `current` marks the one of a pair that counts."""

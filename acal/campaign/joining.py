@@ -164,9 +164,9 @@ def screen_out(join_link: JoinLink, applicant: Applicant, reason: Reason) -> Non
 
 def _may_begin_again(part: Part) -> bool:
     """Nobody who is paid for a submission may try other survey answers, or wipe their slate."""
+    was_stopped = part.reason in (Reason.CHECKS, Reason.PRACTICE, Reason.REMOVED, Reason.LEFT_OUT)
     if part.state == PartState.SCREENED_OUT:
-        return not (part.on_platform and part.reason == Reason.NO_SEAT)
-    was_stopped = part.reason in (Reason.CHECKS, Reason.REMOVED, Reason.LEFT_OUT)
+        return not (was_stopped or (part.on_platform and part.reason == Reason.NO_SEAT))
     return part.is_erased and not (part.on_platform or was_stopped)
 
 
@@ -323,7 +323,7 @@ def study(store: Store, settings: CampaignSettings) -> Study:
     """What acal knows of how the annotators were found and paid, for the data card."""
     counted = [a for a in store.annotators.all() if a.status != Status.IMPORTER and not a.left_out]
     done = store.work.paid_by_annotator()
-    worked = {one.id: done[one.id] for one in counted if done[one.id].answers}
+    worked = {one.id: done[one.id] for one in counted if store.work.answered(one.id)}
     timed = (work for work in worked.values() if work.seconds and has_rates(settings))
     hourly = [hourly_earnings(settings, work) for work in timed]
     hourly_pay = round(median(hourly), 2) if hourly else None

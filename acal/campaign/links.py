@@ -28,7 +28,7 @@ def local_only_note(deployment: Deployment) -> Note | None:
         return None
     return Note(
         "Links to the gateway work on this machine only. For people elsewhere, set gateway_url "
-        "(docs/gateway.md).",
+        "(docs/deployment.md).",
         Do("Then see their links", Action.LIST_ANNOTATORS),
     )
 

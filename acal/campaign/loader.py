@@ -3,7 +3,8 @@
 import json
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,11 @@ class CampaignLoader:
                 self._history, self._history_texts = store.history.all(), store.history.texts()
             stamp = revision, Progress.of(store, settings.pilot_tasks), settings
             if self._campaign is None or self._campaign[0] != stamp:
-                self._campaign = stamp, self._build(store, self._pool[1], *stamp)
+                flags = store.flags.waiting()
+                held = frozenset(key for key, n in flags.items() if n >= settings.flags_to_hold)
+                if held != self._pool[1].held_keys:
+                    self._pool = pool_revision, replace(self._pool[1], held_keys=held)
+                self._campaign = stamp, self._build(store, self._pool[1], flags, *stamp)
             return self._campaign[1]
 
     def save_tables(self, store: Store) -> None:
@@ -66,6 +71,7 @@ class CampaignLoader:
         self,
         store: Store,
         pool: Pool,
+        flagged: Collection[str],
         revision: int,
         progress: Progress,
         settings: CampaignSettings,
@@ -94,6 +100,7 @@ class CampaignLoader:
             instructions={row.number: row.instructions for row in store.configs.all()},
             questions=ordered_questions(config, settings),
             pool=pool,
+            flagged=pool.with_keys(flagged),
             annotators=annotators,
             answers=answers,
             assignments=placed(assignments),

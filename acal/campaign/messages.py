@@ -15,8 +15,10 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import SecretStr
 
 from acal.caching import digest
+from acal.campaign.flags import flag_problems
 from acal.campaign.handover import handover_problems, ready_verdict
 from acal.campaign.pilot import short_pilot
+from acal.campaign.practice import team_not_passed
 from acal.campaign.setup import saving_variables
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.status import CampaignStatus, campaign_status, loop_problem
@@ -154,6 +156,7 @@ def _manager_messages(project: AttachedProject, status: CampaignStatus) -> Itera
     with project.store() as store:
         problem = loop_problem(store.project, project.workspace.deployment.poll_seconds)
         stopped = [store.annotators.get(one) for one in store.checks.stopped()]
+        failed = team_not_passed(store)
     if problem:
         yield Message("connection", "Routing has stopped", problem, _BRIEF_TROUBLE)
     if campaign.progress.pilot == PilotState.REVIEW:
@@ -182,6 +185,11 @@ def _manager_messages(project: AttachedProject, status: CampaignStatus) -> Itera
     for annotator in stopped:
         body = f"{annotator.email} was stopped for failing attention checks."
         yield Message(f"stopped:{annotator.id}", "An annotator is flagged", body)
+    for annotator in failed:
+        body = f"{annotator.email} did not pass the practice, and is paused."
+        yield Message(f"practice:{annotator.id}", "An annotator did not pass", body)
+    if campaign.pool.held_back.any():
+        yield Message("held-back", "Flagged tasks wait for you", next(flag_problems(campaign)))
 
 
 def _annotator_messages(project: AttachedProject, status: CampaignStatus) -> Iterator[Message]:

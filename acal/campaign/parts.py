@@ -10,6 +10,7 @@ from typing import Literal
 
 from acal.campaign.links import personal_link
 from acal.campaign.pay import earnings, has_rates
+from acal.campaign.practice import not_passed, own_practice
 from acal.campaign.seats import AWAY, Terms, is_catching_up, stored_terms
 from acal.campaign.workspace import AttachedProject
 from acal.numbers import money
@@ -32,6 +33,7 @@ Situation = Literal[
     "rested",
     "paused",
     "stopped",
+    "not_passed",
     "removed",
     "returned",
     "ended",
@@ -43,9 +45,10 @@ Situation = Literal[
 class OwnProgress:
     standing: Standing
     title: str
-    instructions: str
     situation: Situation
     earned: str | None
+    has_worked: bool
+    """They have done something that is paid, if only practice."""
     link: str | None
     refresh_seconds: int
     may_leave: bool
@@ -54,13 +57,16 @@ class OwnProgress:
     consent_text: str
     completed: Terms | None
     """The terms with the completion code, only once their part is stored as done."""
+    screen_out_code: str | None
 
 
 def own_summary(project: AttachedProject, standing: Standing) -> str:
     """One line, which the stream asks for after every answer."""
     count = f"{standing.answered} of {standing.quota}" if standing.quota else standing.answered
-    earned = _earned(project, standing)
-    return f"{count} answered" + (f" · {earned}" if earned else "")
+    said, earned = f"{count} answered", _earned(project, standing)
+    if standing.is_practising:
+        said = f"Practice: {len(own_practice(project, standing).left)} left"
+    return said + (f" · {earned}" if earned else "")
 
 
 def own_progress(project: AttachedProject, standing: Standing, has_work: bool) -> OwnProgress:
@@ -72,18 +78,20 @@ def own_progress(project: AttachedProject, standing: Standing, has_work: bool) -
         situation = _situation(project, store, standing, has_work, is_idle)
         is_stuck = situation in ("paused", "ended") or (situation == "waiting" and is_idle)
         consent, link = store.joining.consent_of(own), store.links.of(own)
+        terms = stored_terms(store) if part else None
         return OwnProgress(
             standing=standing,
             title=store.project.title,
-            instructions=store.configs.current().instructions,
             situation=situation,
             earned=earned,
+            has_worked=_has_worked(store, standing),
             link=personal_link(deployment, link) if link and link.expires_at > now() else None,
             refresh_seconds=10 if is_idle and not store.work.has_open(own) else 1,
             may_leave=bool(is_stuck and part and part.on_platform and part.state in UNFINISHED),
             consent=consent,
             consent_text=store.joining.consent_text(consent.version).text if consent else "",
-            completed=stored_terms(store) if part and part.state == PartState.DONE else None,
+            completed=terms if part and part.state == PartState.DONE else None,
+            screen_out_code=terms.screen_out_code if terms and situation == "not_passed" else None,
         )
 
 
@@ -100,6 +108,8 @@ def _situation(
         return "returned"
     if part and part.state == PartState.STOPPED:
         return "stopped" if part.reason == Reason.CHECKS else "removed"
+    if part and part.state == PartState.SCREENED_OUT:
+        return "not_passed"
     if standing.status == Status.INVITED or is_catching_up(store):
         return "waiting"
     annotator = store.annotators.get(own)
@@ -107,6 +117,8 @@ def _situation(
         return "removed"
     if standing.status == Status.PAUSED and own in store.checks.stopped():
         return "stopped"
+    if standing.status == Status.PAUSED and own in not_passed(store):
+        return "not_passed"
     if not standing.under_quota and (standing.answered or part is None):
         return "done"
     if standing.status == Status.PAUSED:
@@ -144,6 +156,10 @@ def _earned(project: AttachedProject, standing: Standing) -> str | None:
     with project.store() as store:
         work = store.work.paid(standing.annotator_id) + PaidWork(_unread(store, standing))
     return money(earnings(settings, work) or 0, settings.currency)
+
+
+def _has_worked(store: Store, standing: Standing) -> bool:
+    return bool(standing.answered) or store.work.paid(standing.annotator_id) != PaidWork()
 
 
 def _unread(store: Store, standing: Standing) -> int:
@@ -204,13 +220,13 @@ def withdraw(project: AttachedProject, standing: Standing) -> tuple[Part, str]:
     """Their part, and what they have earned in words. The loop's next pass erases the rest."""
     earned, own = _earned(project, standing), standing.annotator_id
     with project.store() as store:
-        annotator = store.annotators.get(own)
+        annotator, has_worked = store.annotators.get(own), _has_worked(store, standing)
         store.payments.keep_work(annotator, _unread(store, standing))
         store.links.revoke(own)
         store.annotators.set_status(annotator, Status.ERASING)
         part = store.parts.of(own)
     assert part is not None
-    return part, earned if earned and standing.answered else ""
+    return part, earned if earned and has_worked else ""
 
 
 def _move(

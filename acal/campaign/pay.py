@@ -98,7 +98,7 @@ class Payee:
         part = self.part
         if part is None or not self.has_platform_id:
             return PayoutKind.TEAM
-        if part.done_at or part.reason in (Reason.PAUSED, Reason.NO_WORK):
+        if part.done_at or part.reason in (Reason.PAUSED, Reason.NO_WORK, Reason.PRACTICE):
             return PayoutKind.BONUSES
         is_here = part.state in UNFINISHED and now() - part.seen_at < AWAY
         return None if is_here else PayoutKind.UNFINISHED

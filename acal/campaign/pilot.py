@@ -99,9 +99,12 @@ def extra_cost(campaign: Campaign) -> int:
 
 
 def is_complete(campaign: Campaign) -> bool:
-    """Whether the running pilot has an answer, nothing more to wait for, and no shortfall."""
-    states = _pilot_rows(campaign)["state"]
-    return bool((states == State.ANSWERED).any()) and not (
+    """Whether the running pilot has its answers, nothing more to wait for, and no shortfall."""
+    rows = _pilot_rows(campaign)
+    states, people = rows["state"], rows["annotator"][rows["state"] == State.ANSWERED].nunique()
+    # The first stranger to arrive would otherwise complete it alone, and pause all the others.
+    fewest = campaign.policy.irr_annotators if campaign.progress.expected_annotators else 1
+    return people >= fewest and not (
         states.isin(OPEN).any() or pilot_offers(campaign) or any(_shortfall(campaign))
     )
 

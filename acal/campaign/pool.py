@@ -1,6 +1,6 @@
 """A campaign's tasks as arrays. A task's position here is its item number everywhere else."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b, sha256
@@ -33,6 +33,8 @@ class Pool:
     texts: list[Text]
     contents: list[Text]
     """What the model reads: each task's texts, then the addresses of its images."""
+    held_keys: frozenset[str] = frozenset()
+    """Of the tasks that have enough flags to be held back."""
 
     @classmethod
     def of(cls, tasks: pd.DataFrame, config: LabelConfig) -> Self:
@@ -72,7 +74,19 @@ class Pool:
 
     @cached_property
     def routable(self) -> Mask:
-        return self.in_use & ~self.blank & self.tasks["problem"].isna().to_numpy(bool)
+        is_sound = ~self.blank & self.tasks["problem"].isna().to_numpy(bool)
+        return self.in_use & is_sound & ~self.held_back
+
+    @cached_property
+    def held_back(self) -> Mask:
+        """Flagged so often that nobody gets it until the manager has decided."""
+        return self.with_keys(self.held_keys)
+
+    def with_keys(self, keys: Collection[str]) -> Mask:
+        """Of the tasks in use."""
+        if not keys:
+            return np.zeros(len(self), dtype=bool)
+        return self.in_use & self.tasks["key"].isin(list(keys)).to_numpy(bool)
 
     @cached_property
     def in_english(self) -> bool:
@@ -89,6 +103,10 @@ class Pool:
         if self._contents_are_all:
             return self.digests
         return _digests(map(self.config.appearance, self.tasks["data"]))
+
+    def digests_of(self, data: Sequence[Mapping[str, Any]]) -> NDArray[np.uint64]:
+        """What `shown_digests` would be for other tasks."""
+        return self.of(pd.DataFrame({"data": data}), self.config).shown_digests
 
     @property
     def _contents_are_all(self) -> bool:

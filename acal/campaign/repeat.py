@@ -21,7 +21,6 @@ from acal.errors import Action, Do, Note
 from acal.formats.placement import Placement
 from acal.numbers import count, listing
 from acal.store.annotators import Annotator, Status, is_made_up
-from acal.store.checks import Check
 
 
 class Repeated(NamedTuple):
@@ -93,11 +92,13 @@ def _carry_over(
         project.workspace.settings_file.change(project.id, own)
     with earlier.store() as store:
         choices, shows_instructions = store.project.column_choices, store.project.show_instructions
-        checks = [Check(data=one.data, expected=one.expected) for one in store.checks.all()]
+        checks = [one.duplicate() for one in store.checks.all()]
+        practice = [one.duplicate() for one in store.checks.all(practice=True)]
     project.studio.projects.update(project.id, show_instruction=shows_instructions)
     with project.locked(), project.store() as store:
         store.project.column_choices, store.project.show_instructions = choices, shows_instructions
         store.checks.replace(checks)
+        store.checks.replace(practice, practice=True)
     inherit_history(project, earlier)
     _carry_team(earlier, project)
 
@@ -140,11 +141,15 @@ def _describe(earlier: AttachedProject, project: AttachedProject) -> list[Note]:
                 )
             )
     with project.store() as store:
-        checks = len(store.checks.all())
+        checks, practice = (len(store.checks.all(practice=kind)) for kind in (False, True))
     answers = sum(len(row.labels) for row in project.campaign().history)
     brought = [
         count(n, what)
-        for n, what in ((checks, "attention check"), (answers, "earlier answer"))
+        for n, what in (
+            (checks, "attention check"),
+            (practice, "practice task"),
+            (answers, "earlier answer"),
+        )
         if n
     ]
     told.append(

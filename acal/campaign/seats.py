@@ -66,7 +66,7 @@ class Terms(_Section):
     completion_code: Text | None = None
     completion_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
     screen_out_code: Text | None = None
-    """For those whose group has no seat left. Without it, they are told to return the study."""
+    """For those whose group is full or who fail the practice. Without it, they return the study."""
     platform_reward: Annotated[float, Field(ge=0)] = 0
     """What the platform pays for an approved submission. Earnings beyond it are the bonus."""
     platform_currency: Text | None = None

@@ -12,12 +12,14 @@ import pandas as pd
 from acal.analysis.precision import TeamPrecision
 from acal.campaign.ask import ask_problems
 from acal.campaign.campaign import Campaign
+from acal.campaign.flags import flag_problems, flagged_checks
 from acal.campaign.forecast import budget_warnings
 from acal.campaign.handover import handover_notes, handover_problems
 from acal.campaign.learning.embeddings import skipped_images
 from acal.campaign.learning.versions import ModelState, model_state
 from acal.campaign.pilot import short_pilot
 from acal.campaign.plan import campaign_precision
+from acal.campaign.practice import team_not_passed
 from acal.campaign.results import describe_unknown
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.team.work import Workload, team_workloads
@@ -111,13 +113,14 @@ def campaign_status(project: AttachedProject, *, with_precision: bool = False) -
             ask_problems(store),
             handover_problems(campaign),
             budget_warnings(campaign, cost),
+            flag_problems(campaign),
             _task_problems(campaign, cost),
             _short_tasks(campaign, snapshot),
             _team_problems(store, campaign, snapshot),
             _answer_problems(store),
         )
         notes = [*scope_notes(campaign), *_budget_notes(campaign), *campaign.config.limits]
-        notes += handover_notes(campaign, snapshot)
+        notes += [*handover_notes(campaign, snapshot), *flagged_checks(store, campaign)]
         if row.backend_problem:
             # Label Studio refuses the backend by default, and the campaign does not need it.
             notes.append(without_backend(row.backend_problem))
@@ -158,7 +161,7 @@ def _state(campaign: Campaign) -> tuple[CampaignState, Note | None]:
     if progress.paused:
         return "paused", Note(progress.paused)
     if not campaign.pool.routable.any():
-        return "waiting", NO_TASKS
+        return "waiting", next(flag_problems(campaign), NO_TASKS)
     if progress.finished:
         return "finished", Note(progress.finished)
     if not campaign.working.any():
@@ -279,6 +282,11 @@ def _team_problems(store: Store, campaign: Campaign, snapshot: Snapshot) -> Iter
             f"Stopped for failing attention checks: {listing(stopped)}. Their answers still count.",
             Do("Resume them, or leave them out", Action.LEAVE_OUT),
         )
+    if emails := [one.email for one in team_not_passed(store)]:
+        yield Note(
+            f"Paused, as they did not pass the practice: {listing(emails)}.",
+            Do("Resume them to let them in", Action.LIST_ANNOTATORS),
+        )
     if invited := [one.email for one in annotators if one.status == Status.INVITED]:
         yield Note(
             f"Not yet signed up in Label Studio: {listing(invited)}.",
@@ -323,6 +331,12 @@ def scope_notes(campaign: Campaign, question: Question | None = None) -> Iterato
         )
     if set_aside := int((campaign.judged & ~campaign.rated).sum()):
         yield Note(f"Not counted: {count(set_aside, 'answer')} on discarded or deleted tasks.")
+    held = np.flatnonzero(campaign.pool.held_back)
+    if bare := int(np.isin(held, campaign.column("item")[campaign.rated], invert=True).sum()):
+        yield Note(
+            f"Flags hold back {count(bare, 'task')} with no answer. Estimates for the pool take "
+            "them to be like the rest, which distressing tasks may not be."
+        )
     if question is not None:
         answers = int(campaign.rated.sum())
         labelled = int((campaign.rated & (campaign.labels(question) >= 0)).sum())

@@ -31,7 +31,7 @@ from acal.data.results import Result, Span, about_the_task, chosen_values, spans
 from acal.data.spans import spans_as_shown
 from acal.data.tabulation import rationale
 from acal.data.tags import Data
-from acal.errors import AcalError, Note
+from acal.errors import AcalError, Action, Do, Note
 from acal.numbers import count
 from acal.routing.budget import budget_left, optional_pairs, shortfall
 from acal.store.annotators import Annotator, Status, tidy_emails
@@ -99,6 +99,15 @@ class AssignmentLine:
 
 
 @dataclass(frozen=True)
+class FlagLine:
+    annotator: str
+    reason: str
+    comment: str
+    at: datetime
+    dismissed: bool
+
+
+@dataclass(frozen=True)
 class TaskDetail:
     """The field names, but for `media`, are the keys of a task in JSON."""
 
@@ -117,6 +126,8 @@ class TaskDetail:
     predictions: dict[str, dict[str, float]]
     answers: list[GivenAnswer]
     assignments: list[AssignmentLine]
+    flags: list[FlagLine]
+    held_back: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,6 +215,13 @@ def task_details(
                     _assignment_line(row, annotators[row.annotator_id])
                     for row in store.assignments.of_tasks([task.id])
                 ],
+                flags=[
+                    FlagLine(
+                        annotators[f.annotator_id].email, f.reason, f.comment, f.at, f.dismissed
+                    )
+                    for f in store.flags.of_task(task)
+                ],
+                held_back=bool(pool.held_back[item]),
             )
 
         return list(map(detail, items))
@@ -485,6 +503,9 @@ def _obstacles(campaign: Campaign, tasks: Sequence[Task]) -> dict[str, list[str]
 
 def _require_routable(campaign: Campaign, task: Task) -> None:
     require_in_use(task)
+    if task.key in campaign.pool.held_keys:
+        keep = Do("Decide on it first", Action.REVIEW_FLAGS)
+        raise AcalError(f"Task {task.studio_id} is held back by its flags.", keep)
     if not campaign.pool.routable[campaign.pool.positions([task.id])].all():
         problem = task.problem or "It has no text."
         raise AcalError(f"Task {task.studio_id} cannot be routed. {problem} Edit its data.")

@@ -16,6 +16,7 @@ from acal.cli.history import history
 from acal.cli.judge import judge
 from acal.cli.output import note, say
 from acal.cli.plan import plan
+from acal.cli.practice import practice
 from acal.cli.prevalence import prevalence
 from acal.cli.report import report
 from acal.cli.settings import pilot
@@ -52,6 +53,7 @@ app.command(rich_help_panel=_MANAGE)(pilot)
 app.add_typer(annotators.app, name="annotators", rich_help_panel=_MANAGE)
 app.add_typer(joining.app, name="join", rich_help_panel=_MANAGE)
 app.command(rich_help_panel=_MANAGE)(joining.checks)
+app.command(rich_help_panel=_MANAGE)(practice)
 app.command(rich_help_panel=_RESULTS)(prevalence)
 app.command(rich_help_panel=_RESULTS)(export)
 app.command(rich_help_panel=_RESULTS)(models.export_model)

@@ -125,17 +125,11 @@ def checks(
 
     Example: acal checks checks.csv
     """
-    from acal.campaign.checks import describe_checks, set_checks
-    from acal.numbers import count
+    from acal.campaign.checks import set_checks
 
     if (file is None) != off:
         raise AcalError("Give either a file of checks, or --off.")
-    attached = attached_project(project)
-    saved = set_checks(attached, file)
-    if off:
-        say("There are no attention checks any more.")
-        return
-    say(f"Saved {count(saved, 'check')}. {describe_checks(attached)}")
+    say(set_checks(attached_project(project), file))
 
 
 def pay(

@@ -2,13 +2,16 @@
 
 from dataclasses import asdict
 from textwrap import shorten
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from acal.cli.output import JsonFlag, ProjectOption, note, print_json, print_table, say
 from acal.cli.source import attached_project
 from acal.errors import AcalError
+
+if TYPE_CHECKING:
+    from acal.data.questions import Question
 
 app = typer.Typer(
     no_args_is_help=True, help="Find, route and decide tasks.\n\nExample: acal tasks show 12"
@@ -37,6 +40,10 @@ def show(task: TaskId, json: JsonFlag = False, project: ProjectOption = None) ->
     if found.verdict:
         labels = found.final_labels.values() if found.verdict == "final" else ()
         say(f"Verdict: {' '.join((found.verdict, *labels))}")
+    for flag in found.flags:
+        say(f"{flag.annotator} flagged it as {flag.reason}. {flag.comment}".strip())
+    if found.held_back:
+        say(f"It is held back until `acal tasks keep {found.task}` or `acal tasks discard`.")
     for question, shares in found.predictions.items():
         say(f"Predicted {question}: {', '.join(f'{k} {v:.0%}' for k, v in shares.items())}")
     given = {a.annotator: ", ".join(a.labels.values()) for a in found.answers if not a.not_counted}
@@ -149,7 +156,7 @@ def withdraw(
 
 @app.command()
 def queue(json: JsonFlag = False, project: ProjectOption = None) -> None:
-    """Show the adjudication queue.
+    """Show the adjudication queue, with the flagged tasks first.
 
     Example: acal tasks queue --json
     """
@@ -160,7 +167,7 @@ def queue(json: JsonFlag = False, project: ProjectOption = None) -> None:
     campaign = attached.campaign()
     found, leading = review(campaign), next(iter(campaign.questions), None)
     lines = task_lines(campaign, attached.models, leading, found.queue)
-    queued = [(line, found.outcomes[item]) for line, item in zip(lines, found.queue, strict=True)]
+    queued = [(line, found.why_queued(item)) for line, item in zip(lines, found.queue, strict=True)]
     if json:
         print_json([asdict(line) | {"outcome": outcome} for line, outcome in queued])
     elif queued:
@@ -201,8 +208,7 @@ def decide(
         asked = adjudication.questions_to_decide(campaign)
         leading = asked[0] if asked else campaign.question()
         for text in labels:
-            bare = text in leading.labels or "=" not in text
-            question, label = (leading.name, text) if bare else text.split("=", 1)
+            question, label = question_and_label(leading, text)
             if question in chosen:
                 raise AcalError(
                     f"{question!r} was given two labels. Quote a label that has spaces."
@@ -210,6 +216,17 @@ def decide(
             chosen[question] = label
     decision = None if undo else Decision.DISAGREEMENT if disagreement else Decision.FINAL
     say(adjudication.decide(attached, task, decision, chosen))
+
+
+@app.command()
+def keep(names: TaskIds, project: ProjectOption = None) -> None:
+    """Keep flagged tasks in use. Those who flagged them never get them again.
+
+    Example: acal tasks keep 12
+    """
+    from acal.campaign import flags
+
+    say(flags.keep(attached_project(project), names))
 
 
 @app.command()
@@ -232,6 +249,12 @@ def restore(names: TaskIds, project: ProjectOption = None) -> None:
     from acal.campaign import adjudication
 
     say(adjudication.restore(attached_project(project), names))
+
+
+def question_and_label(leading: "Question", text: str) -> tuple[str, str]:
+    """From QUESTION=LABEL, or from a label of the leading question."""
+    name, is_named, label = text.partition("=")
+    return (name, label) if is_named and text not in leading.labels else (leading.name, text)
 
 
 def _tally(answers: dict[str, int]) -> str:

@@ -207,8 +207,8 @@ class Assignments(RevisedQueries):
     def take_back(self, row: Assignment, state: State, reason: str | None = None) -> None:
         row.state, row.since, row.reason = state, now(), reason or row.reason
 
-    def bar(self, row: Assignment) -> None:
-        self.take_back(row, State.BARRED, "The manager withdrew it.")
+    def bar(self, row: Assignment, reason: str = "The manager withdrew it.") -> None:
+        self.take_back(row, State.BARRED, reason)
         row.decided_by, row.pinned = MANAGER, False
 
     def withdraw_tasks(self, task_ids: Collection[int]) -> None:

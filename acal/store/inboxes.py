@@ -28,6 +28,8 @@ class Inbox(Row):
     problem: Mapped[str | None]
     totals: Mapped[list[int] | None]
     """Its copies and their annotations; None when they must be counted again."""
+    read_version: Mapped[int | None]
+    """The config version whose instructions its owner knows; None before their first task."""
 
 
 class Copy(Row):

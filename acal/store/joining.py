@@ -122,6 +122,7 @@ class Reason(StrEnum):
     FULL = "full"
     CLOSED = "closed"
     CHECKS = "failed_checks"
+    PRACTICE = "failed_practice"
     REMOVED = "removed"
     LEFT_OUT = "left_out"
 
@@ -133,7 +134,7 @@ SEATED = (*UNFINISHED, PartState.DONE)
 
 _ENDS = (
     *(PartState.DONE, PartState.TIMED_OUT, PartState.RETURNED),
-    *(PartState.STOPPED, PartState.WITHDRAWN),
+    *(PartState.SCREENED_OUT, PartState.STOPPED, PartState.WITHDRAWN),
 )
 
 
@@ -143,7 +144,7 @@ TRANSITIONS: dict[PartState | None, Collection[PartState]] = {
     PartState.WORKING: (PartState.JOINED, *_ENDS),
     PartState.TIMED_OUT: (*UNFINISHED, PartState.STOPPED, PartState.WITHDRAWN),
     PartState.STOPPED: (PartState.JOINED, PartState.WITHDRAWN),
-    PartState.SCREENED_OUT: (PartState.JOINED,),
+    PartState.SCREENED_OUT: (PartState.JOINED, PartState.WITHDRAWN),
     PartState.RETURNED: (PartState.WITHDRAWN,),
     PartState.DONE: (PartState.WITHDRAWN,),
     PartState.WITHDRAWN: (),
@@ -271,6 +272,7 @@ class Parts(Queries):
                 part.move(PartState.STOPPED, reason)
         elif (part.state, annotator.status) in (
             (PartState.STOPPED, Status.ACTIVE),
+            (PartState.SCREENED_OUT, Status.ACTIVE),
             (PartState.WORKING, Status.PAUSED),
         ):
             part.move(PartState.JOINED)

@@ -10,8 +10,10 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from acal.store.annotators import MADE_UP_DOMAIN, Annotator, Status, is_made_up
 from acal.store.assignments import Assignment, State
 from acal.store.checks import Check, CheckCopy
+from acal.store.history import EarlierAnswers
 from acal.store.inboxes import Copy, Inbox
 from acal.store.joining import ANSWERED, Part, PartState, Recruitment
+from acal.store.projects import Project
 from acal.store.rows import Queries, Row, now, owned_by
 
 
@@ -91,10 +93,16 @@ class Standing:
     waiting: tuple[int, ...]
     """Label Studio's ids of the copies that may be served to them."""
     check: CheckCopy | None
-    """The attention check that they have yet to answer."""
+    """The practice task or attention check that they have yet to answer."""
     project_has_checks: bool
+    is_offered_practice: bool
+    """There are practice tasks, and they did not answer in an earlier campaign."""
+    may_have_news: bool
+    """They have yet to be given the latest version of the instructions."""
     part: Part | None
     """Of someone who came by the join link."""
+    is_practising: bool = False
+    """Their other work waits until they have finished."""
     unread: int = 0
     """How many of `answered` are so new that only the gateway knows of them."""
 
@@ -114,26 +122,36 @@ class Standing:
         # One that is due with their last answer comes before they are told that they are done.
         is_last = not self.under_quota and not (self.part and self.part.done_at)
         is_due = check and not check.served and check.due <= self.answered
-        is_due = is_due and (bool(self.waiting) or is_last)
+        is_due = is_due and not self.is_practising and (bool(self.waiting) or is_last)
         return check.studio_id if check and is_due else None
 
     @property
     def servable(self) -> tuple[int, ...]:
-        served = self.check and self.check.served
-        return (*self.waiting, self.check.studio_id) if self.check and served else self.waiting
+        check = self.check
+        if self.is_practising:
+            return (check.studio_id,) if check and check.attempt else ()
+        return (*self.waiting, check.studio_id) if check and check.served else self.waiting
 
 
 # Built once, as they run for every request of the labelling stream.
+_CHECKS = exists().where(Check.project_id == Annotator.project_id)
+_IS_KNOWN = exists().where(
+    EarlierAnswers.project_id == Annotator.project_id, EarlierAnswers.email == Annotator.email
+)
 _HOLDER = (
     select(Annotator.project_id, Annotator.id, Annotator.user_id, Annotator.email)
     .add_columns(Annotator.status, Annotator.quota, Inbox.id, ANSWERED)
-    .add_columns(CheckCopy, exists().where(Check.project_id == Annotator.project_id), Part)
+    .add_columns(CheckCopy, _CHECKS.where(~Check.practice))
+    .add_columns(_CHECKS.where(Check.practice) & ~_IS_KNOWN)
+    .add_columns(Inbox.read_version.is_distinct_from(Project.config_version), Part)
     .select_from(Link)
     .join(Annotator)
+    .join(Project, Project.id == Annotator.project_id)
     .outerjoin(Part, Part.annotator_id == Annotator.id)
     .outerjoin(Inbox, Inbox.annotator_id == Annotator.id)
     .outerjoin(CheckCopy, (CheckCopy.inbox_id == Inbox.id) & CheckCopy.outcome.is_(None))
     .where(Link.session_key == bindparam("key"), Annotator.status != Status.ERASING)
+    .order_by(CheckCopy.attempt.desc())
 )
 _WAITING = (
     select(Copy.studio_id)

@@ -25,7 +25,7 @@ _EVER = datetime.fromtimestamp(0, UTC)
 
 @dataclass(frozen=True)
 class PaidWork:
-    """Attention checks are paid like any other task."""
+    """Attention checks and practice are paid like any other task."""
 
     answers: int = 0
     seconds: float = 0
@@ -112,7 +112,7 @@ class PayoutKind(StrEnum):
     TEAM = "team"
     """Those who have no id on a platform, and are paid directly."""
     BONUSES = "bonuses"
-    """Those on a platform who are done, or for whom we had no work."""
+    """Those on a platform who are done, did not pass the practice, or for whom we had no work."""
     UNFINISHED = "unfinished"
     """Those on a platform who walked away or were stopped."""
 

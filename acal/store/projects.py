@@ -177,7 +177,9 @@ class Configs(Queries):
         return self._all(query.order_by(ConfigVersion.number))
 
     def current(self) -> ConfigVersion:
-        number = self._session.get_one(Project, self._project_id).config_version
+        return self.get(self._session.get_one(Project, self._project_id).config_version)
+
+    def get(self, number: int) -> ConfigVersion:
         return self._session.get_one(ConfigVersion, (self._project_id, number))
 
     def add(self, label_config: str, instructions: str, since: datetime) -> None:

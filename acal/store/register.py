@@ -36,6 +36,7 @@ from sqlalchemy.orm import Mapped, ORMExecuteState, Session, mapped_column
 
 from acal.store.annotators import Annotator, Status, email_digest
 from acal.store.checks import Check, CheckCopy
+from acal.store.flags import Flag
 from acal.store.history import EarlierAnswers
 from acal.store.inboxes import Inbox
 from acal.store.joining import Consent, ConsentText, Part, Recruitment
@@ -45,7 +46,7 @@ from acal.store.projects import Project
 from acal.store.rows import Queries, Row, UtcTime, advance_sequence, now, owned_by
 
 _KEPT_ROWS = (
-    *(Project, GatewayKeys, Annotator, Link, Check, CheckCopy),
+    *(Project, GatewayKeys, Annotator, Link, Check, CheckCopy, Flag),
     *(Recruitment, ConsentText, Consent, Part, Payment, ErasedWork),
 )
 KEPT = {row.__tablename__: Row.metadata.tables[row.__tablename__] for row in _KEPT_ROWS}

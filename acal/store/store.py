@@ -13,6 +13,7 @@ from acal.store.answers import Answer, Answers
 from acal.store.asking import Askings
 from acal.store.assignments import Assignment, Assignments
 from acal.store.checks import Checks
+from acal.store.flags import Flags
 from acal.store.frames import SavedFrames
 from acal.store.history import History
 from acal.store.inboxes import Copies, Inboxes
@@ -55,6 +56,7 @@ class Store:
         self.parts = Parts(session, project_id)
         self.payments = Payments(session, project_id)
         self.checks = Checks(session, project_id)
+        self.flags = Flags(session, project_id)
         self.work = Work(session, project_id)
 
     @cached_property

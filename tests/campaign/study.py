@@ -224,6 +224,24 @@ class Stranger:
             self.answers.append(saved.json()["id"])
         return task.json()["data"]["text"]
 
+    def next_task(self):
+        """Label Studio's record of it, or the page that they are sent to."""
+        reply = self.request("POST", "/api/dm/actions?id=next_task", json={})
+        return reply.json() if reply.is_success else reply.headers["x-acal-go-to"]
+
+    def press(self, url):
+        """The button of the form on their page, with the fields that it sends."""
+        fields = re.findall(
+            r'<(?:input type="hidden"|button) name="(.*?)" value="(.*?)"', self.page
+        )
+        return self.visit(url, dict(fields))
+
+    def flag(self, reason="broken", comment="", task=None):
+        """By default their next task, whose text is returned."""
+        task = task or self.next_task()
+        self.visit("/flag", {"task": task["id"], "reason": reason, "comment": comment})
+        return task["data"]["text"]
+
     def correct(self, label):
         """Go back to their last answer, and press Update, or with no label Skip."""
         url = f"/api/annotations/{self.answers[-1]}"

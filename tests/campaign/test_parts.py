@@ -284,3 +284,22 @@ def test_those_who_had_been_shown_the_code_are_done(acal, tmp_path, monkeypatch,
     assert set(acal("join", "pay").out.split()) == done
     joined = json.loads(acal("join", "status", "--json").out)["annotators"]
     assert [one["reason"] for one in joined if one["state"] == "stopped"] == ["failed_checks"]
+
+
+def test_the_first_stranger_does_not_complete_a_pilot_alone(study):
+    study.open(**PLATFORM, seats=5)
+    study.run("pilot", 2)
+    states = []
+    for name in ("ann", "bob", "cat"):
+        study.stranger(name, 2)
+        study.route()
+        states.append(json.loads(study.run("status", "--json"))["state"])
+    assert states == ["pilot", "pilot", "paused"]
+
+
+def test_a_stranger_with_no_platform_is_told_the_name_under_which_they_are_paid(study):
+    study.open()
+    ann = study.stranger("ann", 3)
+    ann.visit()
+    ((name, owed),) = study.payout("pay", "--owed")[0].items()
+    assert (name in ann.page, owed) == (True, 1.5)

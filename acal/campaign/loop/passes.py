@@ -17,6 +17,7 @@ from acal.campaign.loop.delivery import deliver
 from acal.campaign.loop.mirror import mirror
 from acal.campaign.loop.routing import copies_to_expire, decide, deliveries, store_routing
 from acal.campaign.loop.sync import sync, waiting_newcomers
+from acal.campaign.practice import bar_practised
 from acal.campaign.seats import time_out
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, describe
@@ -131,6 +132,7 @@ def plan(project: AttachedProject, pacing: Pacing) -> None:
             campaign = project.campaign()
             decided = decide(campaign, project.models, store.copies.drafted_pairs())
         store_routing(store, campaign, decided)
+        bar_practised(store, campaign.pool)
     with project.store() as store:
         going_in, coming_out = deliveries(project.campaign(), store.copies.drafted_pairs())
         store.assignments.deliver(store.assignments.by_id(going_in))

@@ -205,6 +205,14 @@ class CampaignSettings(Policy, _Section):
     check_failures: Annotated[
         int, Shown("People and Label Studio", "Failed checks that stop someone")
     ] = Field(2, ge=1, description="Failed attention checks that stop an annotator.")
+    practice_pass: Annotated[
+        int, Shown("People and Label Studio", "Pass mark for practice, in percent")
+    ] = Field(
+        0, ge=0, le=100, description="The percent of practice tasks to get right; 0 for no test."
+    )
+    flags_to_hold: Annotated[
+        int, Shown("People and Label Studio", "Flags that hold a task back")
+    ] = Field(2, ge=1, description="Once this many people flag a task, it waits for your decision.")
     model: Annotated[
         Kind,
         Shown(

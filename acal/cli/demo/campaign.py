@@ -244,9 +244,7 @@ class Demo:
             pause_annotators(self.project, idle)
             self._paused.update(idle)
             close_joining(self.project)
-            say(
-                "The others take over the visitors' work. Your links wait until they are done."
-            )
+            say("The others take over the visitors' work. Your links wait until they are done.")
 
     def _hand_out(self, person: Workload) -> None:
         campaign = self.project.campaign()

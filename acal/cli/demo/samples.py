@@ -110,11 +110,12 @@ _PANEL = {
     "chatty": _Leaning(suspicion=-0.1, neutral_band=0.4, against_terse=1.2),
     "informal": _Leaning(against_formal=1.3),
 }
+# One camp finds formal words cold, and the other finds them polite but hears hints and curtness.
 _CAMPS = {
-    "trusting": _Leaning(suspicion=-0.3, between_lines=-0.9),
-    "wary": _Leaning(suspicion=0.4, between_lines=0.3, against_terse=0.5, against_formal=0.5),
+    "trusting": _Leaning(suspicion=-0.3, between_lines=-1.1, against_terse=-0.6, against_formal=2),
+    "wary": _Leaning(suspicion=0.3, between_lines=0.6, against_terse=1.4, against_formal=-1.6),
 }
-_CAMP_SIZE, _OWN_SUSPICION = 4, 0.1
+_CAMP_SIZE = 4
 _SYSTEM_NOISE = 2.5
 """The larger it is, the less the two systems differ."""
 
@@ -137,11 +138,7 @@ def systems_script(seed: int = 0) -> Script:
     The new assistant gets more of the warm ones. Annotators never see which one wrote what.
     """
     messages, rng = _messages(), np.random.default_rng(seed)
-    panel = {
-        f"{camp}-{n + 1}": replace(usual, suspicion=rng.normal(usual.suspicion, _OWN_SUSPICION))
-        for camp, usual in _CAMPS.items()
-        for n in range(_CAMP_SIZE)
-    }
+    panel = {f"{camp}-{n + 1}": one for camp, one in _CAMPS.items() for n in range(_CAMP_SIZE)}
     script = _tone_script(messages, panel, rng)
     sharpness = rng.normal([edge for _, edge in messages], _SYSTEM_NOISE)
     systems = np.where(sharpness > np.median(sharpness), "old assistant", "new assistant").tolist()

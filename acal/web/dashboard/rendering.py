@@ -26,6 +26,7 @@ MENU = {
     "Team": {
         "annotators": "Annotators",
         "joining": "Joining",
+        "practice": "Practice",
         "pay": "Answers and hours",
     },
     "Tasks": {
@@ -53,7 +54,7 @@ MENU = {
     },
 }
 """Each page's name, by its address under the project's."""
-_ONLY_WHILE_ATTACHED = ("import", "settings", "pilot", "plan", "messages")
+_ONLY_WHILE_ATTACHED = ("practice", "import", "settings", "pilot", "plan", "messages")
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 
 

@@ -27,7 +27,7 @@ from acal.campaign.links import gateway_url, issue_missing_links
 from acal.campaign.settings.fields import GATEWAY_SETTINGS, Deployment
 from acal.campaign.workspace import Workspace
 from acal.errors import AcalError, describe
-from acal.web.gateway import pages, rules
+from acal.web.gateway import flags, pages, practice, rules
 from acal.web.gateway.state import Gateway, Limits, Wake
 from acal.web.guards import MOST_OPEN_MEGABYTES, BodyLimit
 from acal.web.ports import listen
@@ -71,6 +71,8 @@ def create_gateway(workspace: Workspace, wake: Wake, limits: Limits = _LIMITS) -
     app = Starlette(
         routes=[
             *pages.ROUTES,
+            *practice.ROUTES,
+            *flags.ROUTES,
             Route("/health", lambda _: JSONResponse({"status": "UP"})),
             Mount("/acal", StaticFiles(directory=Path(__file__).with_name("assets"))),
             Mount("/", request_response(rules.respond)),

@@ -11,6 +11,7 @@ import httpx
 from starlette.responses import Response, StreamingResponse
 
 from acal.web.gateway.state import Call, ForbiddenError, Reference
+from acal.web.gateway.upstream import Upstream
 
 MEDIA = (
     r"/data/upload/[^?]+|/data/local-files/?|/storage-data/uploaded/?"
@@ -38,13 +39,19 @@ def admit(call: Call, value: Any) -> Any:
         return [admit(call, part) for part in value]
     if not isinstance(value, str):
         return value
-    for address in call.studio.addresses:
-        value = re.sub(rf"{re.escape(address)}(?={_START})", "", value)
+    value = relative(call.studio, value)
     for found in _LINKS.finditer(value):
         link = found[1] or html.unescape(found[2] or found[3] or found[4])
         path, _, query = link.partition("#")[0].partition("?")
         call.seen.files.add(_reference(path, query))
     return value
+
+
+def relative(studio: Upstream, text: str) -> str:
+    """With its links into Label Studio leading through the gateway."""
+    for address in studio.addresses:
+        text = re.sub(rf"{re.escape(address)}(?={_START})", "", text)
+    return text
 
 
 async def static(call: Call) -> Response:

@@ -1,4 +1,4 @@
-"""The gateway's own pages: joining by the link, logging in, progress and withdrawing."""
+"""The gateway's own pages: joining, logging in, instructions, progress, withdrawing."""
 
 import asyncio
 import re
@@ -19,6 +19,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Route
 
 from acal.campaign import joining, links, parts
+from acal.campaign.instructions import news_for, note_read, read_instructions
 from acal.campaign.joining import Applicant, JoinLink
 from acal.campaign.parts import PATIENCE
 from acal.campaign.pay import reference
@@ -41,6 +42,7 @@ _POLICY = (
 )
 # No placeholder that a platform has left unfilled, and nothing that a spreadsheet would run.
 _PARTICIPANT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
+_NUMBER = re.compile(r"[0-9]{1,9}")
 _RESUME_SECRET = re.compile(r"[A-Za-z0-9_-]{16,256}")
 
 
@@ -62,10 +64,18 @@ def _environment() -> Environment:
     return jinja
 
 
+async def own_form(request: Request) -> FormData:
+    return await request.form(max_files=0, max_fields=200)
+
+
+def number_in(form: FormData, name: str) -> int | None:
+    return int(text) if _NUMBER.fullmatch(text := str(form.get(name))) else None
+
+
 async def join(request: Request) -> Response:
     gateway = Gateway.of(request)
     await gateway.link_rate.count(client_address(request))
-    form = await request.form(max_files=0, max_fields=200)
+    form = await own_form(request)
     # From the count of the seats until one is taken, nobody else is seated.
     async with gateway.seating if "consent" in form else nullcontext():
         token = request.path_params["token"]
@@ -184,7 +194,7 @@ def _log_in(request: Request, session_key: str) -> None:
     request.session["key"] = session_key
 
 
-def _for_annotator(page: Page) -> Callable[[Request], Awaitable[Response]]:
+def for_annotator(page: Page) -> Callable[[Request], Awaitable[Response]]:
     @wraps(page)
     async def endpoint(request: Request) -> Response:
         standing = await Gateway.of(request).standing(request)
@@ -196,7 +206,7 @@ def _for_annotator(page: Page) -> Callable[[Request], Awaitable[Response]]:
     return endpoint
 
 
-@_for_annotator
+@for_annotator
 async def home(request: Request, standing: Standing) -> Response:
     """On to the stream if there is work, and else the reason why not."""
     request.session["renewed"] = int(time.time())
@@ -205,7 +215,8 @@ async def home(request: Request, standing: Standing) -> Response:
     until = time.monotonic() + gateway.hold_seconds
     while not taken_back:
         if standing.may_label and gateway.has_work(standing):
-            return RedirectResponse(_stream(standing), 303)
+            first = await gateway.page_before_task(standing)
+            return RedirectResponse(first or _stream(standing), 303)
         if time.monotonic() >= until or not _is_newcomer(standing):
             break
         await asyncio.sleep(0.2)
@@ -215,34 +226,47 @@ async def home(request: Request, standing: Standing) -> Response:
     return await _progress_page(request, standing, goes_on=not taken_back, taken_back=taken_back)
 
 
-@_for_annotator
+@for_annotator
 async def progress(request: Request, standing: Standing) -> Response:
     return await _progress_page(request, standing, goes_on=False, taken_back=False)
 
 
-@_for_annotator
+@for_annotator
 async def progress_summary(request: Request, standing: Standing) -> Response:
     gateway = Gateway.of(request)
     summary = await run_in_threadpool(parts.own_summary, gateway.project(standing), standing)
     return JSONResponse({"summary": summary})
 
 
-@_for_annotator
+@for_annotator
 async def instructions(request: Request, standing: Standing) -> Response:
     own = await _on_part(request, standing, parts.own_progress)
     if not standing.may_label:
         return RedirectResponse("/", 303)
-    return render("instructions.html", own=own)
+    project = Gateway.of(request).project(standing)
+    text = await run_in_threadpool(read_instructions, project, standing)
+    return render("instructions.html", own=own, instructions=text)
 
 
-@_for_annotator
+@for_annotator
+async def changes(request: Request, standing: Standing) -> Response:
+    project = Gateway.of(request).project(standing)
+    if request.method == "POST":
+        version = number_in(await own_form(request), "version")
+        await run_in_threadpool(note_read, project, standing, version or 0)
+    elif standing.may_label and (news := await run_in_threadpool(news_for, project, standing)):
+        return render("changes.html", news=news)
+    return RedirectResponse("/", 303)
+
+
+@for_annotator
 async def finish(request: Request, standing: Standing) -> Response:
     await _on_part(request, standing, parts.stop_waiting)
     Gateway.of(request).wake(None)
     return RedirectResponse("/", 303)
 
 
-@_for_annotator
+@for_annotator
 async def withdraw(request: Request, standing: Standing) -> Response:
     gateway, own = Gateway.of(request), await _on_part(request, standing, parts.own_progress)
     if own.consent is None or standing.part is None:
@@ -256,7 +280,7 @@ async def withdraw(request: Request, standing: Standing) -> Response:
     return render("withdrawn.html", part=part, earned=earned)
 
 
-@_for_annotator
+@for_annotator
 async def log_out(request: Request, standing: Standing) -> Response:
     await run_in_threadpool(links.end_sessions, Gateway.of(request).project(standing), standing)
     request.session.clear()
@@ -296,6 +320,7 @@ ROUTES = [
     Route("/progress", progress),
     Route("/progress.json", progress_summary),
     Route("/instructions", instructions),
+    Route("/changes", changes, methods=["GET", "POST"]),
     Route("/finish", finish, methods=["POST"]),
     Route("/withdraw", withdraw, methods=["GET", "POST"]),
     Route("/logout", log_out, methods=["POST"]),

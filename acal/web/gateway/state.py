@@ -13,7 +13,7 @@ from typing import Any, Self
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from acal.campaign import parts
+from acal.campaign import instructions, parts, practice
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
 from acal.labelstudio.connection import WriteLock
@@ -77,6 +77,8 @@ class Seen:
     exhausted: tuple[float, frozenset[int]] = (0, frozenset())
     """When the stream last ran out, and what the store held as waiting then."""
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
+    practising: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """A button that is pressed twice must bring one task."""
 
 
 class Gateway:
@@ -145,12 +147,27 @@ class Gateway:
         at, tasks = seen.exhausted
         gone = tasks if time.monotonic() - at < _EXHAUSTED_SECONDS else ()
         is_check_last = standing.due_check is not None and not standing.under_quota
-        return is_check_last or bool(set(standing.servable).difference(gone, seen.answered))
+        # Nobody is asked to practise for work that is not there.
+        coming = standing.waiting if standing.is_practising else standing.servable
+        return is_check_last or bool(set(coming).difference(gone, seen.answered))
+
+    async def page_before_task(self, standing: Standing) -> str | None:
+        """One that they must see before their next task."""
+        if not self.has_work(standing):
+            return None
+        if standing.may_have_news:
+            project = self.project(standing)
+            if await run_in_threadpool(instructions.news_for, project, standing):
+                return "/changes"
+        return "/practice" if standing.is_practising and not standing.servable else None
 
     def _read_standing(self, key: str) -> Standing | None:
         with self.workspace.database.gateway() as queries:
             standing = queries.standing(key)
-        return standing and parts.note_presence(self.project(standing), standing)
+        if standing is None:
+            return None
+        project = self.project(standing)
+        return practice.note_practice(project, parts.note_presence(project, standing))
 
 
 class ForbiddenError(Exception):

@@ -17,7 +17,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from acal.campaign import checks, parts
+from acal.campaign import checks, parts, practice
 from acal.errors import AcalError
 from acal.store.joining import PartState
 from acal.store.links import Standing
@@ -80,15 +80,24 @@ async def columns(call: Call) -> Response:
 
 
 async def history(call: Call) -> Response:
-    """Going back passes over what has been withdrawn."""
-    entries = await ownership.history(call)
+    """Going back passes over what has been withdrawn or flagged, and over practice."""
+    entries, left = await ownership.history(call), await run_in_threadpool(_left_behind, call)
     return JSONResponse(
         [
             {"taskId": entry["taskId"], "annotationId": entry["annotationId"]}
             for entry in entries
-            if entry["annotationId"] or entry["taskId"] in call.standing.servable
+            if entry["taskId"] in call.standing.servable or entry["annotationId"]
+            if entry["taskId"] not in left
         ]
     )
+
+
+def _left_behind(call: Call) -> set[int]:
+    own = call.standing.annotator_id
+    with call.gateway.project(call.standing).store() as store:
+        practised = store.checks.copies(own, practice=True)
+        left = {one.studio_id for one in practised if one.outcome and one.inbox_id == call.inbox}
+        return left | store.flags.copies_in(call.inbox, own)
 
 
 async def task(call: Call) -> Response:
@@ -108,16 +117,24 @@ async def next_task(call: Call) -> Response:
     if call.request.query_params.getlist("id") != ["next_task"]:
         raise ForbiddenError
     standing, record = call.standing, None
+    if page := await call.gateway.page_before_task(standing):
+        return _no_task(page)
     if standing.due_check is not None:
         record = await _first_of(call, [standing.due_check])
         await _note_served(call, standing.due_check)
     record = record or await _first_of(call, standing.servable)
     if record is None:
+        if standing.is_practising:
+            await run_in_threadpool(practice.note_lost, call.gateway.project(standing), standing)
         call.seen.exhausted = time.monotonic(), frozenset(standing.servable)
-        return JSONResponse({"detail": "There is no task just now."}, 404, {GO_TO: "/"})
+        return _no_task("/")
     call.seen.answered.discard(record["id"])
     await _note_served(call, record["id"])
     return JSONResponse(_shown_task(call, record))
+
+
+def _no_task(go_to: str) -> Response:
+    return JSONResponse({"detail": "There is no task just now."}, 404, {GO_TO: go_to})
 
 
 async def _first_of(call: Call, tasks: Sequence[int]) -> Json | None:
@@ -141,7 +158,7 @@ async def _note_served(call: Call, task: int) -> None:
     if task == standing.due_check:
         await run_in_threadpool(checks.note_served, gateway.project(standing), standing, task)
     elif standing.project_has_checks and not (
-        standing.check or standing.annotator_id in gateway.placing_check
+        standing.check or standing.is_practising or standing.annotator_id in gateway.placing_check
     ):
         # Ahead of its time and apart from this request, so that no delay gives it away.
         placing = asyncio.create_task(_place_check(gateway, standing))

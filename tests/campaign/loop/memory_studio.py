@@ -148,6 +148,8 @@ class Projects:
             for name in ("title", "description", "label_config")
             if name in fields
         }
+        if "expert_instruction" in fields:
+            kept["instructions"] = fields["expert_instruction"]
         self._rows[project] = replace(self._rows[project], **kept)
 
     def delete(self, project):

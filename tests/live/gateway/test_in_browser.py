@@ -149,3 +149,97 @@ def test_skipping_going_back_a_restart_and_an_empty_inbox_need_no_reload(lab, si
     lab.route()
     lab.check()
     assert len(stream.refused) == 1
+
+
+def test_on_a_phone_a_stranger_practises_flags_a_task_and_reads_new_instructions(
+    lab, site, browser
+):
+    link = site.recruit(8, 'consent = "Yes?"\nseats = 1', irr_percent=0, pay_per_answer=0.2)
+    (lab.home / "practice.csv").write_text(
+        "text,tone,explanation\n"
+        "Thanks a lot!,Friendly,Plain thanks with no sting.\n"
+        "Noted.,Neutral|Pointed,Some hear a snub here and some do not.\n"
+    )
+    lab.run("practice", "practice.csv")
+    lab.configure(practice_pass=100)
+
+    def instruct(words):
+        lab.manager.call("PATCH", f"/api/projects/{lab.project}/", {"expert_instruction": words})
+        lab.route()
+
+    instruct("<p>Rate the tone of each message. Sarcasm is Neutral.</p>")
+    site.start()
+    phone = Stream(lab, browser, viewport={"width": 360, "height": 740}, is_mobile=True)
+    page = phone.page
+    page.goto(link)
+    page.get_by_role("button", name="I agree").click()
+    phone.heading("Instructions")
+    lab.route()
+    page.get_by_role("link", name="Start labelling").click()
+    phone.heading("First, some practice")
+    for button, text, label, verdict in (
+        ("Start the practice", "Thanks a lot!", "Pointed", "That does not fit the instructions"),
+        ("Next task", "Noted.", "Pointed", "That fits the instructions"),
+        ("Try again", "Thanks a lot!", "Friendly", "That fits the instructions"),
+    ):
+        page.get_by_role("button", name=button).click()
+        assert phone.text() == text
+        expect(page.get_by_text("Practice: ")).to_be_visible()
+        phone.look("Practising")
+        phone.press("Submit", label)
+        phone.heading(verdict)
+        phone.look(f"After {button}")
+    page.get_by_role("button", name="Start labelling").click()
+
+    first = phone.text()
+    phone.press("Submit", "Neutral")
+    flagged = phone.text()
+    page.get_by_role("button", name="Flag").click()
+    page.get_by_label("It is too distressing").check()
+    page.get_by_label("Comment").fill("It names a real person.")
+    phone.heading("Flag this task")
+    page.get_by_role("button", name="Flag it").click()
+    third = phone.text()
+    expect(page.get_by_text("Flag sent")).to_be_visible()
+    phone.look("Flagged")
+    assert phone.back() == first
+    page.reload()
+    assert phone.text() == third
+    instruct("<p>Rate the tone of each message. Sarcasm is Pointed.</p>")
+    phone.press("Submit", "Neutral")
+    phone.heading("The instructions have changed")
+    expect(page.locator("p ins")).to_have_text("Pointed.")
+    page.get_by_role("button", name="I have read them").click()
+    assert phone.text() not in (first, flagged, third)
+
+    lab.route()
+    (queued,) = lab.json("tasks", "queue")
+    (flag,) = lab.json("tasks", "show", queued["task"])["flags"]
+    assert (queued["text"], flag["comment"]) == (flagged, "It names a real person.")
+    assert (lab.status()["annotations"], phone.refused) == (2, [])
+    assert lab.json("join", "status")["annotators"][0]["earned"] == 1
+
+
+BOXES = """<View><Image name="photo" value="$photo"/>
+<RectangleLabels name="box" toName="photo"><Label value="Cat"/></RectangleLabels></View>"""
+
+
+def test_a_picture_that_cannot_be_shown_is_flagged_under_a_config_with_no_question(
+    lab, site, browser
+):
+    lab.create(0, BOXES)
+    lab.add_tasks([{"data": {"photo": "/data/upload/1/missing.png"}}])
+    lab.run("init", "--project", lab.project)
+    lab.hire("one")
+    lab.route()
+    site.start()
+    stream = Stream(lab, browser)
+    stream.page.goto(site.link("one"))
+    stream.page.get_by_text("There was an issue loading").wait_for()
+    stream.look("Broken")
+    stream.page.get_by_role("button", name="Flag").click()
+    stream.page.get_by_label("It is broken").check()
+    stream.page.get_by_role("button", name="Flag it").click()
+    stream.heading("More is coming")
+    lab.route()
+    assert [task["outcome"] for task in lab.json("tasks", "queue")] == ["flagged"]

@@ -13,6 +13,7 @@ from acal.caching import digest
 from acal.campaign import setup as access
 from acal.campaign.loop.passes import run_pass
 from acal.campaign.workspace import Workspace
+from acal.store.flags import FlagReason
 from acal.web.app import create_app
 from acal.web.dashboard import pages
 from acal.web.dashboard.pages import setup
@@ -190,6 +191,15 @@ def test_every_button_can_be_repeated(manager, serve, model):
     press("joining/open", new_link=1)
     press("joining/checks", {"file": ("checks.csv", "text,answer\nChoose yes.,yes")})
     press("joining/close")
+    press(
+        "practice/upload", {"file": ("practice.csv", "text,answer,explanation\nIs it?,yes,It is.")}
+    )
+    press("practice/pick", task=decided, explanation="It is.", **{"accept:answer": "yes"})
+    press("practice/remove")
+    with project.store() as store:
+        flagged = store.tasks.holding([int(decided)])[0]
+        store.flags.put(store.annotators.named(email(1)).id, flagged, FlagReason.BROKEN, "")
+    press("tasks/keep", task=decided, flags=1)
 
     press("annotators/link", email=email(1))
     press("annotators/limits", email=email(1), quota=20)

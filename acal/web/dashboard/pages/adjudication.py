@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from acal.campaign import adjudication
+from acal.campaign import adjudication, flags
 from acal.campaign.tasks import task_details, task_lines
 from acal.formats.spreadsheet import write_csv
 from acal.store.tasks import Decision
@@ -21,11 +21,16 @@ def queue(request: FromManager) -> Response:
     found = adjudication.review(campaign)
     page = request.page_of(found.queue, _CARDS_A_PAGE)
     details = task_details(request.project, campaign, page.rows)
+    with request.project.store() as store:
+        checks = list(flags.flagged_checks(store, campaign))
     return request.figures_page(
         "adjudication.html",
         campaign,
         page=page,
-        cards=[(task, found.outcomes[item]) for task, item in zip(details, page.rows, strict=True)],
+        cards=[
+            (task, found.why_queued(item)) for task, item in zip(details, page.rows, strict=True)
+        ],
+        flagged_checks=checks,
         to_decide=adjudication.questions_to_decide(campaign),
         settings=campaign.settings,
     )
@@ -41,6 +46,12 @@ def decide(request: FromManager) -> Response:
     chosen = {key: request.field(key).strip() for key in request.form if key.startswith("label:")}
     labels = {key.removeprefix("label:"): label for key, label in chosen.items() if label}
     return request.done(adjudication.decide(project, name, decision, labels, seen))
+
+
+@router.post("/tasks/keep")
+def keep(request: FromManager) -> Response:
+    seen = int(text) if (text := request.field("flags")).isdecimal() else None
+    return request.done(flags.keep(request.project, request.fields("task"), seen))
 
 
 @router.post("/tasks/restore")

@@ -9,6 +9,7 @@ from acal.campaign import history
 from acal.campaign.erasure import erase_annotator
 from acal.campaign.joining import joiners
 from acal.campaign.links import issue_links
+from acal.campaign.practice import not_passed
 from acal.campaign.tasks import task_lines
 from acal.campaign.team import roster
 from acal.campaign.team.work import annotator_figures, label_counts
@@ -159,7 +160,9 @@ def change_roster(request: FromManager, change: str) -> Response:
 def _parts(project: AttachedProject) -> dict[str, object]:
     with project.store() as store:
         by_email = {one.email: one for one in joiners(store, project.settings)}
-        return {"joiners": by_email, "stopped": store.checks.stopped()}
+        stopped = dict.fromkeys(not_passed(store), "failed practice")
+        stopped |= dict.fromkeys(store.checks.stopped(), "failed checks")
+        return {"joiners": by_email, "stopped": stopped}
 
 
 def _earlier_project(request: ManagerRequest) -> AttachedProject:

@@ -14,7 +14,6 @@ from acal.campaign.seats import Terms, stored_terms
 from acal.campaign.settings.validation import first_problem
 from acal.campaign.status import is_unstarted
 from acal.errors import AcalError
-from acal.numbers import count
 from acal.web.dashboard.request import FromManager
 
 _TITLES = {
@@ -83,10 +82,9 @@ def close_link(request: FromManager) -> Response:
 @router.post("/joining/checks")
 def upload_checks(request: FromManager) -> Response:
     if request.field("off"):
-        set_checks(request.project, None)
-        return request.done("There are no attention checks any more.")
+        return request.done(set_checks(request.project, None))
     with request.upload("file").reading() as path:
-        return request.done(f"Saved {count(set_checks(request.project, path), 'check')}.")
+        return request.done(set_checks(request.project, path))
 
 
 def _as_fields(terms: Terms | None) -> dict[str, str]:

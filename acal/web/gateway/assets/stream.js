@@ -4,6 +4,8 @@
   const RETRY_SECONDS = 60;
   let goingBack = location.hash === "#back";
   let leaving = false;
+  let thanks = location.hash === "#flagged" ? "Flag sent. " : "";
+  let shownAt = Date.now();
 
   Object.assign(window.APP_SETTINGS, { hostname: "", polling: false, collect_analytics: false });
   // The stream is all there is: without these parameters the page would open the task table.
@@ -14,14 +16,25 @@
   const bar = document.createElement("nav");
   bar.className = "acal-bar";
   // Label Studio takes over any link without a target, and would not leave its own page.
-  bar.innerHTML = '<a href="/progress" target="_self">Your progress</a><span role="status"></span>';
+  bar.innerHTML = `<a href="/progress" target="_self">Your progress</a>
+    <form method="post" action="/flag" hidden><input type="hidden" name="task"><input type="hidden" name="seconds">
+    <button title="Report this task as broken, in the wrong language or too distressing">Flag</button></form><span role="status"></span>`;
   document.body.prepend(bar);
+  const flag = bar.querySelector("form");
+  flag.addEventListener("submit", () => (flag.seconds.value = Math.round((Date.now() - shownAt) / 1000)));
+  // From the reply and not from the editor, which a broken task may never reach.
+  async function noteShown(reply) {
+    const { id } = await reply.clone().json();
+    if (flag.task.value !== String(id)) shownAt = Date.now();
+    flag.task.value = id;
+    flag.hidden = false;
+  }
   const say = (text) => (bar.lastChild.textContent = text);
 
   const send = window.fetch.bind(window);
   const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
   const showProgress = () =>
-    send("/progress.json").then((reply) => reply.json()).then((p) => say(p.summary ?? ""), () => {});
+    send("/progress.json").then((reply) => reply.json()).then((p) => say(thanks + (p.summary ?? "")), () => {});
 
   // An answer can be sent twice without harm, so a restart of the server is simply waited for.
   async function patiently(resource, options) {
@@ -70,7 +83,12 @@
       leaving = true;
       return new Promise(() => {});
     }
-    if (url.pathname.endsWith("/annotations")) showProgress();
+    const isTask = url.searchParams.get("id") === "next_task" || /^\/api\/tasks\/\d+\/?$/.test(url.pathname);
+    if (reply.ok && isTask) await noteShown(reply);
+    if (url.pathname.endsWith("/annotations")) {
+      thanks = "";
+      showProgress();
+    }
     return reply;
   };
 
