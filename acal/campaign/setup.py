@@ -19,6 +19,7 @@ from acal.campaign.settings.fields import Address, is_loopback
 from acal.campaign.status import NO_TASKS
 from acal.campaign.workspace import AttachedProject, Workspace
 from acal.errors import AcalError
+from acal.formats.tasks import MEDIA
 from acal.labelstudio.client import Studio
 from acal.labelstudio.projects import StudioProject
 
@@ -26,7 +27,7 @@ QUESTION = "answer"
 USUAL_STUDIO_URL = "http://localhost:8080"
 _PAGE = re.compile(r"/(projects|user|organization)([/?].*)?$")
 """People copy the address of the page that they are on."""
-MEDIA_TAGS = {"image": "Image", "audio": "Audio", "video": "Video"}
+MEDIA_TAGS = {kind: kind.capitalize() for kind in MEDIA}
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from acal.caching import digest
 from acal.errors import AcalError, Note, Use
 from acal.llm.form import Form
 from acal.llm.replies import Reply, shortened
-from acal.llm.setup import Setup, money
+from acal.llm.setup import Setup, price
 from acal.numbers import count, joined, percent
 
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ class Tally:
     """These two are estimated from the replies so far."""
 
     def summary(self, setup: Setup, spent: float) -> str:
-        cap = "" if setup.cap is None else f", of a cap of {money(setup.cap)}"
-        cost = f" So far {money(spent)} is spent{cap}." * setup.is_priced
+        cap = "" if setup.cap is None else f", of a cap of {price(setup.cap)}"
+        cost = f" So far {price(spent)} is spent{cap}." * setup.is_priced
         return (
             f"{setup.llm} has labelled {self.labelled:,} of {count(self.tasks, 'task')}, with "
             f"{self.tokens_in:,} tokens in and {self.tokens_out:,} out.{cost}"
@@ -134,12 +134,12 @@ class Trial:
         )
         if self.cost is None:
             return f"{told}. No prices were given, so the cost is not known."
-        told += f", and cost about {money(self.cost)}. So far {money(self.spent)} is spent"
+        told += f", and cost about {price(self.cost)}. So far {price(self.spent)} is spent"
         if cap is None:
             return f"{told}, and there is no cap."
         share = max(cap - self.spent, 0) / self.cost if self.cost else 1
         short = f", which will pay for about {percent(share)} of them" * (share < 1)
-        return f"{told}, of a cap of {money(cap)}{short}."
+        return f"{told}, of a cap of {price(cap)}{short}."
 
     def require_answers(self) -> None:
         if self.tally.left and not self.tally.no_answer and not self.tally.labelled:
@@ -304,8 +304,8 @@ class Run(ABC):
             cost = self._dearer * self._bound(flight.waiting[0])
             if cap is not None and ledger.spent + cost > cap:
                 if not (claimed or flight.under_way):
-                    told = f"The cap of {money(cap)} is reached: {money(ledger.spent)} is spent"
-                    flight.end(CapError(f"{told}, and a request can cost {money(cost)}."))
+                    told = f"The cap of {price(cap)} is reached: {price(ledger.spent)} is spent"
+                    flight.end(CapError(f"{told}, and a request can cost {price(cost)}."))
                 break
             ledger.spent += cost
             claimed.append((flight.waiting.pop(0), cost, most_out))

@@ -73,6 +73,6 @@ class Setup(BaseModel):
         return (tokens_in * (self.input_price or 0) + tokens_out * (self.output_price or 0)) / 1e6
 
 
-def money(amount: float) -> str:
+def price(amount: float) -> str:
     """In whatever currency the prices are. A trial often costs less than a cent."""
     return f"{amount:.4f}".removesuffix("00") if 0 < amount < 0.1 else f"{amount:z,.2f}"

@@ -1,10 +1,24 @@
 """A workspace whose Label Studio is in memory, for commands that make projects."""
 
+import json
+
 import pytest
 
 from acal.campaign.workspace import Workspace
 from tests.campaign.loop.memory_studio import MemoryStudio
 from tests.campaign.stored import email
+
+
+class Commands:
+    """For a class that has the fixture `acal`."""
+
+    def run(self, *arguments):
+        done = self.acal(*arguments)
+        assert done.status == 0, done.err
+        return done.out
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json"))
 
 
 @pytest.fixture

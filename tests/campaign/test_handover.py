@@ -1,6 +1,5 @@
 """Leaving tasks to a judge, through the real loop on a Label Studio in memory."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -9,7 +8,7 @@ import pandas as pd
 import pytest
 
 from acal.campaign.loop.passes import run_pass
-from tests.campaign.in_memory import workspace
+from tests.campaign.in_memory import Commands, workspace
 from tests.campaign.stored import email
 from tests.campaign.test_messages import Hook, news, serve
 from tests.web.dashboard.client import Dashboard, words
@@ -35,7 +34,7 @@ def unsure_and_wrong_on_the_hard(number):
     return (agreed(number + 1), 0.5) if is_hard(number) else (agreed(number), 0.96)
 
 
-class Team:
+class Team(Commands):
     def __init__(self, workspace, acal, tasks, model=unsure_and_wrong_on_the_hard, answer=agreed):
         self.acal, self.studio, self.answer = acal, workspace.studio, answer
         self.run("init", "--title", "Replies", "--tasks", self.pool(range(tasks)))
@@ -55,14 +54,6 @@ class Team:
         ]
         pd.DataFrame(rows, columns=["item_id", *TONES]).to_csv("llm.csv", index=False)
         self.run("import", "--judges", "llm.csv")
-
-    def run(self, *arguments):
-        done = self.acal(*arguments)
-        assert done.status == 0, done.err
-        return done.out
-
-    def json(self, *arguments):
-        return json.loads(self.run(*arguments, "--json"))
 
     def work(self, until=lambda: False):
         for _ in range(60):

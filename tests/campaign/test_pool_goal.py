@@ -1,6 +1,5 @@
 """A campaign whose goal is the pool, through the real loop on a Label Studio in memory."""
 
-import json
 from collections import Counter
 from pathlib import Path
 
@@ -8,13 +7,13 @@ import pandas as pd
 import pytest
 
 from acal.campaign.loop.passes import run_pass
-from tests.campaign.in_memory import workspace
+from tests.campaign.in_memory import Commands, workspace
 from tests.campaign.stored import email
 
 __all__ = ["workspace"]
 
 
-class Team:
+class Team(Commands):
     """A tenth of the old system's replies are pointed, and six tenths of the new one's."""
 
     def __init__(self, workspace, acal, sizes, *options, people=(1, 2, 3)):
@@ -25,14 +24,6 @@ class Team:
         self.run("init", "--title", "Replies", "--tasks", "pool.csv", "--goal", "pool", *options)
         self.run("annotators", "add", *map(email, people))
         self.project = workspace.project()
-
-    def run(self, *arguments):
-        done = self.acal(*arguments)
-        assert done.status == 0, done.err
-        return done.out
-
-    def json(self, *arguments):
-        return json.loads(self.run(*arguments, "--json"))
 
     def work(self, speeds, passes=40):
         """`speeds` says how many tasks each person answers between two passes."""

@@ -76,7 +76,7 @@ def test_without_structure_it_costs_next_to_nothing_to_look_for_some():
 
 def test_a_careless_annotator_is_worth_less_and_an_answer_given_nothing():
     votes = overlap(team(careless=4), 10)
-    values = Posterior(fit_perspectives(votes), votes).pair_values(np.arange(200))
+    values = Posterior(fit_perspectives(votes), votes).errors_and_values(np.arange(200))[1]
     assert not values[votes.item, votes.annotator].any()
     typical = values.sum(axis=0) / (values > 0).sum(axis=0)
     assert typical[-4:].max() < typical[:-4].min()
@@ -96,7 +96,7 @@ def test_a_pairs_value_is_how_far_its_answer_moves_the_estimate(people):
         more = replace(votes, **{k: np.append(getattr(votes, k), v) for k, v in columns.items()})
         after = Posterior(model, more).shares()[0]
         moved += chance * ((after - before) ** 2).sum()
-    assert posterior.pair_values(item, other)[0, 0] == pytest.approx(moved, rel=0.15)
+    assert posterior.errors_and_values(item, other)[1][0, 0] == pytest.approx(moved, rel=0.15)
 
 
 def test_attributes_place_a_newcomer_and_useless_ones_do_not():
@@ -190,4 +190,4 @@ def test_next_to_no_data(items, people):
     votes = team(items, people)
     posterior = Posterior(fit_perspectives(votes), votes)
     np.testing.assert_allclose(posterior.estimate().mean.sum(axis=1), np.ones(items))
-    assert posterior.pair_values(np.arange(items)).shape == (items, people)
+    assert posterior.errors_and_values(np.arange(items))[1].shape == (items, people)

@@ -140,18 +140,14 @@ class Posterior:
 
         return np.asarray(np.expm1(2 * np.maximum(self._by_item(information), 0)))
 
-    def pair_values(self, items: Indices, annotators: Indices | None = None) -> Floats:
-        """By item and annotator: how much that answer is expected to lower the squared error.
-
-        It is zero for an answer already given. Habits count as known, since an answer will be
-        read again once they are: hedging them would send all work to whoever began first.
-        """
-        return self.errors_and_values(items, annotators)[1]
-
     def errors_and_values(
         self, items: Indices, annotators: Indices | None = None
     ) -> tuple[Floats, Floats]:
-        """By item, the squared error to expect of the estimate; and `pair_values`."""
+        """By item, the squared error to expect; and by annotator, what their answer takes off it.
+
+        That is zero for an answer already given. Habits count as known, since an answer will be
+        read again once they are: hedging them would send all work to whoever began first.
+        """
         people = np.arange(len(self.votes.annotator_ids)) if annotators is None else annotators
         table = self._by_label if annotators is None else self._by_label.take(people, axis=1)
 
@@ -165,7 +161,7 @@ class Posterior:
     def learning_values(self, annotators: Indices, waiting: Indices) -> Floats:
         """What one more answer is worth to all other items, by making its author better known.
 
-        It is in the units of `pair_values`, and comes after `waiting` more of their answers.
+        It is in the units of `errors_and_values`, and comes after `waiting` more of their answers.
         """
         return np.asarray(
             self._reach[annotators] / (self._known[annotators] + waiting + _USUAL_WORTH) ** 2

@@ -4,7 +4,7 @@
   const RETRY_SECONDS = 60;
   let goingBack = location.hash === "#back";
   let leaving = false;
-  let thanks = location.hash === "#flagged" ? "Flag sent. " : "";
+  let thanks = location.hash === "#flagged" ? "Flag sent" : "";
   let shownAt = Date.now();
 
   Object.assign(window.APP_SETTINGS, { hostname: "", polling: false, collect_analytics: false });
@@ -34,7 +34,7 @@
   const send = window.fetch.bind(window);
   const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
   const showProgress = () =>
-    send("/progress.json").then((reply) => reply.json()).then((p) => say(thanks + (p.summary ?? "")), () => {});
+    send("/progress.json").then((reply) => reply.json()).then((p) => say(thanks || (p.summary ?? "")), () => {});
 
   // An answer can be sent twice without harm, so a restart of the server is simply waited for.
   async function patiently(resource, options) {
