@@ -113,7 +113,13 @@ def predict(
     Source([texts]).check_output(out)
     choices = Layout(items=tuple(item_columns or ()), texts=tuple(text_columns or ()))
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    bar = Progress(*columns, TimeRemainingColumn(), console=stderr, transient=True)
+    bar = Progress(
+        *columns,
+        TimeRemainingColumn(),
+        console=stderr,
+        transient=True,
+        disable=not stderr.is_terminal,
+    )
     done = uninformed = 0
     with writing_batches(out) as write, bar:
         task, model = bar.add_task("Loading", total=1), read_model(folder, images=texts.parent)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
@@ -19,6 +20,8 @@ ProjectOption = Annotated[
     int | None,
     typer.Option("--project", help="The Label Studio project, when several are attached."),
 ]
+
+_GAP, _NARROWEST_BAR = 2, 7
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -46,6 +49,35 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     # A pipe has no width, and a folded link or figure is of no use to the program reading it.
     console = stdout if stdout.is_terminal else Console(markup=False, emoji=False, width=10_000)
     console.print(table, highlight=False)
+
+
+def print_wide_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Columns that the terminal has no room for go below, beside the first one again."""
+    first, *others = _widths(header, rows)
+    blocks, used = [[0]], first
+    for at, width in enumerate(others, 1):
+        if header[at] and len(blocks[-1]) > 1 and used + width > _room():
+            blocks, used = [*blocks, [0]], first
+        blocks[-1].append(at)
+        used += width
+    for block in blocks:
+        if block is not blocks[0]:
+            say()
+        print_table([header[at] for at in block], ([row[at] for at in block] for row in rows))
+
+
+def room_for_bars(header: Sequence[str], rows: Sequence[Sequence[str]], wanted: int) -> int:
+    """How wide a further column of bars may be, so that the table still fits the terminal."""
+    return int(min(wanted, max(_room() - sum(_widths(header, rows)) - _GAP, _NARROWEST_BAR)))
+
+
+def _widths(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(cell_len, column)) + _GAP for column in zip(header, *rows, strict=True)]
+
+
+def _room() -> float:
+    """The last column needs no gap after it."""
+    return stdout.width + _GAP if stdout.is_terminal else math.inf
 
 
 def print_json(value: object) -> None:

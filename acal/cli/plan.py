@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from acal.cli.output import JsonFlag, note, print_json, print_notes, print_table, say
+from acal.cli.output import JsonFlag, note, print_json, print_notes, print_table, room_for_bars, say
 from acal.cli.report import check_page
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from acal.analysis.plan import OverlapPlan
     from acal.campaign.workspace import AttachedProject
 
-POINTS_A_MARK = 2
+BAR_WIDTH = 20
 
 
 @with_source
@@ -105,8 +105,11 @@ def _print_plan(result: "OverlapPlan") -> None:
         f"going by {count(result.based_on, 'answer')} so far."
     )
     say(f"{result.verdict} {result.worth}".strip() + "\n")
-    bars = Column[PlanOption]("", lambda one: "#" * round(100 * one.margin / POINTS_A_MARK))
-    print_table(*result.table().beside(bars).as_text())
+    table = result.table()
+    widest = max(one.margin for one in result.options) or 1
+    scale = room_for_bars(*table.as_text(), BAR_WIDTH) / widest
+    bars = Column[PlanOption]("", lambda one: "#" * round(one.margin * scale))
+    print_table(*table.beside(bars).as_text())
     say(
         "\nThe margin is how far a label's share may be from the whole team's, in points, nine "
         "times in ten. This is for equal overlap, and leaves out what routing may save."

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from acal.cli.judge import JudgesOption
-from acal.cli.output import JsonFlag, print_json, print_notes, print_table, say
+from acal.cli.output import (
+    JsonFlag,
+    print_json,
+    print_notes,
+    print_table,
+    print_wide_table,
+    room_for_bars,
+    say,
+)
 from acal.cli.source import Source, with_source
 from acal.errors import AcalError
 
@@ -151,27 +159,29 @@ def _print(found: "Prevalence", named: bool) -> None:
         say(f"{found.team_sentence}\n\nBoth together:")
     header, rows = found.label_table().as_text()
     shown = found.commonest(BARS)
+    listed = [row for row in rows if row[0] in shown]
+    width = room_for_bars(header, listed, BAR_WIDTH)
     say()
     print_table(
-        [header[0], f"0%{'100%':>{BAR_WIDTH - 2}}", *header[1:]],
-        ([row[0], _bar(found, row[0]), *row[1:]] for row in rows if row[0] in shown),
+        [header[0], f"0%{'100%':>{width - 2}}", *header[1:]],
+        ([row[0], _bar(found, row[0], width), *row[1:]] for row in listed),
     )
     if len(rows) > BARS:
         say(f"These are the {BARS} commonest of {len(rows):,} labels; --json has them all.")
     say(f"\n{found.basis}")
     for name in (name for name, parts in found.by.items() if parts):
         say(f"\nBy {name}: the share of the team.")
-        print_table(*found.part_table(name).as_text())
+        print_wide_table(*found.part_table(name).as_text())
         say(f"\nBy {name}: the items with a majority.")
-        print_table(*found.part_table(name, majority=True).as_text())
+        print_wide_table(*found.part_table(name, majority=True).as_text())
         header, rows = found.difference_table(name).as_text()
         if rows:
             more = f" --json has all {len(rows):,}." * (len(rows) > DIFFERENCES)
             say(f"\nDifferences in the share of the team, allowing for their number.{more}")
-            print_table(header, rows[:DIFFERENCES])
+            print_wide_table(header, rows[:DIFFERENCES])
 
 
-def _bar(found: "Prevalence", label: str) -> str:
+def _bar(found: "Prevalence", label: str, width: int) -> str:
     """Solid as far as the interval's lower end, and shaded to its upper."""
-    low, high = (round(end * BAR_WIDTH) for end in found.overall.shares[label].ci or (0, 0))
+    low, high = (round(end * width) for end in found.overall.shares[label].ci or (0, 0))
     return "\N{FULL BLOCK}" * low + "\N{LIGHT SHADE}" * max(high - low, 1)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from acal.cli.judge import JudgesOption
-from acal.cli.output import JsonFlag, note, print_json, print_table, say
+from acal.cli.output import JsonFlag, note, print_json, print_wide_table, say
 from acal.cli.source import Source, with_source
 from acal.data.questions import SoftLabels
 from acal.errors import AcalError
@@ -201,7 +201,7 @@ def simulate(
     if as_json:
         print_json(summary)
     else:
-        print_table(*table)
+        print_wide_table(*table)
         say("\n" + "\n".join(verdict))
     note(f"Wrote {output / 'report.html'} and {output / 'results.json'}.")
 

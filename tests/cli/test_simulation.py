@@ -120,8 +120,8 @@ def test_the_verdict_says_what_the_default_saves():
         named = {"name": name, "samples": name.split()[0], "js_against_baseline": None}
         return named | scores | {"curve": curve}
 
-    def last(*js, batch_size=8, most=None):
-        runs = [run("random + random", 0.4, 0.3, 0.2, 0.15), run(DEFAULT.name, *js)]
+    def last(*js, batch_size=8, most=None, end=0.15):
+        runs = [run("random + random", 0.4, 0.3, 0.2, end), run(DEFAULT.name, *js)]
         settings = {"batch_size": batch_size, "min_annotations": 4, "max_annotations": most}
         summary = {"runs": runs, "settings": settings, "data": {"items": 10}}
         return verdict(summary | {"baseline": "random + random"})[-1]
@@ -130,3 +130,4 @@ def test_the_verdict_says_what_the_default_saves():
     assert "equal overlap may be smaller" in last(0.4, 0.2, 0.1, 0.1, batch_size=1)
     assert last(0.4, 0.2, 0.1, 0.1, batch_size=1, most=4).endswith("250 against 400.")
     assert "saves nothing" in last(0.4, 0.3, 0.2, 0.16)
+    assert "used up every answer" in last(0.4, 0.2, 0.1, 0.0, end=0.0)

@@ -136,6 +136,7 @@ def test_a_file_gives_a_table_that_evaluate_reads(
     items.to_parquet("in.parquet")
     outcome = acal("predict", folder, source, "-o", target, "--camps")
     assert outcome.out == f"Wrote predictions for 30 items to {target}.\n", outcome.err
+    assert "" not in outcome.err.splitlines()
 
     votes = UNSEEN.everyone
     answers = pd.DataFrame({"item_id": np.array(ids)[votes.item], "annotator_id": votes.annotator})

@@ -14,6 +14,7 @@ from acal.web.report.charts import Series
 from acal.web.report.environment import environment
 
 _SCORES = ("f1", "js", "f1_annotator", "js_annotator", "f1_worst", "js_worst")
+_EXACT = 1e-9
 
 
 def render(summary: Record, title: str) -> str:
@@ -82,6 +83,11 @@ def _saving(runs: list[Record], baseline: str, *, even: bool) -> list[str]:
     if baseline == DEFAULT.name or not {baseline, DEFAULT.name} <= curves.keys():
         return []
     goal, spent = curves[baseline][-1]["estimate_js"], curves[baseline][-1]["annotations"]
+    if goal < _EXACT:
+        return [
+            "The rounds used up every answer, which leaves no saving to measure. "
+            "Give fewer --rounds, or use data with more answers an item."
+        ]
     js = np.minimum.accumulate([point["estimate_js"] for point in curves[DEFAULT.name]])
     needed = float(np.interp(-goal, -js, [point["annotations"] for point in curves[DEFAULT.name]]))
     if js[-1] > goal or needed > 0.99 * spent:
@@ -133,8 +139,8 @@ def _differences(summary: Record) -> ResultTable[Record]:
 
 def _difference(paired: Record) -> str:
     """`-0.0012 (-0.0030 to +0.0006)`."""
-    ends = " to ".join(f"{end:+.4f}" for end in paired["ci"] or ())
-    return f"{paired['value']:+.4f}" + (f" ({ends})" if ends else "")
+    ends = " to ".join(f"{end:+z.4f}" for end in paired["ci"] or ())
+    return f"{paired['value']:+z.4f}" + (f" ({ends})" if ends else "")
 
 
 def _finding(paired: Record) -> Cell:
