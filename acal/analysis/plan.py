@@ -175,7 +175,7 @@ def make_plan(annotations: Annotations, brief: Brief, question: str | None = Non
     if (shared := count_shared(votes)) < FEWEST_SHARED_ITEMS:
         raise AcalError(
             f"A plan needs at least {FEWEST_SHARED_ITEMS} items with two or more answers, to see "
-            f"how far people differ, and there are {shared}. Run a "
+            f"how far people differ, and this has {shared}. Run a "
             f"pilot first, in which everyone answers the same {SOUND_PILOT_ITEMS} items."
         )
     if len(np.unique(votes.label)) < 2:

@@ -17,6 +17,7 @@ from acal.data.label_config import LabelConfig
 from acal.data.results import Result
 from acal.data.tabulation import item_table, media_columns, tabulate
 from acal.errors import Note
+from acal.numbers import count
 from acal.store.assignments import BY_HAND, PILOT, State
 from acal.store.tasks import Decision
 
@@ -87,6 +88,15 @@ def from_results(
 
 def instruction_versions(campaign: Campaign) -> dict[str, str]:
     return {str(number): plain_text(text) for number, text in campaign.instructions.items()}
+
+
+def held_back_notes(campaign: Campaign) -> Iterator[Note]:
+    held = np.flatnonzero(campaign.pool.held_back)
+    if bare := int(np.isin(held, campaign.column("item")[campaign.rated], invert=True).sum()):
+        yield Note(
+            f"Flags hold back {count(bare, 'task')} with no answer. Estimates for the pool take "
+            "them to be like the rest, which distressing tasks may not be."
+        )
 
 
 def describe_unknown(unknown: list[tuple[str, str, str]]) -> str:
@@ -216,6 +226,7 @@ def _notes(campaign: Campaign, left_out: tuple[str, ...], complete: bool) -> Ite
         LeftOutNote,
     )
     yield from missing("are on tasks that were discarded or deleted", judged & ~campaign.given)
+    yield from held_back_notes(campaign)
     if unknown := campaign.unknown_labels():
         fate = "They are kept as they are." if complete else "They are not counted."
         yield Note(f"{describe_unknown(unknown)} {fate}")

@@ -20,7 +20,7 @@ from acal.campaign.learning.versions import ModelState, model_state
 from acal.campaign.pilot import short_pilot
 from acal.campaign.plan import campaign_precision
 from acal.campaign.practice import team_not_passed
-from acal.campaign.results import describe_unknown
+from acal.campaign.results import describe_unknown, held_back_notes
 from acal.campaign.snapshot import bare_snapshot
 from acal.campaign.team.work import Workload, team_workloads
 from acal.campaign.workspace import AttachedProject
@@ -331,12 +331,7 @@ def scope_notes(campaign: Campaign, question: Question | None = None) -> Iterato
         )
     if set_aside := int((campaign.judged & ~campaign.rated).sum()):
         yield Note(f"Not counted: {count(set_aside, 'answer')} on discarded or deleted tasks.")
-    held = np.flatnonzero(campaign.pool.held_back)
-    if bare := int(np.isin(held, campaign.column("item")[campaign.rated], invert=True).sum()):
-        yield Note(
-            f"Flags hold back {count(bare, 'task')} with no answer. Estimates for the pool take "
-            "them to be like the rest, which distressing tasks may not be."
-        )
+    yield from held_back_notes(campaign)
     if question is not None:
         answers = int(campaign.rated.sum())
         labelled = int((campaign.rated & (campaign.labels(question) >= 0)).sum())

@@ -80,7 +80,7 @@ def test_the_command_prints_a_table_and_writes_the_plots(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("raters", "options", "message"),
     [
-        (["ab" * 20], {}, "at least 10 items with two or more answers.*there are 0"),
+        (["ab" * 20], {}, "at least 10 items with two or more answers.*this has 0"),
         (["a" * 20] * 2, {}, "Every answer so far is the same label"),
         (["ab" * 20] * 2, {"team": 1}, "Team cannot be 1"),
         (["ab" * 20] * 2, {"margin": 0.1}, "Margin cannot be 0.1"),

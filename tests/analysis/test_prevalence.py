@@ -10,6 +10,7 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.proportion import proportion_confint
 
 import acal as api
+from acal.analysis.prevalence.within_items import shares_of_item
 from acal.errors import AcalError
 
 LEANINGS = np.linspace(-1.5, 1.5, 10)
@@ -431,3 +432,30 @@ def test_a_rare_label_on_which_people_agree_keeps_its_majority(each):
     found = api.prevalence(answers(said, each)).overall.majority["unsafe"]
     assert (holds(found, 0.02), found.ci[1] < 0.06) == (True, True)
     assert each == 1 or found.value == pytest.approx(0.02, abs=0.003)
+
+
+def unsure_camp_twice(items, seed):
+    """On each item one camp is sure that it is safe. Routing asks the other, unsure one twice."""
+    rng = np.random.default_rng(seed)
+    is_unsure = rng.integers(0, 2, (items, 1)) == np.arange(10) % 2
+    said = is_unsure & (rng.random((items, 10)) < 0.8)
+    order = np.argsort(rng.random((items, 10)) + is_unsure, axis=1)[:, [0, -1, -2]]
+    item, person = np.repeat(np.arange(items), 3), order.ravel()
+    table = pd.DataFrame({"item_id": item, "annotator_id": [f"p{at}" for at in person]})
+    return table.assign(label=np.where(said[item, person], "unsafe", "safe")), said.mean()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_asking_the_unsure_camp_twice_does_not_tilt_the_share(seed):
+    table, truth = unsure_camp_twice(600, seed)
+    assert (table["label"] == "unsafe").mean() > truth + 0.1
+    found = api.prevalence(table).overall.shares["unsafe"]
+    assert found.value == pytest.approx(truth, abs=0.025)
+    shuffled = api.prevalence(table.sample(frac=1, random_state=0)).overall.shares["unsafe"]
+    assert shuffled.value == pytest.approx(found.value, abs=0.002)
+
+
+def test_a_crowd_with_no_camps_is_not_split_by_its_own_answers():
+    said = opinions(1500, leanings=np.zeros(900), level=-2)
+    table = answers(said, 5)
+    assert np.ptp(shares_of_item(api.read(table).votes())) == 0

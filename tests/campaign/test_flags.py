@@ -80,6 +80,8 @@ def test_two_flags_hold_a_task_back_until_the_manager_decides(team, decision):
     (number,) = queue(study)
     assert f"held back from everyone: {number}." in " ".join(status(study)["attention"])
     assert "Flags hold back 1 task with no answer" in dashboard.words("prevalence")
+    study.run("prevalence")
+    assert "Flags hold back 1 task with no answer" in study.notes
     assert "flagged again" in dashboard.post("tasks/keep", **stale).text
     with pytest.raises(AcalError, match="held back by its flags"):
         study.run("tasks", "assign", number, CAT)

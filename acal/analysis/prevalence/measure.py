@@ -204,21 +204,21 @@ def _unanswered_notes(frame: Frame, is_recorded: bool) -> Iterator[Note]:
     if left.mean() < _FEW_LEFT:
         return
     drawn = int(((frame.answers > 0) & ~frame.chosen).sum())
+    lacking = f"{left.sum():,} of the items {'has' if left.sum() == 1 else 'have'} no answer"
     if not is_recorded:
         yield Note(
-            f"{left.sum():,} of the items have no answer. The figures hold for them only if the "
-            "answered items were drawn at random."
+            f"{lacking}. The figures hold for them only if the answered items were drawn at random."
         )
     elif not drawn:
         yield Note(
-            f"{left.sum():,} of the items have no answer, and none of the others was drawn at "
+            f"{lacking}, and none of the others was drawn at "
             "random. They may be unlike each other, so the intervals are wide."
         )
     elif (
         frame.sample_share[frame.chosen].sum() < frame.chosen.sum() / (frame.answers > 0).sum() / 2
     ):
         yield Note(
-            f"{left.sum():,} of the items have no answer yet, and not all the others were picked "
+            f"{lacking} yet, and not all the others were picked "
             f"by chance. So the figures rest mostly on the {drawn:,} that were."
         )
 

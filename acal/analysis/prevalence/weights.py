@@ -17,6 +17,7 @@ from scipy.special import gammaln
 
 from acal.analysis.prevalence.estimate import Estimate
 from acal.analysis.prevalence.frame import LOTS, Frame, indicators, shares_within, sums
+from acal.analysis.prevalence.within_items import shares_of_item
 from acal.data.annotations import Floats, Indices
 
 # A bias costs more than noise, so people are evened out as if their variance were this much more.
@@ -279,7 +280,8 @@ class Weights:
         sure = (
             shares_within(layer, share * answers * self._pooling) * np.bincount(layer, share)[layer]
         )
-        return (share / answers)[frame.votes.item], (sure / answers)[frame.votes.item]
+        within = shares_of_item(frame.votes)
+        return share[frame.votes.item] * within, sure[frame.votes.item] * within
 
     @cached_property
     def _pull(self) -> tuple[float, float]:

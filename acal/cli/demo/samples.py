@@ -269,17 +269,17 @@ _POSTERS, _SIDE = 120, 160
 _AGAINST_WARMTH = {"cool": 1.3, "airy": 0.9, "even": 0.1, "sunny": -0.8, "cosy": -1.2}
 
 
-def poster(shapes: int, warmth: float, rng: np.random.Generator, side: int = _SIDE) -> str:
+def poster(shapes: int, warmth: float, rng: np.random.Generator) -> str:
     """As a data address, so that no file has to be served. `warmth` is from -1 to 1."""
 
     def colour(lightness: float) -> tuple[int, ...]:
         hue = (0.33 - 0.28 * warmth + rng.normal(0, 0.04)) % 1
         return tuple(round(255 * part) for part in colorsys.hls_to_rgb(hue, lightness, 0.6))
 
-    image = Image.new("RGB", (side, side), colour(0.88))
+    image = Image.new("RGB", (_SIDE, _SIDE), colour(0.88))
     pen = ImageDraw.Draw(image)
     for x, y, radius in rng.uniform(
-        (0, 0, side / 25), (side, side, side / 6), (shapes, 3)
+        (0, 0, _SIDE / 25), (_SIDE, _SIDE, _SIDE / 6), (shapes, 3)
     ).tolist():
         shape = pen.ellipse if rng.random() < 0.6 else pen.rectangle
         shape((x - radius, y - radius, x + radius, y + radius), colour(rng.uniform(0.3, 0.7)))
