@@ -65,6 +65,8 @@ def fixes(note: Note) -> Iterator[tuple[str, str | None]]:
     for fix in note.fixes:
         sentence = f"{fix.purpose}."
         match fix:
+            case Change(setting="practice_pass"):
+                yield sentence, "practice#pass-mark"
             case Change():
                 yield sentence, f"settings#{fix.setting}" if fix.setting in TITLES else None
             case Do() if fix.action in _PAGES:

@@ -195,6 +195,7 @@ def test_every_button_can_be_repeated(manager, serve, model):
         "practice/upload", {"file": ("practice.csv", "text,answer,explanation\nIs it?,yes,It is.")}
     )
     press("practice/pick", task=decided, explanation="It is.", **{"accept:answer": "yes"})
+    press("practice/pass-mark", percent=80)
     press("practice/remove")
     with project.store() as store:
         flagged = store.tasks.holding([int(decided)])[0]

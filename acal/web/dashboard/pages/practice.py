@@ -3,8 +3,12 @@
 from fastapi import APIRouter, Response
 
 from acal.campaign import practice
+from acal.campaign.adjustments import change_settings
+from acal.campaign.status import is_unstarted
 from acal.campaign.tasks import task_lines
+from acal.errors import AcalError
 from acal.web.dashboard.request import FromManager
+from acal.web.dashboard.settings_form import titled
 
 router = APIRouter()
 _CARDS_A_PAGE = 10
@@ -24,6 +28,8 @@ def show(request: FromManager) -> Response:
         candidates=list(zip(lines, given, strict=True)),
         asked=campaign.questions,
         fields=sorted(campaign.config.shown_fields),
+        pass_mark=campaign.settings.practice_pass,
+        is_unstarted=is_unstarted(campaign),
     )
 
 
@@ -31,6 +37,15 @@ def show(request: FromManager) -> Response:
 def upload(request: FromManager) -> Response:
     with request.upload("file").reading() as path:
         return request.done(practice.set_practice(request.project, path))
+
+
+@router.post("/practice/pass-mark")
+def set_pass_mark(request: FromManager) -> Response:
+    try:
+        change_settings(request.project, {"practice_pass": request.field("percent").strip() or 0})
+    except AcalError as error:
+        return request.refused(titled(error))
+    return request.done("The pass mark is saved.")
 
 
 @router.post("/practice/pick")

@@ -67,6 +67,8 @@ def pilot_page(request: FromManager) -> Response:
         "pilot.html",
         400 if problem else 200,
         pilot=pilot_progress(campaign),
+        free_seats=campaign.progress.expected_annotators,
+        fewest_people=campaign.policy.irr_annotators,
         # The message of the action that has just led here says the same.
         short=None if request.session.message else short_pilot(campaign),
         size=size or campaign.settings.pilot_tasks or adjustments.USUAL_PILOT_TASKS,
