@@ -58,11 +58,12 @@ def keep(project: AttachedProject, names: Sequence[str], seen: int | None = None
 def flag_problems(campaign: Campaign) -> Iterator[Note]:
     pool, decide = campaign.pool, Do("Keep or discard them", Action.REVIEW_FLAGS)
     for tasks, words in (
-        (pool.held_back, "Flagged tasks that are held back from everyone"),
-        (campaign.flagged & ~pool.held_back, "Flagged tasks that others still get"),
+        (pool.held_back, "Flagged, and held back from everyone"),
+        (campaign.flagged & ~pool.held_back, "Flagged, and still given to others"),
     ):
         if tasks.any():
-            yield Note(f"{words}: {listing(pool.tasks['studio_id'][tasks].tolist())}.", decide)
+            ids = pool.tasks["studio_id"][tasks].tolist()
+            yield Note(f"{words}: task{'s' * (len(ids) > 1)} {listing(ids)}.", decide)
 
 
 def flagged_checks(store: Store, campaign: Campaign) -> Iterator[Note]:

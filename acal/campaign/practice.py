@@ -147,6 +147,7 @@ class PracticeLine:
 class PracticeResult:
     annotator: str
     right: int
+    tried: int
     stage: Stage
 
 
@@ -161,7 +162,7 @@ class PracticeStatus:
         words = {"first": "under way", "retry": "at the retry", "passed": "done"}
         columns: list[Column[PracticeResult]] = [
             Column("Annotator", lambda one: one.annotator),
-            Column("Right", lambda one: f"{one.right} of {len(self.tasks)}"),
+            Column("Right", lambda one: f"{one.right} of {one.tried}"),
             Column("Practice", lambda one: words.get(one.stage, "not passed"), "words"),
         ]
         return ResultTable(self.annotators, columns)
@@ -173,9 +174,16 @@ def practice_status(project: AttachedProject) -> PracticeStatus:
         tasks, config = store.checks.all(practice=True), current_config(store)
         by_annotator = defaultdict(list)
         for copy in store.checks.copies(practice=True):
-            by_annotator[store.annotators.get(copy.annotator_id).email].append(copy)
-    own = {email: Practice.of(tasks, copies, pass_mark) for email, copies in by_annotator.items()}
-    firsts = [copy for one in own.values() for copy in one.copies if copy.attempt == 1]
+            by_annotator[copy.annotator_id].append(copy)
+        results, firsts = [], []
+        for annotator, copies in by_annotator.items():
+            own = Practice.of(tasks, copies, pass_mark)
+            # Tasks that were added after their first answer are not for them.
+            stage = "passed" if own.is_due and store.work.answered(annotator) else own.stage
+            if own.copies:
+                email = store.annotators.get(annotator).email
+                results.append(PracticeResult(email, own.right, own.tried, stage))
+            firsts += [copy for copy in own.copies if copy.attempt == 1]
     tried = Counter(copy.likeness for copy in firsts)
     accepted = Counter(copy.likeness for copy in firsts if copy.outcome == Outcome.PASSED)
     return PracticeStatus(
@@ -187,7 +195,7 @@ def practice_status(project: AttachedProject) -> PracticeStatus:
             )
             for one in tasks
         ],
-        [PracticeResult(email, one.right, one.stage) for email, one in own.items() if one.copies],
+        results,
     )
 
 
@@ -220,6 +228,10 @@ class Practice:
     @property
     def right(self) -> int:
         return len({copy.likeness for copy in self.copies if copy.outcome == Outcome.PASSED})
+
+    @property
+    def tried(self) -> int:
+        return len({copy.likeness for copy in self.copies})
 
     @property
     def stage(self) -> Stage:

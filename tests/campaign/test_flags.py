@@ -61,7 +61,7 @@ def test_a_flag_is_a_skip_that_reaches_the_manager_while_others_still_get_the_ta
     (flag,) = shown["flags"]
     assert (why, flag["annotator"], flag["comment"]) == ("flagged", ANN, "<b>Dutch</b> [2J")
     assert (ANN, True) in [(one["annotator"], one["skipped"]) for one in shown["answers"]]
-    assert f"others still get: {number}." in " ".join(status(study)["attention"])
+    assert f"still given to others: task {number}." in " ".join(status(study)["attention"])
     for page in ("adjudication", f"tasks/{number}"):
         assert "&lt;b&gt;Dutch" in Dashboard(study.project).page(page)
     study.run("export", "-o", "all.jsonl", "--identify")
@@ -78,7 +78,7 @@ def test_two_flags_hold_a_task_back_until_the_manager_decides(team, decision):
     flag_text(bob, text, "distressing")
     assert text not in remaining(study, cat)
     (number,) = queue(study)
-    assert f"held back from everyone: {number}." in " ".join(status(study)["attention"])
+    assert f"held back from everyone: task {number}." in " ".join(status(study)["attention"])
     assert "Flags hold back 1 task with no answer" in dashboard.words("prevalence")
     study.run("prevalence")
     assert "Flags hold back 1 task with no answer" in study.notes

@@ -199,6 +199,18 @@ def test_changing_the_practice_meanwhile_keeps_what_was_done_and_its_pay(study):
     assert study.joined()["ann"]["earned"] == 1.5
 
 
+def test_a_task_that_is_added_later_leaves_those_at_work_done(study):
+    use_practice(study)
+    ann = newcomer(study, "ann")
+    practise(ann, "a", "a", "b")
+    ann.press("/practice")
+    ann.answer()
+    study.route()
+    use_practice(study, f"{TABLE}Fourth,a,Plainly.\n")
+    assert "3 of 3 done" in Dashboard(study.project).words("practice")
+    assert ann.answer().startswith("Text")
+
+
 def test_practice_and_attention_checks_do_not_count_for_each_other(study):
     (study.home / "checks.csv").write_text("text,tone,explanation\nCheck 1,b,So.\nCheck 2,b,So.\n")
     assert "acal practice FILE" in study.run("checks", "checks.csv")

@@ -31,6 +31,8 @@ def _own_reply(content: object) -> Handler:
 
 
 _TAB = {"id": 1, "data": {"title": "Tasks", "type": "list", "target": "tasks"}}
+# The least on which the page's script does not fail.
+_VERSION = {"label-studio-os-package": {"version": "", "latest_version_upload_time": 0}}
 _NO_TASKS = {"tasks": [], "total": 0, "total_annotations": 0, "total_predictions": 0}
 
 RULES: tuple[tuple[str, str, Handler], ...] = (
@@ -55,7 +57,7 @@ RULES: tuple[tuple[str, str, Handler], ...] = (
     ("GET", "/api/ml", _own_reply([])),
     ("GET", "/api/tasks", _own_reply(_NO_TASKS)),
     ("GET", "/api/label_links", _own_reply({"count": 0, "results": []})),
-    ("GET", "/api/version", _own_reply({})),
+    ("GET", "/api/version", _own_reply(_VERSION)),
     ("GET", "/api/dm/views", _own_reply([_TAB])),
     ("PATCH", "/api/dm/views/1", _own_reply(_TAB)),
 )

@@ -170,7 +170,8 @@ def test_on_a_phone_a_stranger_practises_flags_a_task_and_reads_new_instructions
     instruct("<p>Rate the tone of each message. Sarcasm is Neutral.</p>")
     site.start()
     phone = Stream(lab, browser, viewport={"width": 360, "height": 740}, is_mobile=True)
-    page = phone.page
+    page, errors = phone.page, []
+    page.on("pageerror", lambda error: errors.append(error.message))
     page.goto(link)
     page.get_by_role("button", name="I agree").click()
     phone.heading("Instructions")
@@ -216,7 +217,7 @@ def test_on_a_phone_a_stranger_practises_flags_a_task_and_reads_new_instructions
     (queued,) = lab.json("tasks", "queue")
     (flag,) = lab.json("tasks", "show", queued["task"])["flags"]
     assert (queued["text"], flag["comment"]) == (flagged, "It names a real person.")
-    assert (lab.status()["annotations"], phone.refused) == (2, [])
+    assert (lab.status()["annotations"], phone.refused, errors) == (2, [], [])
     assert lab.json("join", "status")["annotators"][0]["earned"] == 1
 
 
