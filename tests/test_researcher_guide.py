@@ -27,7 +27,7 @@ def test_the_researchers_guide_runs(acal, tmp_path, monkeypatch):
     assert [outcome.err for outcome in outcomes if outcome.status] == []
     assert json.loads(outcomes[2].out)["annotations"] == 1000
     assert "5,000 items" in outcomes[4].out
-    assert len((tmp_path / "annotations.csv").read_text().splitlines()) == 1001
+    assert len((tmp_path / "published.csv").read_text().splitlines()) == 1001
     assert len(json.loads((tmp_path / "comparison" / "results.json").read_text())["runs"]) == 4
     assert (tmp_path / "report.html").exists()
     assert (tmp_path / "comparison" / "report.html").exists()
