@@ -65,13 +65,11 @@ def read_checks(project: AttachedProject, source: Input, *, practice: bool = Fal
     needs_answer = not practice or bool(config.controls)
     if any(name.casefold() not in columns for name in wanted) or (needs_answer and not questions):
         asked = ", ".join(question.name for question in config.questions()) or "none here"
+        explained = f"a column named {_EXPLANATION}, " if practice else ""
         raise AcalError(
             f"{table.name} needs a column for each field that the labelling config shows "
-            f"({', '.join(sorted(config.shown_fields))}), "
-            + f"a column named {_EXPLANATION}, "
-            * practice
-            + f"and the right answer in a column named after a question ({asked}). "
-            f"It has {', '.join(table.columns)}."
+            f"({', '.join(sorted(config.shown_fields))}), {explained}and the right answer in a "
+            f"column named after a question ({asked}). It has {', '.join(table.columns)}."
         )
     answers = {question: table.tidy(columns[question.name.casefold()]) for question in questions}
     checks = []
