@@ -166,7 +166,7 @@ def with_half_the_votes(data: Annotations, seed: int, embedder: Embedder) -> tup
     predicted = np.zeros((len(texts), len(votes.question.labels)))
     predicted[tested] = model.predict([texts[item] for item in np.flatnonzero(tested)])["label"]
     result = evaluate_votes(votes.select(tested[votes.item]), predicted, scale="softmax")
-    return 100 * result.f1, result.js
+    return result.f1, result.js
 
 
 def papers_scale(bench: Bench) -> None:
@@ -178,8 +178,8 @@ def papers_scale(bench: Bench) -> None:
     f1, js = zip(*scores, strict=True)
     publish(
         "model-softmax",
-        f"Its macro F1 is {mean_and_spread(f1, 1)} and its JS {mean_and_spread(js)}, against the "
-        "paper's best of 63.1 and 0.098.",
+        f"Its macro F1 is {mean_and_spread(f1, 3)} and its JS {mean_and_spread(js)}, against the "
+        "paper's best of 0.631 and 0.098.",
     )
 
 

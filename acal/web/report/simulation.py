@@ -109,11 +109,11 @@ def _quality(summary: Record, *, spread_below: bool) -> ResultTable[Record]:
     """The paper's Table 1, with the spread over seeds, the load and the constant prior."""
 
     def score(key: str, run: Record) -> Cell:
-        factor, places = (100, 1) if key.startswith("f1") else (1, 4 if key == "js" else 3)
-        mean, spread = decimal(factor * run["test"][key], places), run["test_spread"][key]
+        places = 4 if key == "js" else 3
+        mean, spread = decimal(run["test"][key], places), run["test_spread"][key]
         if spread is None:
             return Cell(mean)
-        detail = f"± {decimal(factor * spread, places)}"
+        detail = f"± {decimal(spread, places)}"
         return Cell(mean, detail) if spread_below else Cell(f"{mean} {detail}")
 
     first = summary["runs"][0]
@@ -155,11 +155,10 @@ def _series(run: Record, values: list[float | None]) -> Series:
 
 
 def _learning_curves(summary: Record, active: list[Record], key: str) -> list[Series]:
-    factor = 100 if key.startswith("f1") else 1
-    lines = [_series(run, [factor * p["validation"][key] for p in run["curve"]]) for run in active]
+    lines = [_series(run, [p["validation"][key] for p in run["curve"]]) for run in active]
     ends = [min(line.x[0] for line in lines), max(line.x[-1] for line in lines)]
     for run in summary["runs"]:
         if run["samples"] == PASSIVE.samples:
-            lines.append(Series("passive", ends, [factor * run["curve"][0]["validation"][key]] * 2))
-    prior = factor * active[0]["validation_prior"][key]
+            lines.append(Series("passive", ends, [run["curve"][0]["validation"][key]] * 2))
+    prior = active[0]["validation_prior"][key]
     return [*lines, Series("constant prior", ends, [prior] * 2, reference=True)]
