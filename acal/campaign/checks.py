@@ -33,8 +33,7 @@ from acal.store.store import Store
 
 _random = random.SystemRandom()
 _EXPLANATION = "explanation"
-_SEPARATORS = ("\0", "|", ";", "\n", ",", " or ")
-"""The first leaves the cell whole, as a label may hold any of the others."""
+_SEPARATORS = ("|", ";", "\n", ",", " or ")
 
 
 def set_checks(project: AttachedProject, source: Input | None) -> Note:
@@ -107,7 +106,7 @@ def add_suggestions(project: AttachedProject, checks: Sequence[Check]) -> None:
         check.data = check.data | hint
 
 
-def typed_labels(config: LabelConfig, question: Question, typed: str) -> str | list[str]:
+def typed_labels(config: LabelConfig, question: Question, *typed: str) -> str | list[str]:
     """The stored label or labels, given as themselves or in the words that annotators see."""
     titles = config.control_of(question).titles
     by_name = {titles.get(label, label).casefold(): label for label in question.labels}
@@ -117,15 +116,19 @@ def typed_labels(config: LabelConfig, question: Question, typed: str) -> str | l
         at = question.position(text)
         return question.labels[at] if at >= 0 else by_name.get(text.casefold())
 
-    for separator in _SEPARATORS:
-        found = [label(part.strip()) for part in typed.split(separator) if part.strip()]
-        if found and all(found):
-            labels = [one for one in question.labels if one in found]
-            return labels if labels[1:] else labels[0]
-    raise AcalError(
-        f"{typed!r} is no answer here. Use one of: {', '.join(question.labels)}. "
-        "Put a | between several."
-    )
+    def labels_in(text: str) -> list[str | None]:
+        # The whole comes first, as a label may hold a separator.
+        for parts in ([text], *map(text.split, _SEPARATORS)):
+            if (found := [label(part.strip()) for part in parts if part.strip()]) and all(found):
+                return found
+        raise AcalError(
+            f"{text!r} is no answer here. Use one of: {', '.join(question.labels)}. "
+            "Put a | between several."
+        )
+
+    named = {one for text in typed for one in labels_in(text)}
+    labels = [one for one in question.labels if one in named]
+    return labels if labels[1:] else labels[0]
 
 
 def _value(cell: Any) -> Any:

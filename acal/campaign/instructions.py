@@ -56,10 +56,11 @@ def news_for(project: AttachedProject, standing: Standing) -> News | None:
 
 def read_instructions(project: AttachedProject, standing: Standing) -> str:
     """For someone who has yet to begin, later changes count from these."""
-    if not standing.answered:
-        news_for(project, standing)
     with project.store() as store:
-        return store.configs.current().instructions
+        current, inbox = store.configs.current(), store.inboxes.of(standing.annotator_id)
+        if inbox and not (standing.answered or inbox.read_version):
+            inbox.read_version = current.number
+        return current.instructions
 
 
 def note_read(project: AttachedProject, standing: Standing, version: int) -> None:

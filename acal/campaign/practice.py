@@ -69,7 +69,7 @@ def pick_practice(
         raise AcalError("A practice task needs an explanation. Say why its answers are acceptable.")
     given = {asked: list(labels) for asked, labels in given_labels(campaign, item).items()}
     expected = {
-        asked: checks.typed_labels(config, campaign.question(asked), "\0".join(labels))
+        asked: checks.typed_labels(config, campaign.question(asked), *labels)
         for asked, labels in (given | dict(accepted or {})).items()
         if labels
     }
