@@ -147,6 +147,8 @@ class Preview:
     next_round: list[PreviewRow]
     follows_pilot: bool
     """The next round comes only once the running pilot is over."""
+    free_seats: int
+    """Whoever takes one is given tasks then, so they are in no round that is shown."""
     taken_back: list[TakenBack]
     warnings: list[Note]
 
@@ -185,6 +187,7 @@ def try_settings(project: AttachedProject, changes: Mapping[str, object]) -> Pre
         pilot_tasks=pilot_size(campaign),
         next_round=_rows(campaign, offers),
         follows_pilot=follows_pilot,
+        free_seats=campaign.progress.expected_annotators,
         taken_back=_taken_back(replanned, routing, deliveries(after, drafted)[1]),
         warnings=[],
     )
@@ -252,5 +255,5 @@ def _warnings(shown: Preview, after: Campaign, ending: str | None) -> Iterator[s
         yield "This changes which tasks are in the random sample and the test set."
     if short := short_pilot(after):
         yield short
-    elif shown.starts_pilot and shown.follows_pilot:
+    elif shown.starts_pilot and shown.follows_pilot and not shown.free_seats:
         yield "The pilot can give nobody a task yet. It needs tasks, and active people."

@@ -74,6 +74,8 @@ def change(
         f"The {which} would make {len(rows):,} assignments, and the campaign would cost {most} "
         f"{trial.total_answers:,} answers{pilots}. Nothing was saved."
     )
+    if trial.free_seats:
+        say("People who take a free seat of the join link get their tasks as they join.")
     for warning in trial.warnings:
         note(warning.after("Warning:"))
 

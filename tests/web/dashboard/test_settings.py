@@ -64,6 +64,7 @@ def test_a_pilot_after_a_round_has_its_own_agreement_and_can_be_run_again(fresh,
 
     dashboard.post("pilot/start", tasks=2)
     assert json.loads(run("status", "--json"))["state"] == "pilot"
+    assert "on the pilot's tasks. No item has two or more answers." in dashboard.words("")
     assert "The pilot is over" in dashboard.post("pilot/end").text
 
 
@@ -79,6 +80,18 @@ def test_a_pilots_pages_say_what_the_budget_lacks_and_what_follows(fresh, run):
     run("set", "budget=100")
     plan(fresh)
     assert "The round after the pilot would make" in dashboard.words("settings?preview=1")
+
+
+def test_a_preview_waits_for_those_who_will_take_the_free_seats(fresh, run):
+    dashboard = Dashboard(fresh)
+    run("annotators", "pause", *(one.email for one in fresh.campaign().annotators))
+    assert "no further round" in dashboard.words("settings?preview=1")
+    dashboard.post("joining/open", consent="I agree.", seats=3)
+    for page in ("settings?preview=1", "pilot?tasks=5"):
+        said = dashboard.words(page)
+        assert "no further round" not in said
+        assert "can give nobody a task" not in said
+    assert "3 free seats, and people get their tasks" in dashboard.words("settings?preview=1")
 
 
 def test_no_page_runs_two_sentences_together(fresh, run):
