@@ -1,6 +1,7 @@
-"""Figures as text. What is undefined shows as a dash."""
+"""Figures and names as text. What is undefined shows as a dash."""
 
 import math
+import re
 from collections.abc import Sequence
 
 DASH = "\N{EN DASH}"
@@ -42,3 +43,12 @@ def listing(values: Sequence[object]) -> str:
 def joined(words: Sequence[str]) -> str:
     """`a, b and c`."""
     return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+
+
+def printable(text: str) -> str:
+    """With a space for each control character that a terminal would obey. Lines stay lines."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")

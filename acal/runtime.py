@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from acal.errors import AcalError, Note
+from acal.numbers import printable
 
 Value = TypeVar("Value")
 
@@ -31,7 +32,7 @@ class _Format(logging.Formatter):
         if isinstance(record.args, tuple):
             notes = (one.note if isinstance(one, AcalError) else one for one in record.args)
             record.args = tuple(self.worded(one) if isinstance(one, Note) else one for one in notes)
-        return super().format(record)
+        return printable(super().format(record))
 
 
 _format = _Format("%(asctime)s %(levelname)-7s %(message)s", "%F %T")

@@ -61,9 +61,11 @@ from acal.runtime import Child, start_logging
 start_logging(worded)
 error, child = AcalError("It is empty.", Do("Fill it", Action.IMPORT_TASKS)), Child(pathlib.Path())
 logging.error("Parent: %s", error)
+logging.error("A user's %s", chr(27) + "[2J")
 child.submit(logging.error, "Child: %s", error.note).result()
 child.stop()
 """
     log = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True).stderr
     for name in ("Parent", "Child"):
         assert f"{name}: It is empty. Fill it with `acal import FILE`." in log.decode()
+    assert b"A user's  [2J" in log

@@ -4,7 +4,6 @@ The skip that goes with a flag keeps the task from its author. The loader holds 
 everyone once it has `flags_to_hold` of them.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
 from acal.campaign.campaign import Campaign
@@ -12,21 +11,20 @@ from acal.campaign.checks import served_copy
 from acal.campaign.tasks import changing_tasks, require_in_use
 from acal.campaign.workspace import AttachedProject
 from acal.errors import AcalError, Action, Do, Note
-from acal.numbers import count, listing
+from acal.numbers import count, listing, printable
 from acal.store.flags import FlagReason
 from acal.store.links import Standing
 from acal.store.store import Store
 
 LONGEST_COMMENT = 1000
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
-"""The manager's terminal would obey them, and PostgreSQL stores no NUL."""
 
 
 def raise_flag(
     project: AttachedProject, standing: Standing, task: int, reason: FlagReason, comment: str
 ) -> None:
     """`task` is Label Studio's id of a copy in their inbox."""
-    comment = _CONTROLS.sub(" ", comment).strip()[:LONGEST_COMMENT]
+    # PostgreSQL stores no NUL.
+    comment = " ".join(printable(comment).split())[:LONGEST_COMMENT]
     with project.store() as store:
         store.parts.lock_project()
         if check := served_copy(store, standing, task):

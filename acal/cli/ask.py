@@ -192,11 +192,11 @@ class _Talk:
         """Show the prompt, the trial and the estimate, and raise unless the user goes on."""
         prompt, setup = run.first_prompt(), run.setup
         self.tell(f"Each task is sent to {setup.llm} at {setup.endpoint} like this:\n")
-        self.tell("\n".join(f"  | {_printable(line)}" for line in prompt.splitlines()))
+        self.tell("\n".join(f"  | {line}" for line in prompt.splitlines()))
         trial = run.try_out()
         self.tell("\nThe trial:")
         for task, text, answer in trial.examples:
-            self.tell(_printable(f"  {task}: {text}") + f"\n      {answer}")
+            self.tell(f"  {task}: {text}\n      {answer}")
         self.tell(f"\n{trial.estimate}")
         self._shown = {"prompt": prompt, "trial": [one._asdict() for one in trial.examples]}
         trial.require_answers()
@@ -214,11 +214,6 @@ class _Talk:
         elif more:
             say(f"{tally.summary(setup, spent)} {more}")
         print_notes(tally.notes())
-
-
-def _printable(line: str) -> str:
-    """A task's text must not steer the terminal."""
-    return "".join(c if c.isprintable() else " " for c in line)
 
 
 @contextmanager

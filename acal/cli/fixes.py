@@ -1,10 +1,10 @@
 """How a terminal words a note's fixes: as commands and flags."""
 
-import re
 import shlex
 from collections.abc import Mapping
 
 from acal.errors import Action, Change, Do, Fix, Note, Option
+from acal.numbers import one_line
 
 # Each command, and what stands for its target when the note names none.
 _COMMANDS = {
@@ -46,7 +46,6 @@ _VARIABLES = {
     Action.SET_STUDIO_TOKEN: "LABEL_STUDIO_API_KEY",
 }
 _FLAGS = {"text_columns": "--text-column"}
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def worded(message: str) -> str:
@@ -86,5 +85,5 @@ def _option(name: str, value: Option) -> str:
         return " ".join(_option(name, one) for one in values)
     if flag.endswith("-column"):
         # A heading can have line breaks, which nobody could paste. It is found without them.
-        value = _CONTROL.sub(" ", str(value))
+        value = one_line(str(value))
     return f"{flag} {shlex.quote(str(value))}"

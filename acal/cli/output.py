@@ -1,4 +1,4 @@
-"""Results go to stdout; notes and progress go to stderr. Users' text is never read as markup."""
+"""Results go to stdout; notes and progress go to stderr. Users' text stays text."""
 
 import json
 import math
@@ -14,6 +14,7 @@ from rich.table import Table
 
 from acal.cli.fixes import worded
 from acal.errors import Note
+from acal.numbers import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ProjectOption = Annotated[
@@ -28,11 +29,11 @@ stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
 def say(text: str = "") -> None:
-    stdout.print(worded(text), soft_wrap=True)
+    stdout.print(_shown(text), soft_wrap=True)
 
 
 def note(text: str) -> None:
-    stderr.print(worded(text), soft_wrap=True)
+    stderr.print(_shown(text), soft_wrap=True)
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -43,9 +44,9 @@ def print_notes(notes: Iterable[str]) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False)
     for title in header:
-        table.add_column(title, overflow="fold")
+        table.add_column(_shown(title), overflow="fold")
     for row in rows:
-        table.add_row(*(_cell(cell) for cell in row))
+        table.add_row(*map(_shown, row))
     # A pipe has no width, and a folded link or figure is of no use to the program reading it.
     console = stdout if stdout.is_terminal else Console(markup=False, emoji=False, width=10_000)
     console.print(table, highlight=False)
@@ -98,8 +99,9 @@ def print_compact_json(figures: Mapping[str, object]) -> None:
     print("\n}")
 
 
-def _cell(value: object) -> str:
-    return "" if value is None else worded(value) if isinstance(value, str) else str(value)
+def _shown(value: object) -> str:
+    text = worded(value) if isinstance(value, str) else str(value)
+    return "" if value is None else printable(text)
 
 
 def _plain(value: object) -> object:

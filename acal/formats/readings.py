@@ -10,6 +10,7 @@ from acal.formats.cells import as_text
 from acal.formats.containers.table import Table
 from acal.formats.layout import DoubtError, Layout
 from acal.formats.layouts.extract import ANSWER_COLUMNS
+from acal.numbers import one_line
 
 _MOST_OFFERED, _MOST_TRIED = 4, 10
 _ROWS, _COLUMNS, _CHARACTERS = 5, 10, 24
@@ -108,7 +109,7 @@ def _first_rows(table: Table) -> list[list[str]]:
     """The header and a few rows, cut short, with nothing that a terminal would obey."""
 
     def cell(value: object) -> str:
-        text = "".join(c if c.isprintable() else " " for c in as_text(value)[: _CHARACTERS + 1])
+        text = one_line(as_text(value)[: _CHARACTERS + 1])
         return text if len(text) <= _CHARACTERS else text[: _CHARACTERS - 1] + "…"
 
     rows = [table.columns, *table.frame.head(_ROWS).to_numpy(dtype=object).tolist()]

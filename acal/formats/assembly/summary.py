@@ -7,6 +7,7 @@ from pathlib import Path
 from acal.data.annotations import PAIR, Annotations
 from acal.formats.cells import listing
 from acal.formats.layouts.extract import Extract
+from acal.numbers import count
 
 
 def read_as(annotations: Annotations, extracts: Sequence[Extract], left_out: Counter[str]) -> str:
@@ -14,7 +15,7 @@ def read_as(annotations: Annotations, extracts: Sequence[Extract], left_out: Cou
     are_people = any(extract.stands_for_annotator for extract in extracts)
     kind = "sheet" if len({e.sheet for e in extracts}) == len(extracts) > 1 else "file"
     files = (
-        _count(len(extracts), kind)
+        count(len(extracts), kind)
         if len(extracts) > 1 or are_people
         else Path(extracts[0].name).name
     )
@@ -31,14 +32,10 @@ def read_as(annotations: Annotations, extracts: Sequence[Extract], left_out: Cou
     answers = annotations.table if is_simple else annotations.answers()[PAIR]
     items = answers["item_id"].nunique()
     left_out = left_out + Counter({"unanswered item": len(annotations.items) - items})
-    dropped = ", ".join(_count(count, what) for what, count in left_out.items()) or "nothing"
+    dropped = ", ".join(count(n, what) for what, n in left_out.items()) or "nothing"
     where = f" ({'; '.join(sources)})" if sources else ""
     return (
         f"Read {files} as {layouts}{where}: "
-        f"{_count(len(annotations.annotators), 'annotator')}, {_count(items, 'item')}, "
-        f"{_count(len(answers), 'answer')}. Left out: {dropped}."
+        f"{count(len(annotations.annotators), 'annotator')}, {count(items, 'item')}, "
+        f"{count(len(answers), 'answer')}. Left out: {dropped}."
     )
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -11,6 +11,7 @@ from acal.routing.simulation.experiment import DEFAULT, PASSIVE
 from acal.routing.simulation.replay import Record
 from acal.routing.simulation.summary import FEWEST_SEEDS
 from acal.web.report.charts import Series
+from acal.web.report.comparison import with_interval
 from acal.web.report.environment import environment
 
 _SCORES = ("f1", "js", "f1_annotator", "js_annotator", "f1_worst", "js_worst")
@@ -131,16 +132,10 @@ def _quality(summary: Record, *, spread_below: bool) -> ResultTable[Record]:
 def _differences(summary: Record) -> ResultTable[Record]:
     columns: list[Column[Record]] = [
         Column("Run", lambda run: run["name"], "words"),
-        Column("Difference", lambda run: _difference(run["js_against_baseline"])),
+        Column("Difference", lambda run: with_interval(run["js_against_baseline"], "+z.4f")),
         Column("Finding", lambda run: _finding(run["js_against_baseline"])),
     ]
     return ResultTable([run for run in summary["runs"] if run["js_against_baseline"]], columns)
-
-
-def _difference(paired: Record) -> str:
-    """`-0.0012 (-0.0030 to +0.0006)`."""
-    ends = " to ".join(f"{end:+z.4f}" for end in paired["ci"] or ())
-    return f"{paired['value']:+z.4f}" + (f" ({ends})" if ends else "")
 
 
 def _finding(paired: Record) -> Cell:

@@ -44,3 +44,15 @@ def test_a_simulation_puts_the_columns_that_do_not_fit_below(shown):
     assert len(headers) > 1
     assert "Largest share" in headers[-1]
     assert out.count("\nconstant prior ") == len(headers)
+
+
+@pytest.mark.parametrize("command", ["agreement", "prevalence", "camps", "plan"])
+def test_nothing_in_a_file_steers_the_terminal(acal, tmp_path, command):
+    votes, title = long_table(), "\x1b]0;title\x07\x9b2J"
+    for column in ("text", "annotator_id", "label"):
+        votes[column] = "می\u200cشود" + title + votes[column].astype(str)
+    votes.to_csv(tmp_path / "votes.csv", index=False)
+    outcome = acal(command, tmp_path / "votes.csv")
+    assert outcome.status == 0, outcome.err
+    assert not re.search("[\x1b\x07\x9b]", outcome.out + outcome.err)
+    assert command != "agreement" or "می\u200cشود ]0;title" in outcome.out
