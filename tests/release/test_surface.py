@@ -31,6 +31,9 @@ REPORTS = (
     "tasks queue",
     "pay",
     "doctor",
+    "practice",
+    "prevalence",
+    "prevalence votes.csv --by part",
     "agreement",
     "agreement votes.csv",
     "camps votes.csv",
@@ -45,7 +48,8 @@ REPORTS = (
 @pytest.mark.slow
 def test_the_released_surface_is_still_there(underway, run, monkeypatch):
     monkeypatch.setenv("ACAL_PORT", str(free_port()))
-    long_table().to_csv("votes.csv", index=False)
+    votes = long_table()
+    votes.assign(part=votes["item_id"].factorize()[0] % 2).to_csv("votes.csv", index=False)
     annotations = acal.read("votes.csv")
     uniform = pd.DataFrame(1 / 3, annotations.items.index, annotations.questions[0].labels)
     uniform.to_csv("uniform.csv")
@@ -53,9 +57,12 @@ def test_the_released_surface_is_still_there(underway, run, monkeypatch):
     first[["item_id", "label"]].assign(judge="first").to_csv("judges.csv", index=False)
     agreement, evaluation = acal.agreement(annotations), acal.evaluate(annotations, uniform)
     judged, planned = acal.judge(annotations, "judges.csv"), acal.plan(annotations)
+    prevalence = acal.prevalence(annotations)
     results = {
         "read()": annotations,
         "read().questions[]": annotations.questions[0],
+        "prevalence()": prevalence,
+        "prevalence().overall": prevalence.overall,
         "agreement()": agreement,
         "agreement().krippendorff_alpha": agreement.krippendorff_alpha,
         "evaluate()": evaluation,
