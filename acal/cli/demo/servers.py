@@ -1,6 +1,7 @@
 """Servers as child processes on loopback: any, and a Label Studio with its people's sessions."""
 
 import os
+import secrets
 import shutil
 import socket
 import sqlite3
@@ -18,7 +19,7 @@ import httpx
 
 from acal.data.results import Result
 from acal.errors import AcalError
-from acal.files import replacing
+from acal.files import replacing, write_text
 
 _START_SECONDS = 600
 _STOP_SECONDS = 15
@@ -121,8 +122,11 @@ def local_studio(
     template, database = _template(), folder / _DATABASE
     folder.mkdir(parents=True, exist_ok=True)
     fresh = not database.exists()
-    if fresh and template.exists():
-        shutil.copyfile(template, database)
+    if fresh:
+        # Label Studio cannot read its own key back if it starts with $, and voids every token.
+        write_text(folder / ".env", f"SECRET_KEY={secrets.token_hex()}\n")
+        if template.exists():
+            shutil.copyfile(template, database)
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
     own = {**_ENVIRONMENT, **environment, "LABEL_STUDIO_BASE_DATA_DIR": str(folder.absolute())}
     command = [sys.executable, "-c", _HURRY * hurried + _START, "start"]
